@@ -1,0 +1,52 @@
+from dataclasses import dataclass
+
+from bot.model import Better
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Settings for the benchmarks that `pattern` matches. None leaves a setting as it was."""
+
+    pattern: str
+    ignore: bool | None = None
+    gates: bool | None = None
+    min_change: float | None = None
+    min_difference: float | None = None  # in the benchmark's own unit
+    better: Better | None = None
+    unit: str | None = None  # what the numbers are in, for formats that don't say
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What a team counts as a regression."""
+
+    false_alarms: float = 0.05  # share of clean reports that may hold a regression
+    min_change: float = 0.03
+    min_time: float = 0.0  # seconds; a smaller difference in a time never counts
+    alpha: float = 0.05  # for the plain Welch test that is shown beside each verdict
+    streak: int = 3
+    rules: tuple[Rule, ...] = ()  # later ones win
+
+
+def matches(pattern: str, name: str, metric: str, suite: str = "") -> bool:
+    """Match the name, "name metric" or "suite: name", in any letter case.
+
+    Only `*` is special, since parameters put brackets and question marks in names.
+    """
+    parts = pattern.casefold().split("*")
+    return any(_fits(parts, label.casefold()) for label in (name, f"{name} {metric}", f"{suite}: {name}"))
+
+
+def _fits(parts: list[str], label: str) -> bool:
+    if len(parts) == 1:
+        return label == parts[0]
+    first, *middle, last = parts
+    if not label.startswith(first):
+        return False
+    position = len(first)
+    for part in middle:
+        position = label.find(part, position)
+        if position < 0:
+            return False
+        position += len(part)
+    return label[position:].endswith(last)

@@ -1,0 +1,179 @@
+"""What the analysis concludes. The reports read these and nothing else."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+from bot.analysis.policy import Policy
+from bot.model import Better, Design, Samples
+
+Verdict: TypeAlias = Literal["regressed", "suspect", "improved", "inconclusive", "unchanged", "new", "missing"]
+
+SCHEMA = 1
+WORST_FIRST: tuple[Verdict, ...] = ("regressed", "suspect", "improved", "inconclusive", "unchanged", "new", "missing")
+
+
+@dataclass(frozen=True, slots=True)
+class Range:
+    estimate: float
+    low: float
+    high: float
+
+    def to_dict(self) -> dict[str, float]:
+        return {"estimate": self.estimate, "low": self.low, "high": self.high}
+
+
+@dataclass(frozen=True, slots=True)
+class Welch:
+    t: float
+    df: float
+    p: float  # one-sided, towards worse
+
+    def to_dict(self) -> dict[str, float]:
+        return {"t": self.t, "df": self.df, "p": self.p}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Side:
+    median: float
+    values: Samples  # pooled over the runs
+    runs: int
+
+    def to_dict(self) -> dict[str, float]:
+        return {"median": self.median, "samples": len(self.values), "runs": self.runs}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Row:
+    """One metric of one benchmark. Every number is finite; what can't be computed is None."""
+
+    name: str
+    metric: str
+    unit: str
+    better: Better
+    verdict: Verdict
+    reason: str  # one plain sentence that says why this verdict
+    suite: str = ""
+    gates: bool = True
+    base: Side | None = None
+    head: Side | None = None
+    reference: float | None = None  # the level that head is held against: with a history, not the base run's alone
+    change: Range | None = None  # head / reference - 1, 95%, all noise included; None from or across zero
+    difference: Range | None = None  # the same range in the benchmark's unit
+    floor: float | None = None  # the smallest worsening that is called a regression four times in five
+    noise: float | None = None  # relative standard deviation of the unit that repeats
+    median_difference: Range | None = None
+    welch: Welch | None = None
+    history: Samples | None = None  # its level in each earlier run that has it, oldest first
+    error: str | None = None  # why head has no number
+
+    def to_dict(self) -> dict[str, Any]:
+        parts = {
+            "base": self.base,
+            "head": self.head,
+            "change": self.change,
+            "difference": self.difference,
+            "median_difference": self.median_difference,
+            "welch": self.welch,
+        }
+        return {
+            "name": self.name,
+            "metric": self.metric,
+            "suite": self.suite,
+            "unit": self.unit,
+            "better": self.better,
+            "verdict": self.verdict,
+            "reason": self.reason,
+            "gates": self.gates,
+            "reference": self.reference,
+            "floor": self.floor,
+            "noise": self.noise,
+            "error": self.error,
+            **{key: part.to_dict() if part else None for key, part in parts.items()},
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    design: Design  # where suites differ, the weakest of their designs
+    rows: tuple[Row, ...]
+    warnings: tuple[str, ...] = ()
+    history_runs: int = 0  # the most earlier runs that any suite learned its noise from
+    policy: Policy = field(default_factory=Policy)
+
+    @property
+    def verdict(self) -> Verdict:
+        """The worst verdict among the benchmarks that gate."""
+        found = {row.verdict for row in self.rows if row.gates}
+        return next((verdict for verdict in WORST_FIRST if verdict in found), "inconclusive")
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "schema": SCHEMA,
+            "design": self.design,
+            "verdict": self.verdict,
+            "warnings": list(self.warnings),
+            "history_runs": self.history_runs,
+            "benchmarks": [row.to_dict() for row in self.rows],
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Alert:
+    """A lasting step for the worse on the default branch. Positions are indexes into the tracked runs."""
+
+    name: str
+    metric: str
+    unit: str
+    better: Better
+    first: int
+    confirmed: int
+    before: float
+    after: float
+    change: Range | None  # None from zero
+    suite: str = ""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "metric": self.metric,
+            "suite": self.suite,
+            "unit": self.unit,
+            "better": self.better,
+            "first": self.first,
+            "confirmed": self.confirmed,
+            "before": self.before,
+            "after": self.after,
+            "change": self.change.to_dict() if self.change else None,
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Streak:
+    """A benchmark whose latest runs are worse, but not yet often enough for an alert."""
+
+    name: str
+    metric: str
+    first: int
+    length: int
+    suite: str = ""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Series:
+    """One benchmark along the tracked runs."""
+
+    name: str
+    metric: str
+    unit: str
+    better: Better
+    values: Samples  # one for each run, NaN where absent
+    noise: float | None  # relative standard deviation from run to run
+    floor: float | None
+    suite: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Trend:
+    alerts: tuple[Alert, ...]
+    streaks: tuple[Streak, ...]
+    series: tuple[Series, ...]

@@ -1,0 +1,54 @@
+"""The `benchwarden` command. Each subcommand is the `command` of the module that has its name."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from bot.model import InputError
+
+COMMANDS = {
+    "compare": "compare",
+    "demo": "demo",
+    "doctor": "doctor",
+    "export": "export",
+    "import": "import_",
+    "jobs": "jobs",
+    "noise": "noise",
+    "run": "run",
+    "serve": "serve",
+}
+
+
+class Refusal(click.ClickException):
+    exit_code = 2  # 1 means a regression
+
+
+class Commands(click.Group):
+    """Imports a subcommand only when it is used, so that `compare` never loads the server's libraries."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"bot.cli.{COMMANDS[cmd_name]}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise Refusal(str(error)) from error
+        except KeyboardInterrupt:
+            ctx.exit(130)  # click's own status would be 1
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="benchwarden")
+def main() -> None:
+    """Say whether a change made the benchmarks worse, and by how much.
+
+    Exit status: 0 nothing regressed, 1 a regression, 2 bad usage or input.
+    """

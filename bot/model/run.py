@@ -1,0 +1,94 @@
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bot.model.errors import InputError
+
+Better: TypeAlias = Literal["lower", "higher"]
+Design: TypeAlias = Literal["paired", "same-machine", "separate"]
+Samples: TypeAlias = NDArray[np.float64]
+Key: TypeAlias = tuple[str, str]  # name and metric
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Benchmark:
+    """One metric of one benchmark, as one job or invocation measured it."""
+
+    name: str
+    samples: Samples  # finite, never empty, in the order measured
+    metric: str = "time"
+    unit: str = "s"
+    better: Better = "lower"
+    # How many samples came from each independent process, in order. Empty when one process made them all.
+    processes: tuple[int, ...] = ()
+    # Where the tool kept only a summary, `samples` holds that one value and these describe what it summarised.
+    spread: float | None = None  # standard deviation
+    count: int | None = None
+    exact: bool = False  # a count or size that ought to repeat; the analysis still checks that it does
+    gates: bool = True  # False: shown, but never fails a check
+
+    @property
+    def key(self) -> Key:
+        return self.name, self.metric
+
+    @property
+    def median(self) -> float:
+        if len(self.samples) == 1:
+            return float(self.samples[0])
+        ordered = np.sort(self.samples)  # several times quicker than np.median on short arrays
+        return float(ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """The results of one CI job, or one invocation of a benchmark tool. No two benchmarks share a key."""
+
+    benchmarks: tuple[Benchmark, ...]
+    failures: Mapping[str, str] = field(default_factory=dict)  # benchmark name -> why it has no number
+    warnings: tuple[str, ...] = ()
+    cpu: str | None = None
+    commit: str | None = None  # the commit that was checked out, where the results record it
+
+    @classmethod
+    def from_samples(
+        cls, samples: Mapping[str, Iterable[float]], *, unit: str = "s", better: Better = "lower", cpu: str | None = None
+    ) -> Run:
+        """Build a run from one process's samples of each benchmark."""
+        metric = "time" if unit == "s" else unit
+        benchmarks = []
+        for name, values in samples.items():
+            try:
+                array = np.fromiter(values, dtype=np.float64)
+            except (TypeError, ValueError):
+                raise InputError(f"The samples of {name!r} must be a list of numbers.") from None
+            if not len(array) or not np.isfinite(array).all():
+                raise InputError(f"{name!r} needs at least one sample, and none may be NaN or infinite.")
+            benchmarks.append(Benchmark(name, array, metric, unit, better))
+        return cls(tuple(benchmarks), cpu=cpu)
+
+    @cached_property
+    def by_key(self) -> dict[Key, Benchmark]:
+        return {benchmark.key: benchmark for benchmark in self.benchmarks}
+
+    @cached_property
+    def levels(self) -> dict[Key, float]:
+        """Each benchmark's median: all that a history needs of a run's samples."""
+        return {benchmark.key: benchmark.median for benchmark in self.benchmarks}
+
+
+@dataclass(frozen=True, eq=False)
+class Sides:
+    """Everything that one comparison rests on."""
+
+    base: Sequence[Run]
+    head: Sequence[Run]
+    design: Design = "same-machine"
+    history: Sequence[Run] = ()  # default-branch runs, oldest first, ending just before `base`
+    sequential: bool = False  # paired rounds that went on until they were decided
+    warnings: tuple[str, ...] = ()

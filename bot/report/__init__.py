@@ -1,0 +1,1 @@
+"""Verdicts to Markdown, terminal text and HTML."""

@@ -1,0 +1,53 @@
+"""What a report says besides the numbers. Every string here is plain text, which the renderers escape."""
+
+from dataclasses import dataclass
+
+from bot.analysis import Alert, Trend
+
+
+@dataclass(frozen=True)
+class Baseline:
+    sha: str
+    branch: str
+    approximate: bool = False  # the results don't record which commit was measured
+    distance: int = 0  # commits before the true base, which had no results
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    user: str
+    reason: str
+    rows: frozenset[tuple[str, str, str]]  # suite, name and metric of the regressions that it covers
+
+
+@dataclass(frozen=True)
+class Context:
+    head: str | None = None  # None outside a pull request, where there are no commands to offer either
+    baselines: tuple[Baseline, ...] = ()
+    problems: tuple[str, ...] = ()  # what could not be seen: a failed run, an unreadable file, no baseline
+    notes: tuple[str, ...] = ()
+    acceptances: tuple[Acceptance, ...] = ()
+    page_url: str | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    """One confirmed slowdown of the default branch, as its issue tells it."""
+
+    branch: str
+    alerts: tuple[Alert, ...]
+    first: str  # the first commit that measured worse
+    last_good: str
+    unmeasured: int  # commits between those two that have no results
+    pull: int | None = None
+    recovered: frozenset[tuple[str, str, str]] = frozenset()  # suite, name and metric
+    page_url: str | None = None
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """One suite along the default branch."""
+
+    suite: str
+    commits: tuple[str, ...]  # oldest first, one for each tracked run
+    trend: Trend

@@ -1,0 +1,59 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: makes the virtual environment, and installs programs that are missing.
+
+root="$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)"
+venv="$root/.venv"
+# Last on PATH, so that a command under `benchwarden run` finds the user's Python and not ours.
+export PATH="$PATH:$venv/programs/bin"
+
+say() { echo "$*" >&2; }
+have() { command -v "$1" >/dev/null; }
+
+# python_packages FILE: installs the pinned requirements in FILE, and Benchwarden itself.
+python_packages() {
+  local stamp="$venv/$1.installed" wanted python
+  wanted="$(cat "$root/$1" "$root/pyproject.toml" | cksum) $root"
+  [[ -f $stamp && $(<"$stamp") == "$wanted" ]] && return
+  say "Installing the Python packages of $1 into $venv"
+  if [[ ! -x $venv/bin/uv ]]; then
+    for python in python3 python3.14 python3.13 python3.12 python3.11 ""; do
+      "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && break
+    done
+    [[ $python ]] || { say "Benchwarden needs Python 3.11 or newer on PATH."; exit 2; }
+    "$python" -c 'import ensurepip' 2>/dev/null || apt_install python3-venv
+    "$python" -m venv "$venv"
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check uv==0.13.15 >&2
+  fi
+  "$venv/bin/uv" pip install --quiet --python "$venv" --require-hashes --requirement "$root/$1"
+  "$venv/bin/uv" pip install --quiet --python "$venv" --no-deps --editable "$root"
+  echo "$wanted" >"$stamp"
+}
+
+apt_install() {
+  local sudo=""
+  have apt-get || return 1
+  if ((EUID)); then have sudo && sudo=sudo || return 1; fi
+  say "Installing with ${sudo:+sudo }apt-get: $*"
+  $sudo apt-get update -qq >&2 &&
+    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "$@" >/dev/null
+}
+
+brew_install() {
+  have brew || return 1
+  say "Installing with brew: $*"
+  brew install "$@" >&2
+}
+
+conda_install() {
+  local conda verb=create
+  conda="$(command -v micromamba || command -v mamba || command -v conda)" || return 1
+  [[ -d $venv/programs/conda-meta ]] && verb=install
+  say "Installing from conda-forge into $venv/programs: $*"
+  "$conda" $verb --quiet --yes --prefix "$venv/programs" --override-channels --channel conda-forge "$@" >/dev/null
+}
+
+redis_server() {
+  have redis-server || have valkey-server ||
+    apt_install redis-server || brew_install redis || conda_install redis-server ||
+    { say "Could not install Redis. Put redis-server or valkey-server on PATH, then try again."; exit 2; }
+}
