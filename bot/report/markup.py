@@ -1,0 +1,109 @@
+"""Building blocks of GitHub Markdown that keep strangers' text inert and a body within its size."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from bot.report.wording import Named, visible
+
+# GitHub makes mentions, references, emoji and formulas after it has undone backslash escapes.
+# Only code spans are spared, so any word that could act goes into one.
+_ACTIVE = re.compile(r"[\\`*_~\[\]<>&|#@$]|:\S|www\.|(?<![a-z0-9])[a-z]+-\d|[0-9a-f]{7}", re.IGNORECASE)
+_WORD = re.compile(r"(?<!\S)([(\"']*)(?:`([^`]+)`|(\S+?))([)\"'.,;:!?]{0,4})(?!\S)")
+_OPENS_BLOCK = re.compile(r"[-+=/:]|\d+[.)](?!\S)|```")  # a list, a rule, a fence or a /bench command
+
+
+def code(text: str) -> str:
+    """A name as a code span. In a table it also has to pass through `table_row`."""
+    # The zero-width space is for replies by e-mail, which quote the name without its code span.
+    text = visible(text).replace("@", "@\u200b") or " "
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    padding = " " if text.strip() and (text[0] in "` " or text[-1] in "` ") else ""
+    return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def literal(text: str) -> str:
+    """Prose as one line that formats nothing, notifies nobody and links nowhere. Its own code spans stay."""
+    line = inline(text)
+    return f"\u200b{line}" if _OPENS_BLOCK.match(line) else line
+
+
+def inline(text: str) -> str:
+    """Like `literal`, for text that doesn't start a line."""
+    return _WORD.sub(_disarm, visible(" ".join(text.split())))
+
+
+def _disarm(match: re.Match[str]) -> str:
+    before, quoted, word, after = match.groups()
+    if quoted or _ACTIVE.search(word + after):
+        return f"{before}{code(quoted or word)}{after}"
+    return match[0]
+
+
+def clip(text: str, length: int) -> str:
+    """Shorten in the middle, since names tend to differ at the end."""
+    return text if len(text) <= length else f"{text[: length // 2]}…{text[-(length // 2) :]}"
+
+
+def prose(text: str) -> str:
+    """`literal`, cut to a length that leaves room for the rest of the report."""
+    return literal(clip(text, 1000))
+
+
+def label(item: Named, *, suite: bool) -> str:
+    parts = [code(clip(item.name, 160))]
+    if item.metric != "time":
+        parts.append(inline(clip(item.metric, 60)))
+    if suite and item.suite:
+        parts.append(f"in {code(clip(item.suite, 80))}")
+    return " ".join(parts)
+
+
+def commit(sha: str) -> str:
+    return code(sha[:7])
+
+
+def link(text: str, url: str) -> str:
+    return f"[{text}](<{url}>)"
+
+
+def table_row(*cells: str) -> str:
+    # Cells are split before code spans are read, so a bar needs its backslash even inside one.
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
+def size(text: str) -> int:
+    return len(text.encode())
+
+
+def fit(
+    lines: Iterable[str],
+    total: int,
+    budget: int,
+    *,
+    head: Sequence[str] = (),
+    rest: str = "more left out for lack of room.",
+) -> str:
+    """As many of the `total` lines as fit into `budget` bytes under `head`, and how many were left out."""
+    if not total:
+        return ""
+    kept: list[str] = []
+    budget -= size("\n".join(head)) + size(rest) + 20
+    for line in lines:
+        budget -= size(line) + 1
+        if budget < 0:
+            break
+        kept.append(line)
+    return paragraphs("\n".join([*head, *kept]), f"{total - len(kept):,} {rest}" if len(kept) < total else "")
+
+
+def bullets(texts: Sequence[str], budget: int) -> str:
+    return fit((f"- {prose(text)}" for text in texts), len(texts), budget)
+
+
+def paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def fold(summary: str, body: str) -> str:
+    """`summary` is HTML, so it never holds a stranger's text."""
+    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
