@@ -6,24 +6,26 @@ from bot.analysis import Comparison, Row
 from bot.report import picture, wording
 from bot.report.context import Acceptance, Baseline, Context
 from bot.report.markup import (
+    LIMIT,
     bullets,
-    clip,
     code,
     commit,
     fit,
     fold,
-    inline,
     label,
     link,
     literal,
+    name,
     paragraphs,
+    phrase,
     size,
     table_row,
+    unbroken,
+    warning,
 )
 
 __all__ = ["code", "comment", "literal"]
 
-LIMIT = 63_000  # bytes; GitHub takes 65,535, and the App adds its marker
 _SHOWN = 20  # changed rows above the fold
 _LIST = 4_000  # bytes for each list of problems, failures, acceptances, notes or warnings
 
@@ -56,22 +58,18 @@ def comment(comparison: Comparison, context: Context = Context()) -> str:  # noq
 
 def _trouble(rows: Sequence[Row], problems: Sequence[str], suites: bool) -> str:
     failed = list({(row.suite, row.name): row for row in rows if row.error}.values())
-    failures = (f"- {label(row, suite=suites)} failed: {inline(clip(row.error or '', 300))}" for row in failed)
+    failures = (f"- {label(row, suite=suites)} failed: {phrase(row.error or '', 300)}" for row in failed)
     return warning(paragraphs(bullets(problems, 2 * _LIST), fit(failures, len(failed), _LIST)))
-
-
-def warning(body: str) -> str:
-    return "\n".join(f"> {line}".rstrip() for line in ["[!WARNING]", *body.split("\n")]) if body else ""
 
 
 def _changes(changed: Sequence[Row], context: Context, suites: bool) -> str:
     shown = changed[:_SHOWN]
     lines = (
-        table_row(label(row, suite=suites), *_levels(row), _change(row, context), f"`{drawing}`")
+        table_row(label(row, suite=suites), *_levels(row), _change(row, context), drawing)
         for row, drawing in zip(shown, picture.ranges(shown), strict=True)
     )
     head = (
-        table_row("Benchmark", "Base", _head(context), "Change (95% range)", "Better │ worse"),
+        table_row("Benchmark", "Base", _head(context), "Change (95% range)", picture.HEADING),
         "|---|--:|--:|---|---|",
     )
     return fit(lines, len(changed), 20_000, head=head, rest="more changed; the list goes on in the fold below.")
@@ -85,13 +83,8 @@ def _levels(row: Row) -> list[str]:
     return [unbroken(level) for level in wording.levels(row)]
 
 
-def unbroken(text: str) -> str:
-    """A short phrase that a narrow column must not wrap."""
-    return inline(clip(text, 60)).replace(" ", "\u00a0")
-
-
 def _change(row: Row, context: Context) -> str:
-    words = inline(clip(wording.change(row), 80))
+    words = phrase(wording.change(row))
     marks = _marks(row, context)
     if row.verdict == "suspect":
         marks.insert(0, "not proven")
@@ -99,7 +92,7 @@ def _change(row: Row, context: Context) -> str:
     span = wording.span(row)
     if span and row.change and row.difference:
         span += f", {wording.amounts(row.difference, row.unit)}"
-    return f"{first}<br><sub>{inline(clip(span, 160))}</sub>" if span else first
+    return f"{first}<br><sub>{phrase(span)}</sub>" if span else first
 
 
 def _marks(row: Row, context: Context) -> list[str]:
@@ -114,11 +107,11 @@ def _covered(row: Row, acceptances: Sequence[Acceptance]) -> bool:
 
 def _acceptance(acceptance: Acceptance, changed: Sequence[Row], suites: bool) -> str:
     rows = [row for row in changed if _covered(row, [acceptance])]
-    what = [f"{label(row, suite=suites)} ({inline(clip(wording.change(row), 80))})" for row in rows[:3]]
+    what = [f"{label(row, suite=suites)} ({phrase(wording.change(row))})" for row in rows[:3]]
     if len(rows) > 3:
         what.append(f"and {len(rows) - 3:,} more")
-    who = code(clip(acceptance.user, 60))
-    return f"- {who} accepted {', '.join(what) or 'an earlier regression'}: {inline(clip(acceptance.reason, 500))}"
+    who = name(acceptance.user)
+    return f"- {who} accepted {', '.join(what) or 'an earlier regression'}: {phrase(acceptance.reason, 500)}"
 
 
 def _summary(comparison: Comparison, context: Context) -> str:
@@ -132,7 +125,7 @@ def _summary(comparison: Comparison, context: Context) -> str:
     elif comparison.history_runs:
         sources.append(f"noise learned from {wording.plural(comparison.history_runs, 'run')}")
     source = "; ".join(filter(None, sources))
-    sentences.append(source[:1].upper() + source[1:])
+    sentences.append(wording.capital(source))
     if context.page_url:
         sentences.append(link("Charts and details", context.page_url))
     return " ".join(f"{sentence}." for sentence in sentences if sentence)
@@ -151,7 +144,7 @@ def _baseline(baseline: Baseline) -> str:
     remarks = ["approximate"] if baseline.approximate else []
     if baseline.distance:
         remarks.append(f"{wording.plural(baseline.distance, 'commit')} back")
-    where = f"{commit(baseline.sha)} on {code(clip(baseline.branch, 80))}"
+    where = f"{commit(baseline.sha)} on {name(baseline.branch)}"
     return f"{where} ({', '.join(remarks)})" if remarks else where
 
 
@@ -168,8 +161,8 @@ def _next_steps(changed: Sequence[Row], context: Context) -> str:
 
 def _everything(rows: Sequence[Row], context: Context, suites: bool, budget: int) -> str:
     def line(row: Row) -> str:
-        verdict = ", ".join(["failed" if row.error else wording.VERDICTS[row.verdict], *_marks(row, context)])
-        change, span = (inline(clip(text, 120)) for text in (wording.change(row), wording.span(row)))
+        verdict = ", ".join([wording.verdict(row), *_marks(row, context)])
+        change, span = (phrase(text) for text in (wording.change(row), wording.span(row)))
         floor = "–" if row.floor is None else wording.percent(row.floor)
         return table_row(
             label(row, suite=suites),

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from bot.report.wording import Named, visible
 
+LIMIT = 63_000  # bytes; GitHub takes 65,535, and the App adds its marker
+
 # GitHub makes mentions, references, emoji and formulas after it has undone backslash escapes.
 # Only code spans are spared, so any word that could act goes into one.
 _ACTIVE = re.compile(r"[\\`*_~\[\]<>&|#@$]|:\S|www\.|(?<![a-z0-9])[a-z]+-\d|[0-9a-f]{7}", re.IGNORECASE)
@@ -23,12 +25,11 @@ def code(text: str) -> str:
 
 def literal(text: str) -> str:
     """Prose as one line that formats nothing, notifies nobody and links nowhere. Its own code spans stay."""
-    line = inline(text)
+    line = _inline(text)
     return f"\u200b{line}" if _OPENS_BLOCK.match(line) else line
 
 
-def inline(text: str) -> str:
-    """Like `literal`, for text that doesn't start a line."""
+def _inline(text: str) -> str:
     return _WORD.sub(_disarm, visible(" ".join(text.split())))
 
 
@@ -39,22 +40,36 @@ def _disarm(match: re.Match[str]) -> str:
     return match[0]
 
 
-def clip(text: str, length: int) -> str:
+def _clip(text: str, length: int) -> str:
     """Shorten in the middle, since names tend to differ at the end."""
     return text if len(text) <= length else f"{text[: length // 2]}…{text[-(length // 2) :]}"
 
 
 def prose(text: str) -> str:
     """`literal`, cut to a length that leaves room for the rest of the report."""
-    return literal(clip(text, 1000))
+    return literal(_clip(text, 1000))
+
+
+def phrase(text: str, length: int = 120) -> str:
+    """Like `prose`, for text that doesn't start a line."""
+    return _inline(_clip(text, length))
+
+
+def unbroken(text: str) -> str:
+    """A phrase that a narrow column must not wrap."""
+    return phrase(text, 60).replace(" ", "\u00a0")
+
+
+def name(text: str, length: int = 80) -> str:
+    return code(_clip(text, length))
 
 
 def label(item: Named, *, suite: bool) -> str:
-    parts = [code(clip(item.name, 160))]
+    parts = [name(item.name, 160)]
     if item.metric != "time":
-        parts.append(inline(clip(item.metric, 60)))
+        parts.append(phrase(item.metric, 60))
     if suite and item.suite:
-        parts.append(f"in {code(clip(item.suite, 80))}")
+        parts.append(f"in {name(item.suite)}")
     return " ".join(parts)
 
 
@@ -102,6 +117,10 @@ def bullets(texts: Sequence[str], budget: int) -> str:
 
 def paragraphs(*parts: str) -> str:
     return "\n\n".join(filter(None, parts))
+
+
+def warning(body: str) -> str:
+    return "\n".join(f"> {line}".rstrip() for line in ["[!WARNING]", *body.split("\n")]) if body else ""
 
 
 def fold(summary: str, body: str) -> str:

@@ -9,6 +9,7 @@ _CELLS = 12  # beside the one for zero
 _REACH = math.log(4)  # one huge change must not squeeze all the others into a cell
 _BARS = "▁▂▃▄▅▆▇█"
 
+HEADING = "Better ↔ worse"
 LEGEND = "In the pictures, │ is no change, ● the estimate and ━ its range, on one scale with worse to the right."
 
 
@@ -44,9 +45,10 @@ def _draw(span: Sequence[int], zero: int) -> str:
         cells[0] = "◄"
     if span[2] > _CELLS:
         cells[-1] = "►"
-    return "".join(cells)
+    return f"`{''.join(cells)}`"
 
 
-def sparkline(values: Sequence[float], low: float, high: float) -> str:
+def sparkline(values: Sequence[float]) -> str:
+    low, high = min(values), max(values)
     width = high / 2 - low / 2 or 1.0  # halved, so that it can't overflow
     return "".join(_BARS[round((value / 2 - low / 2) / width * (len(_BARS) - 1))] for value in values)

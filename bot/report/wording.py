@@ -35,6 +35,10 @@ def visible(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
@@ -193,6 +197,10 @@ def worst_first(rows: Iterable[Row], context: Context) -> list[Row]:
     )
 
 
+def verdict(row: Row) -> str:
+    return "failed" if row.error else VERDICTS[row.verdict]
+
+
 def has_changed(row: Row) -> bool:
     return row.verdict in ("regressed", "suspect", "improved")
 
@@ -251,7 +259,7 @@ def headline(comparison: Comparison, context: Context) -> str:
 
     parts = []
     if failing:
-        parts.append(_finding(failing, "slower", "worse"))
+        parts.append(finding(failing))
     elif suspects:
         verb = "slower" if all(map(is_speed, suspects)) else "worse"
         parts.append(f"{plural(count_benchmarks(suspects), 'benchmark')} may be {verb}, not yet proven")
@@ -266,18 +274,19 @@ def headline(comparison: Comparison, context: Context) -> str:
         parts.append("the comparison is incomplete")
     if compared and not (failing or suspects):
         parts += _all_clear(comparison.rows, "other " if waived else "", " in the rest" if parts and not waived else "")
-    line = "; ".join(parts)
-    return line[0].upper() + line[1:]
+    return capital("; ".join(parts))
 
 
-def _finding(rows: Sequence[Row], speed: str, otherwise: str) -> str:
+def finding(rows: Sequence[Changed]) -> str:
+    """Such as "3 benchmarks are up to 21% slower"."""
     count = count_benchmarks(rows)
-    line = f"{plural(count, 'benchmark')} {'is' if count == 1 else 'are'} "
-    line += speed if all(map(is_speed, rows)) else otherwise
-    largest = max(rows, key=lambda row: abs(worsening(row)))
+    subject = f"{plural(count, 'benchmark')} {'is' if count == 1 else 'are'}"
+    direction = "slower" if all(map(is_speed, rows)) else "worse"
+    largest = max(rows, key=worsening)
     if not largest.change:
-        return line
-    return f"{line}, by {'up to ' if len(rows) > 1 else ''}{_size(largest, largest.change.estimate, largest.change)}"
+        return f"{subject} {direction}"
+    size = _size(largest, largest.change.estimate, largest.change)
+    return f"{subject} {'up to ' if len(rows) > 1 else ''}{size} {direction}"
 
 
 def _all_clear(rows: Sequence[Row], other: str, where: str) -> list[str]:

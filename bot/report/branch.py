@@ -1,0 +1,125 @@
+"""What is said about the default branch: the issue for a slowdown, and the check on each commit."""
+
+from collections.abc import Sequence
+
+from bot.analysis import Alert, Streak
+from bot.report import picture, wording
+from bot.report.context import Step
+from bot.report.markup import (
+    bullets,
+    commit,
+    fit,
+    label,
+    link,
+    name,
+    paragraphs,
+    phrase,
+    table_row,
+    unbroken,
+    warning,
+)
+
+_ROWS = 200
+
+
+def issue_title(step: Step) -> str:
+    """Names stay out of it: a title has no code spans to keep them from notifying."""
+    return f"{wording.finding(step.alerts)} since {step.first[:7]}"
+
+
+def issue_body(step: Step) -> str:
+    alerts = sorted(step.alerts, key=lambda alert: (_recovered(alert, step), -wording.worsening(alert)))
+    back = len(alerts) - len(_still_worse(step))
+    if back == len(alerts):
+        ending = "Everything has recovered."
+    else:
+        ending = (
+            f"{f'{back:,} of {len(alerts):,} recovered so far. ' if back else ''}"
+            "This issue closes itself once everything has recovered. "
+            "If the change is intended, close it: that accepts the new level."
+        )
+    lead = f"**{wording.finding(alerts)}** on {name(step.branch)}. {_culprit(step)}"
+    return paragraphs(lead, _table(alerts, step), ending, _page(step.page_url), f"<sub>{picture.LEGEND}</sub>") + "\n"
+
+
+def _recovered(alert: Alert, step: Step) -> bool:
+    return wording.identity(alert) in step.recovered
+
+
+def _still_worse(step: Step) -> list[Alert]:
+    return [alert for alert in step.alerts if not _recovered(alert, step)]
+
+
+def _culprit(step: Step) -> str:
+    # Bare hashes and numbers, so that GitHub links them. They come from GitHub, not from results.
+    first = f"{step.first} (#{step.pull})" if step.pull else step.first
+    if not step.unmeasured:
+        return f"The first bad commit is {first}; the last good one is {step.last_good}."
+    return (
+        f"The cause is one of the {step.unmeasured + 1:,} commits after {step.last_good}, up to and including {first}. "
+        "Only the last of them was measured."
+    )
+
+
+def _table(alerts: Sequence[Alert], step: Step) -> str:
+    suites = wording.several_suites(alerts)
+
+    def line(alert: Alert, drawing: str) -> str:
+        words, span = phrase(wording.change(alert)), phrase(wording.span(alert))
+        change = f"{words}, *recovered*" if _recovered(alert, step) else f"**{words}**"
+        levels = (unbroken(wording.amount(level, alert.unit)) for level in (alert.before, alert.after))
+        return table_row(label(alert, suite=suites), *levels, change + (span and f"<br><sub>{span}</sub>"), drawing)
+
+    head = table_row("Benchmark", "Before", "After", "Change (95% range)", picture.HEADING), "|---|--:|--:|---|---|"
+    shown = alerts[:_ROWS]
+    return fit(map(line, shown, picture.ranges(shown)), len(alerts), 55_000, head=head)
+
+
+def _page(url: str | None) -> str:
+    return f"{link('History and charts', url)}." if url else ""
+
+
+def commit_state(
+    *,
+    streaks: Sequence[Streak],
+    steps: Sequence[Step],
+    streak: int,
+    runs: int,
+    problems: Sequence[str] = (),
+    page_url: str | None = None,
+) -> tuple[str, str]:
+    """The title and summary of a commit's check. `streak` worse commits in a row confirm a step."""
+    steps = [step for step in steps if _still_worse(step)]
+    streaks = sorted(streaks, key=lambda each: -each.length)
+    history = f"{wording.plural(runs, 'run')} of history"
+    summary = paragraphs(
+        warning(bullets(problems, 8_000)),
+        fit(map(_open_step, steps), len(steps), 25_000),
+        _streaks(streaks, streak),
+        f"Judged on {history}. A step is confirmed once {wording.plural(streak, 'commit')} in a row measure worse.",
+        _page(page_url),
+    )
+    parts = []
+    if steps:
+        parts.append(wording.finding([alert for step in steps for alert in _still_worse(step)]))
+    if streaks:
+        count = wording.plural(wording.count_benchmarks(streaks), "benchmark")
+        parts.append(f"{count} measured worse, {streaks[0].length} of {streak} commits in a row")
+    if problems:
+        parts.append("some results are missing")
+    quiet = f"All steady, with {history}" if runs > streak else f"Too early to judge, with {history}"
+    return wording.capital("; ".join(parts)) or quiet, summary + "\n"
+
+
+def _open_step(step: Step) -> str:
+    alerts = sorted(_still_worse(step), key=wording.worsening, reverse=True)
+    suites = wording.several_suites(alerts)
+    lines = (f"- {label(alert, suite=suites)}: {phrase(wording.change(alert))}" for alert in alerts[:20])
+    pull = f" (#{step.pull})" if step.pull else ""
+    return paragraphs(f"**Worse since {commit(step.first)}**{pull}", fit(lines, len(alerts), 8_000)) + "\n"
+
+
+def _streaks(streaks: Sequence[Streak], needed: int) -> str:
+    suites = wording.several_suites(streaks)
+    lines = (f"- {label(each, suite=suites)}: {each.length} of {needed}" for each in streaks)
+    return fit(lines, len(streaks), 20_000, head=("**Worse, not yet confirmed**", ""))

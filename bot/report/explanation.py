@@ -1,0 +1,69 @@
+"""The reply to `/bench explain`: everything that one benchmark's verdict rests on."""
+
+from collections.abc import Iterator, Sequence
+
+from bot.analysis import Comparison, Row, Side
+from bot.report import picture, wording
+from bot.report.context import Context
+from bot.report.markup import LIMIT, fit, label, paragraphs, phrase, prose
+
+_ROWS = 12
+_SAMPLES = 12  # listed in full up to here
+_HISTORY = 40
+
+
+def explain(rows: Sequence[Row], comparison: Comparison) -> str:
+    """A section for each of `rows`, worst first. Always under `LIMIT` bytes."""
+    if not rows:
+        return "No benchmark matches. The names are in the report's fold, and `*` stands for any text.\n"
+    suites = wording.several_suites(comparison.rows)
+    sections = (_section(row, comparison, suites) for row in wording.worst_first(rows, Context())[:_ROWS])
+    body = fit(sections, len(rows), LIMIT - 1_000, rest="more matched; ask for them by a longer name.")
+    return paragraphs(body.rstrip(), f"<sub>{wording.method(comparison)}</sub>") + "\n"
+
+
+def _section(row: Row, comparison: Comparison, suites: bool) -> str:
+    title = f"#### {label(row, suite=suites)}: {wording.verdict(row)}{'' if row.gates else ', report only'}"
+    facts = "\n".join(f"- **{name}:** {text}" for name, text in _facts(row, comparison.policy.alpha))
+    return paragraphs(title, prose(row.reason), facts) + "\n"
+
+
+def _facts(row: Row, alpha: float) -> Iterator[tuple[str, str]]:
+    if row.error:
+        yield "Error", phrase(row.error, 500)
+    if change := wording.change(row):
+        base, head = wording.levels(row)
+        span = f" (95% range {span})" if (span := wording.span(row)) else ""
+        yield "Change", phrase(f"{change}{span}, from {base} to {head}", 300)
+    if row.floor is not None:
+        yield "Floor", f"a worsening of {wording.percent(row.floor)} would be caught four times in five"
+    if row.noise is not None:
+        yield "Noise", f"{wording.percent(row.noise)} (standard deviation)"
+    for name, side in ("Base", row.base), ("Head", row.head):
+        if side:
+            yield name, phrase(_samples(side, row.unit), 600)
+    if row.history is not None and len(row.history):
+        yield "History", _history(row, row.history[-_HISTORY:].tolist())
+    if figures := wording.statistics(row, alpha):
+        caveat = "These take every sample as independent, so the verdict doesn't rest on them."
+        yield "Plain tests", f"{phrase('. '.join(figures), 400)}. {caveat}"
+
+
+def _samples(side: Side, unit: str) -> str:
+    def amount(value: float) -> str:
+        return wording.amount(float(value), unit)
+
+    values = side.values
+    spread = f"{amount(values.min())} to {amount(values.max())}"
+    listed = ", ".join(map(amount, values)) if len(values) <= _SAMPLES else spread
+    counts = f"{wording.plural(len(values), 'sample')} in {wording.plural(side.runs, 'run')}"
+    return f"median {amount(side.median)} of {counts}" + (f" ({listed})" if len(values) > 1 else "")
+
+
+def _history(row: Row, past: list[float]) -> str:
+    latest = [side.median for side in (row.base, row.head) if side]
+    line = picture.sparkline([*past, *latest])
+    names = " and ".join(name for name, side in (("base", row.base), ("head", row.head)) if side)
+    extent = phrase(f"{wording.amount(min(past), row.unit)} to {wording.amount(max(past), row.unit)}")
+    drawing = " ".join([line[: len(past)], *line[len(past) :]])
+    return f"`{drawing}` {wording.plural(len(past), 'earlier run')} ({extent})" + (names and f", then {names}")
