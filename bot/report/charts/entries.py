@@ -1,0 +1,68 @@
+"""The report's list: each benchmark's range against zero and its floor, all on one axis."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.analysis import Range, Row
+from bot.report.charts.scale import Scale
+
+_MARGIN = 4  # per cent of the width, so that a mark at either end is whole
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    row: Row
+    rank: int  # 0 is the most notable; also its anchor on the page
+    worse: Range | None  # the relative change, positive towards worse
+
+
+@dataclass(frozen=True)
+class RangeAxis:
+    """Positions are in per cent of the width."""
+
+    scale: Scale
+
+    def x(self, change: float) -> float:
+        return round(_MARGIN + (100 - 2 * _MARGIN) * self.scale.at(change), 1)
+
+    def width(self, low: float, high: float) -> float:
+        return round(self.x(high) - self.x(low), 1)
+
+
+def entries_of(ranked: Sequence[Row]) -> list[Entry]:
+    return [Entry(row, rank, _worsening(row)) for rank, row in enumerate(ranked)]
+
+
+def range_axis(entries: Sequence[Entry]) -> RangeAxis:
+    floors = [entry.row.floor for entry in entries if entry.row.floor is not None]
+    ends = [end for entry in entries if entry.worse for end in (entry.worse.low, entry.worse.high)]
+    return RangeAxis(Scale.of_changes(floors + ends))
+
+
+def base_level(row: Row) -> float | None:
+    """What head is held against."""
+    if row.reference is not None:
+        return row.reference
+    return row.base.median if row.base else None
+
+
+def _worsening(row: Row) -> Range | None:
+    """Infinite from zero. None where the analysis compared nothing, as with one side or two units."""
+    level = base_level(row)
+    if level is None:
+        return None
+    if row.change and level > 0:
+        found = [row.change.estimate, row.change.low, row.change.high]
+    elif row.difference:
+        found = [_share(part, level) for part in (row.difference.estimate, row.difference.low, row.difference.high)]
+    else:
+        return None
+    estimate, *ends = found if row.better == "lower" else [-part for part in found]
+    return Range(estimate, min(ends), max(ends))
+
+
+def _share(difference: float, level: float) -> float:
+    if level:
+        return difference / abs(level)
+    return math.copysign(math.inf, difference) if difference else 0.0

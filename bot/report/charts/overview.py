@@ -1,0 +1,159 @@
+"""The two charts that put the benchmarks side by side: the degradation chart and the open-close chart.
+
+Heights are in pixels. Widths follow the page, so they are in per cent.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from os.path import commonprefix
+
+from bot.analysis import Row, Verdict
+from bot.report.charts.entries import Entry, base_level
+from bot.report.charts.scale import Scale
+from bot.report.wording import has_changed
+
+HEIGHT = 200
+_MARGIN = 16
+_LABELLED = 18  # the most names that fit side by side on a phone
+_LABEL_LENGTH = 18
+_MARKED = 48
+_WIDEST_BOX = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    entry: Entry
+    x: float
+    width: float
+    base: float
+    head: float
+    whisker: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Chart:
+    columns: Sequence[Column]
+    ticks: Sequence[tuple[float, float]]  # value and height
+    unit: str | None = None  # None where the axis is the change
+
+    def line(self, side: str) -> str:
+        """The path of "base" or "head", run out to both edges so that a single benchmark has a line too."""
+        points = " ".join(f"{column.x:g} {getattr(column, side):g}" for column in self.columns)
+        return f"M0 {getattr(self.columns[0], side):g} {points}H100"
+
+    def gaps(self, verdict: Verdict) -> str:
+        """The area between the two lines, in the columns with this verdict."""
+        return "".join(self._gap(index) for index, _ in self._with(verdict))
+
+    def boxes(self, verdict: Verdict) -> str:
+        paths = []
+        for _, column in self._with(verdict):
+            width = min(0.6 * column.width, _WIDEST_BOX)
+            paths.append(f"M{column.x - width / 2:.2f} {column.base:g}h{width:.2f}V{column.head:g}h-{width:.2f}z")
+        return "".join(paths)
+
+    def whiskers(self) -> str:
+        return "".join(f"M{c.x:g} {c.whisker[0]:g}V{c.whisker[1]:g}" for c in self.marked() if c.whisker)
+
+    def marked(self) -> list[Column]:
+        """Every column while there is room, and after that the most notable of those that changed."""
+        ranked = sorted(self.columns, key=lambda column: column.entry.rank)
+        if len(ranked) <= _MARKED:
+            return ranked
+        return [column for column in ranked if has_changed(column.entry.row)][:_MARKED]
+
+    def labels(self) -> list[tuple[Column, str]]:
+        """As many names as fit, the most notable first."""
+        chosen: list[Column] = []
+        for column in self.marked():
+            if all(abs(column.x - other.x) > 99 / _LABELLED for other in chosen):
+                chosen.append(column)
+        return list(zip(chosen, _short_names([column.entry.row for column in chosen]), strict=True))
+
+    def _with(self, verdict: Verdict) -> list[tuple[int, Column]]:
+        return [(index, column) for index, column in enumerate(self.columns) if column.entry.row.verdict == verdict]
+
+    def _gap(self, index: int) -> str:
+        here = self.columns[index]
+        left_base, left_head = self._edge(index, -1)
+        right_base, right_head = self._edge(index, 1)
+        head, base = f"{here.x:g} {here.head:g}", f"{here.x:g} {here.base:g}"
+        return f"M{left_head} {head} {right_head} {right_base} {base} {left_base}z"
+
+    def _edge(self, index: int, direction: int) -> tuple[str, str]:
+        """The points of base and head at one edge of a column, or where the lines cross if that comes first."""
+        here = self.columns[index]
+        x, base, head = here.x + direction * here.width / 2, here.base, here.head
+        if 0 <= index + direction < len(self.columns):
+            other = self.columns[index + direction]
+            way = here.width / (here.width + other.width)
+            gap, other_gap = here.head - here.base, other.head - other.base
+            if gap * other_gap < 0:
+                way = min(way, gap / (gap - other_gap))
+            x = here.x + way * (other.x - here.x)
+            base += way * (other.base - here.base)
+            head += way * (other.head - here.head)
+        return f"{x:.2f} {base:.1f}", f"{x:.2f} {head:.1f}"
+
+
+def relative(entries: Sequence[Entry]) -> Chart:
+    """Each benchmark against its own base, worse upwards: the one axis that nanoseconds and bytes can share."""
+    changes = [(entry, entry.worse) for entry in entries if entry.worse]
+    changes.sort(key=lambda change: -change[1].estimate)
+    scale = Scale.of_changes(end for _, worse in changes for end in (worse.low, worse.high))
+    columns = []
+    for (entry, worse), (x, width) in zip(changes, _places([entry for entry, _ in changes]), strict=True):
+        whisker = _height(scale, worse.low), _height(scale, worse.high)
+        columns.append(Column(entry, x, width, _height(scale, 0), _height(scale, worse.estimate), whisker))
+    return Chart(columns, _ticks(scale))
+
+
+def measured(entries: Sequence[Entry]) -> list[Chart]:
+    """One chart a unit, the commonest first, with the benchmarks in order of size."""
+    by_unit: dict[str, list[tuple[float, float, Entry]]] = defaultdict(list)
+    for entry in entries:
+        if entry.worse and entry.row.head and (base := base_level(entry.row)) is not None:
+            by_unit[entry.row.unit].append((base, entry.row.head.median, entry))
+    charts = []
+    for unit, levels in sorted(by_unit.items(), key=lambda item: -len(item[1])):
+        levels.sort(key=lambda level: level[0])
+        scale = Scale.of_values([value for base, head, _ in levels for value in (base, head)])
+        places = _places([entry for _, _, entry in levels])
+        columns = [
+            Column(entry, x, width, _height(scale, base), _height(scale, head))
+            for (base, head, entry), (x, width) in zip(levels, places, strict=True)
+        ]
+        charts.append(Chart(columns, _ticks(scale), unit))
+    return charts
+
+
+def _places(entries: Sequence[Entry]) -> list[tuple[float, float]]:
+    """Each column's middle and width. Those that changed get more room, or three in 2,000 would be invisible."""
+    changed = sum(has_changed(entry.row) for entry in entries)
+    wide = (len(entries) - changed) / max(_LABELLED - changed, changed)  # together, half of the chart at most
+    weights = [max(wide, 1) if has_changed(entry.row) else 1 for entry in entries]
+    total = sum(weights)
+    return [
+        (round(100 * (end - weight / 2) / total, 2), 100 * weight / total)
+        for weight, end in zip(weights, accumulate(weights), strict=True)
+    ]
+
+
+def _height(scale: Scale, value: float) -> float:
+    return round(HEIGHT - _MARGIN - (HEIGHT - 2 * _MARGIN) * scale.at(value), 1)
+
+
+def _ticks(scale: Scale) -> list[tuple[float, float]]:
+    return [(tick, _height(scale, tick)) for tick in scale.ticks(gap=0.13)]
+
+
+def _short_names(rows: Sequence[Row]) -> list[str]:
+    """Drop the path that the names share, then the middle of what is still too long."""
+    names = [row.name for row in rows]
+    shared = commonprefix([name[:-1] for name in names]) if len(set(names)) > 1 else ""
+    start = max(shared.rfind(separator) for separator in "/:._") + 1
+    labels = [row.name[start:] + (f" {row.metric}" if names.count(row.name) > 1 else "") for row in rows]
+    half = _LABEL_LENGTH // 2
+    return [label if len(label) <= _LABEL_LENGTH else f"{label[: half - 1]}…{label[-half:]}" for label in labels]

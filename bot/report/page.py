@@ -1,0 +1,72 @@
+"""The report page and the repository page, each one HTML file that needs nothing else."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from bot.analysis import Comparison
+from bot.report import wording
+from bot.report.charts import history, overview, samples
+from bot.report.charts.entries import entries_of, range_axis
+from bot.report.charts.tracks import tracks_of
+from bot.report.context import Context, Timeline
+from bot.report.templates import content_security_policy, render
+
+CONTENT_SECURITY_POLICY = content_security_policy()
+
+LISTED = 2_500  # benchmarks on one page; the least notable beyond these are only counted
+_DOTS = 60_000  # samples drawn on one page
+_MOST_DOTS = 200  # in one strip
+_UNITS = 4  # charts of measured values
+_STEPS = 100
+_NOISIEST = 10
+
+
+def report_page(comparison: Comparison, context: Context, *, title: str) -> str:
+    rows = wording.worst_first(comparison.rows, context)
+    entries = entries_of(rows[:LISTED])
+    dots = min(_DOTS // (2 * len(entries) or 1), _MOST_DOTS)
+    return render(
+        "report.html",
+        title=title,
+        comparison=comparison,
+        context=context,
+        accepted=wording.accepted(context),
+        suites=wording.several_suites(rows),
+        metrics=len({row.metric for row in rows}) > 1,
+        entries=entries,
+        unlisted=rows[LISTED:],
+        verdicts=Counter(wording.verdict(entry.row) for entry in entries),
+        axis=range_axis(entries),
+        relative=overview.relative(entries),
+        measured=overview.measured(entries)[:_UNITS],
+        height=overview.HEIGHT,
+        strips_of=lambda row: samples.strips(row, dots),
+        history_of=history.of_row,
+    )
+
+
+def repository_page(name: str, branch: str, timelines: Sequence[Timeline], *, commit_url: str) -> str:
+    """A commit's address is `commit_url`, a slash and its hash."""
+    tracks = tracks_of(timelines)
+    listed = tracks[:LISTED]
+    series = [track.series for track in tracks]
+    steps = [(track, alert) for track in tracks for alert in track.alerts]
+    steps.sort(key=lambda step: len(step[0].series.values) - step[1].first)
+    noisy = sorted((track for track in tracks if track.series.noise), key=lambda track: -(track.series.noise or 0))
+    return render(
+        "repository.html",
+        name=name,
+        branch=branch,
+        commit_url=commit_url.rstrip("/"),
+        timelines=list(timelines),
+        drawn=history.LATEST,
+        suites=wording.several_suites(series),
+        metrics=len({each.metric for each in series}) > 1,
+        tracks=listed,
+        anchors={wording.identity(track.series): anchor for anchor, track in enumerate(listed)},
+        kinds=Counter(track.kind for track in listed),
+        total=len(tracks),
+        steps=steps[:_STEPS],
+        step_count=len(steps),
+        noisiest=noisy[:_NOISIEST],
+    )
