@@ -1,0 +1,75 @@
+"""JSON documents: a whole file, or several of them among other output."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from bot.formats import limits
+from bot.formats.files import File
+from bot.formats.text import decode
+from bot.model import InputError
+
+_START = re.compile(r'^[ \t]*(?=\{\s*"|\[\s*\{)', re.MULTILINE)
+_ATTEMPTS = 100  # each failure costs a pass over the text, to find its line number
+
+
+@dataclass(frozen=True)
+class Broken:
+    """Text that begins as JSON but isn't."""
+
+    start: str
+    cause: str
+
+
+def documents(text: str) -> Iterator[Any]:
+    """Each object, or array of objects, that begins on a line of its own. Some may be `Broken`."""
+    position, failures = 0, 0
+    while failures < _ATTEMPTS and (start := _START.search(text, position)):
+        if position == 0:
+            _check_size(text)
+        document, position = parse(text, start.end())
+        failures += isinstance(document, Broken)
+        yield document
+
+
+def parse(text: str, start: int) -> tuple[Any, int]:
+    """The value at `start`, and where it ends."""
+    try:
+        return json.JSONDecoder().raw_decode(text, start)
+    except RecursionError:
+        raise limits.TooLarge("its JSON is nested too deeply to be a result. Leave it out.") from None
+    except json.JSONDecodeError as error:
+        cut_off = text.find("\n", error.pos, len(text.rstrip())) < 0 and not text.rstrip().endswith(("}", "]"))
+        cause = (
+            f"it is cut off at line {error.lineno}. Check that the tool finished, and that all of the file was saved."
+            if cut_off or error.pos >= len(text.rstrip())
+            else f"its JSON is broken at line {error.lineno}, column {error.colno} ({error.msg}). "
+            "Have the tool write to a file of its own, with no other output mixed in."
+        )
+        return Broken(text[start : min(error.pos + 1, start + 100_000)], cause), max(error.pos, start + 1)
+    except ValueError:
+        raise InputError("it holds a number with thousands of digits. Correct it, or leave the file out.") from None
+
+
+def whole(text: str, start: int = 0) -> Any:
+    """The one document that must be at `start`."""
+    _check_size(text)
+    document, _ = parse(text, start)
+    if isinstance(document, Broken):
+        raise InputError(document.cause)
+    return document
+
+
+def beside(file: File, relative: str) -> Any:
+    """A file that describes this one, or an empty object if it is not there."""
+    neighbour = file.beside(relative)
+    return whole(decode(neighbour.read()).lstrip()) if neighbour else {}
+
+
+def _check_size(text: str) -> None:
+    """Parsed, `[],` takes twenty times the memory of its text."""
+    if len(text) > limits.NODES:
+        limits.check(text.count("{") + text.count("[") + text.count('":'), limits.NODES, "JSON objects and keys")
+        limits.check(text.count(","), limits.SAMPLES, "values")

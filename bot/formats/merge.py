@@ -1,0 +1,144 @@
+"""The files of one job to one run. Benchmarks that share a name are pooled only if they are repeats."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from bot.formats.results import Place, pool
+from bot.formats.series import differences, natural_order, stems
+from bot.model import Benchmark, InputError, Key, Run
+
+_ROUNDING = 0.01  # how far a printed summary may lie outside the samples that it summarises
+_WARNINGS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """What one tool wrote into one file."""
+
+    path: str
+    tool: str
+    run: Run
+    setting: str = ""
+    one_sample: bool = False
+    place: Place = Place()
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Results with the same origin are repeats of each other."""
+
+    stem: str
+    setting: str
+    tool: str
+
+
+def merge(parts: Sequence[Part]) -> Run:
+    parts = sorted(parts, key=lambda part: natural_order(part.path))
+    stem_of = stems([part.path for part in parts])
+    origins = {part: Origin("" if part.one_sample else stem_of[part.path], part.setting, part.tool) for part in parts}
+    parts = _without_copies(parts, origins)
+    benchmarks, notes = (parts[0].run.benchmarks, []) if len(parts) == 1 else _combine(parts, origins)
+
+    measured = {benchmark.name for benchmark in benchmarks}
+    failures = {name: reason for part in parts for name, reason in part.run.failures.items()}
+    notes += [f"{name} has results, but also failed: {why}" for name, why in failures.items() if name in measured]
+    return Run(
+        benchmarks,
+        {name: reason for name, reason in failures.items() if name not in measured},
+        brief([*notes, *(warning for part in parts for warning in part.run.warnings)]),
+        cpu=agreed(part.run.cpu for part in parts),
+        commit=agreed(part.run.commit for part in parts),
+    )
+
+
+def agreed(values: Iterable[str | None]) -> str | None:
+    """The one value that all agree on, of those that have any."""
+    distinct = set(filter(None, values))
+    return distinct.pop() if len(distinct) == 1 else None
+
+
+def brief(warnings: Iterable[str]) -> tuple[str, ...]:
+    distinct = tuple(dict.fromkeys(warnings))
+    if len(distinct) <= _WARNINGS + 1:
+        return distinct
+    return (*distinct[:_WARNINGS], f"{len(distinct) - _WARNINGS:,} more warnings about the results are not shown.")
+
+
+def _without_copies(parts: Sequence[Part], origins: dict[Part, Origin]) -> list[Part]:
+    """A file that was saved twice is no more evidence. Lone values can be equal by chance, so those stay."""
+    if len(parts) == 1:
+        return list(parts)
+    kept: dict[object, Part] = {}
+    for part in parts:
+        noisy = [benchmark for benchmark in part.run.benchmarks if not benchmark.exact]
+        telling = any(benchmark.spread or benchmark.samples.min() < benchmark.samples.max() for benchmark in noisy)
+        content = tuple((benchmark.key, hash(benchmark.samples.tobytes())) for benchmark in part.run.benchmarks)
+        kept.setdefault((content, origins[part].setting) if telling or (noisy and part.one_sample) else part, part)
+    return list(kept.values())
+
+
+def _combine(parts: Sequence[Part], origins: dict[Part, Origin]) -> tuple[tuple[Benchmark, ...], list[str]]:
+    found: dict[Key, dict[Origin, list[Benchmark]]] = defaultdict(lambda: defaultdict(list))
+    committed: dict[Key, Part] = {}
+    for part in parts:
+        for benchmark in part.run.benchmarks:
+            found[benchmark.key][origins[part]].append(benchmark)
+            if part.run.commit:
+                _require_one_commit(committed.setdefault(benchmark.key, part), part)
+
+    combined: dict[Key, Benchmark] = {}
+    notes = []
+    labels_of = cache(_labels)
+    for (name, _), by_origin in found.items():
+        rivals = _without_restatements({origin: pool(repeats) for origin, repeats in by_origin.items()})
+        labels = labels_of(tuple(rivals))
+        if len(rivals) > 1:
+            notes.append(
+                f"Files that are not repeats of each other use the same benchmark names, so those are kept apart as "
+                f"[{'], ['.join(labels[:5])}]. If they are repeats, name the files run-1, run-2 and so on."
+            )
+        for benchmark, label in zip(rivals.values(), labels, strict=True):
+            named = replace(benchmark, name=f"{name} [{label}]") if label else benchmark
+            if combined.setdefault(named.key, named) is not named:
+                raise InputError(f"two different benchmarks in it are both called {named.name!r}. Rename one.")
+    return tuple(combined.values()), notes
+
+
+def _require_one_commit(first: Part, second: Part) -> None:
+    if first.run.commit != second.run.commit:
+        raise InputError(
+            f"{first.path} and {second.path} measure the same benchmarks at different commits. "
+            "Keep one commit's results in it, or give it as a history."
+        )
+
+
+def _without_restatements(rivals: dict[Origin, Benchmark]) -> dict[Origin, Benchmark]:
+    """Of the same result in two formats, such as criterion's folder and its log, keep the one with more samples."""
+    if len({origin.tool for origin in rivals}) == 1:
+        return rivals
+    richest = max(rivals, key=lambda origin: (len(rivals[origin].samples), rivals[origin].spread is not None))
+    best = rivals[richest]
+    low, high = best.samples.min(), best.samples.max()
+    margin = _ROUNDING * abs(high) + (best.spread or 0)
+    return {
+        origin: benchmark
+        for origin, benchmark in rivals.items()
+        if origin.tool == richest.tool
+        or benchmark.unit != best.unit
+        or not low - margin <= benchmark.median <= high + margin
+    }
+
+
+def _labels(origins: Sequence[Origin]) -> list[str]:
+    """The least that tells the origins apart."""
+    if len(origins) == 1:
+        return [""]
+    by_file = differences([origin.stem for origin in origins])
+    by_setting = [origin.setting for origin in origins]
+    by_tool = [origin.tool for origin in origins]
+    for labels in (by_file, by_setting, by_tool):
+        if len(set(labels)) == len(origins):
+            return [label or "default" for label in labels]
+    return [" ".join(filter(None, (origin.stem, origin.setting, origin.tool))) for origin in origins]

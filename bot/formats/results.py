@@ -1,0 +1,198 @@
+"""What every reader fills in. Units, names and validation are dealt with here, once."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bot.formats import limits
+from bot.formats.files import File
+from bot.model import Benchmark, Better, InputError, Key, Run
+from bot.model.units import normalise
+
+_METRICS = {"s": "time", "B": "size", "ops/s": "throughput", "": "value"}
+_LARGEST = 1e100  # beyond this a square overflows, and it is no measurement anyway
+_SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_COUNTED = re.compile(r"B/op|\ballocs\b|\ballocated\b|\binstructions\b|\bgas\b")
+_SIZED = re.compile(r"size|bundle|binary", re.IGNORECASE)
+_VARYING = re.compile(r"mem|rss|heap|peak|resident", re.IGNORECASE)
+# Where GitHub's runners check a repository out: .../work/REPO/REPO/, and its forms in containers and on Windows.
+_WORKSPACE = re.compile(
+    r"""(?<![^\s'"=\[(])(?:[A-Z]:)?(?:[/\\][\w.-]+){0,8}?[/\\](?:work|_work|__w|a)[/\\]([\w.-]+)[/\\]\1[/\\]"""
+)
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a table puts a set of its rows."""
+
+    branch: str = ""
+    age: int = 0  # how many commits before the branch's newest
+    attempt: int = 0  # which of the commit's jobs
+    job: str = ""
+
+
+class Results:
+    """What one tool wrote into one file."""
+
+    def __init__(self, file: File, tool: str) -> None:
+        self.file = file
+        self.tool = tool
+        self.cpu: object = None
+        self.commit: object = None
+        self.setting = ""  # the interpreter or platform, where recorded; results of two settings are never pooled
+        self.one_sample = False  # the tool writes a file for each sample, under any name
+        self.place = Place()
+        self._found: dict[Key, list[Benchmark]] = {}
+        self._uses: dict[Key, int] = {}
+        self._failures: dict[str, str] = {}
+        self._warnings: dict[str, None] = {}
+
+    def add(
+        self,
+        name: str,
+        values: ArrayLike,
+        unit: str,
+        *,
+        metric: str | None = None,
+        better: Better | None = None,
+        processes: Sequence[int] = (),
+        spread: Any = None,
+        count: Any = None,
+        exact: bool | None = None,
+        gates: bool = True,
+        repeat: bool = False,
+    ) -> None:
+        """Add one metric of one benchmark. `values` and `spread` are in `unit`, in any spelling.
+
+        With `repeat`, an earlier result of this name is another process of the same benchmark. Otherwise it is a
+        different benchmark, and this one is numbered.
+        """
+        name = _name(name)
+        known = normalise(_text(unit))
+        metric = _text(metric or _METRICS.get(known.name, known.name))
+        if not repeat:
+            name = self._unique(name, metric)
+        samples = np.array(values, dtype=np.float64, ndmin=1)
+        if samples.ndim != 1:
+            raise TypeError(f"the samples of {name!r} are not a flat list")
+        self.file.budget.add_result(name, metric, len(samples))
+
+        least = 0 if known.name in ("s", "ops/s") else -_LARGEST
+        usable = (samples >= least) & (samples <= _LARGEST)
+        if not (kept := np.count_nonzero(usable)):
+            self.fail(name, f"its {metric} is {'missing' if not len(samples) else _flaw(samples[0])}")
+            return
+        if kept < len(samples):
+            flaw = _flaw(samples[~usable][0])
+            self.warn(f"{name}: {len(samples) - kept} of {len(samples)} samples are {flaw}, and were left out.")
+            owners = np.repeat(np.arange(len(processes)), processes)
+            processes = np.bincount(owners[usable]).tolist() if processes else ()
+            samples = samples[usable]
+
+        sizes = tuple(size for size in processes if size)
+        summary = len(samples) == 1
+        benchmark = Benchmark(
+            name,
+            samples * known.scale,
+            metric,
+            known.name,
+            better or known.better or "lower",
+            processes=sizes if len(sizes) > 1 else (),
+            spread=spread * known.scale if summary and _is_amount(spread) else None,
+            count=int(count) if summary and _is_amount(count) and 1 <= count < 2**53 else None,
+            exact=_ought_to_repeat(name, metric, known.name) if exact is None else exact,
+            gates=gates,
+        )
+        self._found.setdefault(benchmark.key, []).append(benchmark)
+
+    def add_processes(self, name: str, processes: Sequence[Sequence[float]], unit: str, **details: Any) -> None:
+        """Add a benchmark whose samples come as one list for each independent process."""
+        values = [value for process in processes for value in process]
+        self.add(name, values, unit, processes=[len(process) for process in processes], **details)
+
+    def fail(self, name: str, reason: object) -> None:
+        name = _name(name)
+        self.file.budget.add_result(name, "time", 0)
+        self._failures.setdefault(name, _text(" ".join(str(reason)[:300].split())))
+
+    def warn(self, message: str) -> None:
+        self._warnings[_text(message[:500])] = None
+
+    def lacks_samples(self, remedy: str) -> None:
+        self.warn(f"These {self.tool} results hold summaries but no samples. {remedy}")
+
+    def lacks_direction(self, unit: str) -> None:
+        self.warn(f"The results don't say which way is better for {unit!r}: lower, unless the config sets `better`.")
+
+    def run(self) -> Run:
+        benchmarks = tuple(pool(repeats) for repeats in self._found.values())
+        cpu = _text(" ".join(self.cpu[:200].split())) if isinstance(self.cpu, str) else None
+        return Run(benchmarks, self._failures, tuple(self._warnings), cpu or None, full_sha(self.commit))
+
+    def _unique(self, name: str, metric: str) -> str:
+        uses = self._uses[name, metric] = self._uses.get((name, metric), 0) + 1
+        if uses == 1:
+            return name
+        self.warn(f"Several benchmarks are called {name!r}. They are numbered and matched in order: rename them.")
+        return self._unique(f"{name} #{uses}", metric)
+
+
+def pool(repeats: Sequence[Benchmark]) -> Benchmark:
+    """One benchmark from independent repeats of it."""
+    first = repeats[0]
+    if len(repeats) == 1:
+        return first
+    for other in repeats:
+        if (other.unit, other.better) != (first.unit, first.better):
+            raise InputError(
+                f"{first.name!r} is given in {first.unit!r} ({first.better} is better) and in {other.unit!r} "
+                f"({other.better} is better). Use one unit and direction, or two names."
+            )
+    samples = np.concatenate([repeat.samples for repeat in repeats])
+    processes = tuple(size for repeat in repeats for size in repeat.processes or (len(repeat.samples),))
+    return replace(first, samples=samples, processes=processes, spread=None, count=None)
+
+
+def full_sha(commit: object) -> str | None:
+    text = commit.strip().lower() if isinstance(commit, str) else ""
+    return text if _SHA.fullmatch(text) else None
+
+
+def _name(name: str) -> str:
+    name = _text(name).strip()
+    if not name:
+        raise InputError("a benchmark in it has no name. Give each one a name.")
+    return _WORKSPACE.sub("", name) if name.count("/") + name.count("\\") > 3 else name
+
+
+def _text(text: str) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"{repr(text)[:40]} should be text")
+    limits.check(len(text), limits.NAME_CHARACTERS, "characters in one name")
+    # JSON can spell half a surrogate pair, which nothing further on could encode.
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def _is_amount(value: object) -> bool:
+    return isinstance(value, int | float) and 0 <= value <= _LARGEST
+
+
+def _flaw(value: float) -> str:
+    if math.isnan(value):
+        return "not a number (NaN)"
+    return "negative" if value < 0 else "infinite"
+
+
+def _ought_to_repeat(name: str, metric: str, unit: str) -> bool:
+    if unit == "s" or normalise(unit).better == "higher":
+        return False
+    if _COUNTED.search(f"{metric} {unit}"):
+        return True
+    # "size" is only what we call any amount of bytes, so it says nothing.
+    label = name if metric == "size" else f"{name} {metric}"
+    return unit == "B" and bool(_SIZED.search(label)) and not _VARYING.search(label)

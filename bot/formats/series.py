@@ -1,0 +1,53 @@
+"""What the names of files say about them: which are repeats of one measurement, and how the others differ."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from os.path import commonprefix
+
+_EXTENSION = re.compile(r"(\.(json|jsonl|ndjson|txt|log|out|xml|csv|tsv|gz|zip))+(?=/|$)")
+_STAMP = re.compile(
+    r"""(?<![a-z\d])(
+        [\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}                                # a UUID
+      | 20\d\d[-_.]?[01]\d[-_.]?[0-3]\d([t_ .-]?\d\d[-_.:]?\d\d([-_.:]?\d\d)?(\.\d+)?z?)?  # a date and time
+      | 1\d{9}(\d{3})?(?<!0{6})                                               # seconds or milliseconds since 1970
+      | (?=\d*[a-f])(?=[a-f]*\d)[\da-f]{7,64}                                 # a hash
+      | 0\d{3}                                                                # pytest-benchmark's counter
+    )(?![a-z\d])""",
+    re.VERBOSE,
+)
+_COUNTED = re.compile(r"(?<![a-z])(run|round|rep|repeat|trial|attempt|try|pass|sample)[-_. ]?\d+(?!\.?\d)")
+_LAST_NUMBER = re.compile(r"(.*?)([a-z]*)[-_. (/]*(?<!\d)(?<!\d\.)(\d{1,6})\)?(\D*)", re.DOTALL)
+_PARAMETERS = re.compile(r"[a-z]|(thread|worker|cpu|core|proc|job|client|user|size|level|version|py|python|opt)s?")
+_LONGEST = 400  # of a path that is worth taking apart
+
+
+def stems(paths: Collection[str]) -> dict[str, str]:
+    """Each path without its counters, dates and hashes. Repeats of one measurement have the same stem."""
+    found = {path: _COUNTED.sub(r"\1", _STAMP.sub("", _EXTENSION.sub("", path.lower()))) for path in paths}
+    numbered: dict[str, dict[str, int]] = defaultdict(dict)
+    for path, stem in found.items():
+        match = _LAST_NUMBER.fullmatch(stem) if len(stem) <= _LONGEST else None
+        if match and not _PARAMETERS.fullmatch(match[2]):
+            numbered[match[1] + match[2] + match[4]][path] = int(match[3])
+    for stem, numbers in numbered.items():
+        # 1, 2, 3 counts runs; 18, 20, 22 is a version or a size.
+        distinct = set(numbers.values())
+        if len(distinct) > 1 and min(distinct) <= 1 and max(distinct) - min(distinct) == len(distinct) - 1:
+            found |= dict.fromkeys(numbers, stem)
+    return found
+
+
+def differences(texts: Sequence[str]) -> list[str]:
+    """Each text without the words at its start and end that all of them share."""
+    words = [re.findall(r"[^-_/ ]+", text) for text in texts]
+    start = len(commonprefix(words))
+    words = [each[start:] for each in words]
+    end = len(commonprefix([each[::-1] for each in words]))
+    return ["-".join(each[: len(each) - end]) for each in words]
+
+
+def natural_order(path: str) -> list[tuple[int, str]]:
+    """A sort key that puts `run-2` before `run-10`."""
+    parts = re.split(r"(\d+)", path)
+    return [(len(part.lstrip("0")), part.lstrip("0")) if part.isdigit() else (0, part) for part in parts]

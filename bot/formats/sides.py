@@ -1,0 +1,136 @@
+"""Base and head from one input: by the names of its files, or by the branches of its table."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from bot.formats.contents import Contents
+from bot.formats.merge import Part, brief, merge
+from bot.formats.rounds import Manifest, round_of
+from bot.model import Design, InputError, Run, Sides
+
+_BASES = ("main", "master", "base", "baseline")
+
+
+def of_rounds(contents: Contents) -> Sides | None:
+    rounds: dict[str, dict[int | None, list[Part]]] = {"base": defaultdict(list), "head": defaultdict(list)}
+    others = []
+    for part in contents.parts:
+        if found := round_of(part.path):
+            rounds[found.side][found.number].append(replace(part, path=found.rest))
+        else:
+            others.append(part.path)
+    if not contents.manifest and not all(rounds.values()):
+        return None
+
+    complete = rounds["base"].keys() & rounds["head"].keys()
+    numbers: Sequence[int | None] = sorted(number for number in complete if number is not None) or list(complete)
+    if not numbers:
+        raise InputError("it holds no complete round, such as base-1.json with head-1.json. Measure again.")
+    manifest = contents.manifest or Manifest()
+    warnings = [*manifest.warnings, *contents.warnings]
+    if lone := (rounds["base"].keys() | rounds["head"].keys()) - set(numbers):
+        warnings.append(f"Rounds that lack one side were left out: {', '.join(sorted(map(str, lone))[:10])}.")
+    if others:
+        warnings.append(f"Results that belong to neither base nor head were left out, such as {others[0][-200:]!a}.")
+
+    def side(name: str, commit: str | None) -> list[Run]:
+        runs = [
+            contents.run(rounds[name][number]) if name == "head" else _base_run(contents, rounds[name][number])
+            for number in numbers
+        ]
+        return [replace(run, commit=commit or run.commit, cpu=manifest.cpu or run.cpu) for run in runs]
+
+    design: Design = "same-machine" if numbers == [None] else "paired"
+    base, head = side("base", manifest.base), side("head", manifest.head)
+    return Sides(base, head, design, sequential=manifest.sequential, warnings=brief(warnings))
+
+
+def _base_run(contents: Contents, parts: list[Part]) -> Run:
+    """commit.txt names the commit that the job checked out, which is the head."""
+    return replace(contents, commits={}).run(parts)
+
+
+def branches(contents: Contents) -> list[str]:
+    return list(dict.fromkeys(part.place.branch for part in contents.parts if part.place.branch))
+
+
+def of_branches(contents: Contents, base: str | None, head: str | None) -> Sides:
+    names = branches(contents)
+    base, head = _choose(names, base, head, "branches")
+    *history, base_jobs = commits(contents, base)
+    *outdated, head_jobs = commits(contents, head)
+    warnings = list(contents.warnings)
+    if outdated:
+        warnings.append(f"The table has {len(outdated) + 1} commits of {head!r}. Only the newest was compared.")
+    if any(not part.place.branch for part in contents.parts):
+        warnings.append("Results that name no branch were left out.")
+
+    base_ids, head_ids = ([job[0].place.job for job in jobs] for jobs in (base_jobs, head_jobs))
+    design: Design = "separate"
+    if base_ids == head_ids and not history:
+        design = "paired" if len(base_ids) > 1 else "same-machine"
+    earlier = [merge(job) for jobs in history for job in jobs]
+    return Sides([*map(merge, base_jobs)], [*map(merge, head_jobs)], design, earlier, warnings=brief(warnings))
+
+
+def of_benchmarks(run: Run, base: str | None, head: str | None) -> Sides:
+    """Two benchmarks of one run against each other, as from `hyperfine -n base ... -n head ...`."""
+    names = list(dict.fromkeys(benchmark.name for benchmark in run.benchmarks))
+    if not (base or head or (len(names) == 2 and _defaults(names))):
+        raise InputError(
+            "it holds only one side. Give BASE and HEAD, a table with two branches in a `branch` column, "
+            "or the folder that `benchwarden run` wrote."
+        )
+    base, head = _choose(names, base, head, "benchmarks (and no branches)")
+
+    def side(name: str) -> list[Run]:
+        chosen = [replace(each, name=f"{head} against {base}") for each in run.benchmarks if each.name == name]
+        return [replace(run, benchmarks=tuple(chosen), failures={})]
+
+    return Sides(side(base), side(head))
+
+
+def commits(contents: Contents, branch: str) -> list[list[list[Part]]]:
+    """A branch's commits, oldest first. Each is a list of jobs, and each job a list of parts."""
+    found: dict[int, dict[int, list[Part]]] = defaultdict(lambda: defaultdict(list))
+    for part in contents.parts:
+        if part.place.branch == branch:
+            found[part.place.age][part.place.attempt].append(part)
+    return [[job for _, job in sorted(found[age].items())] for age in sorted(found, reverse=True)]
+
+
+def default_branch(names: Sequence[str]) -> str:
+    defaults = names if len(names) == 1 else _defaults(names)
+    if len(defaults) != 1:
+        raise InputError(f"it has the branches {_listed(names)}. Keep only the rows of the base branch.")
+    return defaults[0]
+
+
+def _choose(names: Sequence[str], base: str | None, head: str | None, what: str) -> tuple[str, str]:
+    for name in (base, head):
+        if name is not None and name not in names:
+            raise InputError(f"it has no {name!r} among its {what}: {_listed(names)}. Name one of those.")
+    if base is None:
+        others = [name for name in names if name != head]
+        candidates = others if head and len(others) == 1 else _defaults(others)
+        if len(candidates) != 1:
+            raise InputError(f"it has the {what} {_listed(names)}. Say which is the base with --base-branch.")
+        base = candidates[0]
+    if head is None:
+        candidates = [name for name in names if name != base]
+        if len(candidates) != 1:
+            raise InputError(f"it has the {what} {_listed(names)}. Say which is the head with --head-branch.")
+        head = candidates[0]
+    if base == head:
+        raise InputError(f"base and head are both {base!r}. Name two different ones.")
+    return base, head
+
+
+def _defaults(names: Iterable[str]) -> list[str]:
+    return [name for name in names if name.lower().removeprefix("refs/heads/").removeprefix("origin/") in _BASES]
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - 8:,} more" if len(names) > 8 else ""
+    return ", ".join(repr(name[:100]) for name in names[:8]) + more

@@ -1,0 +1,40 @@
+"""Bytes to text, and a CI log to the lines that the tool printed."""
+
+import json
+import re
+
+from bot.formats import limits
+
+_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([AB0]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+_CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
+_MOMENT = rf"\d{{4}}-\d\d-\d\d[T ]{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?"
+# `gh run view --log` puts the job and the step before the time stamp.
+_PREFIX = re.compile(
+    rf"^(?:[^\t\n]{{1,200}}\t[^\t\n]{{1,200}}\t)?\ufeff?(?:{_MOMENT}|\[{_MOMENT}\]|\[{_CLOCK}\]|{_CLOCK})(?: |$)",
+    re.MULTILINE,
+)
+
+
+def decode(data: bytes) -> str:
+    """UTF-8, or the UTF-16 that PowerShell and Excel write."""
+    return data.decode(json.detect_encoding(data), errors="replace")
+
+
+def is_text(data: bytes) -> bool:
+    return "\0" not in decode(data[:1024])
+
+
+def unix_lines(text: str) -> str:
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    limits.check(text.count("\n"), limits.NODES, "lines")
+    return text
+
+
+def clean(log: str) -> str:
+    """Take out colour codes and the time stamps that CI systems put before each line."""
+    return _PREFIX.sub("", _ESCAPE.sub("", log))
+
+
+def lines(log: str) -> list[str]:
+    """The last is empty unless the log ends in the middle of a line."""
+    return [line.strip() if len(line) <= limits.LINE_CHARACTERS else "" for line in log.split("\n")]

@@ -1,0 +1,1 @@
+"""One reader a benchmark tool. `bot.formats.registry` lists them."""
