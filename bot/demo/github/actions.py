@@ -1,0 +1,131 @@
+"""Workflow runs, their artifacts, and check runs."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from bot.demo.github.git import Files
+from bot.demo.github.stamps import new_id, now
+
+if TYPE_CHECKING:
+    from bot.demo.github.repository import Repository
+
+# By name: the files to be zipped, or the bytes to be served as if they were the zip.
+Uploads = Mapping[str, Files | bytes]
+
+
+@dataclass(frozen=True)
+class Workflow:
+    name: str
+    id: int = field(default_factory=new_id)
+
+    @property
+    def file(self) -> str:
+        return "-".join(self.name.lower().split()) + ".yml"
+
+
+@dataclass(eq=False)
+class Artifact:
+    run: WorkflowRun = field(repr=False)
+    name: str
+    data: bytes = field(repr=False)
+    size: int  # as listed; a story may make it disagree with the data
+    archive: bool = True
+    expired: bool = False
+    id: int = field(default_factory=new_id)
+    created_at: datetime = field(default_factory=now)
+
+    @cached_property
+    def digest(self) -> str | None:
+        return f"sha256:{hashlib.sha256(self.data).hexdigest()}"
+
+    def expire(self, *, listed: bool = True) -> None:
+        """Stay in the run's list as expired and answer 410, or vanish and answer 404."""
+        self.expired = True
+        if not listed:
+            self.run.artifacts.remove(self)
+
+
+@dataclass(eq=False)
+class WorkflowRun:
+    repo: Repository = field(repr=False)
+    head_repo: Repository = field(repr=False)
+    workflow: Workflow
+    number: int
+    event: str
+    branch: str
+    sha: str  # what GitHub calls head_sha
+    checkout_sha: str  # what the jobs measured, which no payload tells
+    actor: str
+    created_at: datetime
+    status: str = "queued"
+    conclusion: str | None = None
+    attempt: int = 1
+    triggering_actor: str | None = None
+    artifacts: list[Artifact] = field(default_factory=list)
+    id: int = field(default_factory=new_id)
+    suite_id: int = field(default_factory=new_id)
+    started_at: datetime = field(default_factory=now)
+    updated_at: datetime = field(default_factory=now)
+
+    def upload(self, name: str, content: Files | bytes, *, archive: bool = True) -> Artifact:
+        """Add an artifact. With `archive=False`, `name` and `content` are those of one bare file."""
+        data = content if isinstance(content, bytes) else _zip(content)
+        artifact = Artifact(self, name, data, len(data), archive)
+        self.artifacts.append(artifact)
+        return artifact
+
+    def finish(self, conclusion: str = "success", *, artifacts: Uploads | None = None) -> WorkflowRun:
+        for name, content in (artifacts or {}).items():
+            self.upload(name, content)
+        self.status, self.conclusion, self.updated_at = "completed", conclusion, now()
+        return self
+
+    def rerun(self, *, partial: bool = False, by: str = "maintainer") -> WorkflowRun:
+        """Queue another attempt. Only a partial one keeps the earlier artifacts, so that names may then repeat."""
+        self.attempt += 1
+        self.status, self.conclusion, self.triggering_actor = "queued", None, by
+        self.started_at = self.updated_at = now()
+        if not partial:
+            self.artifacts.clear()
+        return self
+
+
+@dataclass(eq=False)
+class Check:
+    repo: Repository = field(repr=False)
+    app_id: int
+    sha: str
+    name: str
+    status: str = "queued"
+    conclusion: str | None = None
+    title: str | None = None
+    summary: str | None = None
+    text: str | None = None
+    external_id: str = ""
+    details_url: str | None = None
+    actions: list[dict[str, str]] = field(default_factory=list)
+    annotations: list[dict[str, object]] = field(default_factory=list)
+    id: int = field(default_factory=new_id)
+    started_at: datetime = field(default_factory=now)
+    completed_at: datetime | None = None
+
+    @property
+    def buttons(self) -> list[str]:
+        """The identifiers of the buttons on show."""
+        return [action["identifier"] for action in self.actions] if self.status == "completed" else []
+
+
+def _zip(files: Files) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for path, content in files.items():
+            archive.writestr(path, content)
+    return buffer.getvalue()

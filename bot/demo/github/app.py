@@ -1,0 +1,88 @@
+"""The App's registration, its installations and their tokens."""
+
+import functools
+import secrets
+import time
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from bot.demo.github.stamps import new_id, now
+
+PERMISSIONS = {
+    "actions": "write",
+    "checks": "write",
+    "contents": "read",
+    "issues": "write",
+    "metadata": "read",
+    "pull_requests": "write",
+}
+EVENTS = ("check_run", "check_suite", "issue_comment", "issues", "pull_request", "push", "repository", "workflow_run")
+
+
+@functools.cache
+def _key() -> rsa.RSAPrivateKey:
+    """One key a process, since making it takes longer than most tests."""
+    return rsa.generate_private_key(public_exponent=65537, key_size=2048)
+
+
+@dataclass
+class App:
+    name: str = "Benchwarden"
+    id: int = field(default_factory=new_id)
+    client_id: str = "Iv23standin"
+    key: rsa.RSAPrivateKey = field(default_factory=_key, repr=False)
+    permissions: dict[str, str] = field(default_factory=PERMISSIONS.copy)
+    events: list[str] = field(default_factory=lambda: list(EVENTS))
+    created_at: datetime = field(default_factory=now)
+
+    @property
+    def slug(self) -> str:
+        return "-".join(self.name.lower().split())
+
+    @property
+    def login(self) -> str:
+        return f"{self.slug}[bot]"
+
+    @property
+    def pem(self) -> str:
+        layout = serialization.PrivateFormat.TraditionalOpenSSL
+        return self.key.private_bytes(serialization.Encoding.PEM, layout, serialization.NoEncryption()).decode()
+
+
+@dataclass
+class Quota:
+    """The primary rate limit, and any wait that a secondary one imposes. Times are seconds since the epoch."""
+
+    limit: int = 5000
+    used: int = 0
+    resets_at: float = 0
+    throttled_until: float = 0
+
+    def renew(self) -> None:
+        if time.time() >= self.resets_at:
+            self.used = 0
+            self.resets_at = time.time() + 3600
+
+
+@dataclass(eq=False)
+class Installation:
+    account: str
+    permissions: dict[str, str]  # what the account approved, which may be less than the App now asks for
+    id: int = field(default_factory=new_id)
+    quota: Quota = field(default_factory=Quota)
+    created_at: datetime = field(default_factory=now)
+    suspended_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Token:
+    installation: Installation
+    expires_at: datetime
+
+
+def new_token(app: App) -> str:
+    """As long as GitHub's newer tokens, and with their dots and hyphens."""
+    return f"ghs_{app.id}_" + ".".join(secrets.token_urlsafe(125) for _ in range(3))

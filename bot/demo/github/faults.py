@@ -1,0 +1,53 @@
+"""Ways for the API and the storage to go wrong: on cue, or at random."""
+
+import random
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from bot.demo.github.repository import Repository
+
+
+@dataclass(frozen=True)
+class Fault:
+    status: int | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    delay: float = 0
+    lose_reply: bool = False
+
+
+@dataclass
+class Cue:
+    fault: Fault
+    method: str
+    pattern: str
+    repo: Repository | None
+    times: float  # how many are left
+
+    def fits(self, method: str, path: str, repo: Repository | None) -> bool:
+        concerned = self.method in ("*", method) and self.repo in (None, repo)
+        return self.times > 0 and concerned and re.search(self.pattern, path) is not None
+
+
+@dataclass(frozen=True)
+class Chaos:
+    dice: random.Random
+    errors: float
+    throttles: float
+    slow: float
+    lost: float
+    delay: float
+
+    def draw(self, method: str) -> Fault | None:
+        shares = [
+            (Fault(self.dice.choice([500, 502, 503, 504])), self.errors),
+            (Fault(429, {"Retry-After": "1"}), self.throttles),
+            (Fault(delay=self.dice.uniform(0, self.delay)), self.slow),
+            (Fault(self.dice.choice([None, 502]), lose_reply=True), 0 if method == "GET" else self.lost),
+        ]
+        roll = self.dice.random()
+        for fault, share in shares:
+            if roll < share:
+                return fault
+            roll -= share
+        return None

@@ -1,0 +1,75 @@
+"""Commits and files."""
+
+import base64
+import hashlib
+
+from bot.demo.github.git import Commit
+from bot.demo.github.payloads import Json
+from bot.demo.github.payloads.accounts import api_url, html_url, user
+from bot.demo.github.repository import Repository
+from bot.demo.github.stamps import iso
+
+_LARGEST_INLINE_FILE = 1024 * 1024
+
+
+def _pointer(repo: Repository, sha: str) -> Json:
+    return {"sha": sha, "url": f"{api_url(repo)}/commits/{sha}", "html_url": f"{html_url(repo)}/commit/{sha}"}
+
+
+def _signatures(made: Commit) -> Json:
+    person = {"name": made.author, "email": f"{made.author}@example.com", "date": iso(made.date)}
+    return {"author": person, "committer": person}
+
+
+def _tree(sha: str) -> str:
+    return sha[::-1]
+
+
+def git_commit(repo: Repository, sha: str) -> Json:
+    made = repo.commits[sha]
+    unsigned = {"verified": False, "reason": "unsigned", "signature": None, "payload": None, "verified_at": None}
+    return {
+        **_pointer(repo, sha),
+        **_signatures(made),
+        "node_id": f"C_{sha}",
+        "message": made.message,
+        "parents": [_pointer(repo, parent) for parent in made.parents],
+        "tree": {"sha": _tree(sha), "url": f"{api_url(repo)}/git/trees/{_tree(sha)}"},
+        "verification": unsigned,
+    }
+
+
+def commit(repo: Repository, sha: str) -> Json:
+    inner = git_commit(repo, sha)
+    author = user(repo.world, repo.commits[sha].author)
+    return {
+        **_pointer(repo, sha),
+        "node_id": inner["node_id"],
+        "parents": inner["parents"],
+        "commit": {key: inner[key] for key in ("author", "committer", "message", "tree", "url")} | {"comment_count": 0},
+        "author": author,
+        "committer": author,
+        "comments_url": f"{inner['url']}/comments",
+    }
+
+
+def simple_commit(repo: Repository, sha: str) -> Json:
+    made = repo.commits[sha]
+    return {**_signatures(made), "id": sha, "tree_id": _tree(sha), "message": made.message, "timestamp": iso(made.date)}
+
+
+def file(repo: Repository, path: str, content: bytes) -> Json:
+    url = f"{api_url(repo)}/contents/{path}"
+    inline = len(content) <= _LARGEST_INLINE_FILE
+    return {
+        **dict.fromkeys(["git_url", "html_url", "download_url"]),
+        "type": "file",
+        "name": path.rpartition("/")[2],
+        "path": path,
+        "sha": hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest(),
+        "size": len(content),
+        "encoding": "base64" if inline else "none",
+        "content": base64.encodebytes(content).decode() if inline else "",
+        "url": url,
+        "_links": {"self": url, "git": None, "html": None},
+    }

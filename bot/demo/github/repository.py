@@ -1,0 +1,190 @@
+"""A repository, and what people do in it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from bot.demo.github.actions import Artifact, Check, Uploads, Workflow, WorkflowRun
+from bot.demo.github.app import Installation
+from bot.demo.github.git import Files, Graph
+from bot.demo.github.issues import Comment, Issue, Pull
+from bot.demo.github.stamps import new_id, now
+
+if TYPE_CHECKING:
+    from bot.demo.github.world import World
+
+
+@dataclass(eq=False, repr=False)
+class Repository:
+    world: World
+    owner: str
+    name: str
+    private: bool = False
+    default_branch: str = "main"
+    has_issues: bool = True
+    parent: Repository | None = None
+    installation: Installation | None = None
+    roles: dict[str, str] = field(default_factory=lambda: {"maintainer": "maintain"})  # or admin, write, triage, read
+    commits: Graph = field(default_factory=Graph)
+    branches: dict[str, str] = field(default_factory=dict)  # assign an older SHA to force-push
+    tags: dict[str, str] = field(default_factory=dict)
+    pulls: list[Pull] = field(default_factory=list)
+    issues: list[Issue] = field(default_factory=list)
+    workflows: dict[str, Workflow] = field(default_factory=dict)
+    runs: list[WorkflowRun] = field(default_factory=list)
+    reruns: list[WorkflowRun] = field(default_factory=list)  # one entry each time the App asked for one
+    checks: list[Check] = field(default_factory=list)
+    check_suites: dict[str, int] = field(default_factory=dict)  # the App's suite on each commit
+    id: int = field(default_factory=new_id)
+    created_at: datetime = field(default_factory=now)
+
+    def __repr__(self) -> str:
+        return f"<Repository {self.full_name}>"
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.owner}/{self.name}"
+
+    @property
+    def threads(self) -> list[Issue]:
+        """Issues and pull requests, which share their numbers."""
+        return sorted([*self.issues, *self.pulls], key=lambda thread: thread.number)
+
+    @property
+    def comments(self) -> list[Comment]:
+        return [comment for thread in self.threads for comment in thread.comments]
+
+    @property
+    def artifacts(self) -> list[Artifact]:
+        return [artifact for run in self.runs for artifact in run.artifacts]
+
+    def checks_on(self, sha: str) -> list[Check]:
+        return [check for check in self.checks if check.sha == sha]
+
+    def resolve(self, ref: str) -> str | None:
+        """The commit that a branch, tag, pull request ref or (short) SHA names."""
+        ref = ref.removeprefix("refs/")
+        if ref == "HEAD":
+            return self.branches[self.default_branch]
+        if sha := self.branches.get(ref.removeprefix("heads/")) or self.tags.get(ref.removeprefix("tags/")):
+            return sha
+        for pull in self.pulls:
+            if ref == f"pull/{pull.number}/head":
+                return pull.head_sha
+            if ref == f"pull/{pull.number}/merge" and pull.state == "open":
+                return pull.merge_sha
+        if re.fullmatch("[0-9a-f]{7,40}", ref):
+            return next((sha for sha in self.commits if sha.startswith(ref)), None)
+        return None
+
+    def commit(
+        self,
+        branch: str | None = None,
+        files: Files | None = None,
+        *,
+        parents: Sequence[str] | None = None,
+        message: str = "Change something",
+        author: str = "author",
+        date: datetime | None = None,
+    ) -> str:
+        """Commit and return the SHA. A new branch starts from the default one; other `parents` make a force push."""
+        branch = branch or self.default_branch
+        if parents is None:
+            parents = [self.branches.get(branch) or self.branches[self.default_branch]]
+        inherited = self.commits[parents[0]].files if parents else {}
+        self.branches[branch] = self.commits.add(parents, {**inherited, **(files or {})}, message, author, date)
+        return self.branches[branch]
+
+    def fork(self, owner: str = "contributor") -> Repository:
+        fork = Repository(self.world, owner, self.name, self.private, self.default_branch, parent=self)
+        fork.commits, fork.branches = self.commits, dict(self.branches)
+        self.world.register(fork)
+        return fork
+
+    def open_pull(
+        self,
+        branch: str,
+        base: str | None = None,
+        *,
+        head_repo: Repository | None = None,
+        author: str | None = None,
+        title: str = "Change something",
+    ) -> Pull:
+        """Open a pull request from `branch`, which is made with one commit if it does not exist."""
+        base = base or self.default_branch
+        head_repo = head_repo or self
+        author = author or ("author" if head_repo is self else head_repo.owner)
+        if branch not in head_repo.branches:
+            head_repo.commit(branch, parents=[self.branches[base]], author=author)
+        pull = Pull(
+            repo=self,
+            number=len(self.threads) + 1,
+            author=author,
+            title=title,
+            head_repo=head_repo,
+            branch=branch,
+            base=base,
+            base_sha=self.branches[base],
+        )
+        self.pulls.append(pull)
+        return pull
+
+    def open_issue(self, title: str, body: str | None = None, *, author: str = "author") -> Issue:
+        issue = Issue(repo=self, number=len(self.threads) + 1, author=author, title=title, body=body)
+        self.issues.append(issue)
+        return issue
+
+    def run(
+        self,
+        target: str | Pull | None = None,
+        *,
+        workflow: str = "Benchmarks",
+        event: str | None = None,
+        sha: str | None = None,
+        status: str = "completed",
+        conclusion: str = "success",
+        artifacts: Uploads | None = None,
+        created_at: datetime | None = None,
+    ) -> WorkflowRun:
+        """Run a workflow on a pull request or a branch: at its tip, or for a branch at `sha`.
+
+        For a merge group, pass `pull.enqueue()`, or the pull request with `event="merge_group"`.
+        """
+        if isinstance(target, Pull) and event == "merge_group":
+            target = target.enqueue()
+        if isinstance(target, Pull):
+            head_repo, branch, sha, actor = target.head_repo, target.branch, target.head_sha, target.author
+            event = event or "pull_request"
+            checkout = self.branches[self.default_branch] if event == "pull_request_target" else target.merge_sha
+        else:
+            head_repo, branch, actor = self, target or self.default_branch, "maintainer"
+            event = event or ("merge_group" if branch.startswith("gh-readonly-queue/") else "push")
+            checkout = sha = sha or self.tags.get(branch) or self.branches[branch]
+
+        definition = self.workflows.setdefault(workflow, Workflow(workflow))
+        number = 1 + sum(run.workflow is definition for run in self.runs)
+        run = WorkflowRun(self, head_repo, definition, number, event, branch, sha, checkout, actor, created_at or now())
+        self.runs.append(run)
+        for name, content in (artifacts or {}).items():
+            run.upload(name, content)
+        run.status = status
+        run.conclusion = conclusion if status == "completed" else None
+        run.started_at = run.updated_at = run.created_at
+        return run
+
+    def rename(self, name: str) -> None:
+        """The old name goes on to redirect."""
+        self.name = name
+        self.world.register(self)
+
+    def rename_default_branch(self, name: str) -> None:
+        """Pull requests follow the branch; earlier runs keep its old name."""
+        for pull in self.pulls:
+            if pull.base == self.default_branch:
+                pull.base = name
+        self.branches[name] = self.branches.pop(self.default_branch)
+        self.default_branch = name

@@ -1,0 +1,116 @@
+"""Workflow runs and artifacts."""
+
+import operator
+from datetime import datetime, timedelta
+
+from bot.demo.github.actions import Artifact, WorkflowRun
+from bot.demo.github.calls import PAGING, Call, Fields, Refusal, Reply, Routes, found, parse_time
+from bot.demo.github.payloads import actions
+from bot.demo.github.stamps import now
+from bot.demo.github.storage import signed_url
+
+routes = Routes()
+_RUN_FILTERS = "actor branch check_suite_id created event head_sha status"
+_RUN_QUERY = f"{PAGING} {_RUN_FILTERS} exclude_pull_requests"
+_MOST_FILTERED_RUNS = 1000
+_MOST_RERUNS = 50
+_RERUN_WINDOW = timedelta(days=30)
+_COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt, "": operator.eq}
+
+
+class Rerun(Fields):
+    enable_debug_logging: bool = False
+
+
+@routes.add("GET {repo}/actions/runs", "actions", query=_RUN_QUERY)
+def list_runs(call: Call) -> Reply:
+    return _page_of_runs(call, call.repo.runs)
+
+
+@routes.add("GET {repo}/actions/workflows/{workflow}/runs", "actions", query=_RUN_QUERY)
+def list_runs_of_workflow(call: Call) -> Reply:
+    wanted = call.params["workflow"]
+    workflow = found(known for known in call.repo.workflows.values() if wanted in (str(known.id), known.file))
+    return _page_of_runs(call, [run for run in call.repo.runs if run.workflow is workflow])
+
+
+@routes.add("GET {repo}/actions/runs/{id}", "actions")
+def get_run(call: Call) -> Reply:
+    return Reply(actions.workflow_run(_run(call)))
+
+
+@routes.add("POST {repo}/actions/runs/{id}/rerun", "actions")
+def rerun(call: Call) -> Reply:
+    call.fields(Rerun)
+    run = _run(call)
+    if run.status != "completed":
+        raise Refusal(403, "This workflow is already running")
+    if now() - run.created_at > _RERUN_WINDOW:
+        raise Refusal(403, "Unable to retry this workflow run because it was created over a month ago")
+    if run.attempt > _MOST_RERUNS:
+        raise Refusal(403, f"This workflow run has been re-run {_MOST_RERUNS} times")
+    call.repo.reruns.append(run.rerun(by=call.world.app.login))
+    return Reply({}, 201)
+
+
+@routes.add("GET {repo}/actions/runs/{id}/artifacts", "actions", query=f"{PAGING} name")
+def list_artifacts_of_run(call: Call) -> Reply:
+    return _page_of_artifacts(call, _run(call).artifacts)
+
+
+@routes.add("GET {repo}/actions/artifacts", "actions", query=f"{PAGING} name")
+def list_artifacts(call: Call) -> Reply:
+    return _page_of_artifacts(call, [artifact for artifact in call.repo.artifacts if not artifact.expired])
+
+
+@routes.add("GET {repo}/actions/artifacts/{id}/zip", "actions")
+def download_artifact(call: Call) -> Reply:
+    artifact = found(artifact for artifact in call.repo.artifacts if artifact.id == int(call.params["id"]))
+    if artifact.expired:
+        raise Refusal(410, "Artifact has expired")
+    return Reply(None, 302, {"Location": signed_url(artifact)})
+
+
+def _run(call: Call) -> WorkflowRun:
+    return found(run for run in call.repo.runs if run.id == int(call.params["id"]))
+
+
+def _page_of_artifacts(call: Call, artifacts: list[Artifact]) -> Reply:
+    named = [artifact for artifact in artifacts if call.admits("name", artifact.name)]
+    return call.page(sorted(named, key=lambda artifact: -artifact.id), actions.artifact, "artifacts")
+
+
+def _page_of_runs(call: Call, runs: list[WorkflowRun]) -> Reply:
+    chosen = [run for run in runs if _passes_filters(call, run)]
+    chosen.sort(key=lambda run: (run.created_at, run.id), reverse=True)
+    filtered = any(name in call.query for name in _RUN_FILTERS.split())
+    reply = call.page(chosen[:_MOST_FILTERED_RUNS] if filtered else chosen, actions.workflow_run, "workflow_runs")
+    reply.body["total_count"] = len(chosen)
+    if call.query.get("exclude_pull_requests") == "true":
+        for shown in reply.body["workflow_runs"]:
+            shown["pull_requests"] = []
+    return reply
+
+
+def _passes_filters(call: Call, run: WorkflowRun) -> bool:
+    return (
+        call.admits("head_sha", run.sha)
+        and call.admits("branch", run.branch)  # a fork's branch of that name passes too
+        and call.admits("event", run.event)
+        and call.admits("status", run.status, run.conclusion)
+        and call.admits("actor", run.actor)
+        and call.admits("check_suite_id", run.suite_id)
+        and _within(run.created_at, call.query.get("created", "*..*"))
+    )
+
+
+def _within(time: datetime, span: str) -> bool:
+    """GitHub's search syntax for times: `A..B`, `>=A`, `<B` and so on. A bare date stands for its whole day."""
+    if ".." in span:
+        start, _, end = span.partition("..")
+        return (start == "*" or _within(time, f">={start}")) and (end == "*" or _within(time, f"<={end}"))
+    sign = next(sign for sign in _COMPARISONS if span.startswith(sign))
+    bound = span.removeprefix(sign)
+    if "T" not in bound:
+        time = time.replace(hour=0, minute=0, second=0, microsecond=0)
+    return bool(_COMPARISONS[sign](time, parse_time(bound)))

@@ -1,0 +1,161 @@
+"""Issues, comments and reactions."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal, TypeVar, get_args
+
+from pydantic import Field
+
+from bot.demo.github.calls import PAGING, Call, Fields, Refusal, Reply, Routes, Text, found
+from bot.demo.github.issues import Comment, Issue, Pull
+from bot.demo.github.payloads import accounts, identity, issues
+from bot.demo.github.stamps import iso, now
+
+routes = Routes()
+THREAD_FILTERS = f"{PAGING} state sort direction"
+Thread = TypeVar("Thread", bound=Issue)
+Title = Annotated[str, Field(min_length=1, max_length=256)]
+
+
+class NewIssue(Fields):
+    title: Title
+    body: Text | None = None
+    labels: list[str] = Field(default=[])
+
+
+class IssueChange(Fields):
+    title: Title | None = None
+    body: Text | None = None
+    labels: list[str] = Field(default=[])
+    state: Literal["open", "closed"] | None = None
+    state_reason: Literal["completed", "not_planned", "duplicate", "reopened"] | None = None
+
+
+class CommentText(Fields):
+    body: Text = Field(pattern=r"\S")
+
+
+class NewReaction(Fields):
+    content: issues.Reaction
+
+
+def chosen_threads(call: Call, threads: Sequence[Thread]) -> list[Thread]:
+    """Apply the state filter and the order that lists of issues and of pull requests share."""
+    state = call.choice("state", "open", "closed", "all")
+    by_update = call.choice("sort", "created", "updated") == "updated"
+    return sorted(
+        (thread for thread in threads if state in ("all", thread.state)),
+        key=lambda thread: (thread.updated_at if by_update else thread.created_at, thread.number),
+        reverse=call.choice("direction", "desc", "asc") == "desc",
+    )
+
+
+@routes.add("GET {repo}/issues", "issues", query=f"{THREAD_FILTERS} creator labels since")
+def list_issues(call: Call) -> Reply:
+    """Pull requests are listed too."""
+    labels = set(call.query.get("labels", "").split(",")) - {""}
+    threads = chosen_threads(call, call.repo.threads if call.repo.has_issues else call.repo.pulls)
+    chosen = [
+        thread
+        for thread in threads
+        if call.admits("creator", thread.author) and thread.updated_at >= call.since and labels <= set(thread.labels)
+    ]
+    return call.page(chosen, issues.issue)
+
+
+@routes.add("POST {repo}/issues", "issues")
+def create_issue(call: Call) -> Reply:
+    _need_issues(call)
+    fields = call.fields(NewIssue)
+    issue = call.repo.open_issue(fields.title, fields.body, author=call.world.app.login)
+    issue.labels, issue.app_id = fields.labels, call.world.app.id
+    return Reply(issues.issue(issue), 201)
+
+
+@routes.add("GET {repo}/issues/{number}")
+def get_issue(call: Call) -> Reply:
+    return Reply(issues.issue(_thread(call)))
+
+
+@routes.add("PATCH {repo}/issues/{number}")
+def update_issue(call: Call) -> Reply:
+    issue, change = _thread(call), call.fields(IssueChange)
+    for name, value in change.model_dump(include={"title", "body", "labels"}, exclude_unset=True).items():
+        setattr(issue, name, value)
+    if (issue.state, change.state) == ("open", "closed"):
+        issue.close(call.world.app.login, reason=change.state_reason or "completed")
+    elif (issue.state, change.state) == ("closed", "open"):
+        issue.reopen()
+    issue.updated_at = now()
+    return Reply(issues.issue(issue))
+
+
+@routes.add("GET {repo}/issues/{number}/comments", query=f"{PAGING} since")
+def list_comments(call: Call) -> Reply:
+    since = call.since
+    return call.page([comment for comment in _thread(call).comments if comment.updated_at >= since], issues.comment)
+
+
+@routes.add("POST {repo}/issues/{number}/comments")
+def create_comment(call: Call) -> Reply:
+    app = call.world.app
+    comment = _thread(call).comment(app.login, call.fields(CommentText).body, app_id=app.id)
+    return Reply(issues.comment(comment), 201)
+
+
+@routes.add("GET {repo}/issues/comments/{id}")
+def get_comment(call: Call) -> Reply:
+    return Reply(issues.comment(_comment(call)))
+
+
+@routes.add("PATCH {repo}/issues/comments/{id}")
+def update_comment(call: Call) -> Reply:
+    comment = _comment(call)
+    comment.edit(call.fields(CommentText).body)
+    return Reply(issues.comment(comment))
+
+
+@routes.add("DELETE {repo}/issues/comments/{id}")
+def delete_comment(call: Call) -> Reply:
+    comment = _comment(call)
+    comment.issue.comments.remove(comment)
+    return Reply(None, 204)
+
+
+@routes.add("POST {repo}/issues/comments/{id}/reactions")
+def react(call: Call) -> Reply:
+    comment, content = _comment(call), call.fields(NewReaction).content
+    is_new = content not in comment.reactions
+    if is_new:
+        comment.reactions.append(content)
+    reaction = {
+        **identity("RE", comment.id * 10 + get_args(issues.Reaction).index(content)),
+        "content": content,
+        "user": accounts.user(call.world, call.world.app.login),
+        "created_at": iso(now()),
+    }
+    return Reply(reaction, 201 if is_new else 200)
+
+
+def _need_issues(call: Call) -> None:
+    call.need("issues")
+    if not call.repo.has_issues:
+        raise Refusal(410, "Issues are disabled for this repo")
+
+
+def _need_access(call: Call, thread: Issue) -> None:
+    if isinstance(thread, Pull):
+        call.need("pull_requests")
+    else:
+        _need_issues(call)
+
+
+def _thread(call: Call) -> Issue:
+    thread = found(thread for thread in call.repo.threads if thread.number == int(call.params["number"]))
+    _need_access(call, thread)
+    return thread
+
+
+def _comment(call: Call) -> Comment:
+    comment = found(comment for comment in call.repo.comments if comment.id == int(call.params["id"]))
+    _need_access(call, comment.issue)
+    return comment

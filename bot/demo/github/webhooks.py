@@ -1,0 +1,89 @@
+"""Signed deliveries to the App, and the record that GitHub keeps of them."""
+
+import asyncio
+import hmac
+import json
+import time
+import uuid
+from dataclasses import dataclass, field
+from datetime import datetime
+from urllib.parse import urlsplit
+
+import aiohttp
+
+from bot.demo.github.payloads import Json
+from bot.demo.github.stamps import new_id, now
+from bot.demo.github.world import World
+
+LOOPBACK = ("127.0.0.1", "::1", "localhost")
+
+
+@dataclass(eq=False)
+class Delivery:
+    event: str
+    payload: Json = field(repr=False)
+    guid: str
+    redelivery: bool
+    status: int  # the App's answer; 502 if it could not be reached, 504 if it was too slow
+    duration: float
+    id: int = field(default_factory=new_id)
+    delivered_at: datetime = field(default_factory=now)
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+
+class Webhooks(World):
+    _session: aiohttp.ClientSession
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.webhook_timeout = 10.0
+        self.deliveries: list[Delivery] = []
+        self._redeliveries: set[asyncio.Task[Delivery]] = set()
+
+    async def deliver(self, event: str, payload: Json) -> Delivery:
+        """Send a webhook once. As on GitHub, a failure is recorded and not retried."""
+        return await self._send(event, payload, str(uuid.uuid4()), redelivery=False)
+
+    async def redeliver(self, delivery: Delivery) -> Delivery:
+        """Send the same delivery again, under the same `X-GitHub-Delivery`."""
+        return await self._send(delivery.event, delivery.payload, delivery.guid, redelivery=True)
+
+    def redeliver_soon(self, delivery: Delivery) -> None:
+        task = asyncio.create_task(self.redeliver(delivery))
+        self._redeliveries.add(task)
+        task.add_done_callback(self._redeliveries.discard)
+
+    async def redelivered(self) -> None:
+        """Wait for the redeliveries that the App has asked for."""
+        await asyncio.gather(*self._redeliveries)
+
+    async def _send(self, event: str, payload: Json, guid: str, *, redelivery: bool) -> Delivery:
+        if urlsplit(self.webhook_url).hostname not in LOOPBACK:
+            raise ValueError(f"Set webhook_url to an address on this machine, not {self.webhook_url!r}")
+        body = json.dumps(payload, ensure_ascii=False).encode()
+        headers = {
+            "Content-Type": "application/json",
+            "User-Agent": "GitHub-Hookshot/stand-in",
+            "X-GitHub-Event": event,
+            "X-GitHub-Delivery": guid,
+            "X-GitHub-Hook-Installation-Target-ID": str(self.app.id),
+            "X-GitHub-Hook-Installation-Target-Type": "integration",
+            "X-Hub-Signature-256": "sha256=" + hmac.new(self.webhook_secret.encode(), body, "sha256").hexdigest(),
+        }
+        started = time.monotonic()
+        try:
+            async with (
+                asyncio.timeout(self.webhook_timeout),
+                self._session.post(self.webhook_url, data=body, headers=headers, allow_redirects=False) as response,
+            ):
+                status = response.status
+        except TimeoutError:
+            status = 504
+        except aiohttp.ClientError:
+            status = 502
+        delivery = Delivery(event, payload, guid, redelivery, status, time.monotonic() - started)
+        self.deliveries.append(delivery)
+        return delivery
