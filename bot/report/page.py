@@ -16,14 +16,18 @@ CONTENT_SECURITY_POLICY = content_security_policy()
 LISTED = 2_500  # benchmarks on one page; the least notable beyond these are only counted
 _DOTS = 60_000  # samples drawn on one page
 _MOST_DOTS = 200  # in one strip
+_FINDINGS = 4  # named right below the headline
 _UNITS = 4  # charts of measured values
 _STEPS = 100
-_NOISIEST = 10
+_NOISIEST = 5
+_SUITES = 50  # with a list of their commits
 
 
 def report_page(comparison: Comparison, context: Context, *, title: str) -> str:
     rows = wording.worst_first(comparison.rows, context)
+    rows.sort(key=lambda row: row.verdict != "regressed")  # so that thousands of failures can't push one off the page
     entries = entries_of(rows[:LISTED])
+    measured = overview.measured(entries)
     dots = min(_DOTS // (2 * len(entries) or 1), _MOST_DOTS)
     return render(
         "report.html",
@@ -34,11 +38,13 @@ def report_page(comparison: Comparison, context: Context, *, title: str) -> str:
         suites=wording.several_suites(rows),
         metrics=len({row.metric for row in rows}) > 1,
         entries=entries,
+        findings=[entry for entry in entries if wording.has_changed(entry.row)][:_FINDINGS],
         unlisted=rows[LISTED:],
         verdicts=Counter(wording.verdict(entry.row) for entry in entries),
         axis=range_axis(entries),
         relative=overview.relative(entries),
-        measured=overview.measured(entries)[:_UNITS],
+        measured=measured[:_UNITS],
+        units=len(measured),
         height=overview.HEIGHT,
         strips_of=lambda row: samples.strips(row, dots),
         history_of=history.of_row,
@@ -58,7 +64,9 @@ def repository_page(name: str, branch: str, timelines: Sequence[Timeline], *, co
         name=name,
         branch=branch,
         commit_url=commit_url.rstrip("/"),
-        timelines=list(timelines),
+        timelines=timelines[:_SUITES],
+        lists={timeline.suite: index for index, timeline in enumerate(timelines[:_SUITES])},
+        runs=max((len(timeline.commits) for timeline in timelines), default=0),
         drawn=history.LATEST,
         suites=wording.several_suites(series),
         metrics=len({each.metric for each in series}) > 1,

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from bot.analysis import Range, Row
 from bot.report.charts.scale import Scale
+from bot.report.wording import percent
 
-_MARGIN = 4  # per cent of the width, so that a mark at either end is whole
+_MARGIN = 6  # per cent of the width, so that a mark at either end is whole
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,9 @@ class RangeAxis:
     def width(self, low: float, high: float) -> float:
         return round(self.x(high) - self.x(low), 1)
 
+    def ticks(self) -> list[tuple[str, float]]:
+        return [(signed(value), self.x(value)) for value in self.scale.ticks(gap=0.17)]
+
 
 def entries_of(ranked: Sequence[Row]) -> list[Entry]:
     return [Entry(row, rank, _worsening(row)) for rank, row in enumerate(ranked)]
@@ -36,8 +40,14 @@ def entries_of(ranked: Sequence[Row]) -> list[Entry]:
 
 def range_axis(entries: Sequence[Entry]) -> RangeAxis:
     floors = [entry.row.floor for entry in entries if entry.row.floor is not None]
-    ends = [end for entry in entries if entry.worse for end in (entry.worse.low, entry.worse.high)]
+    ends = [
+        end for entry in entries if entry.worse for end in (entry.worse.low, entry.worse.estimate, entry.worse.high)
+    ]
     return RangeAxis(Scale.of_changes(floors + ends))
+
+
+def signed(share: float) -> str:
+    return ("+" if share > 0 else "−" if share < 0 else "") + percent(share)
 
 
 def base_level(row: Row) -> float | None:

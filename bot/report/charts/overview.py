@@ -10,14 +10,14 @@ from itertools import accumulate
 from os.path import commonprefix
 
 from bot.analysis import Row, Verdict
-from bot.report.charts.entries import Entry, base_level
+from bot.report.charts.entries import Entry, base_level, signed
 from bot.report.charts.scale import Scale
-from bot.report.wording import has_changed
+from bot.report.wording import amount, has_changed
 
 HEIGHT = 200
 _MARGIN = 16
 _LABELLED = 18  # the most names that fit side by side on a phone
-_LABEL_LENGTH = 18
+_LABEL_LENGTH = 16
 _MARKED = 48
 _WIDEST_BOX = 5
 
@@ -35,8 +35,18 @@ class Column:
 @dataclass(frozen=True)
 class Chart:
     columns: Sequence[Column]
-    ticks: Sequence[tuple[float, float]]  # value and height
+    ticks: Sequence[tuple[str, float]]  # label and height
     unit: str | None = None  # None where the axis is the change
+    clipped: bool = False  # some change is off the scale, and drawn at its edge
+
+    @property
+    def widened(self) -> bool:
+        return len({column.width for column in self.columns}) > 1
+
+    @property
+    def height(self) -> int:
+        """With the room that the slanted names take."""
+        return HEIGHT + round(5.8 * max((len(name) + 1 for _, name in self.labels()), default=0))
 
     def line(self, side: str) -> str:
         """The path of "base" or "head", run out to both edges so that a single benchmark has a line too."""
@@ -102,12 +112,12 @@ def relative(entries: Sequence[Entry]) -> Chart:
     """Each benchmark against its own base, worse upwards: the one axis that nanoseconds and bytes can share."""
     changes = [(entry, entry.worse) for entry in entries if entry.worse]
     changes.sort(key=lambda change: -change[1].estimate)
-    scale = Scale.of_changes(end for _, worse in changes for end in (worse.low, worse.high))
+    scale = Scale.of_changes([part for _, worse in changes for part in (worse.low, worse.estimate, worse.high)])
     columns = []
     for (entry, worse), (x, width) in zip(changes, _places([entry for entry, _ in changes]), strict=True):
         whisker = _height(scale, worse.low), _height(scale, worse.high)
         columns.append(Column(entry, x, width, _height(scale, 0), _height(scale, worse.estimate), whisker))
-    return Chart(columns, _ticks(scale))
+    return Chart(columns, _ticks(scale, None), clipped=not all(scale.holds(worse.estimate) for _, worse in changes))
 
 
 def measured(entries: Sequence[Entry]) -> list[Chart]:
@@ -125,7 +135,7 @@ def measured(entries: Sequence[Entry]) -> list[Chart]:
             Column(entry, x, width, _height(scale, base), _height(scale, head))
             for (base, head, entry), (x, width) in zip(levels, places, strict=True)
         ]
-        charts.append(Chart(columns, _ticks(scale), unit))
+        charts.append(Chart(columns, _ticks(scale, unit), unit))
     return charts
 
 
@@ -145,15 +155,34 @@ def _height(scale: Scale, value: float) -> float:
     return round(HEIGHT - _MARGIN - (HEIGHT - 2 * _MARGIN) * scale.at(value), 1)
 
 
-def _ticks(scale: Scale) -> list[tuple[float, float]]:
-    return [(tick, _height(scale, tick)) for tick in scale.ticks(gap=0.13)]
+def _ticks(scale: Scale, unit: str | None) -> list[tuple[str, float]]:
+    return [(_tick(value, unit), _height(scale, value)) for value in scale.ticks(gap=0.14, binary=unit == "B")]
+
+
+def _tick(value: float, unit: str | None) -> str:
+    """Short enough for the margin. The caption names any unit that isn't scaled."""
+    if unit is None:
+        return signed(value)
+    if unit in ("s", "B"):
+        return amount(value, unit)
+    for size, prefix in (1e12, "T"), (1e9, "G"), (1e6, "M"):
+        if abs(value) >= size:
+            return amount(value / size, prefix)
+    return amount(value, "")
 
 
 def _short_names(rows: Sequence[Row]) -> list[str]:
-    """Drop the path that the names share, then the middle of what is still too long."""
+    """Drop the path that the names share, then the start of what is still too long: names differ at their ends."""
     names = [row.name for row in rows]
-    shared = commonprefix([name[:-1] for name in names]) if len(set(names)) > 1 else ""
+    shared = commonprefix([name[:-1] for name in names]) if len(set(names)) > 1 else ""  # noqa: RUF071 (not paths)
     start = max(shared.rfind(separator) for separator in "/:._") + 1
-    labels = [row.name[start:] + (f" {row.metric}" if names.count(row.name) > 1 else "") for row in rows]
-    half = _LABEL_LENGTH // 2
-    return [label if len(label) <= _LABEL_LENGTH else f"{label[: half - 1]}…{label[-half:]}" for label in labels]
+    labels = []
+    for row in rows:
+        namesakes = [other for other in rows if other.name == row.name]
+        label = row.name[start:]
+        if len({other.metric for other in namesakes}) > 1 and row.metric != "time":
+            label += f" {row.metric}"
+        if len({other.suite for other in namesakes}) > 1:
+            label += f" {row.suite[-_LABEL_LENGTH // 2 :]}"
+        labels.append(label if len(label) <= _LABEL_LENGTH else f"…{label[1 - _LABEL_LENGTH :]}")
+    return labels

@@ -67,9 +67,9 @@ def _limits(sides: list[list[float]], medians: list[float]) -> tuple[float, floa
     lower = min(*medians, *(values[len(values) // 10] for values in sides))
     upper = max(*medians, *(values[-1 - len(values) // 10] for values in sides))
     reach = 1.5 * (upper - lower) or float("inf")
-    return max(min(*medians, *(v[0] for v in sides)), lower - reach), min(
-        max(*medians, *(v[-1] for v in sides)), upper + reach
-    )
+    smallest = min(*medians, *(values[0] for values in sides))
+    largest = max(*medians, *(values[-1] for values in sides))
+    return max(smallest, lower - reach), min(largest, upper + reach)
 
 
 def _dots(positions: list[int], middle: int) -> str:

@@ -1,0 +1,81 @@
+"""Analysis results built by hand, so that the pages' tests don't move with the statistics."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bot.analysis import Alert, Comparison, Range, Row, Series, Side, Trend, Welch
+from bot.report.context import Context, Timeline
+from bot.report.page import report_page, repository_page
+
+COMMITS = "https://github.example/team/project/commit"
+MARKUP = "\"'></title></text></svg><img src=x><script>document.title='run'</script>{{ 7 * 7 }}"
+
+
+def side(level, count=20):
+    return Side(level, level * np.linspace(0.98, 1.02, count), 1)
+
+
+def row(name, verdict="unchanged", change=0.0, level=1.0, **fields):
+    usual = {
+        "metric": "time",
+        "unit": "s",
+        "better": "lower",
+        "reason": "The reason.",
+        "base": side(level),
+        "head": side(level * (1 + change)),
+        "reference": level,
+        "change": Range(change, change - 0.02, change + 0.02),
+        "difference": Range(level * change, level * (change - 0.02), level * (change + 0.02)),
+        "floor": 0.05,
+        "noise": 0.01,
+        "welch": Welch(-19.25, 37.5, 0.001),
+        "history": level * (1 + 0.01 * np.sin(np.arange(30))),
+    }
+    return Row(name=name, verdict=verdict, **(usual | fields))
+
+
+def from_zero(name):
+    zero = row(name, "regressed", level=0.0, metric="allocs", unit="allocs/op", floor=None)
+    return replace(zero, head=side(3.0), change=None, difference=Range(3.0, 3.0, 3.0))
+
+
+def one_sided(name, verdict, **fields):
+    sides = {"head" if verdict == "new" else "base": side(1.0)}
+    return Row(name, "time", "s", "lower", verdict, "Only one side has it.", **sides, **fields)
+
+
+def every_kind():
+    return [
+        row("steady", level=3e-9),
+        row("slow", "regressed", 0.21, 0.298),
+        row("quick", "improved", -0.4, 40.0),
+        row("doubtful", "suspect", 0.06),
+        row("noisy", "inconclusive", 0.01, floor=0.6),
+        row("throughput", "regressed", -0.3, 5e6, metric="rate", unit="ops/s", better="higher"),
+        from_zero("allocs"),
+        one_sided("added", "new"),
+        one_sided("crashed", "missing", error="It ran out of memory."),
+    ]
+
+
+def report(rows, context=None, title="team/project", **fields):
+    return report_page(Comparison("separate", tuple(rows), **fields), context or Context(), title=title)
+
+
+def sha(run):
+    return f"{run:07d}".ljust(40, "a")
+
+
+def series(name, values, noise=0.01):
+    return Series(name, "time", "s", "lower", np.array(values, dtype=float), noise, noise and 4 * noise)
+
+
+def step(name, first):
+    return Alert(name, "time", "s", "lower", first, first + 2, 1.0, 1.3, Range(0.3, 0.25, 0.35))
+
+
+def repository(tracked, alerts=(), streaks=(), name="team/project", branch="main"):
+    commits = tuple(sha(run) for run in range(len(tracked[0].values)))
+    timeline = Timeline("", commits, Trend(tuple(alerts), tuple(streaks), tuple(tracked)))
+    return repository_page(name, branch, [timeline], commit_url=COMMITS)

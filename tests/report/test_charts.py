@@ -1,0 +1,138 @@
+import math
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from bot.analysis import Range, Side
+from bot.report.charts import history, overview, samples
+from bot.report.charts.entries import entries_of, range_axis
+from bot.report.charts.scale import Scale
+from tests.pages import from_zero, one_sided, row, side
+
+
+def points(path):
+    return np.array(re.findall(r"-?[\d.]+", path), dtype=float).reshape(-1, 2)
+
+
+def test_worse_points_the_same_way_for_times_rates_negatives_and_zero():
+    negative = replace(row("score", level=-10.0), change=None, difference=Range(2.0, 1.0, 3.0))
+    rows = [row("time", change=0.2), row("rate", change=-0.2, better="higher"), negative, from_zero("allocs")]
+    time, rate, score, allocs = (entry.worse for entry in entries_of(rows))
+    assert time == rate
+    assert score == Range(0.2, 0.1, 0.3)
+    assert allocs.estimate == math.inf
+
+
+def test_what_the_analysis_did_not_compare_is_not_drawn_as_a_change():
+    entries = entries_of([one_sided("added", "new"), replace(row("two units"), change=None, difference=None)])
+    assert not overview.relative(entries).columns
+    assert not overview.measured(entries)
+
+
+def test_a_fifth_stays_visible_beside_a_thousandfold_and_across_ten_orders_of_magnitude():
+    rows = [row("huge", "regressed", 999.0), row("ns", "regressed", 0.2, 1e-9), row("s", "regressed", 0.2, 10.0)]
+    chart = overview.relative(entries_of(rows))
+    huge, small, large = (column.base - column.head for column in chart.columns)
+    assert huge > small == large > 30
+    assert chart.clipped
+
+
+def test_a_change_from_zero_lies_beyond_every_measured_one():
+    axis = range_axis(entries_of([from_zero("allocs"), row("slow", change=0.5)]))
+    assert axis.x(math.inf) > axis.x(0.52) + 5
+    assert not axis.scale.holds(math.inf)
+
+
+def test_only_the_column_of_a_regression_is_filled():
+    rows = [row("noisy", "inconclusive", 0.5), row("slow", "regressed", 0.2), row("maybe", "suspect", 0.1)]
+    chart = overview.relative(entries_of(rows))
+    slow = chart.columns[1]
+    outline = points(chart.gaps("regressed"))
+    assert outline[:, 0].min() == pytest.approx(slow.x - slow.width / 2, abs=0.02)
+    assert outline[:, 0].max() == pytest.approx(slow.x + slow.width / 2, abs=0.02)
+    assert [slow.x, slow.head] in outline.tolist()
+    assert outline[:, 1].max() == slow.base
+
+
+def test_the_fill_stops_where_the_lines_cross():
+    chart = overview.relative(entries_of([row("slow", "regressed", 0.05), row("quick", "improved", -0.6)]))
+    assert points(chart.gaps("regressed"))[:, 1].max() == chart.columns[0].base
+
+
+def test_one_regression_among_two_thousand_is_wide_enough_to_see_and_is_named():
+    steady = row("steady")
+    chart = overview.relative(entries_of([row("slow", "regressed", 0.2), *[steady] * 1999]))
+    assert chart.columns[0].width > 5
+    assert sum(column.width for column in chart.columns) == pytest.approx(100)
+    assert [name for _, name in chart.labels()] == ["slow"]
+
+
+def test_each_unit_has_its_own_axis():
+    rows = [row("size", level=3000.0, unit="B"), row("b", level=10.0), row("a", level=1e-8)]
+    times, sizes = overview.measured(entries_of(rows))
+    assert [column.entry.row.name for column in times.columns] == ["a", "b"]
+    assert [label for label, _ in times.ticks] == ["100 ns", "10 µs", "1 ms", "100 ms", "10 s"]
+    assert sizes.unit == "B"
+
+
+def test_a_tiny_change_in_a_lone_benchmark_looks_tiny():
+    [chart] = overview.measured(entries_of([row("only", change=0.001)]))
+    assert chart.columns[0].base - chart.columns[0].head < 2
+
+
+@pytest.mark.parametrize(
+    ("rows", "labels"),
+    [
+        ([row("tests/speed.py::test_parse"), row("tests/speed.py::test_print")], ["parse", "print"]),
+        ([row("parse"), row("parse", metric="memory")], ["parse", "parse memory"]),
+        ([row("parse", suite="linux"), row("parse", suite="macos")], ["parse linux", "parse macos"]),
+    ],
+)
+def test_labels_keep_what_tells_benchmarks_apart(rows, labels):
+    assert [name for _, name in overview.relative(entries_of(rows)).labels()] == labels
+
+
+@pytest.mark.parametrize("values", [[0.0], [-5.0, 0.0, 1e9], [1e-9, 1e3], [-1.7e308, 1.7e308], [5e-324, 1.0]])
+def test_a_scale_keeps_any_values_in_order_and_in_bounds(values):
+    scale = Scale.of_values(values)
+    places = [scale.at(value) for value in values]
+    assert places == sorted(set(places))
+    assert 0 <= places[0] <= places[-1] <= 1
+    assert scale.ticks(gap=0.14)
+
+
+def test_an_outlier_does_not_squeeze_the_samples_together():
+    head = Side(1.2, np.append(side(1.2).values, 500.0), 1)
+    chart = samples.strips(row("slow", head=head), most=200)
+    assert chart.clipped
+    assert chart.strips[1].median - chart.strips[0].median > 50
+
+
+def test_thinned_samples_keep_their_extremes():
+    chart = samples.strips(row("many", base=side(1.0, 10_000), head=side(1.0, 10_000)), most=50)
+    assert chart.thinned
+    assert chart.strips[0].dots.count("h0") == 50
+    assert (chart.low, chart.high) == (0.98, 1.02)
+
+
+def test_a_history_makes_room_for_head():
+    chart = history.of_row(row("slow", change=1.0))
+    assert chart.high == 2.0
+    assert chart.y(2.0) < chart.y(1.0)
+
+
+def test_the_line_breaks_where_runs_are_missing():
+    assert re.findall(r"M(\d+)", history.history(np.array([1, 2, np.nan, 1, np.nan, 2]), None).line) == ["0", "3", "5"]
+
+
+@pytest.mark.parametrize(("after", "steps"), [(1.3, [20]), (0.7, [])], ids=["confirmed step", "improvement"])
+def test_the_band_follows_the_level(after, steps):
+    chart = history.history(np.array([1.0] * 20 + [after] * 20), 0.01, steps=steps)
+    assert re.findall(r"M([\d.]+)", chart.band) == ["0", "19.5"]
+    assert (chart.low, chart.high) == pytest.approx((min(after, 1) * 0.98, max(after, 1) * 1.02))
+
+
+def test_one_outlier_does_not_move_the_band():
+    assert history.history(np.array([1.0] * 20 + [5.0] + [1.0] * 20), 0.01).band.count("M") == 1
