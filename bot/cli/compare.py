@@ -69,7 +69,9 @@ def command(
     Exit status: 0 nothing regressed, 1 a regression, 2 bad usage or input.
     """
     if len(inputs) not in (1, 2):
-        raise click.UsageError("Give BASE and HEAD, or one RESULTS with both. Put a side's files into one folder.")
+        raise click.UsageError(
+            "Give BASE and HEAD, or one RESULTS with both. Put a side's files, or those of --history, into one folder."
+        )
     if len(inputs) == 2 and (base_branch or head_branch):
         raise click.UsageError("--base-branch and --head-branch choose from one table. Give it as the only input.")
 
@@ -106,7 +108,7 @@ def _pair(paths: Sequence[Path], design: Design | None) -> Sides:
     if len(base) != len(head) or len(base) < 2:
         raise InputError(
             f"--design paired needs the same number of rounds on each side, and at least two, but BASE has {len(base)} "
-            f"and HEAD has {len(head)}. Give two folders with one result file a round, or let `benchwarden run` measure."
+            f"and HEAD has {len(head)}. Give two folders with one result file a round, or use `benchwarden run`."
         )
     return Sides(base, head, "paired")
 
@@ -133,15 +135,17 @@ def _examples(runs: Sequence[Run]) -> str:
 def _render(comparison: Comparison, form: str, everything: bool) -> bytes:
     """Documents are UTF-8 wherever they go; only the text follows the terminal's encoding."""
     if form == "json":
-        return json.dumps(comparison.to_dict()).encode() + b"\n"
+        # The same JSON, but a name such as ##[error] can't command a CI runner.
+        return json.dumps(comparison.to_dict()).replace("##", r"#\u0023").encode() + b"\n"
     if form == "markdown":
         from bot.report.markdown import comment
 
         return comment(comparison).encode()
     if form == "html":
+        from bot.report.context import Context
         from bot.report.page import report_page
 
-        return report_page(comparison).encode(errors="replace")
+        return report_page(comparison, Context(), title="Benchmark comparison").encode(errors="replace")
     from rich.console import Console
 
     from bot.report.terminal import show

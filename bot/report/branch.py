@@ -6,7 +6,7 @@ from bot.analysis import Alert, Streak
 from bot.report import picture, wording
 from bot.report.context import Step
 from bot.report.markup import (
-    bullets,
+    WARNING,
     commit,
     fit,
     label,
@@ -14,9 +14,10 @@ from bot.report.markup import (
     name,
     paragraphs,
     phrase,
+    remarks,
+    stacked,
     table_row,
     unbroken,
-    warning,
 )
 
 _ROWS = 200
@@ -29,17 +30,20 @@ def issue_title(step: Step) -> str:
 
 def issue_body(step: Step) -> str:
     alerts = sorted(step.alerts, key=lambda alert: (_recovered(alert, step), -wording.worsening(alert)))
-    back = len(alerts) - len(_still_worse(step))
-    if back == len(alerts):
-        ending = "Everything has recovered."
-    else:
-        ending = (
-            f"{f'{back:,} of {len(alerts):,} recovered so far. ' if back else ''}"
-            "This issue closes itself once everything has recovered. "
-            "If the change is intended, close it: that accepts the new level."
-        )
     lead = f"**{wording.finding(alerts)}** on {name(step.branch)}. {_culprit(step)}"
-    return paragraphs(lead, _table(alerts, step), ending, _page(step.page_url), f"<sub>{picture.LEGEND}</sub>") + "\n"
+    legend = f"<sub>{picture.LEGEND}</sub>"
+    return paragraphs(lead, _table(alerts, step), _outlook(step), _page(step.page_url), legend) + "\n"
+
+
+def _outlook(step: Step) -> str:
+    total, remaining = len(step.alerts), len(_still_worse(step))
+    if not remaining:
+        return "Everything has recovered."
+    progress = f"{total - remaining:,} of {total:,} recovered so far. " if remaining < total else ""
+    return (
+        f"{progress}This issue closes itself once everything has recovered. "
+        "If the change is intended, close it: that accepts the new level."
+    )
 
 
 def _recovered(alert: Alert, step: Step) -> bool:
@@ -65,10 +69,10 @@ def _table(alerts: Sequence[Alert], step: Step) -> str:
     suites = wording.several_suites(alerts)
 
     def line(alert: Alert, drawing: str) -> str:
-        words, span = phrase(wording.change(alert)), phrase(wording.span(alert))
+        words = unbroken(wording.change(alert))
         change = f"{words}, *recovered*" if _recovered(alert, step) else f"**{words}**"
         levels = (unbroken(wording.amount(level, alert.unit)) for level in (alert.before, alert.after))
-        return table_row(label(alert, suite=suites), *levels, change + (span and f"<br><sub>{span}</sub>"), drawing)
+        return table_row(label(alert, suite=suites), *levels, stacked(change, wording.span(alert)), drawing)
 
     head = table_row("Benchmark", "Before", "After", "Change (95% range)", picture.HEADING), "|---|--:|--:|---|---|"
     shown = alerts[:_ROWS]
@@ -93,8 +97,8 @@ def commit_state(
     streaks = sorted(streaks, key=lambda each: -each.length)
     history = f"{wording.plural(runs, 'run')} of history"
     summary = paragraphs(
-        warning(bullets(problems, 8_000)),
-        fit(map(_open_step, steps), len(steps), 25_000),
+        remarks(problems, 8_000, WARNING),
+        fit(map(_open_step, steps), len(steps), 25_000, gap="\n\n"),
         _streaks(streaks, streak),
         f"Judged on {history}. A step is confirmed once {wording.plural(streak, 'commit')} in a row measure worse.",
         _page(page_url),
@@ -104,10 +108,10 @@ def commit_state(
         parts.append(wording.finding([alert for step in steps for alert in _still_worse(step)]))
     if streaks:
         count = wording.plural(wording.count_benchmarks(streaks), "benchmark")
-        parts.append(f"{count} measured worse, {streaks[0].length} of {streak} commits in a row")
+        parts.append(f"{count} measured worse on {streaks[0].length} of {streak} commits, not yet confirmed")
     if problems:
         parts.append("some results are missing")
-    quiet = f"All steady, with {history}" if runs > streak else f"Too early to judge, with {history}"
+    quiet = f"No lasting slowdown found, with {history}" if runs > streak else f"Too early to judge, with {history}"
     return wording.capital("; ".join(parts)) or quiet, summary + "\n"
 
 
@@ -116,7 +120,7 @@ def _open_step(step: Step) -> str:
     suites = wording.several_suites(alerts)
     lines = (f"- {label(alert, suite=suites)}: {phrase(wording.change(alert))}" for alert in alerts[:20])
     pull = f" (#{step.pull})" if step.pull else ""
-    return paragraphs(f"**Worse since {commit(step.first)}**{pull}", fit(lines, len(alerts), 8_000)) + "\n"
+    return paragraphs(f"**Worse since {commit(step.first)}**{pull}", fit(lines, len(alerts), 8_000))
 
 
 def _streaks(streaks: Sequence[Streak], needed: int) -> str:

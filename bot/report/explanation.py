@@ -18,14 +18,14 @@ def explain(rows: Sequence[Row], comparison: Comparison) -> str:
         return "No benchmark matches. The names are in the report's fold, and `*` stands for any text.\n"
     suites = wording.several_suites(comparison.rows)
     sections = (_section(row, comparison, suites) for row in wording.worst_first(rows, Context())[:_ROWS])
-    body = fit(sections, len(rows), LIMIT - 1_000, rest="more matched; ask for them by a longer name.")
-    return paragraphs(body.rstrip(), f"<sub>{wording.method(comparison)}</sub>") + "\n"
+    body = fit(sections, len(rows), LIMIT - 1_000, gap="\n\n", rest="more matched; ask for them by a longer name.")
+    return paragraphs(body, f"<sub>{wording.method(comparison)}</sub>") + "\n"
 
 
 def _section(row: Row, comparison: Comparison, suites: bool) -> str:
     title = f"#### {label(row, suite=suites)}: {wording.verdict(row)}{'' if row.gates else ', report only'}"
     facts = "\n".join(f"- **{name}:** {text}" for name, text in _facts(row, comparison.policy.alpha))
-    return paragraphs(title, prose(row.reason), facts) + "\n"
+    return paragraphs(title, prose(row.reason), facts)
 
 
 def _facts(row: Row, alpha: float) -> Iterator[tuple[str, str]]:
@@ -35,10 +35,12 @@ def _facts(row: Row, alpha: float) -> Iterator[tuple[str, str]]:
         base, head = wording.levels(row)
         span = f" (95% range {span})" if (span := wording.span(row)) else ""
         yield "Change", phrase(f"{change}{span}, from {base} to {head}", 300)
+    if row.base and row.reference is not None and row.history is not None:
+        yield "Held against", f"{phrase(wording.levels(row)[0])}, the level of the base and the runs before it"
     if row.floor is not None:
         yield "Floor", f"a worsening of {wording.percent(row.floor)} would be caught four times in five"
     if row.noise is not None:
-        yield "Noise", f"{wording.percent(row.noise)} (standard deviation)"
+        yield "Noise", f"{wording.percent(row.noise)} (one standard deviation)"
     for name, side in ("Base", row.base), ("Head", row.head):
         if side:
             yield name, phrase(_samples(side, row.unit), 600)
@@ -50,20 +52,25 @@ def _facts(row: Row, alpha: float) -> Iterator[tuple[str, str]]:
 
 
 def _samples(side: Side, unit: str) -> str:
-    def amount(value: float) -> str:
-        return wording.amount(float(value), unit)
-
     values = side.values
-    spread = f"{amount(values.min())} to {amount(values.max())}"
-    listed = ", ".join(map(amount, values)) if len(values) <= _SAMPLES else spread
     counts = f"{wording.plural(len(values), 'sample')} in {wording.plural(side.runs, 'run')}"
-    return f"median {amount(side.median)} of {counts}" + (f" ({listed})" if len(values) > 1 else "")
+    if values.min() == values.max():
+        return f"{wording.amount(side.median, unit)} ({counts})"
+    if len(values) <= _SAMPLES:
+        listed = ", ".join(wording.amount(value, unit) for value in values.tolist())
+    else:
+        listed = _extent(float(values.min()), float(values.max()), unit)
+    return f"median {wording.amount(side.median, unit)} ({counts}: {listed})"
+
+
+def _extent(low: float, high: float, unit: str) -> str:
+    return " to ".join(dict.fromkeys(wording.amount(end, unit) for end in (low, high)))
 
 
 def _history(row: Row, past: list[float]) -> str:
-    latest = [side.median for side in (row.base, row.head) if side]
-    line = picture.sparkline([*past, *latest])
-    names = " and ".join(name for name, side in (("base", row.base), ("head", row.head)) if side)
-    extent = phrase(f"{wording.amount(min(past), row.unit)} to {wording.amount(max(past), row.unit)}")
+    latest = {name: side.median for name, side in (("base", row.base), ("head", row.head)) if side}
+    line = picture.sparkline([*past, *latest.values()])
     drawing = " ".join([line[: len(past)], *line[len(past) :]])
-    return f"`{drawing}` {wording.plural(len(past), 'earlier run')} ({extent})" + (names and f", then {names}")
+    extent = phrase(_extent(min(past), max(past), row.unit))
+    then = f", then {' and '.join(latest)}" if latest else ""
+    return f"`{drawing}` {wording.plural(len(past), 'earlier run')} ({extent}){then}"

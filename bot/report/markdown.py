@@ -1,13 +1,14 @@
 """The pull request's comment, which is also its check's summary."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from bot.analysis import Comparison, Row
 from bot.report import picture, wording
 from bot.report.context import Acceptance, Baseline, Context
 from bot.report.markup import (
     LIMIT,
-    bullets,
+    WARNING,
     code,
     commit,
     fit,
@@ -18,10 +19,11 @@ from bot.report.markup import (
     name,
     paragraphs,
     phrase,
+    remarks,
     size,
+    stacked,
     table_row,
     unbroken,
-    warning,
 )
 
 __all__ = ["code", "comment", "literal"]
@@ -35,31 +37,39 @@ def comment(comparison: Comparison, context: Context = Context()) -> str:  # noq
     rows = wording.worst_first(comparison.rows, context)
     suites = wording.several_suites(rows)
     changed = [row for row in rows if wording.has_changed(row)]
-    warnings = comparison.warnings
+    acceptances = (_acceptance(each, changed, suites) for each in context.acceptances)
     top = paragraphs(
         f"### {wording.headline(comparison, context)}",
-        _trouble(rows, context.problems, suites),
+        remarks(context.problems, 2 * _LIST, WARNING),
+        _failures(rows, suites),
         _changes(changed, context, suites),
-        fit((_acceptance(each, changed, suites) for each in context.acceptances), len(context.acceptances), _LIST),
+        fit(acceptances, len(context.acceptances), _LIST, gap="\n\n"),
         _summary(comparison, context),
-        bullets(context.notes, _LIST),
+        remarks(context.notes, _LIST),
         _next_steps(changed, context),
-        fold(wording.plural(len(warnings), "warning"), bullets(warnings, _LIST)) if warnings else "",
+        _warnings(comparison),
     )
     if not rows:
         return top + "\n"
     method = paragraphs(wording.method(comparison), picture.LEGEND if changed else "")
     table = _everything(rows, context, suites, LIMIT - size(top) - size(method) - 200)
-    return (
-        paragraphs(top, fold("All benchmarks, what each could detect, and the method", paragraphs(table, method)))
-        + "\n"
-    )
+    details = fold("All benchmarks, what each could detect, and the method", paragraphs(table, method))
+    return paragraphs(top, details) + "\n"
 
 
-def _trouble(rows: Sequence[Row], problems: Sequence[str], suites: bool) -> str:
-    failed = list({(row.suite, row.name): row for row in rows if row.error}.values())
-    failures = (f"- {label(row, suite=suites)} failed: {phrase(row.error or '', 300)}" for row in failed)
-    return warning(paragraphs(bullets(problems, 2 * _LIST), fit(failures, len(failed), _LIST)))
+def _failures(rows: Sequence[Row], suites: bool) -> str:
+    failed = {(row.suite, row.name): row for row in rows if row.error}.values()
+    lines = (f"{WARNING}{label(row, suite=suites)} failed: {phrase(row.error or '', 300)}" for row in failed)
+    return fit(lines, len(failed), _LIST, gap="\n\n")
+
+
+def _warnings(comparison: Comparison) -> str:
+    """Folded, since they tend to repeat on every pull request, unless they may bear on an alarm."""
+    count = len(comparison.warnings)
+    text = remarks(comparison.warnings, _LIST)
+    if not count or (count <= 2 and any(map(wording.looks_worse, comparison.rows))):
+        return text
+    return fold(wording.plural(count, "warning"), text)
 
 
 def _changes(changed: Sequence[Row], context: Context, suites: bool) -> str:
@@ -84,25 +94,28 @@ def _levels(row: Row) -> list[str]:
 
 
 def _change(row: Row, context: Context) -> str:
-    words = phrase(wording.change(row))
-    marks = _marks(row, context)
-    if row.verdict == "suspect":
-        marks.insert(0, "not proven")
-    first = f"{words}, *{', '.join(marks)}*" if marks else f"**{words}**" if row.verdict == "regressed" else words
+    words = unbroken(wording.change(row))
+    marks = ["not proven"] if row.verdict == "suspect" else []
+    marks += _excuses(row, context)
+    if marks:
+        words += f", *{', '.join(marks)}*"
+    elif row.verdict == "regressed":
+        words = f"**{words}**"
     span = wording.span(row)
     if span and row.change and row.difference:
         span += f", {wording.amounts(row.difference, row.unit)}"
-    return f"{first}<br><sub>{phrase(span)}</sub>" if span else first
+    return stacked(words, span)
 
 
-def _marks(row: Row, context: Context) -> list[str]:
+def _excuses(row: Row, context: Context) -> list[str]:
+    """Why the row can't fail the check."""
     if not row.gates:
         return ["report only"]
     return ["accepted"] if _covered(row, context.acceptances) else []
 
 
 def _covered(row: Row, acceptances: Sequence[Acceptance]) -> bool:
-    return row.verdict in ("regressed", "suspect") and any(wording.identity(row) in each.rows for each in acceptances)
+    return wording.looks_worse(row) and any(wording.identity(row) in each.rows for each in acceptances)
 
 
 def _acceptance(acceptance: Acceptance, changed: Sequence[Row], suites: bool) -> str:
@@ -111,24 +124,27 @@ def _acceptance(acceptance: Acceptance, changed: Sequence[Row], suites: bool) ->
     if len(rows) > 3:
         what.append(f"and {len(rows) - 3:,} more")
     who = name(acceptance.user)
-    return f"- {who} accepted {', '.join(what) or 'an earlier regression'}: {phrase(acceptance.reason, 500)}"
+    return f"{who} accepted {', '.join(what) or 'an earlier regression'}: {phrase(acceptance.reason, 500)}"
 
 
 def _summary(comparison: Comparison, context: Context) -> str:
-    sentences = [wording.tally(row for row in comparison.rows if not wording.has_changed(row) and not row.error)]
-    blind_spot = wording.blind_spot([row for row in comparison.rows if row.gates] or comparison.rows)
-    if blind_spot not in wording.headline(comparison, context):
-        sentences.append(blind_spot.capitalize())
-    sources = [_commits(context)]
-    if comparison.design == "paired":
-        sources.append("measured in turns on one machine")
-    elif comparison.history_runs:
-        sources.append(f"noise learned from {wording.plural(comparison.history_runs, 'run')}")
-    source = "; ".join(filter(None, sources))
-    sentences.append(wording.capital(source))
-    if context.page_url:
+    source = "; ".join(filter(None, [_commits(context), _noise_source(comparison)]))
+    sentences = [*wording.remainder(comparison, context), wording.capital(source)]
+    if context.page_url and comparison.rows:
         sentences.append(link("Charts and details", context.page_url))
     return " ".join(f"{sentence}." for sentence in sentences if sentence)
+
+
+def _noise_source(comparison: Comparison) -> str:
+    repeats = max((row.head.runs for row in comparison.rows if row.base and row.head), default=0)
+    if not repeats or comparison.design == "same-machine":
+        return ""
+    if comparison.design == "paired":
+        return f"{wording.plural(repeats, 'round')} on one machine"
+    again = f"measured {repeats} times; " if repeats > 1 else ""
+    if not comparison.history_runs:
+        return f"{again}no history yet, so the noise is a cautious guess"
+    return f"{again}noise learned from {wording.plural(comparison.history_runs, 'run')}"
 
 
 def _commits(context: Context) -> str:
@@ -137,40 +153,42 @@ def _commits(context: Context) -> str:
     if len(baselines) > 4:
         bases.append(f"{len(baselines) - 4} more")
     head = commit(context.head) if context.head else ""
-    return f"{head} against {' and '.join(bases)}".strip() if bases else head and f"Results of {head}"
+    if bases:
+        return f"{head} against {' and '.join(bases)}".strip()
+    return f"Commit {head}" if head else ""
 
 
 def _baseline(baseline: Baseline) -> str:
-    remarks = ["approximate"] if baseline.approximate else []
+    caveats = ["approximate"] if baseline.approximate else []
     if baseline.distance:
-        remarks.append(f"{wording.plural(baseline.distance, 'commit')} back")
+        caveats.append(f"the nearest with results, {wording.plural(baseline.distance, 'commit')} back")
     where = f"{commit(baseline.sha)} on {name(baseline.branch)}"
-    return f"{where} ({', '.join(remarks)})" if remarks else where
+    return f"{where} ({'; '.join(caveats)})" if caveats else where
 
 
 def _next_steps(changed: Sequence[Row], context: Context) -> str:
     if not context.head:
         return ""
-    open_verdicts = {row.verdict for row in changed if not _marks(row, context)}
+    open_verdicts = {row.verdict for row in changed if not _excuses(row, context)}
     hints = {
         "regressed": "Intended? Comment `/bench accept <reason>`.",
-        "suspect": "To settle what isn't proven, comment `/bench confirm` and it is measured again.",
+        "suspect": "To settle what isn't proven, `/bench confirm` measures again.",
     }
     return " ".join(hint for verdict, hint in hints.items() if verdict in open_verdicts)
 
 
 def _everything(rows: Sequence[Row], context: Context, suites: bool, budget: int) -> str:
-    def line(row: Row) -> str:
-        verdict = ", ".join([wording.verdict(row), *_marks(row, context)])
-        change, span = (phrase(text) for text in (wording.change(row), wording.span(row)))
-        floor = "–" if row.floor is None else wording.percent(row.floor)
-        return table_row(
-            label(row, suite=suites),
-            verdict,
-            *_levels(row),
-            f"{change}<br><sub>{span}</sub>" if span else change,
-            floor,
-        )
+    head = table_row("Benchmark", "Base", _head(context), "Change (95% range)", "Floor"), "|---|--:|--:|---|--:|"
+    return fit(_by_verdict(rows, context, suites), len(rows), budget, head=head)
 
-    head = table_row("Benchmark", "Verdict", "Base", _head(context), "Change (95% range)", "Floor")
-    return fit(map(line, rows), len(rows), budget, head=(head, "|---|---|--:|--:|---|--:|"))
+
+def _by_verdict(rows: Sequence[Row], context: Context, suites: bool) -> Iterator[str]:
+    """A table row for each of `rows`. The first of each verdict comes with a heading row."""
+    for verdict, group in groupby(rows, key=wording.verdict):
+        heading = table_row(f"**{wording.capital(verdict)}**") + "\n"
+        for row in group:
+            excuses = "".join(f" *({excuse})*" for excuse in _excuses(row, context))
+            change = stacked(unbroken(wording.change(row)), wording.span(row))
+            floor = "–" if row.floor is None else wording.percent(row.floor)
+            yield heading + table_row(label(row, suite=suites) + excuses, *_levels(row), change, floor)
+            heading = ""

@@ -6,12 +6,14 @@ from collections.abc import Iterable, Sequence
 from bot.report.wording import Named, visible
 
 LIMIT = 63_000  # bytes; GitHub takes 65,535, and the App adds its marker
+WARNING = "⚠️ "
 
 # GitHub makes mentions, references, emoji and formulas after it has undone backslash escapes.
 # Only code spans are spared, so any word that could act goes into one.
 _ACTIVE = re.compile(r"[\\`*_~\[\]<>&|#@$]|:\S|www\.|(?<![a-z0-9])[a-z]+-\d|[0-9a-f]{7}", re.IGNORECASE)
 _WORD = re.compile(r"(?<!\S)([(\"']*)(?:`([^`]+)`|(\S+?))([)\"'.,;:!?]{0,4})(?!\S)")
 _OPENS_BLOCK = re.compile(r"[-+=/:]|\d+[.)](?!\S)|```")  # a list, a rule, a fence or a /bench command
+_PIECE = re.compile(r".{1,60}$|.{10,48}(?:::|[/ ,])|.{10,49}[._\[(-]|.{50}")  # a line's worth, to a separator if any
 
 
 def code(text: str) -> str:
@@ -65,7 +67,9 @@ def name(text: str, length: int = 80) -> str:
 
 
 def label(item: Named, *, suite: bool) -> str:
-    parts = [name(item.name, 160)]
+    # A code span never wraps inside a word, and a long one would push the numbers out of sight.
+    pieces = _PIECE.findall(_clip(visible(_clip(item.name, 200)), 200)) or [""]
+    parts = ["<wbr>".join(map(code, pieces))]
     if item.metric != "time":
         parts.append(phrase(item.metric, 60))
     if suite and item.suite:
@@ -79,6 +83,11 @@ def commit(sha: str) -> str:
 
 def link(text: str, url: str) -> str:
     return f"[{text}](<{url}>)"
+
+
+def stacked(markdown: str, small: str) -> str:
+    """A table cell with a second line in small print."""
+    return f"{markdown}<br><sub>{phrase(small)}</sub>" if small else markdown
 
 
 def table_row(*cells: str) -> str:
@@ -96,31 +105,29 @@ def fit(
     budget: int,
     *,
     head: Sequence[str] = (),
+    gap: str = "\n",
     rest: str = "more left out for lack of room.",
 ) -> str:
     """As many of the `total` lines as fit into `budget` bytes under `head`, and how many were left out."""
     if not total:
         return ""
     kept: list[str] = []
-    budget -= size("\n".join(head)) + size(rest) + 20
+    budget -= size(gap.join(head)) + size(rest) + 20
     for line in lines:
-        budget -= size(line) + 1
+        budget -= size(line) + len(gap)
         if budget < 0:
             break
         kept.append(line)
-    return paragraphs("\n".join([*head, *kept]), f"{total - len(kept):,} {rest}" if len(kept) < total else "")
+    return paragraphs(gap.join([*head, *kept]), f"{total - len(kept):,} {rest}" if len(kept) < total else "")
 
 
-def bullets(texts: Sequence[str], budget: int) -> str:
-    return fit((f"- {prose(text)}" for text in texts), len(texts), budget)
+def remarks(texts: Sequence[str], budget: int, sign: str = "") -> str:
+    """A paragraph for each text."""
+    return fit((sign + prose(text) for text in texts), len(texts), budget, gap="\n\n")
 
 
 def paragraphs(*parts: str) -> str:
     return "\n\n".join(filter(None, parts))
-
-
-def warning(body: str) -> str:
-    return "\n".join(f"> {line}".rstrip() for line in ["[!WARNING]", *body.split("\n")]) if body else ""
 
 
 def fold(summary: str, body: str) -> str:

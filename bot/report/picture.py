@@ -9,7 +9,7 @@ _CELLS = 12  # beside the one for zero
 _REACH = math.log(4)  # one huge change must not squeeze all the others into a cell
 _BARS = "▁▂▃▄▅▆▇█"
 
-HEADING = "Better ↔ worse"
+HEADING = "← better · worse →"
 LEGEND = "In the pictures, │ is no change, ● the estimate and ━ its range, on one scale with worse to the right."
 
 

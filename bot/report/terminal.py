@@ -4,6 +4,7 @@ The columns are laid out here: rich's Table cuts long names, and takes about a m
 """
 
 import textwrap
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -12,7 +13,7 @@ from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.style import Style
 
-from bot.analysis import Comparison, Row
+from bot.analysis import Comparison, Row, Verdict
 from bot.report import wording
 from bot.report.context import Context
 
@@ -20,6 +21,8 @@ _BOLD, _DIM = Style(bold=True), Style(dim=True)
 _COLOURS = {"regressed": Style(color="red"), "suspect": Style(color="yellow"), "improved": Style(color="green")}
 _ASCII = str.maketrans({"µ": "u", "×": "x", "–": "-"})
 _HEADINGS = {"suspect": "Suspect: measure again", "inconclusive": "Too noisy to judge"}
+_COLUMNS = "Base", "Head", "Change (95% range)"
+_PIPE_WIDTH = 200  # a log scrolls sideways, and grep wants a benchmark on one line
 
 Line = tuple[str, Style | None]
 
@@ -28,7 +31,9 @@ def show(comparison: Comparison, console: Console, *, everything: bool = False) 
     """Print the verdict and what changed; with `everything`, each benchmark and the figures behind its verdict."""
     ascii_only, encoding = console.options.ascii_only, console.encoding
     segments = []
-    for text, style in _lines(comparison, console.width, everything):
+    for text, style in _lines(comparison, console.width if console.is_terminal else _PIPE_WIDTH, everything):
+        if text.lstrip().startswith("::"):  # GitHub Actions would take it for a command
+            text = text.replace("::", "\\::", 1)
         if ascii_only:
             text = text.translate(_ASCII).encode(encoding, "backslashreplace").decode(encoding)
         segments += [Segment(text, style), Segment("\n")]
@@ -36,38 +41,36 @@ def show(comparison: Comparison, console: Console, *, everything: bool = False) 
 
 
 def _lines(comparison: Comparison, width: int, everything: bool) -> Iterator[Line]:
-    def wrapped(text: str, style: Style | None = None, indent: str = "") -> Iterator[Line]:
-        lines = textwrap.wrap(
-            wording.visible(text),
-            min(width, 100),
-            subsequent_indent=indent,
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
-        return ((line, style) for line in lines)
-
     rows = wording.worst_first(comparison.rows, Context())
     suites = wording.several_suites(rows)
-    headline = wording.headline(comparison, Context())
-    yield from wrapped(headline, _BOLD + _COLOURS.get(comparison.verdict))
+    yield from _wrapped(wording.headline(comparison, Context()), width, _BOLD + _COLOURS.get(comparison.verdict))
     for row in rows:
         if row.error:
-            yield from wrapped(f"Failed: {_label(row, suites)}: {row.error}", _COLOURS["regressed"], "  ")
-    # A short list of noisy benchmarks is worth seeing unasked: their ranges are all that there is to learn.
-    noisy = [row for row in rows if row.verdict == "inconclusive"]
-    shown = rows if everything else [*filter(wording.has_changed, rows), *(noisy if len(noisy) <= 5 else ())]
-    yield from _table(shown, suites, width, comparison.policy.alpha if everything else None)
-    yield "", None
-    blind_spot = wording.blind_spot([row for row in rows if row.gates] or rows)
-    sentences = [
-        wording.tally(row for row in rows if not row.error),
-        "" if blind_spot in headline else blind_spot.capitalize(),
-    ]
-    yield from wrapped(" ".join(f"{sentence}." for sentence in sentences if sentence))
-    for warning in comparison.warnings:
-        yield from wrapped(f"Warning: {warning}", _COLOURS["suspect"], "  ")
+            yield from _wrapped(f"Failed: {_label(row, suites)}: {row.error}", width, _COLOURS["regressed"])
+    measured = [row for row in rows if not row.error]
     if everything:
-        yield from wrapped(wording.method(comparison), _DIM)
+        yield from _table(measured, suites, width, comparison.policy.alpha)
+    else:
+        yield from _table(_worth_seeing(measured), suites, width, None)
+    if sentences := wording.remainder(comparison, Context()):
+        yield "", None
+        yield from _wrapped(". ".join(sentences) + ".", width)
+    for warning in comparison.warnings:
+        yield from _wrapped(f"Warning: {warning}", width, _COLOURS["suspect"])
+    if everything:
+        yield from _wrapped(wording.method(comparison), width, _DIM)
+
+
+def _worth_seeing(rows: Sequence[Row]) -> list[Row]:
+    """What changed, and the rows of any other verdict that has few enough to take in at a glance."""
+    counts = Counter(row.verdict for row in rows)
+    return [row for row in rows if wording.has_changed(row) or counts[row.verdict] <= 5]
+
+
+def _wrapped(text: str, width: int, style: Style | None = None, indent: str = "") -> Iterator[Line]:
+    room = max(min(width, 120) - len(indent), 20)
+    lines = textwrap.wrap(wording.visible(text), room, break_long_words=False, break_on_hyphens=False)
+    return ((indent + line, style) for line in lines)
 
 
 def _label(row: Row, suites: bool) -> str:
@@ -82,20 +85,27 @@ def _cells(row: Row, suites: bool) -> list[str]:
     return [wording.visible(cell) for cell in cells]
 
 
+def _heading(verdict: Verdict) -> list[str]:
+    return [_HEADINGS.get(verdict, verdict.capitalize()), *_COLUMNS]
+
+
 def _table(rows: Sequence[Row], suites: bool, width: int, alpha: float | None) -> Iterator[Line]:
-    """One block a verdict. With `alpha`, each row is followed by its figures."""
+    """One block a verdict, all in the same columns. With `alpha`, each row is followed by its figures."""
+    if not rows:
+        return
+    body = {row: _cells(row, suites) for row in rows}
+    headings = map(_heading, {row.verdict for row in rows})
+    names, bases, heads, changes = ([*map(cell_len, column)] for column in zip(*headings, *body.values(), strict=True))
+    room = max(width - max(bases) - max(heads) - max(changes) - 6, 22)
+    widths = max(length for length in names if length <= room), max(bases), max(heads)
     for verdict, group in groupby(rows, key=lambda row: row.verdict):
-        members = list(group)
-        heading = [_HEADINGS.get(verdict, verdict.capitalize()), "Base", "Head", "Change (95% range)"]
-        body = [_cells(row, suites) for row in members]
-        names, bases, heads, changes = (max(map(cell_len, column)) for column in zip(heading, *body, strict=True))
-        widths = min(names, max(width - bases - heads - changes - 6, 10)), bases, heads
         yield "", None
-        yield _aligned(heading, widths), _BOLD
-        for row, cells in zip(members, body, strict=True):
-            yield _aligned(cells, widths), _COLOURS.get(verdict)
+        yield _aligned(_heading(verdict), widths), _BOLD
+        for row in group:
+            yield _aligned(body[row], widths), _COLOURS.get(verdict)
             if alpha is not None:
-                yield from ((f"  {wording.visible(line)}", _DIM) for line in _figures(row, alpha, width - 2))
+                for figures in _figures(row, alpha):
+                    yield from _wrapped(figures, width, _DIM, "  ")
 
 
 def _aligned(cells: Sequence[str], widths: tuple[int, int, int]) -> str:
@@ -105,6 +115,6 @@ def _aligned(cells: Sequence[str], widths: tuple[int, int, int]) -> str:
     return f"{name}{padding}  {base:>{widths[1]}}  {head:>{widths[2]}}  {change}".rstrip()
 
 
-def _figures(row: Row, alpha: float, width: int) -> list[str]:
+def _figures(row: Row, alpha: float) -> list[str]:
     reason = row.reason if row.floor is None else f"{row.reason} Floor: {wording.percent(row.floor)}."
-    return [*textwrap.wrap(reason, max(width, 20), break_long_words=False), *wording.statistics(row, alpha)]
+    return [reason, *wording.statistics(row, alpha)]

@@ -1,6 +1,7 @@
 """Numbers and verdicts in plain words, so that every kind of report says the same thing."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
@@ -26,13 +27,14 @@ _SCALES = {
     "B": ((2.0**40, "TiB"), (2.0**30, "GiB"), (2.0**20, "MiB"), (2.0**10, "KiB"), (1.0, "B")),
     "ops/s": ((1e9, "G ops/s"), (1e6, "M ops/s"), (1.0, "ops/s")),
 }
+_LOG_COMMAND = re.compile(r"##(?=\w*\[)")  # CI runners obey ##[error] and its kin anywhere in a line
 
 
 def visible(text: str) -> str:
-    """Spell out line breaks, terminal codes and direction overrides, which would otherwise act."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    """Spell out line breaks, terminal codes, direction overrides and log commands, which would otherwise act."""
+    if not text.isprintable():
+        text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return _LOG_COMMAND.sub(r"#\\#", text)
 
 
 def capital(text: str) -> str:
@@ -49,7 +51,9 @@ def percent(share: float) -> str:
         return f"{size:.2g}%"
     if size >= 9.95:
         return f"{size:,.0f}%"
-    return f"{size:.1g}%" if 0.001 <= size < 0.095 else f"{size:.1f}".removesuffix(".0") + "%"
+    if 0.001 <= size < 0.095:
+        return f"{size:.1g}%"
+    return f"{size:.1f}".removesuffix(".0") + "%"
 
 
 def amount(value: float, unit: str) -> str:
@@ -83,7 +87,9 @@ def _number(value: float, sign: str = "") -> str:
 def levels(row: Row) -> tuple[str, str]:
     """What head was held against, and head. With a history the first is not the base run's own median."""
     base = row.base.median if row.reference is None and row.base else row.reference
-    return "–" if base is None else amount(base, row.unit), amount(row.head.median, row.unit) if row.head else "–"
+    head = row.head.median if row.head else None
+    before, after = ("–" if level is None else amount(level, row.unit) for level in (base, head))
+    return before, after
 
 
 def is_speed(item: Changed) -> bool:
@@ -110,7 +116,8 @@ def _size(item: Changed, share: float, within: Range) -> str:
     large = within.estimate >= 1 or within.estimate <= -0.5
     if is_speed(item) and large and (within.low > 0 or (within.high < 0 and within.low > -1)):
         factor = max(1 + share, 1 / (1 + share))
-        return f"{_number(round(factor, 1 if factor < 10 else 0))}×"
+        decimals = 2 if factor < 1.5 else 1 if factor < 10 else 0
+        return f"{_number(round(factor, decimals))}×"
     return percent(share)
 
 
@@ -119,16 +126,19 @@ def change(item: Changed) -> str:
     if item.change:
         share = item.change.estimate
         return f"{_size(item, share, item.change)} {_direction(item, share)}" if share else "no change"
-    if isinstance(item, Alert):
-        step = item.after - item.before
-    elif item.difference:
-        step = item.difference.estimate
-    else:
-        return ""
+    step = _step(item)
     if not step:
-        return "no change"
+        return "" if step is None else "no change"
     direction = _direction(item, step)
-    return f"{_number(abs(step)) if 'allocations' in direction else amount(abs(step), item.unit)} {direction}"
+    size = _number(abs(step)) if "allocations" in direction else amount(abs(step), item.unit)
+    return f"{size} {direction}"
+
+
+def _step(item: Changed) -> float | None:
+    """The change in the benchmark's own unit, for where a ratio can't be taken."""
+    if isinstance(item, Alert):
+        return item.after - item.before
+    return item.difference.estimate if item.difference else None
 
 
 def span(item: Changed) -> str:
@@ -175,7 +185,7 @@ def worsening(item: Changed) -> float:
     if item.change:
         size = log_ratio(item.change.estimate)
     else:
-        step = item.after - item.before if isinstance(item, Alert) else item.difference and item.difference.estimate
+        step = _step(item)
         size = math.copysign(math.inf, step) if step else 0.0
     return size if item.better == "lower" else -size
 
@@ -189,12 +199,15 @@ def accepted(context: Context) -> frozenset[tuple[str, str, str]]:
 
 
 def worst_first(rows: Iterable[Row], context: Context) -> list[Row]:
-    """By verdict; within one, those that decide the check, then the largest changes."""
+    """By verdict, with failures after regressions; then those that decide the check, then the largest changes."""
     excused = accepted(context)
-    return sorted(
-        rows,
-        key=lambda row: (WORST_FIRST.index(row.verdict), not row.gates, identity(row) in excused, -abs(worsening(row))),
-    )
+
+    def rank(row: Row) -> tuple[float, bool, bool, float]:
+        size = -worsening(row) if row.verdict == "improved" else worsening(row)
+        place = 0.5 if row.error else WORST_FIRST.index(row.verdict)
+        return place, not row.gates, identity(row) in excused, -size
+
+    return sorted(rows, key=rank)
 
 
 def verdict(row: Row) -> str:
@@ -205,6 +218,10 @@ def has_changed(row: Row) -> bool:
     return row.verdict in ("regressed", "suspect", "improved")
 
 
+def looks_worse(row: Row) -> bool:
+    return row.verdict in ("regressed", "suspect")
+
+
 def tally(rows: Iterable[Row]) -> str:
     """Such as "16 unchanged, 3 too noisy to judge, 1 new"."""
     counts = Counter(row.verdict for row in rows)
@@ -212,16 +229,38 @@ def tally(rows: Iterable[Row]) -> str:
     return ", ".join(f"{counts[verdict]:,} {VERDICTS[verdict]}" for verdict in order if counts[verdict])
 
 
-def blind_spot(rows: Sequence[Row]) -> str:
-    """What could not have been seen: the median floor, and the highest if that is far above it."""
-    known = [(row.floor, is_speed(row)) for row in rows if row.floor is not None]
-    if not known:
-        return ""
+def _floors(rows: Sequence[Row]) -> tuple[float, float]:
+    """The median floor of the benchmarks that gate, and the highest. Zero where none is known."""
+    gating = [row for row in rows if row.gates] or rows
+    known = [row.floor for row in gating if row.floor is not None]
     # Exact counts have tiny floors, and would hide how blurred the timings are.
-    floors = sorted([floor for floor, speed in known if speed] or [floor for floor, _ in known])
-    typical, highest = floors[len(floors) // 2], max(known)[0]
-    noisiest = f" ({percent(highest)} in the noisiest benchmark)" if highest > 1.5 * typical else ""
-    return f"changes under {percent(typical)} could have been missed{noisiest}" if highest else ""
+    typical = [row.floor for row in gating if row.floor is not None and is_speed(row)] or known
+    return (sorted(typical)[len(typical) // 2], max(known)) if known else (0.0, 0.0)
+
+
+def blind_spot(rows: Sequence[Row]) -> str:
+    """What could not have been seen in a typical benchmark."""
+    typical, _ = _floors(rows)
+    return f"changes under about {percent(typical)} could have been missed" if typical else ""
+
+
+def remainder(comparison: Comparison, context: Context) -> list[str]:
+    """What the headline and a list of the changes and failures leave to be said, as sentences with no full stop."""
+    rows = comparison.rows
+    if not _compared(comparison):
+        measured = count_benchmarks(row for row in rows if row.head)
+        return [f"{plural(measured, 'benchmark')} measured"] if measured else []
+    sentences = [tally(row for row in rows if not has_changed(row) and not row.error)]
+    typical, highest = _floors(rows)
+    if blind_spot(rows) not in headline(comparison, context):
+        sentences.append(capital(blind_spot(rows)))
+    if highest > 1.5 * typical:
+        sentences.append(f"The noisiest benchmark could hide {percent(highest)}")
+    return list(filter(None, sentences))
+
+
+def _compared(comparison: Comparison) -> bool:
+    return any(row.base and row.head for row in comparison.rows)
 
 
 def method(comparison: Comparison) -> str:
@@ -238,7 +277,7 @@ def method(comparison: Comparison) -> str:
             f"are learned from the base and {plural(comparison.history_runs, 'earlier run')}."
         )
     else:
-        noise = "Base and head ran in different jobs. Until there is a history, a cautious allowance stands in for it."
+        noise = "Base and head ran in different jobs. With no history to learn from, their noise is a cautious guess."
     policy = comparison.policy
     return (
         f"{noise} A regression lies beyond that noise, after allowing for the number of benchmarks, and is at least "
@@ -249,32 +288,33 @@ def method(comparison: Comparison) -> str:
 
 def headline(comparison: Comparison, context: Context) -> str:
     """The verdict in one line. It holds no names, so it is safe as a title anywhere."""
-    gating = [row for row in comparison.rows if row.gates]
-    excused = accepted(context)
-    regressed = [row for row in gating if row.verdict == "regressed"]
-    failing = [row for row in regressed if identity(row) not in excused]
-    suspects = [row for row in gating if row.verdict == "suspect" and identity(row) not in excused]
-    compared = any(row.base and row.head for row in comparison.rows)
-    broken = count_benchmarks(row for row in comparison.rows if row.error)
+    rows, excused = comparison.rows, accepted(context)
+    worse = [row for row in rows if row.gates and looks_worse(row)]
+    waived = [row for row in worse if identity(row) in excused]
+    standing = [row for row in worse if identity(row) not in excused]
 
-    parts = []
-    if failing:
-        parts.append(finding(failing))
-    elif suspects:
-        verb = "slower" if all(map(is_speed, suspects)) else "worse"
-        parts.append(f"{plural(count_benchmarks(suspects), 'benchmark')} may be {verb}, not yet proven")
-    if waived := [row for row in gating if row.verdict in ("regressed", "suspect") and identity(row) in excused]:
+    parts = [_alarm(standing)] if standing else []
+    if waived:
         parts.append(f"{plural(count_benchmarks(waived), 'regression')} accepted")
-    if broken:
+    if broken := count_benchmarks(row for row in rows if row.error):
         parts.append(f"{plural(broken, 'benchmark')} failed to run")
-    if not compared:
-        measured = any(row.head for row in comparison.rows)
-        parts.append("no baseline to compare with" if measured else "no results to compare")
+    if not _compared(comparison):
+        parts.append("no baseline to compare with" if any(row.head for row in rows) else "no results to compare")
     elif context.problems:
         parts.append("the comparison is incomplete")
-    if compared and not (failing or suspects):
-        parts += _all_clear(comparison.rows, "other " if waived else "", " in the rest" if parts and not waived else "")
-    return capital("; ".join(parts))
+
+    if _compared(comparison) and not worse:
+        parts.append(_all_clear(rows, partial=bool(parts)))
+    if _compared(comparison) and not standing and len(parts) == 1:  # or else the title is long enough
+        parts.append(blind_spot(rows))
+    return capital("; ".join(filter(None, parts)))
+
+
+def _alarm(rows: Sequence[Row]) -> str:
+    if regressed := [row for row in rows if row.verdict == "regressed"]:
+        return finding(regressed)
+    direction = "slower" if all(map(is_speed, rows)) else "worse"
+    return f"{plural(count_benchmarks(rows), 'benchmark')} may be {direction}, not yet proven"
 
 
 def finding(rows: Sequence[Changed]) -> str:
@@ -289,15 +329,17 @@ def finding(rows: Sequence[Changed]) -> str:
     return f"{subject} {'up to ' if len(rows) > 1 else ''}{size} {direction}"
 
 
-def _all_clear(rows: Sequence[Row], other: str, where: str) -> list[str]:
+def _all_clear(rows: Sequence[Row], *, partial: bool) -> str:
     gating = [row for row in rows if row.gates and row.base and row.head]
     if not gating:
-        return ["nothing to judge, as every benchmark is report only"]
+        return "nothing to judge, as every benchmark is report only"
     if all(row.verdict == "inconclusive" and row.floor is None for row in gating):
-        return ["too few measurements to judge"]
-    if any(row.verdict == "regressed" and not row.gates for row in rows):
-        where += " outside report-only benchmarks"
-    found = f"no {other}{'slowdown' if any(map(is_speed, gating)) else 'regression'} found{where}"
+        return "too few measurements to judge"
+    found = "no slowdown found" if any(map(is_speed, gating)) else "no regression found"
+    if any(map(looks_worse, rows)):
+        found += " outside report-only benchmarks"
+    elif partial:
+        found += " in the rest"
     if improved := [row for row in gating if row.verdict == "improved"]:
         found += f", and {plural(count_benchmarks(improved), 'benchmark')} improved"
-    return [found, *filter(None, [blind_spot(gating)])]
+    return found
