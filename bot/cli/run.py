@@ -1,0 +1,206 @@
+"""`benchwarden run`: measure base and head on this machine, then compare them."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, get_args
+
+import click
+
+from bot.cli import compare
+from bot.cli.options import PERCENT
+from bot.measure import git
+from bot.measure.plan import MAX_ROUNDS, Mode, Plan, base_version, head_version
+from bot.model import InputError, Run
+
+if TYPE_CHECKING:
+    from rich.status import Status
+
+    from bot.analysis import Comparison, Policy
+
+CALIBRATION_ROUNDS = 30
+LINE_INTERVAL = 10  # seconds between the lines of progress in a log
+WEEK = 7 * 24 * 3600
+
+
+class _Seconds(click.ParamType[float]):
+    name = "seconds"
+
+    def convert(self, value: str | float, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        seconds: float = click.FLOAT(value, param, ctx)
+        if not 0 < seconds <= WEEK:  # unlike click's range, this refuses "nan"
+            self.fail(f"{value!r} must be above zero, and at most a week.", param, ctx)
+        return seconds
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.argument("words", nargs=-1, required=True, metavar="-- COMMAND...")
+@click.option("--base", metavar="REF", help="What to compare with. [default: on a merge commit, its first parent]")
+@click.option("--head", metavar="REF", help="What to judge. [default: the working tree]")
+@click.option("--setup", metavar="CMD", help="A shell command that builds or installs, run once in each side's copy.")
+@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="The folder for the results.")
+@click.option(
+    "--mode",
+    type=click.Choice(get_args(Mode), case_sensitive=False),
+    help="In turns, or both at once on one core by CPU time. [default: duet for a timed command that keeps one core "
+    "busy, otherwise alternate]",
+)
+@click.option("--rounds", type=click.IntRange(2, MAX_ROUNDS), help="Take this many. [default: go on until decided]")
+@click.option("--budget", type=_Seconds(), default=300, show_default=True, help="Stop going on after this long.")
+@click.option("--timeout", type=_Seconds(), default=1800, show_default=True, help="Limit for any one command.")
+@click.option("--calibrate", is_flag=True, help="Measure head against itself, and print this machine's floor.")
+@click.option(
+    "--config", type=click.Path(exists=True, path_type=Path), help="A benchwarden.yml. The options below override it."
+)
+@click.option("--min-change", type=PERCENT, help="A smaller change is never a regression. [default: 3%]")
+@click.option("--false-alarms", type=PERCENT, help="Share of clean reports that may raise an alarm. [default: 5%]")
+def command(
+    words: tuple[str, ...],
+    base: str | None,
+    head: str | None,
+    setup: str | None,
+    out: Path | None,
+    mode: Mode | None,
+    rounds: int | None,
+    budget: float,
+    timeout: float,
+    calibrate: bool,
+    config: Path | None,
+    **thresholds: float | None,
+) -> None:
+    """Measure base and head on this machine, and compare them.
+
+    COMMAND runs in a copy of each side and is timed. If it contains {out}, the results that it writes to that path are
+    read instead. Quoted as one word, it is given to the shell.
+
+    \b
+      benchwarden run --base main --out bench -- python parse.py big.json
+      benchwarden run --base main --out bench -- pytest --benchmark-json {out}
+
+    Exit status: 0 nothing regressed, 1 a regression, 2 bad usage or a command that failed.
+    """
+    if os.name != "posix":
+        raise InputError("`benchwarden run` needs Linux or macOS. On Windows, use WSL.")
+    if calibrate and base:
+        raise click.UsageError("--calibrate measures one commit against itself. Name it with --head, not --base.")
+    if not calibrate and not out:
+        raise click.UsageError("Give --out, the folder for the results.")
+    policy = compare._policy(config, {name: value for name, value in thresholds.items() if value is not None})
+    if calibrate:
+        rounds, policy = rounds or CALIBRATION_ROUNDS, replace(policy, min_change=0)
+
+    root = git.root_of(Path.cwd())
+    with TemporaryDirectory(prefix="benchwarden-") as unkept:
+        folder = (out or Path(unkept)).resolve()
+        new = head_version(root, head, folder)
+        old = new if calibrate else base_version(root, base, new)
+        plan = Plan(root, Path.cwd().relative_to(root), old, new, words, setup, mode, rounds, budget, timeout, folder)
+        _measure(plan, policy, out)
+        comparison = _analyse(folder, policy)
+    if calibrate:
+        compare._write(_floors(comparison, rounds or CALIBRATION_ROUNDS).encode())
+        return
+    compare._write(compare._render(comparison, "text", everything=False))
+    _add_job_summary(comparison)
+    sys.exit(1 if comparison.verdict == "regressed" else 0)
+
+
+def _measure(plan: Plan, policy: Policy, out: Path | None) -> None:
+    from bot import analysis
+    from bot.measure.rounds import measure
+
+    def decided(base: Sequence[Run], head: Sequence[Run]) -> bool:
+        return analysis.decided(analysis.compare(base, head, design="paired", policy=policy, sequential=True))
+
+    with _progress(plan) as progress:
+        try:
+            measure(plan, decided, progress)
+        except OSError as error:
+            raise InputError(f"The measurement could not go on: {error}") from error
+        finally:
+            if out and progress.rounds:
+                folder = shlex.quote(str(out))
+                progress.say(f"Rounds kept: {progress.rounds}. For every figure: benchwarden compare --all {folder}")
+
+
+def _analyse(folder: Path, policy: Policy) -> Comparison:
+    """From the files, so that `compare` is sure to repeat it."""
+    from bot.analysis import compare_suites
+    from bot.formats import load_sides
+
+    sides = load_sides(folder)
+    comparison = compare_suites({"": sides}, policy)
+    compare._require_overlap(comparison, sides)
+    return comparison
+
+
+def _floors(comparison: Comparison, rounds: int) -> str:
+    from bot.report.wording import percent, visible
+
+    lines = [f"The smallest worsening that {rounds} rounds on this machine catch four times in five:", ""]
+    lines.append(f"{'Floor':>7}  {'Noise':>7}  Benchmark")
+    for row in comparison.rows:
+        floor, noise = ("-" if share is None else percent(share) for share in (row.floor, row.noise))
+        lines.append(f"{floor:>7}  {noise:>7}  {visible(f'{row.name} {row.metric}')}")
+    lines += ["", "Noise is that of one round. Halving a floor takes four times as many rounds."]
+    lines += [f"Warning: {visible(warning)}" for warning in comparison.warnings]
+    return "\n".join(lines) + "\n"
+
+
+def _add_job_summary(comparison: Comparison) -> None:
+    if not (path := os.environ.get("GITHUB_STEP_SUMMARY")):
+        return
+    from bot.report.markdown import comment
+
+    try:
+        with Path(path).open("a", encoding="utf-8") as summary:
+            summary.write(f"\n{comment(comparison)}")
+    except OSError as error:
+        click.echo(f"The job summary could not be written: {error.strerror}.", err=True)
+
+
+class _Progress:
+    """On stderr. The count of rounds is one changing line on a terminal, and an occasional line elsewhere."""
+
+    def __init__(self, plan: Plan, status: Status | None) -> None:
+        self.rounds = 0
+        self._plan = plan
+        self._status = status
+        self._last_line = time.monotonic()
+
+    def say(self, message: str) -> None:
+        self._last_line = time.monotonic()
+        if self._status:
+            self._status.console.out(message, highlight=False)
+        else:
+            click.echo(message, err=True)
+
+    def finished_round(self, number: int, seconds: float) -> None:
+        self.rounds = number
+        if self._plan.rounds:
+            line = f"Round {number} of {self._plan.rounds}, {seconds:.0f} s"
+        else:
+            line = f"Round {number}, {seconds:.0f} of at most {self._plan.budget:g} s"
+        if self._status:
+            self._status.update(line)
+        elif time.monotonic() - self._last_line >= LINE_INTERVAL:
+            self.say(line)
+
+
+@contextmanager
+def _progress(plan: Plan) -> Iterator[_Progress]:
+    if not sys.stderr.isatty():
+        yield _Progress(plan, None)
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status("", refresh_per_second=2) as status:  # seldom, so as not to add noise
+        yield _Progress(plan, status)

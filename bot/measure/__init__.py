@@ -1,0 +1,1 @@
+"""Measures base and head on one machine."""

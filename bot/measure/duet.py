@@ -1,0 +1,34 @@
+"""What a duet can't see. It counts CPU time on one core, so a command that waits or uses several would be misjudged."""
+
+from collections.abc import Sequence
+
+from bot.measure.side import Side
+
+LOOKS = 100
+RUNS = 10  # at most, to get that many looks at a short command
+WAITING = 0.1  # share of the time
+CORES = 1.25
+
+
+def blind_spot(sides: Sequence[Side]) -> str | None:
+    """Watch the command on each side, and say what makes it unfit for a duet."""
+    for side in sides:
+        looks: list[tuple[float, int]] = []
+        for _ in range(RUNS):
+            looks += side.runner.run(side.command(), watch=True).looks
+            if len(looks) >= LOOKS:
+                break
+        if habit := describe(looks):
+            return f"on {side.name} the command {habit}"
+    return None
+
+
+def describe(looks: Sequence[tuple[float, int]]) -> str | None:
+    if len(looks) < RUNS:
+        return "ends before the scheduler could interleave two of it"
+    total = sum(seconds for seconds, _ in looks)
+    busy = sum(seconds for seconds, threads in looks if threads)
+    if 1 - busy / total > WAITING:
+        return f"waits for about {1 - busy / total:.0%} of its time"
+    cores = sum(seconds * threads for seconds, threads in looks) / busy
+    return f"would use about {cores:.1f} cores" if cores > CORES else None

@@ -1,0 +1,48 @@
+"""The folder of results. At any moment it holds whole rounds, and a manifest that says whether they are all."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from bot.formats import native
+from bot.formats.rounds import Manifest
+from bot.measure.signals import undisturbed
+from bot.model import InputError, Run
+
+MANIFEST = "manifest.json"
+ROUND = re.compile(r"(base|head)-\d+\.json")
+UNFINISHED = "The measurement was cut short. These are the rounds that it finished."
+
+
+def prepare(folder: Path) -> None:
+    """Make sure, before anything slow, that results can go there and would replace nothing but earlier ones."""
+    folder.mkdir(parents=True, exist_ok=True)
+    names = {path.name for path in folder.iterdir()}
+    manifest = folder / MANIFEST
+    if manifest.is_file() and b'"benchwarden_rounds"' in manifest.read_bytes():
+        names = {name for name in names if name != MANIFEST and not ROUND.fullmatch(name)}
+    if names:
+        raise InputError(f"{folder} holds other files, such as {min(names)!r}. Give --out a new or empty folder.")
+
+
+def add_round(folder: Path, number: int, base: Run, head: Run, manifest: Manifest) -> None:
+    """The first round replaces an earlier measurement, which a failed set-up therefore leaves alone."""
+    with undisturbed():
+        if number == 1:
+            for path in folder.iterdir():
+                if ROUND.fullmatch(path.name):
+                    path.unlink()
+            finish(folder, replace(manifest, warnings=(*manifest.warnings, UNFINISHED)))
+        files = {folder / f"base-{number}.json": base, folder / f"head-{number}.json": head}
+        try:
+            for path, run in files.items():
+                path.write_text(native.dumps(run), encoding="utf-8")
+        except OSError:
+            for path in files:
+                path.unlink(missing_ok=True)
+            raise
+
+
+def finish(folder: Path, manifest: Manifest) -> None:
+    with undisturbed():
+        (folder / MANIFEST).write_text(manifest.dumps(), encoding="utf-8")

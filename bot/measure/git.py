@@ -1,0 +1,91 @@
+"""Questions to git. None of them changes the repository."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from bot.model import InputError
+
+# Git sets these for hooks and aliases. Left alone, they would aim commands in a copy at the original.
+LOCATORS = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}
+SETTINGS = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false", "core.sparseCheckout=false")
+
+
+class GitError(InputError):
+    pass
+
+
+def git(folder: Path, *arguments: str, feed: str = "", variables: Mapping[str, str] | None = None) -> str:
+    environment = {name: value for name, value in os.environ.items() if name not in LOCATORS}
+    try:
+        done = subprocess.run(
+            ["git", "--no-optional-locks", *(word for each in SETTINGS for word in ("-c", each)), *arguments],
+            cwd=folder,
+            env={**environment, **(variables or {})},
+            input=os.fsencode(feed),
+            capture_output=True,
+        )
+    except FileNotFoundError:
+        raise InputError("git was not found. Install it, or put it on PATH.") from None
+    if done.returncode:
+        raise GitError(f"git {arguments[0]} failed: {done.stderr.decode(errors='replace').strip()}")
+    return os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def root_of(folder: Path) -> Path:
+    try:
+        return Path(git(folder, "rev-parse", "--show-toplevel")).resolve()
+    except GitError as error:
+        raise InputError(f"Run this inside the git repository whose commits you want to compare.\n{error}") from None
+
+
+def find(root: Path, ref: str) -> str | None:
+    try:
+        return git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+    except GitError:
+        return None
+
+
+def resolve(root: Path, ref: str) -> str:
+    if commit := find(root, ref):
+        return commit
+    problem = f"{ref!r} is not a commit of this repository."
+    if ref == "HEAD":
+        raise InputError("This repository has no commit yet. Commit the code that you want as the base.")
+    if find(root, f"origin/{ref}"):
+        raise InputError(f"{problem} Did you mean origin/{ref}?")
+    if git(root, "rev-parse", "--is-shallow-repository") == "true":
+        raise InputError(
+            f"{problem} The clone is shallow: give actions/checkout `fetch-depth: 0`, or run "
+            "`git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'`."
+        )
+    raise InputError(f"{problem} Check the spelling with `git log {shlex.quote(ref)}`, or `git fetch` it.")
+
+
+def default_base(root: Path, head: str) -> str:
+    """The first parent of a merge commit: on a pull request, the branch that it would be merged into."""
+    # Read from the object itself, since a shallow clone hides its parents from everything else.
+    header = git(root, "cat-file", "commit", head).partition("\n\n")[0]
+    parents = [line.removeprefix("parent ") for line in header.splitlines() if line.startswith("parent ")]
+    if len(parents) < 2:
+        raise InputError(
+            "Say what to compare with: --base main for a branch, or --base HEAD for uncommitted changes. "
+            "It can be left out only on a merge commit, such as the one that a pull_request workflow checks out."
+        )
+    if not find(root, parents[0]):
+        raise InputError(
+            f"The base, {parents[0][:7]}, is missing from this shallow clone. "
+            f"Give actions/checkout `fetch-depth: 2`, or run `git fetch --depth=1 origin {parents[0]}`."
+        )
+    return parents[0]
+
+
+def is_dirty(root: Path, *, without: Path) -> bool:
+    return bool(git(root, "status", "--porcelain", "--untracked-files=normal", *everything(root, without=without)))
+
+
+def everything(root: Path, *, without: Path) -> list[str]:
+    """The arguments that select the whole working tree but one folder, which may lie outside it."""
+    return ["--", ".", f":(exclude,literal){without.relative_to(root)}"] if root in without.parents else []

@@ -1,0 +1,78 @@
+"""Base or head: a copy of the code, and the commands that run in it."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from bot.formats import load
+from bot.measure.isolation import ImportProbe, Relocation, with_python_path
+from bot.measure.process import Command, Runner, Usage
+from bot.model import Benchmark, InputError, Run
+
+OUT = "{out}"
+
+
+def is_harness(words: Sequence[str]) -> bool:
+    """Whether the command writes results of its own, as opposed to being timed."""
+    return any(OUT in word for word in words)
+
+
+@dataclass
+class Side:
+    name: str
+    words: Sequence[str]  # the command as it was typed
+    folder: Path  # where in the copy it runs
+    output: Path  # the folder of {out}
+    relocation: Relocation
+    runner: Runner
+    probe: ImportProbe
+    import_from: list[Path] = field(default_factory=list)  # folders of the repository that lead Python's path
+
+    def set_up(self, script: str) -> None:
+        argv = ["/bin/sh", "-e", "-c", self.relocation.text(script)]
+        self.runner.run(Command(argv, self._environment(), f"The set-up of {self.name}"))
+
+    def command(self, *, probed: bool = False) -> Command:
+        """The next run's command. Forgets what the last one wrote."""
+        shutil.rmtree(self.output, ignore_errors=True)
+        self.output.mkdir()
+        environment = self.probe.attach(self._environment()) if probed else self._environment()
+        return Command(self._argv(), environment, f"The command on {self.name}")
+
+    def program(self) -> Path | None:
+        name = self._argv()[0]
+        found = shutil.which(self.folder / name if "/" in name else name, path=self._environment().get("PATH"))
+        return Path(found) if found else None
+
+    def result(self, usage: Usage, *, duet: bool) -> Run:
+        if is_harness(self.words):
+            return self._written()
+        figures = [("cpu", "s", usage.cpu), ("memory", "B", usage.memory)]
+        if not duet:  # there, the clock also runs while the other side has the core
+            figures.insert(0, ("time", "s", usage.wall))
+        name = self.words[0] if len(self.words) == 1 else shlex.join(self.words)
+        return Run(tuple(Benchmark(name, np.array([value], float), metric, unit) for metric, unit, value in figures))
+
+    def _written(self) -> Run:
+        written = list(self.output.iterdir())
+        if not written:
+            raise self.runner.failure(f"The command on {self.name} wrote nothing to {OUT}.")
+        try:
+            return load(written[0] if len(written) == 1 else self.output)
+        except InputError as error:
+            cause = str(error).replace(str(self.output / "results"), OUT)
+            raise InputError(f"What the command on {self.name} wrote to {OUT} can't be used. {cause}") from error
+
+    def _argv(self) -> list[str]:
+        words = [self.relocation.text(word).replace(OUT, str(self.output / "results")) for word in self.words]
+        is_script = len(words) == 1 and any(character.isspace() for character in self.words[0])
+        return ["/bin/sh", "-e", "-c", *words] if is_script else words
+
+    def _environment(self) -> dict[str, str]:
+        environment = self.relocation.environment(os.environ) | {"PWD": str(self.folder)}
+        return with_python_path(environment, [self.relocation.copy / folder for folder in self.import_from])

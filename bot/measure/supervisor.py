@@ -1,0 +1,167 @@
+"""Runs one side's commands, accounts for what they use, and ends whatever they leave running.
+
+This is a program of its own, on the standard library alone, so that it can adopt orphans and can still clean up when
+Benchwarden is killed. It speaks lines of JSON: a request, "ready", "go", a result, and after a pinned command
+"rest", "resting". When stdin closes, it stops.
+"""
+
+import ctypes
+import json
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+LINUX = sys.platform == "linux"
+PR_SET_CHILD_SUBREAPER = 36
+RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+WATCH_INTERVAL = 0.002
+GRACE = 2.0  # seconds between SIGTERM and SIGKILL
+
+# A shell that gives its process id, waits for the word, and becomes the command. Its stdin is a socket to us.
+GATE = ["/bin/sh", "-c", 'echo $$ >&0 && read -r _ && exec "$@" </dev/null', "sh"]
+# Linux starts a process's peak memory at the size of its parent. So a small shell forks it, and we adopt it.
+SMALL_PARENT = ["/bin/sh", "-c", '"$@"; exit', "sh"]
+
+
+def serve() -> None:
+    if LINUX:
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    signals, wakeup = os.pipe()
+    os.set_blocking(wakeup, False)
+    signal.set_wakeup_fd(wakeup)
+    signal.signal(signal.SIGCHLD, lambda *_: None)  # only a handled signal is written to the pipe
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    while line := sys.stdin.readline():
+        request = json.loads(line)
+        reply(execute(request, signals))
+        if request["core"] is not None:
+            occupy(request["core"])
+
+
+def reply(message: object) -> None:
+    os.write(sys.stdout.fileno(), json.dumps(message).encode() + b"\n")
+
+
+def occupy(core: int) -> None:
+    """Keep the core busy until the next line. With a core to itself, a duet's longer side would look too quick."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {core})
+    while not select.select([sys.stdin], [], [], 0)[0]:
+        pass
+    os.sched_setaffinity(0, allowed)
+    sys.stdin.readline()
+    reply("resting")
+
+
+def execute(request: dict[str, Any], signals: int) -> dict[str, Any]:
+    ours, theirs = socket.socketpair()
+    with theirs, Path(request["log"]).open("wb") as log:
+        shell = subprocess.Popen(
+            [*(SMALL_PARENT if LINUX else []), *GATE, *request["argv"]],
+            cwd=request["cwd"],
+            env=request["env"],
+            stdin=theirs.fileno(),
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    try:
+        with ours:
+            pid = int(ours.recv(32))
+            if pid != shell.pid:
+                shell.kill()
+                shell.wait()
+            if request["core"] is not None:
+                os.sched_setaffinity(pid, {request["core"]})
+            reply("ready")
+            if not sys.stdin.readline():
+                sys.exit()
+            started = time.perf_counter()
+            ours.send(b"\n")
+        result = wait(pid, started, request["timeout"], request["watch"], signals)
+    finally:
+        orphans_cpu = sweep(shell.pid)
+    return {**result, "cpu": result["cpu"] + orphans_cpu}
+
+
+def wait(pid: int, started: float, timeout: float, watch: bool, signals: int) -> dict[str, Any]:
+    """Wait for the command. If `watch`, keep counting its runnable threads, which a busy machine doesn't distort."""
+    looks: list[tuple[float, int]] = []
+    while True:
+        ended, status, usage = os.wait4(pid, os.WNOHANG)
+        wall = time.perf_counter() - started
+        if ended or wall >= timeout:
+            return {
+                "status": os.waitstatus_to_exitcode(status) if ended else None,
+                "wall": wall,
+                "cpu": usage.ru_utime + usage.ru_stime if ended else 0.0,
+                "memory": usage.ru_maxrss * RSS_UNIT,
+                "looks": looks,
+            }
+        pause = max(WATCH_INTERVAL, wall / 200) if watch else timeout - wall
+        readable, _, _ = select.select([sys.stdin.fileno(), signals], [], [], pause)
+        if signals in readable:
+            os.read(signals, 4096)
+        elif readable:
+            sys.exit()
+        elif watch:
+            runnable = sum(is_runnable(thread) for child in descendants(os.getpid()) for thread in threads(child))
+            looks.append((pause, runnable))
+
+
+def sweep(group: int) -> float:
+    """End and reap every descendant, also those that left the process group. Returns the CPU time of those reaped."""
+    cpu, deadline = 0.0, time.monotonic() + GRACE
+    end(group, signal.SIGTERM)
+    with suppress(ChildProcessError):
+        while True:
+            ended, _, usage = os.wait4(-1, os.WNOHANG)
+            if ended:
+                cpu += usage.ru_utime + usage.ru_stime
+                continue
+            if time.monotonic() > deadline:
+                end(group, signal.SIGKILL)
+            time.sleep(0.005)
+    end(group, signal.SIGKILL)  # where orphans can't be adopted, nothing above waited for them
+    return cpu
+
+
+def end(group: int, how: signal.Signals) -> None:
+    for target in (-group, *descendants(os.getpid())):
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(target, how)
+
+
+def descendants(pid: int) -> Iterator[int]:
+    for thread in threads(pid):
+        with suppress(OSError):  # it may end at any moment
+            for child in map(int, (thread / "children").read_bytes().split()):
+                yield child
+                yield from descendants(child)
+
+
+def threads(pid: int) -> list[Path]:
+    try:
+        return list(Path(f"/proc/{pid}/task").iterdir())
+    except OSError:
+        return []
+
+
+def is_runnable(thread: Path) -> bool:
+    try:
+        return (thread / "stat").read_bytes().rpartition(b") ")[2].startswith(b"R")
+    except OSError:
+        return False
+
+
+if __name__ == "__main__":
+    with suppress(BrokenPipeError):
+        serve()

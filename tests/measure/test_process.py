@@ -1,0 +1,79 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from bot.measure.process import Command, Runner, run_together
+from bot.model import InputError
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="adopts orphans and pins cores")
+
+BURN = f"{sys.executable} -I -S -c 'import time\nwhile time.process_time() < 0.1: pass'"
+
+
+def shell(script):
+    return Command(["sh", "-c", script], os.environ, "The command")
+
+
+@pytest.fixture
+def runner(tmp_path):
+    with Runner(tmp_path, log=tmp_path / "log", timeout=60) as runner:
+        yield runner
+
+
+def is_alive(pid_file):
+    return Path("/proc", pid_file.read_text().strip()).exists()
+
+
+def test_cpu_time_includes_children_and_leaves_out_sleep(runner):
+    usage = runner.run(shell(f"{BURN}; sleep 0.2"))
+    assert usage.cpu >= 0.1
+    assert usage.wall - usage.cpu > 0.15
+
+
+def test_cpu_time_includes_an_orphan(runner):
+    assert runner.run(shell(f"mkfifo done; ( ({BURN}; echo > done) & ); read -r _ < done")).cpu >= 0.1
+
+
+def test_peak_memory_is_the_commands_own(runner):
+    assert runner.run(shell(f"{sys.executable} -I -S -c 'b\"x\" * 60_000_000'")).memory > 60e6
+    assert runner.run(shell("true")).memory < 6e6  # not the last command's, nor that of the Python that started it
+
+
+def test_a_daemon_ends_with_its_command(runner, tmp_path):
+    runner.run(shell("setsid sleep 600 & echo $! > pid"))
+    assert not is_alive(tmp_path / "pid")
+
+
+def test_a_time_out_ends_even_a_command_that_ignores_sigterm(tmp_path):
+    with Runner(tmp_path, log=tmp_path / "log", timeout=0.5) as runner:
+        with pytest.raises(InputError, match=r"stopped after 0\.5 s.*--timeout"):
+            runner.run(shell("trap '' TERM; echo $$ > pid; exec sleep 600"))
+        assert not is_alive(tmp_path / "pid")
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        (r"printf '\033[31mbroken\033[0m'; exit 3", r"exit status 3\. Its output ended with:\n  \| broken$"),
+        ("kill -KILL $$", r"killed by signal 9 .* printed nothing"),
+        ("target/release/program", "not found.*--setup"),
+        ("read -r line", "exit status 1"),  # stdin is empty, so a prompt can't hang
+    ],
+)
+def test_a_failure_is_explained(runner, script, message):
+    with pytest.raises(InputError, match=message):
+        runner.run(shell(script))
+
+
+def test_a_duet_runs_both_at_once_on_one_core(runner, tmp_path):
+    os.mkfifo(tmp_path / "meeting")  # opens only when both are there
+    cores = "grep Cpus_allowed_list /proc/self/status"
+    with Runner(tmp_path, log=tmp_path / "other", timeout=60) as other:
+        run_together([(runner, shell(f"{cores}; echo > meeting")), (other, shell(f"{cores}; read -r _ < meeting"))])
+    for log in ("log", "other"):
+        assert (tmp_path / log).read_text().split()[1] == str(max(os.sched_getaffinity(0)))
+
+    runner.run(shell(f"{sys.executable} -I -S -c 'import os; print(os.sched_getaffinity(0))'"))
+    assert (tmp_path / "log").read_text().strip() == str(os.sched_getaffinity(0))
