@@ -86,6 +86,7 @@ def test_a_tiny_change_in_a_lone_benchmark_looks_tiny():
     ("rows", "labels"),
     [
         ([row("tests/speed.py::test_parse"), row("tests/speed.py::test_print")], ["parse", "print"]),
+        ([row("a"), row("tests/speed.py::test_parse_large")], ["a", "…parse_large"]),
         ([row("parse"), row("parse", metric="memory")], ["parse", "parse memory"]),
         ([row("parse", suite="linux"), row("parse", suite="macos")], ["parse linux", "parse macos"]),
     ],

@@ -46,6 +46,11 @@ def test_a_row_tells_all_that_its_verdict_rests_on():
     assert "t = -19.250, df = 37.500" in text
 
 
+def test_a_base_level_that_is_not_the_base_runs_own_is_explained():
+    assert "held against" not in report([row("steady")])
+    assert "held against 1.1 s, the level over base and its history" in report([row("steady", reference=1.1)])
+
+
 def test_what_was_excused_or_could_not_be_seen_is_said():
     context = Context(
         sha(2),

@@ -103,7 +103,7 @@ def _moves(values: Samples, noise: float) -> list[int]:
     moves: list[int] = []
     level, settled = medians[0], 0
     for index, median in enumerate(medians):
-        if index >= settled and abs(median - level) > 1.5 * _DEVIATIONS * noise * abs(level):
+        if index >= settled and abs(median - level) > _DEVIATIONS * noise * abs(level):
             moves.append(index + _WINDOW // 2)
             settled = min(index + _WINDOW // 2, len(medians) - 1)  # the first window wholly after the move
             level = medians[settled]

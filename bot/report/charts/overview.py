@@ -3,6 +3,7 @@
 Heights are in pixels. Widths follow the page, so they are in per cent.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -184,5 +185,11 @@ def _short_names(rows: Sequence[Row]) -> list[str]:
             label += f" {row.metric}"
         if len({other.suite for other in namesakes}) > 1:
             label += f" {row.suite[-_LABEL_LENGTH // 2 :]}"
-        labels.append(label if len(label) <= _LABEL_LENGTH else f"…{label[1 - _LABEL_LENGTH :]}")
+        labels.append(_tail(label))
     return labels
+
+
+def _tail(label: str) -> str:
+    if len(label) <= _LABEL_LENGTH:
+        return label
+    return "…" + re.sub(r"^[^\W_]{0,4}[/:._]+", "", label[1 - _LABEL_LENGTH :])  # not the stump of a word
