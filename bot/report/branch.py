@@ -30,7 +30,9 @@ def issue_title(step: Step) -> str:
 
 def issue_body(step: Step) -> str:
     alerts = sorted(step.alerts, key=lambda alert: (_recovered(alert, step), -wording.worsening(alert)))
-    lead = f"**{wording.finding(alerts)}** on {name(step.branch)}. {_culprit(step)}"
+    remaining = _still_worse(step)
+    state = wording.finding(remaining) if remaining else "Everything has recovered"
+    lead = f"**{state}** on {name(step.branch)}. {_culprit(step)}"
     legend = f"<sub>{picture.LEGEND}</sub>"
     return paragraphs(lead, _table(alerts, step), _outlook(step), _page(step.page_url), legend) + "\n"
 
@@ -38,7 +40,7 @@ def issue_body(step: Step) -> str:
 def _outlook(step: Step) -> str:
     total, remaining = len(step.alerts), len(_still_worse(step))
     if not remaining:
-        return "Everything has recovered."
+        return ""
     progress = f"{total - remaining:,} of {total:,} recovered so far. " if remaining < total else ""
     return (
         f"{progress}This issue closes itself once everything has recovered. "
@@ -104,7 +106,9 @@ def commit_state(
         _page(page_url),
     )
     parts = []
-    if steps:
+    if len(steps) == 1:
+        parts.append(f"{wording.finding(_still_worse(steps[0]))} since {steps[0].first[:7]}")
+    elif steps:
         parts.append(wording.finding([alert for step in steps for alert in _still_worse(step)]))
     if streaks:
         count = wording.plural(wording.count_benchmarks(streaks), "benchmark")

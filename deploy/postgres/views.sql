@@ -70,10 +70,11 @@ SELECT branch,
        coalesce(unit, '') AS unit,
        coalesce(better, 'lower') AS better,
        count(*) AS n,
-       -- Rounding in the sums would give a constant a variance, and two equal constants a difference.
-       CASE WHEN min(elapsed) = max(elapsed) THEN min(elapsed) ELSE avg(elapsed) END AS mean,
-       CASE WHEN count(*) = 1 THEN NULL WHEN min(elapsed) = max(elapsed) THEN 0 ELSE var_samp(elapsed) END AS variance
+       avg(value) AS mean,
+       var_samp(value) AS variance
 FROM benchmark_results
+-- In floats, rounding would give a constant a variance, and one absurd value would fail the query with an overflow.
+CROSS JOIN LATERAL (SELECT elapsed::text::numeric AS value) AS exact
 GROUP BY 1, 2, 3, 4, 5, 6;
 
 -- Every test that two branches share. With a single row on either side, t, df and p are null.
@@ -84,9 +85,9 @@ SELECT base.branch AS base_branch,
        test_name, suite, metric, unit, better,
        base.n AS base_n,
        head.n AS head_n,
-       base.mean AS base_mean,
-       head.mean AS head_mean,
-       (head.mean - base.mean) / nullif(abs(base.mean), 0) AS change,
+       round(base.mean, 300)::float8 AS base_mean,
+       round(head.mean, 300)::float8 AS head_mean,
+       round((head.mean - base.mean) / nullif(abs(base.mean), 0), 6) AS change,
        t,
        df,
        CASE WHEN base.variance + head.variance = 0 THEN (worse * (head.mean - base.mean) <= 0)::integer
@@ -98,9 +99,12 @@ CROSS JOIN LATERAL (
            nullif(base.variance / base.n + head.variance / head.n, 0) AS squared_error
 ) AS pair
 CROSS JOIN LATERAL (
-    SELECT (base.mean - head.mean) / sqrt(squared_error) AS t,
-           1 / ((base.variance / base.n / squared_error) ^ 2 / (base.n - 1)
-              + (head.variance / head.n / squared_error) ^ 2 / (head.n - 1)) AS df
+    SELECT (base.mean - head.mean) / sqrt(squared_error) AS exact_t,
+           base.variance / base.n / squared_error AS base_share
+) AS exact
+CROSS JOIN LATERAL (
+    SELECT round(sign(exact_t) * least(abs(exact_t), 1e99), 30)::float8 AS t,
+           (1 / (base_share ^ 2 / (base.n - 1) + (1 - base_share) ^ 2 / (head.n - 1)))::float8 AS df
 ) AS welch
 WHERE base.branch <> head.branch;
 

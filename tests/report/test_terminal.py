@@ -1,0 +1,85 @@
+import io
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rich.console import Console
+
+from bot.analysis import Range, Welch
+from bot.report.terminal import show
+from tests.report.examples import comparison, one_sided, quiet, row
+
+
+def shown(result, *, everything=False, encoding="utf-8", terminal=False, colours=None):
+    file = io.TextIOWrapper(io.BytesIO(), encoding=encoding)
+    console = Console(file=file, width=80, force_terminal=terminal, color_system=colours, no_color=False, _environ={})
+    show(result, console, everything=everything)
+    file.seek(0)
+    return file.read()
+
+
+def test_the_verdict_then_what_changed():
+    calm = [quiet(f"calm{number}") for number in range(6)]
+    result = comparison(*calm, row("emit", "improved", (-0.2, -0.25, -0.15), level=2e-5), row())
+    assert shown(result).splitlines() == [
+        "1 benchmark is 21% slower",
+        "",
+        "Regressed    Base    Head  Change (95% range)",
+        "parse      298 ms  361 ms  21% slower (12% to 30%)",
+        "",
+        "Improved     Base    Head  Change (95% range)",
+        "emit        20 µs   16 µs  20% faster (15% to 25%)",
+        "",
+        "6 unchanged. Changes under about 11% could have been missed.",
+    ]
+
+
+def test_a_few_quiet_benchmarks_are_listed_unasked():
+    assert "0.5% slower (1% faster to 2% slower)" in shown(comparison(quiet()))
+
+
+def test_everything_adds_the_figures_behind_each_verdict():
+    figures = {"median_difference": Range(0.0635, 0.037, 0.089), "welch": Welch(-5.634, 9.815, 0.000116)}
+    text = shown(comparison(row(**figures), *(quiet(f"calm{number}") for number in range(6))), everything=True)
+    assert "The reason. Floor: 11%." in text
+    assert "Difference of medians +63.5 ms (95% bootstrap interval +37 to +89 ms)" in text
+    assert "Welch t = -5.634, df = 9.815, one-sided p = 0.000116 (below 0.05)" in text
+    assert text.count("calm") == 6
+
+
+def test_failures_and_warnings_are_always_shown():
+    text = shown(comparison(quiet(), one_sided("link", "missing", error="out of memory"), warnings=("Few samples.",)))
+    assert "Failed: link: out of memory" in text
+    assert "Warning: Few samples." in text
+
+
+def test_a_long_name_is_never_cut_and_keeps_to_one_line_in_a_pipe():
+    name = "tests/test_storage.py::" + "x" * 50
+    assert f"\n{name}\n" in shown(comparison(row(name)), terminal=True)
+    assert f"\n{name}  298 ms" in shown(comparison(row(name)))
+
+
+def test_a_regression_is_red_on_a_terminal():
+    assert "\x1b[31mparse" in shown(comparison(row()), terminal=True, colours="standard")
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_a_narrow_encoding_is_no_error(encoding):
+    text = shown(comparison(row("解析", level=2e-5, change=(2.0, 1.5, 2.5))), encoding=encoding)
+    assert "20 us" in text
+    assert "3x slower" in text
+
+
+TRICKS = ["\x1b[2J", "\x1b]8;;x\a", "\x9b", "\r", "\n", "\u202e", "\ud800", " ", "#", "[", "[red]", "x" * 70]
+COMMANDS = ["::error::x", "##[error]", "##vso[task.complete]", "##teamcity[x]"]
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=200)
+@given(st.lists(st.sampled_from(TRICKS + COMMANDS), min_size=1, max_size=6).map("".join), st.booleans())
+def test_a_stranger_commands_neither_the_terminal_nor_the_runner(text, terminal):
+    hostile = row(text, metric=text, unit=text, suite=text, reason=text, median_difference=Range(1, 0, 2))
+    result = comparison(hostile, row(text), one_sided(text, "missing", error=text), warnings=(text,))
+    for line in shown(result, everything=True, terminal=terminal).split("\n"):
+        assert line.isprintable()
+        assert not re.search(r"^\s*::|##\w*\[", line)
