@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -45,7 +46,7 @@ _INPUT = click.Path(exists=True, path_type=Path)
 @click.option("--false-alarms", type=PERCENT, help="Share of clean reports that may raise an alarm. [default: 5%]")
 @click.option(
     "--alpha",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    type=click.FloatRange(0, 0.5, min_open=True),
     help="Level of the plain t-test that is shown beside each verdict. [default: 0.05]",
 )
 @click.option("--base-branch", metavar="NAME", help="The base's branch in RESULTS. [default: main or master]")
@@ -74,6 +75,8 @@ def command(
         )
     if len(inputs) == 2 and (base_branch or head_branch):
         raise click.UsageError("--base-branch and --head-branch choose from one table. Give it as the only input.")
+    if (budget := thresholds["false_alarms"]) is not None and not 0 < budget <= 0.5:
+        raise click.UsageError("--false-alarms must be above 0% and at most 50%. Write 5% for one in twenty.")
 
     from bot.analysis import compare_suites
     from bot.formats import load_history, load_sides
@@ -132,7 +135,7 @@ def _examples(runs: Sequence[Run]) -> str:
     return ", ".join(list(names)[:3]) + more if names else "none"
 
 
-def _render(comparison: Comparison, form: str, everything: bool) -> bytes:
+def _render(comparison: Comparison, form: str, everything: bool) -> bytes | str:
     """Documents are UTF-8 wherever they go; only the text follows the terminal's encoding."""
     if form == "json":
         # The same JSON, but a name such as ##[error] can't command a CI runner.
@@ -146,18 +149,17 @@ def _render(comparison: Comparison, form: str, everything: bool) -> bytes:
         from bot.report.page import report_page
 
         return report_page(comparison, Context(), title="Benchmark comparison").encode(errors="replace")
-    from rich.console import Console
+    from bot.report.terminal import text
 
-    from bot.report.terminal import show
+    if sys.stdout is None:  # closed, as by `>&-`
+        return ""
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    return text(comparison, width=width, colour=colour, encoding=sys.stdout.encoding, everything=everything)
 
-    console = Console()
-    with console.capture() as captured:
-        show(comparison, console, everything=everything)
-    return captured.get().encode(console.encoding)
 
-
-def _write(report: bytes) -> None:
-    """Left to click or rich, a failed write would exit with 1, which means a regression."""
+def _write(report: bytes | str) -> None:
+    """Left to click, a failed write would exit with 1, which means a regression."""
     try:
         click.echo(report, nl=False)
     except OSError as error:

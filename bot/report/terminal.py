@@ -1,62 +1,78 @@
 """A comparison as text for a terminal or a pipe.
 
-The columns are laid out here: rich's Table cuts long names, and takes about a millisecond a row.
+The columns are laid out here: rich's Table cuts long names, and its Console is slow to import.
 """
+
+from __future__ import annotations
 
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
-from rich.console import Console
-from rich.segment import Segment, Segments
-from rich.style import Style
 
 from bot.analysis import Comparison, Row, Verdict
 from bot.report import wording
 from bot.report.context import Context
 
-_BOLD, _DIM = Style(bold=True), Style(dim=True)
-_COLOURS = {"regressed": Style(color="red"), "suspect": Style(color="yellow"), "improved": Style(color="green")}
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_BOLD, _DIM, _RED, _GREEN, _YELLOW, _RESET = (f"\x1b[{code}m" for code in (1, 2, 31, 32, 33, 0))
+_COLOURS = {"regressed": _RED, "suspect": _YELLOW, "improved": _GREEN}
 _ASCII = str.maketrans({"µ": "u", "×": "x", "–": "-"})
 _HEADINGS = {"suspect": "Suspect: measure again", "inconclusive": "Too noisy to judge"}
 _COLUMNS = "Base", "Head", "Change (95% range)"
 _PIPE_WIDTH = 200  # a log scrolls sideways, and grep wants a benchmark on one line
 
-Line = tuple[str, Style | None]
+Line = tuple[str, str]  # text and style
+
+
+def text(
+    comparison: Comparison, *, width: int | None, colour: bool, encoding: str = "utf-8", everything: bool = False
+) -> str:
+    """The verdict and what changed; with `everything`, each benchmark and the figures behind its verdict.
+
+    `width` is None for a file or a pipe.
+    """
+    lines = []
+    for line, style in _lines(comparison, width or _PIPE_WIDTH, everything):
+        if line.lstrip().startswith("::"):  # GitHub Actions would take it for a command
+            line = line.replace("::", "\\::", 1)
+        lines.append(f"{style}{line}{_RESET}\n" if colour and style else f"{line}\n")
+    if encoding.lower().startswith("utf"):
+        return "".join(lines)
+    return "".join(lines).translate(_ASCII).encode(encoding, "backslashreplace").decode(encoding)
 
 
 def show(comparison: Comparison, console: Console, *, everything: bool = False) -> None:
-    """Print the verdict and what changed; with `everything`, each benchmark and the figures behind its verdict."""
-    ascii_only, encoding = console.options.ascii_only, console.encoding
-    segments = []
-    for text, style in _lines(comparison, console.width if console.is_terminal else _PIPE_WIDTH, everything):
-        if text.lstrip().startswith("::"):  # GitHub Actions would take it for a command
-            text = text.replace("::", "\\::", 1)
-        if ascii_only:
-            text = text.translate(_ASCII).encode(encoding, "backslashreplace").decode(encoding)
-        segments += [Segment(text, style), Segment("\n")]
-    console.print(Segments(segments), end="", crop=False)
+    """Print `text` on a console that is already in use."""
+    from rich.text import Text
+
+    width = console.width if console.is_terminal else None
+    report = text(comparison, width=width, colour=True, encoding=console.encoding, everything=everything)
+    console.print(Text.from_ansi(report.removesuffix("\n")), soft_wrap=True)
 
 
 def _lines(comparison: Comparison, width: int, everything: bool) -> Iterator[Line]:
     rows = wording.worst_first(comparison.rows, Context())
     suites = wording.several_suites(rows)
-    yield from _wrapped(wording.headline(comparison, Context()), width, _BOLD + _COLOURS.get(comparison.verdict))
+    yield from _wrapped(wording.headline(comparison, Context()), width, _BOLD + _COLOURS.get(comparison.verdict, ""))
     for row in rows:
         if row.error:
-            yield from _wrapped(f"Failed: {_label(row, suites)}: {row.error}", width, _COLOURS["regressed"])
+            yield from _wrapped(f"Failed: {_label(row, suites)}: {row.error}", width, _RED)
     measured = [row for row in rows if not row.error]
     if everything:
         yield from _table(measured, suites, width, comparison.policy.alpha)
     else:
         yield from _table(_worth_seeing(measured), suites, width, None)
     if sentences := wording.remainder(comparison, Context()):
-        yield "", None
+        yield "", ""
         yield from _wrapped(". ".join(sentences) + ".", width)
     for warning in comparison.warnings:
-        yield from _wrapped(f"Warning: {warning}", width, _COLOURS["suspect"])
+        yield from _wrapped(f"Warning: {warning}", width, _YELLOW)
     if everything:
         yield from _wrapped(wording.method(comparison), width, _DIM)
 
@@ -67,9 +83,9 @@ def _worth_seeing(rows: Sequence[Row]) -> list[Row]:
     return [row for row in rows if wording.has_changed(row) or counts[row.verdict] <= 5]
 
 
-def _wrapped(text: str, width: int, style: Style | None = None, indent: str = "") -> Iterator[Line]:
+def _wrapped(prose: str, width: int, style: str = "", indent: str = "") -> Iterator[Line]:
     room = max(min(width, 120) - len(indent), 20)
-    lines = textwrap.wrap(wording.visible(text), room, break_long_words=False, break_on_hyphens=False)
+    lines = textwrap.wrap(wording.visible(prose), room, break_long_words=False, break_on_hyphens=False)
     return ((indent + line, style) for line in lines)
 
 
@@ -99,10 +115,10 @@ def _table(rows: Sequence[Row], suites: bool, width: int, alpha: float | None) -
     room = max(width - max(bases) - max(heads) - max(changes) - 6, 22)
     widths = max(length for length in names if length <= room), max(bases), max(heads)
     for verdict, group in groupby(rows, key=lambda row: row.verdict):
-        yield "", None
+        yield "", ""
         yield _aligned(_heading(verdict), widths), _BOLD
         for row in group:
-            yield _aligned(body[row], widths), _COLOURS.get(verdict)
+            yield _aligned(body[row], widths), _COLOURS.get(verdict, "")
             if alpha is not None:
                 for figures in _figures(row, alpha):
                     yield from _wrapped(figures, width, _DIM, "  ")

@@ -8,15 +8,12 @@ from rich.console import Console
 
 from bot.analysis import Range, Welch
 from bot.report.terminal import show
+from bot.report.terminal import text as as_text
 from tests.report.examples import comparison, one_sided, quiet, row
 
 
-def shown(result, *, everything=False, encoding="utf-8", terminal=False, colours=None):
-    file = io.TextIOWrapper(io.BytesIO(), encoding=encoding)
-    console = Console(file=file, width=80, force_terminal=terminal, color_system=colours, no_color=False, _environ={})
-    show(result, console, everything=everything)
-    file.seek(0)
-    return file.read()
+def shown(result, *, terminal=False, colour=False, **options):
+    return as_text(result, width=80 if terminal else None, colour=colour, **options)
 
 
 def test_the_verdict_then_what_changed():
@@ -61,7 +58,13 @@ def test_a_long_name_is_never_cut_and_keeps_to_one_line_in_a_pipe():
 
 
 def test_a_regression_is_red_on_a_terminal():
-    assert "\x1b[31mparse" in shown(comparison(row()), terminal=True, colours="standard")
+    assert "\x1b[31mparse" in shown(comparison(row()), colour=True)
+
+
+def test_a_console_gets_the_same_text():
+    result, file = comparison(row("[red]" + "x" * 90), quiet()), io.StringIO()
+    show(result, Console(file=file, force_terminal=False))
+    assert file.getvalue() == shown(result)
 
 
 @pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
