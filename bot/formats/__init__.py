@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from posixpath import commonpath, dirname
 
-from bot.formats import sides
+from bot.formats import action_history, sides
 from bot.formats.contents import Contents, naming, scan
 from bot.formats.merge import Part
 from bot.formats.series import natural_order
@@ -48,7 +48,8 @@ def load_history(paths: Iterable[str | PathLike[str]]) -> list[Run]:
     runs = []
     for path in given:
         with naming(str(path)):
-            runs += _history(scan(path), split=len(given) == 1)
+            suites = action_history.suites_in(path)
+            runs += action_history.by_commit(suites) if suites else _history(scan(path), split=len(given) == 1)
     return runs
 
 

@@ -110,7 +110,7 @@ def _take_results(file: File, content: str, contents: Contents) -> None:
         if isinstance(error, registry.NotJson) and not file.path:
             raise InputError(str(error)) from None
         contents.passed_over[file.path] = str(error)
-        if file.path.lower().endswith(".json"):  # it may have been meant for results
+        if str(error) and file.path.lower().endswith(".json"):  # it may have been meant for results
             contents.warnings.append(f"{file.path[-200:]!a} was passed over: {error}")
         return
     parts = [Part(file.path, each.tool, each.run(), each.setting, each.one_sample, each.place) for each in found]

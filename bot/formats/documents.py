@@ -11,7 +11,7 @@ from bot.formats.files import File
 from bot.formats.text import decode
 from bot.model import InputError
 
-_START = re.compile(r'^[ \t]*(?=\{\s*"|\[\s*\{)', re.MULTILINE)
+_START = re.compile(r'^[ \t]*(?=\{\s*"|\[\s*\{|\[\[\d)', re.MULTILINE)
 _ATTEMPTS = 100  # each failure costs a pass over the text, to find its line number
 
 
@@ -24,27 +24,38 @@ class Broken:
 
 
 def documents(text: str) -> Iterator[Any]:
-    """Each object, or array of objects, that begins on a line of its own. Some may be `Broken`."""
+    """Each object, or array of objects or arrays, that begins on a line of its own. Some may be `Broken`."""
     position, failures = 0, 0
     while failures < _ATTEMPTS and (start := _START.search(text, position)):
         if position == 0:
             _check_size(text)
-        document, position = parse(text, start.end())
+        document, position = _parse(text, start.end())
         failures += isinstance(document, Broken)
         yield document
 
 
-def parse(text: str, start: int) -> tuple[Any, int]:
+def sole(text: str) -> Any:
+    """The document, if the text is one and nothing else. Otherwise None."""
+    if not (start := _START.match(text)):
+        return None
+    _check_size(text)
+    document, end = _parse(text, start.end())
+    return None if isinstance(document, Broken) or text[end:].strip() else document
+
+
+def _parse(text: str, start: int) -> tuple[Any, int]:
     """The value at `start`, and where it ends."""
     try:
         return json.JSONDecoder().raw_decode(text, start)
     except RecursionError:
         raise limits.TooLarge("its JSON is nested too deeply to be a result. Leave it out.") from None
     except json.JSONDecodeError as error:
-        cut_off = text.find("\n", error.pos, len(text.rstrip())) < 0 and not text.rstrip().endswith(("}", "]"))
+        cut_off = len(text) - error.pos < limits.LINE_CHARACTERS and not re.search(
+            r"[\n}\]]", text[error.pos :].rstrip()
+        )
         cause = (
             f"it is cut off at line {error.lineno}. Check that the tool finished, and that all of the file was saved."
-            if cut_off or error.pos >= len(text.rstrip())
+            if cut_off
             else f"its JSON is broken at line {error.lineno}, column {error.colno} ({error.msg}). "
             "Have the tool write to a file of its own, with no other output mixed in."
         )
@@ -56,7 +67,7 @@ def parse(text: str, start: int) -> tuple[Any, int]:
 def whole(text: str, start: int = 0) -> Any:
     """The one document that must be at `start`."""
     _check_size(text)
-    document, _ = parse(text, start)
+    document, _ = _parse(text, start)
     if isinstance(document, Broken):
         raise InputError(document.cause)
     return document

@@ -92,14 +92,14 @@ def _folder(root: Path, budget: Budget) -> dict[str, Opener]:
         for path in (Path(parent, name) for name in names):
             if path.is_file():  # opening a pipe would wait for ever
                 budget.add_file(path.stat().st_size)
-                openers[path.relative_to(root).as_posix()] = partial(path.open, "rb")
+                openers[path.relative_to(root).as_posix()] = partial(io.FileIO, path)
     return dict(sorted(openers.items()))
 
 
 def _archive(stream: IO[bytes], prefix: str, budget: Budget, depth: int) -> Iterator[File]:
     import zipfile
 
-    with zipfile.ZipFile(_Rationed(stream)) as archive:  # type: ignore[type-var]
+    with zipfile.ZipFile(_Rationed(stream)) as archive:  # type: ignore[arg-type]
         openers: dict[str, Opener] = {}
         for member in archive.infolist():
             # A header can't understate this to any effect: zipfile stops there, and then fails the checksum.

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
+from math import isclose
+from typing import NamedTuple
 
 from bot.formats.results import Place, pool
 from bot.formats.series import differences, natural_order, stems
@@ -22,11 +24,10 @@ class Part:
     run: Run
     setting: str = ""
     one_sample: bool = False
-    place: Place = Place()
+    place: Place = field(default_factory=Place)
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(NamedTuple):
     """Results with the same origin are repeats of each other."""
 
     stem: str
@@ -38,7 +39,7 @@ def merge(parts: Sequence[Part]) -> Run:
     parts = sorted(parts, key=lambda part: natural_order(part.path))
     stem_of = stems([part.path for part in parts])
     origins = {part: Origin("" if part.one_sample else stem_of[part.path], part.setting, part.tool) for part in parts}
-    parts = _without_copies(parts, origins)
+    parts = _without_copies(parts)
     benchmarks, notes = (parts[0].run.benchmarks, []) if len(parts) == 1 else _combine(parts, origins)
 
     measured = {benchmark.name for benchmark in benchmarks}
@@ -66,17 +67,23 @@ def brief(warnings: Iterable[str]) -> tuple[str, ...]:
     return (*distinct[:_WARNINGS], f"{len(distinct) - _WARNINGS:,} more warnings about the results are not shown.")
 
 
-def _without_copies(parts: Sequence[Part], origins: dict[Part, Origin]) -> list[Part]:
-    """A file that was saved twice is no more evidence. Lone values can be equal by chance, so those stay."""
+def _without_copies(parts: Sequence[Part]) -> list[Part]:
+    """Results that were saved twice are no more evidence. Of two such files, keep the one with more metrics."""
     if len(parts) == 1:
         return list(parts)
     kept: dict[object, Part] = {}
     for part in parts:
-        noisy = [benchmark for benchmark in part.run.benchmarks if not benchmark.exact]
-        telling = any(benchmark.spread or benchmark.samples.min() < benchmark.samples.max() for benchmark in noisy)
-        content = tuple((benchmark.key, hash(benchmark.samples.tobytes())) for benchmark in part.run.benchmarks)
-        kept.setdefault((content, origins[part].setting) if telling or (noisy and part.one_sample) else part, part)
+        telling = [each for each in part.run.benchmarks if part.one_sample or _is_telling(each)]
+        content = tuple((each.key, each.spread, hash(each.samples.tobytes())) for each in telling)
+        identity = (content, part.setting, part.place) if content else part
+        if identity not in kept or len(part.run.benchmarks) > len(kept[identity].run.benchmarks):
+            kept[identity] = part
     return list(kept.values())
+
+
+def _is_telling(benchmark: Benchmark) -> bool:
+    """Whether a second measurement could hardly give the same figures. A lone value might."""
+    return bool(benchmark.spread) or (len(benchmark.samples) > 1 and benchmark.samples.min() < benchmark.samples.max())
 
 
 def _combine(parts: Sequence[Part], origins: dict[Part, Origin]) -> tuple[tuple[Benchmark, ...], list[str]]:
@@ -116,19 +123,19 @@ def _require_one_commit(first: Part, second: Part) -> None:
 
 def _without_restatements(rivals: dict[Origin, Benchmark]) -> dict[Origin, Benchmark]:
     """Of the same result in two formats, such as criterion's folder and its log, keep the one with more samples."""
-    if len({origin.tool for origin in rivals}) == 1:
+    if len(rivals) == 1:
         return rivals
     richest = max(rivals, key=lambda origin: (len(rivals[origin].samples), rivals[origin].spread is not None))
     best = rivals[richest]
-    low, high = best.samples.min(), best.samples.max()
+    low, high, median = best.samples.min(), best.samples.max(), best.median
     margin = _ROUNDING * abs(high) + (best.spread or 0)
-    return {
-        origin: benchmark
-        for origin, benchmark in rivals.items()
-        if origin.tool == richest.tool
-        or benchmark.unit != best.unit
-        or not low - margin <= benchmark.median <= high + margin
-    }
+
+    def restates(origin: Origin, other: Benchmark) -> bool:
+        if origin.tool == richest.tool:  # such as pytest-benchmark's saved summary beside its full JSON
+            return other.count == len(best.samples) > 1 and isclose(other.median, median)
+        return other.unit == best.unit and bool(low - margin <= other.median <= high + margin)
+
+    return {origin: other for origin, other in rivals.items() if not restates(origin, other)}
 
 
 def _labels(origins: Sequence[Origin]) -> list[str]:

@@ -1,15 +1,35 @@
 """Which reader a file belongs to. Its content decides, never its name."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol
 
-from bot.formats import native, text
-from bot.formats.documents import Broken, documents
+from bot.formats import native, table, text
+from bot.formats.documents import Broken, documents, sole
 from bot.formats.files import File
 from bot.formats.results import Results
-from bot.formats.tools import pytest_benchmark
+from bot.formats.tools import (
+    action_custom,
+    asv,
+    bencher,
+    benchmark_js,
+    benchmarkdotnet,
+    cargo_criterion,
+    catch2,
+    criterion,
+    criterion_text,
+    go,
+    google_benchmark,
+    hyperfine,
+    jmh,
+    k6,
+    libtest,
+    lighthouse,
+    pyperf,
+    pytest_benchmark,
+    vitest,
+)
 from bot.model import InputError, NoResults
 
 
@@ -30,9 +50,22 @@ class JsonReader(Reader, Protocol):
 JSON: tuple[JsonReader, ...] = (
     native,
     pytest_benchmark,
+    pyperf,
+    asv,
+    google_benchmark,
+    cargo_criterion,
+    criterion,
+    jmh,
+    benchmarkdotnet,
+    vitest,
+    hyperfine,
+    k6,
+    lighthouse,
+    action_custom,
+    bencher,
 )
-# Every one whose mark is in a log reads its lines, since one log can hold the output of several tools.
-LOGS: tuple[Reader, ...] = ()
+# Every one whose mark is in a log reads it, since one log can hold the output of several tools.
+LOGS: tuple[Reader, ...] = (go, catch2, criterion_text, libtest, benchmark_js)
 
 
 class NotJson(NoResults):
@@ -41,36 +74,30 @@ class NotJson(NoResults):
 
 def parse(file: File, content: str) -> list[Results]:
     """Everything that any reader finds in a file."""
-    log = content if content.lstrip()[:2].strip() == "{" or content.startswith('{"') else _clean(content)
-    found, leftover = _json(file, log)
+    if (document := sole(content)) is not None:  # the usual case, and much quicker than cleaning a log
+        return _json(file, [document])
+
+    log = text.clean(text.unix_lines(content))
+    found = _json(file, documents(log)) or table.read(content, file) or table.read(log, file)
+    found += [_read(reader, log, file) for reader in LOGS if re.search(reader.MARK, log, re.MULTILINE)]
     if not found:
-        found = _logs(file, _clean(content) if log is content else log)
-    if not found and leftover:
-        raise NotJson(leftover.cause)
+        if isinstance(first := next(documents(log), None), Broken) and log.lstrip().startswith(first.start):
+            raise NotJson(first.cause)
+        if log.startswith("window.BENCHMARK_DATA"):
+            raise NoResults("it is a history, not one run. Give it to --history, `noise` or `import`.")
+        table.explain_absence(content)
     return found
 
 
-def _clean(content: str) -> str:
-    return text.clean(text.unix_lines(content))
-
-
-def _json(file: File, log: str) -> tuple[list[Results], Broken | None]:
-    found: list[Results] = []
-    leftover = None
-    for document in documents(log):
+def _json(file: File, found: Iterable[Any]) -> list[Results]:
+    results = []
+    for document in found:
         if isinstance(document, Broken):
             if any(re.search(reader.MARK, document.start) for reader in JSON):
                 raise InputError(document.cause)
-            leftover = leftover or document
         elif reader := next((reader for reader in JSON if reader.recognises(document)), None):
-            found.append(_read(reader, document, file))
-    return found, leftover
-
-
-def _logs(file: File, log: str) -> list[Results]:
-    readers = [reader for reader in LOGS if re.search(reader.MARK, log, re.MULTILINE)]
-    lines = text.lines(log) if readers else []
-    return [_read(reader, lines, file) for reader in readers]
+            results.append(_read(reader, document, file))
+    return results
 
 
 def _read(reader: Reader, content: Any, file: File) -> Results:

@@ -3,14 +3,15 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bot.formats import limits
 from bot.formats.files import File
+from bot.formats.names import portable
 from bot.model import Benchmark, Better, InputError, Key, Run
 from bot.model.units import normalise
 
@@ -20,14 +21,9 @@ _SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _COUNTED = re.compile(r"B/op|\ballocs\b|\ballocated\b|\binstructions\b|\bgas\b")
 _SIZED = re.compile(r"size|bundle|binary", re.IGNORECASE)
 _VARYING = re.compile(r"mem|rss|heap|peak|resident", re.IGNORECASE)
-# Where GitHub's runners check a repository out: .../work/REPO/REPO/, and its forms in containers and on Windows.
-_WORKSPACE = re.compile(
-    r"""(?<![^\s'"=\[(])(?:[A-Z]:)?(?:[/\\][\w.-]+){0,8}?[/\\](?:work|_work|__w|a)[/\\]([\w.-]+)[/\\]\1[/\\]"""
-)
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     """Where a table puts a set of its rows."""
 
     branch: str = ""
@@ -167,7 +163,7 @@ def _name(name: str) -> str:
     name = _text(name).strip()
     if not name:
         raise InputError("a benchmark in it has no name. Give each one a name.")
-    return _WORKSPACE.sub("", name) if name.count("/") + name.count("\\") > 3 else name
+    return portable(name)
 
 
 def _text(text: str) -> str:

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from os.path import commonprefix
 
 _EXTENSION = re.compile(r"(\.(json|jsonl|ndjson|txt|log|out|xml|csv|tsv|gz|zip))+(?=/|$)")
 _STAMP = re.compile(
@@ -41,10 +40,16 @@ def stems(paths: Collection[str]) -> dict[str, str]:
 def differences(texts: Sequence[str]) -> list[str]:
     """Each text without the words at its start and end that all of them share."""
     words = [re.findall(r"[^-_/ ]+", text) for text in texts]
-    start = len(commonprefix(words))
+    start = _shared(words)
     words = [each[start:] for each in words]
-    end = len(commonprefix([each[::-1] for each in words]))
+    end = _shared([each[::-1] for each in words])
     return ["-".join(each[: len(each) - end]) for each in words]
+
+
+def _shared(lists: list[list[str]]) -> int:
+    """How many items at the start all lists have in common."""
+    columns = zip(*lists, strict=False)
+    return next((count for count, column in enumerate(columns) if len(set(column)) > 1), min(map(len, lists)))
 
 
 def natural_order(path: str) -> list[tuple[int, str]]:

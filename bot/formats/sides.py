@@ -35,20 +35,14 @@ def of_rounds(contents: Contents) -> Sides | None:
         warnings.append(f"Results that belong to neither base nor head were left out, such as {others[0][-200:]!a}.")
 
     def side(name: str, commit: str | None) -> list[Run]:
-        runs = [
-            contents.run(rounds[name][number]) if name == "head" else _base_run(contents, rounds[name][number])
-            for number in numbers
-        ]
+        # commit.txt names the commit that the job checked out, which is the head.
+        source = contents if name == "head" else replace(contents, commits={})
+        runs = [source.run(rounds[name][number]) for number in numbers]
         return [replace(run, commit=commit or run.commit, cpu=manifest.cpu or run.cpu) for run in runs]
 
     design: Design = "same-machine" if numbers == [None] else "paired"
     base, head = side("base", manifest.base), side("head", manifest.head)
     return Sides(base, head, design, sequential=manifest.sequential, warnings=brief(warnings))
-
-
-def _base_run(contents: Contents, parts: list[Part]) -> Run:
-    """commit.txt names the commit that the job checked out, which is the head."""
-    return replace(contents, commits={}).run(parts)
 
 
 def branches(contents: Contents) -> list[str]:

@@ -4,6 +4,7 @@ import json
 import re
 
 from bot.formats import limits
+from bot.model import InputError
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([AB0]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
@@ -33,6 +34,10 @@ def unix_lines(text: str) -> str:
 def clean(log: str) -> str:
     """Take out colour codes and the time stamps that CI systems put before each line."""
     return _PREFIX.sub("", _ESCAPE.sub("", log))
+
+
+def cut_off(lines: list[str]) -> InputError:
+    return InputError(f"it is cut off in line {len(lines)}. Check that the tool finished, and save all of its output.")
 
 
 def lines(log: str) -> list[str]:

@@ -57,7 +57,12 @@ class Run:
 
     @classmethod
     def from_samples(
-        cls, samples: Mapping[str, Iterable[float]], *, unit: str = "s", better: Better = "lower", cpu: str | None = None
+        cls,
+        samples: Mapping[str, Iterable[float]],
+        *,
+        unit: str = "s",
+        better: Better = "lower",
+        cpu: str | None = None,
     ) -> Run:
         """Build a run from one process's samples of each benchmark."""
         metric = "time" if unit == "s" else unit

@@ -1,0 +1,100 @@
+"""A table with one row a measurement, such as `test_name,elapsed,branch`, or what `benchwarden export` writes."""
+
+from collections import defaultdict
+from datetime import UTC, datetime
+
+from bot.formats import limits
+from bot.formats.files import File
+from bot.formats.results import Place, Results
+from bot.formats.table import numbers, rows
+from bot.formats.table.header import Header, explain_absence, find
+from bot.formats.table.rows import Group, Row, Table
+from bot.model import Better, InputError, NoResults
+from bot.model.units import normalise
+
+__all__ = ["explain_absence", "read"]
+
+TOOL = "table"
+_DIRECTIONS: dict[str, Better] = {"lower": "lower", "higher": "higher"}
+
+
+def read(content: str, file: File) -> list[Results]:
+    """One `Results` for each job of each commit of each branch, or none if this is not a table."""
+    header = find(content)
+    if header is None:
+        return []
+    limits.check(max(content.count("\n"), content.count("\r")), limits.NODES, "rows")
+    try:
+        table = rows.read(content, header)
+    except InputError as error:
+        if header.certain or not file.path or isinstance(error, limits.TooLarge):
+            raise
+        raise NoResults(str(error)) from None
+    if not table.groups:
+        raise NoResults("it has a header, but no rows. Check that the benchmarks ran.")
+    if "\ufffd" in header.unit:
+        raise InputError(f"line {header.line} is not UTF-8. Save the table as `CSV UTF-8`.")
+
+    digits = ((row.line, row.digits) for group in table.groups.values() for row in group)
+    mark = numbers.decimal_mark(digits, header.separator)
+    places = _places(table)
+    several_suites = len({group.suite for group in table.groups}) > 1
+    benchmarks: dict[tuple[Place, str, str, str], list[tuple[Group, Row]]] = defaultdict(list)
+    for group, members in table.groups.items():
+        name = f"{group.suite}: {group.name}" if several_suites and group.suite else group.name
+        for row in members:
+            unit = normalise(row.unit or group.unit or header.unit).name
+            benchmarks[places[group], name, group.metric, unit].append((group, row))
+
+    found: dict[Place, Results] = {}
+    for (place, name, _, _), measurements in benchmarks.items():
+        if place not in found:
+            found[place] = Results(file, TOOL)
+            found[place].place, found[place].commit = place, measurements[0][0].commit
+        _add(found[place], name, measurements, header, mark)
+    return list(found.values())
+
+
+def _add(results: Results, name: str, rows: list[tuple[Group, Row]], header: Header, mark: numbers.Mark) -> None:
+    processes: dict[str | int, list[float]] = defaultdict(list)
+    for group, row in rows:
+        unit = normalise(row.unit or group.unit or header.unit)
+        processes[row.process or row.line].append(numbers.value(row.digits, mark) * unit.scale)
+    directions = {group.better for group, _ in rows} - {""}
+    if len(directions) > 1:
+        raise InputError(f"{name!r} has both lower and higher under `better`. Keep one.")
+    better = _DIRECTIONS[directions.pop()] if directions else None
+    if not better and not unit.better:
+        results.lacks_direction(unit.name or "value")
+    results.add_processes(name, [*processes.values()], unit.name, metric=group.metric or None, better=better)
+
+
+def _places(table: Table) -> dict[Group, Place]:
+    """Suites are measured by different jobs, and not all at every commit, so each is counted back from its newest."""
+    timelines: dict[tuple[str, str], dict[str, dict[str, int]]] = defaultdict(dict)
+    for group in _oldest_first(table):
+        jobs = timelines[group.branch, group.suite].setdefault(group.commit, {})
+        jobs.setdefault(group.job, len(jobs))
+    ages = {key: {commit: age for age, commit in enumerate(reversed(commits))} for key, commits in timelines.items()}
+    places = {}
+    for group in table.groups:
+        key = group.branch, group.suite
+        places[group] = Place(group.branch, ages[key][group.commit], timelines[key][group.commit][group.job], group.job)
+    return places
+
+
+def _oldest_first(table: Table) -> list[Group]:
+    commits = {(group.branch, group.commit) for group in table.groups}
+    if len(commits) == len({branch for branch, _ in commits}) or not any(table.times.values()):
+        return list(table.groups)
+    moments = {}
+    for group, text in table.times.items():
+        try:
+            moment = datetime.fromisoformat(text)
+        except ValueError:
+            raise InputError(
+                f"the time {text[:40]!r} on line {table.groups[group][0].line} is needed to put the commits in order. "
+                "Write it as 2026-01-31T09:30:00Z, or remove the column and list the oldest rows first."
+            ) from None
+        moments[group] = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return sorted(moments, key=moments.__getitem__)

@@ -1,0 +1,88 @@
+"""Google Benchmark's JSON. All repetitions share one process."""
+
+import re
+from collections import defaultdict
+from pathlib import PureWindowsPath
+from typing import Any
+
+from bot.formats.results import Results
+from bot.model.units import normalise
+
+TOOL = "Google Benchmark"
+MARK = r'"(mhz_per_cpu|real_time|library_build_type)"\s*:|^\{\s*"context"\s*:\s*\{\s*"date"'
+
+_AGGREGATE = re.compile(r"(.*)_(mean|median|stddev|cv|BigO|RMS)", re.DOTALL)
+_NOT_COUNTERS = {
+    "real_time", "cpu_time", "iterations", "repetitions", "repetition_index", "threads", "family_index",
+    "per_family_instance_index",
+    "bytes_per_second", "items_per_second",  # these only restate the time
+}  # fmt: skip
+_MEMORY = {"allocs_per_iter": "allocs/op", "max_bytes_used": "B"}
+
+
+def recognises(document: Any) -> bool:
+    if not isinstance(document, dict) or not isinstance(rows := document.get("benchmarks"), list):
+        return False
+    return any(isinstance(row, dict) and "real_time" in row for row in rows) or (
+        isinstance(document.get("context"), dict) and "num_cpus" in document["context"]
+    )
+
+
+def read(document: Any, results: Results) -> None:
+    results.setting = PureWindowsPath(document.get("context", {}).get("executable", "")).stem
+    # Two benchmarks that were registered under one name differ only in their family.
+    cases: dict[tuple[str, object], dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
+    for row in document["benchmarks"]:
+        name, aggregate = _identify(row)
+        if aggregate not in ("BigO", "RMS"):
+            cases[name, row.get("family_index")][aggregate].append(row)
+
+    for (name, _), rows in cases.items():
+        rows_of_all_kinds = [row for kind in rows.values() for row in kind]
+        for row in rows_of_all_kinds:
+            if _is_void(row):
+                results.fail(name, row.get("error_message") or row.get("skip_message") or "it failed")
+        measured = [row for row in rows[""] if not _is_void(row)]
+        if len(measured) > 1:
+            _add(results, name, measured)
+        elif summary := measured or rows["median"] or rows["mean"]:
+            _add(results, name, summary, next(iter(rows["stddev"]), {}))
+            results.lacks_samples("Add --benchmark_repetitions=10, and don't report only aggregates.")
+
+
+def _identify(row: Any) -> tuple[str, str]:
+    """The benchmark, and which of its aggregates this row is, if any."""
+    if row.get("run_type") == "iteration":
+        return row.get("run_name") or row["name"], ""
+    if "aggregate_name" in row:
+        return row.get("run_name") or row["name"].removesuffix(f"_{row['aggregate_name']}"), row["aggregate_name"]
+    return split_aggregate(row["name"])
+
+
+def split_aggregate(name: str) -> tuple[str, str]:
+    match = _AGGREGATE.fullmatch(name)
+    return (match[1], match[2]) if match else (name, "")
+
+
+def _is_void(row: Any) -> bool:
+    return bool(row.get("error_occurred") or row.get("skipped"))
+
+
+def _add(results: Results, name: str, rows: list[Any], deviation: Any = None) -> None:
+    for key, metric in (("real_time", "time"), ("cpu_time", "CPU time")):
+        if key == "real_time" or key in rows[0]:
+            values = [_seconds(row, key) for row in rows]
+            spread, count = (_seconds(deviation, key), deviation.get("repetitions")) if deviation else (None, None)
+            results.add(name, values, "s", metric=metric, spread=spread, count=count, gates=metric == "time")
+    for key, value in rows[0].items():
+        if key not in _NOT_COUNTERS and type(value) in (int, float):
+            values = [row[key] for row in rows if key in row]
+            # A counter has no direction, so only those of the memory manager can fail a check.
+            results.add(name, values, _MEMORY.get(key, key), metric=key, gates=key in _MEMORY)
+
+
+def _seconds(row: Any, key: str) -> float:
+    unit = normalise(row.get("time_unit", "ns"))
+    if unit.name != "s":
+        raise ValueError(f"{unit.name!r} is not a unit of time")
+    return float("nan" if row[key] is None else row[key]) * unit.scale

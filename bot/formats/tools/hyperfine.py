@@ -1,0 +1,56 @@
+"""hyperfine's JSON, versions 1 and 2. Every sample is a process."""
+
+from typing import Any
+
+from bot.formats.results import Results
+
+TOOL = "hyperfine"
+MARK = r'"results"\s*:\s*\[\s*\{\s*"command"\s*:|"hyperfine_version"\s*:'
+
+_METRICS = {"time_wall_clock": "time", "time_cpu": "CPU time", "memory_peak_resident": "peak memory"}
+
+
+def recognises(document: Any) -> bool:
+    if not isinstance(document, dict) or not isinstance(entries := document.get("results"), list):
+        return False
+    figures = {"times", "mean", "measurements"}
+    return any(isinstance(entry, dict) and "command" in entry and figures & entry.keys() for entry in entries[:1])
+
+
+def read(document: Any, results: Results) -> None:
+    for entry in document["results"]:
+        name = _name(entry)
+        measurements = entry.get("measurements") or []
+        statuses = set(entry.get("exit_codes") or [each.get("exit_code", 0) for each in measurements] or [0])
+        status = statuses.pop()
+        if statuses or status is None or not 0 <= status < 126:
+            results.fail(name, "the command failed or was killed in some or all of its runs")
+            continue
+        if status:
+            # A linter may fail on purpose. Named like this, a quick crash is never compared with a success.
+            results.warn(f"{name} exited with status {status} in every run.")
+            name = f"{name} (exit status {status})"
+        if not measurements and not entry.get("times"):
+            results.add(name, entry.get("median", entry.get("mean")), "s", spread=entry.get("stddev"))
+        for metric, (values, unit) in _samples(entry, measurements).items():
+            results.add(name, values, unit, metric=metric, processes=[1] * len(values), gates=metric == "time")
+
+
+def _name(entry: Any) -> str:
+    name: str = entry.get("name") or entry["command"]
+    parameters = entry.get("parameters") or {}
+    values = {key: each["value"] if isinstance(each, dict) else each for key, each in parameters.items()}
+    unnamed = ", ".join(f"{key}={value}" for key, value in sorted(values.items()) if str(value) not in name)
+    return f"{name} ({unnamed})" if unnamed else name
+
+
+def _samples(entry: Any, measurements: list[Any]) -> dict[str, tuple[list[float], str]]:
+    if measurements:
+        first = measurements[0]
+        present = {key: metric for key, metric in _METRICS.items() if first.get(key)}
+        return {
+            metric: ([each[key]["value"] for each in measurements], first[key]["unit"])
+            for key, metric in present.items()
+        }
+    columns = {"time": (entry.get("times"), "s"), "peak memory": (entry.get("memory_usage_byte"), "B")}
+    return {metric: (values, unit) for metric, (values, unit) in columns.items() if values}

@@ -1,0 +1,43 @@
+"""k6's summary, from `--summary-export` or `handleSummary`. A file is one run."""
+
+from typing import Any
+
+from bot.formats.results import Results
+
+TOOL = "k6"
+MARK = r'"(root_group|summaryTrendStats|iteration_duration|http_req_duration)"\s*:'
+
+_REQUESTS = {"http_req_duration", "grpc_req_duration"}
+_BUILT_IN = ("http_req_", "iteration_duration", "group_duration", "ws_", "browser_")
+_RATES = {"iterations", "http_reqs"}
+_WORRYING = 0.01  # share of failed requests
+
+
+def recognises(document: Any) -> bool:
+    if not isinstance(document, dict) or not isinstance(metrics := document.get("metrics"), dict):
+        return False
+    return "root_group" in document or "iteration_duration" in metrics
+
+
+def read(document: Any, results: Results) -> None:
+    metrics = document["metrics"]
+    # An iteration includes its sleeps, and the phases of a request are parts of its duration.
+    leading = _REQUESTS & metrics.keys() or {"iteration_duration"}
+    for name, metric in sorted(metrics.items()):
+        values = metric.get("values", metric)
+        if name in _RATES:
+            results.add(name, values["rate"], "ops/s", gates=False)  # set by the scenario, or a duration restated
+        elif name == "http_req_failed":
+            if (share := values.get("rate", values.get("value"))) >= _WORRYING:
+                results.warn(f"{share:.0%} of k6's requests failed, which may distort their times.")
+        elif ("med" in values or "avg" in values) and values.get("max") != 0:
+            # The flat export doesn't say what a trend holds. Nearly always it is a time.
+            unit = {"time": "ms", "data": "B"}.get(metric.get("contains", "time"), "")
+            is_own = unit != "" and "{" not in name and not name.startswith(_BUILT_IN)
+            gates = (
+                name in leading or is_own or (name.startswith("http_req_duration{") and "expected_response" not in name)
+            )
+            statistic, label = ("med", "median") if "med" in values else ("avg", "mean")
+            results.add(name, values[statistic], unit, metric=label, gates=gates)
+            if gates and "p(95)" in values:
+                results.add(name, values["p(95)"], unit, metric="p(95)", gates=False)
