@@ -70,6 +70,8 @@ def amounts(difference: Range, unit: str) -> str:
 
 
 def _scale(value: float, unit: str) -> tuple[float, str]:
+    if unit == "unitless":
+        return 1.0, ""
     if not value or unit not in _SCALES:
         return 1.0, unit
     for scale in _SCALES[unit]:
@@ -85,11 +87,11 @@ def _number(value: float, sign: str = "") -> str:
 
 
 def levels(row: Row) -> tuple[str, str]:
-    """What head was held against, and head. With a history the first is not the base run's own median."""
-    base = row.base.median if row.reference is None and row.base else row.reference
-    head = row.head.median if row.head else None
-    before, after = ("–" if level is None else amount(level, row.unit) for level in (base, head))
-    return before, after
+    """The two levels that the change lies between. Over rounds or a history they are not the pooled medians."""
+    if row.reference is not None and row.difference:
+        return amount(row.reference, row.unit), amount(row.reference + row.difference.estimate, row.unit)
+    base, head = (amount(side.median, row.unit) if side else "–" for side in (row.base, row.head))
+    return base, head
 
 
 def is_speed(item: Changed) -> bool:

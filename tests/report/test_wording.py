@@ -4,7 +4,7 @@ import pytest
 
 from bot.report import wording
 from bot.report.context import Acceptance, Context
-from tests.report.examples import comparison, from_zero, one_sided, quiet, row
+from tests.report.examples import comparison, from_zero, one_sided, quiet, row, side
 
 RATE = {"unit": "ops/s", "better": "higher"}
 SUSPECT = row("lex", "suspect", (0.09, -0.01, 0.2))
@@ -29,7 +29,7 @@ FLOOR = "changes under about 11% could have been missed"
         (3 * 2.0**20, "B", "3 MiB"),
         (2.5e6, "ops/s", "2.5 M ops/s"),
         (1e300, "widgets", "1e+300 widgets"),
-        (0.5, "", "0.5"),
+        (0.5, "unitless", "0.5"),
     ],
 )
 def test_amounts_have_three_digits_and_a_fitting_unit(value, unit, words):
@@ -90,6 +90,11 @@ def test_words_say_the_direction(example, change, span):
 )
 def test_headline(rows, context, title):
     assert wording.headline(comparison(*rows), context) == title
+
+
+def test_the_levels_shown_agree_with_the_change_shown():
+    assert wording.levels(row(level=0.1, base=side(0.09), head=side(0.15))) == ("100 ms", "121 ms")
+    assert wording.levels(one_sided("parse", "new")) == ("–", "500 ms")
 
 
 def test_exact_counts_do_not_flatter_the_floor_of_the_timings():
