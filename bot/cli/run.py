@@ -5,9 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 import sys
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,12 +20,9 @@ from bot.measure.plan import MAX_ROUNDS, Mode, Plan, base_version, head_version
 from bot.model import InputError, Run
 
 if TYPE_CHECKING:
-    from rich.status import Status
-
     from bot.analysis import Comparison, Policy
 
 CALIBRATION_ROUNDS = 30
-LINE_INTERVAL = 10  # seconds between the lines of progress in a log
 WEEK = 7 * 24 * 3600
 
 
@@ -93,7 +88,8 @@ def command(
         raise click.UsageError("--calibrate measures one commit against itself. Name it with --head, not --base.")
     if not calibrate and not out:
         raise click.UsageError("Give --out, the folder for the results.")
-    policy = compare._policy(config, {name: value for name, value in thresholds.items() if value is not None})
+    overrides = {name: value for name, value in thresholds.items() if value is not None}
+    policy = compare._policy(config, overrides)
     if calibrate:
         rounds, policy = rounds or CALIBRATION_ROUNDS, replace(policy, min_change=0)
 
@@ -103,32 +99,39 @@ def command(
         new = head_version(root, head, folder)
         old = new if calibrate else base_version(root, base, new)
         plan = Plan(root, Path.cwd().relative_to(root), old, new, words, setup, mode, rounds, budget, timeout, folder)
-        _measure(plan, policy, out)
+        _measure(plan, policy, _repeat(out, config, overrides) if out else None)
         comparison = _analyse(folder, policy)
     if calibrate:
-        compare._write(_floors(comparison, rounds or CALIBRATION_ROUNDS).encode())
+        compare._write(_floors(comparison, rounds or CALIBRATION_ROUNDS))
         return
     compare._write(compare._render(comparison, "text", everything=False))
     _add_job_summary(comparison)
     sys.exit(1 if comparison.verdict == "regressed" else 0)
 
 
-def _measure(plan: Plan, policy: Policy, out: Path | None) -> None:
+def _measure(plan: Plan, policy: Policy, repeat: str | None) -> None:
     from bot import analysis
+    from bot.measure.progress import Progress
     from bot.measure.rounds import measure
 
     def decided(base: Sequence[Run], head: Sequence[Run]) -> bool:
         return analysis.decided(analysis.compare(base, head, design="paired", policy=policy, sequential=True))
 
-    with _progress(plan) as progress:
+    with Progress(plan) as progress:
         try:
             measure(plan, decided, progress)
         except OSError as error:
             raise InputError(f"The measurement could not go on: {error}") from error
         finally:
-            if out and progress.rounds:
-                folder = shlex.quote(str(out))
-                progress.say(f"Rounds kept: {progress.rounds}. For every figure: benchwarden compare --all {folder}")
+            if repeat and progress.rounds:
+                progress.say(f"Rounds kept: {progress.rounds}. For every figure: {repeat}")
+
+
+def _repeat(out: Path, config: Path | None, overrides: dict[str, float]) -> str:
+    """The command that comes to the same verdicts."""
+    options = [f"--config={config}"] if config else []
+    options += [f"--{name.replace('_', '-')}={100 * share:g}%" for name, share in overrides.items()]
+    return shlex.join(["benchwarden", "compare", "--all", *options, str(out)])
 
 
 def _analyse(folder: Path, policy: Policy) -> Comparison:
@@ -165,42 +168,3 @@ def _add_job_summary(comparison: Comparison) -> None:
             summary.write(f"\n{comment(comparison)}")
     except OSError as error:
         click.echo(f"The job summary could not be written: {error.strerror}.", err=True)
-
-
-class _Progress:
-    """On stderr. The count of rounds is one changing line on a terminal, and an occasional line elsewhere."""
-
-    def __init__(self, plan: Plan, status: Status | None) -> None:
-        self.rounds = 0
-        self._plan = plan
-        self._status = status
-        self._last_line = time.monotonic()
-
-    def say(self, message: str) -> None:
-        self._last_line = time.monotonic()
-        if self._status:
-            self._status.console.out(message, highlight=False)
-        else:
-            click.echo(message, err=True)
-
-    def finished_round(self, number: int, seconds: float) -> None:
-        self.rounds = number
-        if self._plan.rounds:
-            line = f"Round {number} of {self._plan.rounds}, {seconds:.0f} s"
-        else:
-            line = f"Round {number}, {seconds:.0f} of at most {self._plan.budget:g} s"
-        if self._status:
-            self._status.update(line)
-        elif time.monotonic() - self._last_line >= LINE_INTERVAL:
-            self.say(line)
-
-
-@contextmanager
-def _progress(plan: Plan) -> Iterator[_Progress]:
-    if not sys.stderr.isatty():
-        yield _Progress(plan, None)
-        return
-    from rich.console import Console
-
-    with Console(stderr=True).status("", refresh_per_second=2) as status:  # seldom, so as not to add noise
-        yield _Progress(plan, status)

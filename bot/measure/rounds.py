@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
 
 from bot.formats import limits
 from bot.formats.rounds import Manifest
@@ -14,23 +13,19 @@ from bot.measure import duet, folder, isolation
 from bot.measure.pair import Pair, checked_out
 from bot.measure.plan import MAX_ROUNDS, Mode, Plan
 from bot.measure.process import can_pin
+from bot.measure.progress import Progress
 from bot.measure.side import is_harness
 from bot.measure.signals import stoppable
 from bot.model import InputError, Run
 
 FIRST_LOOK = 10  # fewer rounds say too little about the noise to stop on
+TIMED_DUET = "Base and head ran at once on one core and were compared by CPU time, so waiting was not measured."
 HARNESS_DUET = (
     "Base and head ran at once on one core. That is sound only if the harness counts CPU seconds: "
     "times by the clock come out about doubled."
 )
 
 Decided = Callable[[Sequence[Run], Sequence[Run]], bool]
-
-
-class Progress(Protocol):
-    def say(self, message: str) -> None: ...
-
-    def finished_round(self, number: int, seconds: float) -> None: ...
 
 
 def measure(plan: Plan, decided: Decided, progress: Progress) -> None:
@@ -94,9 +89,9 @@ def _choose_mode(plan: Plan, pair: Pair, progress: Progress) -> tuple[Mode, list
         progress.say(f"Measuring in turns, not as a duet, since {blind_spot}")
         return "alternate", []
     progress.say("Measuring as a duet: both at once on one core, by CPU time")
-    warnings = [HARNESS_DUET] if harness else []
+    warnings = [HARNESS_DUET if harness else TIMED_DUET]
     if blind_spot:
-        warnings.append(f"A duet sees only CPU time on one core, but {blind_spot}. Use --mode alternate.")
+        warnings.append(f"A duet may misjudge this, since {blind_spot}. Use --mode alternate.")
     return "duet", warnings
 
 

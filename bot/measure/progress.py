@@ -1,0 +1,43 @@
+"""What a measurement is doing, on stderr: one changing line on a terminal, an occasional plain one in a log."""
+
+import sys
+import time
+from typing import Self
+
+from rich.console import Console
+
+from bot.measure.plan import Plan
+
+LINE_INTERVAL = 10  # seconds
+
+
+class Progress:
+    def __init__(self, plan: Plan) -> None:
+        self.rounds = 0
+        self._plan = plan
+        self._console = Console(stderr=True, force_terminal=sys.stderr.isatty())
+        self._status = self._console.status("", refresh_per_second=2)  # seldom, so as not to add noise
+        self._last_line = time.monotonic()
+
+    def __enter__(self) -> Self:
+        if self._console.is_interactive:
+            self._status.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._status.stop()
+
+    def say(self, message: str) -> None:
+        self._last_line = time.monotonic()
+        self._console.out(message, highlight=False)
+
+    def finished_round(self, number: int, seconds: float) -> None:
+        self.rounds = number
+        if self._plan.rounds:
+            line = f"Round {number} of {self._plan.rounds}, {seconds:.0f} s"
+        else:
+            line = f"Round {number}, {seconds:.0f} s of a budget of {self._plan.budget:g} s"
+        if self._console.is_interactive:
+            self._status.update(line)
+        elif time.monotonic() - self._last_line >= LINE_INTERVAL:
+            self.say(line)
