@@ -40,7 +40,9 @@ def merge(parts: Sequence[Part]) -> Run:
     stem_of = stems([part.path for part in parts])
     origins = {part: Origin("" if part.one_sample else stem_of[part.path], part.setting, part.tool) for part in parts}
     parts = _without_copies(parts)
-    benchmarks, notes = (parts[0].run.benchmarks, []) if len(parts) == 1 else _combine(parts, origins)
+    benchmarks, notes = (
+        (parts[0].run.benchmarks, [*parts[0].run.warnings]) if len(parts) == 1 else _combine(parts, origins)
+    )
 
     measured = {benchmark.name for benchmark in benchmarks}
     failures = {name: reason for part in parts for name, reason in part.run.failures.items()}
@@ -48,7 +50,7 @@ def merge(parts: Sequence[Part]) -> Run:
     return Run(
         benchmarks,
         {name: reason for name, reason in failures.items() if name not in measured},
-        brief([*notes, *(warning for part in parts for warning in part.run.warnings)]),
+        brief(notes),
         cpu=agreed(part.run.cpu for part in parts),
         commit=agreed(part.run.commit for part in parts),
     )
@@ -82,8 +84,11 @@ def _without_copies(parts: Sequence[Part]) -> list[Part]:
 
 
 def _is_telling(benchmark: Benchmark) -> bool:
-    """Whether a second measurement could hardly give the same figures. A lone value might."""
-    return bool(benchmark.spread) or (len(benchmark.samples) > 1 and benchmark.samples.min() < benchmark.samples.max())
+    """Whether a second measurement could hardly give the same figures. A count or a round number might."""
+    samples = benchmark.samples
+    if benchmark.spread or samples.min() < samples.max():
+        return True
+    return not benchmark.exact and not isclose(samples[0], float(f"{samples[0]:.7g}"), rel_tol=1e-12)
 
 
 def _combine(parts: Sequence[Part], origins: dict[Part, Origin]) -> tuple[tuple[Benchmark, ...], list[str]]:
@@ -97,9 +102,11 @@ def _combine(parts: Sequence[Part], origins: dict[Part, Origin]) -> tuple[tuple[
 
     combined: dict[Key, Benchmark] = {}
     notes = []
+    used: set[Origin] = set()
     labels_of = cache(_labels)
     for (name, _), by_origin in found.items():
         rivals = _without_restatements({origin: pool(repeats) for origin, repeats in by_origin.items()})
+        used.update(rivals)
         labels = labels_of(tuple(rivals))
         if len(rivals) > 1:
             notes.append(
@@ -110,7 +117,8 @@ def _combine(parts: Sequence[Part], origins: dict[Part, Origin]) -> tuple[tuple[
             named = replace(benchmark, name=f"{name} [{label}]") if label else benchmark
             if combined.setdefault(named.key, named) is not named:
                 raise InputError(f"two different benchmarks in it are both called {named.name!r}. Rename one.")
-    return tuple(combined.values()), notes
+    heard = [part for part in parts if origins[part] in used or not part.run.benchmarks]
+    return tuple(combined.values()), [*notes, *(warning for part in heard for warning in part.run.warnings)]
 
 
 def _require_one_commit(first: Part, second: Part) -> None:

@@ -64,5 +64,5 @@ def _validate(entry: dict[str, Any]) -> None:
         raise InputError(f'"better" of {name!r} must be "lower" or "higher".')
     if not all(isinstance(entry.get(key), bool | None) for key in ("exact", "gates")):
         raise InputError(f'"exact" and "gates" of {name!r} must be true or false.')
-    if processes and not (all(type(size) is int and size > 0 for size in processes) and sum(processes) == len(samples)):
+    if processes and not (all(size == int(size) > 0 for size in processes) and sum(processes) == len(samples)):
         raise InputError(f'"processes" of {name!r} must be counts that add up to its {len(samples)} samples.')

@@ -78,8 +78,15 @@ def parse(file: File, content: str) -> list[Results]:
         return _json(file, [document])
 
     log = text.clean(text.unix_lines(content))
-    found = _json(file, documents(log)) or table.read(content, file) or table.read(log, file)
-    found += [_read(reader, log, file) for reader in LOGS if re.search(reader.MARK, log, re.MULTILINE)]
+    readers = [reader for reader in LOGS if re.search(reader.MARK, log, re.MULTILINE)]
+    found = _json(file, documents(log))
+    try:
+        if tables := not found and (table.read(content, file) or table.read(log, file)):
+            return tables
+    except InputError:
+        if not readers:  # otherwise it was a line of a log that looked like a header
+            raise
+    found += [_read(reader, log, file) for reader in readers]
     if not found:
         if isinstance(first := next(documents(log), None), Broken) and log.lstrip().startswith(first.start):
             raise NotJson(first.cause)

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from bot.formats import limits
 from bot.formats.files import File
 from bot.formats.names import portable
+from bot.formats.text import uncoloured
 from bot.model import Benchmark, Better, InputError, Key, Run
 from bot.model.units import normalise
 
@@ -69,6 +70,7 @@ class Results:
         different benchmark, and this one is numbered.
         """
         name = _name(name)
+        processes = [*map(int, processes)]
         known = normalise(_text(unit))
         metric = _text(metric or _METRICS.get(known.name, known.name))
         if not repeat:
@@ -120,7 +122,7 @@ class Results:
         self._warnings[_text(message[:500])] = None
 
     def lacks_samples(self, remedy: str) -> None:
-        self.warn(f"These {self.tool} results hold summaries but no samples. {remedy}")
+        self.warn(f"The {self.tool} results have only summaries. For samples, {remedy}")
 
     def lacks_direction(self, unit: str) -> None:
         self.warn(f"The results don't say which way is better for {unit!r}: lower, unless the config sets `better`.")
@@ -160,7 +162,7 @@ def full_sha(commit: object) -> str | None:
 
 
 def _name(name: str) -> str:
-    name = _text(name).strip()
+    name = uncoloured(_text(name)).strip()
     if not name:
         raise InputError("a benchmark in it has no name. Give each one a name.")
     return portable(name)

@@ -20,7 +20,7 @@ def of_rounds(contents: Contents) -> Sides | None:
             rounds[found.side][found.number].append(replace(part, path=found.rest))
         else:
             others.append(part.path)
-    if not contents.manifest and not all(rounds.values()):
+    if not contents.manifest and not _names(rounds["base"]) & _names(rounds["head"]):
         return None
 
     complete = rounds["base"].keys() & rounds["head"].keys()
@@ -28,21 +28,33 @@ def of_rounds(contents: Contents) -> Sides | None:
     if not numbers:
         raise InputError("it holds no complete round, such as base-1.json with head-1.json. Measure again.")
     manifest = contents.manifest or Manifest()
-    warnings = [*manifest.warnings, *contents.warnings]
+    warnings = list(manifest.warnings)
     if lone := (rounds["base"].keys() | rounds["head"].keys()) - set(numbers):
         warnings.append(f"Rounds that lack one side were left out: {', '.join(sorted(map(str, lone))[:10])}.")
     if others:
         warnings.append(f"Results that belong to neither base nor head were left out, such as {others[0][-200:]!a}.")
 
     def side(name: str, commit: str | None) -> list[Run]:
-        # commit.txt names the commit that the job checked out, which is the head.
-        source = contents if name == "head" else replace(contents, commits={})
+        # A commit.txt outside both sides names the commit that the job checked out, which is the head.
+        commits = {path: sha for path, sha in contents.commits.items() if _side_of(path, "head") == name}
+        cpus = {path: cpu for path, cpu in contents.cpus.items() if _side_of(path, name) == name}
+        source = replace(contents, commits=commits, cpus=cpus)
         runs = [source.run(rounds[name][number]) for number in numbers]
         return [replace(run, commit=commit or run.commit, cpu=manifest.cpu or run.cpu) for run in runs]
 
     design: Design = "same-machine" if numbers == [None] else "paired"
     base, head = side("base", manifest.base), side("head", manifest.head)
     return Sides(base, head, design, sequential=manifest.sequential, warnings=brief(warnings))
+
+
+def _names(rounds: dict[int | None, list[Part]]) -> set[str]:
+    runs = [part.run for parts in rounds.values() for part in parts]
+    return {name for run in runs for name in (*run.failures, *(each.name for each in run.benchmarks))}
+
+
+def _side_of(path: str, otherwise: str) -> str:
+    found = round_of(path)
+    return found.side if found else otherwise
 
 
 def branches(contents: Contents) -> list[str]:

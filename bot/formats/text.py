@@ -6,7 +6,7 @@ import re
 from bot.formats import limits
 from bot.model import InputError
 
-_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([AB0]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+_ESCAPE = re.compile(r"\0|\x1b(?:\[[0-?]*[ -/]*[@-~]|\([AB0]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
 _MOMENT = rf"\d{{4}}-\d\d-\d\d[T ]{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?"
 # `gh run view --log` puts the job and the step before the time stamp.
@@ -22,7 +22,9 @@ def decode(data: bytes) -> str:
 
 
 def is_text(data: bytes) -> bool:
-    return "\0" not in decode(data[:1024])
+    """A log may have a stray NUL. Anything binary has many, or many bytes that aren't UTF-8 as well."""
+    start = decode(data[:1024])
+    return "\0" not in start or start.count("\0") + start.count("\ufffd") < 16
 
 
 def unix_lines(text: str) -> str:
@@ -33,7 +35,11 @@ def unix_lines(text: str) -> str:
 
 def clean(log: str) -> str:
     """Take out colour codes and the time stamps that CI systems put before each line."""
-    return _PREFIX.sub("", _ESCAPE.sub("", log))
+    return _PREFIX.sub("", uncoloured(log))
+
+
+def uncoloured(text: str) -> str:
+    return _ESCAPE.sub("", text) if "\x1b" in text or "\0" in text else text
 
 
 def cut_off(lines: list[str]) -> InputError:

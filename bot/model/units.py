@@ -1,6 +1,7 @@
 """Every spelling of a time, a size or a rate of operations, brought to one unit each."""
 
 import re
+import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -27,7 +28,7 @@ _SECONDS = _spellings(
     {
         "ps psec picosecond picoseconds": 1e-12,
         "ns nsec nsecs nanos nanosecond nanoseconds": 1e-9,
-        "us usec usecs μs μsec micros microsecond microseconds": 1e-6,  # casefold() turns the micro sign into μ
+        "us usec usecs μs μsec micros microsecond microseconds": 1e-6,  # NFKC turns the micro sign into μ
         "ms msec msecs millis millisecond milliseconds": 1e-3,
         "s sec secs second seconds": 1,
         "min mins minute minutes": 60,
@@ -59,7 +60,8 @@ _COST = re.compile(r"(allocs|allocations|cycles|instructions|gas)(/\w+)?", re.IG
 def normalise(unit: str) -> Unit:
     """`µs`, `ns/op` and `ms per iteration` are times; `KiB` and `B/op` are sizes; `ops/ms` and `Hz` are rates."""
     written = unit.strip()
-    top, _, bottom = (part.strip() for part in written.casefold().replace(" per ", "/").partition("/"))
+    plain = unicodedata.normalize("NFKC", written).casefold().replace(" per ", "/")
+    top, _, bottom = (part.strip(" .") for part in plain.partition("/"))
     if not bottom or _OPERATIONS.get(bottom) == 1:
         if top in _SECONDS:
             return Unit("s", _SECONDS[top])

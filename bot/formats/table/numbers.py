@@ -19,6 +19,7 @@ def _form(mark: str, thousands: str) -> re.Pattern[str]:
 
 
 _FORMS: dict[Mark, re.Pattern[str]] = {".": _form(".", ","), ",": _form(",", ".")}
+_PLAIN = re.compile(r"\d{1,30}(\.\d{1,30})?(e-\d\d)?")
 _WITH_UNIT = re.compile(r"(.*\d)\s*([^\W\d][\w/]*|%)")
 _DURATION = re.compile(r"(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)")
 _ABSENT = {
@@ -29,6 +30,8 @@ _ABSENT = {
 
 def split(cell: str) -> tuple[str, str] | None:
     """The digits and the unit of a cell such as `1,5 ms`. No digits stand for no measurement; None for nonsense."""
+    if _PLAIN.fullmatch(cell):
+        return cell, ""
     cell = cell.removeprefix("'").replace("−", "-")
     if cell.lower() in _ABSENT:
         return "", ""
@@ -49,6 +52,8 @@ def decimal_mark(numbers: Iterable[tuple[int, str]], separator: str) -> Mark:
     evidence: dict[Mark, tuple[int, str]] = {}
     doubtful: dict[str, tuple[int, str]] = {}
     for line, digits in numbers:
+        if "." in evidence and _PLAIN.fullmatch(digits):
+            continue
         fitting = [mark for mark, form in _FORMS.items() if form.fullmatch(digits)]
         if len(fitting) == 1:
             evidence.setdefault(fitting[0], (line, digits))
@@ -73,6 +78,8 @@ def decimal_mark(numbers: Iterable[tuple[int, str]], separator: str) -> Mark:
 def value(digits: str, mark: Mark) -> float:
     if not digits:
         return float("nan")
+    if mark == "." and _PLAIN.fullmatch(digits):
+        return float(digits)
     return float(re.sub(rf"[^-+\deE{mark}]", "", digits).replace(",", "."))
 
 

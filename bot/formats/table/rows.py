@@ -9,10 +9,11 @@ from typing import NamedTuple
 from bot.formats import limits
 from bot.formats.table import numbers
 from bot.formats.table.header import Header, lines
+from bot.formats.text import uncoloured
 from bot.model import InputError
 
 # Rules of psql and Markdown, psql's count of rows, and comments.
-_DECORATION = re.compile(r"[-+=:| ]*|\(\d+ \w+\)|#.*")
+_DECORATION = re.compile(r"[-+=:|` ]*|\(\d+ \w+\)|#.*")
 _ESCAPED = ("'=", "'+", "'-", "'@", "''", "'\t", "'\r")  # how the export keeps a name from becoming a formula
 
 
@@ -64,7 +65,7 @@ def read(content: str, header: Header) -> Table:
 
 def _records(content: str, header: Header) -> Iterator[tuple[int, list[str]]]:
     body = islice(lines(content), header.line, None)
-    reader = csv.reader(map(_bounded, body), delimiter=header.separator, skipinitialspace=True)
+    reader = csv.reader(map(_bounded, body), delimiter=header.separator, skipinitialspace=True, strict=True)
     needed = max(header.columns.values()) + 1
     line = header.line + 1
     try:
@@ -98,7 +99,7 @@ def _is_filler(cells: list[str], header: Header) -> bool:
 
 
 def _group(cells: tuple[str, ...], line: int, header: Header) -> Group:
-    group = Group(*(cell[1:] if cell.startswith(_ESCAPED) else cell for cell in cells))
+    group = Group(*(uncoloured(cell[1:] if cell.startswith(_ESCAPED) else cell) for cell in cells))
     if "\ufffd" in "".join(group):
         raise InputError(f"line {line} is not UTF-8. Save the table as `CSV UTF-8`.")
     for column in ("name", "branch"):

@@ -1,5 +1,6 @@
 """github-action-benchmark's custom JSON: a list of `{name, unit, value}`."""
 
+import json
 import re
 from typing import Any
 
@@ -14,9 +15,8 @@ _RANGE = re.compile(r"(?:±|\+/?-|stddev:)? ?(\d+(?:\.\d+)?(?:[eE][-+]?\d+)?) ?(
 
 
 def recognises(document: Any) -> bool:
-    return (
-        isinstance(document, list) and isinstance(document[0], dict) and {"name", "unit", "value"} <= document[0].keys()
-    )
+    entries = document if isinstance(document, list) else []
+    return any(isinstance(entry, dict) and {"name", "unit", "value"} <= entry.keys() for entry in entries)
 
 
 def read(document: Any, results: Results) -> None:
@@ -32,7 +32,7 @@ def add(results: Results, entry: Any, better: Better | None) -> None:
     try:
         value = float(entry["value"])
     except (TypeError, ValueError):
-        results.fail(name, f"its value is {entry['value']!r}, not a number")
+        results.fail(name, f"its value is {json.dumps(entry['value'])}, not a number")
         return
     if not better and not normalise(unit).better:
         results.lacks_direction(unit)

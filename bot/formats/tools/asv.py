@@ -60,4 +60,4 @@ def _add(results: Results, name: str, cell: dict[str, Any], metric: str | None, 
         spread = (high - low) / _QUARTILES if low and high else None
         results.add(name, value, unit, metric=metric, spread=spread, count=stats.get("repeat"))
         if metric == "time":
-            results.lacks_samples("Add --record-samples.")
+            results.lacks_samples("add --record-samples.")

@@ -43,8 +43,8 @@ def _is_benchmark(measures: Any) -> bool:
 
 def _meaning(measure: str) -> tuple[str, Better | None]:
     words = re.findall(r"[^\W_]+", measure.lower().replace("/", " per "))
-    if unit := _BUILT_IN.get(" ".join(words)):
-        return unit, normalise(unit).better
+    if built_in := _BUILT_IN.get(" ".join(words)):
+        return built_in, normalise(built_in).better
     rate = re.search(r"\b([km]?ops) (?:per )?(\w+)$", " ".join(words))
     if rate and normalise(unit := f"{rate[1]}/{rate[2]}").name == "ops/s":
         return unit, "higher"

@@ -11,7 +11,7 @@ MARK = r" x \d[\d,.]* ops/sec"
 
 _FIGURES = re.compile(r"(\d[\d,.]*) ops/sec(?: \D{1,3}(\d+(?:\.\d+)?)% \((\d+) runs? sampled\))?")
 _BULLET = re.compile(r"^[-*•✓✔>]+ +")
-_ERROR = re.compile(r"(.+?): (\w*Error\b.*)")
+_ERROR = re.compile(r"(\S.*?): +(\w*Error\b.*|)")  # most errors print as nothing at all
 _CLOSING = re.compile(r"(The )?(fastest|slowest)\b|[-=*_ ]*$", re.IGNORECASE)
 
 
@@ -21,13 +21,13 @@ def read(log: str, results: Results) -> None:
         raise text.cut_off(lines)
     found: list[tuple[str, str, re.Match[str]]] = []
     heading = ""
-    for line in lines:
+    for number, (line, raw) in enumerate(zip(lines, log.split("\n"), strict=True)):
         name, _, rest = unlisted(line).rpartition(" x ")
         if name and (figures := _FIGURES.match(rest)):
             found.append((heading, name, figures))
             heading = ""
-        elif error := _ERROR.fullmatch(unlisted(line)):
-            results.fail(error[1], error[2])
+        elif (error := line and _ERROR.fullmatch(raw)) and "ops/sec" in "".join(lines[max(number - 1, 0) : number + 2]):
+            results.fail(unlisted(error[1]), error[2] or "it threw an error")
         elif not _CLOSING.match(line):
             heading = line
 

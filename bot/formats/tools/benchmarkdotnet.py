@@ -42,7 +42,7 @@ def _add_time(results: Results, name: str, statistics: Any, launches: list[list[
     else:
         spread, count = statistics.get("StandardDeviation"), statistics.get("N")
         results.add(name, statistics.get("Median", statistics.get("Mean")), "ns", spread=spread, count=count)
-        results.lacks_samples("Use --exporters fulljson.")
+        results.lacks_samples("use --exporters fulljson.")
 
 
 def _launches(measurements: list[Any]) -> list[list[float]]:

@@ -7,7 +7,7 @@ from bot.formats import text
 from bot.formats.results import Results
 from bot.formats.tools import cargo
 
-TOOL = "criterion console"
+TOOL = "criterion log"
 MARK = r"time:[ \t]+\[\d|^Benchmarking .*: Warming up for "
 
 _FIGURE = r"(\d+(?:\.\d+)?) ([^\s\]]+)"
@@ -44,7 +44,7 @@ def read(log: str, results: Results) -> None:
         (low, unit), (value, _), (high, _) = (_amount(*figures[start : start + 2]) for start in (0, 2, 4))
         spread = (high - low) / (2 * 1.96) * math.sqrt(count)
         results.add(names[case], value, unit, spread=spread, count=count, repeat=True)
-        results.lacks_samples("Upload target/criterion instead.")
+        results.lacks_samples("upload target/criterion instead.")
         started.pop(case[1], None)
     if found or "panicked" in log:  # with --output-format bencher, the results are lines for the libtest reader
         for name in started:

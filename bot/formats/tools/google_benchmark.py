@@ -47,7 +47,7 @@ def read(document: Any, results: Results) -> None:
             _add(results, name, measured)
         elif summary := measured or rows["median"] or rows["mean"]:
             _add(results, name, summary, next(iter(rows["stddev"]), {}))
-            results.lacks_samples("Add --benchmark_repetitions=10, and don't report only aggregates.")
+            results.lacks_samples("add --benchmark_repetitions=10, and don't report only aggregates.")
 
 
 def _identify(row: Any) -> tuple[str, str]:

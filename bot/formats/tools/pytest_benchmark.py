@@ -30,4 +30,4 @@ def read(document: Any, results: Results) -> None:
             results.add(name, stats["data"], "s")
         else:
             results.add(name, stats["median"], "s", spread=stats.get("stddev"), count=stats.get("rounds"))
-            results.lacks_samples("Use --benchmark-json, or add --benchmark-save-data.")
+            results.lacks_samples("use --benchmark-json, or add --benchmark-save-data.")

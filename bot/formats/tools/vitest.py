@@ -46,7 +46,7 @@ def _add(results: Results, name: str, figures: Any) -> None:
     else:
         count = figures.get("sampleCount") or figures.get("samplesCount")
         results.add(name, value, "ms", spread=figures.get("sd"), count=count)
-        results.lacks_samples("From vitest 5, set benchmark.retainSamples.")
+        results.lacks_samples("use vitest 5 with benchmark.retainSamples.")
 
 
 def _short_paths(paths: list[str]) -> list[str]:
