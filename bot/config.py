@@ -1,0 +1,190 @@
+"""A repository's `.github/benchwarden.yml`."""
+
+import difflib
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from bot.analysis import Policy, Rule
+from bot.model import InputError
+from bot.model.units import normalise
+
+PATH = ".github/benchwarden.yml"
+MAX_BYTES = 100_000
+_DEFAULT = Policy()
+
+
+def share(value: Any) -> float:
+    """Read "5%", "0.05" or "1 in 20". A bare 5 is refused: it could mean 5% or 500%."""
+    text = str(value).strip().lower().replace(",", ".")
+    if match := re.fullmatch(r"1 *(?:in|/) *([1-9]\d*)", text):
+        return 1 / int(match[1])
+    if text.endswith("%"):
+        return float(text[:-1]) / 100
+    if not 0 <= float(text) < 1:
+        raise ValueError(text)
+    return float(text)
+
+
+def _amount(value: Any) -> tuple[float, str]:
+    match = re.fullmatch(r"(\d*\.?\d+(?:e[-+]?\d+)?) *(\S*)", str(value).strip())
+    if not match:
+        raise ValueError(value)
+    if not match[2]:
+        return float(match[1]), ""
+    unit = normalise(match[2])
+    if unit.name not in ("s", "B", "ops/s"):
+        raise ValueError(value)
+    return float(match[1]) * unit.scale, unit.name
+
+
+def _seconds(value: Any) -> float:
+    amount, unit = _amount(value)
+    if amount and unit != "s":
+        raise ValueError(value)
+    return amount
+
+
+def _spelled(word: Any) -> str:
+    return re.sub(r"[\s_]+", "-", str(word).strip().lower())
+
+
+Share = Annotated[float, BeforeValidator(share), Field(ge=0, le=100)]
+Patterns = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+PERCENTAGE, SWITCH = "a percentage such as `5%`", "`true` or `false`"
+
+
+class Section(BaseModel):
+    """Each field's description completes "must be ..." in the message for a mistake."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, alias_generator=_spelled, coerce_numbers_to_str=True, allow_inf_nan=False
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _any_spelling(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        return {_spelled(key): value for key, value in data.items() if value is not None}
+
+
+class Override(Section):
+    match: str = Field(min_length=1, description="a benchmark's name, in which `*` stands for any text")
+    ignore: bool | None = Field(None, description=SWITCH)
+    report_only: bool | None = Field(None, description=SWITCH)
+    min_change: Share | None = Field(None, description=PERCENTAGE)
+    min_difference: Annotated[float, BeforeValidator(lambda value: _amount(value)[0])] | None = Field(
+        None, description="an amount such as `2 ms`, `4 kB` or `10`"
+    )
+    better: Annotated[Literal["lower", "higher"], BeforeValidator(_spelled)] | None = Field(
+        None, description="`lower` or `higher`"
+    )
+    unit: str | None = Field(None, max_length=40, description="a unit such as `ms`")
+
+    @property
+    def rule(self) -> Rule:
+        gates = None if self.report_only is None else not self.report_only
+        return Rule(self.match, self.ignore, gates, self.min_change, self.min_difference, self.better, self.unit)
+
+
+class Config(Section):
+    workflows: Patterns = Field((), description="a list of workflow names or file names")
+    artifacts: Patterns = Field(("*bench*",), min_length=1, description="a list of artifact names")
+    false_alarms: Annotated[float, BeforeValidator(share)] = Field(
+        _DEFAULT.false_alarms, ge=1e-4, le=0.5, description="between `0.01%` and `50%`, such as `5%` or `1 in 20`"
+    )
+    min_change: Share = Field(_DEFAULT.min_change, description=PERCENTAGE)
+    min_time: Annotated[float, BeforeValidator(_seconds)] = Field(
+        _DEFAULT.min_time, description="a time such as `50 ns`"
+    )
+    alpha: Annotated[float, BeforeValidator(share)] = Field(
+        _DEFAULT.alpha, gt=0, le=0.5, description="above 0 and at most 0.5"
+    )
+    streak: int = Field(_DEFAULT.streak, strict=True, ge=1, le=20, description="a whole number from 1 to 20")
+    history: int = Field(200, strict=True, ge=10, le=1000, description="a whole number from 10 to 1000")
+    on_regression: Annotated[Literal["fail", "warn"], BeforeValidator(_spelled)] = Field(
+        "fail", description="`fail` or `warn`"
+    )
+    comment: Annotated[Literal["always", "on-change", "never"], BeforeValidator(_spelled)] = Field(
+        "always", description="`always`, `on-change` or `never`"
+    )
+    confirm: bool = Field(False, description=SWITCH)
+    wait: Annotated[float, BeforeValidator(_seconds)] = Field(
+        3600, gt=0, le=86400, description="a time of up to `24 h`"
+    )
+    pages: bool | None = Field(None, description=SWITCH)
+    benchmarks: tuple[Override, ...] = Field((), max_length=500, description="a list of rules, each with a `match`")
+
+    @property
+    def policy(self) -> Policy:
+        rules = tuple(each.rule for each in self.benchmarks)
+        return Policy(self.false_alarms, self.min_change, self.min_time, self.alpha, self.streak, rules)
+
+
+def parse_config(content: bytes, size: int) -> tuple[Config, list[str]]:
+    """The config and its mistakes. A setting with a mistake falls back to its default, and the others stand."""
+    if size > MAX_BYTES:
+        return Config(), [f"The file is larger than {MAX_BYTES // 1000} kB. Use `*` in names to shorten it."]
+    try:
+        data = YAML(typ="safe", pure=True).load(content) or {}
+    except MarkedYAMLError as error:
+        line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        problem = str(error.problem).partition(" with value")[0][:200]
+        return Config(), [f"The file isn't valid YAML{line}: {problem}. A name that starts with `*` needs quotes."]
+    except (YAMLError, RecursionError, ValueError, TypeError):
+        return Config(), ["The file isn't valid YAML. Save it as UTF-8, with one `key: value` a line."]
+    if not isinstance(data, dict) or not _is_shallow(data):
+        return Config(), ["The file must hold `key: value` lines, such as `min-change: 5%`."]
+    try:
+        return Config.model_validate(data), []
+    except ValidationError as error:
+        errors = error.errors(include_input=False)
+        wrong = {each["loc"][0] for each in errors}
+        config = Config.model_validate({key: value for key, value in data.items() if _spelled(key) not in wrong})
+        return config, list(dict.fromkeys(map(_mistake, errors[:10])))
+
+
+def _is_shallow(data: Any, depth: int = 4) -> bool:
+    """YAML's aliases can nest a few lines into gigabytes, so refuse more than a config could need."""
+    level = [data]
+    for _ in range(depth + 1):
+        inner: list[Any] = []
+        for item in level:
+            inner.extend(item.values() if isinstance(item, dict) else item if isinstance(item, list | tuple) else ())
+            if len(inner) > 10_000:
+                return False
+        level = inner
+    return not level
+
+
+def _mistake(error: ErrorDetails) -> str:
+    section: type[Section] = Config
+    key, where = str(error["loc"][0]), ""
+    if key == "benchmarks" and len(error["loc"]) > 2:
+        section, key, where = Override, str(error["loc"][2]), f" in rule {int(error['loc'][1]) + 1} of `benchmarks`"
+    allowed = {field.alias: field.description for field in section.model_fields.values() if field.alias}
+    if key in allowed:
+        return f"`{key}`{where} must be {allowed[key]}."
+    guess = difflib.get_close_matches(key, allowed, n=1)
+    hint = f"Did you mean `{guess[0]}`?" if guess else f"Allowed: {', '.join(f'`{name}`' for name in allowed)}."
+    return f"`{key[:60]}`{where} is not a setting. {hint}"
+
+
+def load_config(path: Path | str) -> Config:
+    """Read a config file for the command line, where a mistake is an error."""
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Can't read the config {path}: {error.strerror}.") from None
+    config, mistakes = parse_config(content, len(content))
+    if mistakes:
+        raise InputError("\n".join(f"{path}: {mistake}" for mistake in mistakes))
+    return config

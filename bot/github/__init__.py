@@ -1,0 +1,22 @@
+"""The only code that speaks to GitHub."""
+
+from bot.github.app import App
+from bot.github.errors import BadDownload, GitHubError, NotFound, RateLimited, Unavailable, Uninstalled
+from bot.github.objects import Artifact, Commit, Pull, Repository, WorkflowRun
+from bot.github.repository import RepositoryAPI
+
+__all__ = [
+    "App",
+    "Artifact",
+    "BadDownload",
+    "Commit",
+    "GitHubError",
+    "NotFound",
+    "Pull",
+    "RateLimited",
+    "Repository",
+    "RepositoryAPI",
+    "Unavailable",
+    "Uninstalled",
+    "WorkflowRun",
+]

@@ -1,0 +1,68 @@
+"""Streams an artifact to a file. gidgethub can't: it takes every reply for text."""
+
+import asyncio
+import hashlib
+from typing import IO
+
+import aiohttp
+from yarl import URL
+
+from bot.github.app import PAUSES, App
+from bot.github.errors import BadDownload, NotFound, Unavailable
+from bot.github.objects import Artifact
+
+MAX_BYTES = 256 * 2**20
+TOO_LARGE = f"is larger than {MAX_BYTES // 2**20} MB. Upload only the result files"
+GONE = "has expired or was deleted. Run the workflow again"
+TIMEOUT = aiohttp.ClientTimeout(total=600, sock_connect=30, sock_read=60)
+
+
+async def download(app: App, installation: int, path: str, artifact: Artifact, file: IO[bytes]) -> None:
+    if artifact.expired:
+        raise BadDownload(GONE)
+    if artifact.size_in_bytes > MAX_BYTES:
+        raise BadDownload(TOO_LARGE)
+    failure: Exception
+    for pause in (0, *PAUSES):
+        await asyncio.sleep(pause)
+        try:
+            digest = await _fetch(app, installation, path, file)
+        except NotFound:
+            raise BadDownload(GONE) from None
+        except Unavailable as error:
+            failure = error
+        except (aiohttp.ClientError, TimeoutError) as error:
+            # Only the type: aiohttp's messages quote the signed URL.
+            failure = Unavailable(f"Downloading artifact {artifact.id} failed ({type(error).__name__})")
+        else:
+            if artifact.digest in (None, digest):
+                return
+            failure = BadDownload("doesn't match its checksum. Run the workflow again")
+    raise failure
+
+
+async def _fetch(app: App, installation: int, path: str, file: IO[bytes]) -> str:
+    await app.quotas[installation].admit("GET")
+    async with await app.open("GET", path, None, installation) as response:
+        if response.status != 302:
+            await app.read(response, installation)
+            raise Unavailable(f"GET {path} gave {response.status} in place of a redirect")
+        # Storage refuses our token, and its signature covers the URL exactly as it is escaped.
+        location = response.url.join(URL(response.headers["location"], encoded=True))
+    async with app.session.get(location, timeout=TIMEOUT) as response:
+        if response.status != 200:
+            raise (NotFound if response.status in (404, 410) else Unavailable)(f"Storage gave {response.status}")
+        return await _save(response, file)
+
+
+async def _save(response: aiohttp.ClientResponse, file: IO[bytes]) -> str:
+    file.seek(0)
+    file.truncate()
+    digest = hashlib.sha256()
+    async for chunk in response.content.iter_chunked(2**16):
+        if file.tell() + len(chunk) > MAX_BYTES:
+            raise BadDownload(TOO_LARGE)
+        digest.update(chunk)
+        file.write(chunk)
+    file.flush()
+    return f"sha256:{digest.hexdigest()}"

@@ -1,0 +1,30 @@
+class GitHubError(Exception):
+    """GitHub refused a request. The message holds no token and no signed URL."""
+
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class NotFound(GitHubError):
+    """404 or 410."""
+
+
+class Unavailable(GitHubError):
+    """A server error or no answer. If the request was a write, it may have been made all the same."""
+
+
+class Uninstalled(GitHubError):
+    """The installation was removed or suspended."""
+
+
+class RateLimited(Exception):
+    """Not a `GitHubError`, so that code which shrugs off a refusal can't swallow it."""
+
+    def __init__(self, wait: float) -> None:
+        super().__init__(f"rate limited for {wait:.0f} s")
+        self.wait = wait
+
+
+class BadDownload(Exception):
+    """An artifact that fetching again won't mend. The message completes "The artifact ..."."""

@@ -1,0 +1,88 @@
+"""The parts of GitHub's objects that we use. Each validates from GitHub's JSON, and from its own dump."""
+
+from datetime import datetime
+from pathlib import PurePosixPath
+from typing import Any
+
+from pydantic import AliasPath, BaseModel, ConfigDict, Field
+
+
+def _at(*path: Any, **options: Any) -> Any:
+    first, *rest = path
+    return Field(validation_alias=AliasPath(first, *rest), **options)
+
+
+class Object(BaseModel):
+    model_config = ConfigDict(frozen=True, populate_by_name=True)
+
+
+class Repository(Object):
+    id: int
+    full_name: str
+    installation: int
+    default_branch: str = ""  # installation events leave it out
+    private: bool = True
+    html_url: str = ""
+
+
+class PullLink(Object):
+    number: int
+    repository: int | None = _at("base", "repo", "id", default=None)
+
+
+class WorkflowRun(Object):
+    id: int
+    workflow_id: int
+    name: str | None = None
+    path: str = ""
+    event: str
+    status: str | None = None
+    conclusion: str | None = None
+    run_number: int
+    run_attempt: int = 1
+    head_sha: str
+    head_branch: str | None = None
+    created_at: datetime
+    source: int | None = _at("head_repository", "id", default=None)  # the fork's id, for a fork
+    source_name: str | None = _at("head_repository", "full_name", default=None)
+    pull_requests: list[PullLink | None] | None = None
+
+    @property
+    def workflow(self) -> str:
+        """The workflow file's stem, which unlike `name` is the same in every run."""
+        return PurePosixPath(self.path.partition("@")[0]).stem or str(self.workflow_id)
+
+    @property
+    def finished(self) -> bool:
+        return self.status == "completed"
+
+
+class Artifact(Object):
+    id: int
+    name: str
+    size_in_bytes: int = 0
+    expired: bool = False
+    digest: str | None = None
+
+
+class Pull(Object):
+    number: int
+    state: str
+    author: str | None = _at("user", "login", default=None)
+    head_sha: str = _at("head", "sha")
+    head_branch: str = _at("head", "ref")
+    source: int | None = _at("head", "repo", "id", default=None)
+    base_sha: str = _at("base", "sha")
+    base_branch: str = _at("base", "ref")
+    private: bool | None = _at("base", "repo", "private", default=None)
+    merged_at: datetime | None = None
+    merge_commit_sha: str | None = None
+
+
+class Parent(Object):
+    sha: str
+
+
+class Commit(Object):
+    sha: str
+    parents: list[Parent]

@@ -1,0 +1,170 @@
+"""Everything that we ask of GitHub about one repository."""
+
+import base64
+from collections.abc import AsyncIterator, Mapping
+from datetime import datetime
+from typing import IO, Any, NamedTuple
+from urllib.parse import quote, urlencode
+
+from bot.github.app import App
+from bot.github.download import download
+from bot.github.errors import GitHubError, NotFound
+from bot.github.objects import Artifact, Commit, Pull, Repository, WorkflowRun
+
+
+class File(NamedTuple):
+    content: bytes
+    size: int
+
+
+class RepositoryAPI:
+    def __init__(self, app: App, repository: Repository) -> None:
+        self.quota = app.quotas[repository.installation]
+        self._app = app
+        self._installation = repository.installation
+        self._root = f"/repos/{quote(repository.full_name)}"
+
+    async def _call(self, method: str, path: str, data: Any = None) -> Any:
+        return await self._app.call(method, self._root + path, data, installation=self._installation)
+
+    def _items(self, path: str, key: str | None, query: Mapping[str, str], pages: int = 100) -> AsyncIterator[Any]:
+        url = self._root + path + (f"?{urlencode(query)}" if query else "")
+        return self._app.items(url, key, installation=self._installation, pages=pages)
+
+    async def repository(self) -> Repository:
+        return Repository.model_validate({**await self._call("GET", ""), "installation": self._installation})
+
+    async def file(self, path: str) -> File | None:
+        """A file on the default branch. GitHub leaves out the content of one over 1 MB."""
+        try:
+            found = await self._call("GET", f"/contents/{path}")
+        except NotFound:
+            return None
+        if not isinstance(found, dict) or "content" not in found:
+            return None  # a folder or a submodule
+        return File(base64.b64decode(found["content"]), found["size"])
+
+    async def can_write(self, user: str) -> bool:
+        # `author_association` won't do: it hides private members, and a member need not have write access.
+        try:
+            found = await self._call("GET", f"/collaborators/{quote(user, safe='')}/permission")
+        except NotFound:
+            return False
+        return found["permission"] in ("admin", "write")
+
+    # Commits
+
+    async def commit(self, ref: str) -> Commit | None:
+        try:
+            return Commit.model_validate(await self._call("GET", f"/commits/{quote(ref, safe='')}"))
+        except GitHubError as error:
+            if error.status in (404, 422):
+                return None
+            raise
+
+    async def first_parents(self, ref: str) -> tuple[list[str], str | None]:
+        """As much of the first-parent line from `ref` as one page holds, newest first, and where it goes on."""
+        listed = [Commit.model_validate(each) async for each in self._items("/commits", None, {"sha": ref}, pages=1)]
+        parent_of = {commit.sha: commit.parents[0].sha if commit.parents else None for commit in listed}
+        # The list is ordered by date, which says nothing reliable about ancestry.
+        parents = {parent.sha for commit in listed for parent in commit.parents}
+        sha = ref if ref in parent_of else next((each for each in parent_of if each not in parents), None)
+        line = []
+        while sha is not None and sha in parent_of:
+            line.append(sha)
+            sha = parent_of[sha]
+        return line, sha
+
+    async def merge_base(self, base: str, head: str) -> str:
+        found = await self._call("GET", f"/compare/{quote(base, safe='')}...{head}?per_page=1")
+        return str(found["merge_base_commit"]["sha"])
+
+    # Pull requests
+
+    async def pull(self, number: int) -> Pull:
+        return Pull.model_validate(await self._call("GET", f"/pulls/{number}"))
+
+    async def open_pulls(self, owner: str, branch: str) -> list[Pull]:
+        query = {"state": "open", "head": f"{owner}:{branch}"}
+        return [Pull.model_validate(each) async for each in self._items("/pulls", None, query)]
+
+    async def pull_that_merged(self, sha: str) -> int | None:
+        pulls = [Pull.model_validate(each) async for each in self._items(f"/commits/{sha}/pulls", None, {}, pages=1)]
+        merged = sorted((pull for pull in pulls if pull.merged_at), key=lambda pull: pull.merge_commit_sha != sha)
+        return merged[0].number if merged else None
+
+    # Actions
+
+    async def run(self, run: int) -> WorkflowRun:
+        return WorkflowRun.model_validate(await self._call("GET", f"/actions/runs/{run}"))
+
+    async def runs(self, workflow: int | None = None, *, pages: int = 1, **query: str) -> list[WorkflowRun]:
+        """Newest first. Filtered lists can lag behind the webhooks."""
+        path = f"/actions/workflows/{workflow}/runs" if workflow else "/actions/runs"
+        return [WorkflowRun.model_validate(each) async for each in self._items(path, "workflow_runs", query, pages)]
+
+    async def rerun(self, run: int) -> None:
+        await self._call("POST", f"/actions/runs/{run}/rerun")
+
+    async def artifacts(self, run: int) -> list[Artifact]:
+        listed = self._items(f"/actions/runs/{run}/artifacts", "artifacts", {}, pages=20)
+        return [Artifact.model_validate(each) async for each in listed]
+
+    async def download(self, artifact: Artifact, file: IO[bytes]) -> None:
+        path = f"{self._root}/actions/artifacts/{artifact.id}/zip"
+        await download(self._app, self._installation, path, artifact, file)
+
+    # Comments and issues
+
+    async def own_comments(self, number: int, marker: str) -> list[int]:
+        listed = self._items(f"/issues/{number}/comments", None, {})
+        return [each["id"] async for each in listed if self._is_own(each, marker)]
+
+    async def add_comment(self, number: int, body: str) -> int:
+        return int((await self._call("POST", f"/issues/{number}/comments", {"body": body}))["id"])
+
+    async def edit_comment(self, comment: int, body: str) -> None:
+        await self._call("PATCH", f"/issues/comments/{comment}", {"body": body})
+
+    async def delete_comment(self, comment: int) -> None:
+        await self._call("DELETE", f"/issues/comments/{comment}")
+
+    async def react(self, comment: int, reaction: str) -> None:
+        await self._call("POST", f"/issues/comments/{comment}/reactions", {"content": reaction})
+
+    async def own_issue(self, marker: str, since: datetime) -> int | None:
+        listed = self._items("/issues", None, {"state": "all", "since": f"{since:%Y-%m-%dT%H:%M:%SZ}"})
+        return min([each["number"] async for each in listed if self._is_own(each, marker)], default=None)
+
+    async def add_issue(self, title: str, body: str) -> int:
+        return int((await self._call("POST", "/issues", {"title": title, "body": body}))["number"])
+
+    async def edit_issue(self, number: int, **fields: str) -> None:
+        await self._call("PATCH", f"/issues/{number}", fields)
+
+    async def issue_is_open(self, number: int) -> bool:
+        try:
+            return bool((await self._call("GET", f"/issues/{number}"))["state"] == "open")
+        except NotFound:
+            return False
+
+    def _is_own(self, post: Mapping[str, Any], marker: str) -> bool:
+        # Anyone can paste the marker, and an App can also post in a user's name.
+        return (
+            (post.get("body") or "").startswith(marker)
+            and (post.get("performed_via_github_app") or {}).get("id") == self._app.id
+            and (post.get("user") or {}).get("type") == "Bot"
+        )
+
+    # Check runs
+
+    async def own_check(self, sha: str, name: str, external_id: str) -> int | None:
+        query = {"check_name": name, "app_id": str(self._app.id), "filter": "all"}
+        listed = self._items(f"/commits/{sha}/check-runs", "check_runs", query)
+        return max([each["id"] async for each in listed if each["external_id"] == external_id], default=None)
+
+    async def add_check(self, sha: str, name: str, fields: Mapping[str, Any]) -> int:
+        return int((await self._call("POST", "/check-runs", {"name": name, "head_sha": sha, **fields}))["id"])
+
+    async def edit_check(self, check: int, fields: Mapping[str, Any]) -> None:
+        await self._call("PATCH", f"/check-runs/{check}", fields)

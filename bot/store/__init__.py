@@ -1,0 +1,7 @@
+"""The only code that knows Redis keys."""
+
+from bot.store.database import Store
+from bot.store.locks import Busy
+from bot.store.repository import RepositoryStore
+
+__all__ = ["Busy", "RepositoryStore", "Store"]

@@ -1,0 +1,80 @@
+"""What belongs to no one repository."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from redis.asyncio import Redis
+
+from bot.model import InputError
+from bot.store.pages import page_key
+from bot.store.records import FailedJob, Home
+from bot.store.repository import RepositoryStore
+
+FORMAT = 1
+
+
+class Store:
+    def __init__(self, redis: Redis, *, lease: float = 30) -> None:
+        self._redis: Any = redis  # redis-py types each reply as either a value or an awaitable
+        self._lease = lease
+
+    async def check_format(self) -> None:
+        await self._redis.set("bw:format", FORMAT, nx=True)
+        found = int(await self._redis.get("bw:format"))
+        if found > FORMAT:
+            raise InputError(f"Redis holds data in format {found}, from a newer Benchwarden. Upgrade this one.")
+
+    async def ping(self) -> None:
+        await self._redis.ping()
+
+    async def page(self, token: str) -> bytes | None:
+        """Gzipped HTML; empty while it is being drawn."""
+        body: bytes | None = await self._redis.get(page_key(token))
+        return body
+
+    # Repositories
+
+    def repository(self, repository: int) -> RepositoryStore:
+        return RepositoryStore(self._redis, f"bw:r:{repository}:", self._lease)
+
+    async def remember(self, home: Home) -> None:
+        await self._redis.hset("bw:repositories", home.id, home.model_dump_json())
+
+    async def homes(self) -> list[Home]:
+        return [Home.model_validate_json(each) for each in await self._redis.hvals("bw:repositories")]
+
+    async def forget(self, repository: int) -> None:
+        await self.repository(repository).erase()
+        await self._redis.hdel("bw:repositories", repository)
+
+    # Jobs
+
+    async def count_start(self, job: str, step: int = 1) -> int:
+        key = f"bw:starts:{job}"
+        starts, _ = await self._redis.pipeline().incrby(key, step).expire(key, timedelta(days=2)).execute()
+        return int(starts)
+
+    async def clear_starts(self, job: str) -> None:
+        await self._redis.delete(f"bw:starts:{job}")
+
+    async def set_aside(self, failed: FailedJob) -> None:
+        await self._redis.hset("bw:failed", failed.id, failed.model_dump_json())
+
+    async def failed_jobs(self) -> list[FailedJob]:
+        jobs = [FailedJob.model_validate_json(each) for each in await self._redis.hvals("bw:failed")]
+        return sorted(jobs, key=lambda job: job.time)
+
+    async def count_failed(self) -> int:
+        return int(await self._redis.hlen("bw:failed"))
+
+    async def drop_failed(self, job: str) -> None:
+        await self._redis.hdel("bw:failed", job)
+
+    # Webhook deliveries
+
+    async def caught_up(self) -> datetime | None:
+        found = await self._redis.get("bw:caught-up")
+        return datetime.fromisoformat(found.decode()) if found else None
+
+    async def set_caught_up(self, time: datetime) -> None:
+        await self._redis.set("bw:caught-up", time.isoformat())

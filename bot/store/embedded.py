@@ -1,0 +1,139 @@
+"""A Redis server of our own, for when `REDIS_URL` is unset."""
+
+import asyncio
+import fcntl
+import logging
+import os
+import shutil
+import subprocess
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO, Literal
+from urllib.parse import quote
+
+from redis.asyncio import Redis
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+from redis.exceptions import BusyLoadingError, RedisError
+
+from bot.model import InputError
+
+log = logging.getLogger(__name__)
+
+PROGRAMS = ("redis-server", "valkey-server")
+MAX_SOCKET_PATH = 103  # bytes; macOS has the lowest limit
+
+
+@asynccontextmanager
+async def embedded_redis(data_dir: Path, *, share: bool = False) -> AsyncIterator[str]:
+    """Yield the URL of the data folder's Redis. With `share`, use that of a server which is running already."""
+    server = _Server(data_dir / "redis")
+    with server.open_lock() as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if not share:
+                raise InputError(
+                    f"Another Benchwarden is using {data_dir}. Stop it, or set REDIS_URL to let several share a Redis."
+                ) from None
+            yield server.url
+            return
+        await server.start()
+        guard = asyncio.create_task(server.keep_alive())
+        try:
+            yield server.url
+        finally:
+            guard.cancel()
+            await server.stop()
+
+
+class _Server:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._socket = folder / "socket"
+        self._child: subprocess.Popen[bytes] | None = None
+        self.url = f"unix://{quote(str(self._socket))}"
+
+    def open_lock(self) -> BinaryIO:
+        if len(os.fsencode(self._socket)) > MAX_SOCKET_PATH:
+            raise InputError(f"{self._socket} is too long for a socket. Set BENCHWARDEN_DATA_DIR to a shorter path.")
+        try:
+            self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._folder.mkdir(mode=0o700, exist_ok=True)
+            return (self._folder / "lock").open("wb")
+        except OSError as error:
+            raise InputError(
+                f"Can't write to {self._folder}: {error.strerror}. Set BENCHWARDEN_DATA_DIR to a folder of yours."
+            ) from None
+
+    async def start(self) -> None:
+        if await self._state() == "down":  # else it is a child that outlived a crash of ours
+            self._child = self._spawn()
+        while await self._state() != "up":
+            if self._child and self._child.poll() is not None:
+                raise InputError(self._why_it_ended())
+            await asyncio.sleep(0.02)
+
+    async def keep_alive(self) -> None:
+        while True:
+            await asyncio.sleep(1)
+            if self._child.poll() is not None if self._child else await self._state() == "down":
+                log.error("The embedded Redis ended; starting it again")
+                try:
+                    await self.start()
+                except InputError as error:
+                    log.error("%s", error)
+
+    async def stop(self) -> None:
+        if self._child:
+            self._child.terminate()
+            await asyncio.to_thread(self._child.wait)
+            return
+        with suppress(RedisError):
+            async with self._client() as redis:
+                await redis.shutdown()
+
+    def _client(self) -> Redis:
+        return Redis(unix_socket_path=str(self._socket), retry=Retry(NoBackoff(), 0), socket_timeout=None)
+
+    async def _state(self) -> Literal["up", "loading", "down"]:
+        try:
+            async with self._client() as redis:
+                await redis.execute_command("PING")  # type: ignore[no-untyped-call]
+        except BusyLoadingError:
+            return "loading"
+        except RedisError:
+            return "down"
+        return "up"
+
+    def _spawn(self) -> subprocess.Popen[bytes]:
+        program = next(filter(None, map(shutil.which, PROGRAMS)), None)
+        if not program:
+            raise InputError("No redis-server or valkey-server is on PATH. Install one, or set REDIS_URL.")
+        options = {
+            "port": "0",
+            "unixsocket": str(self._socket),
+            "unixsocketperm": "600",
+            "dir": str(self._folder),
+            "appendonly": "yes",
+            "appendfsync": "always",
+            "save": "",
+        }
+        arguments = [part for name, value in options.items() for part in (f"--{name}", value)]
+        with (self._folder / "log").open("wb") as output:
+            # A session of its own, so that Ctrl-C doesn't stop it while jobs still drain.
+            return subprocess.Popen(
+                [program, *arguments], stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
+            )
+
+    def _why_it_ended(self) -> str:
+        last_lines = (self._folder / "log").read_text(errors="replace").splitlines()[-4:]
+        return "\n".join(
+            [
+                "The embedded Redis would not start, and its data was left as it is. It said:",
+                *last_lines,
+                "Data written by Redis may not load in Valkey, nor the reverse, nor in an older version. "
+                "If you changed the program, put the one that wrote the data back on PATH.",
+            ]
+        )

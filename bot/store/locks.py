@@ -1,0 +1,41 @@
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from redis.asyncio import Redis
+from redis.exceptions import RedisError
+
+PATIENCE = 5  # seconds to wait for a lock before giving the worker's slot to another job
+
+
+class Busy(Exception):
+    """Another job holds the lock."""
+
+
+@asynccontextmanager
+async def hold(redis: Redis, key: str, lease: float) -> AsyncIterator[None]:
+    """Run the block alone across all workers. It ends with TimeoutError before a lapsed lease lets another in."""
+    lock = redis.lock(key, timeout=lease, sleep=0.05, blocking_timeout=PATIENCE, thread_local=False)
+    if not await lock.acquire():
+        raise Busy(key)
+    clock = asyncio.get_running_loop().time
+    safe = lease * 0.8
+
+    async def renew(deadline: asyncio.Timeout) -> None:
+        while True:
+            await asyncio.sleep(lease / 5)
+            asked = clock()
+            with suppress(RedisError):
+                await lock.reacquire()
+                deadline.reschedule(asked + safe)
+
+    try:
+        async with asyncio.timeout(safe) as deadline:
+            renewing = asyncio.create_task(renew(deadline))
+            try:
+                yield
+            finally:
+                renewing.cancel()
+    finally:
+        with suppress(RedisError):
+            await lock.release()

@@ -1,0 +1,155 @@
+"""What is stored as JSON. A new field needs a default, so that older records still open."""
+
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+from pydantic import BaseModel
+
+from bot.model import Better
+
+Conclusion: TypeAlias = Literal["success", "neutral", "failure"]
+Identity: TypeAlias = tuple[str, str, str]  # suite, name and metric
+Bounds: TypeAlias = tuple[float, float, float]  # estimate, low and high
+
+
+class Home(BaseModel):
+    """How to reach a repository when no webhook says so."""
+
+    id: int
+    full_name: str
+    installation: int
+
+
+class Upload(BaseModel):
+    """One artifact, once read. Its samples are stored under `id`, unless it has a `problem`."""
+
+    id: str
+    artifact: str  # its name
+    suite: str  # "workflow/artifact", less whatever changes from run to run
+    benchmarks: int = 0
+    commit: str | None = None  # what was checked out, where the results record it
+    both_sides: bool = False  # it holds its own base, as what `benchwarden run` writes does
+    problem: str | None = None
+    foreign: bool = False  # the problem is only that nothing in it is a result
+
+
+class Batch(BaseModel):
+    """What one workflow run uploaded, over all its attempts."""
+
+    run: int
+    attempt: int = 1
+    workflow: str
+    event: str
+    conclusion: str | None = "success"
+    branch: str
+    commit: str
+    created: datetime
+    uploads: list[Upload] = []
+
+    @property
+    def results(self) -> list[Upload]:
+        return [upload for upload in self.uploads if not upload.problem]
+
+
+class Finding(BaseModel):
+    """A benchmark that measured worse, and by how much."""
+
+    suite: str
+    name: str
+    metric: str
+    better: Better
+    change: Bounds | None  # None from zero
+    difference: Bounds | None
+
+    @property
+    def identity(self) -> Identity:
+        return self.suite, self.name, self.metric
+
+
+class Consent(BaseModel):
+    """One `/bench accept`."""
+
+    id: str  # of the comment or the press of the button
+    user: str
+    reason: str
+    findings: list[Finding]
+
+
+class Options(BaseModel):
+    """What a `/bench rerun` asked for."""
+
+    user: str
+    base: str | None = None  # as typed
+    base_sha: str | None = None
+    min_change: float | None = None
+
+
+class Review(BaseModel):
+    """A pull request, or an entry of a merge queue."""
+
+    key: str
+    comment: int | None = None
+    consents: list[Consent] = []
+
+    # These belong to `head`, and start afresh with each push.
+    head: str | None = None
+    batches: dict[int, Batch] = {}
+    findings: list[Finding] = []
+    options: Options | None = None
+    reruns: dict[int, int] = {}  # run -> the attempt that we asked GitHub for
+    deadline: datetime | None = None  # after which the check waits for no workflow
+
+
+class Outcome(BaseModel):
+    conclusion: Conclusion
+    title: str
+    summary: str
+    url: str | None = None
+    buttons: list[str] = []
+
+
+class Check(BaseModel):
+    id: int | None = None  # None while we don't know whether GitHub made it
+    conclusion: Conclusion | None = None  # None while it runs
+    held: Outcome | None = None  # what it concludes with, if what it waits for never comes
+
+
+class Drop(Finding):
+    """A benchmark that stayed worse on the default branch."""
+
+    unit: str
+    before: float
+    after: float
+    recovered: bool = False
+
+
+class Incident(BaseModel):
+    """One step of the default branch."""
+
+    id: str
+    opened: datetime
+    first: str
+    last_good: str
+    confirmed: str
+    unmeasured: int
+    drops: list[Drop]
+    state: Literal["open", "recovered", "accepted"] = "open"
+    pull: int | None = None
+    issue: int | None = None
+    issue_digest: str | None = None
+
+
+class Watch(BaseModel):
+    """The default branch."""
+
+    branch: str = ""
+    line: list[str] = []  # first-parent commits, oldest first, measured or not
+    announced: list[str] = []  # the latest commits that webhooks told of; older history raises no issue
+    incidents: list[Incident] = []
+
+
+class FailedJob(BaseModel):
+    id: str
+    job: str  # as it was queued
+    error: str
+    time: datetime

@@ -1,0 +1,194 @@
+"""One repository's data. Its keys hold the repository's id, so a rename changes nothing."""
+
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractAsyncContextManager
+from datetime import timedelta
+from typing import Any, Literal, TypeAlias
+
+from bot.store import locks
+from bot.store.pages import Pages
+from bot.store.records import Batch, Check, Review, Watch
+
+# Whatever is off the default branch's retained line expires by itself.
+RESULTS_KEPT = timedelta(days=30)
+REVIEWS_KEPT = timedelta(days=400)
+
+Detail: TypeAlias = Literal["samples", "levels"]  # everything, or only each benchmark's median
+
+
+class RepositoryStore:
+    def __init__(self, redis: Any, prefix: str, lease: float) -> None:
+        self.pages = Pages(redis, prefix + "pages")
+        self._redis = redis
+        self._prefix = prefix
+        self._lease = lease
+
+    def _key(self, *parts: object) -> str:
+        return self._prefix + ":".join(map(str, parts))
+
+    async def _names(self, kind: str) -> list[str]:
+        keys = self._redis.scan_iter(self._key(kind, "*"), count=5000)
+        return sorted({key.decode().removeprefix(self._key(kind, "")) async for key in keys})
+
+    def lock(self, name: str) -> AbstractAsyncContextManager[None]:
+        return locks.hold(self._redis, self._key("lock", name), self._lease)
+
+    async def erase(self) -> None:
+        await self.pages.erase()
+        keys = [key async for key in self._redis.scan_iter(self._key("*"), count=5000)]
+        if keys:
+            await self._redis.unlink(*keys)
+
+    # Results
+
+    async def save_results(self, upload: str, samples: bytes, levels: bytes) -> None:
+        pipeline = self._redis.pipeline()
+        pipeline.set(self._key("samples", upload), samples, ex=RESULTS_KEPT, nx=True)
+        pipeline.set(self._key("levels", upload), levels, ex=RESULTS_KEPT, nx=True)
+        await pipeline.execute()
+
+    async def results(self, wanted: Sequence[tuple[Detail, str]]) -> list[bytes | None]:
+        return await self._redis.mget([self._key(*each) for each in wanted]) if wanted else []
+
+    async def has_results(self, batch: Batch) -> bool:
+        keys = [self._key("samples", upload.id) for upload in batch.results]
+        return not keys or await self._redis.exists(*keys) == len(keys)
+
+    def _result_keys(self, batches: Iterable[Batch]) -> list[str]:
+        uploads = [upload.id for batch in batches for upload in batch.results]
+        return [self._key(detail, upload) for upload in uploads for detail in ("samples", "levels")]
+
+    async def drop_results(self, batches: Iterable[Batch]) -> None:
+        if keys := self._result_keys(batches):
+            await self._redis.unlink(*keys)
+
+    # Measured commits. Only these can be baselines, so a pull request's batches never come here.
+
+    async def add_batch(self, batch: Batch) -> None:
+        key = self._key("commit", batch.commit)
+        pipeline = self._redis.pipeline()
+        pipeline.hset(key, batch.run, batch.model_dump_json())
+        pipeline.ttl(key).hlen(key)
+        _, ttl, batches = await pipeline.execute()
+        if ttl >= 0 or batches == 1:  # else the commit is retained, and must stay so
+            await self._redis.expire(key, RESULTS_KEPT)
+
+    async def batch(self, commit: str, run: int) -> Batch | None:
+        found = await self._redis.hget(self._key("commit", commit), run)
+        return Batch.model_validate_json(found) if found else None
+
+    async def commits(self) -> list[str]:
+        return await self._names("commit")
+
+    async def batches(self, commits: Sequence[str]) -> dict[str, list[Batch]]:
+        """The commits that have batches, in the order given, each with its batches oldest first."""
+        pipeline = self._redis.pipeline(transaction=False)
+        for commit in commits:
+            pipeline.hvals(self._key("commit", commit))
+        return {
+            commit: sorted(map(Batch.model_validate_json, found), key=lambda batch: (batch.created, batch.run))
+            for commit, found in zip(commits, await pipeline.execute(), strict=True)
+            if found
+        }
+
+    async def retain(self, *, kept: Iterable[Batch], dropped: Iterable[Batch], orphaned: Iterable[Batch]) -> None:
+        """Orphans are left to expire, since a force push may be undone."""
+        pipeline = self._redis.pipeline()
+        for batch in orphaned:
+            for key in self._key("commit", batch.commit), *self._result_keys([batch]):
+                pipeline.expire(key, RESULTS_KEPT)
+        for batch in kept:
+            for key in self._key("commit", batch.commit), *self._result_keys([batch]):
+                pipeline.persist(key)
+        for batch in dropped:
+            pipeline.hdel(self._key("commit", batch.commit), batch.run)
+            for key in self._result_keys([batch]):
+                pipeline.unlink(key)
+        await pipeline.execute()
+
+    async def watch(self) -> Watch:
+        found = await self._redis.get(self._key("watch"))
+        return Watch.model_validate_json(found) if found else Watch()
+
+    async def save_watch(self, watch: Watch) -> None:
+        await self._redis.set(self._key("watch"), watch.model_dump_json())
+
+    # Suites that were lately measured, other than by forks
+
+    async def suites(self) -> set[str]:
+        return await self._members("suites")
+
+    async def add_suites(self, suites: Sequence[str]) -> None:
+        await self._add("suites", suites, timedelta(days=90))
+
+    # Reviews
+
+    async def review(self, key: str) -> Review:
+        found = await self._redis.get(self._key("review", key))
+        return Review.model_validate_json(found) if found else Review(key=key)
+
+    async def save_review(self, review: Review) -> None:
+        await self._redis.set(self._key("review", review.key), review.model_dump_json(), ex=REVIEWS_KEPT)
+        if review.consents:
+            await self._add("consenting", [review.key], RESULTS_KEPT)
+
+    async def review_keys(self) -> list[str]:
+        return await self._names("review")
+
+    async def consenting_reviews(self) -> list[Review]:
+        return [await self.review(key) for key in sorted(await self._members("consenting"))]
+
+    async def verdicts(self, review: str) -> bytes | None:
+        found: bytes | None = await self._redis.get(self._key("verdicts", review))
+        return found
+
+    async def save_verdicts(self, review: str, verdicts: bytes) -> None:
+        await self._redis.set(self._key("verdicts", review), verdicts, ex=RESULTS_KEPT)
+
+    async def waiting_for(self, commit: str) -> set[str]:
+        return await self._members(f"waiting:{commit}")
+
+    async def wait_for(self, commit: str, review: str) -> None:
+        await self._add(f"waiting:{commit}", [review], timedelta(days=7))
+
+    # Checks
+
+    async def checks(self, commit: str) -> dict[str, Check]:
+        found = await self._redis.hgetall(self._key("checks", commit))
+        return {owner.decode(): Check.model_validate_json(check) for owner, check in found.items()}
+
+    async def save_check(self, commit: str, owner: str, check: Check) -> None:
+        key = self._key("checks", commit)
+        await self._redis.pipeline().hset(key, owner, check.model_dump_json()).expire(key, RESULTS_KEPT).execute()
+
+    async def drop_check(self, commit: str, owner: str) -> None:
+        await self._redis.hdel(self._key("checks", commit), owner)
+
+    # Commands
+
+    async def command_state(self, command: str) -> str | None:
+        found = await self._redis.get(self._key("command", command))
+        return found.decode() if found else None
+
+    async def set_command_state(self, command: str, state: str) -> None:
+        await self._redis.set(self._key("command", command), state, ex=timedelta(days=8))  # outlasts redelivery
+
+    async def count_command(self, who: str, command: str, window: timedelta) -> int:
+        """The command's place among those of `who` within the window, from 1. Asking again changes nothing."""
+        key, now = self._key("rate", who), time.time()
+        pipeline = self._redis.pipeline()
+        pipeline.zremrangebyscore(key, 0, now - window.total_seconds()).zadd(key, {command: now}, nx=True)
+        pipeline.expire(key, window).zrank(key, command)
+        return int((await pipeline.execute())[-1]) + 1
+
+    # Sets whose members lapse one by one
+
+    async def _add(self, name: str, members: Sequence[str], kept: timedelta) -> None:
+        if members:
+            key, now = self._key(name), time.time()
+            pipeline = self._redis.pipeline().zremrangebyscore(key, 0, now)
+            await pipeline.zadd(key, dict.fromkeys(members, now + kept.total_seconds())).expire(key, kept).execute()
+
+    async def _members(self, name: str) -> set[str]:
+        return {each.decode() for each in await self._redis.zrangebyscore(self._key(name), time.time(), "+inf")}
