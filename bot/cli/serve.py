@@ -1,0 +1,21 @@
+from typing import Any
+
+import click
+
+
+@click.command("serve")
+@click.option("--role", type=click.Choice(["all", "web", "worker"]), default="all", help="Run only one half.")
+def command(role: Any) -> None:
+    """Run the GitHub App: receive webhooks and work on them.
+
+    Settings come from the environment. With no credentials yet, it prints a link to a page that registers the App.
+    """
+    import asyncio
+
+    from bot.server import serve
+    from bot.settings import load_settings
+    from bot.telemetry import log_as_json
+
+    settings = load_settings()
+    log_as_json(settings.log_level)
+    asyncio.run(serve(settings, role))

@@ -1,0 +1,39 @@
+"""Which regressions an acceptance covers."""
+
+import math
+from collections.abc import Iterable
+
+from bot.analysis import Range
+from bot.store.records import Bounds, Consent, Finding, Identity
+
+
+def bounds(span: Range | None) -> Bounds | None:
+    return (span.estimate, span.low, span.high) if span else None
+
+
+def covered(consents: Iterable[Consent], findings: Iterable[Finding], min_change: float) -> dict[Identity, Consent]:
+    """Each of `findings` that has not clearly outgrown what was accepted, with the latest consent that covers it."""
+    current = {finding.identity: finding for finding in findings}
+    return {
+        accepted.identity: consent
+        for consent in consents
+        for accepted in consent.findings
+        if accepted.identity in current and not _has_outgrown(current[accepted.identity], accepted, min_change)
+    }
+
+
+def _has_outgrown(now: Finding, accepted: Finding, min_change: float) -> bool:
+    if now.change and accepted.change:
+        new, old, least = _logs(now.change), _logs(accepted.change), math.log1p(min_change)
+    elif now.difference and accepted.difference:  # from zero, there is no ratio
+        new, old, least = now.difference, accepted.difference, abs(accepted.difference[0]) * min_change
+    else:
+        return False
+    growth = (new[0] - old[0]) * (1 if now.better == "lower" else -1)
+    # Both figures are uncertain, so their difference is more so.
+    return growth > max(least, math.hypot(new[2] - new[1], old[2] - old[1]) / 2)
+
+
+def _logs(change: Bounds) -> Bounds:
+    estimate, low, high = (math.log(max(1 + each, 1e-9)) for each in change)
+    return estimate, low, high

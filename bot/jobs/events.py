@@ -1,0 +1,87 @@
+"""Turns a webhook into a job, or into nothing. Pure, and quick: it runs before GitHub gets its answer."""
+
+from typing import Any, TypeAlias
+
+from bot.github import Repository, WorkflowRun
+from bot.jobs.queue import Job
+
+Payload: TypeAlias = dict[str, Any]
+Order: TypeAlias = tuple[str, dict[str, Any]]  # a job's kind and arguments
+
+SUBSCRIBED = ("issue_comment", "pull_request", "repository", "workflow_run")
+AUTOMATIC = ("check_run", "check_suite", "installation", "installation_repositories")
+
+
+def job_for(event: str, payload: Payload, delivery: str, app_id: int) -> Job | None:
+    if event not in (*SUBSCRIBED, *AUTOMATIC) or "installation" not in payload:
+        return None
+    installation = payload["installation"]["id"]
+    if order := _about_installation(event, payload, installation):
+        return Job(kind=order[0], arguments=order[1], id=delivery, delivery=delivery)
+    if order := _about_repository(event, payload, app_id):
+        repository = Repository.model_validate({**payload["repository"], "installation": installation})
+        return Job(kind=order[0], repository=repository, arguments=order[1], id=delivery, delivery=delivery)
+    return None
+
+
+def _about_installation(event: str, payload: Payload, installation: int) -> Order | None:
+    match event, payload.get("action"):
+        case ("installation", "created" | "unsuspend") | ("installation_repositories", "added"):
+            entries = payload.get("repositories") or payload.get("repositories_added") or []
+            added = [Repository.model_validate({**each, "installation": installation}) for each in entries]
+            return "added", {"repositories": added}
+        case "installation", "deleted":
+            return "removed", {"installation": installation}
+        case "installation_repositories", "removed":
+            ids = [each["id"] for each in payload["repositories_removed"]]
+            return "removed", {"installation": installation, "repositories": ids}
+        case "repository", "deleted":
+            return "removed", {"installation": installation, "repositories": [payload["repository"]["id"]]}
+    return None
+
+
+def _about_repository(event: str, payload: Payload, app_id: int) -> Order | None:
+    match event, payload.get("action"):
+        case "workflow_run", "completed":
+            return "workflow_finished", {"run": WorkflowRun.model_validate(payload["workflow_run"])}
+        case "pull_request", "opened" | "reopened" | "synchronize" | "closed":
+            # A push's run may have ended before its pull request began; a check may be waiting in vain.
+            return "report", {"key": f"pull/{int(payload['number'])}"}
+        case "issue_comment", "created":
+            return _command(payload)
+        case "check_run", "requested_action" | "rerequested":
+            return _press(payload, payload["check_run"], app_id)
+        case "check_suite", "rerequested":
+            return _press(payload, payload["check_suite"], app_id)
+        case "repository", "renamed" | "transferred" | "privatized":
+            return "repository_changed", {}
+    return None
+
+
+def _command(payload: Payload) -> Order | None:
+    comment, issue = payload["comment"], payload["issue"]
+    user = comment["user"]
+    if (
+        not issue.get("pull_request")
+        or not user
+        or user.get("type") == "Bot"
+        or "/bench" not in comment["body"].lower()
+    ):
+        return None
+    return "commented", {
+        "number": issue["number"],
+        "comment": comment["id"],
+        "user": user["login"],
+        "body": comment["body"],
+    }
+
+
+def _press(payload: Payload, check: Payload, app_id: int) -> Order | None:
+    if (check.get("app") or {}).get("id") != app_id or payload["sender"].get("type") == "Bot":
+        return None
+    return "pressed", {
+        "commit": check["head_sha"],
+        "owner": check.get("external_id"),
+        "button": (payload.get("requested_action") or {}).get("identifier", "rerun"),
+        "user": payload["sender"]["login"],
+    }

@@ -1,0 +1,79 @@
+"""The App arrives at a repository, or leaves it."""
+
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+
+from bot.github import Repository, WorkflowRun
+from bot.jobs import checks, history
+from bot.jobs.collecting import collect_baseline, is_branch_run
+from bot.jobs.queue import Job
+from bot.jobs.work import Services, Work
+
+BACKFILL_COMMITS = 60  # of each workflow; more would hardly sharpen the noise
+BACKFILL_AGE = timedelta(days=90)  # GitHub's default retention of artifacts
+BACKFILL_PAGES = 20
+PROBES = 5  # runs in a row without results, after which a workflow is taken to have none
+
+
+async def added(services: Services, job: Job, repositories: list[Repository]) -> None:
+    for repository in repositories:
+        await services.queue.add(
+            Job(kind="backfill", repository=repository, id=f"backfill-{repository.id}", delivery=job.delivery)
+        )
+
+
+async def removed(services: Services, job: Job, installation: int, repositories: list[int] | None = None) -> None:
+    """Without `repositories`, all of the installation's. One that another installation has since taken stays."""
+    for home in await services.store.homes():
+        if home.installation == installation and (repositories is None or home.id in repositories):
+            await services.store.forget(home.id)
+    for failed in await services.store.failed_jobs():
+        repository = Job.model_validate_json(failed.job).repository
+        if (
+            repository
+            and repository.installation == installation
+            and repository.id in (repositories or [repository.id])
+        ):
+            await services.store.drop_failed(failed.id)
+
+
+async def changed(work: Work) -> None:
+    """The repository was renamed, transferred or made private."""
+    work.repository = await work.github.repository()
+    await work.remember()
+    if work.repository.private and not (await work.config()).pages:
+        await work.store.pages.erase()
+
+
+async def backfill(work: Work) -> None:
+    """Store the default branch's recent results. It raises no issue, and leaves half the rate limit untouched."""
+    work.github.quota.spare_half()
+    work.repository = await work.github.repository()
+    await work.remember()
+    wanted = min(BACKFILL_COMMITS, (await work.config()).history)
+    commits: dict[int, set[str]] = {}  # by workflow
+    misses: Counter[int] = Counter()
+    seen: set[int] = set()
+    query = {"branch": work.repository.default_branch, "status": "success"}
+
+    def is_open(run: WorkflowRun) -> bool:
+        return misses[run.workflow_id] < PROBES and len(commits.get(run.workflow_id, ())) < wanted
+
+    for _ in range(BACKFILL_PAGES):
+        runs = [run for run in await work.github.runs(None, pages=1, **query) if run.id not in seen]
+        for run in runs:
+            if is_branch_run(work, run) and is_open(run) and datetime.now(UTC) - run.created_at < BACKFILL_AGE:
+                work.github.quota.spare_half()
+                batch = await collect_baseline(work, run)
+                misses[run.workflow_id] = 0 if batch and batch.results else misses[run.workflow_id] + 1
+                if batch and batch.results:
+                    commits.setdefault(run.workflow_id, set()).add(run.head_sha)
+        if not any(map(is_open, runs)):
+            break
+        seen.update(run.id for run in runs)
+        # A filtered list stops at 1,000 runs, so each page is a window of its own.
+        query["created"] = f"<={min(run.created_at for run in runs):%Y-%m-%dT%H:%M:%SZ}"
+
+    if commits:
+        async with work.store.lock(checks.BRANCH):
+            await history.trace(work, set().union(*commits.values()))

@@ -1,0 +1,25 @@
+"""What a merge queue's entry inherits from pull requests."""
+
+import re
+
+from bot.jobs import line
+from bot.jobs.work import Work
+from bot.store.records import Consent
+
+_BRANCH = re.compile(r"gh-readonly-queue/(?P<target>.+)/pr-(?P<number>\d+)-[0-9a-f]+")
+
+
+def target_of(branch: str) -> str | None:
+    match = _BRANCH.fullmatch(branch)
+    return match["target"] if match else None
+
+
+async def consents_of(work: Work, head: str, branch: str) -> list[Consent]:
+    """Those of the entry's pull request, and of the ones ahead of it, whose changes no baseline has yet."""
+    known = (await work.store.watch()).line
+    ancestors = await line.ancestors(work.github, head, known, pages=1)
+    measured = [sha for sha in await work.store.batches(ancestors) if sha != head]
+    ahead = set(ancestors[ancestors.index(measured[-1]) + 1 :] if measured else ancestors)
+    entries = [run.head_branch or "" for run in await work.github.runs(event="merge_group") if run.head_sha in ahead]
+    numbers = {match["number"] for match in map(_BRANCH.fullmatch, [branch, *entries]) if match}
+    return [consent for number in sorted(numbers) for consent in (await work.store.review(f"pull/{number}")).consents]

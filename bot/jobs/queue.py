@@ -1,0 +1,90 @@
+"""The durable queue. This is the only module that knows pydocket."""
+
+import asyncio
+import time
+import uuid
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from datetime import datetime, timedelta
+from typing import Any, cast
+
+from docket import ConcurrencyLimit, Docket, Retry, Worker
+from pydantic import BaseModel, Field
+from redis.asyncio import Redis
+from redis.exceptions import RedisError
+
+from bot.github import Repository
+
+PER_LANE = 4  # jobs at once, across all workers
+ENQUEUE_TIMEOUT = 5  # GitHub waits ten seconds for our answer
+POLL = timedelta(milliseconds=100)
+
+
+class Job(BaseModel):
+    """Holds ids and public text, never a secret."""
+
+    kind: str
+    repository: Repository | None = None
+    arguments: dict[str, Any] = {}
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex)  # a job is not added while one of this id is queued
+    delivery: str = ""
+
+    @property
+    def lane(self) -> str:
+        """Each lane gets only a few of the workers' slots, so that none can hold up the others."""
+        return str(self.repository.id) if self.repository and self.kind != "backfill" else self.kind
+
+
+class NotQueued(Exception):
+    """Redis is down or frozen."""
+
+
+class Queue:
+    def __init__(self, docket: Docket) -> None:
+        self._docket = docket
+
+    async def add(self, job: Job, *, at: datetime | None = None) -> None:
+        try:
+            async with asyncio.timeout(ENQUEUE_TIMEOUT):
+                await self._docket.add("job", when=at, key=job.id)(job.lane, job.model_dump_json())
+        except (RedisError, OSError) as error:
+            raise NotQueued(type(error).__name__) from error
+
+    async def due(self) -> int:
+        """How many jobs are running or waiting for a worker."""
+        async with self._docket.redis() as client:
+            counts = cast(Redis, client).pipeline()
+            counts.xlen(self._docket.stream_key).zcount(self._docket.queue_key, 0, time.time())
+            return sum(await counts.execute())
+
+    async def work(self, run: Callable[[str], Awaitable[float | None]], *, concurrency: int, lease: float) -> None:
+        """Run jobs until cancelled, then finish those under way. `run` returns seconds until another try, or None."""
+        retry_forever = Retry.forever(delay=timedelta(seconds=5))
+        few_at_once = ConcurrencyLimit("lane", max_concurrent=PER_LANE)
+
+        async def job(lane: str, body: str, retry: Retry = retry_forever, _: ConcurrencyLimit = few_at_once) -> None:
+            if (delay := await run(body)) is not None:
+                retry.after(timedelta(seconds=delay))
+
+        async def unknown(*_: Any, retry: Retry = retry_forever, **__: Any) -> None:
+            retry.after(timedelta(seconds=30))  # in a rolling deploy, a newer worker will know it
+
+        self._docket.register(job)
+        async with Worker(
+            self._docket,
+            name=uuid.uuid4().hex,  # the default repeats from one container to the next
+            concurrency=concurrency,
+            redelivery_timeout=timedelta(seconds=lease),
+            reconnection_delay=timedelta(seconds=1),
+            minimum_check_interval=POLL,
+            scheduling_resolution=POLL,
+            fallback_task=unknown,
+        ) as worker:
+            await worker.run_forever()
+
+
+@asynccontextmanager
+async def open_queue(redis_url: str) -> AsyncIterator[Queue]:
+    url = f"{redis_url}{'&' if '?' in redis_url else '?'}max_connections=5000"  # a burst needs one for each webhook
+    async with Docket("bw:queue", url, execution_ttl=timedelta(0)) as docket:
+        yield Queue(docket)

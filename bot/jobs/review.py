@@ -1,0 +1,216 @@
+"""Reports on a pull request, or on an entry of a merge queue: one comment and one check."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+
+from bot.github import Artifact, GitHubError, NotFound, Pull, WorkflowRun
+from bot.jobs import baseline, checks, confirming, heads, judgement, merge_queue
+from bot.jobs.collecting import troubles
+from bot.jobs.judgement import Case, Judgement
+from bot.jobs.work import Work
+from bot.report import wording
+from bot.report.context import Context
+from bot.store.records import Outcome, Review
+
+MARKER = "<!-- benchwarden -->"
+
+
+def pull_key(number: int) -> str:
+    return f"pull/{number}"
+
+
+def queue_key(commit: str) -> str:
+    return f"queue/{commit}"
+
+
+def number_of(key: str) -> int | None:
+    kind, _, number = key.partition("/")
+    return int(number) if kind == "pull" else None
+
+
+@dataclass
+class Standing:
+    """A review that has caught up with GitHub."""
+
+    review: Review
+    head: str
+    pull: Pull | None
+    unfinished: list[str]
+
+
+async def report(
+    work: Work,
+    key: str,
+    run: WorkflowRun | None = None,
+    artifacts: Sequence[Artifact] | None = None,
+    afresh: bool = False,
+) -> None:
+    """`run` is the one that a webhook announced, if any."""
+    async with work.store.lock(key):
+        number = number_of(key)
+        pull = await work.github.pull(number) if number else None
+        listed = {run.id: artifacts} if run and artifacts is not None else {}
+        if standing := await catch_up(work, await work.store.review(key), pull, run, listed, afresh=afresh):
+            await publish(work, standing)
+
+
+async def stop_waiting(work: Work, key: str, commit: str) -> None:
+    """Runs at a check's deadline, so that none is left running whatever became of its workflows."""
+    check = (await work.store.checks(commit)).get(key)
+    if check and check.held:
+        await report(work, key)
+        async with work.store.lock(key):
+            await checks.release(work, commit, key)
+
+
+async def catch_up(
+    work: Work,
+    review: Review,
+    pull: Pull | None,
+    announced: WorkflowRun | None = None,
+    listed: Mapping[int, Sequence[Artifact]] | None = None,
+    *,
+    afresh: bool = False,
+) -> Standing | None:
+    """Collect the results of the current head. None if there is nothing to say about it."""
+    head = pull.head_sha if pull else review.key.partition("/")[2]
+    closed = pull is not None and pull.state != "open"
+    if review.head and (closed or review.head != head):
+        await checks.release(work, review.head, review.key)
+    if closed or (announced and pull and not heads.belongs_to(announced, pull)):
+        return None
+    runs = await heads.runs_of(work, head, pull, announced)
+    batches = await heads.collect_head(work, review, head, runs, listed or {}, afresh=afresh)
+    if not batches:
+        return None
+    if review.head != head:
+        review = await heads.move_on(work, review, head)
+    review.batches = batches
+    await work.store.save_review(review)
+    return Standing(review, head, pull, await heads.unfinished(work, review, runs))
+
+
+async def publish(work: Work, standing: Standing) -> None:
+    review, pull, config = standing.review, standing.pull, await work.config()
+    has_results = any(batch.results for batch in review.batches.values())
+    private = pull is None or pull.private is not False
+    token = await work.reserve_page(review.key, private=private) if pull and has_results else None
+    case = await case_of(work, standing)
+    case = replace(case, context=replace(case.context, page_url=work.page_url(token)))
+    verdict = await work.compute(judgement.judge, case)
+
+    if config.confirm and (batches := confirming.unconfirmed(review, heads.counted(review), verdict.doubtful)):
+        notes = await confirming.measure_again(work, review, batches) or _rerun_notes(review)
+        case = replace(case, context=replace(case.context, notes=(*case.context.notes, *notes)))
+        verdict = await work.compute(judgement.judge, case)
+
+    review.findings = verdict.findings
+    waiting = await _waiting_title(work, standing, verdict)
+    await work.store.save_review(review)
+    await work.store.save_verdicts(review.key, verdict.verdicts)
+    refused = await _comment(work, review, pull.number, verdict) if pull else ""
+    outcome = await _outcome(work, standing, verdict, refused)
+    outcome.url = case.context.page_url
+    await checks.publish(work, standing.head, review.key, outcome, waiting=waiting)
+    if token and pull:
+        title = f"{work.repository.full_name} #{pull.number}"
+        await work.store.pages.save(token, await work.compute(judgement.draw, case, title))
+
+
+async def case_of(work: Work, standing: Standing) -> Case:
+    review, pull = standing.review, standing.pull
+    batches = heads.counted(review)
+    if pull:
+        branch, consents = pull.base_branch, review.consents
+    else:
+        branch = merge_queue.target_of(batches[0].branch) or work.repository.default_branch
+        consents = await merge_queue.consents_of(work, standing.head, batches[0].branch)
+    grounds = await baseline.gather(work, review, batches, pull, branch)
+
+    problems, notes = grounds.problems, grounds.notes
+    for batch in batches:
+        if batch.workflow not in standing.unfinished:
+            its_problems, its_notes = troubles(batch)
+            problems += its_problems
+            notes += its_notes
+    problems += [f"The workflow `{name}` has not finished, so its results are missing." for name in standing.unfinished]
+    if not problems and not grounds.evidence:
+        notes.append("The benchmark workflow uploaded no results for this commit, so nothing was compared.")
+
+    policy = (await work.config()).policy
+    if options := review.options:
+        asked = [f"the base is `{options.base}`"] if options.base else []
+        if options.min_change is not None:
+            policy = replace(policy, min_change=options.min_change)
+            asked.append(f"the minimum change is {wording.percent(options.min_change)}")
+        notes.append(f"Until the next push, {' and '.join(asked)}, as `{options.user}` asked.")
+    notes = [*work.config_mistakes, *notes, *_rerun_notes(review)]
+    return Case(grounds.evidence, policy, consents, Context(standing.head, (), tuple(problems), tuple(notes)))
+
+
+def _rerun_notes(review: Review) -> list[str]:
+    late = review.deadline is not None and review.deadline <= datetime.now(UTC)
+    state = "has not finished, so this rests on the earlier measurement" if late else "is under way"
+    return [f"The re-run of `{name}` {state}. Its results will be added." for name in confirming.awaited(review)]
+
+
+async def _waiting_title(work: Work, standing: Standing, verdict: Judgement) -> str | None:
+    """Why the check should not end yet, if it shouldn't."""
+    review, now = standing.review, datetime.now(UTC)
+    if confirming.awaited(review):
+        title = "Measuring again, to be sure"
+    elif standing.unfinished and verdict.conclusion != "failure":
+        title = "Waiting for the other benchmark workflows"
+    else:
+        return None
+    if review.deadline is None:
+        review.deadline = now + timedelta(seconds=(await work.config()).wait)
+        await work.enqueue("stop_waiting", at=review.deadline, key=review.key, commit=standing.head)
+    return title if now < review.deadline else None
+
+
+async def _outcome(work: Work, standing: Standing, verdict: Judgement, footnote: str) -> Outcome:
+    only_warn = verdict.conclusion == "failure" and (await work.config()).on_regression == "warn"
+    buttons = ["rerun", "confirm", *(["accept"] if verdict.doubtful else [])]
+    return Outcome(
+        conclusion="neutral" if only_warn else verdict.conclusion,
+        title=verdict.title + ("; the config has a mistake" if work.config_mistakes else ""),
+        summary=verdict.summary + footnote,
+        buttons=buttons if standing.pull else [],
+    )
+
+
+async def _comment(work: Work, review: Review, number: int, verdict: Judgement) -> str:
+    """Returns a footnote for the check if GitHub refused, as it does on a locked pull request."""
+    when = (await work.config()).comment
+    if when == "never":
+        return ""
+    worth_one = verdict.changed and not confirming.awaited(review)
+    if when == "always":
+        worth_one = any(batch.uploads for batch in review.batches.values())
+    try:
+        await _keep_comment(work, review, number, f"{MARKER}\n{verdict.summary}", create=worth_one)
+    except GitHubError as error:
+        if error.status != 403:
+            raise
+        return "\nGitHub refused the comment: the conversation is locked, or the App may not write to pull requests.\n"
+    await work.store.save_review(review)
+    return ""
+
+
+async def _keep_comment(work: Work, review: Review, number: int, body: str, *, create: bool) -> None:
+    if review.comment:
+        try:
+            await work.github.edit_comment(review.comment, body)
+            return
+        except NotFound:
+            review.comment = None
+    # Look first: an earlier try may have posted one and never heard back.
+    if found := await work.github.own_comments(number, MARKER):
+        review.comment = found[0]
+        await work.github.edit_comment(found[0], body)
+        for extra in found[1:]:
+            await work.github.delete_comment(extra)
+    elif create:
+        review.comment = await work.github.add_comment(number, body)

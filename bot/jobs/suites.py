@@ -1,0 +1,126 @@
+"""Which results belong together. A suite is what one artifact of one workflow holds, run after run."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from bot.github import WorkflowRun
+from bot.model import Benchmark, Key, Run
+
+# Words are split at dashes, underscores and spaces, and before a file suffix, but not within "3.12".
+_SEPARATOR = re.compile(r"([-_ @#+]+|\.(?=[A-Za-z])|(?<=[A-Za-z])\.)")
+_HASH = re.compile(r"(?=.*[a-f])(?=.*\d)[0-9a-f]{7,40}")
+
+
+def is_listed(patterns: Iterable[str], *names: str) -> bool:
+    return any(fnmatchcase(name.lower(), each.lower().replace("[", "[[]")) for each in patterns for name in names)
+
+
+def workflow_of(suite: str) -> str:
+    return suite.partition("/")[0]
+
+
+def family_of(suite: str) -> str:
+    """Suites that differ only in their numbers may be shards of one."""
+    workflow, _, artifact = suite.partition("/")
+    return f"{workflow}/{re.sub(r'[0-9]+', '#', artifact)}"
+
+
+def suite_name(
+    artifact: str, run: WorkflowRun, *, commit: str | None, siblings: Collection[str], known: Collection[str]
+) -> str:
+    """The artifact's name without the hashes and counters that differ in each run."""
+    if f"{run.workflow}/{artifact}" in known:
+        return f"{run.workflow}/{artifact}"  # "node-20" in run number 20
+    parts = _SEPARATOR.split(artifact)
+    others = [_SEPARATOR.split(sibling) for sibling in siblings if sibling != artifact]
+    kept = previous = ""
+    for at in range(0, len(parts), 2):
+        word = parts[at]
+        counts_attempts = word.isdecimal() and int(word) <= run.run_attempt
+        if counts_attempts and previous.lower() == "attempt":
+            continue
+        varies = _names_the_run(word, run, commit) or (counts_attempts and previous in _numbers(run))
+        if not varies or any(_differs_only_at(at, parts, other) for other in others):
+            kept += (parts[at - 1] if kept else "") + word
+        previous = word
+    return f"{run.workflow}/{kept or artifact}"
+
+
+def _numbers(run: WorkflowRun) -> tuple[str, str]:
+    return str(run.id), str(run.run_number)
+
+
+def _names_the_run(word: str, run: WorkflowRun, commit: str | None) -> bool:
+    abbreviates = len(word) >= 7 and any(sha.startswith(word) for sha in (run.head_sha, commit or ""))
+    return abbreviates or word in _numbers(run) or bool(_HASH.fullmatch(word))
+
+
+def _differs_only_at(at: int, parts: Sequence[str], other: Sequence[str]) -> bool:
+    """Then that word tells the two apart: shard 3 in run number 3."""
+    return len(parts) == len(other) and parts[:at] == other[:at] and parts[at + 1 :] == other[at + 1 :]
+
+
+def counterparts(head: Collection[str], measured: Collection[str]) -> dict[str, str]:
+    """For each of head's suites, its name on the base branch.
+
+    Teams often measure pull requests in one workflow and the default branch in another.
+    """
+    head_workflows = {workflow_of(suite) for suite in head}
+    measured_workflows = {workflow_of(suite) for suite in measured}
+    names = {}
+    for suite in head:
+        artifact = suite.partition("/")[2]
+        rivals = [each for each in head if each.partition("/")[2] == artifact]
+        fits = [each for each in measured if each.partition("/")[2] == artifact]
+        moved = workflow_of(suite) not in measured_workflows and len(fits) == len(rivals) == 1
+        names[suite] = fits[0] if moved and workflow_of(fits[0]) not in head_workflows else suite
+    return names
+
+
+def shard_homes(*commits: Mapping[str, Sequence[Run]]) -> dict[tuple[str, Key], str]:
+    """Where a family is sharded, the suite that each benchmark has in the first of `commits` that has it.
+
+    Shards share no benchmark within a commit; matrix variants do.
+    """
+    homes: dict[tuple[str, Key], str] = {}
+    sharded, variants = set(), set()
+    for suites in commits:
+        seen: dict[tuple[str, Key], str] = {}
+        families: dict[str, str] = {}
+        for suite, runs in suites.items():
+            family = family_of(suite)
+            if families.setdefault(family, suite) != suite:
+                sharded.add(family)
+            if any(seen.setdefault((family, key), suite) != suite for run in runs for key in run.by_key):
+                variants.add(family)
+        homes = seen | homes
+    return {place: suite for place, suite in homes.items() if place[0] in sharded - variants}
+
+
+def realigned(suites: Mapping[str, Sequence[Run]], homes: Mapping[tuple[str, Key], str]) -> dict[str, Sequence[Run]]:
+    """One commit's results, with each benchmark that has moved to another shard put into that one."""
+    sharded = {family for family, _ in homes}
+    result = {suite: runs for suite, runs in suites.items() if family_of(suite) not in sharded}
+    for family in sharded:
+        members = {suite: runs for suite, runs in suites.items() if family_of(suite) == family}
+        for index in range(max(map(len, members.values()), default=0)):
+            shards = {suite: runs[index] for suite, runs in members.items() if index < len(runs)}
+            for suite, run in _regrouped(shards, family, homes).items():
+                result[suite] = [*result.get(suite, ()), run]
+    return result
+
+
+def _regrouped(shards: Mapping[str, Run], family: str, homes: Mapping[tuple[str, Key], str]) -> dict[str, Run]:
+    groups: dict[str, dict[Key, Benchmark]] = {}
+    for suite, run in shards.items():
+        for each in run.benchmarks:
+            groups.setdefault(homes.get((family, each.key), suite), {})[each.key] = each
+    one_cpu = len({run.cpu for run in shards.values()}) == 1
+    runs = {}
+    for suite, group in groups.items():
+        own = shards.get(suite, Run(()))
+        unmixed = group.keys() <= own.by_key.keys()
+        runs[suite] = replace(own, benchmarks=tuple(group.values()), cpu=own.cpu if unmixed or one_cpu else None)
+    return runs

@@ -1,0 +1,90 @@
+"""Finds `/bench` commands in a comment, and reads their arguments. Pure."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from markdown_it import MarkdownIt
+
+from bot.analysis import matches
+from bot.config import share
+from bot.model import InputError
+from bot.store.records import Identity
+
+MAX_COMMANDS = 5  # in one comment
+_LINE = re.compile(r"\s*/bench(?:\s+(\S+)\s*(.*))?", re.IGNORECASE)
+_QUOTED = re.compile(r"""(?:`([^`]+)`|"([^"]+)"|'([^']+)'|“([^”]+)”)(?:\s+(.*))?""")
+_CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)|<!--.*?-->", re.DOTALL)
+_NAME_LIKE = re.compile(r"[*_\[]|::|\w/\w+/")
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    argument: str = ""
+
+
+def parse(body: str) -> list[Command]:
+    """A command starts a line of ordinary text: not of a quotation, a list, a code block or hidden HTML."""
+    found = [_LINE.fullmatch(line.strip()) for line in _plain_lines(body)]
+    commands = [Command((match[1] or "help").lower(), (match[2] or "").strip()) for match in found if match]
+    return commands[:MAX_COMMANDS]
+
+
+def _plain_lines(body: str) -> Iterator[str]:
+    tokens = MarkdownIt("commonmark").disable("inline").parse(body)
+    for opening, token in pairwise(tokens):
+        if opening.level == 0 and (opening.type == "paragraph_open" or opening.markup in ("-", "=")):
+            # A line break inside a code span or an HTML comment doesn't start a line.
+            yield from _CODE_SPAN.sub(lambda span: span[0].replace("\n", " "), token.content[:10_000]).split("\n")
+
+
+def unquoted(text: str) -> str:
+    match = _QUOTED.fullmatch(text)
+    return next(filter(None, match.groups()[:4])) if match and not match[5] else text
+
+
+def rerun_options(argument: str) -> tuple[str | None, float | None]:
+    """The base and the minimum change."""
+    base, min_change = None, None
+    for word in re.sub(r"\s*=\s*", "=", re.sub(r"\s+%", "%", argument)).split():
+        key, _, value = word.partition("=")
+        key, value = key.lower().replace("_", "-").lstrip("-"), unquoted(value)
+        if key == "base" and value:
+            base = value
+        elif key == "min-change":
+            min_change = _percentage(value)
+        else:
+            raise InputError("`/bench rerun` takes only `base=<ref>` and `min-change=5%`.")
+    return base, min_change
+
+
+def _percentage(text: str) -> float:
+    try:
+        if 0 <= share(text) <= 100:
+            return share(text)
+    except ValueError:
+        pass
+    raise InputError("Write the minimum change as a percentage, such as `min-change=5%`.")
+
+
+def accept_arguments(argument: str, benchmarks: Sequence[Identity]) -> tuple[str | None, str]:
+    """The pattern and the reason. The first word is a pattern if it is quoted, or is or looks like a name."""
+    if match := _QUOTED.fullmatch(argument):
+        quoted = next(filter(None, match.groups()[:4]))
+        is_pattern = match[5] or any(names(quoted, each) for each in benchmarks)
+        return (quoted, match[5] or "") if is_pattern else (None, quoted)
+    first, *rest = argument.split(maxsplit=1) or [""]
+    first = first.rstrip(":,")
+    if first and (_NAME_LIKE.search(first) or any(names(first, each) for each in benchmarks)):
+        return first, "".join(rest)
+    return None, argument
+
+
+def names(pattern: str, benchmark: Identity) -> bool:
+    """Whether `pattern` matches the whole name, or the name without its module or its parameters."""
+    suite, name, metric = benchmark
+    short = name.rpartition("::")[2]
+    spellings = {name, short, short.partition("[")[0], short.partition("[")[0].rpartition(".")[2]}
+    return any(matches(pattern, each, metric, suite) for each in spellings)

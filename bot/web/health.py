@@ -1,0 +1,43 @@
+"""Health, readiness and metrics."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from redis.exceptions import RedisError
+
+from bot import telemetry
+from bot.jobs.queue import Queue
+from bot.settings import Credentials
+from bot.store import Store
+
+PATIENCE = 2  # seconds; a frozen Redis never answers
+
+
+class Health:
+    def __init__(self, store: Store, queue: Queue, credentials: Callable[[], Credentials | None]) -> None:
+        self._store = store
+        self._queue = queue
+        self._credentials = credentials
+
+    async def alive(self, request: web.Request) -> web.Response:
+        """Doesn't ask Redis: restarting this process would not mend it."""
+        return web.Response(text="ok\n")
+
+    async def ready(self, request: web.Request) -> web.Response:
+        if self._credentials() is None:
+            return web.Response(status=503, text="Not set up yet. The server's console has the link.\n")
+        try:
+            await asyncio.wait_for(self._store.ping(), PATIENCE)
+        except (RedisError, OSError):
+            return web.Response(status=503, text="Redis does not answer.\n")
+        return web.Response(text="ok\n")
+
+    async def metrics(self, request: web.Request) -> web.Response:
+        with suppress(RedisError, OSError):
+            async with asyncio.timeout(PATIENCE):
+                telemetry.JOBS_DUE.set(await self._queue.due())
+                telemetry.JOBS_SET_ASIDE.set(await self._store.count_failed())
+        return web.Response(body=generate_latest(telemetry.REGISTRY), headers={"Content-Type": CONTENT_TYPE_LATEST})

@@ -1,0 +1,62 @@
+"""Opens what the server and the operator's commands need, from the settings."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+
+import aiohttp
+from redis.asyncio import Redis
+from redis.exceptions import RedisError
+
+from bot.github import App
+from bot.jobs.processes import Processes
+from bot.jobs.queue import Queue, open_queue
+from bot.jobs.work import Services
+from bot.model import InputError
+from bot.settings import Credentials, Settings
+from bot.store import Store
+from bot.store.embedded import embedded_redis
+
+
+@asynccontextmanager
+async def open_storage(settings: Settings, *, share: bool = True) -> AsyncIterator[tuple[Store, Queue]]:
+    """With `share`, an embedded Redis that a running server has started is used too."""
+    async with AsyncExitStack() as stack:
+        if settings.redis_url:
+            url = settings.redis_url.get_secret_value()
+        else:
+            url = await stack.enter_async_context(embedded_redis(settings.data_dir, share=share))
+        try:
+            redis = await stack.enter_async_context(Redis.from_url(url, socket_timeout=10, max_connections=5000))
+            store = Store(redis, lease=settings.lease_seconds)
+            await asyncio.wait_for(store.check_format(), 10)
+        except InputError:
+            raise
+        except (RedisError, OSError, ValueError) as error:
+            # Only the type: the URL may hold a password.
+            raise InputError(
+                f"Redis can't be used ({type(error).__name__}). Check that it runs and that REDIS_URL is right, "
+                "such as redis://localhost:6379/0. Unset REDIS_URL to have one started for you."
+            ) from None
+        yield store, await stack.enter_async_context(open_queue(url))
+
+
+@asynccontextmanager
+async def open_app(settings: Settings, credentials: Credentials) -> AsyncIterator[App]:
+    async with aiohttp.ClientSession(trust_env=True, cookie_jar=aiohttp.DummyCookieJar()) as session:
+        yield App(
+            session,
+            app_id=credentials.app_id,
+            private_key=credentials.private_key.get_secret_value(),
+            api_url=settings.github_api_url,
+            write_interval=settings.write_interval_seconds,
+        )
+
+
+@asynccontextmanager
+async def open_services(
+    settings: Settings, credentials: Credentials, store: Store, queue: Queue
+) -> AsyncIterator[Services]:
+    async with open_app(settings, credentials) as app:
+        with closing(Processes(settings.processes, settings.memory_mb)) as processes:
+            yield Services(app, store, queue, processes, settings.public_url)

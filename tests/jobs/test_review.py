@@ -1,0 +1,254 @@
+"""A finished workflow becomes one comment and one check."""
+
+import asyncio
+
+import pytest
+
+from bot.demo.server import eventually
+from tests.story import check, report, results
+
+
+async def test_a_slowdown_fails_the_check_and_is_named_in_the_comment(story):
+    base = story.run(parse=100, render=50)
+    other, pull = story.repo.open_pull("other"), story.repo.open_pull("slower")
+    await story.measure(pull, parse=300, render=50)
+
+    above_the_fold = report(pull).partition("<details>")[0]
+    assert "1 benchmark is" in above_the_fold
+    assert "`parse`" in above_the_fold
+    assert "`render`" not in above_the_fold
+    assert f"`{pull.head_sha[:7]}` against `{base.sha[:7]}` on `main`" in above_the_fold
+    assert "approximate" not in above_the_fold
+    assert (check(pull).name, check(pull).conclusion) == ("Benchwarden", "failure")
+    assert not other.comments
+    assert not other.checks
+
+
+async def test_the_same_speed_succeeds(story):
+    await story.measure(parse=100)
+    pull = await story.pull(parse=100)
+    assert check(pull).conclusion == "success"
+
+
+async def test_with_no_history_a_modest_slowdown_is_only_suspect(story):
+    await story.measure(parse=100)
+    pull = await story.pull(parse=130)
+    assert check(pull).conclusion == "neutral"
+    assert "/bench confirm" in report(pull)
+
+
+async def test_with_a_history_the_same_slowdown_is_proven(story):
+    await story.history(20, parse=100)
+    pull = await story.pull(parse=130)
+    assert check(pull).conclusion == "failure"
+    assert "noise learned from" in report(pull)
+
+
+@pytest.mark.parametrize("forked", [False, True])
+async def test_a_push_takes_at_most_15_requests_even_with_nothing_stored(story, forked):
+    story.run(parse=100)
+    pull = story.repo.open_pull("change", head_repo=story.repo.fork() if forked else None)
+    before = len(story.github.requests)
+    await story.measure(pull, parse=300)
+    assert check(pull).conclusion == "failure"
+    assert len(story.github.requests) - before <= 15
+
+    pull.push()
+    before = len(story.github.requests)
+    await story.measure(pull, parse=100)
+    assert len(story.github.requests) - before <= 10
+
+
+async def test_duplicate_and_concurrent_deliveries_make_one_comment(story):
+    story.run(parse=100)
+    pull = story.repo.open_pull("change")
+    run = story.run(pull, parse=300)
+    first, *_ = await asyncio.gather(*(story.github.announce(run) for _ in range(6)))
+    await eventually(lambda: pull.checks)
+    await story.server.settled()
+    await story.github.redeliver(first)
+    await story.server.settled()
+    assert len(pull.comments) == 1
+    assert check(pull).conclusion == "failure"
+
+
+@pytest.mark.parametrize("force", [False, True])
+async def test_a_late_run_of_an_earlier_push_changes_nothing(story, force):
+    story.run(parse=100)
+    pull = story.repo.open_pull("change")
+    old = story.run(pull, parse=300)
+    pull.push(force=force)
+    await story.measure(pull, parse=100)
+    before = report(pull)
+    await story.announce(old)
+    assert report(pull) == before
+    assert check(pull).conclusion == "success"
+
+
+async def test_a_new_push_updates_the_comment(story):
+    story.run(parse=100)
+    pull = await story.pull(parse=300)
+    pull.push(force=True)
+    await story.measure(pull, parse=100)
+    assert pull.head_sha[:7] in report(pull)
+    assert "slower" not in report(pull).partition("<details>")[0]
+
+
+async def test_a_closed_pull_request_is_left_alone(story):
+    story.run(parse=100)
+    pull = story.repo.open_pull("change")
+    run = story.run(pull, parse=300)
+    pull.close()
+    await story.announce(run)
+    assert not pull.comments
+
+
+async def test_a_pasted_marker_is_not_our_comment(story):
+    story.run(parse=100)
+    pull = story.repo.open_pull("change")
+    text = "<!-- benchwarden -->\nMine"
+    copies = [pull.comment("author", text) for _ in range(120)]  # more than a page
+    copies += [pull.comment("other[bot]", text, app_id=1), pull.comment("author", text, app_id=story.github.app_id)]
+    await story.measure(pull, parse=300)
+    assert "slower" in report(pull)
+    assert {copy.body for copy in copies} == {text}
+
+
+async def test_a_deleted_comment_comes_back_with_the_next_push(story):
+    story.run(parse=100)
+    pull = await story.pull(parse=300)
+    pull.comments.clear()
+    pull.push()
+    await story.measure(pull, parse=300)
+    assert "slower" in report(pull)
+
+
+@pytest.mark.parametrize("path", ["/comments$", "/check-runs$"])
+async def test_a_write_whose_reply_is_lost_is_not_made_twice(story, path):
+    story.run(parse=100)
+    pull = story.repo.open_pull("change")
+    story.github.fail("POST", path, repo=story.repo, lose_reply=True)
+    await story.measure(pull, parse=300)
+    await eventually(lambda: any(each.method == "PATCH" for each in story.github.requests_for(story.repo)))
+    await story.server.settled()
+    assert len(pull.comments) == 1
+    assert check(pull).conclusion == "failure"
+
+
+async def test_a_refused_comment_still_leaves_a_check(story):
+    story.run(parse=100)
+    story.github.fail("POST", "/comments$", repo=story.repo, status=403)
+    pull = await story.pull(parse=300)
+    assert check(pull).conclusion == "failure"
+    assert "locked" in check(pull).summary
+
+
+async def test_a_pull_request_opened_after_its_push_was_measured_gets_a_report(story):
+    story.run(parse=100)
+    story.repo.commit("change")
+    await story.measure("change", parse=300)
+    pull = story.repo.open_pull("change")
+    await story.github.announce_pull(pull, "opened")
+    await story.server.settled()
+    assert check(pull).conclusion == "failure"
+
+
+async def test_a_push_and_a_pull_request_run_of_one_workflow_count_once(story):
+    story.run(parse=100)
+    pull = story.repo.open_pull("change")
+    await story.measure(pull, parse=100)
+    await story.measure("change", parse=300)
+    assert check(pull).conclusion == "success"
+
+
+@pytest.mark.parametrize(("conclusion", "words"), [("failure", "failed"), ("cancelled", "was cancelled")])
+async def test_a_run_that_did_not_succeed_says_so(story, conclusion, words):
+    await story.measure(parse=100, options={"workflow": "CI"})
+    pull = story.repo.open_pull("change")
+    await story.announce(story.repo.run(pull, workflow="CI", conclusion=conclusion))
+    assert check(pull).conclusion == "neutral"
+    assert f"`ci` {words}" in check(pull).summary
+    assert not pull.comments
+
+
+async def test_a_failed_run_replaces_the_numbers_of_the_push_before(story):
+    story.run(parse=100)
+    pull = await story.pull(parse=100)
+    pull.push()
+    await story.announce(story.repo.run(pull, conclusion="failure"))
+    assert "failed" in report(pull)
+    assert "`parse`" not in report(pull)
+
+
+async def test_a_workflow_that_skipped_its_benchmarks_concludes_the_check(story):
+    pull = story.repo.open_pull("docs")
+    await story.announce(story.repo.run(pull, conclusion="skipped"))
+    assert check(pull).conclusion == "neutral"
+    assert not pull.comments
+
+
+@pytest.mark.parametrize("conclusion", ["success", "failure"])
+async def test_other_workflows_get_silence(story, conclusion):
+    await story.measure(parse=100)
+    pull = story.repo.open_pull("change")
+    await story.announce(story.repo.run(pull, workflow="Lint", conclusion=conclusion, artifacts={"logs": {"a": "b"}}))
+    assert not pull.comments
+    assert not pull.checks
+
+
+async def test_an_unreadable_file_is_named(story):
+    story.run(parse=100)
+    pull = story.repo.open_pull("change")
+    await story.announce(story.repo.run(pull, artifacts={"bench": {"cut.json": results(parse=100)[:150]}}))
+    assert check(pull).conclusion == "neutral"
+    assert "cut.json" in check(pull).summary
+
+
+async def test_other_files_and_artifacts_are_passed_over(story):
+    story.run(parse=100)
+    pull = story.repo.open_pull("change")
+    files = story.files(parse=100) | {"notes.txt": "hello", "../../chart.png": b"\x89PNG\0\0"}
+    await story.announce(story.repo.run(pull, artifacts={"bench": files, "bench-binary": {"a.out": b"\x7fELF\0"}}))
+    assert check(pull).conclusion == "success"
+
+
+async def test_an_artifact_that_is_one_bare_file_is_read(story):
+    pull = story.repo.open_pull("change")
+    for target, level in (None, 100), (pull, 300):
+        run = story.repo.run(target)
+        run.upload("bench.json", results(parse=level).encode(), archive=False)
+    await story.announce(run)
+    assert check(pull).conclusion == "failure"
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "words"),
+    [("size", 300 * 2**20, "larger than 256 MB"), ("expired", True, "expired"), ("digest", "sha256:0", "checksum")],
+)
+async def test_an_artifact_that_cannot_be_fetched_says_why(story, field, value, words):
+    pull = story.repo.open_pull("change")
+    run = story.run(pull, parse=100)
+    setattr(run.artifacts[0], field, value)
+    await story.announce(run)
+    assert check(pull).conclusion == "neutral"
+    assert words in check(pull).summary
+
+
+async def test_thousands_of_benchmarks_fit_with_the_worst_first(story):
+    levels = {f"ベンチマーク_{'長' * 30}_{number}": 100 for number in range(3000)}
+    story.run(worst=100, **levels)
+    pull = await story.pull(**dict.fromkeys(levels, 400), worst=2000)
+    assert len(report(pull).encode()) < 65_535
+    assert report(pull).index("`worst`") < report(pull).index("ベンチマーク")
+    assert check(pull).conclusion == "failure"
+
+
+async def test_rounds_need_no_base_run(story):
+    pull = story.repo.open_pull("change")
+    files = {}
+    for number in range(1, 13):
+        files[f"base-{number}.json"] = results(number, parse=100 + 5 * number)
+        files[f"head-{number}.json"] = results(-number - 20, parse=1.06 * (100 + 5 * number))
+    await story.announce(story.repo.run(pull, artifacts={"bench": files}))
+    assert check(pull).conclusion == "failure"
+    assert "one machine" in report(pull)
