@@ -77,6 +77,11 @@ def test_each_unit_has_its_own_axis():
     assert sizes.unit == "B"
 
 
+def test_a_regression_is_drawn_as_one_wherever_heads_pooled_median_lies():
+    [chart] = overview.measured(entries_of([row("slow", "regressed", 0.1, head=side(0.97))]))
+    assert chart.columns[0].head < chart.columns[0].base
+
+
 def test_a_tiny_change_in_a_lone_benchmark_looks_tiny():
     [chart] = overview.measured(entries_of([row("only", change=0.001)]))
     assert chart.columns[0].base - chart.columns[0].head < 2

@@ -125,8 +125,9 @@ def measured(entries: Sequence[Entry]) -> list[Chart]:
     """One chart a unit, the commonest first, with the benchmarks in order of size."""
     by_unit: dict[str, list[tuple[float, float, Entry]]] = defaultdict(list)
     for entry in entries:
-        if entry.worse and entry.row.head and (base := base_level(entry.row)) is not None:
-            by_unit[entry.row.unit].append((base, entry.row.head.median, entry))
+        if entry.row.difference and (base := base_level(entry.row)) is not None:
+            # Not head's median: over several runs, that can lie on the other side of base than the verdict does.
+            by_unit[entry.row.unit].append((base, base + entry.row.difference.estimate, entry))
     charts = []
     for unit, levels in sorted(by_unit.items(), key=lambda item: -len(item[1])):
         levels.sort(key=lambda level: level[0])
