@@ -39,9 +39,14 @@ class NotQueued(Exception):
     """Redis is down or frozen."""
 
 
+async def _placeholder(lane: str, body: str) -> None:
+    """pydocket adds a task only if it knows its name. A worker puts the real one in its place."""
+
+
 class Queue:
     def __init__(self, docket: Docket) -> None:
         self._docket = docket
+        docket.register(_placeholder, names=["job"])
 
     async def add(self, job: Job, *, at: datetime | None = None) -> None:
         try:
@@ -55,7 +60,8 @@ class Queue:
         async with self._docket.redis() as client:
             counts = cast(Redis, client).pipeline()
             counts.xlen(self._docket.stream_key).zcount(self._docket.queue_key, 0, time.time())
-            return sum(await counts.execute())
+            ready, late, behind_their_lane = await counts.get(self._docket.parked_total_key).execute()
+            return int(ready + late + int(behind_their_lane or 0))
 
     async def work(self, run: Callable[[str], Awaitable[float | None]], *, concurrency: int, lease: float) -> None:
         """Run jobs until cancelled, then finish those under way. `run` returns seconds until another try, or None."""
