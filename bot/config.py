@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -142,6 +143,10 @@ def parse_config(content: bytes, size: int) -> tuple[Config, list[str]]:
         return Config(), ["The file isn't valid YAML. Save it as UTF-8, with one `key: value` a line."]
     if not isinstance(data, dict) or not _is_shallow(data):
         return Config(), ["The file must hold `key: value` lines, such as `min-change: 5%`."]
+    for section in [data, *(rule for value in data.values() if isinstance(value, list) for rule in value)]:
+        keys = Counter(map(_spelled, section)) if isinstance(section, dict) else Counter()
+        if twice := [key for key, count in keys.items() if count > 1]:
+            return Config(), [f"`{twice[0][:60]}` is given twice, in different spellings. Remove one."]
     try:
         return Config.model_validate(data), []
     except ValidationError as error:

@@ -49,8 +49,7 @@ async def update(work: Work, commit: str, problems: Sequence[str] | None = None)
             await _check(work, each, watch, state, its_problems, page_url)
         if token:
             name, commit_url = work.repository.full_name, f"{work.repository.html_url}/commit"
-            body = await work.compute(survey.draw, past, config.policy, name, watch.branch, commit_url)
-            await work.store.pages.save(token, body)
+            await work.save_page(token, survey.draw, past, config.policy, name, watch.branch, commit_url)
 
 
 async def _as_of(work: Work, commit: str, watch: Watch, past: Sequence[Measured]) -> Survey | None:

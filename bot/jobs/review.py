@@ -4,16 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
-from bot.github import Artifact, GitHubError, NotFound, Pull, WorkflowRun
-from bot.jobs import baseline, checks, confirming, heads, judgement, merge_queue
+from bot.github import Artifact, Pull, WorkflowRun
+from bot.jobs import baseline, checks, comments, confirming, heads, judgement, merge_queue
 from bot.jobs.collecting import troubles
 from bot.jobs.judgement import Case, Judgement
 from bot.jobs.work import Work
 from bot.report import wording
 from bot.report.context import Context
 from bot.store.records import Outcome, Review
-
-MARKER = "<!-- benchwarden -->"
 
 
 def pull_key(number: int) -> str:
@@ -109,13 +107,12 @@ async def publish(work: Work, standing: Standing) -> None:
     waiting = await _waiting_title(work, standing, verdict)
     await work.store.save_review(review)
     await work.store.save_verdicts(review.key, verdict.verdicts)
-    refused = await _comment(work, review, pull.number, verdict) if pull else ""
+    refused = await comments.publish(work, review, pull.number, verdict) if pull else ""
     outcome = await _outcome(work, standing, verdict, refused)
     outcome.url = case.context.page_url
     await checks.publish(work, standing.head, review.key, outcome, waiting=waiting)
     if token and pull:
-        title = f"{work.repository.full_name} #{pull.number}"
-        await work.store.pages.save(token, await work.compute(judgement.draw, case, title))
+        await work.save_page(token, judgement.draw, case, f"{work.repository.full_name} #{pull.number}")
 
 
 async def case_of(work: Work, standing: Standing) -> Case:
@@ -179,38 +176,3 @@ async def _outcome(work: Work, standing: Standing, verdict: Judgement, footnote:
         summary=verdict.summary + footnote,
         buttons=buttons if standing.pull else [],
     )
-
-
-async def _comment(work: Work, review: Review, number: int, verdict: Judgement) -> str:
-    """Returns a footnote for the check if GitHub refused, as it does on a locked pull request."""
-    when = (await work.config()).comment
-    if when == "never":
-        return ""
-    worth_one = verdict.changed and not confirming.awaited(review)
-    if when == "always":
-        worth_one = any(batch.uploads for batch in review.batches.values())
-    try:
-        await _keep_comment(work, review, number, f"{MARKER}\n{verdict.summary}", create=worth_one)
-    except GitHubError as error:
-        if error.status != 403:
-            raise
-        return "\nGitHub refused the comment: the conversation is locked, or the App may not write to pull requests.\n"
-    await work.store.save_review(review)
-    return ""
-
-
-async def _keep_comment(work: Work, review: Review, number: int, body: str, *, create: bool) -> None:
-    if review.comment:
-        try:
-            await work.github.edit_comment(review.comment, body)
-            return
-        except NotFound:
-            review.comment = None
-    # Look first: an earlier try may have posted one and never heard back.
-    if found := await work.github.own_comments(number, MARKER):
-        review.comment = found[0]
-        await work.github.edit_comment(found[0], body)
-        for extra in found[1:]:
-            await work.github.delete_comment(extra)
-    elif create:
-        review.comment = await work.github.add_comment(number, body)

@@ -10,6 +10,7 @@ from bot.config import Config
 from bot.github import App, Repository, RepositoryAPI
 from bot.jobs.processes import Processes
 from bot.jobs.queue import Job, Queue
+from bot.report.page import CONTENT_SECURITY_POLICY
 from bot.store import Store
 from bot.store.records import Home
 
@@ -64,6 +65,9 @@ class Work:
         if not wanted:
             await self.store.pages.erase()
         return await self.store.pages.reserve(name) if wanted and self.services.public_url else None
+
+    async def save_page(self, token: str, draw: Callable[..., bytes], *arguments: Any) -> None:
+        await self.store.pages.save(token, await self.compute(draw, *arguments), CONTENT_SECURITY_POLICY)
 
     def page_url(self, token: str | None) -> str | None:
         return f"{self.services.public_url}/pages/{token}" if token else None

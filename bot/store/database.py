@@ -27,10 +27,13 @@ class Store:
     async def ping(self) -> None:
         await self._redis.ping()
 
-    async def page(self, token: str) -> bytes | None:
-        """Gzipped HTML; empty while it is being drawn."""
-        body: bytes | None = await self._redis.get(page_key(token))
-        return body
+    async def page(self, token: str) -> tuple[str, bytes] | None:
+        """Its security policy and its gzipped HTML. Both are empty while it is being drawn."""
+        found = await self._redis.get(page_key(token))
+        if found is None:
+            return None
+        policy, _, body = found.partition(b"\n")
+        return policy.decode(), body
 
     # Repositories
 

@@ -23,9 +23,10 @@ class Pages:
         await self._redis.set(page_key(token), b"", ex=KEPT)
         return token
 
-    async def save(self, token: str, body: bytes) -> None:
+    async def save(self, token: str, body: bytes, policy: str) -> None:
+        """The security policy holds hashes of the page's style and script, so it has to age with the page."""
         # Not if the pages were deleted meanwhile.
-        await self._redis.set(page_key(token), body, ex=KEPT, xx=True)
+        await self._redis.set(page_key(token), policy.encode() + b"\n" + body, ex=KEPT, xx=True)
 
     async def erase(self) -> None:
         if tokens := await self._redis.hvals(self._index):

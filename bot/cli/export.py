@@ -1,0 +1,45 @@
+import click
+
+
+@click.command("export")
+@click.argument("repository", metavar="OWNER/REPO")
+@click.option("--branch", "branches", multiple=True, help="Only this branch, or pull/N. May be given several times.")
+@click.option("--per-job", is_flag=True, help="One row a job and benchmark, with its median.")
+def command(repository: str, branches: tuple[str, ...], per_job: bool) -> None:
+    """Write a repository's stored samples and verdicts as CSV.
+
+    Run it with the server's REDIS_URL or BENCHWARDEN_DATA_DIR.
+    """
+    import asyncio
+
+    asyncio.run(_export(repository, branches, per_job))
+
+
+async def _export(name: str, branches: tuple[str, ...], per_job: bool) -> None:
+    import csv
+    import io
+    import sys
+
+    from bot.jobs.exporting import export
+    from bot.model import InputError
+    from bot.report.table import COLUMNS
+    from bot.settings import load_settings
+    from bot.wiring import open_storage
+
+    async with open_storage(load_settings()) as (store, _):
+        homes = {home.full_name.lower(): home for home in await store.homes()}
+        if name.lower() not in homes:
+            stored = ", ".join(sorted(homes)[:20]) or "none. Use the server's REDIS_URL or BENCHWARDEN_DATA_DIR"
+            raise InputError(f"Nothing is stored for {name}. Repositories with data: {stored}.")
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", newline="")
+        writer = csv.writer(sys.stdout, lineterminator="\r\n")
+        writer.writerow(COLUMNS)
+        empty = True
+        async for rows in export(store.repository(homes[name.lower()].id), branches=branches, per_job=per_job):
+            writer.writerows(rows)
+            empty = False
+        if empty and branches:
+            raise InputError(
+                f"No results are stored for {' or '.join(branches)}. A pull request is named like pull/12."
+            )

@@ -1,0 +1,76 @@
+from collections.abc import Sequence
+
+import click
+
+from bot.model import InputError
+
+
+@click.group("jobs")
+def command() -> None:
+    """List, retry or drop the jobs that kept failing.
+
+    Run it with the server's REDIS_URL or BENCHWARDEN_DATA_DIR.
+    """
+
+
+@command.command("list")
+def list_() -> None:
+    """Show each job that was set aside: its id, time, kind, repository and error."""
+    import asyncio
+
+    asyncio.run(_list())
+
+
+@command.command()
+@click.argument("ids", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Every job that was set aside.")
+def retry(ids: Sequence[str], everything: bool) -> None:
+    """Queue jobs again."""
+    import asyncio
+
+    click.echo(f"Queued again: {asyncio.run(_take(ids, everything, queue_again=True))}")
+
+
+@command.command()
+@click.argument("ids", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Every job that was set aside.")
+def drop(ids: Sequence[str], everything: bool) -> None:
+    """Forget jobs."""
+    import asyncio
+
+    click.echo(f"Dropped: {asyncio.run(_take(ids, everything, queue_again=False))}")
+
+
+async def _list() -> None:
+    from bot.jobs.queue import Job
+    from bot.report.wording import visible
+    from bot.settings import load_settings
+    from bot.wiring import open_storage
+
+    async with open_storage(load_settings()) as (store, _):
+        failed = await store.failed_jobs()
+    for each in failed:
+        job = Job.model_validate_json(each.job)
+        name = job.repository.full_name if job.repository else "-"
+        click.echo("\t".join(map(visible, [each.id, f"{each.time:%Y-%m-%dT%H:%M:%SZ}", job.kind, name, each.error])))
+    if not failed:
+        click.echo("No job is set aside.", err=True)
+
+
+async def _take(ids: Sequence[str], everything: bool, *, queue_again: bool) -> int:
+    from bot.jobs.queue import Job
+    from bot.settings import load_settings
+    from bot.wiring import open_storage
+
+    if bool(ids) == everything:
+        raise InputError("Give either ids from `benchwarden jobs list`, or --all.")
+    async with open_storage(load_settings()) as (store, queue):
+        failed = {each.id: each for each in await store.failed_jobs()}
+        if unknown := [each for each in ids if each not in failed]:
+            raise InputError(f"No job is set aside as {unknown[0]}. `benchwarden jobs list` shows the ids.")
+        chosen = list(dict.fromkeys(ids or failed))
+        for each in chosen:
+            if queue_again:
+                await queue.add(Job.model_validate_json(failed[each].job))
+            await store.drop_failed(each)
+    return len(chosen)

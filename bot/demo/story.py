@@ -1,0 +1,98 @@
+"""The demo: a slowdown is caught on its pull request and accepted, and another is caught on main."""
+
+import asyncio
+import sys
+from asyncio.subprocess import PIPE
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import aiohttp
+
+from bot.demo import project
+from bot.demo.github import Check, Pull, Repository, StandIn
+from bot.demo.server import Server
+from bot.model import InputError
+
+HISTORY = 15
+
+
+@dataclass(frozen=True)
+class Audience:
+    tell: Callable[[str], None]  # what happens
+    show: Callable[[str, str], None]  # a title, and Markdown that the App posted
+
+
+async def play(audience: Audience, pages: Path) -> None:
+    """Leaves the pull request's page and the repository's in the folder `pages`, and nothing else."""
+    with TemporaryDirectory(prefix="benchwarden-") as folder:
+        audience.tell("Starting the server, its Redis and a stand-in for GitHub, all on this machine.")
+        async with StandIn() as github, Server(github, Path(folder)) as server:
+            demo = _Demo(github, server, github.create_repository("words"), audience)
+            await demo.first_day()
+            await _save(await demo.pull_request(), pages / "report.html")
+            await _save(await demo.slowdown_on_main(), pages / "history.html")
+
+
+@dataclass
+class _Demo:
+    github: StandIn
+    server: Server
+    repo: Repository
+    audience: Audience
+
+    async def first_day(self) -> None:
+        self.audience.tell(f"Measuring {HISTORY} commits of a tiny project, then installing the App, which reads them.")
+        for _ in range(HISTORY):
+            self.repo.commit()
+            self.repo.run(artifacts={"bench": {"results.json": await _measure("fast")}})
+        await self.github.install(self.repo)
+        await self.server.settled()
+
+    async def pull_request(self) -> Check:
+        self.audience.tell("A pull request swaps a set for a list. Measuring it, and sending the signed webhook.")
+        pull = self.repo.open_pull("simpler")
+        check = await self._workflow(pull, "slow")
+        self.audience.show("The comment", pull.bot_comments[0].body)
+        self._show_check(check)
+
+        command = "/bench accept easier to read, and only runs at start-up"
+        self.audience.tell(f"A maintainer comments: {command}")
+        await self.github.say(pull, "maintainer", command)
+        await self.server.settled()
+        self._show_check(check)
+        return check
+
+    async def slowdown_on_main(self) -> Check:
+        self.audience.tell("The same change is pushed straight to main, with nobody's consent. Two commits follow.")
+        for _ in range(3):
+            self.repo.commit()
+            check = await self._workflow(None, "slow")
+            self._show_check(check)
+        for issue in self.repo.issues:
+            self.audience.show(f"Issue: {issue.title}", issue.body or "")
+        return check
+
+    async def _workflow(self, pull: Pull | None, version: str) -> Check:
+        run = self.repo.run(pull)
+        run.upload("bench", {"results.json": await _measure(version), "commit.txt": run.checkout_sha})
+        await self.github.announce(run)
+        await self.server.settled()
+        if not (checks := self.repo.checks_on(run.sha)):
+            raise InputError(f"The server posted no check. Its log:\n{self.server.log.read_text()}")
+        return checks[0]
+
+    def _show_check(self, check: Check) -> None:
+        self.audience.show("", f"Check **{check.name}** on `{check.sha[:7]}`: **{check.conclusion}**. {check.title}")
+
+
+async def _measure(version: str) -> bytes:
+    # A process of its own each time, as a CI job would be.
+    job = await asyncio.create_subprocess_exec(sys.executable, "-I", project.__file__, version, stdout=PIPE)
+    return (await job.communicate())[0]
+
+
+async def _save(check: Check, path: Path) -> None:
+    async with aiohttp.request("GET", check.details_url or "", raise_for_status=True) as response:
+        await asyncio.to_thread(path.write_bytes, await response.read())

@@ -1,0 +1,66 @@
+"""Stored results as the rows of a table, one upload in memory at a time."""
+
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from bot.jobs import heads
+from bot.jobs.judgement import read_verdicts
+from bot.model import Sides
+from bot.report import table
+from bot.store import RepositoryStore, codec
+from bot.store.records import Batch, Identity, Watch
+
+
+@dataclass(frozen=True)
+class Source:
+    branch: str
+    batch: Batch
+    verdicts: Mapping[Identity, str]
+
+
+async def export(
+    store: RepositoryStore, *, branches: Sequence[str], per_job: bool
+) -> AsyncIterator[Iterable[Sequence[str]]]:
+    """Yields the rows of each job in turn: the default branch oldest first, other branches, then pull requests."""
+    async for source in _sources(store):
+        if branches and source.branch not in branches:
+            continue
+        batch = source.batch
+        for upload in batch.results:
+            (blob,) = await store.results([("samples", upload.id)])
+            if blob is None:
+                continue  # expired
+            results = codec.decode(blob)
+            runs = results.head if isinstance(results, Sides) else [results]
+            verdicts = {row[1:]: verdict for row, verdict in source.verdicts.items() if row[0] == upload.suite}
+            for number, run in enumerate(runs, 1):
+                yield table.rows(
+                    run,
+                    branch=source.branch,
+                    commit=batch.commit,
+                    time="" if batch.event == "import" else batch.created.isoformat(),
+                    suite=upload.suite,
+                    job=upload.id if len(runs) == 1 else f"{upload.id}.{number}",
+                    verdicts=verdicts,
+                    per_job=per_job,
+                )
+
+
+async def _sources(store: RepositoryStore) -> AsyncIterator[Source]:
+    watch = await store.watch()
+    on_line = set(watch.line)
+    others = [commit for commit in await store.commits() if commit not in on_line]
+    for commit, batches in (await store.batches([*watch.line, *others])).items():
+        for batch in batches:
+            if commit in on_line:
+                yield Source(watch.branch, batch, _steps_at(watch, commit))
+            elif batch.branch != watch.branch:  # else it was force-pushed away
+                yield Source(batch.branch, batch, {})
+    for key in await store.review_keys():
+        verdicts = {row[:3]: row[3] for row in read_verdicts(await store.verdicts(key))}
+        for batch in heads.counted(await store.review(key)):
+            yield Source(key, batch, verdicts)
+
+
+def _steps_at(watch: Watch, commit: str) -> dict[Identity, str]:
+    return {drop.identity: "regressed" for each in watch.incidents if each.first == commit for drop in each.drops}
