@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from posixpath import commonpath, dirname
 
-from bot.formats import action_history, sides
+from bot.formats import sides
 from bot.formats.contents import Contents, naming, scan
 from bot.formats.merge import Part
 from bot.formats.series import natural_order
@@ -38,18 +38,22 @@ def load_sides(path: str | PathLike[str], *, base: str | None = None, head: str 
         return found if isinstance(found, Sides) else sides.of_benchmarks(found, base, head)
 
 
-def load_history(paths: Iterable[str | PathLike[str]]) -> list[Run]:
+def load_history(paths: Iterable[str | PathLike[str]], *, like: Run | None = None) -> list[Run]:
     """Read runs, oldest first.
 
     Each path is one run, unless it is a data.js or a table of several jobs. A folder or zip that is given alone has
-    one run in each of its entries, in the order of their names.
+    one run in each of its entries, in the order of their names. A data.js takes the full names of the run `like`.
     """
+    from bot.formats import action_history
+
     given = [Path(path) for path in paths]
     runs = []
     for path in given:
         with naming(str(path)):
-            suites = action_history.suites_in(path)
-            runs += action_history.by_commit(suites) if suites else _history(scan(path), split=len(given) == 1)
+            if suites := action_history.suites_in(path):
+                runs += action_history.align(action_history.by_commit(suites), like or Run(()))
+            else:
+                runs += _history(scan(path), split=len(given) == 1)
     return runs
 
 

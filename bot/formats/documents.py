@@ -21,6 +21,7 @@ class Broken:
 
     start: str
     cause: str
+    cut_off: bool
 
 
 def documents(text: str) -> Iterator[Any]:
@@ -59,7 +60,7 @@ def _parse(text: str, start: int) -> tuple[Any, int]:
             else f"its JSON is broken at line {error.lineno}, column {error.colno} ({error.msg}). "
             "Have the tool write to a file of its own, with no other output mixed in."
         )
-        return Broken(text[start : min(error.pos + 1, start + 100_000)], cause), max(error.pos, start + 1)
+        return Broken(text[start : min(error.pos + 1, start + 100_000)], cause, cut_off), max(error.pos, start + 1)
     except ValueError:
         raise InputError("it holds a number with thousands of digits. Correct it, or leave the file out.") from None
 

@@ -13,7 +13,7 @@ LINE_CHARACTERS = 20_000  # a longer line of a log is not a result
 NAME_CHARACTERS = 10_000
 BENCHMARKS = 20_000
 METRICS = 100_000  # of all benchmarks together
-RESULTS = 2_000_000  # a result is one metric of one benchmark in one run
+RESULTS = 1_000_000  # a result is one metric of one benchmark in one run
 SAMPLES = 20_000_000
 
 

@@ -12,6 +12,7 @@ from bot.formats.series import differences, natural_order, stems
 from bot.model import Benchmark, InputError, Key, Run
 
 _ROUNDING = 0.01  # how far a printed summary may lie outside the samples that it summarises
+_VISIBLE_SHIFT = 0.01
 _WARNINGS = 20
 
 
@@ -44,6 +45,7 @@ def merge(parts: Sequence[Part]) -> Run:
         (parts[0].run.benchmarks, [*parts[0].run.warnings]) if len(parts) == 1 else _combine(parts, origins)
     )
 
+    notes += filter(None, (_modes(each) for each in benchmarks if each.metric == "cumulative-layout-shift"))
     measured = {benchmark.name for benchmark in benchmarks}
     failures = {name: reason for part in parts for name, reason in part.run.failures.items()}
     notes += [f"{name} has results, but also failed: {why}" for name, why in failures.items() if name in measured]
@@ -121,6 +123,18 @@ def _combine(parts: Sequence[Part], origins: dict[Part, Origin]) -> tuple[tuple[
     return tuple(combined.values()), [*notes, *(warning for part in heard for warning in part.run.warnings)]
 
 
+def _modes(shift: Benchmark) -> str | None:
+    """A page tends either to shift or not. An average of the two never happens, so say how often each does."""
+    values = sorted(shift.samples.tolist())
+    gap, count = max(((values[i] - values[i - 1], i) for i in range(1, len(values))), default=(0, 0))
+    if gap < _VISIBLE_SHIFT or gap < (values[-1] - values[0]) / 2:
+        return None
+    return (
+        f"The layout shift of {shift.name} has two modes: {values[count // 2]:.3g} in {count} of {len(values)} "
+        f"loads, and {values[(count + len(values)) // 2]:.3g} in {len(values) - count}."
+    )
+
+
 def _require_one_commit(first: Part, second: Part) -> None:
     if first.run.commit != second.run.commit:
         raise InputError(
@@ -135,12 +149,12 @@ def _without_restatements(rivals: dict[Origin, Benchmark]) -> dict[Origin, Bench
         return rivals
     richest = max(rivals, key=lambda origin: (len(rivals[origin].samples), rivals[origin].spread is not None))
     best = rivals[richest]
-    low, high, median = best.samples.min(), best.samples.max(), best.median
+    low, high, middle = best.samples.min(), best.samples.max(), best.median
     margin = _ROUNDING * abs(high) + (best.spread or 0)
 
     def restates(origin: Origin, other: Benchmark) -> bool:
         if origin.tool == richest.tool:  # such as pytest-benchmark's saved summary beside its full JSON
-            return other.count == len(best.samples) > 1 and isclose(other.median, median)
+            return other.count == len(best.samples) > 1 and isclose(other.median, middle)
         return other.unit == best.unit and bool(low - margin <= other.median <= high + margin)
 
     return {origin: other for origin, other in rivals.items() if not restates(origin, other)}

@@ -3,33 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
 from typing import Any, Protocol
 
-from bot.formats import native, table, text
+from bot.formats import text
 from bot.formats.documents import Broken, documents, sole
 from bot.formats.files import File
 from bot.formats.results import Results
-from bot.formats.tools import (
-    action_custom,
-    asv,
-    bencher,
-    benchmark_js,
-    benchmarkdotnet,
-    cargo_criterion,
-    catch2,
-    criterion,
-    criterion_text,
-    go,
-    google_benchmark,
-    hyperfine,
-    jmh,
-    k6,
-    libtest,
-    lighthouse,
-    pyperf,
-    pytest_benchmark,
-    vitest,
-)
 from bot.model import InputError, NoResults
 
 
@@ -41,31 +22,29 @@ class Reader(Protocol):
 
     def read(self, content: Any, results: Results, /) -> None: ...
 
-
-class JsonReader(Reader, Protocol):
-    def recognises(self, document: Any, /) -> bool: ...
+    def recognises(self, document: Any, /) -> bool: ...  # only a JSON reader needs this
 
 
 # The first that recognises a document reads it, so those with no key of their own come last.
-JSON: tuple[JsonReader, ...] = (
-    native,
-    pytest_benchmark,
-    pyperf,
-    asv,
-    google_benchmark,
-    cargo_criterion,
-    criterion,
-    jmh,
-    benchmarkdotnet,
-    vitest,
-    hyperfine,
-    k6,
-    lighthouse,
-    action_custom,
-    bencher,
+JSON = (
+    "native",
+    "tools.pytest_benchmark",
+    "tools.pyperf",
+    "tools.asv",
+    "tools.google_benchmark",
+    "tools.cargo_criterion",
+    "tools.criterion",
+    "tools.jmh",
+    "tools.benchmarkdotnet",
+    "tools.vitest",
+    "tools.hyperfine",
+    "tools.k6",
+    "tools.lighthouse",
+    "tools.action_custom",
+    "tools.bencher",
 )
 # Every one whose mark is in a log reads it, since one log can hold the output of several tools.
-LOGS: tuple[Reader, ...] = (go, catch2, criterion_text, libtest, benchmark_js)
+LOGS = ("tools.go", "tools.catch2", "tools.criterion_text", "tools.libtest", "tools.benchmark_js")
 
 
 class NotJson(NoResults):
@@ -77,8 +56,10 @@ def parse(file: File, content: str) -> list[Results]:
     if (document := sole(content)) is not None:  # the usual case, and much quicker than cleaning a log
         return _json(file, [document])
 
+    from bot.formats import table
+
     log = text.clean(text.unix_lines(content))
-    readers = [reader for reader in LOGS if re.search(reader.MARK, log, re.MULTILINE)]
+    readers = [reader for reader in map(_reader, LOGS) if re.search(reader.MARK, log, re.MULTILINE)]
     found = _json(file, documents(log))
     try:
         if tables := not found and (table.read(content, file) or table.read(log, file)):
@@ -100,11 +81,18 @@ def _json(file: File, found: Iterable[Any]) -> list[Results]:
     results = []
     for document in found:
         if isinstance(document, Broken):
-            if any(re.search(reader.MARK, document.start) for reader in JSON):
+            marked = any(re.search(reader.MARK, document.start) for reader in map(_reader, JSON))
+            if marked or (results and document.cut_off):
                 raise InputError(document.cause)
-        elif reader := next((reader for reader in JSON if reader.recognises(document)), None):
+        elif reader := next((reader for reader in map(_reader, JSON) if reader.recognises(document)), None):
             results.append(_read(reader, document, file))
     return results
+
+
+@cache
+def _reader(module: str) -> Reader:
+    """Imported when its turn comes, so that the common formats don't pay for the rest."""
+    return import_module(f"bot.formats.{module}")
 
 
 def _read(reader: Reader, content: Any, file: File) -> Results:

@@ -8,7 +8,8 @@ _EXTENSION = re.compile(r"(\.(json|jsonl|ndjson|txt|log|out|xml|csv|tsv|gz|zip))
 _STAMP = re.compile(
     r"""(?<![a-z\d])(
         [\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}                                # a UUID
-      | 20\d\d[-_.]?[01]\d[-_.]?[0-3]\d([t_ .-]?\d\d[-_.:]?\d\d([-_.:]?\d\d)?(\.\d+)?z?)?  # a date and time
+      | 20\d\d[-_.]?(0[1-9]|1[0-2])[-_.]?[0-3]\d                              # a date,
+        ([t_ .-]?\d\d[-_.:]?\d\d([-_.:]?\d\d)?(\.\d+)?z?)?                    # perhaps with a time
       | 1\d{9}(\d{3})?(?<!0{6})                                               # seconds or milliseconds since 1970
       | (?=\d*[a-f])(?=[a-f]*\d)[\da-f]{7,64}                                 # a hash
       | 0\d{3}                                                                # pytest-benchmark's counter
@@ -29,9 +30,12 @@ def stems(paths: Collection[str]) -> dict[str, str]:
         match = _LAST_NUMBER.fullmatch(stem) if len(stem) <= _LONGEST else None
         if match and not _PARAMETERS.fullmatch(match[2]):
             numbered[match[1] + match[2] + match[4]][path] = int(match[3])
+    plain = set(found.values())
     for stem, numbers in numbered.items():
         # 1, 2, 3 counts runs; 18, 20, 22 is a version or a size.
         distinct = set(numbers.values())
+        if stem in plain:  # the first file often has no number
+            distinct.add(min(distinct) - 1)
         if len(distinct) > 1 and min(distinct) <= 1 and max(distinct) - min(distinct) == len(distinct) - 1:
             found |= dict.fromkeys(numbers, stem)
     return found

@@ -15,9 +15,10 @@ class Unit(NamedTuple):
     @property
     def better(self) -> Better | None:
         """The direction that the unit itself implies, if any."""
-        if self.name in ("s", "B") or _COST.fullmatch(self.name):
-            return "lower"
-        return "higher" if _RATE.fullmatch(self.name) else None
+        if _RATE.fullmatch(self.name):
+            return "higher"
+        spent = self.name.casefold().partition("/")[0]
+        return "lower" if spent in _SECONDS or spent in _BYTES or spent in _COSTS else None
 
 
 def _spellings(scales: dict[str, float]) -> dict[str, float]:
@@ -53,7 +54,7 @@ _OPERATIONS = _spellings(
     {"op ops operation operations it iter iters iteration iterations": 1, "kops": 1e3, "mops": 1e6}
 )
 _RATE = re.compile(r".*(/|[ _]per[ _])(s|sec|second|ms|min|minute)|[rqtf]ps|[kmg]bps|[kmg]?flops", re.IGNORECASE)
-_COST = re.compile(r"(allocs|allocations|cycles|instructions|gas)(/\w+)?", re.IGNORECASE)
+_COSTS = {"allocs", "allocations", "cycles", "instructions", "gas"}
 
 
 @lru_cache(maxsize=1024)

@@ -7,8 +7,8 @@ from bot.formats import limits
 from bot.formats.files import File
 from bot.formats.results import Place, Results
 from bot.formats.table import numbers, rows
-from bot.formats.table.header import Header, explain_absence, find
-from bot.formats.table.rows import Group, Row, Table
+from bot.formats.table.header import explain_absence, find
+from bot.formats.table.rows import Group, Rows
 from bot.model import Better, InputError, NoResults
 from bot.model.units import normalise
 
@@ -30,37 +30,37 @@ def read(content: str, file: File) -> list[Results]:
         if header.certain or not file.path or isinstance(error, limits.TooLarge):
             raise
         raise NoResults(str(error)) from None
-    if not table.groups:
+    if not table:
         raise NoResults("it has a header, but no rows. Check that the benchmarks ran.")
     if "\ufffd" in header.unit:
         raise InputError(f"line {header.line} is not UTF-8. Save the table as `CSV UTF-8`.")
 
-    digits = ((row.line, row.digits) for group in table.groups.values() for row in group)
+    digits = (row for each in table.values() for row in zip(each.lines, each.digits, strict=True))
     mark = numbers.decimal_mark(digits, header.separator)
     places = _places(table)
-    several_suites = len({group.suite for group in table.groups}) > 1
-    benchmarks: dict[tuple[Place, str, str, str], list[tuple[Group, Row]]] = defaultdict(list)
-    for group, members in table.groups.items():
+    several_suites = len({group.suite for group in table}) > 1
+    benchmarks: dict[tuple[Place, str, str, str], dict[Group, Rows]] = defaultdict(dict)
+    for group, members in table.items():
         name = f"{group.suite}: {group.name}" if several_suites and group.suite else group.name
-        for row in members:
-            unit = normalise(row.unit or group.unit or header.unit).name
-            benchmarks[places[group], name, group.metric, unit].append((group, row))
+        benchmarks[places[group], name, group.metric, normalise(group.unit).name][group] = members
 
     found: dict[Place, Results] = {}
-    for (place, name, _, _), measurements in benchmarks.items():
+    for (place, name, _, _), groups in benchmarks.items():
         if place not in found:
             found[place] = Results(file, TOOL)
-            found[place].place, found[place].commit = place, measurements[0][0].commit
-        _add(found[place], name, measurements, header, mark)
+            found[place].place, found[place].commit = place, next(iter(groups)).commit
+        _add(found[place], name, groups, mark)
     return list(found.values())
 
 
-def _add(results: Results, name: str, rows: list[tuple[Group, Row]], header: Header, mark: numbers.Mark) -> None:
+def _add(results: Results, name: str, groups: dict[Group, Rows], mark: numbers.Mark) -> None:
+    """Add one benchmark. It has several groups only if its rows spell their unit in several ways."""
     processes: dict[str | int, list[float]] = defaultdict(list)
-    for group, row in rows:
-        unit = normalise(row.unit or group.unit or header.unit)
-        processes[row.process or row.line].append(numbers.value(row.digits, mark) * unit.scale)
-    directions = {group.better for group, _ in rows} - {""}
+    for group, members in groups.items():
+        unit = normalise(group.unit)
+        for line, digits, process in zip(members.lines, members.digits, members.processes, strict=True):
+            processes[process or line].append(numbers.value(digits, mark) * unit.scale)
+    directions = {group.better for group in groups} - {""}
     if len(directions) > 1:
         raise InputError(f"{name!r} has both lower and higher under `better`. Keep one.")
     better = _DIRECTIONS[directions.pop()] if directions else None
@@ -69,7 +69,7 @@ def _add(results: Results, name: str, rows: list[tuple[Group, Row]], header: Hea
     results.add_processes(name, [*processes.values()], unit.name, metric=group.metric or None, better=better)
 
 
-def _places(table: Table) -> dict[Group, Place]:
+def _places(table: dict[Group, Rows]) -> dict[Group, Place]:
     """Suites are measured by different jobs, and not all at every commit, so each is counted back from its newest."""
     timelines: dict[tuple[str, str], dict[str, dict[str, int]]] = defaultdict(dict)
     for group in _oldest_first(table):
@@ -77,23 +77,23 @@ def _places(table: Table) -> dict[Group, Place]:
         jobs.setdefault(group.job, len(jobs))
     ages = {key: {commit: age for age, commit in enumerate(reversed(commits))} for key, commits in timelines.items()}
     places = {}
-    for group in table.groups:
+    for group in table:
         key = group.branch, group.suite
         places[group] = Place(group.branch, ages[key][group.commit], timelines[key][group.commit][group.job], group.job)
     return places
 
 
-def _oldest_first(table: Table) -> list[Group]:
-    commits = {(group.branch, group.commit) for group in table.groups}
-    if len(commits) == len({branch for branch, _ in commits}) or not any(table.times.values()):
-        return list(table.groups)
+def _oldest_first(table: dict[Group, Rows]) -> list[Group]:
+    commits = {(group.branch, group.commit) for group in table}
+    if len(commits) == len({branch for branch, _ in commits}) or not any(members.time for members in table.values()):
+        return list(table)
     moments = {}
-    for group, text in table.times.items():
+    for group, members in table.items():
         try:
-            moment = datetime.fromisoformat(text)
+            moment = datetime.fromisoformat(members.time)
         except ValueError:
             raise InputError(
-                f"the time {text[:40]!r} on line {table.groups[group][0].line} is needed to put the commits in order. "
+                f"the time {members.time[:40]!r} on line {members.lines[0]} is needed to put the commits in order. "
                 "Write it as 2026-01-31T09:30:00Z, or remove the column and list the oldest rows first."
             ) from None
         moments[group] = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -12,7 +12,7 @@ from bot.model.units import normalise
 
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 50
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _WORD = re.compile(r"[^\W_]+(?:/\w+)?")
 
 # The spellings of each column, without spaces or signs. The first that a table has wins.
@@ -80,6 +80,7 @@ def _candidates(content: str) -> Iterator[tuple[int, str, list[str]]]:
 
 def _title(cell: str) -> tuple[str, str]:
     """`Elapsed (ms)`, `elapsed_ms` and `elapsedMs` are all ("elapsed", "ms")."""
+    cell = cell[:100]
     if bracketed := re.fullmatch(r"([\w -]+)[(\[]([^()\[\]]+)[)\]]", cell):
         return "".join(_WORD.findall(bracketed[1].lower())), bracketed[2].strip().removeprefix("in ")
     words = _WORD.findall(re.sub(r"(?<=[a-z]{2})(?=[A-Z])| ?/ ?(?=\w+$)", " ", cell).lower())

@@ -19,7 +19,7 @@ def _form(mark: str, thousands: str) -> re.Pattern[str]:
 
 
 _FORMS: dict[Mark, re.Pattern[str]] = {".": _form(".", ","), ",": _form(",", ".")}
-_PLAIN = re.compile(r"\d{1,30}(\.\d{1,30})?(e-\d\d)?")
+_PLAIN = re.compile(r"[0-9]{1,30}(?:\.[0-9]{1,30})?(?:e-[0-9]+)?")  # nearly every cell, so it takes a short cut
 _WITH_UNIT = re.compile(r"(.*\d)\s*([^\W\d][\w/]*|%)")
 _DURATION = re.compile(r"(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)")
 _ABSENT = {

@@ -11,7 +11,7 @@ MARK = r" x \d[\d,.]* ops/sec"
 
 _FIGURES = re.compile(r"(\d[\d,.]*) ops/sec(?: \D{1,3}(\d+(?:\.\d+)?)% \((\d+) runs? sampled\))?")
 _BULLET = re.compile(r"^[-*•✓✔>]+ +")
-_ERROR = re.compile(r"(\S.*?): +(\w*Error\b.*|)")  # most errors print as nothing at all
+_ERROR = re.compile(r"(\S.{0,200}?): +(\w*Error\b.*|)")  # most errors print as nothing at all
 _CLOSING = re.compile(r"(The )?(fastest|slowest)\b|[-=*_ ]*$", re.IGNORECASE)
 
 

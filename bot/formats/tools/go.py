@@ -127,7 +127,7 @@ def _unwrapped(log: str) -> str:
     """With -json, each piece of output is an event, and the packages' events are interleaved."""
     output: dict[str, list[str]] = defaultdict(list)
     for number, line in enumerate(text.lines(log), 1):
-        if line.startswith('{"') and '"Action":"output"' in line:
+        if line.startswith('{"') and ('"Action":"output"' in line or not line.endswith("}")):
             try:
                 event = json.loads(line)
             except (ValueError, RecursionError):

@@ -9,7 +9,7 @@ from bot.formats.tools import cargo
 from bot.model.units import normalise
 
 TOOL = "libtest"
-MARK = r"\bbench:[ \t]+\d[\d,.]* \S+/iter|\.\.\. bench:"
+MARK = r"bench:[ \t]+\d[\d,.]* \S+/iter|\.\.\. bench:"
 
 _TEST = re.compile(r"test (.+?) \.\.\.(?: (.*))?")
 _FIGURES = re.compile(r"bench:\s+(\d[\d,.]*) (\S+)/iter(?: \(\+/- (\d[\d,.]*)\))?")

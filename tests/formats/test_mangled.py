@@ -1,0 +1,124 @@
+"""Files as CI systems deliver them read like clean ones. Damaged ones give a result or our own error."""
+
+import gzip
+import io
+import json
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from bot.formats import load, load_history, native, read
+from bot.model import InputError, NoResults, Run
+
+RESULTS = Path(__file__).parents[1] / "fixtures" / "results"
+FILES = sorted(path for path in RESULTS.iterdir() if path.is_file() and path.suffix != ".csv")
+DOCUMENTS = [path for path in FILES if path.suffix == ".json" and path.stem != "cargo-criterion"]
+DOCUMENTS += (RESULTS / "asv" / "runner").iterdir()
+ODD_VALUES = [None, True, 0, -1, 1e308, 10**400, float("nan"), "", "x", "\ud800", [], [[]], [None], {}, {"value": {}}]
+fuzz = settings(
+    derandomize=True, database=None, deadline=None, max_examples=300, suppress_health_check=list(HealthCheck)
+)
+
+
+def each_line(template):
+    return lambda text: "".join(template.format(line) for line in text.splitlines())
+
+
+DELIVERIES = {
+    "crlf": each_line("{}\r\n"),
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "powershell": lambda text: text.encode("utf-16"),
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "colour": each_line("\x1b[1;32m{}\x1b[0m\n"),
+    "actions": each_line("2026-01-31T09:30:00.1234567Z {}\n"),
+    "gh": each_line("bench\tRun make\t2026-01-31T09:30:00.1234567Z {}\n"),
+    "jenkins": each_line("[2026-01-31T09:30:00.123Z] {}\n"),
+    "chatter": lambda text: f'[info] start\0\n{{"level": "debug"}}\nError: no cache\n\n{text}\nDone in 3s.\n',
+}
+
+
+@pytest.mark.parametrize("delivery", DELIVERIES)
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)
+def test_delivery_changes_nothing(save, path, delivery):
+    delivered = save(DELIVERIES[delivery](path.read_text(encoding="utf-8")))
+    assert native.dumps(load(delivered)) == native.dumps(load(path))
+
+
+@pytest.mark.parametrize("share", [0.4, 0.7, 0.95])
+@pytest.mark.parametrize("path", [*DOCUMENTS, RESULTS / "catch2.xml"], ids=lambda path: path.name)
+def test_a_cut_off_document_is_an_error(save, path, share):
+    content = path.read_bytes()
+    with pytest.raises(InputError, match="cut off") as error:
+        load(save(content[: int(len(content) * share)]))
+    assert not isinstance(error.value, NoResults)
+
+
+@pytest.mark.parametrize(
+    ("file", "after"),
+    [
+        ("go.txt", "397."),
+        ("go.txt", "397.9 ns/o"),
+        ("go.jsonl", "size-64"),
+        ("libtest.txt", "355.1"),
+        ("criterion.txt", "[38.482 ns 41."),
+        ("benchmark-js.txt", "4,435,"),
+        ("cargo-criterion.json", '"group_name"'),
+    ],
+)
+def test_a_log_cut_off_within_a_result_is_an_error(save, file, after):
+    text = (RESULTS / file).read_text(encoding="utf-8")
+    with pytest.raises(InputError, match="cut off"):
+        load(save(text[: text.index(after) + len(after)]))
+
+
+def assert_sound_or_refused(path):
+    with suppress(InputError):
+        found = read(path)
+        for run in [found] if isinstance(found, Run) else [*found.base, *found.head]:
+            json.dumps(json.loads(native.dumps(run)), ensure_ascii=False, allow_nan=False).encode()
+            assert len(run.by_key) == len(run.benchmarks)
+            for each in run.benchmarks:
+                assert len(each.samples)
+                assert np.isfinite(each.samples).all()
+                assert sum(each.processes) in (0, len(each.samples))
+    with suppress(InputError):
+        load_history([path])
+
+
+def packed(content):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(zipfile.ZipInfo("out/a.json"), content, zipfile.ZIP_DEFLATED)
+    return stream.getvalue()
+
+
+@fuzz
+@given(st.sampled_from([*FILES, *[RESULTS / "table.csv"] * 5]), st.randoms(use_true_random=False))
+def test_mangled_bytes(save, path, random):
+    content = bytearray(random.choice([bytes, bytes, bytes, packed])(path.read_bytes()))
+    for _ in range(random.randint(1, 4)):
+        start = random.randrange(len(content))
+        scraps = [b"\n", b",", b'"', b".", b"-", b"9" * 400, b"\0", b"\xff", b"\r", b"\xc2\xb2", random.randbytes(2)]
+        content[start : start + random.choice([0, 1, 2, 30])] = random.choice(scraps)
+    assert_sound_or_refused(save(bytes(content)))
+
+
+def slots(node):
+    for key in node if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ():
+        yield node, key
+        yield from slots(node[key])
+
+
+@fuzz
+@given(st.sampled_from(DOCUMENTS), st.randoms(use_true_random=False))
+def test_mangled_fields(save, path, random):
+    document = json.loads(path.read_bytes())
+    for _ in range(random.randint(1, 3)):
+        parent, key = random.choice(list(slots(document)))
+        parent[key] = json.loads(json.dumps(random.choice(ODD_VALUES)))
+    assert_sound_or_refused(save(document))

@@ -1,0 +1,248 @@
+import json
+
+import pytest
+
+from bot.formats import load, load_sides, native
+from bot.model import InputError
+
+approx = pytest.approx
+
+# file, name, metric, unit, median, samples, processes
+READINGS = [
+    ("pytest-benchmark.json", "test_sort.py::test_sort[100]", "time", "s", 9.7445e-07, 6, ()),
+    ("pytest-benchmark-saved.json", "test_sort.py::test_sort[100]", "time", "s", 9.7445e-07, 1, ()),
+    ("pyperf.json", "sort", "time", "s", 1.4294e-06, 6, (2, 2, 2)),
+    ("asv", "sorting.Sort.time_sort(1000, 'up')", "time", "s", 2.2585e-05, 3, ()),
+    ("asv", "sorting.peakmem_list", "peak memory", "B", 2.4895e07, 1, ()),
+    ("asv", "sorting.track_size", "size", "B", 12_000, 1, ()),
+    ("go.txt", "example.com/shop/a.BenchmarkJoin/size-2", "time", "s", 35.38e-9, 3, ()),
+    ("go.txt", "example.com/shop/a.BenchmarkNoisy", "time", "s", 97.96e-9, 3, ()),
+    ("go.txt", "example.com/shop/b.BenchmarkNoisy", "B/op", "B", 112, 3, ()),
+    ("go.jsonl", "example.com/shop/a.BenchmarkJoin/size-2", "time", "s", 102.6e-9, 2, ()),
+    ("google-benchmark.json", "BM_fill/4096", "time", "s", 1.485e-06, 3, ()),
+    ("google-benchmark-aggregates.json", "BM_fill/4096", "time", "s", 1.4572e-06, 1, ()),
+    ("catch2.xml", "Vectors / large / fill<int>", "time", "s", 4895.72e-9, 1, ()),
+    ("criterion", "a group: with a long name/fill", "time", "s", 41.609e-9, 10, ()),
+    ("criterion.txt", "a group: with a long name/fill", "time", "s", 41.577e-9, 1, ()),
+    ("criterion-bencher.txt", "a group: with a long name/fill", "time", "s", 62e-9, 1, ()),
+    ("cargo-criterion.json", "cart/total", "time", "s", 110e-9, 3, ()),
+    ("libtest.txt", "fill", "time", "s", 3892.99e-9, 1, ()),
+    ("jmh.json", "shop.Cart.total(items=10)", "time", "s", 2.5e-6, 4, (2, 2)),
+    ("jmh.json", "shop.Cart.total(items=10)", "throughput", "ops/s", 395_000, 4, (2, 2)),
+    ("jmh.json", "shop.Cart.total(items=10)", "sampled time", "s", 2e-6, 5, (4, 1)),
+    ("jmh.json", "shop.Cart.total(items=10)", "B/op", "B", 240, 4, (2, 2)),
+    ("benchmarkdotnet.json", "Shop.Cart.Total [Job(Runtime=.NET 9.0)]", "time", "s", 22e-9, 4, (2, 2)),
+    ("vitest-3.json", "a.bench.mjs > large > sort", "time", "s", 0.010946, 1, ()),
+    ("vitest-5.json", "a.bench.mjs > large > sort", "time", "s", 0.010849, 6, ()),
+    ("benchmark-js.txt", "sort 10 x 10", "throughput", "ops/s", 3_200_288, 1, ()),
+    ("hyperfine.json", "seq 1000", "time", "s", 0.0014527, 5, (1,) * 5),
+    ("hyperfine-2.json", "shop --list (cache=cold)", "peak memory", "B", 4_096_000, 3, (1,) * 3),
+    ("k6.json", "http_req_duration", "median", "s", 0.00052942, 1, ()),
+    ("k6-export.json", "iterations", "throughput", "ops/s", 751.7, 1, ()),
+    ("lighthouse.json", "/", "total-blocking-time", "s", 0.089, 1, ()),
+    ("action-custom.json", "bundle size", "size", "B", 2048, 1, ()),
+    ("bencher.json", "cart", "latency", "s", 2.5e-6, 1, ()),
+    ("bencher.json", "cart", "throughput_ops_ms", "ops/s", 4000, 1, ()),
+    ("native.json", "import", "time", "s", 0.102, 4, (2, 2)),
+]
+
+
+def names(run):
+    return list(dict.fromkeys(benchmark.name for benchmark in run.benchmarks))
+
+
+@pytest.mark.parametrize(("file", "name", "metric", "unit", "median", "samples", "processes"), READINGS)
+def test_reads_what_the_tool_wrote(results, file, name, metric, unit, median, samples, processes):
+    benchmark = load(results / file).by_key[name, metric]
+    assert benchmark.median == approx(median, rel=1e-4)
+    assert (benchmark.unit, len(benchmark.samples), benchmark.processes) == (unit, samples, processes)
+    assert benchmark.better == ("higher" if unit == "ops/s" else "lower")
+
+
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [
+        ("asv", "sorting.time_broken"),
+        ("go.txt", "example.com/shop/b.BenchmarkBroken"),
+        ("google-benchmark.json", "BM_broken"),
+        ("catch2.xml", "Files / open"),
+        ("libtest.txt", "broken"),
+        ("benchmarkdotnet.json", "Shop.Cart.Broken"),
+        ("benchmark-js.txt", "broken"),
+        ("action-custom.json", "broken"),
+        ("native.json", "broken"),
+    ],
+)
+def test_a_failure_is_reported_and_spoils_nothing(results, file, name):
+    run = load(results / file)
+    assert list(run.failures) == [name]
+    assert run.benchmarks
+    assert name not in names(run)
+
+
+@pytest.mark.parametrize(
+    ("file", "gating"),
+    [
+        ("go.txt", {"time", "B/op", "allocs/op"}),
+        ("google-benchmark.json", {"time"}),
+        ("hyperfine-2.json", {"time"}),
+        ("k6.json", {"median"}),
+        ("lighthouse.json", {"largest-contentful-paint", "total-byte-weight"}),
+    ],
+)
+def test_a_restated_or_erratic_metric_does_not_gate(results, file, gating):
+    assert {benchmark.metric for benchmark in load(results / file).benchmarks if benchmark.gates} == gating
+
+
+@pytest.mark.parametrize(
+    ("file", "flag"),
+    [
+        ("pytest-benchmark-saved.json", "--benchmark-save-data"),
+        ("google-benchmark-aggregates.json", "--benchmark_repetitions"),
+        ("criterion.txt", "target/criterion"),
+        ("vitest-3.json", "retainSamples"),
+    ],
+)
+def test_a_summary_keeps_its_spread_and_names_the_remedy(results, file, flag):
+    run = load(results / file)
+    assert 0 < run.benchmarks[0].spread < run.benchmarks[0].median
+    assert flag in run.warnings[0]
+
+
+@pytest.mark.parametrize("file", sorted({reading[0] for reading in READINGS}))
+def test_our_own_json_loses_nothing(results, save, file):
+    run = load(results / file)
+    again = load(save(native.dumps(run)))
+    assert native.dumps(again) == native.dumps(run)
+    assert again.levels == run.levels
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"samples": ["fast"]}, "list of numbers"),
+        ({"better": "up"}, '"lower" or "higher"'),
+        ({"processes": [1, 5]}, "add up to its 2 samples"),
+        ({"gates": "no"}, "true or false"),
+    ],
+)
+def test_mistakes_in_our_own_json(save, change, message):
+    entry = {"name": "parse", "unit": "s", "samples": [1, 2]} | change
+    with pytest.raises(InputError, match=message):
+        load(save({"benchwarden": 1, "benchmarks": [entry]}))
+
+
+def test_nan_is_never_a_number(save):
+    partly = {"name": "partly", "unit": "s", "samples": [1, float("nan"), 3, None], "processes": [3, 1]}
+    run = load(save({"benchwarden": 1, "benchmarks": [partly, {"name": "wholly", "unit": "s", "samples": [None]}]}))
+    assert run.levels == {("partly", "time"): 2}
+    assert run.benchmarks[0].processes == ()
+    assert "NaN" in run.failures["wholly"]
+    assert "2 of 4" in run.warnings[0]
+
+
+def test_a_collision_within_a_file_is_reported(save):
+    run = load(save([{"name": "parse", "unit": "s", "value": value} for value in (1, 50)]))
+    assert run.levels == {("parse", "time"): 1, ("parse #2", "time"): 50}
+    assert "rename" in run.warnings[0]
+
+
+def test_direction_comes_from_the_result_or_its_unit(results, save):
+    directions = {each.name: each.better for each in load(results / "action-custom.json").benchmarks}
+    assert directions == {"start-up": "lower", "requests": "higher", "bundle size": "lower", "score": "higher"}
+    assert "which way is better" in load(save([{"name": "x", "unit": "points", "value": 1}])).warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        (["A-8", "B/n-16-8"], ["A", "B/n-16"]),
+        (["A", "B/n-16", "B/n-32"], ["A", "B/n-16", "B/n-32"]),
+        (["B/n-16", "B/n-32"], ["B/n-16", "B/n-32"]),
+        (["A", "A-2", "A-4"], ["A", "A-2", "A-4"]),
+    ],
+)
+def test_go_core_counts_go_unless_they_are_parameters(save, written, read):
+    run = load(save("".join(f"Benchmark{name}\t100\t5 ns/op\n" for name in written)))
+    assert names(run) == [f"Benchmark{name}" for name in read]
+
+
+def test_each_go_test_call_is_a_process(results, save):
+    run = load(save((results / "go.txt").read_text() * 2))
+    assert {benchmark.processes for benchmark in run.benchmarks} == {(3, 3)}
+    assert run.cpu == "AMD EPYC"
+
+
+def test_a_go_panic_is_a_failure(save):
+    run = load(save("goos: linux\nBenchmarkA-2\t9\t5 ns/op\nBenchmarkB-2\tpanic: nil map\nFAIL\n"))
+    assert run.failures == {"BenchmarkB": "panic: nil map"}
+
+
+def test_go_output_that_stops_early_is_pointed_out(save):
+    assert "cut off" in load(save("goos: linux\nBenchmarkA-2\t9\t5 ns/op\n")).warnings[0]
+
+
+def test_cargo_programs_are_kept_apart_and_their_repeats_pooled(save):
+    def block(program, value):
+        running = f"Running benches/{program}.rs (target/release/deps/{program}-0123456789abcdef)"
+        return f"{running}\nrunning 1 test\ntest parse ... bench: {value} ns/iter (+/- 1)\n"
+
+    run = load(save(block("json", 10) + block("xml", 500) + block("json", 12)))
+    assert run.levels == {("parse [json]", "time"): approx(11e-9), ("parse [xml]", "time"): approx(500e-9)}
+
+
+def test_benchmark_js_suites_with_equal_names_are_not_pooled(save):
+    line = "native x 1,000 ops/sec ±1% (9 runs sampled)\n"
+    assert names(load(save(f"sorting\n{line}joining\n{line}"))) == ["native", "native #2"]
+    assert load(save(f"sorting\n{line}" * 2)).benchmarks[0].processes == (1, 1)
+
+
+def test_a_failing_command_is_never_compared_with_a_success(results, save):
+    assert names(load(results / "hyperfine-failing.json")) == ["true", "false (exit status 1)"]
+    flaky = {"command": "shop", "times": [1, 0.01], "exit_codes": [0, 1]}
+    assert list(load(save({"results": [flaky]})).failures) == ["shop"]
+
+
+def test_hyperfine_may_hold_both_sides(save):
+    sides = load_sides(save({"results": [{"command": "head", "times": [2]}, {"command": "base", "times": [1]}]}))
+    assert sides.base[0].levels == {("head against base", "time"): 1}
+    assert sides.head[0].levels == {("head against base", "time"): 2}
+
+
+@pytest.mark.parametrize("workspace", ["/home/runner/work/shop/shop/", "/__w/shop/shop/", "D:\\a\\shop\\shop\\"])
+def test_names_survive_another_runner(save, workspace):
+    run = load(save({"results": [{"command": f"node {workspace}main.js", "times": [1]}]}))
+    assert names(run) == ["node main.js"]
+
+
+def test_credentials_stay_out_of_names(results, save):
+    entry = json.loads((results / "jmh.json").read_text())[0]
+    entry["params"] = {"db": "postgres://app:hunter2@db/shop?password=hunter2"}
+    assert names(load(save([entry]))) == ["shop.Cart.total(db=postgres://app:***@db/shop?password=***)"]
+
+
+def test_a_huge_histogram_is_thinned_but_keeps_its_median(results, save):
+    entry = json.loads((results / "jmh.json").read_text())[2]
+    entry["primaryMetric"]["rawDataHistogram"] = [[[[1, 10**12], [2, 10**12], [9, 10**12]]]]
+    [benchmark] = load(save([entry])).benchmarks
+    assert (len(benchmark.samples), benchmark.median) == (100_000, approx(2e-6))
+
+
+def test_lighthouse_reports_are_samples_of_their_page(results, folder):
+    def report(url, shift, paint):
+        document = json.loads((results / "lighthouse.json").read_text()) | {"requestedUrl": url}
+        document["audits"]["cumulative-layout-shift"]["numericValue"] = shift
+        document["audits"]["largest-contentful-paint"]["numericValue"] = paint
+        return document
+
+    files = {
+        "one.json": report("http://localhost:3000/cart", 0, 900),
+        "copy.json": report("http://localhost:3000/cart", 0, 900),
+        "two.json": report("http://localhost:4111/cart", 0.25, 1000),
+        "three.json": report("http://127.0.0.1:5000/cart", 0, 1100),
+        "home.json": report("http://localhost:3000", 0, 500),
+    }
+    run = load(folder(files))
+    assert sorted(names(run)) == ["/", "/cart"]
+    assert run.by_key["/cart", "largest-contentful-paint"].processes == (1, 1, 1)
+    assert run.warnings == ("The layout shift of /cart has two modes: 0 in 2 of 3 loads, and 0.25 in 1.",)
