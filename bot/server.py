@@ -3,6 +3,8 @@
 import asyncio
 import logging
 import signal
+import sys
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -13,43 +15,64 @@ from aiohttp import web
 from bot.jobs.queue import Job, NotQueued, Queue
 from bot.jobs.runner import run_job
 from bot.model import InputError
-from bot.settings import Credentials, Settings
+from bot.settings import Credentials, Settings, misspelled_variables
 from bot.store import Store
 from bot.web import pages, webhook
 from bot.web.health import Health
+from bot.web.setup import Setup
 from bot.wiring import open_services, open_storage
 
 log = logging.getLogger(__name__)
 
 Role = Literal["all", "web", "worker"]
-DRAIN = 25  # seconds; what is unfinished by then goes to another worker
 
 
 async def serve(settings: Settings, role: Role) -> None:
     """Runs until SIGTERM or SIGINT, then finishes what is under way."""
-    loop = asyncio.get_running_loop()
-    credentials: asyncio.Future[Credentials] = loop.create_future()
-    found = settings.credentials()
-    if found is None:
-        raise InputError("Set BENCHWARDEN_APP_ID, BENCHWARDEN_PRIVATE_KEY and BENCHWARDEN_WEBHOOK_SECRET.")
-    credentials.set_result(found)
+    for sentence in misspelled_variables():
+        log.warning("%s", sentence)
+    credentials = _credentials(settings, role)
     if role != "all" and not settings.redis_url:
         raise InputError(f"--role {role} needs REDIS_URL, so that web and workers share one Redis.")
     stop = asyncio.Event()
     for each in signal.SIGTERM, signal.SIGINT:
-        loop.add_signal_handler(each, stop.set)
+        asyncio.get_running_loop().add_signal_handler(each, stop.set)
 
     async with open_storage(settings, share=False) as (store, queue):
         app = _routes(role, store, queue, lambda: credentials.result() if credentials.done() else None)
-        async with _listening(app, settings):
+        setup = None if credentials.done() else Setup(settings, credentials)
+        if setup:
+            app.add_routes(setup.routes())
+        async with _listening(app, settings) as port:
+            if setup:
+                # Not through the log: it is for a person, and must show at any level.
+                print(f"\nTo register your GitHub App, open:\n\n    {setup.link(port)}\n", file=sys.stderr, flush=True)
             worker = None
             if role != "web":
                 worker = asyncio.create_task(_work(settings, credentials, store, queue))
                 worker.add_done_callback(lambda _: stop.set())
             await stop.wait()
             log.info("Stopping")
+            deadline = time.monotonic() + settings.drain_seconds
+            if worker:
+                worker.cancel()  # it takes no more jobs, and finishes those it has
         if worker:
-            await _drain(worker)
+            await _drain(worker, deadline - time.monotonic())
+
+
+def _credentials(settings: Settings, role: Role) -> asyncio.Future[Credentials]:
+    """Done already, or left for the set-up page to fulfil."""
+    credentials: asyncio.Future[Credentials] = asyncio.get_running_loop().create_future()
+    if found := settings.credentials():
+        credentials.set_result(found)
+    elif role == "all":
+        settings.check_can_save()  # before GitHub hands out a key that it will never show again
+    else:
+        raise InputError(
+            f"--role {role} needs the App's credentials. Set BENCHWARDEN_APP_ID, BENCHWARDEN_PRIVATE_KEY and "
+            "BENCHWARDEN_WEBHOOK_SECRET. To register an App, run `benchwarden serve` without --role."
+        )
+    return credentials
 
 
 def _routes(role: Role, store: Store, queue: Queue, credentials: Callable[[], Credentials | None]) -> web.Application:
@@ -65,7 +88,8 @@ def _routes(role: Role, store: Store, queue: Queue, credentials: Callable[[], Cr
 
 
 @asynccontextmanager
-async def _listening(app: web.Application, settings: Settings) -> AsyncIterator[None]:
+async def _listening(app: web.Application, settings: Settings) -> AsyncIterator[int]:
+    """Yields the port."""
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=10)  # a page's address is a secret
     await runner.setup()
     try:
@@ -75,14 +99,16 @@ async def _listening(app: web.Application, settings: Settings) -> AsyncIterator[
             raise InputError(
                 f"Can't listen on {settings.host}:{settings.port}: {error.strerror}. Set PORT or BENCHWARDEN_HOST."
             ) from None
-        log.info("Listening", extra={"host": settings.host, "port": runner.addresses[0][1]})
-        yield
+        port = runner.addresses[0][1]
+        log.info("Listening", extra={"host": settings.host, "port": port})
+        yield port
     finally:
         await runner.cleanup()
 
 
 async def _work(settings: Settings, credentials: asyncio.Future[Credentials], store: Store, queue: Queue) -> None:
-    async with open_services(settings, await asyncio.shield(credentials), store, queue) as services:
+    found = await asyncio.shield(credentials)
+    async with open_services(settings.completed_by(found), found, store, queue) as services:
         catching_up = asyncio.create_task(_catch_up_every(settings.catch_up_seconds, queue))
         try:
             run = partial(run_job, services, settings.attempts)
@@ -98,9 +124,8 @@ async def _catch_up_every(seconds: float, queue: Queue) -> None:
         await asyncio.sleep(seconds)
 
 
-async def _drain(worker: asyncio.Task[None]) -> None:
-    worker.cancel()  # it takes no more jobs, and finishes those it has
-    if not (await asyncio.wait([worker], timeout=DRAIN))[0]:
+async def _drain(worker: asyncio.Task[None], seconds: float) -> None:
+    if not (await asyncio.wait([worker], timeout=seconds))[0]:
         log.warning("Some jobs did not finish in time. They will be run again.")
         for task in asyncio.all_tasks() - {asyncio.current_task()}:
             task.cancel()

@@ -1,10 +1,15 @@
 """The server's settings. This is the only place that reads its environment."""
 
+import difflib
 import json
 import os
+import tempfile
+from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, HttpUrl, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -12,7 +17,32 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from bot.model import InputError
 
 PREFIX = "BENCHWARDEN_"
-Address = Annotated[str, AfterValidator(lambda text: str(HttpUrl(text)).rstrip("/"))]
+TUNNEL_HINT = "On a laptop, open a tunnel to the server's port: cloudflared tunnel --url http://localhost:8080."
+
+
+def address(text: str) -> str:
+    """An http or https address to which a path can be added."""
+    try:
+        url = HttpUrl(text)
+    except ValidationError:
+        raise ValueError("It must be a whole address, starting with https:// or http://") from None
+    if url.username or url.password or url.query is not None or url.fragment is not None:
+        raise ValueError("It must be an address with no password, ? or # in it")
+    return str(url).rstrip("/")
+
+
+def is_local(url: str) -> bool:
+    """Whether the address means "this machine", and so is of no use to GitHub."""
+    host = (HttpUrl(url).host or "").strip("[].")
+    try:
+        return ip_address(host).is_loopback or ip_address(host).is_unspecified
+    except ValueError:
+        return host.rpartition(".")[2] == "localhost"
+
+
+Address = Annotated[str, AfterValidator(address)]
+# A secret that was kept in a file often ends in a line break, which GitHub's form can't hold.
+Line = Annotated[SecretStr, AfterValidator(lambda secret: SecretStr(secret.get_secret_value().rstrip("\r\n")))]
 Level = Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)]
 
 
@@ -20,15 +50,16 @@ class Credentials(BaseModel):
     app_id: int
     private_key: SecretStr
     webhook_secret: SecretStr = Field(min_length=1)
+    public_url: Address | None = None  # as it was given on the set-up page
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True)
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, allow_inf_nan=False)
 
-    app_id: int | None = None
+    app_id: int | None = Field(None, ge=1)
     private_key: SecretStr | None = None
     private_key_file: Path | None = None
-    webhook_secret: SecretStr | None = None
+    webhook_secret: Line | None = None
     github_api_url: Address = "https://api.github.com"
     public_url: Address | None = None
     data_dir: Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())] = Path(
@@ -44,6 +75,7 @@ class Settings(BaseSettings):
     memory_mb: int = Field(2048, ge=512)  # for each child
     attempts: int = Field(12, ge=1)  # starts before a job is set aside
     lease_seconds: float = Field(30, ge=1)  # until a dead worker's job goes to another
+    drain_seconds: float = Field(25, ge=0)  # after SIGTERM; a job unfinished by then is run again
     write_interval_seconds: float = Field(1, ge=0)  # GitHub asks for a second between writes
     catch_up_seconds: float = Field(300, gt=0)
 
@@ -62,11 +94,25 @@ class Settings(BaseSettings):
             raise InputError(f"Set {missing} too: the server needs the App's id, private key and webhook secret.")
         return self._saved_credentials()
 
+    def completed_by(self, credentials: Credentials) -> Self:
+        """With the public address that the set-up page remembered, unless the environment gives one."""
+        return self.model_copy(update={"public_url": self.public_url or credentials.public_url})
+
+    def check_can_save(self) -> None:
+        try:
+            self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.data_dir).close()
+        except OSError as error:
+            raise InputError(
+                f"Can't write to {self.data_dir}: {error.strerror}. Set {PREFIX}DATA_DIR to a folder of yours."
+            ) from None
+
     def save_credentials(self, credentials: Credentials) -> None:
         text = json.dumps(credentials.model_dump(), default=SecretStr.get_secret_value)
         self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         draft = self.credentials_file.with_suffix(".new")
-        with open(draft, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        draft.unlink(missing_ok=True)  # an old one would keep its mode
+        with open(draft, "x", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             file.write(text)
             file.flush()
             os.fsync(file.fileno())  # GitHub hands out the key only once
@@ -74,12 +120,17 @@ class Settings(BaseSettings):
 
     def _saved_credentials(self) -> Credentials | None:
         try:
-            return Credentials.model_validate_json(self.credentials_file.read_bytes())
-        except FileNotFoundError:
+            saved = Credentials.model_validate_json(self.credentials_file.read_bytes())
+            return saved.model_copy(update={"private_key": _checked(saved.private_key)})
+        except (FileNotFoundError, NotADirectoryError):
             return None
-        except (OSError, ValidationError):
+        except OSError as error:
             raise InputError(
-                f"{self.credentials_file} can't be read. Restore it, or delete it to register a new App."
+                f"Can't read {self.credentials_file}: {error.strerror}. It must belong to the user who runs the server."
+            ) from None
+        except (ValidationError, InputError):
+            raise InputError(
+                f"{self.credentials_file} is damaged. Restore it, or delete it to register a new App."
             ) from None
 
     def _key_from_file(self) -> SecretStr | None:
@@ -92,15 +143,22 @@ class Settings(BaseSettings):
             raise InputError(f"{PREFIX}PRIVATE_KEY_FILE must name the App's .pem file: {error.strerror}.") from None
 
 
+VARIABLES = {
+    name: str(field.validation_alias or PREFIX + name.upper()) for name, field in Settings.model_fields.items()
+}
+
+
 def _checked(key: SecretStr) -> SecretStr:
     pem = key.get_secret_value().replace("\\n", "\n")  # as it is written in one-line .env files
     try:
-        load_pem_private_key(pem.encode(), password=None)
-    except (ValueError, TypeError):
+        loaded = load_pem_private_key(pem.encode(), password=None)
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        loaded = None
+    if not isinstance(loaded, RSAPrivateKey):
         raise InputError(
-            f"The private key isn't a PEM key. Set {PREFIX}PRIVATE_KEY to the whole text of the App's .pem file, "
-            f"or {PREFIX}PRIVATE_KEY_FILE to its path."
-        ) from None
+            f"The private key isn't an RSA key in PEM form. Set {PREFIX}PRIVATE_KEY to the whole text of the App's "
+            f".pem file, or {PREFIX}PRIVATE_KEY_FILE to its path."
+        )
     return SecretStr(pem)
 
 
@@ -110,6 +168,19 @@ def load_settings() -> Settings:
     except ValidationError as error:
         lines = []
         for each in error.errors():
-            name = str(each["loc"][0])
-            lines.append(f"{name if name.isupper() else PREFIX + name.upper()}: {each['msg']}.")
+            name, reason = str(each["loc"][0]), each["msg"].removeprefix("Value error, ")
+            if name == "app_id":
+                reason = "It must be the number shown as App ID in the App's settings, not the client ID"
+            lines.append(f"{VARIABLES.get(name, name)}: {reason}.")
         raise InputError("\n".join(lines)) from None
+
+
+def misspelled_variables() -> list[str]:
+    """A sentence for each variable that is nearly a setting, and so is ignored against its author's wish."""
+    known = {name.removeprefix(PREFIX): name for name in VARIABLES.values()}
+    sentences = []
+    for name in sorted(map(str.upper, os.environ)):
+        if name.startswith(PREFIX) and name not in VARIABLES.values():
+            for meant in difflib.get_close_matches(name.removeprefix(PREFIX), known, n=1, cutoff=0.75):
+                sentences.append(f"{name} is not a setting, and is ignored. Did you mean {known[meant]}?")
+    return sentences

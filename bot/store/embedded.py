@@ -7,7 +7,7 @@ import os
 import shutil
 import subprocess
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, Literal
 from urllib.parse import quote
@@ -39,13 +39,11 @@ async def embedded_redis(data_dir: Path, *, share: bool = False) -> AsyncIterato
                 ) from None
             yield server.url
             return
-        await server.start()
-        guard = asyncio.create_task(server.keep_alive())
-        try:
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(server.stop)  # also if we are interrupted while it loads
+            await server.start()
+            stack.callback(asyncio.create_task(server.keep_alive()).cancel)
             yield server.url
-        finally:
-            guard.cancel()
-            await server.stop()
 
 
 class _Server:
@@ -78,7 +76,7 @@ class _Server:
     async def keep_alive(self) -> None:
         while True:
             await asyncio.sleep(1)
-            if self._child.poll() is not None if self._child else await self._state() == "down":
+            if await self._has_ended():
                 log.error("The embedded Redis ended; starting it again")
                 try:
                     await self.start()
@@ -93,6 +91,11 @@ class _Server:
         with suppress(RedisError):
             async with self._client() as redis:
                 await redis.shutdown()
+
+    async def _has_ended(self) -> bool:
+        if self._child:
+            return self._child.poll() is not None
+        return await self._state() == "down"
 
     def _client(self) -> Redis:
         return Redis(unix_socket_path=str(self._socket), retry=Retry(NoBackoff(), 0), socket_timeout=None)
@@ -119,6 +122,7 @@ class _Server:
             "appendonly": "yes",
             "appendfsync": "always",
             "save": "",
+            "repl-diskless-sync-delay": "0",  # or a backup waits five seconds for replicas
         }
         arguments = [part for name, value in options.items() for part in (f"--{name}", value)]
         with (self._folder / "log").open("wb") as output:
@@ -131,9 +135,10 @@ class _Server:
         last_lines = (self._folder / "log").read_text(errors="replace").splitlines()[-4:]
         return "\n".join(
             [
-                "The embedded Redis would not start, and its data was left as it is. It said:",
+                f"The embedded Redis would not start, and its data in {self._folder} was left as it is. It said:",
                 *last_lines,
                 "Data written by Redis may not load in Valkey, nor the reverse, nor in an older version. "
-                "If you changed the program, put the one that wrote the data back on PATH.",
+                "If you changed the program, put the one that wrote the data back on PATH. "
+                "If the data is damaged, restore a backup as docs/operating.md describes.",
             ]
         )

@@ -1,0 +1,178 @@
+"""Whether the App on GitHub is registered as this server needs it."""
+
+from collections.abc import AsyncIterator, Iterator, Mapping
+from typing import Any
+
+from yarl import URL
+
+from bot.doctor.finding import Finding
+from bot.github import App, GitHubError, RateLimited
+from bot.github.manifest import PERMISSIONS, apps_page
+from bot.jobs.events import SUBSCRIBED
+from bot.model import InputError
+from bot.settings import TUNNEL_HINT, Settings, is_local
+from bot.wiring import open_app
+
+LEVELS = ("read", "write", "admin")
+UNCHECKED = Finding("note", "GitHub", "Permissions, events and the webhook can't be checked until the key works.")
+CAUSES = {
+    400: "Something between GitHub and the server changes the request. Let it pass headers and body as they are.",
+    401: "The secrets differ. Give the App the server's webhook secret, at {page}",
+    404: "The webhook URL must lead to this server and end in /webhook. Mend it at {page}",
+    405: "The webhook URL must lead to this server and end in /webhook. Mend it at {page}",
+    413: "A proxy refuses large requests. Let it pass 25 MB.",
+    503: "The server was not ready. See what its /readyz says.",
+}
+UNREACHED = "GitHub did not reach the server. Check that it runs, and its tunnel or proxy, DNS and certificate."
+
+
+async def examine(settings: Settings) -> list[Finding]:
+    try:
+        credentials = settings.credentials()
+    except InputError as error:
+        return [Finding("fault", "Key", str(error)), UNCHECKED]
+    if credentials is None:
+        text = f"There are no credentials in the environment, nor in {settings.credentials_file}."
+        return [Finding("fault", "Key", text, "Run `benchwarden serve` and open the link that it prints."), UNCHECKED]
+    async with open_app(settings, credentials) as app:
+        try:
+            registered = await app.call("GET", "/app")
+        except (GitHubError, RateLimited) as error:
+            return [_refused_key(error, settings), UNCHECKED]
+        if not isinstance(registered, dict) or "permissions" not in registered:
+            return [_refused_key(GitHubError("GET /app gave no App"), settings), UNCHECKED]
+        return await _Checks(app, registered, settings.completed_by(credentials)).run()
+
+
+def _refused_key(error: Exception, settings: Settings) -> Finding:
+    mend = (
+        f"Check the network, the App's id, and that BENCHWARDEN_GITHUB_API_URL ({settings.github_api_url}) is "
+        "https://api.github.com or, for Enterprise Server, https://HOST/api/v3."
+    )
+    if isinstance(error, GitHubError) and error.status == 401:
+        mend = (
+            "Check the App's id and this machine's clock. If both are right, generate a new key in the App's settings."
+        )
+    return Finding("fault", "Key", str(error), mend)
+
+
+class _Checks:
+    def __init__(self, app: App, registered: Mapping[str, Any], settings: Settings) -> None:
+        self._app = app
+        self._registered = registered
+        self._public_url = settings.public_url
+        owner = registered.get("owner") or {}
+        organisation = owner["login"] if owner.get("type") == "Organization" else ""
+        self._page = apps_page(settings.github_api_url, organisation) / registered["slug"]
+
+    async def run(self) -> list[Finding]:
+        findings = [
+            Finding("ok", "Key", f"GitHub knows it as {self._registered['name']} (App {self._app.id})."),
+            self._permissions(),
+            self._events(),
+        ]
+        asked = {"Installations": self._installations(), "Webhook": self._webhook(), "Deliveries": self._deliveries()}
+        for subject, check in asked.items():
+            try:
+                findings += [finding async for finding in check]
+            except (GitHubError, RateLimited) as error:
+                mend = f"Try again. If it stays, check that the webhook is active at {self._page}"
+                findings.append(Finding("fault", subject, f"GitHub would not tell: {error}", mend))
+        return findings
+
+    def _permissions(self) -> Finding:
+        granted, mend = self._registered["permissions"], f"at {self._page}/permissions"
+        if lacking := _lacking(granted):
+            return Finding("fault", "Permissions", f"The App lacks {', '.join(lacking)}.", f"Add that {mend}")
+        needed = {name: level for name, (level, _) in PERMISSIONS.items()}
+        if spare := [f"{name}: {level}" for name, level in granted.items() if needed.get(name) != level]:
+            return Finding("note", "Permissions", f"The App doesn't need {', '.join(spare)}.", f"Lower that {mend}")
+        return Finding("ok", "Permissions", "The App has what it needs, and no more.")
+
+    def _events(self) -> Finding:
+        if lacking := [event for event in SUBSCRIBED if event not in self._registered["events"]]:
+            text = f"The App doesn't hear {', '.join(lacking)}."
+            return Finding("fault", "Events", text, f"Subscribe at {self._page}/permissions")
+        return Finding("ok", "Events", f"The App hears {', '.join(SUBSCRIBED)}.")
+
+    async def _installations(self) -> AsyncIterator[Finding]:
+        installations = [each async for each in self._app.items("/app/installations")]
+        troubles = [trouble for each in installations if (trouble := self._trouble_of(each))]
+        for trouble in troubles:
+            yield trouble
+        if not installations:
+            mend = f"Install it at {self._registered['html_url']}/installations/new"
+            yield Finding("fault", "Installations", "The App is installed nowhere.", mend)
+        elif not troubles:
+            yield Finding("ok", "Installations", f"{len(installations)}, with nothing left to approve.")
+
+    def _trouble_of(self, installation: Mapping[str, Any]) -> Finding | None:
+        account = (installation.get("account") or {}).get("login", f"Installation {installation['id']}")
+        page = installation["html_url"]
+        if installation.get("suspended_at"):
+            return Finding("note", "Installations", f"The App is suspended for {account}.", f"Lift that at {page}")
+        # What the App itself lacks has been said already, and can't be approved yet.
+        not_asked = _lacking(self._registered["permissions"])
+        waiting = [each for each in _lacking(installation["permissions"]) if each not in not_asked]
+        waiting += [
+            each for each in SUBSCRIBED if each in set(self._registered["events"]) - set(installation["events"])
+        ]
+        if waiting:
+            text = f"{account} has not yet approved {', '.join(waiting)}."
+            return Finding("fault", "Installations", text, f"An owner accepts the request at {page}")
+        return None
+
+    async def _webhook(self) -> AsyncIterator[Finding]:
+        hook = await self._app.call("GET", "/app/hook/config")
+        for finding in judge_hook(hook, self._public_url, self._page):
+            yield finding
+        if not self._public_url:
+            yield Finding("note", "Pages", "Comments will link to no report page.", "Set BENCHWARDEN_PUBLIC_URL.")
+
+    async def _deliveries(self) -> AsyncIterator[Finding]:
+        recent = [  # newest first
+            each
+            async for each in self._app.items("/app/hook/deliveries", pages=1)
+            if (each["event"], each["status_code"]) != ("ping", 503)  # GitHub pings before it hands over the keys
+        ]
+        arrived = {each["guid"] for each in recent if 200 <= each["status_code"] < 300}
+        failed = [each for each in recent if each["guid"] not in arrived]
+        if not recent:
+            yield Finding("note", "Deliveries", "GitHub has sent nothing lately.", "Run a workflow, then ask again.")
+        elif not failed:
+            yield Finding("ok", "Deliveries", f"All of the last {len(arrived)} arrived.")
+        else:
+            last, still = failed[0], failed[0] is recent[0]
+            text = (
+                f"{len(failed)} of the last {len(recent)} failed, most recently at {last['delivered_at']} "
+                f"({last['status']}). {'That is the newest.' if still else 'Later ones arrived.'}"
+            )
+            cause = CAUSES.get(last["status_code"], UNREACHED).format(page=self._page)
+            yield Finding("fault" if still else "note", "Deliveries", text, cause)
+
+
+def judge_hook(hook: Mapping[str, Any], public_url: str | None, page: URL) -> Iterator[Finding]:
+    """`page` holds the App's settings on GitHub."""
+    url, mend = hook.get("url") or "", f"at {page}"
+    expected = f"{public_url or 'https://HOST'}/webhook"
+    if not url.endswith("/webhook") or (public_url and url != expected):
+        text = f"GitHub sends to {url or 'no address'}, not to {expected}."
+        yield Finding("fault", "Webhook", text, f"Change the webhook URL {mend}, or set BENCHWARDEN_PUBLIC_URL.")
+    elif is_local(url) and not is_local(str(page)):  # the stand-in can
+        yield Finding("fault", "Webhook", f"GitHub can't reach {url}.", f"{TUNNEL_HINT}\nGive its address {mend}")
+    elif url.startswith("http:") or str(hook.get("insecure_ssl")) == "1":
+        text = f"GitHub sends to {url} without a verified certificate."
+        yield Finding("note", "Webhook", text, f"Use https and turn on SSL verification {mend}")
+    else:
+        yield Finding("ok", "Webhook", f"GitHub sends to {url}.")
+    if not hook.get("secret"):
+        text = "The App has no webhook secret, so the server refuses every delivery."
+        yield Finding("fault", "Webhook", text, f"Give it the server's {mend}")
+
+
+def _lacking(granted: Mapping[str, str]) -> list[str]:
+    return [
+        f"{name}: {level}"
+        for name, (level, _) in PERMISSIONS.items()
+        if granted.get(name) not in LEVELS[LEVELS.index(level) :]
+    ]

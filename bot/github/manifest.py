@@ -1,0 +1,73 @@
+"""Registering the App from a manifest: what it asks for, where the browser posts it, and the keys that come back."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import aiohttp
+from pydantic import BaseModel, SecretStr, ValidationError
+from yarl import URL
+
+from bot.github.app import API_VERSION, TIMEOUT
+from bot.github.errors import GitHubError, NotFound, Unavailable
+
+# Each permission's level, and what it is needed for.
+PERMISSIONS = {
+    "actions": ("write", "download artifacts, and run a workflow again to confirm a result"),
+    "checks": ("write", "post the check"),
+    "contents": ("read", "follow commits, and read .github/benchwarden.yml"),
+    "issues": ("write", "hear /bench commands, and open an issue when the default branch regresses"),
+    "metadata": ("read", "see who may give commands"),
+    "pull_requests": ("write", "post the comment"),
+}
+MAX_NAME = 34
+
+
+class Registration(BaseModel):
+    id: int
+    html_url: str
+    pem: SecretStr
+    webhook_secret: SecretStr | None = None
+
+
+def manifest(*, public_url: str, redirect_url: str, events: Sequence[str], organisation: str = "") -> dict[str, Any]:
+    return {
+        "name": f"Benchwarden {organisation}"[:MAX_NAME].strip(" -"),  # no two Apps on GitHub may share a name
+        "description": "Says whether a pull request made the benchmarks worse, and by how much.",
+        "url": public_url,
+        "hook_attributes": {"url": f"{public_url}/webhook"},
+        "redirect_url": redirect_url,
+        "public": False,
+        "default_permissions": {name: level for name, (level, _) in PERMISSIONS.items()},
+        "default_events": list(events),
+    }
+
+
+def apps_page(api_url: str, organisation: str = "") -> URL:
+    """Where an account's Apps are listed. Without `organisation`, the account of whoever is signed in."""
+    api = URL(api_url)
+    site = api.origin()
+    if api.path == "/" and api.host:  # Enterprise Server has its API under /api/v3 instead
+        site = site.with_host(api.host.removeprefix("api."))
+    account = site / "organizations" / organisation if organisation else site
+    return account / "settings/apps"
+
+
+async def convert(session: aiohttp.ClientSession, api_url: str, code: str) -> Registration:
+    """Trade the code from GitHub's redirect for the App's keys. It is as secret as they are, so no message has it."""
+    headers = {
+        "accept": "application/vnd.github+json",
+        "user-agent": "benchwarden",
+        "x-github-api-version": API_VERSION,
+    }
+    url = URL(api_url) / "app-manifests" / code / "conversions"
+    try:
+        async with session.post(url, headers=headers, allow_redirects=False, timeout=TIMEOUT) as response:
+            status, body = response.status, await response.read()
+    except (aiohttp.ClientError, TimeoutError) as error:
+        raise Unavailable(f"{api_url} gave no answer ({type(error).__name__})") from None
+    if status != 201:
+        raise (NotFound if status == 404 else GitHubError)(f"{api_url} answered {status}", status)
+    try:
+        return Registration.model_validate_json(body)
+    except ValidationError:
+        raise GitHubError(f"{api_url} answered without the App's keys") from None

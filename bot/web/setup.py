@@ -1,0 +1,184 @@
+"""The page that registers the App. It needs the token from the console, and is gone once there are credentials."""
+
+import asyncio
+import hmac
+import json
+import logging
+import re
+import secrets
+
+import aiohttp
+from aiohttp import web
+from pydantic import SecretStr
+from yarl import URL
+
+from bot.github import App, GitHubError, NotFound, RateLimited
+from bot.github.manifest import PERMISSIONS, Registration, apps_page, convert, manifest
+from bot.jobs.events import SUBSCRIBED
+from bot.model import InputError
+from bot.report.templates import render
+from bot.settings import TUNNEL_HINT, Credentials, Settings, address, is_local
+
+log = logging.getLogger(__name__)
+
+HEADERS = {
+    "Content-Security-Policy": "frame-ancestors 'none'",  # the page itself carries the rest of the policy
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+USE_THE_LINK = "Open the link that the server printed on its console. It prints a new one each time it starts."
+
+
+class Setup:
+    def __init__(self, settings: Settings, credentials: asyncio.Future[Credentials]) -> None:
+        self._settings = settings
+        self._credentials = credentials
+        self._token = secrets.token_urlsafe(24)
+        self._public_urls: dict[str, str] = {}  # by the `state` that went to GitHub with each
+        self._registrations: dict[str, Registration] = {}  # by code: GitHub hands out the keys only once
+        self._finishing = asyncio.Lock()
+
+    def routes(self) -> list[web.RouteDef]:
+        return [web.get("/setup", self._ask), web.post("/setup", self._confirm), web.get("/setup/done", self._finish)]
+
+    def link(self, port: int) -> str:
+        host = "localhost" if self._settings.host in ("0.0.0.0", "::") else self._settings.host
+        origin = self._settings.public_url or URL.build(scheme="http", host=host, port=port)
+        return f"{origin}/setup?token={self._token}"
+
+    async def _ask(self, request: web.Request) -> web.Response:
+        self._admit(request)
+        return self._form()
+
+    async def _confirm(self, request: web.Request) -> web.Response:
+        self._admit(request)
+        form = await request.post()
+        typed = {name: str(form.get(name, "")) for name in ("organisation", "public_url")}
+        try:
+            organisation, public_url = _organisation(typed["organisation"]), self._public_url(typed["public_url"])
+        except InputError as error:
+            return self._form(problem=str(error), **typed)
+        state = secrets.token_urlsafe(24)
+        self._public_urls[state] = public_url
+        # The browser comes back the way it came, so a tunnel that isn't up yet loses no keys.
+        came_in_public = self._settings.public_url or request.url.host == URL(public_url).host
+        way_back = f"{public_url if came_in_public else request.url.origin()}/setup/done"
+        wanted = manifest(public_url=public_url, redirect_url=way_back, events=SUBSCRIBED, organisation=organisation)
+        html = render(
+            "setup_confirm.html",
+            action=(apps_page(self._settings.github_api_url, organisation) / "new").with_query(state=state),
+            manifest=wanted,
+            manifest_json=json.dumps(wanted),
+            organisation=organisation,
+            permissions=PERMISSIONS,
+        )
+        return web.Response(text=html, content_type="text/html", headers=HEADERS)
+
+    async def _finish(self, request: web.Request) -> web.Response:
+        async with self._finishing:
+            if self._credentials.done():
+                raise web.HTTPNotFound
+            public_url, code = self._public_urls.get(request.query.get("state", "")), request.query.get("code", "")
+            if not public_url or not re.fullmatch(r"[\w-]{1,200}", code):
+                raise _notice(web.HTTPForbidden, "This registration did not start here", USE_THE_LINK)
+            async with aiohttp.ClientSession(trust_env=True) as session:
+                registration = await self._fetch_keys(session, code)
+                credentials = self._save(registration, public_url)
+                install = f"{registration.html_url}/installations/new"
+                if not registration.webhook_secret:
+                    await self._send_secret(session, credentials, install)
+            raise web.HTTPSeeOther(install, headers=HEADERS)
+
+    def _admit(self, request: web.Request) -> None:
+        if self._credentials.done():
+            raise web.HTTPNotFound
+        token = request.query.get("token", "")
+        if not token.isascii() or not hmac.compare_digest(token, self._token):
+            raise _notice(web.HTTPForbidden, "This page needs its token", USE_THE_LINK)
+
+    def _form(self, *, problem: str = "", organisation: str = "", public_url: str = "") -> web.Response:
+        html = render(
+            "setup.html",
+            problem=problem,
+            organisation=organisation,
+            public_url=public_url,
+            fixed_url=self._settings.public_url,
+            port=self._settings.port,
+        )
+        return web.Response(status=400 if problem else 200, text=html, content_type="text/html", headers=HEADERS)
+
+    def _public_url(self, typed: str) -> str:
+        typed = typed.strip().rstrip("/").removesuffix("/webhook")
+        try:
+            url = self._settings.public_url or address(typed if "://" in typed else f"https://{typed}")
+        except ValueError:
+            raise InputError("Give the server's public address, such as https://bench.example.com.") from None
+        if is_local(url):
+            step = "restart with that as BENCHWARDEN_PUBLIC_URL" if self._settings.public_url else "give that here"
+            raise InputError(f"GitHub can't reach {url}. {TUNNEL_HINT} It prints an address: {step}.")
+        return url
+
+    async def _fetch_keys(self, session: aiohttp.ClientSession, code: str) -> Registration:
+        try:
+            if code not in self._registrations:
+                self._registrations[code] = await convert(session, self._settings.github_api_url, code)
+        except GitHubError as error:
+            step = "Reload this page to try again."
+            if isinstance(error, NotFound):
+                step = (
+                    "Its code lasts an hour. Delete the unfinished App on GitHub, then open the console's link again."
+                )
+            raise _notice(web.HTTPBadGateway, "GitHub did not hand over the keys", f"{error}. {step}") from None
+        return self._registrations[code]
+
+    def _save(self, registration: Registration, public_url: str) -> Credentials:
+        credentials = Credentials(
+            app_id=registration.id,
+            private_key=registration.pem,
+            webhook_secret=registration.webhook_secret or SecretStr(secrets.token_hex(32)),
+            public_url=public_url,
+        )
+        try:
+            self._settings.save_credentials(credentials)
+        except OSError as error:
+            text = (
+                f"Can't write {self._settings.credentials_file}: {error.strerror}. "
+                "Mend that without stopping the server, which holds the only copy, then reload this page."
+            )
+            raise _notice(web.HTTPInternalServerError, "The keys are not saved yet", text) from None
+        self._credentials.set_result(credentials)
+        log.info("The App is registered", extra={"app_id": registration.id})
+        return credentials
+
+    async def _send_secret(self, session: aiohttp.ClientSession, credentials: Credentials, install: str) -> None:
+        """GitHub may register an App without a webhook secret. It must then be told ours."""
+        app = App(
+            session,
+            app_id=credentials.app_id,
+            private_key=credentials.private_key.get_secret_value(),
+            api_url=self._settings.github_api_url,
+            write_interval=0,
+        )
+        try:
+            await app.call("PATCH", "/app/hook/config", {"secret": credentials.webhook_secret.get_secret_value()})
+        except (GitHubError, RateLimited) as error:
+            text = (
+                f"The App is registered, but GitHub did not take its webhook secret ({error}). Copy webhook_secret "
+                f"from {self._settings.credentials_file} into the App's settings. Until then, webhooks are refused."
+            )
+            log.warning("%s", text)
+            raise _notice(web.HTTPOk, "One step is left", text, install=install) from None
+
+
+def _organisation(typed: str) -> str:
+    """Takes `name`, `@name` or the address of the organisation's page. Empty means a personal account."""
+    match = re.fullmatch(r"(?:@|\S+\.\S+?/(?:orgs/|organizations/)?)?([\w-]{0,100})/?", typed.strip()[:300], re.ASCII)
+    if not match:
+        raise InputError("Give the organisation's name as it is in its address on GitHub, such as my-team.")
+    return match[1]
+
+
+def _notice(kind: type[web.HTTPException], title: str, text: str, *, install: str = "") -> web.HTTPException:
+    html = render("setup_notice.html", title=title, text=text, install=install)
+    return kind(text=html, content_type="text/html", headers=HEADERS)
