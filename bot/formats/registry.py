@@ -78,7 +78,7 @@ def parse(file: File, content: str) -> list[Results]:
 
 
 def _json(file: File, found: Iterable[Any]) -> list[Results]:
-    results = []
+    results: list[Results] = []
     for document in found:
         if isinstance(document, Broken):
             marked = any(re.search(reader.MARK, document.start) for reader in map(_reader, JSON))

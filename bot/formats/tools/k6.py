@@ -5,7 +5,7 @@ from typing import Any
 from bot.formats.results import Results
 
 TOOL = "k6"
-MARK = r'"(root_group|summaryTrendStats|iteration_duration|http_req_duration)"\s*:'
+MARK = r'"(root_group|summaryTrendStats|testRunDurationMs|iteration_duration|p\(95\))"\s*:'
 
 _REQUESTS = {"http_req_duration", "grpc_req_duration"}
 _BUILT_IN = ("http_req_", "iteration_duration", "group_duration", "ws_", "browser_")
