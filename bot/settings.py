@@ -40,7 +40,15 @@ def is_local(url: str) -> bool:
         return host.rpartition(".")[2] == "localhost"
 
 
+def _absolute(path: Path) -> Path:
+    try:
+        return path.expanduser().absolute()
+    except RuntimeError:
+        raise ValueError("The home folder isn't known. Give a path without ~") from None
+
+
 Address = Annotated[str, AfterValidator(address)]
+Place = Annotated[Path, AfterValidator(_absolute)]
 # A secret that was kept in a file often ends in a line break, which GitHub's form can't hold.
 Line = Annotated[SecretStr, AfterValidator(lambda secret: SecretStr(secret.get_secret_value().rstrip("\r\n")))]
 Level = Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)]
@@ -58,13 +66,11 @@ class Settings(BaseSettings):
 
     app_id: int | None = Field(None, ge=1)
     private_key: SecretStr | None = None
-    private_key_file: Path | None = None
+    private_key_file: Place | None = None
     webhook_secret: Line | None = None
     github_api_url: Address = "https://api.github.com"
     public_url: Address | None = None
-    data_dir: Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())] = Path(
-        "~/.local/share/benchwarden"
-    )
+    data_dir: Place = Path("~/.local/share/benchwarden")
     host: str = "127.0.0.1"
     port: int = Field(8080, ge=0, le=65535, validation_alias="PORT")
     redis_url: SecretStr | None = Field(None, validation_alias="REDIS_URL")
@@ -137,7 +143,7 @@ class Settings(BaseSettings):
         if not self.private_key_file:
             return None
         try:
-            return SecretStr(self.private_key_file.expanduser().read_text("utf-8-sig", errors="replace"))
+            return SecretStr(self.private_key_file.read_text("utf-8-sig", errors="replace"))
         except OSError as error:
             # Without the path: a key pasted into the wrong variable would end up in the log.
             raise InputError(f"{PREFIX}PRIVATE_KEY_FILE must name the App's .pem file: {error.strerror}.") from None

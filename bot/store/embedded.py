@@ -114,6 +114,10 @@ class _Server:
         program = next(filter(None, map(shutil.which, PROGRAMS)), None)
         if not program:
             raise InputError("No redis-server or valkey-server is on PATH. Install one, or set REDIS_URL.")
+        if (snapshot := next(self._folder.glob("*.rdb"), None)) and not any(self._folder.glob("appendonly*")):
+            raise InputError(
+                f"Redis would ignore {snapshot} and start empty. To restore it, rename it to appendonly.aof."
+            )
         options = {
             "port": "0",
             "unixsocket": str(self._socket),

@@ -1,6 +1,7 @@
 """Health, readiness and metrics."""
 
 import asyncio
+import math
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -36,8 +37,10 @@ class Health:
         return web.Response(text="ok\n")
 
     async def metrics(self, request: web.Request) -> web.Response:
+        due = set_aside = math.nan  # while Redis is down, an old figure would look like good news
         with suppress(RedisError, OSError):
             async with asyncio.timeout(PATIENCE):
-                telemetry.JOBS_DUE.set(await self._queue.due())
-                telemetry.JOBS_SET_ASIDE.set(await self._store.count_failed())
+                due, set_aside = await self._queue.due(), await self._store.count_failed()
+        telemetry.JOBS_DUE.set(due)
+        telemetry.JOBS_SET_ASIDE.set(set_aside)
         return web.Response(body=generate_latest(telemetry.REGISTRY), headers={"Content-Type": CONTENT_TYPE_LATEST})

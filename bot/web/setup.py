@@ -173,7 +173,9 @@ class Setup:
 
 def _organisation(typed: str) -> str:
     """Takes `name`, `@name` or the address of the organisation's page. Empty means a personal account."""
-    match = re.fullmatch(r"(?:@|\S+\.\S+?/(?:orgs/|organizations/)?)?([\w-]{0,100})/?", typed.strip()[:300], re.ASCII)
+    if not typed.strip():
+        return ""
+    match = re.fullmatch(r"(?:@|(?:https?://)?[\w-]+\.[\w.:-]+/(?:orgs/)?)?([\w-]{1,100})/?", typed.strip(), re.ASCII)
     if not match:
         raise InputError("Give the organisation's name as it is in its address on GitHub, such as my-team.")
     return match[1]

@@ -1,0 +1,135 @@
+"""The deployment files. No container engine is needed, so nothing here builds or runs the image."""
+
+import asyncio
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import aiohttp
+import pytest
+import yaml
+
+from bot.demo.server import free_port
+from bot.github.manifest import PERMISSIONS, manifest
+from bot.jobs.events import SUBSCRIBED
+from bot.settings import VARIABLES, Settings
+
+ROOT = Path(__file__).parents[1]
+DOCKERFILE = (ROOT / "Dockerfile").read_text()
+COMPOSE = ROOT / "deploy/compose"
+DRAIN = Settings.model_fields["drain_seconds"].default
+
+
+def program(name):
+    folders = [ROOT / ".venv/programs/bin", Path(sys.executable).parent, os.environ["PATH"]]
+    found = shutil.which(name, path=os.pathsep.join(map(str, folders)))
+    assert found, f"Install {name}, or run scripts/test --all."
+    return found
+
+
+def run(name, *arguments, **variables):
+    done = subprocess.run([program(name), *arguments], capture_output=True, text=True, env=os.environ | variables)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_the_manifest_on_file_is_the_one_that_the_page_sends():
+    url = "https://bench.example.com"
+    sent = manifest(public_url=url, redirect_url=f"{url}/setup/done", events=SUBSCRIBED)
+    assert json.loads((ROOT / "deploy/app-manifest.json").read_text()) == sent
+
+
+def test_the_manual_asks_for_the_same():
+    manual = (ROOT / "docs/setup.md").read_text()
+    rows = re.findall(r"^\| ([\w ]+) \| (read|write) \|", manual, re.M)
+    assert {name.lower().replace(" ", "_"): level for name, level in rows} == {
+        name: level for name, (level, _) in PERMISSIONS.items()
+    }
+    for event in SUBSCRIBED:
+        assert f"**{event.replace('_', ' ').capitalize()}**" in manual
+
+
+def test_only_real_settings_are_named():
+    files = [ROOT / "Dockerfile", ROOT / "docs/setup.md", ROOT / "docs/operating.md", *ROOT.glob("deploy/**/*.yaml")]
+    named = {name for file in files for name in re.findall(r"BENCHWARDEN_[A-Z_]+", file.read_text())}
+    assert named <= set(VARIABLES.values())
+
+
+def test_the_image_is_given_exactly_the_files_that_it_copies():
+    copied = {name for line in re.findall(r"^COPY (?!--from)(.*) \S+$", DOCKERFILE, re.M) for name in line.split()}
+    assert copied == set(re.findall(r"^!(.*)", (ROOT / ".dockerignore").read_text(), re.M))
+    assert all((ROOT / name).exists() for name in copied)
+
+
+async def test_the_images_health_check_tells_a_running_server_from_none(server):
+    _, *arguments = json.loads(re.search(r"^HEALTHCHECK .* CMD (.*)", DOCKERFILE, re.M)[1])
+    for port, status in (server.environment["PORT"], 0), (str(free_port()), 1):
+        process = await asyncio.create_subprocess_exec(sys.executable, *arguments, env=os.environ | {"PORT": port})
+        assert await process.wait() == status
+
+
+@pytest.mark.tools
+def test_the_dockerfile_passes_hadolint():
+    run("hadolint", ROOT / "Dockerfile")
+
+
+@pytest.mark.tools
+def test_compose_accepts_its_file_and_publishes_only_the_proxy():
+    text = run("docker-compose", "--file", COMPOSE / "compose.yaml", "config", DOMAIN="bench.example.com")
+    services = yaml.safe_load(text)["services"]
+    assert [name for name, service in services.items() if "ports" in service] == ["caddy"]
+    assert Path(services["app"]["build"]["context"]) == ROOT.resolve()
+    assert int(services["app"]["stop_grace_period"].removesuffix("s")) > DRAIN
+
+
+@pytest.mark.tools
+async def test_caddy_keeps_health_and_metrics_inside(server, tmp_path):
+    site = f"http://127.0.0.1:{free_port()}"
+    text = (COMPOSE / "Caddyfile").read_text().replace("app:8080", server.url)
+    (tmp_path / "Caddyfile").write_text("{\n\tadmin off\n\tdefault_bind 127.0.0.1\n}\n" + text)
+    variables = {"DOMAIN": site, "HOME": str(tmp_path)}
+    caddy = await asyncio.create_subprocess_exec(program("caddy"), "run", cwd=tmp_path, env=variables)
+
+    async def ask(method, path):
+        while caddy.returncode is None:
+            try:
+                async with aiohttp.request(method, site + path) as response:
+                    return response.status, await response.text()
+            except aiohttp.ClientConnectionError:
+                await asyncio.sleep(0.05)
+        pytest.fail("Caddy refused its file.")
+
+    try:
+        assert (await ask("POST", "/webhook"))[0] == 401
+        assert "No such page" in (await ask("GET", "/pages/" + "a" * 22))[1]
+        assert await ask("GET", "/setup/done") == await server.get("/setup/done")
+        for path in "/metrics", "/healthz", "/readyz":
+            assert await ask("GET", path) == (404, "")
+    finally:
+        if caddy.returncode is None:
+            caddy.terminate()
+        await caddy.wait()
+
+
+@pytest.mark.tools
+def test_the_kubernetes_objects_fit_their_schemas_and_each_other(tmp_path):
+    built = tmp_path / "built.yaml"
+    built.write_text(run("kustomize", "build", ROOT / "deploy/kubernetes"))
+    objects = {(each["kind"], each["metadata"]["name"]): each for each in yaml.safe_load_all(built.read_text())}
+    assert run("kubernetes-validate", "--strict", built).count("passed") == len(objects)
+
+    for role in "web", "worker":
+        pod = objects["Deployment", role]["spec"]["template"]["spec"]
+        assert pod["containers"][0]["args"] == ["serve", "--role", role]
+        assert pod["terminationGracePeriodSeconds"] > DRAIN
+    for kind, name in ("Deployment", "web"), ("StatefulSet", "redis"):
+        assert (
+            objects["Service", name]["spec"]["selector"]
+            == objects[kind, name]["spec"]["template"]["metadata"]["labels"]
+        )
+    (rule,) = objects["Ingress", "web"]["spec"]["rules"]
+    assert [each["path"] for each in rule["http"]["paths"]] == ["/webhook", "/pages"]
