@@ -11,7 +11,7 @@ from bot.jobs.work import Services, Work
 
 BACKFILL_COMMITS = 60  # of each workflow; more would hardly sharpen the noise
 BACKFILL_AGE = timedelta(days=90)  # GitHub's default retention of artifacts
-BACKFILL_PAGES = 20
+BACKFILL_WINDOWS = 10  # of 200 runs
 PROBES = 5  # runs in a row without results, after which a workflow is taken to have none
 
 
@@ -59,8 +59,8 @@ async def backfill(work: Work) -> None:
     def is_open(run: WorkflowRun) -> bool:
         return misses[run.workflow_id] < PROBES and len(commits.get(run.workflow_id, ())) < wanted
 
-    for _ in range(BACKFILL_PAGES):
-        runs = [run for run in await work.github.runs(None, pages=1, **query) if run.id not in seen]
+    for _ in range(BACKFILL_WINDOWS):
+        runs = [run for run in await work.github.runs(None, pages=2, **query) if run.id not in seen]
         for run in runs:
             if is_branch_run(work, run) and is_open(run) and datetime.now(UTC) - run.created_at < BACKFILL_AGE:
                 work.github.quota.spare_half()
@@ -71,7 +71,7 @@ async def backfill(work: Work) -> None:
         if not any(map(is_open, runs)):
             break
         seen.update(run.id for run in runs)
-        # A filtered list stops at 1,000 runs, so each page is a window of its own.
+        # A filtered list stops at 1,000 runs, so go back in windows.
         query["created"] = f"<={min(run.created_at for run in runs):%Y-%m-%dT%H:%M:%SZ}"
 
     if commits:

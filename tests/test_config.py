@@ -1,0 +1,104 @@
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bot.analysis import Policy, Rule
+from bot.config import Config, Override, load_config, parse_config
+from bot.model import InputError
+
+
+def parse(text):
+    content = text.encode() if isinstance(text, str) else text
+    return parse_config(content, len(content))
+
+
+@pytest.mark.parametrize("text", ["", "# nothing yet\n", "min-change:\n"])
+def test_an_empty_config_is_the_default(text):
+    config, mistakes = parse(text)
+    assert (config.policy, mistakes) == (Policy(), [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "min-change: 2.5%\ncomment: on-change",
+        "min_change: 0.025\r\ncomment: On Change\r\n",
+        "\ufeffMin Change: '2,5 %'\nCOMMENT: on_change",
+        "min-change: 2.5%\ncomment: on-change".encode("utf-16"),
+    ],
+)
+def test_it_reads_the_same_however_it_is_typed(text):
+    config, mistakes = parse(text)
+    assert (config.min_change, config.comment, mistakes) == (0.025, "on-change", [])
+
+
+def test_every_setting_reaches_the_policy():
+    config, _ = parse(
+        """
+        false-alarms: 1 in 100
+        min-time: 50 ns
+        alpha: 0.01
+        streak: 4
+        benchmarks:
+          - {match: "*io*", report-only: yes, min-change: 10%, min-difference: 2 ms, better: Higher, unit: ms}
+        """
+    )
+    rule = Rule("*io*", None, False, 0.1, 0.002, "higher", "ms")
+    assert config.policy == Policy(0.01, 0.03, pytest.approx(5e-8), 0.01, 4, (rule,))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("min-change: 5", "`min-change` must be a percentage such as `5%`"),
+        ("min-change: nan%", "`min-change` must be"),
+        ("min-time: 50", "`min-time` must be a time"),
+        ("streak: true", "`streak` must be a whole number from 1 to 20"),
+        ("streek: 3", "Did you mean `streak`?"),
+        ("zzz: 3", "Allowed: `workflows`"),
+        ("benchmarks: [{match: a}, {match: b, better: up}]", "`better` in rule 2 of `benchmarks` must be"),
+        ("benchmarks: [{ignore: true}]", "`match` in rule 1"),
+        ("benchmarks: [parse]", "`benchmarks` must be a list of rules"),
+        ("streak: 2\nstreak: 4", "duplicate key"),
+        ("min-change: 5%\nmin_change: 9%", "`min-change` is given twice"),
+        ("artifacts: [*bench]", "needs quotes"),
+        ("- a list", "`key: value`"),
+        ("a: !!python/object/apply:os.getcwd []", "isn't valid YAML"),
+        ("a: " + "[" * 5000, "isn't valid YAML"),
+        ("a: &a [*a, *a, *a]", "`key: value`"),
+        ("#" * 200_000, "larger than 100 kB"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_mistake_is_named_and_the_default_applies(text, words):
+    config, mistakes = parse(text)
+    assert words in " ".join(mistakes)
+    assert config == Config()
+
+
+def test_the_other_settings_stand():
+    assert parse("streak: many\npages: false")[0] == Config(pages=False)
+
+
+@pytest.mark.filterwarnings("ignore::ruamel.yaml.error.ReusedAnchorWarning")
+@given(st.dictionaries(st.sampled_from([*Config.model_fields, "x"]), st.text("[]{}:,*&!%-.' 0159aehms", max_size=12)))
+def test_no_text_raises(settings):
+    config, mistakes = parse("\n".join(f"{key}: {value}" for key, value in settings.items()))
+    assert isinstance(config.policy, Policy)
+    assert all(each.endswith((".", "?")) for each in mistakes)
+
+
+def test_on_the_command_line_a_mistake_is_an_error(tmp_path):
+    (tmp_path / "config.yml").write_text("streak: 0")
+    with pytest.raises(InputError, match=r"config\.yml: `streak` must be"):
+        load_config(tmp_path / "config.yml")
+
+
+def test_the_reference_has_every_key_and_its_examples_are_valid():
+    page = (Path(__file__).parents[1] / "docs" / "config.md").read_text()
+    for field in *Config.model_fields.values(), *Override.model_fields.values():
+        assert f"| `{field.alias}` |" in page
+    assert parse(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])[1] == []
