@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
 from typing import Any, cast
 
-from docket import ConcurrencyLimit, Docket, Retry, Worker
+from docket import ConcurrencyLimit, Docket, Retry, TaskCall, Worker
 from pydantic import BaseModel, Field
 from redis.asyncio import Redis
 from redis.exceptions import RedisError
@@ -36,7 +36,7 @@ class Job(BaseModel):
 
 
 class NotQueued(Exception):
-    """Redis is down or frozen."""
+    """Redis is down, frozen or full."""
 
 
 async def _placeholder(lane: str, body: str) -> None:
@@ -46,12 +46,23 @@ async def _placeholder(lane: str, body: str) -> None:
 class Queue:
     def __init__(self, docket: Docket) -> None:
         self._docket = docket
+        self._calls: list[TaskCall] = []
+        self._writing: asyncio.Task[None] | None = None  # the write that will take `_calls`
         docket.register(_placeholder, names=["job"])
 
     async def add(self, job: Job, *, at: datetime | None = None) -> None:
+        """Returns once Redis has the job. Those added in one turn of the event loop share a write."""
+        self._calls.append(self._docket.call("job", when=at, key=job.id)(job.lane, job.model_dump_json()))
+        self._writing = self._writing or asyncio.create_task(self._write())
+        await asyncio.shield(self._writing)
+
+    async def _write(self) -> None:
+        calls, self._calls, self._writing = self._calls, [], None
         try:
             async with asyncio.timeout(ENQUEUE_TIMEOUT):
-                await self._docket.add("job", when=at, key=job.id)(job.lane, job.model_dump_json())
+                for execution in await self._docket.add_many(calls):
+                    if execution.schedule_exception:  # Redis is full, say, or read-only
+                        raise execution.schedule_exception
         except (RedisError, OSError) as error:
             raise NotQueued(type(error).__name__) from error
 
