@@ -21,33 +21,46 @@ MAX_SECONDS = 300
 
 
 class Processes:
+    """Each child is a pool of its own: when a process dies, its pool fails everything that it was running."""
+
     def __init__(self, count: int, memory_mb: int) -> None:
-        self._count = count
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # each thread's buffers would count against the memory cap
         self._memory_mb = memory_mb
-        self._pool = self._new_pool()
+        self._calls: set[asyncio.Task[Any]] = set()
         # One process is always left for the other repositories.
         self._lanes: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(max(1, count - 1)))
+        # Last in, first out: a child that is never needed is never started.
+        self._idle: asyncio.LifoQueue[ProcessPoolExecutor] = asyncio.LifoQueue()
+        for _ in range(count):
+            self._idle.put_nowait(child := self._new_child())
+        child.submit(int)  # starts one now, so that the first report doesn't wait for its imports
 
     async def run(self, lane: str, function: Callable[..., T], *arguments: Any) -> T:
-        async with self._lanes[lane]:
-            pool = self._pool
-            try:
-                return await asyncio.wrap_future(pool.submit(_limited, function, *arguments))
-            except BrokenProcessPool:
-                if pool is self._pool:
-                    self._pool = self._new_pool()
-                raise
+        call = asyncio.create_task(self._call(lane, function, *arguments))
+        self._calls.add(call)
+        call.add_done_callback(self._calls.discard)
+        # If the caller gives up, the child still works on, and must go on counting against its lane.
+        return await asyncio.shield(call)
 
     def close(self) -> None:
-        self._pool.shutdown(wait=False, cancel_futures=True)
-        for child in multiprocessing.active_children():
-            child.kill()
+        for call in self._calls:
+            call.cancel()
+        for process in multiprocessing.active_children():
+            process.kill()
 
-    def _new_pool(self) -> ProcessPoolExecutor:
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # each thread's buffers would count against the memory cap
-        pool = ProcessPoolExecutor(self._count, multiprocessing.get_context("spawn"), _prepare, (self._memory_mb,))
-        pool.submit(int)  # starts the first child now, so that the first report doesn't wait for its imports
-        return pool
+    async def _call(self, lane: str, function: Callable[..., T], *arguments: Any) -> T:
+        async with self._lanes[lane]:
+            child = await self._idle.get()
+            try:
+                return await asyncio.wrap_future(child.submit(_limited, function, *arguments))
+            except BrokenProcessPool:
+                child = self._new_child()
+                raise
+            finally:
+                self._idle.put_nowait(child)
+
+    def _new_child(self) -> ProcessPoolExecutor:
+        return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare, (self._memory_mb,))
 
 
 def _prepare(memory_mb: int) -> None:
