@@ -3,7 +3,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from redis.asyncio import Redis
-from redis.exceptions import RedisError
+from redis.exceptions import LockNotOwnedError, RedisError
 
 PATIENCE = 5  # seconds to wait for a lock before giving the worker's slot to another job
 
@@ -25,9 +25,15 @@ async def hold(redis: Redis, key: str, lease: float) -> AsyncIterator[None]:
         while True:
             await asyncio.sleep(lease / 5)
             asked = clock()
-            with suppress(RedisError):
+            try:
                 await lock.reacquire()
-                deadline.reschedule(asked + safe)
+                until = asked + safe
+            except LockNotOwnedError:  # Redis lost it, as in a failover, so another job may have it already
+                until = asked
+            except RedisError:
+                continue
+            if not deadline.expired():
+                deadline.reschedule(until)
 
     try:
         async with asyncio.timeout(safe) as deadline:
