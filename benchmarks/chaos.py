@@ -1,0 +1,201 @@
+"""Kills the server's processes and its Redis while GitHub misbehaves, then checks that nothing was lost or doubled.
+
+    python -m benchmarks.chaos [--pulls 100] [--kills 20] [--seed 1] [--keep FOLDER]
+
+The seed fixes the order of pushes, deliveries and kills. What a process is doing when it dies is left to chance.
+"""
+
+import argparse
+import asyncio
+import json
+import random
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass
+from itertools import cycle
+from operator import itemgetter
+from pathlib import Path
+from typing import Any, Self
+
+from redis.asyncio import Redis
+from redis.exceptions import RedisError
+
+from benchmarks.chaos_plot import Plot, plots
+from bot.demo.github import Delivery, StandIn
+from bot.demo.server import PATIENCE, Server
+
+WEBS, WORKERS = 2, 3
+VICTIMS = ("worker", "redis", "worker", "web")  # in turn
+PACE = 0.05  # seconds between deliveries
+OUTAGE = 12  # deliveries sent while a victim is down
+RECOVERY = 300  # seconds that the App has after the last delivery
+# The defaults are 30 s and 5 min, which would only make the run longer.
+HURRY = {"BENCHWARDEN_LEASE_SECONDS": "4", "BENCHWARDEN_CATCH_UP_SECONDS": "3"}
+
+
+class RedisServer:
+    process: asyncio.subprocess.Process
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.url = f"unix://{folder}/redis.socket"
+
+    async def __aenter__(self) -> Self:
+        await self.start()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if self.process.returncode is None:
+            await self.kill()
+
+    async def start(self) -> None:
+        options = "--port 0 --unixsocket redis.socket --logfile redis.log --appendonly yes --appendfsync always"
+        self.process = await asyncio.create_subprocess_exec("redis-server", *options.split(), cwd=self._folder)
+        async with asyncio.timeout(PATIENCE), Redis.from_url(self.url) as client:
+            while True:
+                with suppress(RedisError):
+                    await client.dbsize()
+                    return
+                await asyncio.sleep(0.02)
+
+    async def kill(self) -> None:
+        self.process.kill()
+        await self.process.wait()
+
+
+@dataclass
+class Fleet:
+    redis: RedisServer
+    webs: list[Server]
+    workers: list[Server]
+
+    def victims(self, dice: random.Random) -> Iterator[tuple[str, RedisServer | Server]]:
+        for kind in cycle(VICTIMS):
+            yield kind, self.redis if kind == "redis" else dice.choice(self.webs if kind == "web" else self.workers)
+
+    def tries(self) -> list[dict[str, Any]]:
+        """The line that a worker logs at the end of each try of a job."""
+        lines = [line for each in self.workers for line in each.log.read_text().splitlines(keepends=True)]
+        return [json.loads(line) for line in lines if '"next_try"' in line and line.endswith("}\n")]
+
+
+@dataclass
+class Outcome:
+    faults: list[str]
+    counts: Counter[str]
+
+
+async def chaos(folder: Path, *, pulls: int, kills: int, seed: int) -> Outcome:
+    dice = random.Random(seed)
+    async with AsyncExitStack() as stack:
+        github = await stack.enter_async_context(StandIn())
+        fleet = await _start(stack, github, folder)
+        stories = plots(github, pulls, dice)
+        github.misbehave(seed)
+        counts = await _play(github, fleet, stories, kills, dice)
+        began = time.monotonic()
+        while time.monotonic() - began < RECOVERY:
+            if not await _faults(github, fleet, stories):
+                break
+            await asyncio.sleep(1)
+        counts["seconds from the last delivery until all was well"] = round(time.monotonic() - began)
+        return Outcome(await _faults(github, fleet, stories), counts + _mishaps(github, fleet))
+
+
+async def _start(stack: AsyncExitStack, github: StandIn, folder: Path) -> Fleet:
+    redis = await stack.enter_async_context(RedisServer(folder))
+    # A killed worker leaves its downloads behind.
+    variables = {"REDIS_URL": redis.url, "TMPDIR": str(folder), "BENCHWARDEN_LOG_LEVEL": "info", **HURRY}
+    servers = [Server(github, folder, role=role, **variables) for role in ["web"] * WEBS + ["worker"] * WORKERS]
+    async with asyncio.TaskGroup() as starting:
+        for server in servers:
+            starting.create_task(stack.enter_async_context(server))
+    return Fleet(redis, servers[:WEBS], servers[WEBS:])
+
+
+async def _play(
+    github: StandIn, fleet: Fleet, stories: Sequence[Plot], kills: int, dice: random.Random
+) -> Counter[str]:
+    changes = sorted((change for story in stories for change in story.changes), key=itemgetter(0))
+    sends = sorted((send for story in stories for send in story.sends), key=itemgetter(0))
+    # The last outage lasts to the very end, where no later webhook can cover for a lost one.
+    deaths = {len(sends) * count // kills - OUTAGE for count in range(1, kills + 1)}
+    victims = fleet.victims(dice)
+    counts = Counter({"pull requests": len(stories), "deliveries": len(sends)})
+    under_way: list[asyncio.Task[Delivery]] = []
+    restart = None
+    async with asyncio.TaskGroup() as tasks:
+        for index, (at, send) in enumerate(sends):
+            while changes and changes[0][0] <= at:
+                changes.pop(0)[1]()
+            if index in deaths:
+                if restart:
+                    await restart
+                kind, victim = next(victims)
+                await victim.kill()
+                counts[f"{kind} kills"] += 1
+            github.webhook_url = f"{fleet.webs[index % WEBS].url}/webhook"
+            under_way.append(tasks.create_task(send()))
+            await asyncio.sleep(PACE)
+            if index + 1 - OUTAGE in deaths:
+                await asyncio.wait(under_way)
+                restart = tasks.create_task(victim.start())
+    counts["deliveries that failed"] = sum(not task.result().ok for task in under_way)
+    return counts
+
+
+async def _faults(github: StandIn, fleet: Fleet, stories: Sequence[Plot]) -> list[str]:
+    faults = [
+        f"{story.pull.repo.full_name}#{story.pull.number} {fault}" for story in stories for fault in story.faults()
+    ]
+    # Most deliveries are made redundant by a later one, so a pull request that looks right could hide their loss.
+    done = {each.get("delivery") for each in fleet.tries() if each["message"] == "Job done"}
+    if lost := {delivery.guid for delivery in github.deliveries} - done:
+        faults.append(f"{len(lost)} deliveries were never worked through, such as {min(lost)}")
+    if ended := [each.log.name for each in (*fleet.webs, *fleet.workers) if each.process.returncode is not None]:
+        return [*faults, f"Processes ended by themselves: see {', '.join(ended)}"]
+    for metric in "benchwarden_jobs_due", "benchwarden_jobs_set_aside":
+        if value := await fleet.webs[0].metric(metric):
+            faults.append(f"{metric} is {value:.0f}")
+    return faults
+
+
+def _mishaps(github: StandIn, fleet: Fleet) -> Counter[str]:
+    counts = Counter({"requests to GitHub": len(github.requests) + len(github.downloads)})
+    for fault in filter(None, (each.fault for each in (*github.requests, *github.downloads))):
+        if fault.lose_reply:
+            counts["writes whose reply was lost"] += 1
+        elif fault.status:
+            counts["answered 429" if fault.status == 429 else "answered 5xx"] += 1
+        else:
+            counts["answered slowly"] += 1
+    asked = [each for each in github.requests if each.path.endswith("/attempts") and each.status == 202]
+    counts["redeliveries that the App asked for"] = len(asked)
+    return counts + Counter(f"tries that ended as: {each['message']}" for each in fleet.tries())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--pulls", type=int, default=100, help="each makes ten deliveries")
+    parser.add_argument("--kills", type=int, default=20)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the logs in a new folder under this one")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(prefix="bw-") as scratch:
+        folder = Path(tempfile.mkdtemp(dir=options.keep or scratch)).absolute()
+        outcome = asyncio.run(chaos(folder, pulls=options.pulls, kills=options.kills, seed=options.seed))
+    for name, count in outcome.counts.items():
+        print(f"{count:>7,}  {name}")
+    print(
+        *outcome.faults or ["Each pull request has one comment and one concluded check, for its newest commit."],
+        sep="\n",
+    )
+    sys.exit(1 if outcome.faults else 0)
+
+
+if __name__ == "__main__":
+    main()
