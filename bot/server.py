@@ -127,7 +127,9 @@ async def _catch_up_every(seconds: float, queue: Queue) -> None:
 async def _drain(worker: asyncio.Task[None], seconds: float) -> None:
     if not (await asyncio.wait([worker], timeout=seconds))[0]:
         log.warning("Some jobs did not finish in time. They will be run again.")
+    while not worker.done():  # more than once: its tidying up may wait for a Redis that is frozen
         for task in asyncio.all_tasks() - {asyncio.current_task()}:
             task.cancel()
+        await asyncio.wait([worker], timeout=1)
     with suppress(asyncio.CancelledError):
         await worker

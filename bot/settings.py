@@ -17,7 +17,6 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from bot.model import InputError
 
 PREFIX = "BENCHWARDEN_"
-TUNNEL_HINT = "On a laptop, open a tunnel to the server's port: cloudflared tunnel --url http://localhost:8080."
 
 
 def address(text: str) -> str:
@@ -38,6 +37,10 @@ def is_local(url: str) -> bool:
         return ip_address(host).is_loopback or ip_address(host).is_unspecified
     except ValueError:
         return host.rpartition(".")[2] == "localhost"
+
+
+def tunnel_hint(port: int | None) -> str:
+    return f"On a laptop, open a tunnel with `cloudflared tunnel --url http://localhost:{port}`."
 
 
 def _absolute(path: Path) -> Path:
@@ -169,6 +172,8 @@ def _checked(key: SecretStr) -> SecretStr:
 
 
 def load_settings() -> Settings:
+    # aiohttp reads .netrc along with the proxy variables, and a login for GitHub there would clash with our tokens.
+    os.environ["NETRC"] = os.devnull
     try:
         return Settings()
     except ValidationError as error:

@@ -73,6 +73,13 @@ async def test_the_images_health_check_tells_a_running_server_from_none(server):
 
 
 @pytest.mark.tools
+def test_the_manuals_workflow_passes_actionlint(tmp_path):
+    workflow = tmp_path / "benchmarks.yml"
+    workflow.write_text(re.search("```yaml\n(.*?)```", (ROOT / "docs/setup.md").read_text(), re.S)[1])
+    run("actionlint", workflow)
+
+
+@pytest.mark.tools
 def test_the_dockerfile_passes_hadolint():
     run("hadolint", ROOT / "Dockerfile")
 

@@ -10,7 +10,7 @@ from bot.github import App, GitHubError, RateLimited
 from bot.github.manifest import PERMISSIONS, apps_page
 from bot.jobs.events import SUBSCRIBED
 from bot.model import InputError
-from bot.settings import TUNNEL_HINT, Settings, is_local
+from bot.settings import Settings, is_local, tunnel_hint
 from bot.wiring import open_app
 
 LEVELS = ("read", "write", "admin")
@@ -159,7 +159,8 @@ def judge_hook(hook: Mapping[str, Any], public_url: str | None, page: URL) -> It
         text = f"GitHub sends to {url or 'no address'}, not to {expected}."
         yield Finding("fault", "Webhook", text, f"Change the webhook URL {mend}, or set BENCHWARDEN_PUBLIC_URL.")
     elif is_local(url) and not is_local(str(page)):  # the stand-in can
-        yield Finding("fault", "Webhook", f"GitHub can't reach {url}.", f"{TUNNEL_HINT}\nGive its address {mend}")
+        hint = f"{tunnel_hint(URL(url).port)}\nGive its address {mend}"
+        yield Finding("fault", "Webhook", f"GitHub can't reach {url}.", hint)
     elif url.startswith("http:") or str(hook.get("insecure_ssl")) == "1":
         text = f"GitHub sends to {url} without a verified certificate."
         yield Finding("note", "Webhook", text, f"Use https and turn on SSL verification {mend}")

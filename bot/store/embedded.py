@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 PROGRAMS = ("redis-server", "valkey-server")
 MAX_SOCKET_PATH = 103  # bytes; macOS has the lowest limit
+STOP_SECONDS = 5
 
 
 @asynccontextmanager
@@ -86,10 +87,13 @@ class _Server:
     async def stop(self) -> None:
         if self._child:
             self._child.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                await asyncio.to_thread(self._child.wait, STOP_SECONDS)
+            self._child.kill()  # if it is frozen; what it acknowledged is on disk already
             await asyncio.to_thread(self._child.wait)
             return
-        with suppress(RedisError):
-            async with self._client() as redis:
+        with suppress(RedisError, TimeoutError):
+            async with asyncio.timeout(STOP_SECONDS), self._client() as redis:
                 await redis.shutdown()
 
     async def _has_ended(self) -> bool:

@@ -17,7 +17,7 @@ from bot.github.manifest import PERMISSIONS, Registration, apps_page, convert, m
 from bot.jobs.events import SUBSCRIBED
 from bot.model import InputError
 from bot.report.templates import render
-from bot.settings import TUNNEL_HINT, Credentials, Settings, address, is_local
+from bot.settings import Credentials, Settings, address, is_local, tunnel_hint
 
 log = logging.getLogger(__name__)
 
@@ -116,7 +116,9 @@ class Setup:
             raise InputError("Give the server's public address, such as https://bench.example.com.") from None
         if is_local(url):
             step = "restart with that as BENCHWARDEN_PUBLIC_URL" if self._settings.public_url else "give that here"
-            raise InputError(f"GitHub can't reach {url}. {TUNNEL_HINT} It prints an address: {step}.")
+            raise InputError(
+                f"GitHub can't reach {url}. {tunnel_hint(self._settings.port)} It prints an address: {step}."
+            )
         return url
 
     async def _fetch_keys(self, session: aiohttp.ClientSession, code: str) -> Registration:

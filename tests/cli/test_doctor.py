@@ -51,6 +51,11 @@ async def test_all_is_well(doctor, own_github):
     assert all(text.startswith("ok") for text in found.values())
 
 
+async def test_a_personal_login_in_netrc_is_left_alone(doctor, folder):
+    (folder / "netrc").write_text("machine 127.0.0.1 login author password swordfish\n")
+    assert (await doctor(NETRC=str(folder / "netrc")))[0] == 0
+
+
 async def test_every_fault_is_found_in_one_go(doctor, own_github):
     (installation,) = own_github.installations.values()
     installation.permissions |= {"checks": "read", "actions": "read"}

@@ -15,6 +15,7 @@ from bot.demo.server import Server, eventually
 from tests.story import Story, check, report
 
 OPERATING = Path(__file__).parents[2] / "docs/operating.md"
+NO_APP = dict.fromkeys(["BENCHWARDEN_APP_ID", "BENCHWARDEN_PRIVATE_KEY", "BENCHWARDEN_WEBHOOK_SECRET"], "")
 
 
 async def begin_a_slow_job(story, seconds):
@@ -48,7 +49,8 @@ async def test_sigterm_finishes_the_job_under_way_and_the_log_tells_of_it(own_gi
     assert {line["level"] for line in lines} == {"DEBUG", "INFO"}
 
     signatures = [value for each in own_github.downloads for value in each.query.values() if len(value) > 25]
-    assert own_github.tokens and signatures  # noqa: PT018
+    assert own_github.tokens
+    assert signatures
     for secret in own_github.webhook_secret, own_github.private_key[40:80], *own_github.tokens, *signatures, "eyJ":
         assert secret not in log
     assert not (folder / "data/redis/socket").exists()
@@ -75,8 +77,7 @@ async def test_history_survives_sigkill_and_comes_back_from_a_backup(own_github,
     data.mkdir()
     keys = {"app_id": own_github.app_id, "private_key": own_github.private_key}
     (data / "credentials.json").write_text(json.dumps(keys | {"webhook_secret": own_github.webhook_secret}))
-    unset = dict.fromkeys(["BENCHWARDEN_APP_ID", "BENCHWARDEN_PRIVATE_KEY", "BENCHWARDEN_WEBHOOK_SECRET"], "")
-    async with Server(own_github, folder, **unset) as server:
+    async with Server(own_github, folder, **NO_APP) as server:
         story = Story(own_github, server)
         await story.history(parse=10)
         await server.kill()
@@ -109,9 +110,6 @@ def refusal(own_github, folder, monkeypatch):
         return result.stderr
 
     return run
-
-
-NO_APP = dict.fromkeys(["BENCHWARDEN_APP_ID", "BENCHWARDEN_PRIVATE_KEY", "BENCHWARDEN_WEBHOOK_SECRET"], "")
 
 
 @pytest.mark.parametrize("role", ["web", "worker"])

@@ -57,6 +57,14 @@ async def test_it_is_started_again_when_it_dies_and_has_lost_nothing(folder, cap
             assert await redis.get("key") == b"value"
 
 
+async def test_a_frozen_one_is_stopped_all_the_same(folder, monkeypatch):
+    monkeypatch.setattr("bot.store.embedded.STOP_SECONDS", 0.1)
+    async with embedded_redis(folder) as url:
+        os.kill(process := await process_of(url), signal.SIGSTOP)
+    with pytest.raises(ProcessLookupError):
+        os.kill(process, 0)
+
+
 CRASH = """
 import asyncio, os, pathlib, signal, sys
 from bot.store.embedded import embedded_redis

@@ -1,14 +1,28 @@
 import asyncio
 import os
 import signal
+from contextlib import contextmanager
 
 from redis.asyncio import Redis
 
 from bot.demo.server import Server
+from bot.store.embedded import embedded_redis
+
+
+@contextmanager
+def frozen(process):
+    os.kill(process, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(process, signal.SIGCONT)
 
 
 async def test_health_follows_the_process_and_readiness_follows_redis(own_github, folder):
-    async with Server(own_github, folder, BENCHWARDEN_PUBLIC_URL="") as server:
+    async with (
+        embedded_redis(folder) as url,
+        Server(own_github, folder, REDIS_URL=url, BENCHWARDEN_DRAIN_SECONDS="0") as server,
+    ):
         assert await server.get("/healthz") == await server.get("/readyz") == (200, "ok\n")
         assert (await server.get("/setup"))[0] == 404
         await own_github.ping()
@@ -19,13 +33,13 @@ async def test_health_follows_the_process_and_readiness_follows_redis(own_github
         assert 'benchwarden_webhooks_total{status="401"} 1.0' in metrics
         assert "benchwarden_jobs_set_aside 0.0" in metrics
 
-        async with Redis(unix_socket_path=str(folder / "data/redis/socket")) as redis:
+        async with Redis.from_url(url) as redis:
             process = (await redis.info())["process_id"]
-        os.kill(process, signal.SIGSTOP)
-        try:
+        with frozen(process):
             alive, ready, metrics = await asyncio.gather(*map(server.get, ["/healthz", "/readyz", "/metrics"]))
-        finally:
-            os.kill(process, signal.SIGCONT)
         assert (alive[0], ready, metrics[0]) == (200, (503, "Redis does not answer.\n"), 200)
         assert "benchwarden_jobs_due NaN" in metrics[1]  # not the last figure, which may be long out of date
         assert (await server.get("/readyz"))[0] == 200
+
+        with frozen(process):
+            assert await asyncio.wait_for(server.stop(), 60) == 0
