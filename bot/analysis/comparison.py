@@ -1,21 +1,22 @@
 """Base against head."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from bot.analysis import designs, plain, table
+from bot.analysis import processors, rows
 from bot.analysis.arguments import as_runs, check_policy, check_sides
+from bot.analysis.evidence import Budget
 from bot.analysis.policy import Policy
-from bot.analysis.result import Comparison, Range, Row, Side, Welch
-from bot.analysis.scale import Scale
-from bot.analysis.subjects import Subject, levels_of, subjects_of, with_units
-from bot.analysis.verdicts import judge
-from bot.model import Design, Run, Samples, Sides
+from bot.analysis.result import Comparison, Row
+from bot.analysis.subjects import Subject, subjects_of, with_units
+from bot.analysis.suite import Suite
+from bot.model import Design, Run, Sides
 
 DEFAULT = Policy()
 WEAKEST_FIRST: tuple[Design, ...] = ("separate", "same-machine", "paired")
+HISTORY = 100  # runs; older ones would hardly count
 
 
 def compare(
@@ -27,26 +28,44 @@ def compare(
     policy: Policy = DEFAULT,
     sequential: bool = False,
 ) -> Comparison:
-    """Judge each benchmark of `head` against `base`."""
+    """Judge each benchmark of `head` against `base`.
+
+    `history` is the default branch's runs, oldest first, ending just before `base`. Say `sequential` for paired rounds
+    whose number depended on their results.
+    """
     sides = Sides(as_runs(base, "base"), as_runs(head, "head"), design, as_runs(history, "history"), sequential)
     return compare_suites({"": sides}, policy)
 
 
+@np.errstate(all="ignore")  # NaN marks what is absent or can't be computed
 def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT) -> Comparison:
     """Judge several suites under one false-alarm budget."""
     check_policy(policy)
-    rows: list[Row] = []
+    shared: dict[str, Suite] = {}
+    unmatched: list[Row] = []
     warnings: list[str] = []
-    checks = sum(len(sides.head[0].benchmarks) for sides in suites.values() if sides.head)
-    for suite, sides in suites.items():
-        check_sides(sides)
-        with np.errstate(all="ignore"):
-            rows += _rows(suite, sides, policy, policy.false_alarms / max(checks, 1))
-        warnings += [*sides.warnings, *(text for run in (*sides.base, *sides.head) for text in run.warnings)]
-    used = {sides.design for sides in suites.values()}
-    design = next((design for design in WEAKEST_FIRST if design in used), "separate")
-    history_runs = max((len(sides.history) for sides in suites.values()), default=0)
-    return Comparison(design, tuple(rows), tuple(dict.fromkeys(warnings)), history_runs, policy)
+    for name, given in suites.items():
+        check_sides(given)
+        sides = _prepared(given, policy, name)
+        subjects = subjects_of([*sides.head, *sides.base], policy, name)
+        both, others = _split(subjects, sides)
+        if both:
+            shared[name] = Suite(sides, both)
+        unmatched += rows.unmatched(name, sides, others)
+        unmatched += rows.failed(name, sides, policy)
+        warnings += _warnings(name, sides, both, others)
+
+    checks = max(sum(suite.checks for suite in shared.values()), 1)
+    each = policy.false_alarms / checks
+    judged: list[Row] = []
+    for name, suite in shared.items():
+        judged += rows.judged(name, suite, Budget(policy.false_alarms, each * max(suite.checks, 1), each))
+    warnings += _under_the_floor(judged, shared)
+
+    used = {suite.sides.design for suite in shared.values()} or {sides.design for sides in suites.values()}
+    design = min(used, key=WEAKEST_FIRST.index, default=WEAKEST_FIRST[0])
+    learned = (len(suite.history) for suite in shared.values() if suite.sides.design == "separate")
+    return Comparison(design, (*judged, *unmatched), tuple(dict.fromkeys(warnings)), max(learned, default=0), policy)
 
 
 def decided(comparison: Comparison) -> bool:
@@ -54,68 +73,46 @@ def decided(comparison: Comparison) -> bool:
     return not any(row.gates and row.verdict in ("suspect", "inconclusive") for row in comparison.rows)
 
 
-def _side(runs: Sequence[Run], subject: Subject) -> Side | None:
-    found = [b.samples for run in runs if (b := run.by_key.get(subject.key)) and b.unit == subject.unit]
-    return Side(float(np.median(np.concatenate(found))), np.concatenate(found), len(found)) if found else None
+def _prepared(sides: Sides, policy: Policy, suite: str) -> Sides:
+    history = list(sides.history)[-HISTORY:]
+    base, head, converted = (with_units(runs, policy, suite) for runs in (sides.base, sides.head, history))
+    return replace(sides, base=base, head=head, history=converted)
 
 
-def _range(values: Samples) -> Range | None:
-    return Range(*values.tolist()) if np.isfinite(values).all() else None
+def _split(subjects: Sequence[Subject], sides: Sides) -> tuple[list[Subject], list[Subject]]:
+    """The subjects that both sides have in the same unit, and the others."""
+    base, head = ({(b.key, b.unit) for run in runs for b in run.benchmarks} for runs in (sides.base, sides.head))
+    both = base & head
+    return [s for s in subjects if (s.key, s.unit) in both], [s for s in subjects if (s.key, s.unit) not in both]
 
 
-def _number(value: float) -> float | None:
-    return float(value) if math.isfinite(value) else None
+def _warnings(suite: str, sides: Sides, both: Sequence[Subject], others: Sequence[Subject]) -> Iterator[str]:
+    yield from sides.warnings
+    for run in (*sides.base, *sides.head):
+        yield from run.warnings
+    prefix = f"{suite}: " if suite else ""
+    if both and processors.differ(sides.base, sides.head):
+        before, after = (" and ".join(processors.models_of(runs)) for runs in (sides.base, sides.head))
+        yield f"{prefix}Base and head ran on different CPU models: base on {before}, head on {after}."
+    in_base, in_head = ({key for run in runs for key in run.by_key} for runs in (sides.base, sides.head))
+    if renamed := [s.key[0] for s in others if s.key in in_base and s.key in in_head]:
+        yield f"{prefix}Not compared, since base and head have different units: {_some(renamed)}."
+    failures = {name for run in sides.head for name in run.failures}
+    if flaky := [s.key[0] for s in both if s.key[0] in failures]:
+        yield f"{prefix}Judged by the runs of head in which they did not fail: {_some(flaky)}."
 
 
-def _rows(suite: str, sides: Sides, policy: Policy, chance: float) -> list[Row]:
-    base, head, history = (with_units(runs, policy, suite) for runs in (sides.base, sides.head, sides.history))
-    rows, subjects, pairs = [], [], []
-    for s in subjects_of([*head, *base], policy, suite):
-        old, new = _side(base, s), _side(head, s)
-        if old and new:
-            subjects.append(s)
-            pairs.append((old, new))
-        else:
-            error = next((run.failures[s.key[0]] for run in head if s.key[0] in run.failures), None)
-            reason = "Only head has it." if new else "Only base has it."
-            rows.append(
-                Row(
-                    *s.key, s.unit, s.better, "new" if new else "missing", reason, suite, s.gates, old, new, error=error
-                )
-            )
-    if not subjects:
-        return rows
-    past, before, after = (levels_of(runs, subjects) for runs in (history, base, head))
-    signs = np.array([s.sign for s in subjects], dtype=float)
-    if sides.design == "separate":
-        before = np.vstack([past[-30:], before])
-    scale = Scale.fit(before, after, signs)
-    if sides.design == "paired":
-        evidence = designs.paired(scale.forward(before), scale.forward(after), chance, sides.sequential)
-    else:
-        allowance = 0.2 if sides.design == "separate" else 0.08
-        evidence = designs.unpaired(scale.forward(before), scale.forward(after), chance, allowance)
-    found = judge(evidence, scale, subjects, 0 if sides.design == "paired" else 0.1)
-    f = plain.figures([plain.Pool(old.values) for old, _ in pairs], [plain.Pool(new.values) for _, new in pairs], signs)
-    for j, (s, (old, new)) in enumerate(zip(subjects, pairs, strict=True)):
-        rows.append(
-            Row(
-                *s.key,
-                s.unit,
-                s.better,
-                *found.outcomes[j],
-                suite,
-                s.gates,
-                old,
-                new,
-                _number(found.reference[j]),
-                _range(found.change[:, j]),
-                _range(found.difference[:, j]),
-                _number(found.floor[j]),
-                _number(found.noise[j]),
-                _range(np.array([new.median - old.median, f.low[j], f.high[j]])),
-                Welch(float(f.t[j]), float(f.df[j]), float(f.p[j])) if np.isfinite(f.t[j]) else None,
-                past[~np.isnan(past[:, j]), j] if table.count(past[:, j : j + 1])[0] else None,
-            )
+def _under_the_floor(judged: Sequence[Row], suites: Mapping[str, Suite]) -> Iterator[str]:
+    """Whoever lowers the minimum change expects to be told of such changes."""
+    subjects = (subject for suite in suites.values() for subject in suite.subjects)
+    lowered = [(s, row) for s, row in zip(subjects, judged, strict=True) if 0 < s.min_change < DEFAULT.min_change]
+    if names := [row.name for s, row in lowered if row.gates and (row.floor or 0) > 2 * s.min_change]:
+        yield (
+            f"The minimum change is well under what the noise lets one see in {_some(names)}. "
+            "`benchwarden noise` says what would help."
         )
-    return rows
+
+
+def _some(names: Sequence[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    return ", ".join(distinct[:3]) + (f" and {len(distinct) - 3:,} more" if len(distinct) > 3 else "")

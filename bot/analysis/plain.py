@@ -3,7 +3,6 @@
 They are shown beside each verdict. They take every sample as independent, so no verdict rests on them.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,69 +10,71 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from bot.analysis import student
-from bot.model import Samples
+from bot.analysis import student, table
+from bot.model import Benchmark, Samples
 
 # Resamples spread evenly over the possible ones, which makes them more precise than 5,000 random ones.
 RESAMPLES = 2000
-BATCH = 64  # benchmarks resampled at once: few enough to stay in the processor's cache
 
 
 @dataclass(frozen=True)
-class Figures:
-    """One value a benchmark in each array, NaN where it can't be computed."""
-
-    base_median: Samples
-    head_median: Samples
-    low: Samples  # the 95% interval of head's median less base's
-    high: Samples
-    t: Samples  # positive when base's mean is the larger
-    df: Samples
-    p: Samples
-
-
-@dataclass(frozen=True, slots=True)
 class Pool:
-    """One side's samples of one benchmark."""
+    """One side's samples. One value a benchmark in each array."""
 
-    values: Samples
-    summary: tuple[float, int] | None = None  # standard deviation and count, where the tool kept no samples
-
-
-def figures(base: Sequence[Pool], head: Sequence[Pool], signs: Samples) -> Figures:
-    by_size = defaultdict(list)
-    for position, (before, after) in enumerate(zip(base, head, strict=True)):
-        by_size[len(before.values), len(after.values)].append(position)
-    moments = np.empty((2, 4, len(base)))
-    interval = np.full((2, len(base)), np.nan)
-    for sizes, positions in by_size.items():
-        for start in range(0, len(positions), BATCH):
-            batch = positions[start : start + BATCH]
-            tables = [np.sort([side[position].values for position in batch]) for side in (base, head)]
-            moments[:, :, batch] = [_moments(table) for table in tables]
-            if min(sizes) > 1:
-                interval[:, batch] = _interval(*tables)
-    for side, pools in enumerate((base, head)):
-        for position, pool in enumerate(pools):
-            if pool.summary:
-                moments[side, 2:, position] = pool.summary
-    t, df = _welch(moments[:, 1], moments[:, 2], moments[:, 3])
-    return Figures(moments[0, 0], moments[1, 0], interval[0], interval[1], t, df, student.tail(-signs * t, df))
+    samples: Sequence[Samples]
+    median: Samples
+    mean: Samples
+    deviation: Samples  # NaN for a single value
+    scatter: Samples  # the deviation as the quartiles have it, which a cold first sample can't inflate
+    size: Samples
+    extremes: Samples  # two rows: lowest and highest
 
 
-def _moments(ordered: Samples) -> list[Samples]:
-    """Each row's median, mean, standard deviation and size."""
-    rows, size = ordered.shape
-    median = ordered[:, (size - 1) // 2] / 2 + ordered[:, size // 2] / 2
-    centred = ordered - median[:, None]  # so that constant samples have a deviation of exactly zero
-    deviation = centred.std(axis=1, ddof=1) if size > 1 else np.full(rows, np.nan)
-    return [median, median + centred.mean(axis=1), deviation, np.full(rows, size)]
+def pool(benchmarks: Sequence[Sequence[Benchmark]]) -> Pool:
+    """Each entry is one benchmark, as each run of the side measured it."""
+    samples = [runs[0].samples if len(runs) == 1 else np.concatenate([b.samples for b in runs]) for runs in benchmarks]
+    figures = np.empty((7, len(samples)))
+    for positions, batch in table.batches(samples):
+        figures[:, positions] = _describe(np.sort(batch, axis=0))
+    median, mean, deviation, scatter, size = figures[:5]
+    for position, (only, *others) in enumerate(benchmarks):
+        if only.spread is not None and not others and len(only.samples) == 1:
+            deviation[position] = scatter[position] = only.spread
+            size[position] = only.count or 1
+    return Pool(samples, median, mean, deviation, scatter, size, figures[5:])
 
 
-def _welch(mean: Samples, deviation: Samples, size: Samples) -> tuple[Samples, Samples]:
-    variance = deviation**2 / size
-    total = np.where(variance.sum(axis=0) > 0, variance.sum(axis=0), np.nan)
-    return (mean[0] - mean[1]) / np.sqrt(total), 1 / ((variance / total) ** 2 / (size - 1)).sum(axis=0)
+def _describe(ordered: Samples) -> list[Samples]:
+    size, width = ordered.shape
+    median = ordered[(size - 1) // 2] / 2 + ordered[size // 2] / 2
+    centred = ordered - median  # so that constant samples have a deviation of exactly zero
+    deviation = centred.std(axis=0, ddof=1) if size > 1 else np.full(width, np.nan)
+    quarter = (size + 1) // 4
+    scatter = (ordered[-1 - quarter] - ordered[quarter]) / 1.35 if size > 3 else table.filled(deviation)
+    return [median, median + centred.mean(axis=0), deviation, scatter, np.full(width, size), ordered[0], ordered[-1]]
+
+
+def welch(base: Pool, head: Pool, signs: Samples) -> Samples:
+    """Three rows: t, which is positive when base's mean is the larger, its degrees of freedom, and p."""
+    before, after = base.deviation**2 / base.size, head.deviation**2 / head.size
+    total = before + after
+    t = (base.mean - head.mean) / np.sqrt(total)
+    df = 1 / ((before / total) ** 2 / (base.size - 1) + (after / total) ** 2 / (head.size - 1))
+    p = np.full_like(t, np.nan)
+    if (known := np.isfinite(t) & (df > 0)).any():
+        p[known] = student.tail(-(signs * t)[known], df[known])
+    return np.array([t, df, p])
+
+
+def median_difference(base: Pool, head: Pool) -> Samples:
+    """Three rows: head's median less base's, and the ends of its 95% bootstrap interval."""
+    interval = np.full((2, len(base.samples)), np.nan)
+    several = [j for j, pair in enumerate(zip(base.samples, head.samples, strict=True)) if min(map(len, pair)) > 1]
+    for group, before in table.batches([base.samples[j] for j in several]):
+        positions = np.take(several, group)
+        for members, after in table.batches([head.samples[j] for j in positions]):
+            interval[:, positions[members]] = _interval(np.sort(before.T[members]), np.sort(after.T))
+    return np.vstack([head.median - base.median, interval])
 
 
 def _interval(base: Samples, head: Samples) -> Samples:

@@ -32,6 +32,19 @@ class Welch:
         return {"t": self.t, "df": self.df, "p": self.p}
 
 
+@dataclass(frozen=True, slots=True)
+class Modes:
+    """The two values that a metric jumps between, and the share of each side's samples at the higher one."""
+
+    low: float
+    high: float
+    base_share: float
+    head_share: float
+
+    def to_dict(self) -> dict[str, float]:
+        return {"low": self.low, "high": self.high, "base_share": self.base_share, "head_share": self.head_share}
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Side:
     median: float
@@ -65,6 +78,7 @@ class Row:
     welch: Welch | None = None
     history: Samples | None = None  # its level in each earlier run that has it, oldest first
     error: str | None = None  # why head has no number
+    modes: Modes | None = None
 
     def to_dict(self) -> dict[str, Any]:
         parts = {
@@ -74,6 +88,7 @@ class Row:
             "difference": self.difference,
             "median_difference": self.median_difference,
             "welch": self.welch,
+            "modes": self.modes,
         }
         return {
             "name": self.name,
@@ -168,7 +183,7 @@ class Series:
     better: Better
     values: Samples  # one for each run, NaN where absent
     noise: float | None  # relative standard deviation from run to run
-    floor: float | None
+    floor: float | None  # for a pull request that is measured once
     suite: str = ""
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from bot.analysis.policy import Policy, matches
 from bot.model import Benchmark, Better, Key, Run, Samples
+from bot.model.units import normalise
 
 KNOWN_UNITS = ("s", "B", "ops/s")  # any other unit is free text, which a rule may overrule
 
@@ -29,6 +30,15 @@ class Subject:
     def sign(self) -> int:
         """The direction in which it gets worse."""
         return 1 if self.better == "lower" else -1
+
+    @property
+    def timed(self) -> bool:
+        """Whether it may depend on the speed of the machine."""
+        return not self.exact and self.unit != "B"
+
+
+def signs_of(subjects: Sequence[Subject]) -> Samples:
+    return np.array([subject.sign for subject in subjects], dtype=float)
 
 
 def subjects_of(runs: Sequence[Run], policy: Policy, suite: str) -> list[Subject]:
@@ -67,8 +77,6 @@ def with_units(runs: Sequence[Run], policy: Policy, suite: str) -> Sequence[Run]
     def convert(benchmark: Benchmark) -> Benchmark:
         if benchmark.unit in KNOWN_UNITS or not (text := stated(benchmark.key)):
             return benchmark
-        from bot.model.units import normalise
-
         unit = normalise(text)
         spread = benchmark.spread and benchmark.spread * unit.scale
         better = "higher" if unit.name == "ops/s" else benchmark.better
@@ -77,16 +85,21 @@ def with_units(runs: Sequence[Run], policy: Policy, suite: str) -> Sequence[Run]
     return [replace(run, benchmarks=tuple(map(convert, run.benchmarks))) for run in runs]
 
 
+def measurements_of(runs: Sequence[Run], subjects: Sequence[Subject]) -> list[list[Benchmark]]:
+    """For each subject, what each run measured of it in its unit."""
+    return [[b for run in runs if (b := run.by_key.get(s.key)) and b.unit == s.unit] for s in subjects]
+
+
 def levels_of(runs: Sequence[Run], subjects: Sequence[Subject]) -> Samples:
     """A runs x subjects table of medians: NaN where a run lacks the benchmark, or has it in another unit."""
     keys = [subject.key for subject in subjects]
     table = np.array([list(map(run.levels.get, keys)) for run in runs], dtype=float).reshape(len(runs), len(keys))
-    for position, column in other_units(runs, subjects):
+    for position, column in _other_units(runs, subjects):
         table[position, column] = np.nan
     return table
 
 
-def other_units(runs: Sequence[Run], subjects: Sequence[Subject]) -> list[tuple[int, int]]:
+def _other_units(runs: Sequence[Run], subjects: Sequence[Subject]) -> list[tuple[int, int]]:
     """The run and the subject, by position, wherever the two disagree about the unit."""
     units = {subject.unit for subject in subjects}
     if len(units) == 1 and units == {benchmark.unit for run in runs for benchmark in run.benchmarks}:

@@ -9,17 +9,11 @@ from bot.analysis.evidence import Evidence
 from bot.analysis.result import Verdict
 from bot.analysis.scale import Scale
 from bot.analysis.subjects import Subject
+from bot.analysis.table import Mask
 from bot.model import Samples
 
 ROUNDING = 1e-9  # a change of exactly the minimum counts, whichever way its last bit fell
-
-OUTCOMES: tuple[tuple[Verdict, str], ...] = (
-    ("regressed", "Worse by more than noise explains."),
-    ("improved", "Better by more than noise explains."),
-    ("suspect", "Looks worse, but noise could explain it; measuring again would settle it."),
-    ("unchanged", "The range rules out a change that matters."),
-    ("inconclusive", "Too noisy to tell whether it changed."),
-)
+TOLERANCE = 0.1  # what a range must rule out for `unchanged`, unless rounds can narrow it at will
 
 
 @dataclass(frozen=True)
@@ -31,27 +25,72 @@ class Judgement:
     difference: Samples  # three rows: estimate, low and high
     change: Samples  # likewise
     floor: Samples
-    noise: Samples
 
 
 def judge(evidence: Evidence, scale: Scale, subjects: Sequence[Subject], tolerance: float) -> Judgement:
+    shift, reference = evidence.shift, scale.back(evidence.reference)
+    difference, change = ranges(evidence, scale)
+    matters = np.maximum(_least_difference(reference, subjects), tolerance * np.abs(reference))
+    large = is_large(evidence, scale, subjects)
+    off_zero = (shift > evidence.below) | (-shift > evidence.above)
+    small = (np.abs(difference).max(axis=0) <= matters) & ~(large & off_zero)
+    with_machine = scale.back(evidence.reference + shift + evidence.excused) - reference
+    hidden = (evidence.excused > 0) & (scale.sign * with_machine > matters)
+    exact = evidence.bar == 0
+    assumed = np.isnan(evidence.noise)
+    worse, better = large & (shift > evidence.bar), large & (-shift > evidence.better_bar)
+    suspect = large & (shift > evidence.suspect_bar)
+
+    cases: list[tuple[Mask, Verdict, str]] = [
+        (worse & exact, "regressed", "Worse, and it repeats exactly."),
+        (worse, "regressed", "Worse by more than noise explains."),
+        (better & exact, "improved", "Better, and it repeats exactly."),
+        (better, "improved", "Better by more than noise explains."),
+        (
+            suspect & assumed,
+            "suspect",
+            "Looks worse, but there are too few runs to know the noise. More would settle it.",
+        ),
+        (suspect, "suspect", "Looks worse, but noise could explain it. Measuring again would settle it."),
+        (small & hidden, "inconclusive", "The whole suite ran slower, though by no more than a slow machine explains."),
+        (small & exact & (shift == 0), "unchanged", "Exactly the same."),
+        (small, "unchanged", "The range rules out a change that matters."),
+        (assumed, "inconclusive", "There are too few runs to know the noise, so only a large change would show."),
+        (large & off_zero, "inconclusive", "It moved, but no further than some benchmark of a report does by chance."),
+        (np.ones_like(large), "inconclusive", "Too noisy to tell whether it changed."),
+    ]
+    outcomes = [cases[first][1:] for first in np.argmax([case[0] for case in cases], axis=0).tolist()]
+    return Judgement(outcomes, reference, difference, change, floor_of(evidence, scale, subjects))
+
+
+def is_large(evidence: Evidence, scale: Scale, subjects: Sequence[Subject]) -> Mask:
+    """Whether the estimate reaches the minimum change, in either direction."""
     reference = scale.back(evidence.reference)
+    difference = np.abs(scale.back(evidence.reference + evidence.shift) - reference)
+    return (difference >= _least_difference(reference, subjects) * (1 - ROUNDING)) & (np.abs(evidence.shift) > ROUNDING)
+
+
+def _least_difference(reference: Samples, subjects: Sequence[Subject]) -> Samples:
+    """The smallest difference from `reference` that counts."""
     min_change = np.array([subject.min_change for subject in subjects])
     min_difference = np.array([subject.min_difference for subject in subjects])
-    least = np.maximum(min_change * np.abs(reference), min_difference)
-    matters = np.maximum(least, tolerance * np.abs(reference))
-    shift, reach = evidence.shift, scale.sign * evidence.margin
-    difference = scale.back(evidence.reference + np.array([shift, shift - reach, shift + reach])) - reference
-    large = np.abs(difference[0]) >= least * (1 - ROUNDING)
-    tests = [
-        large & (shift > evidence.bar),
-        large & (-shift > evidence.better_bar),
-        large & (shift > evidence.suspect_bar),
-        (np.abs(difference).max(axis=0) <= matters) & (~large | (np.abs(shift) <= evidence.margin)),
-        np.ones_like(large),
-    ]
-    needed = np.maximum(evidence.bar, scale.forward(reference + scale.sign * least) - evidence.reference)
-    floor = np.abs(scale.back(evidence.reference + needed + evidence.slack) / reference - 1)
-    change = np.where((reference > 0) & (reference + difference[0] >= 0), difference / reference, np.nan)
-    outcomes = [OUTCOMES[first] for first in np.argmax(tests, axis=0)]
-    return Judgement(outcomes, reference, difference, change, floor, evidence.noise)
+    least: Samples = np.maximum(min_change * np.abs(reference), min_difference)
+    return least
+
+
+def ranges(evidence: Evidence, scale: Scale) -> tuple[Samples, Samples]:
+    """The difference and the change, each as estimate, low and high."""
+    reference, shift = scale.back(evidence.reference), evidence.shift
+    best, worst = shift - evidence.below, shift + evidence.above
+    ends = np.where(scale.sign > 0, [best, worst], [worst, best])
+    difference = scale.back(evidence.reference + np.array([shift, *ends])) - reference
+    has_ratio = (reference > 0) & (reference + difference[0] >= 0)
+    return difference, np.where(has_ratio, np.maximum(difference / reference, -1), np.nan)
+
+
+def floor_of(evidence: Evidence, scale: Scale, subjects: Sequence[Subject]) -> Samples:
+    """The smallest worsening that is called a regression four times in five."""
+    reference = scale.back(evidence.reference)
+    least = scale.forward(reference + scale.sign * _least_difference(reference, subjects)) - evidence.reference
+    needed = np.maximum(evidence.bar, least) + evidence.slack
+    return np.abs(scale.back(evidence.reference + needed) / reference - 1)

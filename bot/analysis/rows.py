@@ -1,0 +1,125 @@
+"""Turns the analysis's arrays into one Row a benchmark."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from bot.analysis import plain
+from bot.analysis.evidence import Budget
+from bot.analysis.policy import Policy
+from bot.analysis.result import Modes, Range, Row, Side, Welch
+from bot.analysis.subjects import Subject, measurements_of, subject_of
+from bot.analysis.suite import Suite
+from bot.analysis.verdicts import TOLERANCE, judge
+from bot.model import Benchmark, Samples, Sides
+
+
+def judged(name: str, suite: Suite, budget: Budget) -> Iterator[Row]:
+    evidence = suite.evidence(budget)
+    found = judge(evidence, suite.scale, suite.subjects, 0 if suite.sides.design == "paired" else TOLERANCE)
+    base, head = (
+        _sides(pool, measured) for pool, measured in zip((suite.base, suite.head), suite.measured, strict=True)
+    )
+    reference, floor = numbers(found.reference), numbers(found.floor)
+    noise = numbers(np.where(suite.scale.logarithmic, evidence.noise, np.nan))
+    change, difference = ranges(found.change), ranges(found.difference)
+    medians = ranges(plain.median_difference(suite.base, suite.head))
+    welch = [
+        Welch(*figures) if figures else None
+        for figures in _finite(plain.welch(suite.base, suite.head, suite.scale.sign))
+    ]
+    history = [column[column == column] for column in suite.history.T]
+    for j, subject in enumerate(suite.subjects):
+        verdict, reason = found.outcomes[j]
+        modes = suite.modes.get(j)
+        yield Row(
+            *subject.key,
+            unit=subject.unit,
+            better=subject.better,
+            verdict=verdict,
+            reason=f"{reason} {_shares(modes, subject.unit)}" if modes else reason,
+            suite=name,
+            gates=subject.gates,
+            base=base[j],
+            head=head[j],
+            reference=reference[j],
+            change=change[j],
+            difference=difference[j],
+            floor=floor[j],
+            noise=noise[j],
+            median_difference=medians[j],
+            welch=welch[j],
+            history=history[j] if len(history[j]) else None,
+            modes=modes,
+        )
+
+
+def unmatched(name: str, sides: Sides, subjects: Sequence[Subject]) -> Iterator[Row]:
+    """Rows for the benchmarks that only one side has, or has in that unit."""
+    failures = _failures(sides)
+    measured = zip(subjects, measurements_of(sides.base, subjects), measurements_of(sides.head, subjects), strict=True)
+    for subject, before, after in measured:
+        error = None if after else failures.get(subject.key[0])
+        if not after:
+            reason = "It failed in head." if error else "Only base has it."
+        elif any(subject.key in run.by_key for run in sides.base):
+            reason = "Base has it in another unit, so the two can't be compared."
+        else:
+            reason = "Only head has it."
+        yield Row(
+            *subject.key,
+            unit=subject.unit,
+            better=subject.better,
+            verdict="new" if after else "missing",
+            reason=reason,
+            suite=name,
+            gates=subject.gates,
+            base=_side(before),
+            head=_side(after),
+            error=error,
+        )
+
+
+def failed(name: str, sides: Sides, policy: Policy) -> Iterator[Row]:
+    """Rows for the benchmarks that failed in head, and that neither side has a number for."""
+    measured = {benchmark.name for run in (*sides.base, *sides.head) for benchmark in run.benchmarks}
+    for benchmark, error in _failures(sides).items():
+        subject = subject_of(Benchmark(benchmark, np.zeros(1)), policy, name)
+        if benchmark not in measured and not subject.ignore:
+            yield Row(*subject.key, "s", "lower", "missing", "It failed in head.", name, subject.gates, error=error)
+
+
+def numbers(values: Samples) -> list[float | None]:
+    return [value if math.isfinite(value) else None for value in values.tolist()]
+
+
+def ranges(rows: Samples) -> list[Range | None]:
+    return [Range(*figures) if figures else None for figures in _finite(rows)]
+
+
+def _finite(rows: Samples) -> list[list[float] | None]:
+    return [column if math.isfinite(sum(column)) else None for column in rows.T.tolist()]
+
+
+def _failures(sides: Sides) -> dict[str, str]:
+    return {name: error for run in sides.head for name, error in run.failures.items()}
+
+
+def _sides(pool: plain.Pool, measured: Sequence[Sequence[Benchmark]]) -> list[Side]:
+    return list(map(Side, pool.median.tolist(), pool.samples, map(len, measured)))
+
+
+def _side(runs: Sequence[Benchmark]) -> Side | None:
+    if not runs:
+        return None
+    samples = np.concatenate([benchmark.samples for benchmark in runs])
+    return Side(runs[0].median if len(runs) == 1 else float(np.median(samples)), samples, len(runs))
+
+
+def _shares(modes: Modes, unit: str) -> str:
+    low, high = (f"{value:.3g} {unit}".rstrip() for value in (modes.low, modes.high))
+    return (
+        f"It jumps between {low} and {high}: the higher came up in {modes.base_share:.0%} of base's measurements "
+        f"and {modes.head_share:.0%} of head's."
+    )
