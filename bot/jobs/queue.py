@@ -70,9 +70,10 @@ class Queue:
         """How many jobs are running or waiting for a worker."""
         async with self._docket.redis() as client:
             counts = cast(Redis, client).pipeline()
-            counts.xlen(self._docket.stream_key).zcount(self._docket.queue_key, 0, time.time())
-            ready, late, behind_their_lane = await counts.get(self._docket.parked_total_key).execute()
-            return int(ready + late + int(behind_their_lane or 0))
+            counts.xlen(self._docket.stream_key)
+            counts.zcount(self._docket.queue_key, 0, time.time())
+            counts.get(self._docket.parked_total_key)  # those whose lane is full
+            return sum(int(each or 0) for each in await counts.execute())
 
     async def work(self, run: Callable[[str], Awaitable[float | None]], *, concurrency: int, lease: float) -> None:
         """Run jobs until cancelled, then finish those under way. `run` returns seconds until another try, or None."""

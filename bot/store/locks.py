@@ -20,9 +20,10 @@ async def hold(redis: Redis, key: str, lease: float) -> AsyncIterator[None]:
         raise Busy(key)
     clock = asyncio.get_running_loop().time
     safe = lease * 0.8
+    held = True  # cancelling isn't enough: on Python 3.11, redis-py can swallow it
 
     async def renew(deadline: asyncio.Timeout) -> None:
-        while True:
+        while held:
             await asyncio.sleep(lease / 5)
             asked = clock()
             try:
@@ -32,7 +33,7 @@ async def hold(redis: Redis, key: str, lease: float) -> AsyncIterator[None]:
                 until = asked
             except RedisError:
                 continue
-            if not deadline.expired():
+            if held and not deadline.expired():
                 deadline.reschedule(until)
 
     try:
@@ -41,6 +42,7 @@ async def hold(redis: Redis, key: str, lease: float) -> AsyncIterator[None]:
             try:
                 yield
             finally:
+                held = False
                 renewing.cancel()
     finally:
         with suppress(RedisError):
