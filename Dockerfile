@@ -3,7 +3,7 @@ WORKDIR /source
 COPY requirements.txt ./
 RUN python -m venv --without-pip /opt/benchwarden \
  && pip --python /opt/benchwarden install --no-cache-dir --only-binary :all: --require-hashes -r requirements.txt
-COPY pyproject.toml README.md ./
+COPY pyproject.toml LICENSE README.md ./
 COPY bot bot
 COPY templates templates
 RUN pip --python /opt/benchwarden install --no-cache-dir --no-deps .

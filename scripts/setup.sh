@@ -57,3 +57,18 @@ redis_server() {
     apt_install redis-server || brew_install redis || conda_install redis-server ||
     { say "Could not install Redis. Put redis-server or valkey-server on PATH, then try again."; exit 2; }
 }
+
+# What `scripts/test --all` needs besides.
+optional_programs() {
+  local debian=() linters=() program
+  have chromium || have chromium-browser || debian+=(chromium fonts-dejavu-core)
+  have initdb || compgen -G "/usr/lib/postgresql/*/bin/initdb" >/dev/null || debian+=(postgresql)
+  have shellcheck || debian+=(shellcheck)
+  for program in actionlint caddy docker-compose kustomize; do
+    have "$program" || linters+=("$program")
+  done
+  ((!${#debian[@]})) || apt_install "${debian[@]}" ||
+    { say "Install these yourself, then try again: ${debian[*]}"; exit 2; }
+  ((!${#linters[@]})) || conda_install "${linters[@]}" ||
+    { say "Put micromamba, mamba or conda on PATH, or install these yourself: ${linters[*]}"; exit 2; }
+}

@@ -18,7 +18,7 @@ from bot.jobs.work import Work
 async def finished(work: Work, run: WorkflowRun) -> None:
     artifacts = [] if run.conclusion == "skipped" else await wanted_artifacts(work, run)
     if not artifacts and not await is_benchmark_workflow(work, run):
-        return None
+        return
     if run.event == "merge_group":
         await review.report(work, review.queue_key(run.head_sha), run, artifacts)
         return
@@ -28,7 +28,7 @@ async def finished(work: Work, run: WorkflowRun) -> None:
         on_default = run.head_branch in (work.repository.default_branch, (await work.store.watch()).branch)
         await _measured_a_branch(work, run, artifacts, on_default=on_default)
     elif run.event not in heads.PULL_EVENTS:
-        return None
+        return
     for number in await _pulls_of(work, run, search=not on_default):
         await review.report(work, review.pull_key(number), run, artifacts)
 
