@@ -36,7 +36,10 @@ def _facts(row: Row, alpha: float) -> Iterator[tuple[str, str]]:
         span = f" (95% range {span})" if (span := wording.span(row)) else ""
         yield "Change", phrase(f"{change}{span}, from {base} to {head}", 300)
     if row.base and row.reference is not None and row.history is not None:
-        yield "Held against", f"{phrase(wording.levels(row)[0])}, the level of the base and the runs before it"
+        yield (
+            "Held against",
+            f"{phrase(wording.levels(row)[0])}, what the base and the runs before it predict for this run",
+        )
     if row.floor is not None:
         yield "Floor", f"a worsening of {wording.percent(row.floor)} would be caught four times in five"
     if row.noise is not None:
@@ -44,6 +47,8 @@ def _facts(row: Row, alpha: float) -> Iterator[tuple[str, str]]:
     for name, side in ("Base", row.base), ("Head", row.head):
         if side:
             yield name, phrase(_samples(side, row.unit), 600)
+    if row.modes:
+        yield "Two values", phrase(wording.modes(row), 300)
     if row.history is not None and len(row.history):
         yield "History", _history(row, row.history[-_HISTORY:].tolist())
     if figures := wording.statistics(row, alpha):

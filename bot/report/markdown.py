@@ -104,7 +104,7 @@ def _change(row: Row, context: Context) -> str:
     span = wording.span(row)
     if span and row.change and row.difference:
         span += f", {wording.amounts(row.difference, row.unit)}"
-    return stacked(words, span)
+    return stacked(words, "; ".join(filter(None, [span, wording.modes(row)])))
 
 
 def _excuses(row: Row, context: Context) -> list[str]:
@@ -188,7 +188,7 @@ def _by_verdict(rows: Sequence[Row], context: Context, suites: bool) -> Iterator
         heading = table_row(f"**{wording.capital(verdict)}**") + "\n"
         for row in group:
             excuses = "".join(f" *({excuse})*" for excuse in _excuses(row, context))
-            change = stacked(unbroken(wording.change(row)), wording.span(row))
+            change = stacked(unbroken(wording.change(row)), wording.modes(row) or wording.span(row))
             floor = "–" if row.floor is None else wording.percent(row.floor)
             yield heading + table_row(label(row, suite=suites) + excuses, *_levels(row), change, floor)
             heading = ""

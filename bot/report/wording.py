@@ -157,6 +157,15 @@ def span(item: Changed) -> str:
     return " to ".join(_size(item, end, item.change) for end in sorted((low, high), key=abs))
 
 
+def modes(row: Row) -> str:
+    """For a metric that jumps between two values, where any single level would mislead."""
+    if not row.modes:
+        return ""
+    low, high = (amount(level, row.unit) for level in (row.modes.low, row.modes.high))
+    base, head = percent(row.modes.base_share), percent(row.modes.head_share)
+    return f"{high} rather than {low} in {base} of base's samples and {head} of head's"
+
+
 def statistics(row: Row, alpha: float) -> list[str]:
     """The plain figures over the samples. They know nothing of the noise between processes or jobs."""
     lines = []

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from bot.analysis.result import Modes
 from bot.report.context import Acceptance, Baseline, Context
 from bot.report.markdown import comment
 from tests.report.examples import BASE, PULL, Rendered, comparison, one_sided, quiet, row, side
@@ -76,6 +77,11 @@ def test_a_doubtful_baseline_is_labelled():
 )
 def test_the_summary_says_what_the_noise_rests_on(result, source):
     assert source in above_the_fold(comment(result, PULL))
+
+
+def test_a_two_valued_metric_shows_its_shares():
+    text = comment(comparison(row(unit="unitless", modes=Modes(0.0, 0.25, 0.2, 0.8))))
+    assert text.count("0.25 rather than 0 in 20% of base's samples and 80% of head's") == 2
 
 
 def test_trouble_comes_before_the_numbers():
