@@ -38,7 +38,7 @@ def _facts(row: Row, alpha: float) -> Iterator[tuple[str, str]]:
     if row.base and row.reference is not None and row.history is not None:
         yield (
             "Held against",
-            f"{phrase(wording.levels(row)[0])}, what the base and the runs before it predict for this run",
+            f"{phrase(wording.levels(row)[0])}, as expected from the base and the runs before it",
         )
     if row.floor is not None:
         yield "Floor", f"a worsening of {wording.percent(row.floor)} would be caught four times in five"
@@ -47,8 +47,6 @@ def _facts(row: Row, alpha: float) -> Iterator[tuple[str, str]]:
     for name, side in ("Base", row.base), ("Head", row.head):
         if side:
             yield name, phrase(_samples(side, row.unit), 600)
-    if row.modes:
-        yield "Two values", phrase(wording.modes(row), 300)
     if row.history is not None and len(row.history):
         yield "History", _history(row, row.history[-_HISTORY:].tolist())
     if figures := wording.statistics(row, alpha):

@@ -133,4 +133,4 @@ def _aligned(cells: Sequence[str], widths: tuple[int, int, int]) -> str:
 
 def _figures(row: Row, alpha: float) -> list[str]:
     reason = row.reason if row.floor is None else f"{row.reason} Floor: {wording.percent(row.floor)}."
-    return [reason, wording.modes(row), *wording.statistics(row, alpha)]
+    return [reason, *wording.statistics(row, alpha)]

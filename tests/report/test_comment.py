@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.analysis.result import Modes
+from bot.analysis import Modes
 from bot.report.context import Acceptance, Baseline, Context
 from bot.report.markdown import comment
 from tests.report.examples import BASE, PULL, Rendered, comparison, one_sided, quiet, row, side

@@ -22,7 +22,7 @@ def test_it_gives_the_samples_history_test_floor_and_reason():
         "parse: regressed",
         "The reason.",
         "Change: 21% slower (95% range 12% to 30%), from 298 ms to 361 ms",
-        "Held against: 298 ms, what the base and the runs before it predict for this run",
+        "Held against: 298 ms, as expected from the base and the runs before it",
         "Floor: a worsening of 11% would be caught four times in five",
         "Noise: 3% (one standard deviation)",
         "Base: median 300 ms (3 samples in 1 run: 310 ms, 290 ms, 300 ms)",
