@@ -6,9 +6,9 @@ import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
-from docket import ConcurrencyLimit, Docket, Retry, TaskCall, Worker
+from docket import ConcurrencyLimit, CurrentDocket, Docket, Retry, Worker
 from pydantic import BaseModel, Field
 from redis.asyncio import Redis
 from redis.exceptions import RedisError
@@ -18,6 +18,7 @@ from bot.github import Repository
 PER_LANE = 4  # jobs at once, across all workers
 ENQUEUE_TIMEOUT = 5  # GitHub waits ten seconds for our answer
 POLL = timedelta(milliseconds=100)
+RETRY = Retry.forever(delay=timedelta(seconds=5))
 
 
 class Job(BaseModel):
@@ -39,35 +40,50 @@ class NotQueued(Exception):
     """Redis is down, frozen or full."""
 
 
+# Id, time, lane and body. It is pickled, so it holds nothing of ours.
+Entry: TypeAlias = tuple[str, datetime | None, str, str]
+
+
 async def _placeholder(lane: str, body: str) -> None:
     """pydocket adds a task only if it knows its name. A worker puts the real one in its place."""
+
+
+async def _unbundle(entries: list[Entry], docket: Docket = CurrentDocket(), retry: Retry = RETRY) -> None:  # noqa: B008
+    calls = [docket.call("job", when=at, key=key)(lane, body) for key, at, lane, body in entries]
+    for execution in await docket.add_many(calls):
+        if execution.schedule_exception:
+            raise execution.schedule_exception
 
 
 class Queue:
     def __init__(self, docket: Docket) -> None:
         self._docket = docket
-        self._calls: list[TaskCall] = []
-        self._writing: asyncio.Task[None] | None = None  # the write that will take `_calls`
+        self._entries: list[Entry] = []
+        self._writing: asyncio.Task[None] | None = None  # the write that will take `_entries`
         docket.register(_placeholder, names=["job"])
+        docket.register(_unbundle, names=["bundle"])
 
     async def add(self, job: Job, *, at: datetime | None = None) -> None:
         """Returns once Redis has the job. Those added in one turn of the event loop share a write."""
-        self._calls.append(self._docket.call("job", when=at, key=job.id)(job.lane, job.model_dump_json()))
+        self._entries.append((job.id, at, job.lane, job.model_dump_json()))
         self._writing = self._writing or asyncio.create_task(self._write())
         await asyncio.shield(self._writing)
 
     async def _write(self) -> None:
-        calls, self._calls, self._writing = self._calls, [], None
+        entries, self._entries, self._writing = self._entries, [], None
         try:
             async with asyncio.timeout(ENQUEUE_TIMEOUT):
-                for execution in await self._docket.add_many(calls):
-                    if execution.schedule_exception:  # Redis is full, say, or read-only
-                        raise execution.schedule_exception
+                match entries:
+                    case [(key, at, lane, body)]:
+                        await self._docket.add("job", when=at, key=key)(lane, body)
+                    case _:
+                        # A task costs more than all else in answering a webhook, so a burst is queued as one.
+                        await self._docket.add("bundle")(entries)
         except (RedisError, OSError) as error:
             raise NotQueued(type(error).__name__) from error
 
     async def due(self) -> int:
-        """How many jobs are running or waiting for a worker."""
+        """How many jobs are running or waiting for a worker. A bundle counts as one until a worker has opened it."""
         async with self._docket.redis() as client:
             counts = cast(Redis, client).pipeline()
             counts.xlen(self._docket.stream_key)
@@ -77,14 +93,13 @@ class Queue:
 
     async def work(self, run: Callable[[str], Awaitable[float | None]], *, concurrency: int, lease: float) -> None:
         """Run jobs until cancelled, then finish those under way. `run` returns seconds until another try, or None."""
-        retry_forever = Retry.forever(delay=timedelta(seconds=5))
         few_at_once = ConcurrencyLimit("lane", max_concurrent=PER_LANE)
 
-        async def job(lane: str, body: str, retry: Retry = retry_forever, _: ConcurrencyLimit = few_at_once) -> None:
+        async def job(lane: str, body: str, retry: Retry = RETRY, _: ConcurrencyLimit = few_at_once) -> None:
             if (delay := await run(body)) is not None:
                 retry.after(timedelta(seconds=delay))
 
-        async def unknown(*_: Any, retry: Retry = retry_forever, **__: Any) -> None:
+        async def unknown(*_: Any, retry: Retry = RETRY, **__: Any) -> None:
             retry.after(timedelta(seconds=30))  # in a rolling deploy, a newer worker will know it
 
         self._docket.register(job)
