@@ -40,7 +40,10 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            raise Refusal(str(error)) from error
+            from bot.report.wording import visible
+
+            # A message quotes names from the input. Behind a bar, a line can't start a CI runner's ::command either.
+            raise Refusal("\n  | ".join(map(visible, str(error).split("\n")))) from error
         except KeyboardInterrupt:
             ctx.exit(130)  # click's own status would be 1
 

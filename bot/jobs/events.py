@@ -31,7 +31,7 @@ def _about_installation(event: str, payload: Payload, installation: int) -> Orde
             added = [Repository.model_validate({**each, "installation": installation}) for each in entries]
             return "added", {"repositories": added}
         case "installation", "deleted":
-            return "removed", {"installation": installation}
+            return "uninstalled", {"installation": installation}
         case "installation_repositories", "removed":
             ids = [each["id"] for each in payload["repositories_removed"]]
             return "removed", {"installation": installation, "repositories": ids}

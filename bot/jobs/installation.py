@@ -37,6 +37,13 @@ async def removed(services: Services, job: Job, installation: int, repositories:
             await services.store.drop_failed(failed.id)
 
 
+async def uninstalled(services: Services, job: Job, installation: int) -> None:
+    await removed(services, job, installation)
+    # Once more, for what jobs that were under way have stored since. An installation's id never comes back.
+    again = Job(kind="removed", arguments={"installation": installation}, delivery=job.delivery)
+    await services.queue.add(again, at=datetime.now(UTC) + timedelta(minutes=30))
+
+
 async def changed(work: Work) -> None:
     """The repository was renamed, transferred or made private."""
     work.repository = await work.github.repository()

@@ -48,6 +48,7 @@ FOR_THE_APP = _checked(
     {
         "added": installation.added,
         "removed": installation.removed,
+        "uninstalled": installation.uninstalled,
         "catch_up": deliveries.catch_up,
         "redeliver": deliveries.redeliver,
     }
