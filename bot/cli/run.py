@@ -93,8 +93,10 @@ def command(
     if calibrate:
         rounds, policy = rounds or CALIBRATION_ROUNDS, replace(policy, min_change=0)
 
+    from bot.measure.signals import stoppable
+
     root = git.root_of(Path.cwd())
-    with TemporaryDirectory(prefix="benchwarden-") as unkept:
+    with stoppable(), TemporaryDirectory(prefix="benchwarden-") as unkept:
         folder = (out or Path(unkept)).resolve()
         new = head_version(root, head, folder)
         old = new if calibrate else base_version(root, base, new)

@@ -71,20 +71,20 @@ class Runner:
     def start(self) -> None:
         self._send("go")
 
-    def finish(self, what: str) -> Usage:
+    def finish(self, title: str) -> Usage:
         result = self._receive()
         status = result.pop("status")
         if status is None:
-            raise self.failure(f"{what} was stopped after {self._timeout:g} s. If it needs longer, raise --timeout.")
+            raise self.failure(f"{title} was stopped after {self._timeout:g} s. If it needs longer, raise --timeout.")
         if status == NOT_FOUND:
             raise self.failure(
-                f"{what} needs a program that was not found. Each side is a fresh copy without the files that git "
+                f"{title} needs a program that was not found. Each side is a fresh copy without the files that git "
                 "ignores: build them with --setup, or give a tool's absolute path."
             )
         if status < 0:
-            raise self.failure(f"{what} was killed by signal {-status} ({signal.strsignal(-status)}).")
+            raise self.failure(f"{title} was killed by signal {-status} ({signal.strsignal(-status)}).")
         if status:
-            raise self.failure(f"{what} failed with exit status {status}.")
+            raise self.failure(f"{title} failed with exit status {status}.")
         return Usage(**result)
 
     def release_core(self) -> None:

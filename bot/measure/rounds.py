@@ -15,14 +15,13 @@ from bot.measure.plan import MAX_ROUNDS, Mode, Plan
 from bot.measure.process import can_pin
 from bot.measure.progress import Progress
 from bot.measure.side import is_harness
-from bot.measure.signals import stoppable
 from bot.model import InputError, Run
 
 FIRST_LOOK = 10  # fewer rounds say too little about the noise to stop on
 TIMED_DUET = "Base and head ran at once on one core and were compared by CPU time, so waiting was not measured."
 HARNESS_DUET = (
     "Base and head ran at once on one core. That is sound only if the harness counts CPU seconds: "
-    "times by the clock come out about doubled."
+    "a clock also runs while the other side has the core."
 )
 
 Decided = Callable[[Sequence[Run], Sequence[Run]], bool]
@@ -35,7 +34,7 @@ def measure(plan: Plan, decided: Decided, progress: Progress) -> None:
     isolation.check_setup(plan.setup or "")
     folder.prepare(plan.out)
     progress.say(f"Base is {plan.base}, head is {plan.head}")
-    with stoppable(), checked_out(plan) as pair:
+    with checked_out(plan) as pair:
         warnings = [*_about_versions(plan), *pair.set_up(plan.setup, progress.say)]
         pair.warm_up(progress.say)
         mode, doubts = _choose_mode(plan, pair, progress)
