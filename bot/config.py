@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.error import MarkedYAMLError
 
 from bot.analysis import Policy, Rule
 from bot.model import InputError
@@ -118,7 +118,7 @@ class Config(Section):
     )
     confirm: bool = Field(False, description=SWITCH)
     wait: Annotated[float, BeforeValidator(_seconds)] = Field(
-        3600, gt=0, le=86400, description="a time of up to `24 h`"
+        3600, gt=0, le=86400, description="a time such as `30 min`, up to `24 h`"
     )
     pages: bool | None = Field(None, description=SWITCH)
     benchmarks: tuple[Override, ...] = Field((), max_length=500, description="a list of rules, each with a `match`")
@@ -139,7 +139,7 @@ def parse_config(content: bytes, size: int) -> tuple[Config, list[str]]:
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = str(error.problem).partition(" with value")[0][:200]
         return Config(), [f"The file isn't valid YAML{line}: {problem}. A name that starts with `*` needs quotes."]
-    except (YAMLError, RecursionError, ValueError, TypeError):
+    except Exception:  # odd tags and escapes get all kinds out of the parser
         return Config(), ["The file isn't valid YAML. Save it as UTF-8, with one `key: value` a line."]
     if not isinstance(data, dict) or not _is_shallow(data):
         return Config(), ["The file must hold `key: value` lines, such as `min-change: 5%`."]

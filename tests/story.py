@@ -5,6 +5,8 @@ import json
 import random
 import sys
 
+from redis.asyncio import Redis
+
 
 def results(seed=0, **levels):
     """A result file with twenty samples around each level, in milliseconds."""
@@ -81,6 +83,9 @@ class Story:
 
     async def finish_rerun(self, run, **levels):
         await self.announce(run.finish(artifacts={"bench": self.files(**levels) | {"commit.txt": run.checkout_sha}}))
+
+    def redis(self):
+        return Redis(unix_socket_path=f"{self.server.environment['BENCHWARDEN_DATA_DIR']}/redis/socket")
 
     def configure(self, text):
         self.repo.commit(files={".github/benchwarden.yml": text})

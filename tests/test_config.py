@@ -67,6 +67,8 @@ def test_every_setting_reaches_the_policy():
         ("artifacts: [*bench]", "needs quotes"),
         ("- a list", "`key: value`"),
         ("a: !!python/object/apply:os.getcwd []", "isn't valid YAML"),
+        ("a: !!bool maybe", "isn't valid YAML"),
+        ("%YAML 1.3\n---\na: 1", "isn't valid YAML"),
         ("a: " + "[" * 5000, "isn't valid YAML"),
         ("a: &a [*a, *a, *a]", "`key: value`"),
         ("#" * 200_000, "larger than 100 kB"),

@@ -43,6 +43,7 @@ class WorkflowRun(Object):
     head_sha: str
     head_branch: str | None = None
     created_at: datetime
+    updated_at: datetime | None = None
     source: int | None = _at("head_repository", "id", default=None)  # the fork's id, for a fork
     source_name: str | None = _at("head_repository", "full_name", default=None)
     pull_requests: list[PullLink | None] | None = None

@@ -98,10 +98,10 @@ class RepositoryAPI:
     async def run(self, run: int) -> WorkflowRun:
         return WorkflowRun.model_validate(await self._call("GET", f"/actions/runs/{run}"))
 
-    async def runs(self, workflow: int | None = None, *, pages: int = 1, **query: str) -> list[WorkflowRun]:
+    async def runs(self, *, pages: int = 1, **query: str) -> list[WorkflowRun]:
         """Newest first. Filtered lists can lag behind the webhooks."""
-        path = f"/actions/workflows/{workflow}/runs" if workflow else "/actions/runs"
-        return [WorkflowRun.model_validate(each) async for each in self._items(path, "workflow_runs", query, pages)]
+        listed = self._items("/actions/runs", "workflow_runs", query, pages)
+        return [WorkflowRun.model_validate(each) async for each in listed]
 
     async def rerun(self, run: int) -> None:
         await self._call("POST", f"/actions/runs/{run}/rerun")

@@ -1,7 +1,7 @@
 """Says on the check that a job was given up."""
 
 from bot.github import WorkflowRun
-from bot.jobs import checks, review
+from bot.jobs import checks
 from bot.jobs.collecting import is_benchmark_workflow, wanted_artifacts
 from bot.jobs.queue import Job
 from bot.jobs.work import Work
@@ -10,12 +10,15 @@ from bot.store.records import Outcome
 
 
 async def apologise(work: Work, failed: Job, reason: str) -> None:
+    if failed.kind == "commented":  # the report itself is sound
+        await work.github.react(failed.arguments["comment"], "confused")
+        return
     commit = await _commit_of(work, failed)
     if commit is None:
         return
     summary = (
         f"{prose(reason)}\n\nThe job was set aside as {code(failed.id)}, so this commit's results were not fully "
-        "checked. Re-run this check, or ask whoever operates Benchwarden to run `benchwarden jobs retry`.\n"
+        "checked. Press **Analyse again**, or ask whoever operates Benchwarden to run `benchwarden jobs retry`.\n"
     )
     for owner in await work.store.checks(commit) or [checks.UNCLAIMED]:
         async with work.store.lock(owner):
@@ -23,7 +26,10 @@ async def apologise(work: Work, failed: Job, reason: str) -> None:
             # A fault of ours must not let a known regression through.
             failing = check and "failure" in (check.conclusion, check.held and check.held.conclusion)
             outcome = Outcome(
-                conclusion="failure" if failing else "neutral", title="Benchwarden could not finish", summary=summary
+                conclusion="failure" if failing else "neutral",
+                title="Benchwarden could not finish",
+                summary=summary,
+                buttons=["rerun"],
             )
             await checks.publish(work, commit, owner, outcome)
 
@@ -38,6 +44,4 @@ async def _commit_of(work: Work, failed: Job) -> str | None:
             return str(commit)
         case {"key": key}:
             return (await work.store.review(key)).head
-        case {"number": number}:
-            return (await work.store.review(review.pull_key(number))).head
     return None

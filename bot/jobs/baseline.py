@@ -12,7 +12,7 @@ from bot.jobs.work import Work
 from bot.store.records import Batch, Review, Upload
 
 HISTORY = 100  # runs to learn the noise from
-TRIES = 5  # earlier runs to ask GitHub for, when the store has none
+TRIES = 30  # earlier runs to look at on GitHub, when the store has none
 
 
 @dataclass(frozen=True)
@@ -94,17 +94,21 @@ async def _base_of(work: Work, review: Review, batch: Batch, pull: Pull | None) 
 
 async def _likely_tip(work: Work, pull: Pull, batch: Batch) -> str:
     """`base.sha` can lag behind the branch, so look for a later commit that was pushed before the run began."""
-    watch = await work.store.watch()
-    if pull.base_branch != watch.branch or pull.base_sha not in watch.line:
-        return pull.base_sha
-    later = await work.store.batches(watch.line[watch.line.index(pull.base_sha) + 1 :])
-    pushed = [sha for sha, runs in later.items() if any(run.created < batch.created for run in runs)]
-    return pushed[-1] if pushed else pull.base_sha
+    before = f"<{batch.created:%Y-%m-%dT%H:%M:%SZ}"
+    runs = await work.github.runs(branch=pull.base_branch, event="push", created=before)
+    pushes = [run for run in runs if is_branch_run(work, run) and run.created_at < batch.created]
+    tip = max(pushes, key=lambda run: (run.created_at, run.id)).head_sha if pushes else pull.base_sha
+    return tip if tip == pull.base_sha or pull.base_sha in await _ancestors(work, tip) else pull.base_sha
+
+
+async def _ancestors(work: Work, sha: str) -> list[str]:
+    """Nearest first, starting with `sha`."""
+    known = (await work.store.watch()).line
+    return (await line.ancestors(work.github, sha, known, pages=5 if known else 1))[::-1]
 
 
 async def _with_past(work: Work, review: Review, head: Blobs, base: Base, branch: str, notes: list[str]) -> Evidence:
-    known = (await work.store.watch()).line
-    commits = (await line.ancestors(work.github, base.sha, known, pages=5 if known else 1))[::-1]
+    commits = await _ancestors(work, base.sha)
     distances = {sha: distance for distance, sha in enumerate(commits)}
     measured = await work.store.batches(commits)
     if _furthest(head, measured, distances) > 0:
@@ -153,7 +157,7 @@ async def _fetch(work: Work, head: Collection[str], commits: Sequence[str], bran
         return sorted(likely or own, key=lambda run: (distances[run.head_sha], -run.id))
 
     at_base = await of_interest(await work.github.runs(head_sha=commits[0]))
-    for run in at_base[: 2 * TRIES]:
+    for run in at_base[:TRIES]:
         await collect_baseline(work, run)
     limit = await reach()
     running = limit > 0 and any(not run.finished and run.workflow in workflows for run in at_base)
@@ -161,7 +165,7 @@ async def _fetch(work: Work, head: Collection[str], commits: Sequence[str], bran
         if limit <= 1:
             break
         runs = await of_interest(await work.github.runs(branch=name, status="success", pages=2))
-        for run in [run for run in runs if run.head_sha != commits[0]][: TRIES * len(workflows)]:
+        for run in [run for run in runs if run.head_sha != commits[0]][:TRIES]:
             if distances[run.head_sha] < limit:
                 await collect_baseline(work, run)
                 limit = await reach()

@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 
 from bot.jobs import checks, history, incidents, issues, review, survey
 from bot.jobs.collecting import troubles
-from bot.jobs.consent import covered
+from bot.jobs.consent import covered, together
 from bot.jobs.evidence import Measured, load_past
 from bot.jobs.survey import Sighting, Survey
 from bot.jobs.work import Work
 from bot.report.branch import commit_state
-from bot.store.records import Conclusion, Outcome, Watch
+from bot.store.records import Conclusion, Consent, Outcome, Watch
 
 ANNOUNCED = 50
 
@@ -26,7 +26,7 @@ async def update(work: Work, commit: str, problems: Sequence[str] | None = None)
         past = await load_past(work.store, dict(reversed(measured.items())), runs=history.MOST, samples=False)
         found = await work.compute(survey.survey, past, config.policy, watch.incidents, set(watch.announced))
 
-        news = incidents.refresh(watch, found.sightings, found.recovered)
+        news = incidents.refresh(watch, found)
         accepted = await _accepted_on_their_pulls(work, watch, news)
         for index, sighting in enumerate(news):
             incidents.record(watch, sighting, datetime.now(UTC), accepted=index in accepted)
@@ -64,18 +64,22 @@ async def _as_of(work: Work, commit: str, watch: Watch, past: Sequence[Measured]
 async def _accepted_on_their_pulls(work: Work, watch: Watch, news: Sequence[Sighting]) -> set[int]:
     """The indexes of the sightings that were accepted on a pull request which was merged about then."""
     config, at = await work.config(), incidents.positions(watch)
-    accepted: set[int] = set()
+    sighted = {each.drop.identity for each in news}
+    merged: list[tuple[int, list[Consent]]] = []
     for stored in await work.store.consenting_reviews() if news else ():
-        covering = covered(stored.consents, (each.drop for each in news), config.min_change)
         number = review.number_of(stored.key)
-        pull = await work.github.pull(number) if covering and number else None
-        if not (pull and pull.merged_at and pull.merge_commit_sha in at):
-            continue
-        for index, each in enumerate(news):
-            # Noise can put the first bad commit a little before or after the true one.
-            about_then = at[each.last_good] - 1 <= at[pull.merge_commit_sha] <= at[each.confirmed]
-            if about_then and each.drop.identity in covering:
-                accepted.add(index)
+        if number and any(each.identity in sighted for consent in stored.consents for each in consent.findings):
+            pull = await work.github.pull(number)
+            if pull.merged_at and pull.merge_commit_sha in at:
+                merged.append((at[pull.merge_commit_sha], stored.consents))
+
+    accepted: set[int] = set()
+    for span in {(each.last_good, each.confirmed) for each in news}:
+        # Noise can put the first bad commit a little before or after the true one.
+        consents = together(given for place, given in merged if at[span[0]] - 1 <= place <= at[span[1]])
+        drops = {index: each.drop for index, each in enumerate(news) if (each.last_good, each.confirmed) == span}
+        covering = covered(consents, drops.values(), config.min_change)
+        accepted |= {index for index, drop in drops.items() if drop.identity in covering}
     return accepted
 
 

@@ -44,7 +44,9 @@ async def wanted_artifacts(work: Work, run: WorkflowRun) -> list[Artifact]:
 
 
 async def is_current(work: Work, batch: Batch | None, run: WorkflowRun) -> bool:
-    return batch is not None and batch.attempt >= run.run_attempt and await work.store.has_results(batch)
+    if batch is None or work.afresh:
+        return False
+    return batch.attempt >= run.run_attempt and await work.store.has_results(batch)
 
 
 async def collect(
@@ -52,12 +54,11 @@ async def collect(
 ) -> Batch:
     """Read the newest artifact of each name, and keep the results of `earlier` attempts as further evidence."""
     newest = {each.name: each for each in sorted(artifacts, key=lambda each: each.id)}
-    sound = earlier and (confirming or earlier.conclusion == "success") and await work.store.has_results(earlier)
-    stored = earlier.results if earlier and sound else []
+    stored = await _still_wanted(work, run, earlier)
     known = {upload.id: upload for upload in stored}
     # A full re-run drops the old artifacts. One that is still listed was replaced by a partial re-run.
     listed = {str(each.id) for each in (newest.values() if confirming else artifacts)}
-    uploads = [upload for upload in stored if upload.id not in listed]
+    uploads = [each for each in stored if each.id not in listed and (each.sound or confirming or not artifacts)]
     downloaded = 0
     for count, artifact in enumerate(newest.values(), 1):
         downloaded += min(artifact.size_in_bytes, MAX_RUN_BYTES // 4)
@@ -65,13 +66,28 @@ async def collect(
             problem = f"The workflow `{run.workflow}` uploaded {excess}; the rest was not read. Upload less."
             uploads.append(Upload(id=str(artifact.id), artifact=artifact.name, suite="", problem=problem))
             break
-        uploads.append(known.get(str(artifact.id)) or await _read(work, run, artifact, list(newest)))
-    if uploads:
-        await work.remember()
+        upload = known.get(str(artifact.id)) or await _read(work, run, artifact, list(newest))
+        upload.sound |= run.conclusion == "success"
+        uploads.append(upload)
+    if all(_is_stray(upload) for upload in uploads) and not await is_benchmark_workflow(work, run):
+        return batch_of(run, [])
+    await work.remember()
     batch = batch_of(run, uploads)
     if earlier and earlier.attempt > batch.attempt:  # a late delivery
         batch.attempt, batch.conclusion = earlier.attempt, earlier.conclusion
     return batch
+
+
+async def _still_wanted(work: Work, run: WorkflowRun, earlier: Batch | None) -> list[Upload]:
+    if not (earlier and await is_allowed(work, run) and await work.store.has_results(earlier)):
+        return []
+    patterns = (await work.config()).artifacts
+    return [upload.model_copy() for upload in earlier.results if is_listed(patterns, upload.artifact)]
+
+
+def _is_stray(upload: Upload) -> bool:
+    """Such as "workbench-dist". An unknown format in "bench-results" is worth a word."""
+    return upload.foreign and not re.search(r"(?<![a-z])bench", upload.artifact, re.IGNORECASE)
 
 
 def batch_of(run: WorkflowRun, uploads: list[Upload]) -> Batch:
@@ -97,7 +113,7 @@ def _excess(artifacts: int, downloaded: int, benchmarks: int) -> str | None:
 
 
 async def _read(work: Work, run: WorkflowRun, artifact: Artifact, siblings: Sequence[str]) -> Upload:
-    upload = Upload(id=str(artifact.id), artifact=artifact.name, suite="")
+    upload = Upload(id=str(artifact.id), artifact=artifact.name, suite="", sound=False)
     try:
         with NamedTemporaryFile(prefix="benchwarden-") as file:
             await work.github.download(artifact, file)
@@ -136,9 +152,10 @@ async def collect_baseline(work: Work, run: WorkflowRun, artifacts: Sequence[Art
     for upload in batch.results:
         if run.event != "push" and upload.commit not in (None, run.head_sha):
             upload.problem = f"The artifact `{upload.artifact}` was measured on another commit, so it is no baseline."
-    if batch.uploads:
-        await work.store.add_suites([upload.suite for upload in batch.results])
-        await work.store.add_batch(batch)
+    await work.store.add_suites([upload.suite for upload in batch.results])
+    await work.store.add_batch(batch)  # even an empty one, so as not to ask again
+    current = {upload.id for upload in batch.results}
+    await work.store.drop_results(each for each in (earlier.results if earlier else ()) if each.id not in current)
     return batch
 
 

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from bot.github import GitHubError
 from bot.jobs import branch, checks, review, syntax
-from bot.jobs.actions import ACTIONS, Request
+from bot.jobs.actions import ACTIONS, Origin, Request
 from bot.jobs.syntax import Command
 from bot.jobs.work import Work
 from bot.model import InputError
 from bot.report.markup import LIMIT, name, prose, size
 
-WINDOW = timedelta(minutes=10)
+WINDOW, HOUR = timedelta(minutes=10), timedelta(hours=1)
 PER_USER = 20  # comments with commands, in each window and repository
-FROM_OUTSIDERS = 30  # the same for all who lack write access together, lest they use up GitHub's 500 posts an hour
+FROM_OUTSIDERS = 60  # an hour, from all who lack write access together, lest they use up GitHub's 500 posts
 
 HELP = """\
 | Command | Does |
@@ -30,9 +30,9 @@ These need write access. The pull request's author may also use plain `rerun`, `
 """
 
 
-async def commented(work: Work, number: int, comment: int, user: str, body: str) -> None:
+async def commented(work: Work, number: int, comment: int, user: str, body: str, written: datetime | None) -> None:
     if commands := await work.compute(syntax.parse, body):
-        await _obey(work, f"comment-{comment}", number, user, commands, comment=comment)
+        await _obey(work, number, Origin(f"comment-{comment}", user, comment=comment, written=written), commands)
 
 
 async def pressed(work: Work, commit: str, owner: str | None, button: str, user: str) -> None:
@@ -40,35 +40,29 @@ async def pressed(work: Work, commit: str, owner: str | None, button: str, user:
     for each in [owner] if owner else list(await work.store.checks(commit)):
         if number := review.number_of(each):
             argument = "accepted with the check's button" if button == "accept" else ""
-            await _obey(work, f"press-{work.job.id}-{number}", number, user, [Command(button, argument)], commit=commit)
+            origin = Origin(f"press-{work.job.id}-{number}", user, commit=commit)
+            await _obey(work, number, origin, [Command(button, argument)])
         elif not await work.github.can_write(user):
             return
         elif each == checks.BRANCH:
             await branch.update(work, commit)
         elif each == review.queue_key(commit):
-            await review.report(work, each, afresh=True)
+            work.afresh = True
+            await review.report(work, each)
         else:
             for run in await work.github.runs(head_sha=commit, status="completed"):
                 await work.enqueue("workflow_finished", run=run)
 
 
-async def _obey(
-    work: Work,
-    request_id: str,
-    number: int,
-    user: str,
-    commands: Sequence[Command],
-    *,
-    comment: int | None = None,
-    commit: str | None = None,
-) -> None:
+async def _obey(work: Work, number: int, origin: Origin, commands: Sequence[Command]) -> None:
+    request_id, user, comment = origin.id, origin.user, origin.comment
     if await work.store.command_state(request_id) == "done":
         return
     place = await work.store.count_command(f"user:{user}", request_id, WINDOW)
     if place > PER_USER + 1:
         return
     can_write = await work.github.can_write(user)
-    if not can_write and await work.store.count_command("outsiders", request_id, WINDOW) > FROM_OUTSIDERS:
+    if not can_write and await work.store.count_command("outsiders", request_id, HOUR) > FROM_OUTSIDERS:
         return
     await _react(work, comment, "eyes")
 
@@ -81,14 +75,22 @@ async def _obey(
         if place > PER_USER:
             reply = f"That is over {PER_USER} commands in ten minutes, so {name(user)} is ignored for a while."
         else:
-            request = Request(request_id, user, await work.github.pull(number), can_write, commit)
+            request = Request(origin, await work.github.pull(number), can_write)
             reply = _joined([await _answer(work, request, command) for command in commands])
         marker = f"<!-- benchwarden: {request_id} -->"
         if not reply:
             await _react(work, comment, "+1")
         elif not (state and await work.github.own_comments(number, marker)):
-            await work.github.add_comment(number, f"{marker}\n{reply}")
+            await _reply(work, number, f"{marker}\n{reply}")
         await work.store.set_command_state(request_id, "done")
+
+
+async def _reply(work: Work, number: int, body: str) -> None:
+    try:
+        await work.github.add_comment(number, body)
+    except GitHubError as error:
+        if error.status != 403:  # a locked conversation
+            raise
 
 
 def _joined(replies: Sequence[str]) -> str:
@@ -109,17 +111,17 @@ async def _answer(work: Work, request: Request, command: Command) -> str:
     harmless = command.name not in ("confirm", "accept", "revoke") and not (
         command.name == "rerun" and command.argument
     )
-    if not request.can_write and not (harmless and request.user == request.pull.author):
+    if not request.can_write and not (harmless and request.origin.user == request.pull.author):
         who = "write access to this repository" + (", or to be this pull request's author" if harmless else "")
         what = f"`/bench {command.name}`" if command.name in (*ACTIONS, "help") else "`/bench`"
         options = " with options" if command.name == "rerun" and command.argument else ""
-        return f"{name(request.user)} can't use {what}{options}: that takes {who}. Ask a maintainer."
+        return f"{name(request.origin.user)} can't use {what}{options}: that takes {who}. Ask a maintainer."
     if command.name not in ACTIONS:
         return HELP if command.name == "help" else f"{name(command.name, 40)} is not a command.\n\n{HELP}"
     try:
         if request.pull.state != "open":
             raise InputError("This pull request is closed, so its report no longer changes.")
-        if request.commit not in (None, request.pull.head_sha):
+        if request.origin.commit not in (None, request.pull.head_sha):
             raise InputError("That check belongs to an earlier push. Use the one on the latest commit.")
         return await ACTIONS[command.name](work, request, command.argument)
     except InputError as error:

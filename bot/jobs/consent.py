@@ -1,7 +1,7 @@
 """Which regressions an acceptance covers."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from bot.analysis import Range
 from bot.store.records import Bounds, Consent, Finding, Identity
@@ -20,6 +20,32 @@ def covered(consents: Iterable[Consent], findings: Iterable[Finding], min_change
         for accepted in consent.findings
         if accepted.identity in current and not _has_outgrown(current[accepted.identity], accepted, min_change)
     }
+
+
+def together(pulls: Iterable[Sequence[Consent]]) -> list[Consent]:
+    """The consents of pull requests that are measured as one. What each accepted of a benchmark adds up."""
+    totals: dict[Identity, Finding] = {}
+    combined = []
+    for consents in pulls:
+        earlier = dict(totals)
+        for consent in consents:
+            findings = [_on_top_of(earlier.get(each.identity), each) for each in consent.findings]
+            totals |= {each.identity: each for each in findings}
+            combined.append(consent.model_copy(update={"findings": findings}))
+    return combined
+
+
+def _on_top_of(earlier: Finding | None, later: Finding) -> Finding:
+    if earlier is None:
+        return later
+    total = later.model_copy()
+    if earlier.change and later.change:
+        estimate, low, high = ((1 + a) * (1 + b) - 1 for a, b in zip(earlier.change, later.change, strict=True))
+        total.change = estimate, low, high
+    if earlier.difference and later.difference:
+        estimate, low, high = map(sum, zip(earlier.difference, later.difference, strict=True))
+        total.difference = estimate, low, high
+    return total
 
 
 def _has_outgrown(now: Finding, accepted: Finding, min_change: float) -> bool:

@@ -47,6 +47,8 @@ def _about_repository(event: str, payload: Payload, app_id: int) -> Order | None
         case "pull_request", "opened" | "reopened" | "synchronize" | "closed":
             # A push's run may have ended before its pull request began; a check may be waiting in vain.
             return "report", {"key": f"pull/{int(payload['number'])}"}
+        case "pull_request", "edited" if "base" in payload.get("changes", {}):
+            return "report", {"key": f"pull/{int(payload['number'])}"}
         case "issue_comment", "created":
             return _command(payload)
         case "check_run", "requested_action" | "rerequested":
@@ -73,6 +75,7 @@ def _command(payload: Payload) -> Order | None:
         "comment": comment["id"],
         "user": user["login"],
         "body": comment["body"],
+        "written": comment.get("created_at"),
     }
 
 

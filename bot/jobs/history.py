@@ -51,5 +51,5 @@ def _within(measured: Mapping[str, Sequence[Batch]], commits: Sequence[str], his
             here[batch.workflow] += 1
             if depth[batch.workflow] < history and here[batch.workflow] <= PER_COMMIT:
                 kept.setdefault(commit, []).insert(0, batch)
-        depth.update(here.keys())
+        depth.update({batch.workflow for batch in measured.get(commit, ()) if batch.uploads})
     return dict(reversed(kept.items()))

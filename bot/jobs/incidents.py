@@ -1,10 +1,10 @@
 """Folds what the analysis sights, again at every commit, into one incident for each step. Pure."""
 
 import uuid
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 
-from bot.jobs.survey import Sighting, alert_of
+from bot.jobs.survey import Sighting, Survey, alert_of
 from bot.report.context import Step
 from bot.store.records import Drop, Identity, Incident, Watch
 
@@ -13,22 +13,24 @@ def positions(watch: Watch) -> dict[str, int]:
     return {commit: index for index, commit in enumerate(watch.line)}
 
 
-def refresh(watch: Watch, sightings: Iterable[Sighting], recovered: Collection[tuple[str, Identity]]) -> list[Sighting]:
+def refresh(watch: Watch, survey: Survey) -> list[Sighting]:
     """Bring the incidents up to date, and return the sightings that none of them has."""
     at = positions(watch)
     watch.incidents = [each for each in watch.incidents if each.state == "open" or each.confirmed in at]
     known: dict[Identity, list[tuple[Incident, Drop]]] = {}
     for incident in watch.incidents:
+        if incident.state == "open":
+            incident.drops = [drop for drop in incident.drops if drop.identity not in survey.retired]
         for drop in incident.drops:
-            drop.recovered |= (incident.id, drop.identity) in recovered
+            drop.recovered |= (incident.id, drop.identity) in survey.recovered
             known.setdefault(drop.identity, []).append((incident, drop))
 
     news = []
-    for sighting in sightings:
+    for sighting in survey.sightings:
         same = [pair for pair in known.get(sighting.drop.identity, ()) if _repeats(sighting, *pair, at)]
         if same and same[0][0].state == "open":
             _sharpen(same[0][0], sighting, at)
-        elif not same and not sighting.drop.recovered:
+        elif not same and not sighting.drop.recovered and sighting.drop.identity not in survey.retired:
             news.append(sighting)
     return news
 

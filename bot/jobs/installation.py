@@ -13,6 +13,7 @@ BACKFILL_COMMITS = 60  # of each workflow; more would hardly sharpen the noise
 BACKFILL_AGE = timedelta(days=90)  # GitHub's default retention of artifacts
 BACKFILL_WINDOWS = 10  # of 200 runs
 PROBES = 5  # runs in a row without results, after which a workflow is taken to have none
+SKIPS = 30  # the same for a benchmark workflow, which may skip commits that change no code
 
 
 async def added(services: Services, job: Job, repositories: list[Repository]) -> None:
@@ -64,10 +65,11 @@ async def backfill(work: Work) -> None:
     query = {"branch": work.repository.default_branch, "status": "success"}
 
     def is_open(run: WorkflowRun) -> bool:
-        return misses[run.workflow_id] < PROBES and len(commits.get(run.workflow_id, ())) < wanted
+        found = len(commits.get(run.workflow_id, ()))
+        return found < wanted and misses[run.workflow_id] < (SKIPS if found or "bench" in run.workflow else PROBES)
 
     for _ in range(BACKFILL_WINDOWS):
-        runs = [run for run in await work.github.runs(None, pages=2, **query) if run.id not in seen]
+        runs = [run for run in await work.github.runs(pages=2, **query) if run.id not in seen]
         for run in runs:
             if is_branch_run(work, run) and is_open(run) and datetime.now(UTC) - run.created_at < BACKFILL_AGE:
                 work.github.quota.spare_half()

@@ -37,6 +37,10 @@ async def _pull_of(work: Work, incident: Incident) -> int | None:
 
 
 async def _write(work: Work, incident: Incident, branch_name: str, page_url: str | None, *, close: bool) -> None:
+    if not incident.drops:  # they are ignored or no longer measured, so the text stays as it last was
+        if incident.issue:
+            await work.github.edit_issue(incident.issue, state="closed", state_reason="not_planned")
+        return
     step = step_of(incident, branch_name, page_url)
     marker = f"<!-- benchwarden: {incident.id} -->"
     title, body = branch.issue_title(step), f"{marker}\n{branch.issue_body(step)}"

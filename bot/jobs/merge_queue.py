@@ -3,6 +3,7 @@
 import re
 
 from bot.jobs import line
+from bot.jobs.consent import together
 from bot.jobs.work import Work
 from bot.store.records import Consent
 
@@ -18,8 +19,9 @@ async def consents_of(work: Work, head: str, branch: str) -> list[Consent]:
     """Those of the entry's pull request, and of the ones ahead of it, whose changes no baseline has yet."""
     known = (await work.store.watch()).line
     ancestors = await line.ancestors(work.github, head, known, pages=1)
-    measured = [sha for sha in await work.store.batches(ancestors) if sha != head]
+    stored = await work.store.batches(ancestors)
+    measured = [sha for sha, batches in stored.items() if sha != head and any(batch.results for batch in batches)]
     ahead = set(ancestors[ancestors.index(measured[-1]) + 1 :] if measured else ancestors)
     entries = [run.head_branch or "" for run in await work.github.runs(event="merge_group") if run.head_sha in ahead]
     numbers = {match["number"] for match in map(_BRANCH.fullmatch, [branch, *entries]) if match}
-    return [consent for number in sorted(numbers) for consent in (await work.store.review(f"pull/{number}")).consents]
+    return together([(await work.store.review(f"pull/{number}")).consents for number in sorted(numbers)])

@@ -1,12 +1,12 @@
 """Reports on a pull request, or on an entry of a merge queue: one comment and one check."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
-from bot.github import Artifact, Pull, WorkflowRun
+from bot.github import GitHubError, Pull
 from bot.jobs import baseline, checks, comments, confirming, heads, judgement, merge_queue
 from bot.jobs.collecting import troubles
+from bot.jobs.heads import News
 from bot.jobs.judgement import Case, Judgement
 from bot.jobs.work import Work
 from bot.report import wording
@@ -37,53 +37,41 @@ class Standing:
     unfinished: list[str]
 
 
-async def report(
-    work: Work,
-    key: str,
-    run: WorkflowRun | None = None,
-    artifacts: Sequence[Artifact] | None = None,
-    afresh: bool = False,
-) -> None:
-    """`run` is the one that a webhook announced, if any."""
+async def report(work: Work, key: str, news: News | None = None) -> None:
     async with work.store.lock(key):
-        number = number_of(key)
-        pull = await work.github.pull(number) if number else None
-        listed = {run.id: artifacts} if run and artifacts is not None else {}
-        if standing := await catch_up(work, await work.store.review(key), pull, run, listed, afresh=afresh):
-            await publish(work, standing)
+        await _report(work, key, news)
 
 
 async def stop_waiting(work: Work, key: str, commit: str) -> None:
     """Runs at a check's deadline, so that none is left running whatever became of its workflows."""
-    check = (await work.store.checks(commit)).get(key)
-    if check and check.held:
-        await report(work, key)
-        async with work.store.lock(key):
+    async with work.store.lock(key):
+        check = (await work.store.checks(commit)).get(key)
+        if check and check.held:
+            await _report(work, key, None)
             await checks.release(work, commit, key)
 
 
-async def catch_up(
-    work: Work,
-    review: Review,
-    pull: Pull | None,
-    announced: WorkflowRun | None = None,
-    listed: Mapping[int, Sequence[Artifact]] | None = None,
-    *,
-    afresh: bool = False,
-) -> Standing | None:
+async def _report(work: Work, key: str, news: News | None) -> None:
+    number = number_of(key)
+    pull = await work.github.pull(number) if number else None
+    if standing := await catch_up(work, await work.store.review(key), pull, news):
+        await publish(work, standing)
+
+
+async def catch_up(work: Work, review: Review, pull: Pull | None, news: News | None = None) -> Standing | None:
     """Collect the results of the current head. None if there is nothing to say about it."""
     head = pull.head_sha if pull else review.key.partition("/")[2]
     closed = pull is not None and pull.state != "open"
     if review.head and (closed or review.head != head):
         await checks.release(work, review.head, review.key)
-    if closed or (announced and pull and not heads.belongs_to(announced, pull)):
+    if closed or (news and pull and not heads.belongs_to(news.run, pull)):
         return None
-    runs = await heads.runs_of(work, head, pull, announced)
-    batches = await heads.collect_head(work, review, head, runs, listed or {}, afresh=afresh)
+    runs = await heads.runs_of(work, head, pull, news)
+    batches = await heads.collect_head(work, review, head, runs, news)
     if not batches:
         return None
     if review.head != head:
-        review = await heads.move_on(work, review, head)
+        review = await heads.move_on(work, review, head, [run for run in runs if run.id in batches])
     review.batches = batches
     await work.store.save_review(review)
     return Standing(review, head, pull, await heads.unfinished(work, review, runs))
@@ -107,9 +95,12 @@ async def publish(work: Work, standing: Standing) -> None:
     waiting = await _waiting_title(work, standing, verdict)
     await work.store.save_review(review)
     await work.store.save_verdicts(review.key, verdict.verdicts)
-    refused = await comments.publish(work, review, pull.number, verdict) if pull else ""
-    outcome = await _outcome(work, standing, verdict, refused)
-    outcome.url = case.context.page_url
+    outcome = await _outcome(work, standing, verdict, case.context.page_url)
+    try:
+        outcome.summary += await comments.publish(work, review, pull.number, verdict) if pull else ""
+    except GitHubError:
+        await checks.publish(work, standing.head, review.key, outcome, waiting=waiting)  # the verdict is known anyway
+        raise
     await checks.publish(work, standing.head, review.key, outcome, waiting=waiting)
     if token and pull:
         await work.save_page(token, judgement.draw, case, f"{work.repository.full_name} #{pull.number}")
@@ -131,9 +122,9 @@ async def case_of(work: Work, standing: Standing) -> Case:
             its_problems, its_notes = troubles(batch)
             problems += its_problems
             notes += its_notes
+            if not batch.uploads and not its_problems:
+                notes.append(f"The workflow `{batch.workflow}` uploaded no results for this commit.")
     problems += [f"The workflow `{name}` has not finished, so its results are missing." for name in standing.unfinished]
-    if not problems and not grounds.evidence:
-        notes.append("The benchmark workflow uploaded no results for this commit, so nothing was compared.")
 
     policy = (await work.config()).policy
     if options := review.options:
@@ -141,6 +132,8 @@ async def case_of(work: Work, standing: Standing) -> Case:
         if options.min_change is not None:
             policy = replace(policy, min_change=options.min_change)
             asked.append(f"the minimum change is {wording.percent(options.min_change)}")
+        if options.base and any(upload.both_sides for batch in batches for upload in batch.results):
+            notes.append("Results that hold both sides keep their own base.")
         notes.append(f"Until the next push, {' and '.join(asked)}, as `{options.user}` asked.")
     notes = [*work.config_mistakes, *notes, *_rerun_notes(review)]
     return Case(grounds.evidence, policy, consents, Context(standing.head, (), tuple(problems), tuple(notes)))
@@ -167,12 +160,13 @@ async def _waiting_title(work: Work, standing: Standing, verdict: Judgement) -> 
     return title if now < review.deadline else None
 
 
-async def _outcome(work: Work, standing: Standing, verdict: Judgement, footnote: str) -> Outcome:
+async def _outcome(work: Work, standing: Standing, verdict: Judgement, url: str | None) -> Outcome:
     only_warn = verdict.conclusion == "failure" and (await work.config()).on_regression == "warn"
     buttons = ["rerun", "confirm", *(["accept"] if verdict.doubtful else [])]
     return Outcome(
         conclusion="neutral" if only_warn else verdict.conclusion,
         title=verdict.title + ("; the config has a mistake" if work.config_mistakes else ""),
-        summary=verdict.summary + footnote,
+        summary=verdict.summary,
+        url=url,
         buttons=buttons if standing.pull else [],
     )

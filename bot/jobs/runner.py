@@ -82,7 +82,10 @@ async def _attempt(services: Services, attempts: int, job: Job) -> tuple[str, fl
     except (Busy, RateLimited) as pause:
         await services.store.count_start(job.id, -1)
         return "put off", (pause.wait if isinstance(pause, RateLimited) else 0) + random.uniform(0.1, 1)
-    except Uninstalled:
+    except Uninstalled as error:
+        if error.status == 403 and job.kind == "stop_waiting":  # only suspended, and a check is still running
+            await services.store.count_start(job.id, -1)
+            return "put off", 600
         return "dropped", None
     except Exception as error:
         log.warning("Job failed: %s", error, exc_info=not isinstance(error, (*PASSING, GitHubError, InputError)))

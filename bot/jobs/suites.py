@@ -33,6 +33,10 @@ def suite_name(
     """The artifact's name without the hashes and counters that differ in each run."""
     if f"{run.workflow}/{artifact}" in known:
         return f"{run.workflow}/{artifact}"  # "node-20" in run number 20
+    # One short hash in thirty has only digits, and so passes for a size.
+    without = re.sub(r"[-_]\d{7,8}(?![0-9A-Za-z])", "", artifact)
+    if f"{run.workflow}/{without}" in known and without not in siblings:
+        return f"{run.workflow}/{without}"
     parts = _SEPARATOR.split(artifact)
     others = [_SEPARATOR.split(sibling) for sibling in siblings if sibling != artifact]
     kept = previous = ""

@@ -10,7 +10,7 @@ from bot.analysis import Alert, Policy, Range, Series, Streak, has_recovered, tr
 from bot.jobs.consent import bounds
 from bot.jobs.evidence import Measured
 from bot.jobs.reading import levels_of, one_run
-from bot.jobs.suites import realigned, shard_homes
+from bot.jobs.suites import realigned, shard_homes, workflow_of
 from bot.model import Run
 from bot.report import page
 from bot.report.context import Timeline
@@ -32,6 +32,7 @@ class Survey:
     sightings: list[Sighting]
     streaks: list[Streak]  # of the suites that the newest commit measured
     recovered: set[tuple[str, Identity]]  # by incident id
+    retired: set[Identity]  # of the benchmarks above, those now ignored or no longer measured
     runs: int
 
 
@@ -53,8 +54,13 @@ def survey(past: Sequence[Measured], policy: Policy, incidents: Sequence[Inciden
         and drop.identity in found
         and _is_back(drop, incident.first, *found[drop.identity], policy.streak)
     }
+    watched = {drop.identity for incident in incidents if incident.state == "open" for drop in incident.drops}
+    watched |= {sighting.drop.identity for sighting in sightings}
+    retired = {
+        each for each in watched if each not in found or _has_stopped(*found[each], each[0], past, policy.streak)
+    }
     streaks = [streak for t in timelines if t.commits[-1] == past[0].commit for streak in t.trend.streaks]
-    return Survey(sightings, streaks, recovered, max((len(t.commits) for t in timelines), default=0))
+    return Survey(sightings, streaks, recovered, retired, max((len(t.commits) for t in timelines), default=0))
 
 
 def draw(past: Sequence[Measured], policy: Policy, name: str, branch: str, commit_url: str) -> bytes:
@@ -97,6 +103,14 @@ def _sighting(alert: Alert, suite: str, series: Series, commits: Sequence[str], 
     drop.recovered = _is_back(drop, commits[alert.first], series, commits, streak)
     last_good = np.flatnonzero(~np.isnan(series.values[: alert.first]))[-1]
     return Sighting(drop, commits[last_good], commits[alert.first], commits[alert.confirmed])
+
+
+def _has_stopped(series: Series, commits: Sequence[str], suite: str, past: Sequence[Measured], streak: int) -> bool:
+    """Whether its workflow has measured `streak` commits in a row without it."""
+    latest = [each.commit for each in past if workflow_of(suite) in map(workflow_of, each.suites)][:streak]
+    return all(
+        commit not in latest for commit, value in zip(commits, series.values, strict=True) if not np.isnan(value)
+    )
 
 
 def _is_back(drop: Drop, first: str, series: Series, commits: Sequence[str], streak: int) -> bool:

@@ -1,5 +1,6 @@
 """Finds `/bench` commands in a comment, and reads their arguments. Pure."""
 
+import difflib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ MAX_COMMANDS = 5  # in one comment
 _LINE = re.compile(r"\s*/bench(?:\s+(\S+)\s*(.*))?", re.IGNORECASE)
 _QUOTED = re.compile(r"""(?:`([^`]+)`|"([^"]+)"|'([^']+)'|“([^”]+)”)(?:\s+(.*))?""")
 _CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)|<!--.*?-->", re.DOTALL)
-_NAME_LIKE = re.compile(r"[*_\[]|::|\w/\w+/")
+_NAME_LIKE = re.compile(r"[*_\[]|::|\w/\w+/|Benchmark[A-Z]")
 
 
 @dataclass(frozen=True)
@@ -77,14 +78,26 @@ def accept_arguments(argument: str, benchmarks: Sequence[Identity]) -> tuple[str
         return (quoted, match[5] or "") if is_pattern else (None, quoted)
     first, *rest = argument.split(maxsplit=1) or [""]
     first = first.rstrip(":,")
-    if first and (_NAME_LIKE.search(first) or any(names(first, each) for each in benchmarks)):
+    if first and (
+        _NAME_LIKE.search(first) or any(names(first, each) for each in benchmarks) or _is_typo(first, benchmarks)
+    ):
         return first, "".join(rest)
     return None, argument
+
+
+def _is_typo(word: str, benchmarks: Sequence[Identity]) -> bool:
+    """Such as "prase" for "parse", but not "parser", which begins many a reason."""
+    known = {each.casefold() for _, name, _ in benchmarks for each in _spellings(name)}
+    close = difflib.get_close_matches(word.casefold(), known, n=1, cutoff=0.8)
+    return len(word) > 3 and bool(close) and not word.casefold().startswith(close[0])
+
+
+def _spellings(name: str) -> set[str]:
+    short = name.rpartition("::")[2]
+    return {name, short, short.partition("[")[0], short.partition("[")[0].rpartition(".")[2]}
 
 
 def names(pattern: str, benchmark: Identity) -> bool:
     """Whether `pattern` matches the whole name, or the name without its module or its parameters."""
     suite, name, metric = benchmark
-    short = name.rpartition("::")[2]
-    spellings = {name, short, short.partition("[")[0], short.partition("[")[0].rpartition(".")[2]}
-    return any(matches(pattern, each, metric, suite) for each in spellings)
+    return any(matches(pattern, each, metric, suite) for each in _spellings(name))

@@ -35,6 +35,7 @@ class Work:
         self.repository = repository
         self.github = RepositoryAPI(services.app, repository)
         self.store = services.store.repository(repository.id)
+        self.afresh = False  # a person asked: look again at runs that had no results, or unreadable ones
         self.config_mistakes: list[str] = []
         self._config: Config | None = None
 

@@ -20,7 +20,7 @@ async def finished(work: Work, run: WorkflowRun) -> None:
     if not artifacts and not await is_benchmark_workflow(work, run):
         return
     if run.event == "merge_group":
-        await review.report(work, review.queue_key(run.head_sha), run, artifacts)
+        await review.report(work, review.queue_key(run.head_sha), heads.News(run, artifacts))
         return
     on_default = False
     if is_branch_run(work, run):
@@ -30,7 +30,7 @@ async def finished(work: Work, run: WorkflowRun) -> None:
     elif run.event not in heads.PULL_EVENTS:
         return
     for number in await _pulls_of(work, run, search=not on_default):
-        await review.report(work, review.pull_key(number), run, artifacts)
+        await review.report(work, review.pull_key(number), heads.News(run, artifacts))
 
 
 async def _measured_a_branch(work: Work, run: WorkflowRun, artifacts: Sequence[Artifact], *, on_default: bool) -> None:

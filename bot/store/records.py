@@ -31,6 +31,7 @@ class Upload(BaseModel):
     both_sides: bool = False  # it holds its own base, as what `benchwarden run` writes does
     problem: str | None = None
     foreign: bool = False  # the problem is only that nothing in it is a result
+    sound: bool = True  # its attempt succeeded, so it stays as evidence after a re-run
 
 
 class Batch(BaseModel):
@@ -70,6 +71,7 @@ class Consent(BaseModel):
     """One `/bench accept`."""
 
     id: str  # of the comment or the press of the button
+    comment: int | None = None
     user: str
     reason: str
     findings: list[Finding]
@@ -90,9 +92,11 @@ class Review(BaseModel):
     key: str
     comment: int | None = None
     consents: list[Consent] = []
+    revoked: int = 0  # the id of the latest comment that revoked; ids rise with time
 
     # These belong to `head`, and start afresh with each push.
     head: str | None = None
+    since: datetime | None = None  # when its results replaced an earlier head's, by GitHub's clock
     batches: dict[int, Batch] = {}
     findings: list[Finding] = []
     options: Options | None = None

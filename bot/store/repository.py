@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 from bot.store import locks
 from bot.store.pages import Pages
-from bot.store.records import Batch, Check, Review, Watch
+from bot.store.records import Batch, Check, Review, Upload, Watch
 
 # Whatever is off the default branch's retained line expires by itself.
 RESULTS_KEPT = timedelta(days=30)
@@ -55,12 +55,11 @@ class RepositoryStore:
         keys = [self._key("samples", upload.id) for upload in batch.results]
         return not keys or await self._redis.exists(*keys) == len(keys)
 
-    def _result_keys(self, batches: Iterable[Batch]) -> list[str]:
-        uploads = [upload.id for batch in batches for upload in batch.results]
-        return [self._key(detail, upload) for upload in uploads for detail in ("samples", "levels")]
+    def _result_keys(self, uploads: Iterable[Upload]) -> list[str]:
+        return [self._key(detail, upload.id) for upload in uploads for detail in ("samples", "levels")]
 
-    async def drop_results(self, batches: Iterable[Batch]) -> None:
-        if keys := self._result_keys(batches):
+    async def drop_results(self, uploads: Iterable[Upload]) -> None:
+        if keys := self._result_keys(uploads):
             await self._redis.unlink(*keys)
 
     # Measured commits. Only these can be baselines, so a pull request's batches never come here.
@@ -96,14 +95,14 @@ class RepositoryStore:
         """Orphans are left to expire, since a force push may be undone."""
         pipeline = self._redis.pipeline()
         for batch in orphaned:
-            for key in self._key("commit", batch.commit), *self._result_keys([batch]):
+            for key in self._key("commit", batch.commit), *self._result_keys(batch.results):
                 pipeline.expire(key, RESULTS_KEPT)
         for batch in kept:
-            for key in self._key("commit", batch.commit), *self._result_keys([batch]):
+            for key in self._key("commit", batch.commit), *self._result_keys(batch.results):
                 pipeline.persist(key)
         for batch in dropped:
             pipeline.hdel(self._key("commit", batch.commit), batch.run)
-            for key in self._result_keys([batch]):
+            for key in self._result_keys(batch.results):
                 pipeline.unlink(key)
         await pipeline.execute()
 
@@ -131,7 +130,7 @@ class RepositoryStore:
     async def save_review(self, review: Review) -> None:
         await self._redis.set(self._key("review", review.key), review.model_dump_json(), ex=REVIEWS_KEPT)
         if review.consents:
-            await self._add("consenting", [review.key], RESULTS_KEPT)
+            await self._add("consenting", [review.key], REVIEWS_KEPT)
 
     async def review_keys(self) -> list[str]:
         return await self._names("review")
@@ -160,7 +159,7 @@ class RepositoryStore:
 
     async def save_check(self, commit: str, owner: str, check: Check) -> None:
         key = self._key("checks", commit)
-        await self._redis.pipeline().hset(key, owner, check.model_dump_json()).expire(key, RESULTS_KEPT).execute()
+        await self._redis.pipeline().hset(key, owner, check.model_dump_json()).expire(key, REVIEWS_KEPT).execute()
 
     async def drop_check(self, commit: str, owner: str) -> None:
         await self._redis.hdel(self._key("checks", commit), owner)

@@ -11,6 +11,10 @@ def against(sha):
     return f"against `{sha[:7]}`"
 
 
+def minutes_ago(count):
+    return {"created_at": datetime.now(UTC) - timedelta(minutes=count)}
+
+
 async def test_a_fork_gets_its_report(story):
     story.run(parse=100)
     rival = story.repo.open_pull("change", head_repo=story.repo.fork("rival"))
@@ -69,9 +73,6 @@ async def test_results_of_the_head_itself_are_held_against_the_merge_base(story)
 
 
 async def test_unrecorded_results_take_the_latest_push_before_their_run_and_say_so(story):
-    def minutes_ago(count):
-        return {"created_at": datetime.now(UTC) - timedelta(minutes=count)}
-
     await story.measure(parse=100, options=minutes_ago(30))
     pull = story.repo.open_pull("change")
     before = story.repo.commit()
@@ -155,3 +156,23 @@ async def test_pull_request_target_counts_only_if_it_measured_the_pull(story, ch
     run.upload("bench", story.files(parse=300) | {"commit.txt": commit})
     await story.announce(run)
     assert check(pull).conclusion == conclusion
+
+
+async def test_an_approximate_base_that_is_still_being_measured_is_waited_for(story):
+    await story.measure(parse=100, options=minutes_ago(30))
+    pull = story.repo.open_pull("innocent")
+    story.repo.commit()
+    under_way = story.repo.run(status="in_progress", **minutes_ago(20))
+    await story.measure(pull, parse=400, recorded=False)
+    assert "still being measured" in report(pull)
+    await story.announce(under_way.finish(artifacts={"bench": story.files(parse=400)}))
+    assert check(pull).conclusion == "success"
+
+
+async def test_rerun_fetches_a_base_that_could_not_be_downloaded_before(story):
+    story.github.fail("GET", "/zip$", repo=story.repo, status=404)
+    await story.measure(parse=100)
+    pull = await story.pull(parse=400)
+    assert check(pull).conclusion == "neutral"
+    await story.say(pull, "/bench rerun")
+    assert check(pull).conclusion == "failure"

@@ -200,3 +200,20 @@ async def test_history_is_bounded_but_a_typo_does_not_cut_it(main):
     last = await main.land(**FAST)
     commits = await stored_commits(main)
     assert (len(commits), commits[-1]) == (10, last)
+
+
+@pytest.mark.parametrize("ignored", [True, False])
+async def test_an_issue_closes_once_its_benchmarks_are_ignored_or_gone(main, ignored):
+    await land(main, 3, FAST | {"parse": 200})
+    main.configure("benchmarks: [{match: parse, ignore: true}]" if ignored else "")
+    *_, last = await land(main, 3, FAST | {"parse": 200} if ignored else {"render": 50, "steady": 10})
+    (issue,) = main.repo.issues
+    assert (issue.state, issue.state_reason) == ("closed", "not_planned")
+    assert check_on(main, last).conclusion == "success"
+
+
+async def test_results_that_a_partial_rerun_replaced_are_deleted(story):
+    run = await story.measure(parse=100)
+    await story.finish_rerun(run.rerun(partial=True), parse=100)
+    async with story.redis() as redis:
+        assert len(await redis.keys(f"bw:r:{story.repo.id}:samples:*")) == 1

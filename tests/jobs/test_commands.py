@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from bot.demo.server import eventually
@@ -36,6 +38,7 @@ async def test_a_pattern_accepts_only_what_it_matches(story, pull):
         ("", "Give a reason"),
         ("parse", "Give a reason"),
         ("parse_lrge why", "No regression"),
+        ("prase why", "No regression"),
         ("steady why", "No regression"),
     ],
 )
@@ -200,3 +203,25 @@ async def test_githubs_own_rerun_analyses_again_on_a_fork(story, suite):
     await story.github.rerequest(check(pull), suite=suite)
     await story.server.settled()
     assert check(pull).conclusion == "failure"
+
+
+async def test_an_acceptance_that_arrives_late_covers_no_report_that_nobody_saw(story, pull):
+    late = pull.comment("maintainer", "/bench accept needed")
+    late.created_at -= timedelta(minutes=5)
+    pull.push()
+    await story.measure(pull, parse=4000, render=400, steady=900)
+    await story.github.announce_comment(late)
+    await story.server.settled()
+    assert check(pull).conclusion == "failure"
+    assert "accept again" in pull.bot_comments[-1].body
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "conclusion"), [("accept ok", "revoke", "failure"), ("revoke", "accept ok", "success")]
+)
+async def test_accept_and_revoke_count_in_the_order_written(story, pull, first, second, conclusion):
+    late = pull.comment("maintainer", f"/bench {first}")
+    await story.say(pull, f"/bench {second}")
+    await story.github.announce_comment(late)
+    await story.server.settled()
+    assert check(pull).conclusion == conclusion

@@ -64,3 +64,15 @@ async def test_a_mistake_is_shown_in_the_check_and_the_default_applies(story):
     assert check(pull).conclusion == "failure"
     assert "`on-regression` must be `fail` or `warn`" in check(pull).summary
     assert "config" in check(pull).title
+
+
+@pytest.mark.parametrize("config", ["artifacts: bench", "workflows: benchmarks.yml"])
+async def test_what_the_config_no_longer_selects_is_dropped_on_rerun(story, config):
+    pull = story.repo.open_pull("change")
+    for target, level in (None, 100), (pull, 400):
+        noisy = story.repo.run(target, workflow="Noisy", artifacts={"bench-noisy": story.files(net=level)})
+        await story.announce(noisy, story.run(target, parse=100))
+    assert check(pull).conclusion == "failure"
+    story.configure(config)
+    await story.say(pull, "/bench rerun")
+    assert check(pull).conclusion == "success"

@@ -61,3 +61,11 @@ async def test_a_waiting_check_ends_when_its_pull_request_moves_on(story, action
     await story.github.announce_pull(pull, action)
     await story.server.settled()
     assert waiting.conclusion == "failure"
+
+
+async def test_a_deadline_that_passes_while_the_comment_is_written_still_ends_the_check(story):
+    story.configure("confirm: true\nwait: 300 ms")
+    story.run(parse=100)
+    story.github.fail("POST", "/comments$", repo=story.repo, delay=1)
+    pull = await story.pull(parse=400)
+    assert await eventually(lambda: check(pull).conclusion) == "failure"

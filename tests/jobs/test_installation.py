@@ -4,18 +4,14 @@ import csv
 import io
 import json
 import random
-from pathlib import Path
 from urllib.parse import urlsplit
-
-from redis.asyncio import Redis
 
 from bot.demo.server import eventually
 from tests.story import benchwarden, check, report
 
 
 async def keys_of(story):
-    socket = Path(story.server.environment["BENCHWARDEN_DATA_DIR"]) / "redis" / "socket"
-    async with Redis(unix_socket_path=str(socket)) as redis:
+    async with story.redis() as redis:
         return await redis.keys(f"bw:r:{story.repo.id}:*")
 
 
@@ -127,3 +123,12 @@ async def test_compare_reads_an_export_back(story, tmp_path):
     status, output, _ = await benchwarden(story.server, "compare", tmp_path / "export.csv", "--format", "json")
     assert status == 1
     assert json.loads(output)["benchmarks"][0]["name"] == "=cmd()"
+
+
+async def test_backfill_looks_past_runs_that_skipped_their_benchmarks(story):
+    for number in range(12):
+        story.repo.commit()
+        story.run(parse=100) if number < 4 else story.repo.run()
+    await story.github.install(story.repo)
+    await story.server.settled()
+    assert "noise learned from 3 runs" in report(await story.pull(parse=100))

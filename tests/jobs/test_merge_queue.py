@@ -19,3 +19,12 @@ async def test_acceptances_carry_over_into_the_queue_and_to_the_entries_behind(s
     second, third = story.repo.open_pull("second"), story.repo.open_pull("third")
     assert (await queued(story, second, first, parse=400, render=100)).conclusion == "success"
     assert (await queued(story, third, second, parse=400, render=400)).conclusion == "failure"
+
+
+async def test_what_two_queued_pull_requests_accepted_adds_up(story):
+    await story.history(15, parse=100)
+    first, second = await story.pull("first", parse=200), await story.pull("second", parse=200)
+    for pull in first, second:
+        await story.say(pull, "/bench accept needed")
+    assert (await queued(story, first, parse=200)).conclusion == "success"
+    assert (await queued(story, second, first, parse=400)).conclusion == "success"

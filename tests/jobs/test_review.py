@@ -252,3 +252,82 @@ async def test_rounds_need_no_base_run(story):
     await story.announce(story.repo.run(pull, artifacts={"bench": files}))
     assert check(pull).conclusion == "failure"
     assert "one machine" in report(pull)
+
+
+async def test_runs_that_skipped_their_benchmarks_are_asked_about_once(story):
+    story.run(parse=100)
+    for _ in range(7):
+        story.repo.commit()
+        story.repo.run()
+    pull = await story.pull(parse=400)
+    assert check(pull).conclusion == "failure"
+    pull.push()
+    before = len(story.github.requests)
+    await story.measure(pull, parse=100)
+    assert len(story.github.requests) - before <= 15
+
+
+async def test_a_cancelled_rerun_erases_no_evidence(story):
+    story.run(parse=100)
+    pull = story.repo.open_pull("change")
+    run = await story.measure(pull, parse=400)
+    await story.announce(run.rerun().finish("cancelled"))
+    await story.say(pull, "/bench rerun", "author")
+    assert check(pull).conclusion == "failure"
+    await story.finish_rerun(run.rerun(), parse=400)
+    assert "in 2 runs" in await story.say(pull, "/bench explain parse")
+
+
+async def test_the_results_of_a_failed_attempt_give_way_to_its_rerun(story):
+    story.run(parse=100)
+    pull = story.repo.open_pull("change")
+    run = await story.measure(pull, parse=900, options={"conclusion": "failure"})
+    await story.finish_rerun(run.rerun(), parse=100)
+    assert check(pull).conclusion == "success"
+    assert "in 2 runs" not in await story.say(pull, "/bench explain parse")
+
+
+async def test_time_alone_does_not_lift_a_failure(story):
+    await story.measure(parse=100)
+    pull = story.repo.open_pull("change")
+    (await story.measure(pull, parse=400)).artifacts[0].expire(listed=False)
+    async with story.redis() as redis:
+        for key in await redis.keys(f"bw:r:{story.repo.id}:*"):
+            if 0 < await redis.ttl(key) <= 90 * 86400:
+                await redis.delete(key)
+    assert "expired" in await story.say(pull, "/bench rerun", "author")
+    assert check(pull).conclusion == "failure"
+
+
+async def test_a_comment_that_fails_does_not_keep_back_the_check(story):
+    story.run(parse=100)
+    story.github.fail("POST", "/comments$", repo=story.repo, status=422)
+    pull = await story.pull(parse=400)
+    assert check(pull).conclusion == "failure"
+    await eventually(lambda: pull.comments)
+
+
+async def test_an_artifact_that_only_happens_to_match_gets_silence(story):
+    pull = story.repo.open_pull("change")
+    await story.announce(story.repo.run(pull, workflow="Build", artifacts={"workbench-dist": {"app.txt": "hello"}}))
+    assert not pull.checks
+    await story.announce(story.repo.run(pull, workflow="CI", artifacts={"bench-results": {"out.txt": "hello"}}))
+    assert "bench-results" in check(pull).summary
+
+
+async def test_a_pull_request_that_is_given_another_base_is_judged_again(story):
+    story.run(parse=100)
+    story.repo.commit("first")
+    story.run("first", parse=400)
+    story.repo.commit("second", parents=[story.repo.branches["first"]])
+    pull = story.repo.open_pull("second")
+    await story.measure("second", parse=400)
+    assert check(pull).conclusion == "failure"
+
+    opened = await story.github.announce_pull(pull, "opened")
+    await story.server.settled()
+    pull.base, before = "first", pull.base_sha
+    edited = {"action": "edited", "changes": {"base": {"ref": {"from": "main"}, "sha": {"from": before}}}}
+    await story.github.deliver("pull_request", opened.payload | edited)
+    await story.server.settled()
+    assert check(pull).conclusion == "success"

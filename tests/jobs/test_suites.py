@@ -51,6 +51,11 @@ def test_a_shard_or_version_that_equals_the_run_number_keeps_it():
     assert name_of("bench-node-20", known={"ci/bench-node-20"}, number=20) == "bench-node-20"
 
 
+def test_a_short_hash_of_digits_is_told_from_a_size_by_the_known_suites():
+    assert name_of("bench-4829173", known={"ci/bench"}) == "bench"
+    assert name_of("bench-1000000", known={"ci/bench"}, siblings=["bench"]) == "bench-1000000"
+
+
 def changed(pull):
     return report(pull).partition("<details>")[0]
 
@@ -123,3 +128,10 @@ async def test_after_a_partial_rerun_the_newest_artifact_of_each_name_counts(sto
     assert check(pull).conclusion == "success"
     assert "in 1 run" in (await story.say(pull, "/bench explain a")).partition("**Head:**")[2]
     assert "`b`" in report(pull)
+
+
+async def test_a_workflow_that_uploaded_nothing_is_mentioned_beside_the_others(story):
+    story.run(parse=100)
+    pull = story.repo.open_pull("change")
+    await story.announce(story.repo.run(pull, workflow="Bench Go"), story.run(pull, parse=100))
+    assert "`bench-go` uploaded no results" in changed(pull)

@@ -65,6 +65,7 @@ def test_unclear_rerun_options_are_refused(text):
         ('"worth it"', None, "worth it"),
         ("test_parse: stricter", "test_parse", "stricter"),
         ("`render page` has more", "render page", "has more"),
+        ("BenchmarkOther is fine", "BenchmarkOther", "is fine"),
         ("* all of it", "*", "all of it"),
     ],
 )
