@@ -1,23 +1,16 @@
 """`benchwarden compare`: the App's analysis, on files."""
 
-from __future__ import annotations
-
-import json
-import os
-import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import get_args
 
 import click
 
-from bot.cli.options import PERCENT
-from bot.model import Design, InputError, Run, Sides
-
-if TYPE_CHECKING:
-    from bot.analysis import Comparison, Policy
+from bot.cli import output
+from bot.cli.options import PERCENT, policy_from
+from bot.model import Design, InputError, Sides
 
 _INPUT = click.Path(exists=True, path_type=Path)
 
@@ -75,31 +68,19 @@ def command(
         )
     if len(inputs) == 2 and (base_branch or head_branch):
         raise click.UsageError("--base-branch and --head-branch choose from one table. Give it as the only input.")
-    if (budget := thresholds["false_alarms"]) is not None and not 0 < budget <= 0.5:
-        raise click.UsageError("--false-alarms must be above 0% and at most 50%. Write 5% for one in twenty.")
 
     from bot.analysis import compare_suites
     from bot.formats import load_history, load_sides
 
-    policy = _policy(config, {name: value for name, value in thresholds.items() if value is not None})
+    policy = policy_from(config, thresholds)
     sides = load_sides(inputs[0], base=base_branch, head=head_branch) if len(inputs) == 1 else _pair(inputs, design)
     if history:
-        sides = replace(sides, history=[*load_history(history), *sides.history])
+        sides = replace(sides, history=[*load_history(history, like=sides.base[-1]), *sides.history])
     design = design or ("separate" if history and sides.design != "paired" else sides.design)
     comparison = compare_suites({"": replace(sides, design=design)}, policy)
-    _require_overlap(comparison, sides)
-    _write(_render(comparison, form, everything))
+    output.require_overlap(comparison, sides)
+    output.write(output.render(comparison, form, everything))
     sys.exit(1 if comparison.verdict == "regressed" else 0)
-
-
-def _policy(config: Path | None, overrides: dict[str, Any]) -> Policy:
-    from bot.analysis import Policy
-
-    if config is None:
-        return Policy(**overrides)
-    from bot.config import load_config
-
-    return replace(load_config(config).policy, **overrides)
 
 
 def _pair(paths: Sequence[Path], design: Design | None) -> Sides:
@@ -114,55 +95,3 @@ def _pair(paths: Sequence[Path], design: Design | None) -> Sides:
             f"and HEAD has {len(head)}. Give two folders with one result file a round, or use `benchwarden run`."
         )
     return Sides(base, head, "paired")
-
-
-def _require_overlap(comparison: Comparison, sides: Sides) -> None:
-    """Comparing nothing must not pass for finding nothing."""
-    if any(row.base and row.head for row in comparison.rows):
-        return
-    if not comparison.rows:
-        raise InputError("Nothing is left to compare. Check the config's `ignore` patterns.")
-    raise InputError(
-        f"Base and head have no benchmark in common, so nothing was compared.\n  Base has {_examples(sides.base)}.\n"
-        f"  Head has {_examples(sides.head)}.\nCheck that both come from the same suite, with the same names and units."
-    )
-
-
-def _examples(runs: Sequence[Run]) -> str:
-    names = {f"{each.name[:100]!r} in {each.unit[:20]!r}": None for run in runs for each in run.benchmarks}
-    names |= {f"{name[:100]!r}, which failed": None for run in runs for name in run.failures}
-    more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
-    return ", ".join(list(names)[:3]) + more if names else "none"
-
-
-def _render(comparison: Comparison, form: str, everything: bool) -> bytes | str:
-    """Documents are UTF-8 wherever they go; only the text follows the terminal's encoding."""
-    if form == "json":
-        # The same JSON, but a name such as ##[error] can't command a CI runner.
-        return json.dumps(comparison.to_dict()).replace("##", r"#\u0023").encode() + b"\n"
-    if form == "markdown":
-        from bot.report.markdown import comment
-
-        return comment(comparison).encode()
-    if form == "html":
-        from bot.report.context import Context
-        from bot.report.page import report_page
-
-        return report_page(comparison, Context(), title="Benchmark comparison").encode(errors="replace")
-    from bot.report.terminal import text
-
-    if sys.stdout is None:  # closed, as by `>&-`
-        return ""
-    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
-    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    return text(comparison, width=width, colour=colour, encoding=sys.stdout.encoding, everything=everything)
-
-
-def _write(report: bytes | str) -> None:
-    """Left to click, a failed write would exit with 1, which means a regression."""
-    try:
-        click.echo(report, nl=False)
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
-        if not isinstance(error, BrokenPipeError):
-            raise InputError(f"The report could not be written: {error.strerror}.") from error

@@ -1,6 +1,16 @@
-"""Kinds of option value that several subcommands take."""
+"""Options that several subcommands take."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from bot.analysis import Policy
 
 
 class _Percent(click.ParamType[float]):
@@ -21,3 +31,17 @@ class _Percent(click.ParamType[float]):
 
 
 PERCENT = _Percent()  # "5%" or "5" -> 0.05
+
+
+def policy_from(config: Path | None, thresholds: Mapping[str, Any]) -> Policy:
+    """The config's policy, or the default one, with those thresholds that were given as options."""
+    from bot.analysis import Policy
+
+    given = {name: value for name, value in thresholds.items() if value is not None}
+    if "false_alarms" in given and not 0 < given["false_alarms"] <= 0.5:
+        raise click.UsageError("--false-alarms must be above 0% and at most 50%. Write 5% for one in twenty.")
+    if config is None:
+        return Policy(**given)
+    from bot.config import load_config
+
+    return replace(load_config(config).policy, **given)

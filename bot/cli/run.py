@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, get_args
 
 import click
 
-from bot.cli import compare
-from bot.cli.options import PERCENT
+from bot.cli import output
+from bot.cli.options import PERCENT, policy_from
 from bot.measure import git
 from bot.measure.plan import MAX_ROUNDS, Mode, Plan, base_version, head_version
 from bot.model import InputError, Run
@@ -89,7 +89,7 @@ def command(
     if not calibrate and not out:
         raise click.UsageError("Give --out, the folder for the results.")
     overrides = {name: value for name, value in thresholds.items() if value is not None}
-    policy = compare._policy(config, overrides)
+    policy = policy_from(config, overrides)
     if calibrate:
         rounds, policy = rounds or CALIBRATION_ROUNDS, replace(policy, min_change=0)
 
@@ -104,9 +104,9 @@ def command(
         _measure(plan, policy, _repeat(out, config, overrides) if out else None)
         comparison = _analyse(folder, policy)
     if calibrate:
-        compare._write(_floors(comparison, rounds or CALIBRATION_ROUNDS))
+        output.write(_floors(comparison, rounds or CALIBRATION_ROUNDS))
         return
-    compare._write(compare._render(comparison, "text", everything=False))
+    output.write(output.render(comparison, "text", everything=False))
     _add_job_summary(comparison)
     sys.exit(1 if comparison.verdict == "regressed" else 0)
 
@@ -143,7 +143,7 @@ def _analyse(folder: Path, policy: Policy) -> Comparison:
 
     sides = load_sides(folder)
     comparison = compare_suites({"": sides}, policy)
-    compare._require_overlap(comparison, sides)
+    output.require_overlap(comparison, sides)
     return comparison
 
 

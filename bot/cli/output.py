@@ -1,0 +1,69 @@
+"""How `compare` and `run` hand over a comparison."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from bot.model import InputError, Run, Sides
+
+if TYPE_CHECKING:
+    from bot.analysis import Comparison
+
+
+def require_overlap(comparison: Comparison, sides: Sides) -> None:
+    """Comparing nothing must not pass for finding nothing."""
+    if any(row.base and row.head for row in comparison.rows):
+        return
+    if not comparison.rows:
+        raise InputError("Nothing is left to compare. Check the config's `ignore` patterns.")
+    raise InputError(
+        f"Base and head have no benchmark in common, so nothing was compared.\n  Base has {_examples(sides.base)}.\n"
+        f"  Head has {_examples(sides.head)}.\nCheck that both come from the same suite, with the same names and units."
+    )
+
+
+def _examples(runs: Sequence[Run]) -> str:
+    names = {f"{each.name[:100]!r} in {each.unit[:20]!r}": None for run in runs for each in run.benchmarks}
+    names |= {f"{name[:100]!r}, which failed": None for run in runs for name in run.failures}
+    more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
+    return ", ".join(list(names)[:3]) + more if names else "none"
+
+
+def render(comparison: Comparison, form: str, everything: bool) -> bytes | str:
+    """Documents are UTF-8 wherever they go; only the text follows the terminal's encoding."""
+    if form == "json":
+        # The same JSON, but a name such as ##[error] can't command a CI runner.
+        return json.dumps(comparison.to_dict()).replace("##", r"#\u0023").encode() + b"\n"
+    if form == "markdown":
+        from bot.report.markdown import comment
+
+        return comment(comparison).encode()
+    if form == "html":
+        from bot.report.context import Context
+        from bot.report.page import report_page
+
+        return report_page(comparison, Context(), title="Benchmark comparison").encode(errors="replace")
+    from bot.report.terminal import text
+
+    if sys.stdout is None:  # closed, as by `>&-`
+        return ""
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    return text(comparison, width=width, colour=colour, encoding=sys.stdout.encoding, everything=everything)
+
+
+def write(report: bytes | str) -> None:
+    """Left to click, a failed write would exit with 1, which means a regression."""
+    try:
+        click.echo(report, nl=False)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
+        if not isinstance(error, BrokenPipeError):
+            raise InputError(f"The report could not be written: {error.strerror}.") from error
