@@ -1,6 +1,7 @@
 """`benchwarden serve`: the web side, the worker, or both."""
 
 import asyncio
+import gc
 import logging
 import signal
 import sys
@@ -34,6 +35,7 @@ async def serve(settings: Settings, role: Role) -> None:
     credentials = _credentials(settings, role)
     if role != "all" and not settings.redis_url:
         raise InputError(f"--role {role} needs REDIS_URL, so that web and workers share one Redis.")
+    gc.freeze()  # or each full collection goes through everything imported, while webhooks wait
     stop = asyncio.Event()
     for each in signal.SIGTERM, signal.SIGINT:
         asyncio.get_running_loop().add_signal_handler(each, stop.set)
