@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 from bot.model import InputError
 
 T = TypeVar("T")
-MAX_SECONDS = 300
+MAX_SECONDS = 300  # of CPU time: a busy machine is no fault of the upload's
 
 
 class Processes:
@@ -68,7 +68,7 @@ def _prepare(memory_mb: int) -> None:
     if sys.platform == "linux":  # macOS doesn't enforce it
         resource.setrlimit(resource.RLIMIT_DATA, (memory_mb * 2**20, memory_mb * 2**20))
     os.setpgrp()  # out of reach of Ctrl-C, so that jobs can drain
-    signal.signal(signal.SIGALRM, _out_of_time)
+    signal.signal(signal.SIGPROF, _out_of_time)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     for module in "bot.jobs.reading", "bot.jobs.judgement", "scipy.special":
         import_module(module)
@@ -85,10 +85,10 @@ def _out_of_time(*_: object) -> None:
 
 
 def _limited(function: Callable[..., T], *arguments: Any) -> T:
-    signal.alarm(MAX_SECONDS)
+    signal.setitimer(signal.ITIMER_PROF, MAX_SECONDS)
     try:
         return function(*arguments)
     except MemoryError:
         raise InputError("It needs more memory than the server allows. Upload fewer or smaller result files.") from None
     finally:
-        signal.alarm(0)
+        signal.setitimer(signal.ITIMER_PROF, 0)

@@ -4,6 +4,7 @@ import asyncio
 import math
 import os
 import re
+import signal
 import sys
 import tempfile
 import time
@@ -16,7 +17,7 @@ import pytest
 from benchmarks import oversized
 from bot.demo.github import StandIn
 from bot.demo.server import PATIENCE, Server, eventually
-from bot.jobs.processes import Processes
+from bot.jobs.processes import MAX_SECONDS, Processes
 from bot.jobs.queue import PER_LANE
 from bot.model import InputError
 from bot.store.embedded import embedded_redis
@@ -112,3 +113,10 @@ async def test_a_child_that_dies_takes_no_other_work_with_it(processes):
         await processes.run("huge", os._exit, 1)
     await innocent
     assert await asyncio.gather(processes.run("huge", abs, -1), processes.run("other", abs, -2)) == [1, 2]
+
+
+async def test_work_past_the_time_limit_is_refused(processes):
+    spin_with_little_time_left = "import signal; signal.setitimer(signal.ITIMER_PROF, 0.05)\nwhile True: pass"
+    with pytest.raises(InputError, match="takes over 5 minutes"):
+        await processes.run("huge", exec, spin_with_little_time_left, {})
+    assert await processes.run("huge", signal.getitimer, signal.ITIMER_PROF) > (MAX_SECONDS - 1, 0)
