@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from bot.analysis import student, table
-from bot.analysis.evidence import RANGE_TAIL, Budget, Evidence, chances, fading, suspicious, symmetric
+from bot.analysis.evidence import FOUR_IN_FIVE, RANGE_TAIL, Budget, Evidence, chances, fading, suspicious, symmetric
 from bot.analysis.plain import Pool
 from bot.analysis.scale import Scale
-from bot.analysis.table import Mask
+from bot.analysis.table import Mask, Positions
 from bot.model import Samples
 
+SPENT = 0.85  # of the budget, since the test of a trimmed mean is only approximate
 FEWEST_TO_TRIM = 8
 BUSY = 0.2  # scatter of this size comes from other work on the machine, which also shifts whole processes
 FEWEST_TO_POOL = 9  # benchmarks
@@ -27,10 +28,15 @@ class Mean:
     size: Samples
 
 
+def trimmed(size: Positions) -> Positions:
+    """How many of `size` values are left out at each end."""
+    return np.where(size >= FEWEST_TO_TRIM, size // 5, 0)
+
+
 def trimmed_mean(values: Samples, may_trim: Mask) -> Mean:
-    """Leave out a fifth at each end, so that a few disturbed values cost little (Yuen, 1974)."""
+    """A few disturbed values cost little, and the variance still allows for them (Yuen, 1974)."""
     ordered, size = np.sort(values, axis=0), table.count(values)
-    cut = np.where(may_trim & (size >= FEWEST_TO_TRIM), size // 5, 0)
+    cut = trimmed(size) * may_trim
     kept = size - 2 * cut
     low, high = table.ranked(ordered, cut), table.ranked(ordered, np.maximum(size - 1 - cut, 0))
     drawn_in = np.clip(ordered, low, high) - low  # less `low`, so that equal values have no variance at all
@@ -53,7 +59,7 @@ def paired(reference: Samples, ratios: Mean, timed: Mask, budget: Budget, *, seq
     variance = ratios.variance + (0.02 / ratios.size) ** 2 * timed  # a coarse clock can make a few rounds agree exactly
     if not sequential:
         variance, df = _pooled(variance, df, timed)
-    t = student.critical(chances(budget.benchmark, suspicious(budget.benchmark)), df)
+    t = _critical(budget, df)
     if sequential:
         t[0] = student.critical_at_any_time(RANGE_TAIL, df, ratios.size)
         t[1] = student.critical_at_any_time(float(budget.benchmark), df, ratios.size)
@@ -74,7 +80,7 @@ def unpaired(
     drift = _busy(spread) / 4 * timed  # one side ran after the other, so more processes don't average it away
     error = np.sqrt(variance + drift**2 + (guess * fading(measured)) ** 2)
     df = np.where(measured < 4, 10 - 2 * measured, np.maximum(df, 2))
-    own = student.critical(chances(budget.benchmark, suspicious(budget.benchmark)), df) * error
+    own = _critical(budget, df) * error
 
     # A slow machine slows all benchmarks at once, so the allowance hardly needs to grow with their number.
     alarm = np.clip(budget.benchmark, budget.report / 20, budget.report / 5)
@@ -82,6 +88,13 @@ def unpaired(
     shared = student.critical(chances(alarm, suspicious(budget.report)), student.NORMAL) * assumed
     noise = np.where(measured > 1, spread / np.sqrt(2), np.nan)
     return symmetric(reference, head.value - base.value, np.maximum(own, shared), noise)
+
+
+def _critical(budget: Budget, df: Samples) -> Samples:
+    """The four reaches of `symmetric`, in standard errors."""
+    t = student.critical(chances(SPENT * budget.benchmark, suspicious(budget.benchmark)), df)
+    t[3] = np.hypot(t[3], FOUR_IN_FIVE * t[1] / np.sqrt(df))  # the next measurement will have a bar of its own
+    return t
 
 
 def guess_error(base: Pool, head: Pool, scale: Scale, timed: Mask) -> Samples:

@@ -20,6 +20,7 @@ FREAK = 30  # typical sizes; a larger error that doesn't last was a change that 
 LEAST_NOISE = 0.01  # even the quietest timing has the odd bad run
 TAILS = 10  # degrees of freedom of the t distribution that errors are taken to follow, until their record is heard
 EXTREME = 0.15  # the share of runs whose worst benchmark shows how heavy the tails really are
+CORE = 3  # typical sizes; a larger error is a spike
 BLOCK = 256  # benchmarks at a time, where the work takes RECENT times the memory
 
 
@@ -40,7 +41,8 @@ class Forecast:
     common_fall: Samples
     noise: Samples  # the standard deviation of `error`
     caution: Samples  # the same, but never less than is prudent
-    unrest: Samples  # how much more scattered than usual the run's other benchmarks are
+    core: Samples  # the same without the spikes, which seldom hit two jobs
+    unrest: Samples  # how much noisier than usual the run's other benchmarks show it to be
     tails: Samples  # how much further out the suite's worst errors have been than the t distribution has them
 
     def _each(self, change: Callable[[Samples], Samples]) -> "Forecast":
@@ -82,11 +84,17 @@ def forecast(
     settled, usual = past.without_latest(), past.typical(error)
     by_chance = _without_steps(error, latest, next_error, usual)
     noise = _noise(by_chance, usual, settled)
-    young = np.where(exact, COUNT_ALLOWANCE, JOB_ALLOWANCE) * fading(runs - 1)
-    caution = np.sqrt(noise**2 + np.where(exact, LEAST_NOISE / 10, LEAST_NOISE) ** 2 + young**2)
+    young = np.where(exact, COUNT_ALLOWANCE, JOB_ALLOWANCE) * fading(runs)
+    doubt = 1 + (6.5 / np.maximum(runs, 1)) ** 2  # a few runs easily look quieter than they are
+    least = np.where(exact, LEAST_NOISE / 10, LEAST_NOISE)
+    caution = np.sqrt((doubt * noise) ** 2 + young**2 + least**2)
+    calm = _noise(table.clip(by_chance, CORE * usual), usual, settled)
+    core = np.sqrt((doubt * calm) ** 2 + young**2 + 2 * least**2)  # slight drifts last, so more jobs don't remove them
     moving = timed & (noise > 0)
     unrest = _unrest(np.where(moving, error / caution, np.nan))
-    tails = _tails(np.where(gates & ~exact, by_chance / (caution * unrest), np.nan), settled)
+    unrest = np.hypot(unrest, 0.25 * np.fmax(runner.loading * common, 0) / caution)  # a slow machine is a busy one
+    on_record = gates & ~exact & (runs >= RECENT - 1)  # before that, the caution would make any error look small
+    tails = _tails(np.where(on_record, by_chance / (caution * unrest), np.nan), settled)
     rise, fall = _common_noise(np.where(moving, common, np.nan), settled)
     return Forecast(
         level=levels,
@@ -102,6 +110,7 @@ def forecast(
         common_fall=np.broadcast_to(fall, levels.shape),
         noise=noise,
         caution=caution,
+        core=core,
         unrest=unrest,
         tails=np.broadcast_to(tails, levels.shape),
     )
@@ -122,8 +131,8 @@ def _against_recent(levels: Samples, runs: Positions, runner: Runner, past: Past
     usual = past.typical(error)
     latest_agrees = np.abs(errors[0] - of_last_three) < np.abs(errors[0] - error)
     error = np.where(latest_agrees & (np.abs(of_last_three - error) > 2 * usual), of_last_three, error)
-    # Lean towards the runs on a machine of like speed, which is often the same kind of machine.
-    likeness = 0.85**lags / (np.abs(slower) + usual)
+    # Lean towards the later runs, and those on a machine of like speed, but not across a step.
+    likeness = 0.85**lags / (np.abs(slower) + usual) / (1 + ((errors - error) / usual / 8) ** 4)
     error += table.total(likeness * table.clip(errors - error, 3 * usual)) / table.total(likeness)
     next_error = np.vstack([errors[1, 1:], padding[:1]])
     return np.array([error, error - errors[0], next_error, table.median(slower), moves[0]])
@@ -137,8 +146,7 @@ def _without_steps(error: Samples, latest: Samples, next_error: Samples, usual: 
 
 def _noise(errors: Samples, usual: Samples, past: Past) -> Samples:
     sizes = np.where(np.abs(errors) > FREAK * usual, np.nan, np.abs(errors))
-    # Between the mean size and the root mean square, scaled to be the standard deviation of normal errors.
-    return 1.35 * past.mean(sizes**1.5, 0, 1e-9) ** (1 / 1.5)
+    return 1.2 * np.sqrt(past.mean(sizes**2, 0, 1e-9))  # each error was the smaller of two
 
 
 def _unrest(scores: Samples) -> Samples:
@@ -152,10 +160,12 @@ def _unrest(scores: Samples) -> Samples:
 
 def _tails(scores: Samples, past: Past) -> Samples:
     expected = student.critical(EXTREME / np.maximum(table.count(scores.T), 1), TAILS)
-    worst = table.highest(scores.T) / expected
-    runs = past.count(worst[:, None])
-    record = np.fmax(past.quantile(worst, 1 - EXTREME), 0.5)[:, None]
-    return record ** (runs / (runs + 10))  # a record of a few dozen runs is itself noisy
+    worst = (table.highest(scores.T) / expected)[:, None]
+    runs = past.count(worst)
+    # A high power, because only the worst runs raise false alarms; capped, because some of those were real changes.
+    cap = np.maximum(3 * past.typical(np.maximum(worst, 0)), 2)
+    record = past.mean(np.clip(worst, 0, cap) ** 4, 0.5, 1) ** (1 / 4)
+    return np.maximum(record, record ** (runs / (runs + 10)))  # a short record can't lower the bar by much
 
 
 def _common_noise(common: Samples, past: Past) -> tuple[Samples, Samples]:

@@ -13,9 +13,9 @@ from bot.model import Samples
 FEWEST_RUNS = 5  # of base and its history; with fewer there is nothing to learn from
 
 # The bars, in multiples of what the t distribution asks for. These three are fitted to real histories.
-ONE_JOB = 1.55
-SEVERAL_JOBS = 0.88  # a spike seldom comes twice
-SUSPECT = 1.0
+ONE_JOB = 1.48
+SEVERAL_JOBS = 0.95  # a spike seldom comes twice
+SUSPECT = 0.97
 
 SHARED = 0.25  # the share of an error's variance that more jobs don't average away, since it lies in the level
 AGREEMENT = 0.65  # the share of a bar that head must clear against the base run alone, and in its weakest job
@@ -42,10 +42,13 @@ def weigh(jobs: Jobs, known: Forecast, budget: Budget) -> Evidence:
     """Look at each benchmark twice: with the machine's speed taken out, and plainly, in case everything slowed."""
     size = np.maximum(table.count(jobs.error), 1)
     shrink = np.sqrt(SHARED + (1 - SHARED) / size)
-    unrest = np.sqrt(table.mean(jobs.unrest**2))
-    slack = FOUR_IN_FIVE * known.noise * shrink * unrest
+    caution = np.where(size > 1, known.core, known.caution)
+    unrest = table.median(jobs.unrest)
     machine = known.loading * table.median(jobs.common)
-    margin, bar, suspect_bar = _reaches(known.caution * unrest * shrink, known.tails, size, budget)
+    margin, bar, suspect_bar = _reaches(caution * unrest * shrink, known.tails, size, budget)
+    # The next job will have its own unrest, and so its own bar; the fewer benchmarks, the more that varies.
+    varies = np.minimum(np.sqrt(budget.benchmark / budget.suite), 0.3) * (known.loading > 0)
+    slack = FOUR_IN_FIVE * np.hypot(known.noise * shrink * unrest, varies * bar)
     rise, fall = known.loading * known.common_rise, known.loading * known.common_fall
     noise, level = np.hypot(known.noise, rise), table.median(jobs.level)
 
@@ -58,7 +61,7 @@ def weigh(jobs: Jobs, known: Forecast, budget: Budget) -> Evidence:
     chances = [RANGE_TAIL, budget.suite * WHOLE_SUITE, budget.suite]
     t_margin, t_bar, t_suspect = (t * shrink for t in student.critical(chances, TAILS))
     wider = np.where(known.loading > 0, PLAIN, unrest)
-    margin, bar, suspect_bar = _reaches(known.caution * wider * shrink, known.tails, size, budget)
+    margin, bar, suspect_bar = _reaches(caution * wider * shrink, known.tails, size, budget)
     margin = np.hypot(margin, t_margin * rise)
     bars = (
         np.hypot(bar, t_bar * rise),
@@ -89,9 +92,11 @@ def without_base_run(known: Forecast) -> Forecast:
 def _reaches(error: Samples, tails: Samples, size: Positions, budget: Budget) -> tuple[Samples, Samples, Samples]:
     """The margin, the bar and the suspect bar."""
     margin = student.critical(RANGE_TAIL, TAILS) * error
+    # Real tails fall off more slowly than the t distribution's, which tells in large suites and tight budgets.
+    further = np.maximum(0.002 / budget.benchmark, 1) ** 0.07
     bar = student.critical(budget.benchmark, TAILS) * error * np.where(size > 1, SEVERAL_JOBS, ONE_JOB * tails)
-    bar = np.maximum(bar, margin)
-    suspect_bar = student.critical(suspicious(budget.benchmark), TAILS) * error * SUSPECT * tails
+    bar = np.maximum(bar * further, margin)
+    suspect_bar = student.critical(suspicious(budget.benchmark), TAILS) * error * SUSPECT * tails * further
     return margin, bar, np.minimum(suspect_bar, bar)
 
 

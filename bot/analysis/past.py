@@ -1,14 +1,12 @@
 """What each run of a table may learn from the runs above it, and never from itself or a later one."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from bot.analysis import table
 from bot.analysis.table import Positions
 from bot.model import Samples
 
 HALF_LIFE = 30  # runs, after which a run counts for half
-WINDOW = 60  # runs that a quantile looks back over
 MOST_RUNS = 20_000  # the weights would overflow soon after
 FINEST = 0.005  # relative differences under this are all alike to a typical size
 
@@ -44,7 +42,3 @@ class Past:
     def typical(self, errors: Samples) -> Samples:
         """A size of error that neither spikes nor steps can inflate: the geometric mean."""
         return np.exp(self.mean(np.log(np.abs(errors) + FINEST), -3, 0.1))
-
-    def quantile(self, series: Samples, share: float) -> Samples:
-        padded = np.concatenate([np.full(WINDOW, np.nan), series])
-        return table.quantile(sliding_window_view(padded, WINDOW)[self.known].T, share)

@@ -18,7 +18,7 @@ def offsets(levels: Samples, cpus: Sequence[str | None], learned: int) -> Sample
     """What each run's CPU model adds to each benchmark, beside the commonest model of the first `learned` runs."""
     added = np.zeros_like(levels)
     models = _familiar(cpus[:learned])
-    if len(models) < 2:
+    if len(models) < 2 or not set(cpus[learned:]) <= set(models):  # on an unknown model, the jumps are noise
         return added
     usual = np.flatnonzero([cpu == models[0] for cpu in cpus[:learned]])
     for model in models[1:]:
@@ -41,6 +41,7 @@ def on_strange_model(known: Forecast, timed: table.Mask) -> Forecast:
     return replace(
         known,
         caution=np.hypot(known.caution, own),
+        core=np.hypot(known.core, own),
         common_rise=np.maximum(known.common_rise, JOB_ALLOWANCE),
         common_fall=np.maximum(known.common_fall, JOB_ALLOWANCE),
     )

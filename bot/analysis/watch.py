@@ -13,7 +13,7 @@ from bot.analysis.subjects import Subject, signs_of
 from bot.analysis.table import Mask, Positions
 from bot.model import Samples
 
-PER_RUN = 0.33  # the share of the false-alarm budget that a run of the branch gets, since an alert opens an issue
+PER_RUN = 0.175  # the share of the false-alarm budget that a run of the branch gets, since an alert opens an issue
 
 
 class Watch:
@@ -78,10 +78,11 @@ class Watch:
         for length in range(1, min(streak, len(self.runs))):
             runs = [self.known.ranked(np.maximum(self.size - length + offset, 0)) for offset in range(length)]
             lengths[self._weigh(runs, self.checks[-1], self.chance)[1]] = length
-        alerted = {(alert.name, alert.metric): alert.confirmed for alert in alerts}
+        # Just after a step, the recent runs still stand partly at the old level.
+        settled = {(alert.name, alert.metric): alert.confirmed + RECENT // 2 for alert in alerts}
         for j in np.flatnonzero(lengths * np.isfinite(self.values[-1])).tolist():
             subject, first = self.subjects[j], int(self.runs[self.size[j] - lengths[j], j])
-            if first > alerted.get(subject.key, -1):
+            if first > settled.get(subject.key, -1):
                 yield Streak(*subject.key, first=first, length=int(lengths[j]), suite=self.suite)
 
     def _weigh(self, runs: Sequence[Forecast], checks: Positions, chance: float) -> tuple[Evidence, Mask]:

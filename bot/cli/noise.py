@@ -1,0 +1,71 @@
+"""`benchwarden noise`: what a suite's noise lets one see."""
+
+import json
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from bot.cli.options import PERCENT
+from bot.model import Design, Run
+
+_INPUT = click.Path(exists=True, path_type=Path)
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=_INPUT, metavar="PATH...")
+@click.option("--change", type=PERCENT, default=0.05, help="The worsening that you want to see. [default: 5%]")
+@click.option(
+    "--design",
+    type=click.Choice(["same-machine", "separate"], case_sensitive=False),
+    help="Whether the runs come from one machine or from different CI jobs. "
+    "[default: separate if they record several commits or CPU models]",
+)
+@click.option("--config", type=_INPUT, help="A benchwarden.yml. The option below overrides it.")
+@click.option("--min-change", type=PERCENT, help="A smaller change is never a regression. [default: 3%]")
+@click.option(
+    "--format", "form", type=click.Choice(["text", "json"], case_sensitive=False), default="text", show_default=True
+)
+def command(
+    paths: tuple[Path, ...],
+    change: float,
+    design: Design | None,
+    config: Path | None,
+    min_change: float | None,
+    form: str,
+) -> None:
+    """Show each benchmark's noise, and the smallest worsening that would be caught.
+
+    Give repeated runs of one commit, or a history, oldest first: several files, a folder with one run in each entry,
+    a table, or github-action-benchmark's data.js.
+    """
+    if not change:
+        raise click.BadParameter("must be above zero. Write it like 5%.", param_hint="--change")
+
+    from bot.analysis import Policy
+    from bot.analysis.survey import survey
+    from bot.formats import load_history
+    from bot.report.noise import text
+
+    policy = Policy()
+    if config:
+        from bot.config import load_config
+
+        policy = load_config(config).policy
+    if min_change is not None:
+        policy = replace(policy, min_change=min_change)
+    runs = load_history(paths)
+    found = survey(runs, design or _design_of(runs), change, policy)
+    if form == "json":
+        # The same JSON, but a name such as ##[error] can't command a CI runner.
+        click.echo(json.dumps(found.to_dict()).replace("##", r"#\u0023"))
+    else:
+        encoding = sys.stdout.encoding
+        click.echo(text(found).encode(encoding, "backslashreplace").decode(encoding), nl=False)
+
+
+def _design_of(runs: Sequence[Run]) -> Design:
+    commits, cpus = {run.commit for run in runs if run.commit}, {run.cpu for run in runs if run.cpu}
+    return "separate" if len(commits) > 1 or len(cpus) > 1 else "same-machine"

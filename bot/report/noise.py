@@ -1,0 +1,124 @@
+"""A survey of noise as text: what could be seen, and what would help most."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from statistics import median
+
+from bot.analysis import Policy
+from bot.analysis.survey import MOST_JOBS, MOST_ROUNDS, Outlook, Survey
+from bot.report.wording import amount, percent, plural, visible
+
+_WIDTH = 100
+_SHORT_HISTORY = 20  # runs
+
+
+def text(survey: Survey) -> str:
+    paragraphs = [_wrapped(_opening(survey)), _table(survey), _wrapped(_legend(survey))]
+    paragraphs.append("\n".join(_wrapped(advice, "  " if advice[0] == "-" else "") for advice in _advice(survey)))
+    paragraphs += [_wrapped(f"Warning: {warning}") for warning in (*_thresholds(survey), *survey.warnings)]
+    lines = "\n\n".join(filter(None, paragraphs)).splitlines()
+    # GitHub Actions would take a line that starts with two colons for a command.
+    return "".join(
+        line.replace("::", "\\::", 1) + "\n" if line.lstrip().startswith("::") else line + "\n" for line in lines
+    )
+
+
+def _wrapped(paragraph: str, indent: str = "") -> str:
+    return textwrap.fill(
+        visible(paragraph), _WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
+
+
+def _opening(survey: Survey) -> str:
+    benchmarks, runs = (
+        plural(len({outlook.name for outlook in survey.outlooks}), "benchmark"),
+        plural(survey.runs, "run"),
+    )
+    if survey.design == "separate":
+        return f"{benchmarks} in the latest {runs}, taken as separate CI jobs."
+    return f"{benchmarks} in {runs}, taken as one commit on one machine. For CI jobs, add --design separate."
+
+
+def _table(survey: Survey) -> str:
+    counted, most = ("Jobs", MOST_JOBS) if survey.design == "separate" else ("Rounds", MOST_ROUNDS)
+    rows = [["Median", "Noise", "Floor", f"{counted} for {percent(survey.change)}"]]
+    labels = ["Benchmark"]
+    for outlook in sorted(survey.outlooks, key=lambda outlook: -(outlook.floor or 0)):
+        noise, floor = ("-" if share is None else percent(share) for share in (outlook.noise, outlook.floor))
+        needed = f"{outlook.needed:,}" if outlook.needed else "-" if outlook.noise is None else f"over {most:,}"
+        rows.append([amount(outlook.median, outlook.unit), noise, floor, needed])
+        labels.append(_label(outlook))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    # Names come last, where no length or alphabet can push the figures out of line.
+    figures = ("  ".join(map(str.rjust, row, widths)) for row in rows)
+    return "\n".join(visible(f"{cells}  {label}") for cells, label in zip(figures, labels, strict=True))
+
+
+def _label(outlook: Outlook) -> str:
+    metric = "" if outlook.metric == "time" else f" {outlook.metric}"
+    return f"{outlook.name}{metric}{'' if outlook.gates else ' (report only)'}"
+
+
+def _legend(survey: Survey) -> str:
+    floor = "The floor is the smallest worsening that would be caught four times in five"
+    if survey.design == "separate":
+        return f"Noise is the standard deviation from job to job. {floor}, when a pull request is measured once."
+    return (
+        f"Noise is the standard deviation from process to process. {floor}, with as many runs on each side as were "
+        "given. Rounds are those of `benchwarden run --mode alternate`; halving a floor takes four times as many."
+    )
+
+
+def _advice(survey: Survey) -> Iterator[str]:
+    """The most helpful first."""
+    measured = [outlook for outlook in survey.outlooks if outlook.gates and outlook.noise is not None]
+    blind = [outlook for outlook in measured if (outlook.floor or 0) > survey.change]
+    change = percent(survey.change)
+    if not measured:
+        return
+    if not blind:
+        yield f"A worsening of {change} would be caught in every benchmark that gates."
+        return
+    noisy = [outlook for outlook in blind if outlook.min_change < survey.change]
+    yield f"A worsening of {change} could be missed in {len(blind):,} of {len(measured):,}. What would help most:"
+    if len(noisy) < len(blind):
+        yield f"- Lower the minimum change, which keeps {change} from counting."
+    if not noisy:
+        return
+    typical = median(outlook.noise or 0 for outlook in measured if outlook.noise)
+    if worst := [outlook for outlook in noisy if (outlook.noise or 0) > 2.5 * typical]:
+        yield f"- Steady {_some(worst)}: far noisier than the rest. Give each more work, less I/O, or `report-only`."
+    if survey.design == "separate":
+        yield from _advice_on_jobs(survey, noisy)
+        return
+    if rounds := [outlook.needed for outlook in noisy if outlook.needed]:
+        yield f"- Measure more: `benchwarden run --rounds {max(rounds)}` would show it in {len(rounds):,} of them."
+    yield "- For work that keeps one core busy, `benchwarden run --mode duet` cancels most of the noise."
+
+
+def _advice_on_jobs(survey: Survey, noisy: Sequence[Outlook]) -> Iterator[str]:
+    if survey.runs < _SHORT_HISTORY:
+        yield f"- Let the history grow. The floors keep falling until it has about {_SHORT_HISTORY} runs."
+    if helped := [outlook for outlook in noisy if outlook.needed and outlook.needed <= 3]:
+        jobs = max(outlook.needed or 0 for outlook in helped)
+        yield f"- Measure a pull request in {plural(jobs, 'job')}, which would show it in {len(helped):,} of them."
+    causes = []
+    if (survey.machine_share or 0) > 0.5:
+        causes.append(f"The machine's speed makes {percent(survey.machine_share or 0)} of the variance.")
+    if len(survey.cpus) > 1:
+        causes.append(f"These jobs ran on {len(survey.cpus)} CPU models.")
+    yield " ".join(["- Measure base and head in one job, with `benchwarden run`.", *causes])
+
+
+def _thresholds(survey: Survey) -> Iterator[str]:
+    configured = [outlook for outlook in survey.outlooks if outlook.gates and outlook.min_change != Policy.min_change]
+    # A floor is always a little over the minimum change, since noise takes something off half of all estimates.
+    if under := [
+        outlook for outlook in configured if (outlook.floor or 0) > 1.5 * outlook.min_change and outlook.noise
+    ]:
+        yield f"the minimum change is under the floor of {_some(under)}. A change that small is lost in the noise."
+
+
+def _some(outlooks: Sequence[Outlook]) -> str:
+    names = ", ".join(map(_label, outlooks[:3]))
+    return f"{names} and {len(outlooks) - 3:,} more" if len(outlooks) > 3 else names
