@@ -106,7 +106,8 @@ def _under_the_floor(judged: Sequence[Row], suites: Mapping[str, Suite]) -> Iter
     """Whoever lowers the minimum change expects to be told of such changes."""
     subjects = (subject for suite in suites.values() for subject in suite.subjects)
     lowered = [(s, row) for s, row in zip(subjects, judged, strict=True) if 0 < s.min_change < DEFAULT.min_change]
-    if names := [row.name for s, row in lowered if row.gates and (row.floor or 0) > 2 * s.min_change]:
+    unseen = [(s, row) for s, row in lowered if row.gates and row.verdict not in ("regressed", "improved")]
+    if names := [row.name for s, row in unseen if (row.floor or 0) > 2 * s.min_change]:
         yield (
             f"The minimum change is well under what the noise lets one see in {_some(names)}. "
             "`benchwarden noise` says what would help."

@@ -12,7 +12,7 @@ from bot.analysis.scale import Scale
 from bot.analysis.table import Mask, Positions
 from bot.model import Samples
 
-SPENT = 0.85  # of the budget, since the test of a trimmed mean is only approximate
+SPENT = 0.8  # of the budget, since the test of a trimmed mean is only approximate
 FEWEST_TO_TRIM = 8
 BUSY = 0.2  # scatter of this size comes from other work on the machine, which also shifts whole processes
 FEWEST_TO_POOL = 9  # benchmarks
@@ -116,11 +116,14 @@ def _busy(scatter: Samples) -> Samples:
 
 
 def _disagreement(shifts: Samples) -> float:
-    """The standard deviation of the shifts, judging by the third that agree best, since the rest may be real."""
+    """The standard deviation of the shifts, as far as real changes can't account for it."""
     if len(shifts) < FEWEST_TO_POOL:
         return 0.0
-    ordered, third = np.sort(shifts), len(shifts) // 3
-    return float((ordered[third:] - ordered[:-third]).min() / 0.7)
+    ordered, third = np.sort(shifts), (len(shifts) - 1) // 3
+    of_closest_third = (ordered[third:] - ordered[:-third]).min() / 0.7
+    # Slowdowns don't scatter the best third. If improvements do, some other third still agrees.
+    of_best_third = (ordered[third] - ordered[third // 4]) / 0.95
+    return float(np.clip(of_best_third, of_closest_third, 3 * of_closest_third))
 
 
 def _pooled(variance: Samples, df: Samples, timed: Mask) -> tuple[Samples, Samples]:

@@ -39,6 +39,14 @@ def test_between_two_jobs_a_gross_slowdown_fails_and_a_modest_one_is_suspect(oth
         assert verdicts(found)["a"] == verdict
 
 
+@pytest.mark.parametrize("factors", [[2, 3, 0.5, 0.3, 1.5, 1], [2] * 6 + [1] * 6, [2] * 4 + [1] * 4 + [0.5] * 4])
+def test_several_gross_changes_are_not_taken_for_noise(factors):
+    base, head = (
+        run_of(**{f"b{j}": level for j, level in enumerate(side)}) for side in (np.ones(len(factors)), factors)
+    )
+    assert compare([base], [head], design="separate").rows[0].verdict == "regressed"
+
+
 @pytest.mark.parametrize(("factor", "verdict"), [(1, "unchanged"), (1.06, "suspect"), (1.2, "regressed")])
 def test_one_quiet_process_a_side(factor, verdict):
     assert compare([run_of(a=1)], [run_of(a=factor)]).verdict == verdict
