@@ -40,7 +40,7 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            from bot.report.wording import visible
+            from bot.report.figures import visible
 
             # A message quotes names from the input. Behind a bar, a line can't start a CI runner's ::command either.
             raise Refusal("\n  | ".join(map(visible, str(error).split("\n")))) from error

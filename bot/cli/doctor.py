@@ -13,7 +13,7 @@ def command(ctx: click.Context) -> None:
     import asyncio
 
     from bot.doctor import examine
-    from bot.report.wording import visible
+    from bot.report.figures import visible
     from bot.settings import load_settings
 
     findings = asyncio.run(examine(load_settings()))

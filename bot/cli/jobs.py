@@ -43,7 +43,7 @@ def drop(ids: Sequence[str], everything: bool) -> None:
 
 async def _list() -> None:
     from bot.jobs.queue import Job
-    from bot.report.wording import visible
+    from bot.report.figures import visible
     from bot.settings import load_settings
     from bot.wiring import open_storage
 

@@ -1,14 +1,13 @@
 """`benchwarden noise`: what a suite's noise lets one see."""
 
-import json
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from bot.cli.options import PERCENT
+from bot.cli import output
+from bot.cli.options import PERCENT, policy_from
 from bot.model import Design, Run
 
 _INPUT = click.Path(exists=True, path_type=Path)
@@ -44,26 +43,18 @@ def command(
     if not change:
         raise click.BadParameter("must be above zero. Write it like 5%.", param_hint="--change")
 
-    from bot.analysis import Policy
     from bot.analysis.survey import survey
     from bot.formats import load_history
     from bot.report.noise import text
 
-    policy = Policy()
-    if config:
-        from bot.config import load_config
-
-        policy = load_config(config).policy
-    if min_change is not None:
-        policy = replace(policy, min_change=min_change)
+    policy = policy_from(config, {"min_change": min_change})
     runs = load_history(paths)
     found = survey(runs, design or _design_of(runs), change, policy)
     if form == "json":
-        # The same JSON, but a name such as ##[error] can't command a CI runner.
-        click.echo(json.dumps(found.to_dict()).replace("##", r"#\u0023"))
+        output.write(output.as_json(found.to_dict()))
     else:
         encoding = sys.stdout.encoding
-        click.echo(text(found).encode(encoding, "backslashreplace").decode(encoding), nl=False)
+        output.write(text(found).encode(encoding, "backslashreplace"))
 
 
 def _design_of(runs: Sequence[Run]) -> Design:

@@ -1,4 +1,4 @@
-"""How `compare` and `run` hand over a comparison."""
+"""How the commands hand over their results."""
 
 from __future__ import annotations
 
@@ -36,11 +36,15 @@ def _examples(runs: Sequence[Run]) -> str:
     return ", ".join(list(names)[:3]) + more if names else "none"
 
 
+def as_json(data: object) -> bytes:
+    # The same JSON, but a name such as ##[error] can't command a CI runner.
+    return json.dumps(data).replace("##", r"#\u0023").encode() + b"\n"
+
+
 def render(comparison: Comparison, form: str, everything: bool) -> bytes | str:
     """Documents are UTF-8 wherever they go; only the text follows the terminal's encoding."""
     if form == "json":
-        # The same JSON, but a name such as ##[error] can't command a CI runner.
-        return json.dumps(comparison.to_dict()).replace("##", r"#\u0023").encode() + b"\n"
+        return as_json(comparison.to_dict())
     if form == "markdown":
         from bot.report.markdown import comment
 

@@ -148,7 +148,7 @@ def _analyse(folder: Path, policy: Policy) -> Comparison:
 
 
 def _floors(comparison: Comparison, rounds: int) -> str:
-    from bot.report.wording import percent, visible
+    from bot.report.figures import percent, visible
 
     lines = [f"The smallest worsening that {rounds} rounds on this machine catch four times in five:", ""]
     lines.append(f"{'Floor':>7}  {'Noise':>7}  Benchmark")

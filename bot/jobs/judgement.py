@@ -12,7 +12,7 @@ from bot.jobs.reading import one_run
 from bot.jobs.suites import realigned, shard_homes
 from bot.jobs.syntax import names
 from bot.model import Run, Sides
-from bot.report import explanation, markdown, page, wording
+from bot.report import explanation, markdown, overall, page, wording
 from bot.report.context import Acceptance, Baseline, Context
 from bot.store import codec
 from bot.store.records import Conclusion, Consent, Finding
@@ -51,7 +51,7 @@ def judge(case: Case) -> Judgement:
     verdicts = [(own_name.get(row.suite, row.suite), row.name, row.metric, row.verdict) for row in comparison.rows]
     return Judgement(
         conclusion,
-        wording.headline(comparison, context),
+        overall.headline(comparison, context),
         markdown.comment(comparison, context),
         _findings(comparison),
         {own_name.get(row.suite, row.suite) for row in open_rows},

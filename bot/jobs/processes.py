@@ -70,7 +70,7 @@ def _prepare(memory_mb: int) -> None:
     os.setpgrp()  # out of reach of Ctrl-C, so that jobs can drain
     signal.signal(signal.SIGPROF, _out_of_time)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    for module in "bot.jobs.reading", "bot.jobs.judgement", "scipy.special":
+    for module in "bot.jobs.reading", "bot.jobs.judgement":
         import_module(module)
 
 

@@ -9,7 +9,7 @@ from bot.jobs.collecting import troubles
 from bot.jobs.heads import News
 from bot.jobs.judgement import Case, Judgement
 from bot.jobs.work import Work
-from bot.report import wording
+from bot.report import figures
 from bot.report.context import Context
 from bot.store.records import Outcome, Review
 
@@ -131,7 +131,7 @@ async def case_of(work: Work, standing: Standing) -> Case:
         asked = [f"the base is `{options.base}`"] if options.base else []
         if options.min_change is not None:
             policy = replace(policy, min_change=options.min_change)
-            asked.append(f"the minimum change is {wording.percent(options.min_change)}")
+            asked.append(f"the minimum change is {figures.percent(options.min_change)}")
         if options.base and any(upload.both_sides for batch in batches for upload in batch.results):
             notes.append("Results that hold both sides keep their own base.")
         notes.append(f"Until the next push, {' and '.join(asked)}, as `{options.user}` asked.")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.analysis import Alert, Streak
-from bot.report import picture, wording
+from bot.report import figures, overall, picture, wording
 from bot.report.context import Step
 from bot.report.markup import (
     WARNING,
@@ -25,13 +25,13 @@ _ROWS = 200
 
 def issue_title(step: Step) -> str:
     """Names stay out of it: a title has no code spans to keep them from notifying."""
-    return f"{wording.finding(step.alerts)} since {step.first[:7]}"
+    return f"{overall.finding(step.alerts)} since {step.first[:7]}"
 
 
 def issue_body(step: Step) -> str:
     alerts = sorted(step.alerts, key=lambda alert: (_recovered(alert, step), -wording.worsening(alert)))
     remaining = _still_worse(step)
-    state = wording.finding(remaining) if remaining else "Everything has recovered"
+    state = overall.finding(remaining) if remaining else "Everything has recovered"
     lead = f"**{state}** on {name(step.branch)}. {_culprit(step)}"
     legend = f"<sub>{picture.LEGEND}</sub>"
     return paragraphs(lead, _table(alerts, step), _outlook(step), _page(step.page_url), legend) + "\n"
@@ -73,7 +73,7 @@ def _table(alerts: Sequence[Alert], step: Step) -> str:
     def line(alert: Alert, drawing: str) -> str:
         words = unbroken(wording.change(alert))
         change = f"{words}, *recovered*" if _recovered(alert, step) else f"**{words}**"
-        levels = (unbroken(wording.amount(level, alert.unit)) for level in (alert.before, alert.after))
+        levels = (unbroken(figures.amount(level, alert.unit)) for level in (alert.before, alert.after))
         return table_row(label(alert, suite=suites), *levels, stacked(change, wording.span(alert)), drawing)
 
     head = table_row("Benchmark", "Before", "After", "Change (95% range)", picture.HEADING), "|---|--:|--:|---|---|"
@@ -97,26 +97,26 @@ def commit_state(
     """The title and summary of a commit's check. `streak` worse commits in a row confirm a step."""
     steps = [step for step in steps if _still_worse(step)]
     streaks = sorted(streaks, key=lambda each: -each.length)
-    history = f"{wording.plural(runs, 'run')} of history"
+    history = f"{figures.plural(runs, 'run')} of history"
     summary = paragraphs(
         remarks(problems, 8_000, WARNING),
         fit(map(_open_step, steps), len(steps), 25_000, gap="\n\n"),
         _streaks(streaks, streak),
-        f"Judged on {history}. A step is confirmed once {wording.plural(streak, 'commit')} in a row measure worse.",
+        f"Judged on {history}. A step is confirmed once {figures.plural(streak, 'commit')} in a row measure worse.",
         _page(page_url),
     )
     parts = []
     if len(steps) == 1:
-        parts.append(f"{wording.finding(_still_worse(steps[0]))} since {steps[0].first[:7]}")
+        parts.append(f"{overall.finding(_still_worse(steps[0]))} since {steps[0].first[:7]}")
     elif steps:
-        parts.append(wording.finding([alert for step in steps for alert in _still_worse(step)]))
+        parts.append(overall.finding([alert for step in steps for alert in _still_worse(step)]))
     if streaks:
-        count = wording.plural(wording.count_benchmarks(streaks), "benchmark")
+        count = figures.plural(wording.count_benchmarks(streaks), "benchmark")
         parts.append(f"{count} measured worse on {streaks[0].length} of {streak} commits, not yet confirmed")
     if problems:
         parts.append("some results are missing")
     quiet = f"No lasting slowdown found, with {history}" if runs > streak else f"Too early to judge, with {history}"
-    return wording.capital("; ".join(parts)) or quiet, summary + "\n"
+    return figures.capital("; ".join(parts)) or quiet, summary + "\n"
 
 
 def _open_step(step: Step) -> str:

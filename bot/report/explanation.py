@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bot.analysis import Comparison, Row, Side
-from bot.report import picture, wording
+from bot.report import figures, overall, picture, wording
 from bot.report.context import Context
 from bot.report.markup import LIMIT, fit, label, paragraphs, phrase, prose
 
@@ -19,7 +19,7 @@ def explain(rows: Sequence[Row], comparison: Comparison) -> str:
     suites = wording.several_suites(comparison.rows)
     sections = (_section(row, comparison, suites) for row in wording.worst_first(rows, Context())[:_ROWS])
     body = fit(sections, len(rows), LIMIT - 1_000, gap="\n\n", rest="more matched; ask for them by a longer name.")
-    return paragraphs(body, f"<sub>{wording.method(comparison)}</sub>") + "\n"
+    return paragraphs(body, f"<sub>{overall.method(comparison)}</sub>") + "\n"
 
 
 def _section(row: Row, comparison: Comparison, suites: bool) -> str:
@@ -41,33 +41,33 @@ def _facts(row: Row, alpha: float) -> Iterator[tuple[str, str]]:
             f"{phrase(wording.levels(row)[0])}, as expected from the base and the runs before it",
         )
     if row.floor is not None:
-        yield "Floor", f"a worsening of {wording.percent(row.floor)} would be caught four times in five"
+        yield "Floor", f"a worsening of {figures.percent(row.floor)} would be caught four times in five"
     if row.noise is not None:
-        yield "Noise", f"{wording.percent(row.noise)} (one standard deviation)"
+        yield "Noise", f"{figures.percent(row.noise)} (one standard deviation)"
     for name, side in ("Base", row.base), ("Head", row.head):
         if side:
             yield name, phrase(_samples(side, row.unit), 600)
     if row.history is not None and len(row.history):
         yield "History", _history(row, row.history[-_HISTORY:].tolist())
-    if figures := wording.statistics(row, alpha):
+    if plain := wording.statistics(row, alpha):
         caveat = "These take every sample as independent, so the verdict doesn't rest on them."
-        yield "Plain tests", f"{phrase('. '.join(figures), 400)}. {caveat}"
+        yield "Plain tests", f"{phrase('. '.join(plain), 400)}. {caveat}"
 
 
 def _samples(side: Side, unit: str) -> str:
     values = side.values
-    counts = f"{wording.plural(len(values), 'sample')} in {wording.plural(side.runs, 'run')}"
+    counts = f"{figures.plural(len(values), 'sample')} in {figures.plural(side.runs, 'run')}"
     if values.min() == values.max():
-        return f"{wording.amount(side.median, unit)} ({counts})"
+        return f"{figures.amount(side.median, unit)} ({counts})"
     if len(values) <= _SAMPLES:
-        listed = ", ".join(wording.amount(value, unit) for value in values.tolist())
+        listed = ", ".join(figures.amount(value, unit) for value in values.tolist())
     else:
         listed = _extent(float(values.min()), float(values.max()), unit)
-    return f"median {wording.amount(side.median, unit)} ({counts}: {listed})"
+    return f"median {figures.amount(side.median, unit)} ({counts}: {listed})"
 
 
 def _extent(low: float, high: float, unit: str) -> str:
-    return " to ".join(dict.fromkeys(wording.amount(end, unit) for end in (low, high)))
+    return " to ".join(dict.fromkeys(figures.amount(end, unit) for end in (low, high)))
 
 
 def _history(row: Row, past: list[float]) -> str:
@@ -76,4 +76,4 @@ def _history(row: Row, past: list[float]) -> str:
     drawing = " ".join([line[: len(past)], *line[len(past) :]])
     extent = phrase(_extent(min(past), max(past), row.unit))
     then = f", then {' and '.join(latest)}" if latest else ""
-    return f"`{drawing}` {wording.plural(len(past), 'earlier run')} ({extent}){then}"
+    return f"`{drawing}` {figures.plural(len(past), 'earlier run')} ({extent}){then}"

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from bot.analysis import Comparison, Row
-from bot.report import picture, wording
+from bot.report import figures, overall, picture, wording
 from bot.report.context import Acceptance, Baseline, Context
 from bot.report.markup import (
     LIMIT,
@@ -39,7 +39,7 @@ def comment(comparison: Comparison, context: Context = Context()) -> str:  # noq
     changed = [row for row in rows if wording.has_changed(row)]
     acceptances = (_acceptance(each, changed, suites) for each in context.acceptances)
     top = paragraphs(
-        f"### {wording.headline(comparison, context)}",
+        f"### {overall.headline(comparison, context)}",
         remarks(context.problems, 2 * _LIST, WARNING),
         _failures(rows, suites),
         _changes(changed, context, suites),
@@ -51,7 +51,7 @@ def comment(comparison: Comparison, context: Context = Context()) -> str:  # noq
     )
     if not rows:
         return top + "\n"
-    method = paragraphs(wording.method(comparison), picture.LEGEND if changed else "")
+    method = paragraphs(overall.method(comparison), picture.LEGEND if changed else "")
     table = _everything(rows, context, suites, LIMIT - size(top) - size(method) - 200)
     details = fold("All benchmarks, what each could detect, and the method", paragraphs(table, method))
     return paragraphs(top, details) + "\n"
@@ -69,7 +69,7 @@ def _warnings(comparison: Comparison) -> str:
     text = remarks(comparison.warnings, _LIST)
     if not count or (count <= 2 and any(map(wording.looks_worse, comparison.rows))):
         return text
-    return fold(wording.plural(count, "warning"), text)
+    return fold(figures.plural(count, "warning"), text)
 
 
 def _changes(changed: Sequence[Row], context: Context, suites: bool) -> str:
@@ -103,7 +103,7 @@ def _change(row: Row, context: Context) -> str:
         words = f"**{words}**"
     span = wording.span(row)
     if span and row.change and row.difference:
-        span += f", {wording.amounts(row.difference, row.unit)}"
+        span += f", {figures.amounts(row.difference, row.unit)}"
     return stacked(words, "; ".join(filter(None, [span, wording.modes(row)])))
 
 
@@ -129,7 +129,7 @@ def _acceptance(acceptance: Acceptance, changed: Sequence[Row], suites: bool) ->
 
 def _summary(comparison: Comparison, context: Context) -> str:
     source = "; ".join(filter(None, [_commits(context), _noise_source(comparison)]))
-    sentences = [*wording.remainder(comparison, context), wording.capital(source)]
+    sentences = [*overall.remainder(comparison, context), figures.capital(source)]
     if context.page_url and comparison.rows:
         sentences.append(link("Charts and details", context.page_url))
     return " ".join(f"{sentence}." for sentence in sentences if sentence)
@@ -140,11 +140,11 @@ def _noise_source(comparison: Comparison) -> str:
     if not repeats or comparison.design == "same-machine":
         return ""
     if comparison.design == "paired":
-        return f"{wording.plural(repeats, 'round')} on one machine"
+        return f"{figures.plural(repeats, 'round')} on one machine"
     again = f"measured {repeats} times; " if repeats > 1 else ""
     if not comparison.history_runs:
         return f"{again}no history yet, so the noise is a cautious guess"
-    return f"{again}noise learned from {wording.plural(comparison.history_runs, 'run')}"
+    return f"{again}noise learned from {figures.plural(comparison.history_runs, 'run')}"
 
 
 def _commits(context: Context) -> str:
@@ -161,7 +161,7 @@ def _commits(context: Context) -> str:
 def _baseline(baseline: Baseline) -> str:
     caveats = ["approximate"] if baseline.approximate else []
     if baseline.distance:
-        caveats.append(f"the nearest with results, {wording.plural(baseline.distance, 'commit')} back")
+        caveats.append(f"the nearest with results, {figures.plural(baseline.distance, 'commit')} back")
     where = f"{commit(baseline.sha)} on {name(baseline.branch)}"
     return f"{where} ({'; '.join(caveats)})" if caveats else where
 
@@ -185,10 +185,10 @@ def _everything(rows: Sequence[Row], context: Context, suites: bool, budget: int
 def _by_verdict(rows: Sequence[Row], context: Context, suites: bool) -> Iterator[str]:
     """A table row for each of `rows`. The first of each verdict comes with a heading row."""
     for verdict, group in groupby(rows, key=wording.verdict):
-        heading = table_row(f"**{wording.capital(verdict)}**") + "\n"
+        heading = table_row(f"**{figures.capital(verdict)}**") + "\n"
         for row in group:
             excuses = "".join(f" *({excuse})*" for excuse in _excuses(row, context))
             change = stacked(unbroken(wording.change(row)), wording.modes(row) or wording.span(row))
-            floor = "–" if row.floor is None else wording.percent(row.floor)
+            floor = "–" if row.floor is None else figures.percent(row.floor)
             yield heading + table_row(label(row, suite=suites) + excuses, *_levels(row), change, floor)
             heading = ""

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from bot.report.wording import Named, visible
+from bot.report.figures import visible
+from bot.report.wording import Named
 
 LIMIT = 63_000  # bytes; GitHub takes 65,535, and the App adds its marker
 WARNING = "⚠️ "

@@ -6,7 +6,7 @@ from statistics import median
 
 from bot.analysis import Policy
 from bot.analysis.survey import MOST_JOBS, MOST_ROUNDS, Outlook, Survey
-from bot.report.wording import amount, percent, plural, visible
+from bot.report.figures import amount, percent, plural, visible
 
 _WIDTH = 100
 _SHORT_HISTORY = 20  # runs

@@ -5,7 +5,7 @@ from hashlib import sha256
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from bot.report import wording
+from bot.report import figures, overall, wording
 
 _environment = Environment(
     loader=PackageLoader("bot", "templates"),
@@ -37,8 +37,10 @@ def _text(text: str, most: int = 200) -> str:
     """A stranger's words, with nothing invisible in them. The middle goes first: names differ at their ends."""
     if len(text) > most:
         text = f"{text[: most // 2]}…{text[-most // 2 :]}"
-    return wording.visible(text)
+    return figures.visible(text)
 
 
 _environment.filters["text"] = _text
-_environment.globals.update(content_security_policy=content_security_policy, wording=wording)
+_environment.globals.update(
+    content_security_policy=content_security_policy, figures=figures, overall=overall, wording=wording
+)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from rich.cells import cell_len
 
 from bot.analysis import Comparison, Row, Verdict
-from bot.report import wording
+from bot.report import figures, overall, wording
 from bot.report.context import Context
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def show(comparison: Comparison, console: Console, *, everything: bool = False) 
 def _lines(comparison: Comparison, width: int, everything: bool) -> Iterator[Line]:
     rows = wording.worst_first(comparison.rows, Context())
     suites = wording.several_suites(rows)
-    yield from _wrapped(wording.headline(comparison, Context()), width, _BOLD + _COLOURS.get(comparison.verdict, ""))
+    yield from _wrapped(overall.headline(comparison, Context()), width, _BOLD + _COLOURS.get(comparison.verdict, ""))
     for row in rows:
         if row.error:
             yield from _wrapped(f"Failed: {_label(row, suites)}: {row.error}", width, _RED)
@@ -68,13 +68,13 @@ def _lines(comparison: Comparison, width: int, everything: bool) -> Iterator[Lin
         yield from _table(measured, suites, width, comparison.policy.alpha)
     else:
         yield from _table(_worth_seeing(measured), suites, width, None)
-    if sentences := wording.remainder(comparison, Context()):
+    if sentences := overall.remainder(comparison, Context()):
         yield "", ""
         yield from _wrapped(". ".join(sentences) + ".", width)
     for warning in comparison.warnings:
         yield from _wrapped(f"Warning: {warning}", width, _YELLOW)
     if everything:
-        yield from _wrapped(wording.method(comparison), width, _DIM)
+        yield from _wrapped(overall.method(comparison), width, _DIM)
 
 
 def _worth_seeing(rows: Sequence[Row]) -> list[Row]:
@@ -85,7 +85,7 @@ def _worth_seeing(rows: Sequence[Row]) -> list[Row]:
 
 def _wrapped(prose: str, width: int, style: str = "", indent: str = "") -> Iterator[Line]:
     room = max(min(width, 120) - len(indent), 20)
-    lines = textwrap.wrap(wording.visible(prose), room, break_long_words=False, break_on_hyphens=False)
+    lines = textwrap.wrap(figures.visible(prose), room, break_long_words=False, break_on_hyphens=False)
     return ((indent + line, style) for line in lines)
 
 
@@ -98,7 +98,7 @@ def _label(row: Row, suites: bool) -> str:
 def _cells(row: Row, suites: bool) -> list[str]:
     change, span = wording.change(row), wording.span(row)
     cells = _label(row, suites), *wording.levels(row), f"{change} ({span})" if span else change
-    return [wording.visible(cell) for cell in cells]
+    return [figures.visible(cell) for cell in cells]
 
 
 def _heading(verdict: Verdict) -> list[str]:
@@ -120,8 +120,8 @@ def _table(rows: Sequence[Row], suites: bool, width: int, alpha: float | None) -
         for row in group:
             yield _aligned(body[row], widths), _COLOURS.get(verdict, "")
             if alpha is not None:
-                for figures in _figures(row, alpha):
-                    yield from _wrapped(figures, width, _DIM, "  ")
+                for line in _figures(row, alpha):
+                    yield from _wrapped(line, width, _DIM, "  ")
 
 
 def _aligned(cells: Sequence[str], widths: tuple[int, int, int]) -> str:
@@ -132,5 +132,5 @@ def _aligned(cells: Sequence[str], widths: tuple[int, int, int]) -> str:
 
 
 def _figures(row: Row, alpha: float) -> list[str]:
-    reason = row.reason if row.floor is None else f"{row.reason} Floor: {wording.percent(row.floor)}."
+    reason = row.reason if row.floor is None else f"{row.reason} Floor: {figures.percent(row.floor)}."
     return [reason, *wording.statistics(row, alpha)]

@@ -1,14 +1,13 @@
-"""Numbers and verdicts in plain words, so that every kind of report says the same thing."""
+"""One benchmark's result in plain words, so that every kind of report says the same thing."""
 
 import math
-import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TypeAlias
 
-from bot.analysis import Alert, Comparison, Range, Row, Series, Streak, Verdict
+from bot.analysis import Alert, Range, Row, Series, Streak, Verdict
 from bot.analysis.result import WORST_FIRST
 from bot.report.context import Context
+from bot.report.figures import amount, amounts, number, percent
 
 Changed: TypeAlias = Row | Alert
 Named: TypeAlias = Row | Alert | Streak | Series
@@ -22,68 +21,6 @@ VERDICTS: dict[Verdict, str] = {
     "new": "new",
     "missing": "missing",
 }
-_SCALES = {
-    "s": ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")),
-    "B": ((2.0**40, "TiB"), (2.0**30, "GiB"), (2.0**20, "MiB"), (2.0**10, "KiB"), (1.0, "B")),
-    "ops/s": ((1e9, "G ops/s"), (1e6, "M ops/s"), (1.0, "ops/s")),
-}
-_LOG_COMMAND = re.compile(r"##(?=\w*\[)")  # CI runners obey ##[error] and its kin anywhere in a line
-
-
-def visible(text: str) -> str:
-    """Spell out line breaks, terminal codes, direction overrides and log commands, which would otherwise act."""
-    if not text.isprintable():
-        text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-    return _LOG_COMMAND.sub(r"#\\#", text)
-
-
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
-def percent(share: float) -> str:
-    size = abs(share) * 100
-    if size >= 1e6:
-        return f"{size:.2g}%"
-    if size >= 9.95:
-        return f"{size:,.0f}%"
-    if 0.001 <= size < 0.095:
-        return f"{size:.1g}%"
-    return f"{size:.1f}".removesuffix(".0") + "%"
-
-
-def amount(value: float, unit: str) -> str:
-    """0.2985 seconds as "298 ms"."""
-    factor, name = _scale(value, unit)
-    return f"{_number(value / factor)} {name}".rstrip()
-
-
-def amounts(difference: Range, unit: str) -> str:
-    """A range of differences as "+37 to +89 ms"."""
-    factor, name = _scale(max(abs(difference.low), abs(difference.high)), unit)
-    ends = dict.fromkeys(_number(end / factor, "+") for end in (difference.low, difference.high))
-    return f"{' to '.join(ends)} {name}".rstrip()
-
-
-def _scale(value: float, unit: str) -> tuple[float, str]:
-    if unit == "unitless":
-        return 1.0, ""
-    if not value or unit not in _SCALES:
-        return 1.0, unit
-    for scale in _SCALES[unit]:
-        if abs(value) >= scale[0] * 0.9995:  # 999.7 µs rounds to 1 ms
-            break
-    return scale
-
-
-def _number(value: float, sign: str = "") -> str:
-    if not value:
-        return "0"
-    return f"{value:{sign},.0f}" if 999 <= abs(value) < 1e15 else f"{value:{sign}.3g}"
 
 
 def levels(row: Row) -> tuple[str, str]:
@@ -113,13 +50,13 @@ def _direction(item: Changed, signed: float) -> str:
     return "worse" if worse else "better"
 
 
-def _size(item: Changed, share: float, within: Range) -> str:
+def magnitude(item: Changed, share: float, within: Range) -> str:
     """A large change of speed reads better as a factor, if its whole range lies on one side."""
     large = within.estimate >= 1 or within.estimate <= -0.5
     if is_speed(item) and large and (within.low > 0 or (within.high < 0 and within.low > -1)):
         factor = max(1 + share, 1 / (1 + share))
         decimals = 2 if factor < 1.5 else 1 if factor < 10 else 0
-        return f"{_number(round(factor, decimals))}×"
+        return f"{number(round(factor, decimals))}×"
     return percent(share)
 
 
@@ -127,12 +64,12 @@ def change(item: Changed) -> str:
     """The best estimate, such as "21% slower". Empty where there is nothing to compare."""
     if item.change:
         share = item.change.estimate
-        return f"{_size(item, share, item.change)} {_direction(item, share)}" if share else "no change"
+        return f"{magnitude(item, share, item.change)} {_direction(item, share)}" if share else "no change"
     step = _step(item)
     if not step:
         return "" if step is None else "no change"
     direction = _direction(item, step)
-    size = _number(abs(step)) if "allocations" in direction else amount(abs(step), item.unit)
+    size = number(abs(step)) if "allocations" in direction else amount(abs(step), item.unit)
     return f"{size} {direction}"
 
 
@@ -154,7 +91,7 @@ def span(item: Changed) -> str:
     if low < 0 < high:
         best, worst = (low, high) if item.better == "lower" else (high, low)
         return " to ".join(f"{percent(end)} {_direction(item, end).split()[0]}" for end in (best, worst))
-    return " to ".join(_size(item, end, item.change) for end in sorted((low, high), key=abs))
+    return " to ".join(magnitude(item, end, item.change) for end in sorted((low, high), key=abs))
 
 
 def modes(row: Row) -> str:
@@ -231,126 +168,3 @@ def has_changed(row: Row) -> bool:
 
 def looks_worse(row: Row) -> bool:
     return row.verdict in ("regressed", "suspect")
-
-
-def tally(rows: Iterable[Row]) -> str:
-    """Such as "16 unchanged, 3 too noisy to judge, 1 new"."""
-    counts = Counter(row.verdict for row in rows)
-    order: tuple[Verdict, ...] = ("regressed", "suspect", "improved", "unchanged", "inconclusive", "new", "missing")
-    return ", ".join(f"{counts[verdict]:,} {VERDICTS[verdict]}" for verdict in order if counts[verdict])
-
-
-def _floors(rows: Sequence[Row]) -> tuple[float, float]:
-    """The median floor of the benchmarks that gate, and the highest. Zero where none is known."""
-    gating = [row for row in rows if row.gates] or rows
-    known = [row.floor for row in gating if row.floor is not None]
-    # Exact counts have tiny floors, and would hide how blurred the timings are.
-    typical = [row.floor for row in gating if row.floor is not None and is_speed(row)] or known
-    return (sorted(typical)[len(typical) // 2], max(known)) if known else (0.0, 0.0)
-
-
-def blind_spot(rows: Sequence[Row]) -> str:
-    """What could not have been seen in a typical benchmark."""
-    typical, _ = _floors(rows)
-    return f"changes under about {percent(typical)} could have been missed" if typical else ""
-
-
-def remainder(comparison: Comparison, context: Context) -> list[str]:
-    """What the headline and a list of the changes and failures leave to be said, as sentences with no full stop."""
-    rows = comparison.rows
-    if not _compared(comparison):
-        measured = count_benchmarks(row for row in rows if row.head)
-        return [f"{plural(measured, 'benchmark')} measured"] if measured else []
-    sentences = [tally(row for row in rows if not has_changed(row) and not row.error)]
-    typical, highest = _floors(rows)
-    if blind_spot(rows) not in headline(comparison, context):
-        sentences.append(capital(blind_spot(rows)))
-    if highest > 1.5 * typical:
-        sentences.append(f"The noisiest benchmark could hide {percent(highest)}")
-    return list(filter(None, sentences))
-
-
-def _compared(comparison: Comparison) -> bool:
-    return any(row.base and row.head for row in comparison.rows)
-
-
-def method(comparison: Comparison) -> str:
-    if comparison.design == "paired":
-        noise = "Base and head took turns on one machine, and the noise is learned from those rounds."
-    elif comparison.design == "same-machine":
-        noise = (
-            "Base and head ran on one machine. The noise is learned from their separate processes; "
-            "with only one a side, a cautious allowance stands in."
-        )
-    elif comparison.history_runs:
-        noise = (
-            "Base and head ran in different jobs. The noise between jobs, and the level shown as base, "
-            f"are learned from the base and {plural(comparison.history_runs, 'earlier run')}."
-        )
-    else:
-        noise = "Base and head ran in different jobs. With no history to learn from, their noise is a cautious guess."
-    policy = comparison.policy
-    return (
-        f"{noise} A regression lies beyond that noise, after allowing for the number of benchmarks, and is at least "
-        f"{percent(policy.min_change)}. The thresholds aim at a false alarm in at most {percent(policy.false_alarms)} "
-        "of reports. A benchmark's floor is the smallest worsening that would be caught four times in five."
-    )
-
-
-def headline(comparison: Comparison, context: Context) -> str:
-    """The verdict in one line. It holds no names, so it is safe as a title anywhere."""
-    rows, excused = comparison.rows, accepted(context)
-    worse = [row for row in rows if row.gates and looks_worse(row)]
-    waived = [row for row in worse if identity(row) in excused]
-    standing = [row for row in worse if identity(row) not in excused]
-
-    parts = [_alarm(standing)] if standing else []
-    if waived:
-        parts.append(f"{plural(count_benchmarks(waived), 'regression')} accepted")
-    if broken := count_benchmarks(row for row in rows if row.error):
-        parts.append(f"{plural(broken, 'benchmark')} failed to run")
-    if not _compared(comparison):
-        parts.append("no baseline to compare with" if any(row.head for row in rows) else "no results to compare")
-    elif context.problems:
-        parts.append("the comparison is incomplete")
-
-    if _compared(comparison) and not worse:
-        parts.append(_all_clear(rows, partial=bool(parts)))
-    if _compared(comparison) and not standing and len(parts) == 1:  # or else the title is long enough
-        parts.append(blind_spot(rows))
-    return capital("; ".join(filter(None, parts)))
-
-
-def _alarm(rows: Sequence[Row]) -> str:
-    if regressed := [row for row in rows if row.verdict == "regressed"]:
-        return finding(regressed)
-    direction = "slower" if all(map(is_speed, rows)) else "worse"
-    return f"{plural(count_benchmarks(rows), 'benchmark')} may be {direction}, not yet proven"
-
-
-def finding(rows: Sequence[Changed]) -> str:
-    """Such as "3 benchmarks are up to 21% slower"."""
-    count = count_benchmarks(rows)
-    subject = f"{plural(count, 'benchmark')} {'is' if count == 1 else 'are'}"
-    direction = "slower" if all(map(is_speed, rows)) else "worse"
-    largest = max(rows, key=worsening)
-    if not largest.change:
-        return f"{subject} {direction}"
-    size = _size(largest, largest.change.estimate, largest.change)
-    return f"{subject} {'up to ' if len(rows) > 1 else ''}{size} {direction}"
-
-
-def _all_clear(rows: Sequence[Row], *, partial: bool) -> str:
-    gating = [row for row in rows if row.gates and row.base and row.head]
-    if not gating:
-        return "nothing to judge, as every benchmark is report only"
-    if all(row.verdict == "inconclusive" and row.floor is None for row in gating):
-        return "too few measurements to judge"
-    found = "no slowdown found" if any(map(is_speed, gating)) else "no regression found"
-    if any(map(looks_worse, rows)):
-        found += " outside report-only benchmarks"
-    elif partial:
-        found += " in the rest"
-    if improved := [row for row in gating if row.verdict == "improved"]:
-        found += f", and {plural(count_benchmarks(improved), 'benchmark')} improved"
-    return found

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from bot.analysis import Comparison, Streak, compare, trends
 from bot.model import Run
-from bot.report import page, wording
+from bot.report import overall, page
 from bot.report.context import Acceptance, Baseline, Context, Timeline
 from tests.pages import COMMITS, MARKUP, every_kind, one_sided, report, repository, row, series, sha, side, step
 
@@ -33,7 +33,7 @@ def assert_drawable(html):
 
 def test_the_headline_is_the_comments_and_the_worst_comes_first():
     html = report(every_kind())
-    assert wording.headline(Comparison("separate", tuple(every_kind())), Context()) in words(html)
+    assert overall.headline(Comparison("separate", tuple(every_kind())), Context()) in words(html)
     assert listed(html) == ["allocs", "throughput", "slow", "crashed", "doubtful", "quick", "noisy", "steady", "added"]
 
 

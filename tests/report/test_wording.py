@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.report import wording
+from bot.report import figures, overall, wording
 from bot.report.context import Acceptance, Context
 from tests.report.examples import comparison, from_zero, one_sided, quiet, row, side
 
@@ -33,14 +33,14 @@ FLOOR = "changes under about 11% could have been missed"
     ],
 )
 def test_amounts_have_three_digits_and_a_fitting_unit(value, unit, words):
-    assert wording.amount(value, unit) == words
+    assert figures.amount(value, unit) == words
 
 
 @pytest.mark.parametrize(
     ("share", "words"), [(0, "0%"), (0.0004, "0.04%"), (0.03, "3%"), (0.0996, "10%"), (-0.214, "21%"), (25, "2,500%")]
 )
 def test_percentages_have_no_sign(share, words):
-    assert wording.percent(share) == words
+    assert figures.percent(share) == words
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_words_say_the_direction(example, change, span):
     ],
 )
 def test_headline(rows, context, title):
-    assert wording.headline(comparison(*rows), context) == title
+    assert overall.headline(comparison(*rows), context) == title
 
 
 def test_the_levels_shown_agree_with_the_change_shown():
@@ -99,12 +99,12 @@ def test_the_levels_shown_agree_with_the_change_shown():
 
 def test_exact_counts_do_not_flatter_the_floor_of_the_timings():
     sizes = [quiet(f"size{number}", unit="B", floor=0.03) for number in range(5)]
-    assert wording.blind_spot([*sizes, quiet(floor=0.4)]) == "changes under about 40% could have been missed"
+    assert overall.blind_spot([*sizes, quiet(floor=0.4)]) == "changes under about 40% could have been missed"
 
 
 def test_a_benchmark_far_noisier_than_the_rest_is_owned_up_to():
     rows = quiet("a"), quiet("b"), replace(quiet("c", floor=0.9), verdict="inconclusive")
-    assert wording.remainder(comparison(*rows), Context()) == [
+    assert overall.remainder(comparison(*rows), Context()) == [
         "2 unchanged, 1 too noisy to judge",
         "The noisiest benchmark could hide 90%",
     ]
@@ -123,3 +123,8 @@ def test_what_decides_the_check_comes_first():
         quiet(),
     ]
     assert wording.worst_first(reversed(expected), ACCEPTED) == expected
+
+
+def test_a_floor_too_high_to_mean_anything_is_put_in_words():
+    blind = replace(quiet("parse"), floor=62_000.0)
+    assert overall.blind_spot([blind]) == "even a tenfold change could have been missed"

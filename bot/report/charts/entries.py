@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bot.analysis import Range, Row
 from bot.report.charts.scale import Scale
-from bot.report.wording import percent
+from bot.report.figures import percent
 
 _MARGIN = 6  # per cent of the width, so that a mark at either end is whole
 

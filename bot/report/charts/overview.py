@@ -13,7 +13,8 @@ from os.path import commonprefix
 from bot.analysis import Row, Verdict
 from bot.report.charts.entries import Entry, base_level, signed
 from bot.report.charts.scale import Scale
-from bot.report.wording import amount, has_changed
+from bot.report.figures import amount
+from bot.report.wording import has_changed
 
 HEIGHT = 200
 _MARGIN = 16

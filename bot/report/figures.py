@@ -1,0 +1,68 @@
+"""Numbers, units and names as people read them."""
+
+import re
+
+from bot.analysis import Range
+
+_SCALES = {
+    "s": ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")),
+    "B": ((2.0**40, "TiB"), (2.0**30, "GiB"), (2.0**20, "MiB"), (2.0**10, "KiB"), (1.0, "B")),
+    "ops/s": ((1e9, "G ops/s"), (1e6, "M ops/s"), (1.0, "ops/s")),
+}
+_LOG_COMMAND = re.compile(r"##(?=\w*\[)")  # CI runners obey ##[error] and its kin anywhere in a line
+
+
+def visible(text: str) -> str:
+    """Spell out line breaks, terminal codes, direction overrides and log commands, which would otherwise act."""
+    if not text.isprintable():
+        text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return _LOG_COMMAND.sub(r"#\\#", text)
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def percent(share: float) -> str:
+    size = abs(share) * 100
+    if size >= 1e6:
+        return f"{size:.2g}%"
+    if size >= 9.95:
+        return f"{size:,.0f}%"
+    if 0.001 <= size < 0.095:
+        return f"{size:.1g}%"
+    return f"{size:.1f}".removesuffix(".0") + "%"
+
+
+def amount(value: float, unit: str) -> str:
+    """0.2985 seconds as "298 ms"."""
+    factor, name = _scale(value, unit)
+    return f"{number(value / factor)} {name}".rstrip()
+
+
+def amounts(difference: Range, unit: str) -> str:
+    """A range of differences as "+37 to +89 ms"."""
+    factor, name = _scale(max(abs(difference.low), abs(difference.high)), unit)
+    ends = dict.fromkeys(number(end / factor, "+") for end in (difference.low, difference.high))
+    return f"{' to '.join(ends)} {name}".rstrip()
+
+
+def _scale(value: float, unit: str) -> tuple[float, str]:
+    if unit == "unitless":
+        return 1.0, ""
+    if not value or unit not in _SCALES:
+        return 1.0, unit
+    for scale in _SCALES[unit]:
+        if abs(value) >= scale[0] * 0.9995:  # 999.7 µs rounds to 1 ms
+            break
+    return scale
+
+
+def number(value: float, sign: str = "") -> str:
+    if not value:
+        return "0"
+    return f"{value:{sign},.0f}" if 999 <= abs(value) < 1e15 else f"{value:{sign}.3g}"
