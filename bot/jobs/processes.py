@@ -65,7 +65,10 @@ class Processes:
 
 def _prepare(memory_mb: int) -> None:
     os.nice(5)  # webhooks come first
-    if sys.platform == "linux":  # macOS doesn't enforce it
+    if sys.platform == "linux":  # macOS enforces neither
+        # Being nice isn't enough: on a busy core, each step of an answer waits for a time slice to end.
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, cores[1:] or cores)
         resource.setrlimit(resource.RLIMIT_DATA, (memory_mb * 2**20, memory_mb * 2**20))
     os.setpgrp()  # out of reach of Ctrl-C, so that jobs can drain
     signal.signal(signal.SIGPROF, _out_of_time)
