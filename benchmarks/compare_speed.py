@@ -2,7 +2,7 @@
 
     python -m benchmarks.compare_speed [--rounds 5]
 
-Needs pyperf, and 4 GB for SciPy's bootstrap. The commands take turns, and each figure is the median of the rounds.
+Needs pyperf. The commands take turns, and each figure is the median of the rounds.
 """
 
 import argparse

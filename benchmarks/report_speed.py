@@ -42,6 +42,8 @@ async def measure(folder: Path, rounds: int) -> tuple[float, float]:
             suite.measure(repo)
         await github.install(repo)
         await server.settled()
+        await github.announce(suite.measure(repo))  # the base
+        await server.settled()
         reports, compares = [], []
         for _ in range(rounds):
             async with asyncio.timeout(PATIENCE):
