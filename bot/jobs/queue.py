@@ -17,6 +17,7 @@ from bot.github import Repository
 
 PER_LANE = 4  # jobs at once, across all workers
 ENQUEUE_TIMEOUT = 5  # GitHub waits ten seconds for our answer
+GATHER = 0.003  # seconds that a write waits for more jobs, if another is under way
 POLL = timedelta(milliseconds=100)
 RETRY = Retry.forever(delay=timedelta(seconds=5))
 
@@ -60,17 +61,21 @@ class Queue:
         self._docket = docket
         self._entries: list[Entry] = []
         self._writing: asyncio.Task[None] | None = None  # the write that will take `_entries`
+        self._under_way = 0  # writes that Redis has not yet answered
         docket.register(_placeholder, names=["job"])
         docket.register(_unbundle, names=["bundle"])
 
     async def add(self, job: Job, *, at: datetime | None = None) -> None:
-        """Returns once Redis has the job. Those added in one turn of the event loop share a write."""
+        """Returns once Redis has the job. Those added at about the same time share a write."""
         self._entries.append((job.id, at, job.lane, job.model_dump_json()))
         self._writing = self._writing or asyncio.create_task(self._write())
         await asyncio.shield(self._writing)
 
     async def _write(self) -> None:
+        if self._under_way:
+            await asyncio.sleep(GATHER)
         entries, self._entries, self._writing = self._entries, [], None
+        self._under_way += 1
         try:
             async with asyncio.timeout(ENQUEUE_TIMEOUT):
                 match entries:
@@ -81,6 +86,8 @@ class Queue:
                         await self._docket.add("bundle")(entries)
         except (RedisError, OSError) as error:
             raise NotQueued(type(error).__name__) from error
+        finally:
+            self._under_way -= 1
 
     async def due(self) -> int:
         """How many jobs are running or waiting for a worker. A bundle counts as one until a worker has opened it."""

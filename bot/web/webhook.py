@@ -3,9 +3,11 @@
 import hmac
 import logging
 from collections.abc import Callable
+from typing import Any
+from urllib.parse import parse_qs
 
 from aiohttp import web
-from gidgethub import BadRequest, sansio
+from pydantic_core import from_json
 
 from bot import telemetry
 from bot.jobs.events import job_for
@@ -37,11 +39,9 @@ class Webhook:
         if not signature or not _is_signed(body := await request.read(), signature, credentials):
             return 401, "The signature is wrong or absent. The App's webhook secret must equal the server's."
         try:
-            # Without the signature headers: gidgethub would settle for SHA-1, and trips over non-ASCII ones.
-            headers = {name: request.headers[name] for name in ("content-type", "x-github-event", "x-github-delivery")}
-            event = sansio.Event.from_http(headers, body)
-            job = job_for(event.event, event.data, event.delivery_id, credentials.app_id)
-        except (BadRequest, LookupError, TypeError, ValueError, AttributeError, RecursionError):
+            event, delivery = request.headers["x-github-event"], request.headers["x-github-delivery"]
+            job = job_for(event, _payload(request.content_type, body), delivery, credentials.app_id)
+        except (LookupError, TypeError, ValueError, AttributeError):
             return 400, "This is not a webhook as GitHub sends them."
         if job is None:
             return 200, "Nothing to do."
@@ -50,6 +50,12 @@ class Webhook:
         except NotQueued as error:
             return 503, f"The delivery could not be queued ({error}). It will be fetched again later."
         return 202, "Queued."
+
+
+def _payload(content_type: str, body: bytes) -> Any:
+    if content_type == "application/x-www-form-urlencoded":
+        return from_json(parse_qs(body.decode())["payload"][0])
+    return from_json(body, cache_strings="keys")  # nearly twice as fast as `json`
 
 
 def _is_signed(body: bytes, signature: str, credentials: Credentials) -> bool:
