@@ -99,7 +99,9 @@ class Server:
             return response.status, await response.text()
 
     async def metric(self, name: str) -> float:
-        families = text_string_to_metric_families((await self.get("/metrics"))[1])
+        _, text = await self.get("/metrics")
+        # Parsing the whole page would be most of the cost of `settled`.
+        families = text_string_to_metric_families("\n".join(row for row in text.splitlines() if row.startswith(name)))
         return sum(sample.value for family in families for sample in family.samples if sample.name == name)
 
     async def settled(self) -> None:

@@ -77,7 +77,7 @@ async def test_history_survives_sigkill_and_comes_back_from_a_backup(own_github,
     data.mkdir()
     keys = {"app_id": own_github.app_id, "private_key": own_github.private_key}
     (data / "credentials.json").write_text(json.dumps(keys | {"webhook_secret": own_github.webhook_secret}))
-    async with Server(own_github, folder, **NO_APP) as server:
+    async with Server(own_github, folder, BENCHWARDEN_LEASE_SECONDS="1", **NO_APP) as server:
         story = Story(own_github, server)
         await story.history(parse=10)
         await server.kill()
