@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError
 
 from bot.analysis import Policy, Rule
@@ -18,6 +19,7 @@ from bot.model.units import normalise
 
 PATH = ".github/benchwarden.yml"
 MAX_BYTES = 100_000
+MAX_DEPTH = 10  # the parser's time grows with the square of the depth
 _DEFAULT = Policy()
 
 
@@ -133,8 +135,12 @@ def parse_config(content: bytes, size: int) -> tuple[Config, list[str]]:
     """The config and its mistakes. A setting with a mistake falls back to its default, and the others stand."""
     if size > MAX_BYTES:
         return Config(), [f"The file is larger than {MAX_BYTES // 1000} kB. Use `*` in names to shorten it."]
+    yaml = YAML(typ="safe", pure=True)
+    yaml.max_depth = MAX_DEPTH
     try:
-        data = YAML(typ="safe", pure=True).load(content) or {}
+        data = yaml.load(content) or {}
+    except MaxDepthExceededError:
+        return Config(), [f"The file is nested more than {MAX_DEPTH} levels deep. Check its brackets and indentation."]
     except MarkedYAMLError as error:
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = str(error.problem).partition(" with value")[0][:200]

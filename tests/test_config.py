@@ -69,7 +69,7 @@ def test_every_setting_reaches_the_policy():
         ("a: !!python/object/apply:os.getcwd []", "isn't valid YAML"),
         ("a: !!bool maybe", "isn't valid YAML"),
         ("%YAML 1.3\n---\na: 1", "isn't valid YAML"),
-        ("a: " + "[" * 5000, "isn't valid YAML"),
+        ("a: " + "[" * 5000, "more than 10 levels deep"),
         ("a: &a [*a, *a, *a]", "`key: value`"),
         ("#" * 200_000, "larger than 100 kB"),
     ],
