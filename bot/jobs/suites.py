@@ -1,12 +1,17 @@
 """Which results belong together. A suite is what one artifact of one workflow holds, run after run."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
 
-from bot.github import WorkflowRun
 from bot.model import Benchmark, Key, Run
+
+if TYPE_CHECKING:  # the analysing processes import this module, and start sooner without an HTTP client
+    from bot.github import WorkflowRun
 
 # Words are split at dashes, underscores and spaces, and before a file suffix, but not within "3.12".
 _SEPARATOR = re.compile(r"([-_ @#+]+|\.(?=[A-Za-z])|(?<=[A-Za-z])\.)")
