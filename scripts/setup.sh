@@ -60,8 +60,10 @@ redis_server() {
 
 # What `scripts/test --all` needs besides.
 optional_programs() {
-  local debian=() linters=() program
-  have chromium || have chromium-browser || debian+=(chromium fonts-dejavu-core)
+  local debian=() linters=() program browser=chromium
+  # Only Debian has the headless shell, which is quicker to install and to run.
+  grep -qs '^ID=debian' /etc/os-release && browser=chromium-headless-shell
+  have "$browser" || have chromium || have chromium-browser || debian+=("$browser" fonts-dejavu-core)
   have initdb || compgen -G "/usr/lib/postgresql/*/bin/initdb" >/dev/null || debian+=(postgresql)
   have shellcheck || debian+=(shellcheck)
   for program in actionlint caddy docker-compose kustomize; do

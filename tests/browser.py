@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
+PROGRAMS = ["chromium-headless-shell", "chromium", "chromium-browser"]  # the quickest first
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -18,7 +19,7 @@ FLAGS = [
 @contextmanager
 def chromium():
     """A playwright `Browser`. Hold it for one module at most: its event loop gets in the way of async tests."""
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    program = next(filter(None, map(shutil.which, PROGRAMS)), None)
     if not program:
         raise RuntimeError("These tests need `chromium` on PATH. Run them with `scripts/test --all`.")
     with sync_playwright() as playwright:

@@ -108,4 +108,4 @@ class Server:
         """Wait until no job is running or due. One that waits for a later try doesn't count."""
         async with asyncio.timeout(PATIENCE):
             while await self.metric("benchwarden_jobs_due"):  # noqa: ASYNC110 (it watches another process)
-                await asyncio.sleep(0.02)
+                await asyncio.sleep(0.06)
