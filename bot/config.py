@@ -135,19 +135,22 @@ def parse_config(content: bytes, size: int) -> tuple[Config, list[str]]:
     """The config and its mistakes. A setting with a mistake falls back to its default, and the others stand."""
     if size > MAX_BYTES:
         return Config(), [f"The file is larger than {MAX_BYTES // 1000} kB. Use `*` in names to shorten it."]
+    too_deep = f"The file is more than {MAX_DEPTH} levels deep, or has too many values. Check brackets and aliases."
     yaml = YAML(typ="safe", pure=True)
     yaml.max_depth = MAX_DEPTH
     try:
         data = yaml.load(content) or {}
     except MaxDepthExceededError:
-        return Config(), [f"The file is nested more than {MAX_DEPTH} levels deep. Check its brackets and indentation."]
+        return Config(), [too_deep]
     except MarkedYAMLError as error:
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = str(error.problem).partition(" with value")[0][:200]
         return Config(), [f"The file isn't valid YAML{line}: {problem}. A name that starts with `*` needs quotes."]
     except Exception:  # odd tags and escapes get all kinds out of the parser
         return Config(), ["The file isn't valid YAML. Save it as UTF-8, with one `key: value` a line."]
-    if not isinstance(data, dict) or not _is_shallow(data):
+    if not _is_shallow(data):
+        return Config(), [too_deep]
+    if not isinstance(data, dict):
         return Config(), ["The file must hold `key: value` lines, such as `min-change: 5%`."]
     for section in [data, *(rule for value in data.values() if isinstance(value, list) for rule in value)]:
         keys = Counter(map(_spelled, section)) if isinstance(section, dict) else Counter()
@@ -162,10 +165,10 @@ def parse_config(content: bytes, size: int) -> tuple[Config, list[str]]:
         return config, list(dict.fromkeys(map(_mistake, errors[:10])))
 
 
-def _is_shallow(data: Any, depth: int = 4) -> bool:
+def _is_shallow(data: Any) -> bool:
     """YAML's aliases can nest a few lines into gigabytes, so refuse more than a config could need."""
     level = [data]
-    for _ in range(depth + 1):
+    for _ in range(MAX_DEPTH):
         inner: list[Any] = []
         for item in level:
             inner.extend(item.values() if isinstance(item, dict) else item if isinstance(item, list | tuple) else ())

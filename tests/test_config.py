@@ -70,7 +70,7 @@ def test_every_setting_reaches_the_policy():
         ("a: !!bool maybe", "isn't valid YAML"),
         ("%YAML 1.3\n---\na: 1", "isn't valid YAML"),
         ("a: " + "[" * 5000, "more than 10 levels deep"),
-        ("a: &a [*a, *a, *a]", "`key: value`"),
+        ("a: &a [*a, *a, *a]", "too many values"),
         ("#" * 200_000, "larger than 100 kB"),
     ],
     ids=lambda value: value[:30],
@@ -83,6 +83,7 @@ def test_a_mistake_is_named_and_the_default_applies(text, words):
 
 def test_the_other_settings_stand():
     assert parse("streak: many\npages: false")[0] == Config(pages=False)
+    assert parse("x: [[[[[[1]]]]]]\npages: false")[0] == Config(pages=False)
 
 
 @pytest.mark.filterwarnings("ignore::ruamel.yaml.error.ReusedAnchorWarning")
