@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, get_args
 
 import click
+from click.core import ParameterSource
 
 from bot.cli import output
 from bot.cli.options import PERCENT, policy_from
@@ -88,11 +89,14 @@ def command(
         raise click.UsageError("--calibrate measures one commit against itself. Name it with --head, not --base.")
     if not calibrate and not out:
         raise click.UsageError("Give --out, the folder for the results.")
+    if (rounds or calibrate) and click.get_current_context().get_parameter_source("budget") != ParameterSource.DEFAULT:
+        raise click.UsageError("--budget is for going on until decided. Leave it out with --rounds or --calibrate.")
     overrides = {name: value for name, value in thresholds.items() if value is not None}
     policy = policy_from(config, overrides)
     if calibrate:
         rounds, policy = rounds or CALIBRATION_ROUNDS, replace(policy, min_change=0)
 
+    from bot.measure.folder import claimed
     from bot.measure.signals import stoppable
 
     root = git.root_of(Path.cwd())
@@ -101,8 +105,9 @@ def command(
         new = head_version(root, head, folder)
         old = new if calibrate else base_version(root, base, new)
         plan = Plan(root, Path.cwd().relative_to(root), old, new, words, setup, mode, rounds, budget, timeout, folder)
-        _measure(plan, policy, _repeat(out, config, overrides) if out else None)
-        comparison = _analyse(folder, policy)
+        with claimed(folder):
+            _measure(plan, policy, _repeat(out, config, overrides) if out else None)
+            comparison = _analyse(folder, policy)
     if calibrate:
         output.write(_floors(comparison, rounds or CALIBRATION_ROUNDS))
         return

@@ -1,6 +1,10 @@
 """The folder of results. At any moment it holds whole rounds, and a manifest that says whether they are all."""
 
+import fcntl
+import os
 import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,9 +18,24 @@ ROUND = re.compile(r"(base|head)-\d+\.json")
 UNFINISHED = "The measurement was cut short. These are the rounds that it finished."
 
 
-def prepare(folder: Path) -> None:
-    """Make sure, before anything slow, that results can go there and would replace nothing but earlier ones."""
-    folder.mkdir(parents=True, exist_ok=True)
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Make sure, before anything slow, that results can go there, and keep another measurement's from mixing in."""
+    with ExitStack() as stack:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            _require_only_results(folder)
+        except BlockingIOError:
+            raise InputError(f"Another run is writing to {folder}. Wait for it, or give another --out.") from None
+        except OSError as error:
+            raise InputError(f"Can't keep results in {folder}: {error.strerror}. Give another --out.") from None
+        yield
+
+
+def _require_only_results(folder: Path) -> None:
     names = {path.name for path in folder.iterdir()}
     manifest = folder / MANIFEST
     if manifest.is_file() and b'"benchwarden_rounds"' in manifest.read_bytes():

@@ -98,7 +98,7 @@ class Runner:
             lines = ESCAPES.sub("", log.read().decode(errors="replace")).strip().splitlines()[-TAIL_LINES:]
         if not lines:
             return InputError(f"{message} It printed nothing.")
-        return InputError("\n  | ".join([f"{message} Its output ended with:", *lines]))
+        return InputError("\n".join([f"{message} Its output ended with:", *lines]))
 
     def _send(self, message: object) -> None:
         assert self._supervisor.stdin

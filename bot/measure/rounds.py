@@ -32,7 +32,6 @@ def measure(plan: Plan, decided: Decided, progress: Progress) -> None:
     if plan.mode == "duet" and not can_pin():
         raise InputError("A duet pins both sides to one core, which only Linux allows. Use --mode alternate.")
     isolation.check_setup(plan.setup or "")
-    folder.prepare(plan.out)
     progress.say(f"Base is {plan.base}, head is {plan.head}")
     with checked_out(plan) as pair:
         warnings = [*_about_versions(plan), *pair.set_up(plan.setup, progress.say)]

@@ -1,6 +1,7 @@
 """Base or head: a copy of the code, and the commands that run in it."""
 
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Sequence
@@ -70,7 +71,7 @@ class Side:
 
     def _argv(self) -> list[str]:
         words = [self.relocation.text(word).replace(OUT, str(self.output / "results")) for word in self.words]
-        is_script = len(words) == 1 and any(character.isspace() for character in self.words[0])
+        is_script = len(words) == 1 and re.search(r"[\s<>|;&$]", self.words[0])
         return ["/bin/sh", "-e", "-c", *words] if is_script else words
 
     def _environment(self) -> dict[str, str]:

@@ -14,6 +14,7 @@ from click.testing import CliRunner
 
 from bot.cli import main
 from bot.formats import limits, load_sides
+from bot.measure.folder import claimed
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and pinning")
 
@@ -82,6 +83,24 @@ def repository(tmp_path, monkeypatch):
     commit({"cost": "150", "src/parsing/__init__.py": "COST = 150"})
     yield tmp_path / "project"
     assert not list((tmp_path / "temporary").iterdir())
+
+
+def test_a_second_run_cannot_mix_its_rounds_in(repository):
+    with claimed(repository.parent / "out"):
+        refused = two_rounds("--", REPORT)
+    assert refused.exit_code == 2
+    assert "Another run is writing to" in refused.stderr
+    assert two_rounds("--", REPORT).exit_code == 1
+
+
+@pytest.mark.parametrize("option", ["--calibrate", "--rounds=2"])
+def test_a_budget_that_would_be_ignored_is_refused(option):
+    assert "--budget is for going on until decided" in run(option, "--budget=1", "--", REPORT).stderr
+
+
+def test_a_script_with_no_space_goes_to_the_shell_and_its_output_is_quoted_once():
+    result = two_rounds("--", "cat<cost;false")
+    assert result.stderr.splitlines()[-1] in ("  | 100", "  | 150")
 
 
 def test_a_regression_is_reported_and_compare_repeats_it(tmp_path, monkeypatch):
