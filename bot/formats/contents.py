@@ -11,7 +11,7 @@ from bot.formats import documents, registry, text
 from bot.formats.files import File, walk
 from bot.formats.limits import Budget
 from bot.formats.merge import Part, agreed, brief, merge
-from bot.formats.results import full_sha
+from bot.formats.results import Unread, full_sha
 from bot.formats.rounds import Manifest
 from bot.model import InputError, NoResults, Run
 
@@ -110,7 +110,7 @@ def _take_results(file: File, content: str, contents: Contents) -> None:
         if isinstance(error, registry.NotJson) and not file.path:
             raise InputError(str(error)) from None
         contents.passed_over[file.path] = str(error)
-        if str(error) and file.path.lower().endswith(".json"):  # it may have been meant for results
+        if isinstance(error, Unread) or (str(error) and file.path.lower().endswith(".json")):
             contents.warnings.append(f"{file.path[-200:]!a} was passed over: {error}")
         return
     parts = [Part(file.path, each.tool, each.run(), each.setting, each.one_sample, each.place) for each in found]

@@ -15,7 +15,7 @@ from bot.model import InputError, NoResults
 
 
 class Reader(Protocol):
-    """A module that reads one format."""
+    """A module that reads one format. With `IN_PIECES`, a file's JSON documents are one run, and not repeats."""
 
     TOOL: str  # what messages call it
     MARK: str  # a pattern that such a file has, even when it is cut off
@@ -67,7 +67,7 @@ def parse(file: File, content: str) -> list[Results]:
     except InputError:
         if not readers:  # otherwise it was a line of a log that looked like a header
             raise
-    found += [_read(reader, log, file) for reader in readers]
+    found += [_read(reader, log, Results(file, reader.TOOL)) for reader in readers]
     if not found:
         if isinstance(first := next(documents(log), None), Broken) and log.lstrip().startswith(first.start):
             raise NotJson(first.cause)
@@ -85,7 +85,9 @@ def _json(file: File, found: Iterable[Any]) -> list[Results]:
             if marked or (results and document.cut_off):
                 raise InputError(document.cause)
         elif reader := next((reader for reader in map(_reader, JSON) if reader.recognises(document)), None):
-            results.append(_read(reader, document, file))
+            if not (results and results[-1].tool == reader.TOOL and hasattr(reader, "IN_PIECES")):
+                results.append(Results(file, reader.TOOL))
+            _read(reader, document, results[-1])
     return results
 
 
@@ -95,8 +97,7 @@ def _reader(module: str) -> Reader:
     return import_module(f"bot.formats.{module}")
 
 
-def _read(reader: Reader, content: Any, file: File) -> Results:
-    results = Results(file, reader.TOOL)
+def _read(reader: Reader, content: Any, results: Results) -> Results:
     with well_formed(reader.TOOL):
         reader.read(content, results)
     return results

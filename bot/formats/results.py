@@ -13,7 +13,7 @@ from bot.formats import limits
 from bot.formats.files import File
 from bot.formats.names import portable
 from bot.formats.text import uncoloured
-from bot.model import Benchmark, Better, InputError, Key, Run
+from bot.model import Benchmark, Better, InputError, Key, NoResults, Run
 from bot.model.units import normalise
 
 _METRICS = {"s": "time", "B": "size", "ops/s": "throughput", "": "value"}
@@ -22,6 +22,10 @@ _SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _COUNTED = re.compile(r"B/op|\ballocs\b|\ballocated\b|\binstructions\b|\bgas\b")
 _SIZED = re.compile(r"size|bundle|binary", re.IGNORECASE)
 _VARYING = re.compile(r"mem|rss|heap|peak|resident", re.IGNORECASE)
+
+
+class Unread(NoResults):
+    """A file that may well have been meant for results, so passing it over is worth a warning."""
 
 
 class Place(NamedTuple):

@@ -9,9 +9,11 @@ from bot.model import InputError
 _ESCAPE = re.compile(r"\0|\x1b(?:\[[0-?]*[ -/]*[@-~]|\([AB0]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
 _MOMENT = rf"\d{{4}}-\d\d-\d\d[T ]{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?"
+_GITLAB = rf"{_MOMENT} [0-9a-f]{{2}}[OE]"  # with the number of the stream
 # `gh run view --log` puts the job and the step before the time stamp.
 _PREFIX = re.compile(
-    rf"^(?:[^\t\n]{{1,200}}\t[^\t\n]{{1,200}}\t)?\ufeff?(?:{_MOMENT}|\[{_MOMENT}\]|\[{_CLOCK}\]|{_CLOCK})(?: |$)",
+    rf"^(?:[^\t\n]{{1,200}}\t[^\t\n]{{1,200}}\t)?\ufeff?"
+    rf"(?:{_GITLAB}|{_MOMENT}|\[{_MOMENT}\]|\[{_CLOCK}\]|{_CLOCK})(?: |$)",
     re.MULTILINE,
 )
 

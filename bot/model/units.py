@@ -16,7 +16,7 @@ class Unit(NamedTuple):
     def better(self) -> Better | None:
         """The direction that the unit itself implies, if any."""
         if _RATE.fullmatch(self.name):
-            return "higher"
+            return "lower" if _MISHAPS.search(self.name) else "higher"
         spent = self.name.casefold().partition("/")[0]
         return "lower" if spent in _SECONDS or spent in _BYTES or spent in _COSTS else None
 
@@ -54,6 +54,7 @@ _OPERATIONS = _spellings(
     {"op ops operation operations it iter iters iteration iterations": 1, "kops": 1e3, "mops": 1e6}
 )
 _RATE = re.compile(r".*(/|[ _]per[ _])(s|sec|second|ms|min|minute)|[rqtf]ps|[kmg]bps|[kmg]?flops", re.IGNORECASE)
+_MISHAPS = re.compile(r"(?<![a-z])(err(or)?|fail(ure)?|fault|timeout|drop|miss(e)?|retrie)s?(?![a-z])", re.IGNORECASE)
 _COSTS = {"allocs", "allocations", "cycles", "instructions", "gas"}
 
 

@@ -37,6 +37,7 @@ DELIVERIES = {
     "colour": each_line("\x1b[1;32m{}\x1b[0m\n"),
     "actions": each_line("2026-01-31T09:30:00.1234567Z {}\n"),
     "gh": each_line("bench\tRun make\t2026-01-31T09:30:00.1234567Z {}\n"),
+    "gitlab": each_line("2026-01-31T09:30:00.123456Z 01O {}\n"),
     "jenkins": each_line("[2026-01-31T09:30:00.123Z] {}\n"),
     "chatter": lambda text: f'[info] start\0\n{{"level": "debug"}}\nError: no cache\n\n{text}\nDone in 3s.\n',
 }

@@ -43,6 +43,13 @@ def samples(runs):
         "testName,elapsedMs,branch\nparse,1500,main\nparse,1200000,main\nparse,2250,fix\n",
         CLEAN.replace("parse,2.25", "test_name,elapsed,branch\nparse,2.25"),
         PSQL,
+        f"shop=# SELECT id, test_name, elapsed, branch FROM runs;\n{PSQL}\nTime: 0.412 ms\n",
+        PSQL.replace("|", "│").replace("-", "─").replace("+", "┼"),
+        CLEAN.replace("elapsed", '"Elapsed\n(s)"'),
+        CLEAN.replace("\n", ",\n"),
+        "test,runtime,time_ms,ref\nparse,3.11,1500,main\nparse,3.11,1200000,main\nparse,3.11,2250,fix\n",
+        "Time,Test,Result (s),Ref\n09:30:00,parse,1.5,main\n09:31:00,parse,1200,main\n09:32:00,parse,2.25,fix\n",
+        "name,time,time_unit,branch\nparse,1500,ms,main\nparse,20,min,main\nparse,2.25,s,fix\n",
         "|test_name|elapsed|branch|\n|---|--:|---|\n|parse|1.5|main|\n|parse|1200|main|\n|parse|2.25|fix|\n",
     ],
 )
@@ -62,6 +69,15 @@ def test_a_table_however_it_was_saved(save, content):
         ("test_name,elapsed\nparse,about 5\n", "line 2 has 'about 5'"),
         ('test_name,elapsed,note\nparse,1,"open\nparse,2,\n', "line 2 .* quotes"),
         ("test_name,elapsed,elapsed\nparse,1,2\n", "two columns"),
+        ("test_name\telapsed\nparse\t980\nparse\t1.210\n", "1.210 on line 3 could have"),
+        ("test_name;elapsed\nparse;980\nparse;1,210\n", "1,210 on line 3 could have"),
+        ("test_name,elapsed,note\nparse,980,\nparse,1,210,\n", "line 3 has a second number"),
+        ("test_name,time,,\nparse,1,2,3\n", "line 2 has a second number"),
+        ("test_name,time,time.1\nparse,1,2\n", "under 'time' or 'time.1'"),
+        ("test,duration_s,latency_ms\nparse,30,100\n", "under 'duration_s' or 'latency_ms'"),
+        ("test,time,score\nparse,09:30:00,100\n", "a moment, not a duration"),
+        ("test,time,score\nparse,1760000000,100\n", "a moment, not a duration"),
+        ("test,Time µs\nparse,1\n".encode("cp1252"), "UTF-8"),
         ("test_name,before,after\nparse,1,2\n", "no `elapsed` column"),
         ("test_name,elapsed\n", "no rows"),
         ("test_name,elapsed\ncafé,1\n".encode("cp1252"), "UTF-8"),
@@ -138,3 +154,30 @@ def test_an_export_of_many_jobs_has_a_history(save):
 def test_suites_stay_apart(save):
     content = "suite,test_name,elapsed\nlinux,parse,1\nmacos,parse,2\n"
     assert load(save(content)).levels == {("linux: parse", "time"): 1, ("macos: parse", "time"): 2}
+
+
+def test_a_case_is_part_of_the_name_and_another_such_column_is_pointed_out(save):
+    rows = "sort,10,1\nsort,10,1\nsort,1000,90\nsort,1000,90\n"
+    run = load(save(f"benchmark,test_case,elapsed\n{rows}"))
+    assert (run.levels, run.warnings) == ({("sort/10", "time"): 1, ("sort/1000", "time"): 90}, ())
+    assert "differ widely by 'size'" in load(save(f"benchmark,size,elapsed\n{rows}")).warnings[0]
+    assert not load(save(f"benchmark,host,elapsed\n{rows.replace('90', '1.2')}")).warnings
+
+
+def test_commits_are_ordered_by_their_time_or_else_with_a_warning(save):
+    rows = "parse,3,fix,c,2026-01-05\nparse,2,fix,b,2026-01-04\nparse,1,main,a,2026-01-03\n"
+    content = f"test,elapsed,ref,sha,created_at\n{rows}"
+    assert samples(load_sides(save(content)).head) == [3]
+    [head] = load_sides(save(content.replace("created_at", "note"))).head
+    assert samples([head]) == [2]
+    assert "listed oldest first" in head.warnings[0]
+
+
+@pytest.mark.parametrize("content", ["name,time\nb,100\nb,crashed\n", "test_name,before\nb,100\n"])
+def test_a_table_that_is_passed_over_in_a_folder_is_named(folder, content):
+    assert "'b.csv' was passed over" in load(folder({"a.json": [1], "b.csv": content})).warnings[0]
+
+
+@pytest.mark.parametrize(("unit", "better"), [("errors/s", "lower"), ("page faults/s", "lower"), ("req/s", "higher")])
+def test_a_rate_of_mishaps_is_better_lower(save, unit, better):
+    assert load(save(f"test,value,unit\nload,5,{unit}\n")).benchmarks[0].better == better

@@ -191,6 +191,41 @@ def test_cargo_programs_are_kept_apart_and_their_repeats_pooled(save):
     assert run.levels == {("parse [json]", "time"): approx(11e-9), ("parse [xml]", "time"): approx(500e-9)}
 
 
+@pytest.mark.parametrize("line", ["test parse ... bench: {0} ns/iter (+/- 1)", "parse time: [{0} ns {0} ns {0} ns]"])
+def test_programs_of_one_name_in_a_workspace_are_not_pooled(save, line):
+    def block(digit, value):
+        return f"Running benches/bench.rs (target/release/deps/bench-{digit * 16})\n{line.format(value)}\n"
+
+    run = load(save(block("f", 10) + block("a", 500)))
+    assert run.levels == {("parse [bench]", "time"): approx(10e-9), ("parse [bench #2]", "time"): approx(500e-9)}
+    assert "Programs of one name" in run.warnings[0]
+
+
+def test_an_id_that_cargo_criterion_repeats_is_not_pooled(save):
+    common = {"reason": "benchmark-complete", "id": "parse", "unit": "ns", "iteration_count": [1]}
+    run = load(save("".join(json.dumps(common | {"measured_values": [value]}) + "\n" for value in (10, 500))))
+    assert names(run) == ["parse", "parse #2"]
+
+
+@pytest.mark.parametrize("printed", ["loading...    1000", "loading...10000000", "one\ntwo    1000"])
+def test_a_go_benchmark_may_print_without_a_newline(save, printed):
+    run = load(save(f"goos: linux\nBenchmarkA-2 \t{printed}\t   5 ns/op\t 8 B/op\nPASS\n"))
+    assert run.levels == {("BenchmarkA", "time"): approx(5e-9), ("BenchmarkA", "B/op"): 8}
+
+
+def test_no_entry_of_a_bencher_file_vanishes(save):
+    figures = {"a": {"value": 1}, "b": {"value": "2"}, "c": {"value": 3, "unit": "ms"}}
+    run = load(save({name: {"latency": each} for name, each in figures.items()} | {"meta": {"host": {"cores": 2}}}))
+    assert list(run.levels.values()) == approx([1e-9, 2e-9, 3e-3])
+
+
+def test_a_direction_or_unit_that_is_guessed_is_pointed_out(save):
+    assert "which way is better" in load(save({"commit_hash": "a", "results": {"b.track_rate": 100}})).warnings[0]
+    run = load(save({"root_group": {}, "metrics": {"tokens": {"med": 1}, "login_time": {"med": 1}}}))
+    assert {each.name: each.gates for each in run.benchmarks} == {"tokens": False, "login_time": True}
+    assert "whether 'tokens' is a time" in run.warnings[0]
+
+
 def test_benchmark_js_suites_with_equal_names_are_not_pooled(save):
     line = "native x 1,000 ops/sec ±1% (9 runs sampled)\n"
     assert names(load(save(f"sorting\n{line}joining\n{line}"))) == ["native", "native #2"]

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from datetime import UTC, datetime
+from itertools import product
 
 from bot.formats import limits
 from bot.formats.files import File
-from bot.formats.results import Place, Results
-from bot.formats.table import numbers, rows
+from bot.formats.results import Place, Results, Unread
+from bot.formats.table import numbers, pooling, rows
 from bot.formats.table.header import explain_absence, find
 from bot.formats.table.rows import Group, Rows
 from bot.model import Better, InputError, NoResults
@@ -29,10 +30,10 @@ def read(content: str, file: File) -> list[Results]:
     except InputError as error:
         if header.certain or not file.path or isinstance(error, limits.TooLarge):
             raise
-        raise NoResults(str(error)) from None
+        raise (Unread if header.unit else NoResults)(str(error)) from None
     if not table:
         raise NoResults("it has a header, but no rows. Check that the benchmarks ran.")
-    if "\ufffd" in header.unit:
+    if "\ufffd" in header.cells[header.columns["value"]]:
         raise InputError(f"line {header.line} is not UTF-8. Save the table as `CSV UTF-8`.")
 
     digits = (row for each in table.values() for row in zip(each.lines, each.digits, strict=True))
@@ -50,6 +51,11 @@ def read(content: str, file: File) -> list[Results]:
             found[place] = Results(file, TOOL)
             found[place].place, found[place].commit = place, next(iter(groups)).commit
         _add(found[place], name, groups, mark)
+    doubts = [*pooling.doubts(table, header, mark)]
+    if any(place.age for place in found) and not any(members.time for members in table.values()):
+        doubts.append("The table has no `time` column, so its commits are taken to be listed oldest first.")
+    for results, doubt in product(found.values(), doubts[:3]):
+        results.warn(doubt)
     return list(found.values())
 
 

@@ -51,6 +51,7 @@ def decimal_mark(numbers: Iterable[tuple[int, str]], separator: str) -> Mark:
     """The mark of a column, from its line numbers and digits."""
     evidence: dict[Mark, tuple[int, str]] = {}
     doubtful: dict[str, tuple[int, str]] = {}
+    hundreds = False
     for line, digits in numbers:
         if "." in evidence and _PLAIN.fullmatch(digits):
             continue
@@ -59,6 +60,8 @@ def decimal_mark(numbers: Iterable[tuple[int, str]], separator: str) -> Mark:
             evidence.setdefault(fitting[0], (line, digits))
         elif "," in digits or "." in digits:
             doubtful.setdefault("," if "," in digits else ".", (line, digits))
+        elif len(digits) == 3:
+            hundreds = True
 
     if len(evidence) == 2:
         (one, point), (other, comma) = evidence["."], evidence[","]
@@ -67,7 +70,10 @@ def decimal_mark(numbers: Iterable[tuple[int, str]], separator: str) -> Mark:
         return next(iter(evidence))
     # Spreadsheets separate cells with semicolons just where the comma is the decimal mark.
     usual: Mark = "," if separator == ";" else "."
-    if unusual := doubtful.get("." if usual == "," else ","):
+    unusual = doubtful.get("." if usual == "," else ",")
+    if hundreds and separator != ",":  # beside 980, 1.210 may well be in the thousands
+        unusual = unusual or doubtful.get(usual)
+    if unusual:
         raise InputError(
             f"{unusual[1]} on line {unusual[0]} could have decimals or a thousands separator. "
             "Save the numbers without thousands separators, or with more or fewer than three decimals."

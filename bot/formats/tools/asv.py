@@ -6,6 +6,7 @@ from typing import Any
 
 from bot.formats import documents
 from bot.formats.results import Results
+from bot.model.units import normalise
 
 TOOL = "asv"
 MARK = r'"(commit_hash|result_columns)"\s*:|"ci_99"\s*:'
@@ -27,6 +28,8 @@ def read(document: Any, results: Results) -> None:
     for name, row in document["results"].items():
         columns = _columns(row, document.get("result_columns"))
         metric, unit = kinds[name] or (None, index.get(name, {}).get("unit", ""))
+        if not normalise(unit).better:
+            results.lacks_direction(unit or "value")
         for position, combination in enumerate(product(*columns.get("params") or ())):
             case = f"{name}({', '.join(combination)})" if combination else name
             cell = {key: each[position] for key, each in columns.items() if key != "params" and isinstance(each, list)}

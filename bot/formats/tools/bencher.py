@@ -21,10 +21,13 @@ def recognises(document: Any) -> bool:
 
 def read(document: Any, results: Results) -> None:
     for name, measures in document.items():
-        if not _is_benchmark(measures):
-            continue
+        entries = measures.values() if isinstance(measures, dict) else ()
+        if not any(isinstance(each, dict) and "value" in each for each in entries):
+            continue  # a note beside the results
         for measure, figures in measures.items():
             unit, better = _meaning(measure)
+            if stated := figures.get("unit"):  # not part of the format, but it can mean only one thing
+                unit, better = stated, normalise(stated).better or better
             if not better:
                 results.lacks_direction(measure)
             value, low, high = figures["value"], figures.get("lower_value"), figures.get("upper_value")

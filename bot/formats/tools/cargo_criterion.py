@@ -6,6 +6,7 @@ from bot.formats.results import Results
 from bot.formats.tools.criterion import per_iteration
 
 TOOL = "cargo-criterion"
+IN_PIECES = True
 MARK = r'"reason"\s*:\s*"(benchmark|group)-'
 
 

@@ -23,10 +23,11 @@ def read(log: str, results: Results) -> None:
         raise text.cut_off(lines)
     found: list[tuple[tuple[str, str], tuple[str, ...], int]] = []
     started: dict[str, None] = {}
+    builds: dict[str, dict[str, int]] = {}
     program = previous = analysed = ""
     count = _SAMPLES
     for line in filter(None, lines):
-        program = cargo.program(line) or program
+        program = cargo.program(line, builds) or program
         if progress := _PROGRESS.fullmatch(line):
             started[progress[1].strip()] = None
             count = int(progress[2] or count)
@@ -39,7 +40,7 @@ def read(log: str, results: Results) -> None:
         else:
             previous = line
 
-    names = cargo.full_names(case for case, _, _ in found)
+    names = cargo.full_names((case for case, _, _ in found), results)
     for case, figures, count in found:
         (low, unit), (value, _), (high, _) = (_amount(*figures[start : start + 2]) for start in (0, 2, 4))
         spread = (high - low) / (2 * 1.96) * math.sqrt(count)

@@ -1,5 +1,6 @@
 """k6's summary, from `--summary-export` or `handleSummary`. A file is one run."""
 
+import re
 from typing import Any
 
 from bot.formats.results import Results
@@ -10,6 +11,7 @@ MARK = r'"(root_group|summaryTrendStats|testRunDurationMs|iteration_duration|p\(
 _REQUESTS = {"http_req_duration", "grpc_req_duration"}
 _BUILT_IN = ("http_req_", "iteration_duration", "group_duration", "ws_", "browser_")
 _RATES = {"iterations", "http_reqs"}
+_TIMED = re.compile(r"duration|time|latency|wait|delay|elapsed|ttfb|rtt|(?<![a-z])ms$", re.IGNORECASE)
 _WORRYING = 0.01  # share of failed requests
 
 
@@ -34,6 +36,9 @@ def read(document: Any, results: Results) -> None:
             # The flat export doesn't say what a trend holds. Nearly always it is a time.
             unit = {"time": "ms", "data": "B"}.get(metric.get("contains", "time"), "")
             is_own = unit != "" and "{" not in name and not name.startswith(_BUILT_IN)
+            if is_own and "contains" not in metric and not _TIMED.search(name) and name not in leading:
+                results.warn(f"k6 doesn't say whether {name!r} is a time. It is shown as one, but never fails a check.")
+                is_own = False
             gates = (
                 name in leading or is_own or (name.startswith("http_req_duration{") and "expected_response" not in name)
             )

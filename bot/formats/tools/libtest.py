@@ -31,7 +31,7 @@ def read(log: str, results: Results) -> None:
         raise text.cut_off(lines)
     blocks = [block for block in _blocks(lines) if block.figures or block.failed]
     _tell_apart(blocks)
-    names = cargo.full_names((block.program, name) for block in blocks for name, _ in block.figures)
+    names = cargo.full_names(((block.program, name) for block in blocks for name, _ in block.figures), results)
     for block in blocks:
         for name, figures in block.figures:
             value, unit, deviation = figures.groups()
@@ -45,9 +45,10 @@ def read(log: str, results: Results) -> None:
 
 def _blocks(lines: list[str]) -> list[_Block]:
     blocks = [_Block("")]
+    builds: dict[str, dict[str, int]] = {}
     program = waiting = ""
     for line in lines:
-        if (started := cargo.program(line)) or _START.fullmatch(line):
+        if (started := cargo.program(line, builds)) or _START.fullmatch(line):
             program = started or program
             blocks.append(_Block(program))
         if test := _TEST.fullmatch(line):

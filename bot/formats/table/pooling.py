@@ -1,0 +1,29 @@
+"""Noticing that a column which is not read, such as `size`, tells different benchmarks apart."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from bot.formats.table import numbers
+from bot.formats.table.header import Header
+from bot.formats.table.rows import Group, Rows
+
+_APART = 2  # times; no noise keeps all the rows of one kind that far above all those of another
+
+
+def doubts(table: dict[Group, Rows], header: Header, mark: numbers.Mark) -> Iterator[str]:
+    unread = [position for position in range(len(header.cells)) if position not in header.columns.values()]
+    for position in unread:
+        if name := next((group.name for group, rows in table.items() if _splits(rows, position, mark)), None):
+            yield (
+                f"The rows of {name[:100]!r} differ widely by {header.cells[position][:40]!r}, but were taken as one "
+                "benchmark. If they are several, call that column `case`."
+            )
+
+
+def _splits(rows: Rows, position: int, mark: numbers.Mark) -> bool:
+    kinds: dict[str, list[float]] = defaultdict(list)
+    for cells, digits in zip(rows.first, rows.digits, strict=False):
+        if digits and position < len(cells):
+            kinds[cells[position]].append(numbers.value(digits, mark))
+    repeated = [values for values in kinds.values() if len(values) > 1]
+    return len(repeated) > 1 and max(map(min, repeated)) > _APART * min(map(max, repeated)) > 0
