@@ -181,3 +181,8 @@ def test_a_table_that_is_passed_over_in_a_folder_is_named(folder, content):
 @pytest.mark.parametrize(("unit", "better"), [("errors/s", "lower"), ("page faults/s", "lower"), ("req/s", "higher")])
 def test_a_rate_of_mishaps_is_better_lower(save, unit, better):
     assert load(save(f"test,value,unit\nload,5,{unit}\n")).benchmarks[0].better == better
+
+
+@pytest.mark.parametrize("other", ["Café", "café.", "cafe\u0301"])
+def test_names_that_are_nearly_the_same_are_pointed_out(save, other):
+    assert "taken as two benchmarks" in load(save(f"test,elapsed\ncafé,1\n{other},1\n")).warnings[0]

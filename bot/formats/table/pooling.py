@@ -1,5 +1,6 @@
-"""Noticing that a column which is not read, such as `size`, tells different benchmarks apart."""
+"""Signs that a table's rows were grouped into benchmarks otherwise than its author meant."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -11,6 +12,7 @@ _APART = 2  # times; no noise keeps all the rows of one kind that far above all 
 
 
 def doubts(table: dict[Group, Rows], header: Header, mark: numbers.Mark) -> Iterator[str]:
+    yield from _misspelled(table)
     unread = [position for position in range(len(header.cells)) if position not in header.columns.values()]
     for position in unread:
         if name := next((group.name for group, rows in table.items() if _splits(rows, position, mark)), None):
@@ -18,6 +20,14 @@ def doubts(table: dict[Group, Rows], header: Header, mark: numbers.Mark) -> Iter
                 f"The rows of {name[:100]!r} differ widely by {header.cells[position][:40]!r}, but were taken as one "
                 "benchmark. If they are several, call that column `case`."
             )
+
+
+def _misspelled(table: dict[Group, Rows]) -> Iterator[str]:
+    spellings: dict[str, str] = {}
+    for name in dict.fromkeys(group.name for group in table):
+        first = spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        if first != name:
+            yield f"{first[:100]!a} and {name[:100]!a} were taken as two benchmarks. If they are one, spell them alike."
 
 
 def _splits(rows: Rows, position: int, mark: numbers.Mark) -> bool:
