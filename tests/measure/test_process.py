@@ -56,7 +56,7 @@ def test_a_time_out_ends_even_a_command_that_ignores_sigterm(tmp_path):
 @pytest.mark.parametrize(
     ("script", "message"),
     [
-        (r"printf '\033[31mbroken\033[0m'; exit 3", r"exit status 3\. Its output ended with:\n  \| broken$"),
+        (r"printf '\033[31mbroken\033[0m'; exit 3", r"exit status 3\. Its output ended with:\nbroken$"),
         ("kill -KILL $$", r"killed by signal 9 .* printed nothing"),
         ("target/release/program", "not found.*--setup"),
         ("read -r line", "exit status 1"),  # stdin is empty, so a prompt can't hang
