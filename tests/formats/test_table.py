@@ -47,6 +47,8 @@ def samples(runs):
         PSQL.replace("|", "│").replace("-", "─").replace("+", "┼"),
         CLEAN.replace("elapsed", '"Elapsed\n(s)"'),
         CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("branch", 'branch,"note'),
+        pytest.param('a,"b\n' + ("x" * 19_000 + "\n") * 9 + CLEAN, id="long lines after a stray quote"),
         "test,runtime,time_ms,ref\nparse,3.11,1500,main\nparse,3.11,1200000,main\nparse,3.11,2250,fix\n",
         "Time,Test,Result (s),Ref\n09:30:00,parse,1.5,main\n09:31:00,parse,1200,main\n09:32:00,parse,2.25,fix\n",
         "name,time,time_unit,branch\nparse,1500,ms,main\nparse,20,min,main\nparse,2.25,s,fix\n",
@@ -69,6 +71,7 @@ def test_a_table_however_it_was_saved(save, content):
         ("test_name,elapsed\nparse,about 5\n", "line 2 has 'about 5'"),
         ('test_name,elapsed,note\nparse,1,"open\nparse,2,\n', "line 2 .* quotes"),
         ("test_name,elapsed,elapsed\nparse,1,2\n", "two columns"),
+        ("name,name (short),elapsed\nparse,p,1\n", "two columns"),
         ("test_name\telapsed\nparse\t980\nparse\t1.210\n", "1.210 on line 3 could have"),
         ("test_name;elapsed\nparse;980\nparse;1,210\n", "1,210 on line 3 could have"),
         ("test_name,elapsed,note\nparse,980,\nparse,1,210,\n", "line 3 has a second number"),
@@ -186,3 +189,9 @@ def test_a_rate_of_mishaps_is_better_lower(save, unit, better):
 @pytest.mark.parametrize("other", ["Café", "café.", "cafe\u0301"])
 def test_names_that_are_nearly_the_same_are_pointed_out(save, other):
     assert "taken as two benchmarks" in load(save(f"test,elapsed\ncafé,1\n{other},1\n")).warnings[0]
+
+
+def test_a_time_orders_the_commits_of_one_date(save):
+    rows = [("3,fix,c", 12), ("2,fix,b", 11), ("1,main,a", 10)]
+    content = "".join(f"parse,{cells},2026-01-05,2026-01-05T{hour}:00:00\n" for cells, hour in rows)
+    assert samples(load_sides(save(f"test,elapsed,ref,sha,date,time\n{content}")).head) == [3]

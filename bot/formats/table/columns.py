@@ -21,8 +21,8 @@ _SPELLINGS = {
     "branch": ("branch", "branchname", "gitbranch", "ref", "side"),
     "commit": ("commit", "commitsha", "commithash", "commitid", "sha"),
     "time": (
-        "committime", "commitdate", "committedat", "timestamp", "datetime", "createdat", "created", "recordedat",
-        "measuredat", "startedat", "runat", "rundate", "date", "time",
+        "time", "timestamp", "datetime", "committime", "committedat", "createdat", "created", "recordedat",
+        "measuredat", "startedat", "runat", "commitdate", "rundate", "date",
     ),
     "unit": ("unit", "units", "uom", *(f"{value}{word}" for value in _VALUES for word in ("unit", "units"))),
     "suite": ("suite",),
@@ -66,7 +66,9 @@ def require_distinct(cells: list[str], columns: dict[str, int], line: int) -> No
     titles = [*map(title, cells)]
     words = [each.word for each in titles]
     for position in columns.values():
-        if titles.count(titles[position]) > 1:
+        # A unit sets `Time (ms)` apart from `Time`, but nothing in brackets sets two names apart.
+        alike = titles.count(titles[position]) if words[position] in _VALUES else words.count(words[position])
+        if alike > 1:
             raise InputError(f"line {line} has two columns called {words[position]!r}. Remove or rename one.")
     value = columns["value"]
     numbered = [position for position, word in enumerate(words) if re.fullmatch(rf"{words[value]}\d+", word)]

@@ -63,7 +63,15 @@ def _candidates(content: str) -> Iterator[tuple[int, str, list[str]]]:
     for start, line in enumerate(top):
         for separator in _SEPARATORS:
             if separator in line and not _QUERY.match(line):
-                # A quoted title may have line breaks in it.
-                reader = csv.reader(top[start : start + _WRAPPED_LINES], delimiter=separator, skipinitialspace=True)
-                cells = [cell.strip() for cell in next(reader)]
-                yield start + reader.line_num, separator, cells
+                length, cells = _first_record(top[start : start + _WRAPPED_LINES], separator)
+                yield start + length, separator, [cell.strip() for cell in cells]
+
+
+def _first_record(rows: list[str], separator: str) -> tuple[int, list[str]]:
+    """How many lines it takes, and its cells. A quoted title may wrap, but a stray quote must not swallow rows."""
+    reader = csv.reader(rows, delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        cells = next(reader)
+    except csv.Error:
+        return 1, next(csv.reader(rows[:1], delimiter=separator, skipinitialspace=True))
+    return reader.line_num, cells

@@ -14,8 +14,9 @@ _APART = 2  # times; no noise keeps all the rows of one kind that far above all 
 def doubts(table: dict[Group, Rows], header: Header, mark: numbers.Mark) -> Iterator[str]:
     yield from _misspelled(table)
     unread = [position for position in range(len(header.cells)) if position not in header.columns.values()]
+    seen = [(group, rows) for group, rows in table.items() if rows.first]
     for position in unread:
-        if name := next((group.name for group, rows in table.items() if _splits(rows, position, mark)), None):
+        if name := next((group.name for group, rows in seen if _splits(rows, position, mark)), None):
             yield (
                 f"The rows of {name[:100]!r} differ widely by {header.cells[position][:40]!r}, but were taken as one "
                 "benchmark. If they are several, call that column `case`."
