@@ -62,8 +62,7 @@ def assign(titles: list[Title]) -> dict[str, int]:
     return columns
 
 
-def require_distinct(cells: list[str], columns: dict[str, int], line: int) -> None:
-    titles = [*map(title, cells)]
+def require_distinct(cells: list[str], titles: list[Title], columns: dict[str, int], line: int) -> None:
     words = [each.word for each in titles]
     for position in columns.values():
         # A unit sets `Time (ms)` apart from `Time`, but nothing in brackets sets two names apart.

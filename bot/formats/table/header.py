@@ -38,7 +38,7 @@ def find(content: str) -> Header | None:
         columns = assign(titles)
         if "name" in columns and "value" in columns:
             (name, _), (value, unit) = titles[columns["name"]], titles[columns["value"]]
-            require_distinct(cells, columns, number)
+            require_distinct(cells, titles, columns, number)
             certain = name != "name" or value not in ("value", "time") or "branch" in columns
             return Header(number, separator, cells, columns, unit or ("" if value == "value" else "s"), certain)
     return None

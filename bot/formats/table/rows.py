@@ -79,7 +79,7 @@ def _records(content: str, header: Header) -> Iterator[tuple[int, list[str]]]:
     body = islice(lines(content), header.line, None)
     reader = csv.reader(map(_bounded, body), delimiter=header.separator, skipinitialspace=True, strict=True)
     needed, width, value = max(header.columns.values()) + 1, len(header.cells), header.columns["value"]
-    untitled = value + 1 >= width or not header.cells[value + 1]
+    untitled = value + 1 < width and not header.cells[value + 1]
     line, usual = header.line + 1, 0
     try:
         for record in reader:

@@ -36,7 +36,7 @@ def read(document: Any, results: Results) -> None:
             # The flat export doesn't say what a trend holds. Nearly always it is a time.
             unit = {"time": "ms", "data": "B"}.get(metric.get("contains", "time"), "")
             is_own = unit != "" and "{" not in name and not name.startswith(_BUILT_IN)
-            if is_own and "contains" not in metric and not _TIMED.search(name) and name not in leading:
+            if is_own and "contains" not in metric and not _TIMED.search(name):
                 results.warn(f"k6 doesn't say whether {name!r} is a time. It is shown as one, but never fails a check.")
                 is_own = False
             gates = (
