@@ -13,8 +13,8 @@ from typing import Literal
 
 from aiohttp import web
 
-from bot.jobs.queue import Job, NotQueued, Queue
-from bot.jobs.runner import run_job
+from bot.jobs.dispatch import run_job
+from bot.jobs.runtime.queue import Job, NotQueued, Queue
 from bot.model import InputError
 from bot.settings import Credentials, Settings, misspelled_variables
 from bot.store import Store

@@ -9,9 +9,9 @@ from redis.asyncio import Redis
 from redis.exceptions import RedisError
 
 from bot.github import App
-from bot.jobs.processes import Processes
-from bot.jobs.queue import Queue, open_queue
-from bot.jobs.work import Services
+from bot.jobs.runtime.queue import Queue, open_queue
+from bot.jobs.runtime.subprocesses import Processes
+from bot.jobs.runtime.work import Services
 from bot.model import InputError
 from bot.settings import Credentials, Settings
 from bot.store import Store

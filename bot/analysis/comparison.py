@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from bot.analysis import processors, rows
-from bot.analysis.arguments import as_runs, check_policy, check_sides
-from bot.analysis.evidence import Budget
+from bot.analysis import rows
+from bot.analysis.designs.choose import Suite
+from bot.analysis.estimate import Budget
+from bot.analysis.history import cpu_models
 from bot.analysis.policy import Policy
 from bot.analysis.result import Comparison, Row
 from bot.analysis.subjects import Subject, subjects_of, with_units
-from bot.analysis.suite import Suite
+from bot.analysis.validate import as_runs, check_policy, check_sides
 from bot.model import Design, Run, Sides
 
 DEFAULT = Policy()
@@ -91,8 +92,8 @@ def _warnings(suite: str, sides: Sides, both: Sequence[Subject], others: Sequenc
     for run in (*sides.base, *sides.head):
         yield from run.warnings
     prefix = f"{suite}: " if suite else ""
-    if both and processors.differ(sides.base, sides.head):
-        before, after = (" and ".join(processors.models_of(runs)) for runs in (sides.base, sides.head))
+    if both and cpu_models.differ(sides.base, sides.head):
+        before, after = (" and ".join(cpu_models.models_of(runs)) for runs in (sides.base, sides.head))
         yield f"{prefix}Base and head ran on different CPU models: base on {before}, head on {after}."
     in_base, in_head = ({key for run in runs for key in run.by_key} for runs in (sides.base, sides.head))
     if renamed := [s.key[0] for s in others if s.key in in_base and s.key in in_head]:

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from bot.analysis import plain
-from bot.analysis.evidence import Budget
+from bot.analysis.designs.choose import Suite
+from bot.analysis.estimate import Budget
 from bot.analysis.policy import Policy
 from bot.analysis.result import Modes, Range, Row, Side, Welch
+from bot.analysis.stats import welch_bootstrap
 from bot.analysis.subjects import Subject, measurements_of, subject_of
-from bot.analysis.suite import Suite
 from bot.analysis.verdicts import TOLERANCE, judge
 from bot.model import Benchmark, Samples, Sides
 
@@ -24,10 +24,10 @@ def judged(name: str, suite: Suite, budget: Budget) -> Iterator[Row]:
     reference, floor = numbers(found.reference), numbers(found.floor)
     noise = numbers(np.where(suite.scale.logarithmic, evidence.noise, np.nan))
     change, difference = ranges(found.change), ranges(found.difference)
-    medians = ranges(plain.median_difference(suite.base, suite.head))
+    medians = ranges(welch_bootstrap.median_difference(suite.base, suite.head))
     welch = [
         Welch(*figures) if figures else None
-        for figures in _finite(plain.welch(suite.base, suite.head, suite.scale.sign))
+        for figures in _finite(welch_bootstrap.welch(suite.base, suite.head, suite.scale.sign))
     ]
     history = [column[column == column] for column in suite.history.T]
     for j, subject in enumerate(suite.subjects):
@@ -106,7 +106,7 @@ def _failures(sides: Sides) -> dict[str, str]:
     return {name: error for run in sides.head for name, error in run.failures.items()}
 
 
-def _sides(pool: plain.Pool, measured: Sequence[Sequence[Benchmark]]) -> list[Side]:
+def _sides(pool: welch_bootstrap.Pool, measured: Sequence[Sequence[Benchmark]]) -> list[Side]:
     return list(map(Side, pool.median.tolist(), pool.samples, map(len, measured)))
 
 

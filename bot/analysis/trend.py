@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from bot.analysis.arguments import as_runs, check_policy
 from bot.analysis.comparison import DEFAULT
-from bot.analysis.past import MOST_RUNS
+from bot.analysis.history.weights import MOST_RUNS
 from bot.analysis.policy import Policy
 from bot.analysis.result import Alert, Trend
+from bot.analysis.streaks import Watch
 from bot.analysis.subjects import levels_of, subjects_of, with_units
-from bot.analysis.watch import Watch
+from bot.analysis.validate import as_runs, check_policy
 from bot.model import InputError, Run
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bot.analysis.evidence import Evidence
+from bot.analysis.estimate import Evidence
 from bot.analysis.result import Verdict
-from bot.analysis.scale import Scale
+from bot.analysis.stats.log_scale import Scale
+from bot.analysis.stats.nan_arrays import Mask
 from bot.analysis.subjects import Subject
-from bot.analysis.table import Mask
 from bot.model import Samples
 
 ROUNDING = 1e-9  # a change of exactly the minimum counts, whichever way its last bit fell

@@ -22,7 +22,7 @@ async def _export(name: str, branches: tuple[str, ...], per_job: bool) -> None:
 
     from bot.jobs.exporting import export
     from bot.model import InputError
-    from bot.report.table import COLUMNS
+    from bot.report.csv_export import COLUMNS
     from bot.settings import load_settings
     from bot.wiring import open_storage
 

@@ -37,8 +37,8 @@ def command(repository: str, file: Path, suite: str | None, into: str | None) ->
 async def _import(name: str, sources: Mapping[str, Sequence[Run]], into: str | None) -> None:
     from bot.github import GitHubError, NotFound, RateLimited, Repository
     from bot.jobs.importing import import_history
-    from bot.jobs.queue import Job
-    from bot.jobs.work import Work
+    from bot.jobs.runtime.queue import Job
+    from bot.jobs.runtime.work import Work
     from bot.settings import load_settings
     from bot.store import Busy
     from bot.wiring import open_services, open_storage

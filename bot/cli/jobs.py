@@ -42,7 +42,7 @@ def drop(ids: Sequence[str], everything: bool) -> None:
 
 
 async def _list() -> None:
-    from bot.jobs.queue import Job
+    from bot.jobs.runtime.queue import Job
     from bot.report.figures import visible
     from bot.settings import load_settings
     from bot.wiring import open_storage
@@ -58,7 +58,7 @@ async def _list() -> None:
 
 
 async def _take(ids: Sequence[str], everything: bool, *, queue_again: bool) -> int:
-    from bot.jobs.queue import Job
+    from bot.jobs.runtime.queue import Job
     from bot.settings import load_settings
     from bot.wiring import open_storage
 

@@ -43,7 +43,7 @@ def command(
     if not change:
         raise click.BadParameter("must be above zero. Write it like 5%.", param_hint="--change")
 
-    from bot.analysis.survey import survey
+    from bot.analysis.noise_report import survey
     from bot.formats import load_history
     from bot.report.noise import text
 

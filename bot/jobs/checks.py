@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from bot.github import NotFound
-from bot.jobs.work import Work
+from bot.jobs.runtime.work import Work
 from bot.store.records import Check, Outcome
 
 NAME = "Benchwarden"

@@ -3,7 +3,7 @@
 from typing import Any, TypeAlias
 
 from bot.github import Repository, WorkflowRun
-from bot.jobs.queue import Job
+from bot.jobs.runtime.queue import Job
 
 Payload: TypeAlias = dict[str, Any]
 Order: TypeAlias = tuple[str, dict[str, Any]]  # a job's kind and arguments

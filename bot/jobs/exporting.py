@@ -3,10 +3,10 @@
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from bot.jobs import heads
-from bot.jobs.judgement import read_verdicts
+from bot.jobs.pull_request import head_runs
+from bot.jobs.pull_request.conclude import read_verdicts
 from bot.model import Sides
-from bot.report import table
+from bot.report import csv_export
 from bot.store import RepositoryStore, codec
 from bot.store.records import Batch, Identity, Watch
 
@@ -34,7 +34,7 @@ async def export(
             runs = results.head if isinstance(results, Sides) else [results]
             verdicts = {row[1:]: verdict for row, verdict in source.verdicts.items() if row[0] == upload.suite}
             for number, run in enumerate(runs, 1):
-                yield table.rows(
+                yield csv_export.rows(
                     run,
                     branch=source.branch,
                     commit=batch.commit,
@@ -58,7 +58,7 @@ async def _sources(store: RepositoryStore) -> AsyncIterator[Source]:
                 yield Source(batch.branch, batch, {})
     for key in await store.review_keys():
         verdicts = {row[:3]: row[3] for row in read_verdicts(await store.verdicts(key))}
-        for batch in heads.counted(await store.review(key)):
+        for batch in head_runs.counted(await store.review(key)):
             yield Source(key, batch, verdicts)
 
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from bot.formats.action_history import align
-from bot.jobs import checks, history
-from bot.jobs.evidence import load_past
-from bot.jobs.reading import one_run, reading_of
-from bot.jobs.suites import workflow_of
-from bot.jobs.work import Work
+from bot.jobs import checks
+from bot.jobs.default_branch import retention
+from bot.jobs.results.load import load_past
+from bot.jobs.results.read import one_run, reading_of
+from bot.jobs.results.suite_names import workflow_of
+from bot.jobs.runtime.work import Work
 from bot.model import InputError, Run
 from bot.store.records import Batch, Upload
 
@@ -42,7 +43,7 @@ async def import_history(work: Work, sources: Mapping[str, Sequence[Run]], into:
         runs = sources[source][-2 * most :]  # some will turn out not to be on the default branch
         commits |= await _store(work, suite, align(runs, latest[suite]) if suite in latest else runs)
     async with work.store.lock(checks.BRANCH):
-        _, measured = await history.trace(work, commits, pages=PAGES)
+        _, measured = await retention.trace(work, commits, pages=PAGES)
 
     def kept(source: str) -> int:
         own = {run.commit for run in sources[source]}

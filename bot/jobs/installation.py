@@ -4,10 +4,11 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 from bot.github import Repository, WorkflowRun
-from bot.jobs import checks, history
-from bot.jobs.collecting import collect_baseline, is_branch_run
-from bot.jobs.queue import Job
-from bot.jobs.work import Services, Work
+from bot.jobs import checks
+from bot.jobs.default_branch import retention
+from bot.jobs.results.collect import collect_baseline, is_branch_run
+from bot.jobs.runtime.queue import Job
+from bot.jobs.runtime.work import Services, Work
 
 BACKFILL_COMMITS = 60  # of each workflow; more would hardly sharpen the noise
 BACKFILL_AGE = timedelta(days=90)  # GitHub's default retention of artifacts
@@ -85,4 +86,4 @@ async def backfill(work: Work) -> None:
 
     if commits:
         async with work.store.lock(checks.BRANCH):
-            await history.trace(work, set().union(*commits.values()))
+            await retention.trace(work, set().union(*commits.values()))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.analysis import Alert, Streak
-from bot.report import figures, overall, picture, wording
+from bot.report import figures, overall, text_charts, wording
 from bot.report.context import Step
 from bot.report.markup import (
     WARNING,
@@ -33,7 +33,7 @@ def issue_body(step: Step) -> str:
     remaining = _still_worse(step)
     state = overall.finding(remaining) if remaining else "Everything has recovered"
     lead = f"**{state}** on {name(step.branch)}. {_culprit(step)}"
-    legend = f"<sub>{picture.LEGEND}</sub>"
+    legend = f"<sub>{text_charts.LEGEND}</sub>"
     return paragraphs(lead, _table(alerts, step), _outlook(step), _page(step.page_url), legend) + "\n"
 
 
@@ -76,9 +76,9 @@ def _table(alerts: Sequence[Alert], step: Step) -> str:
         levels = (unbroken(figures.amount(level, alert.unit)) for level in (alert.before, alert.after))
         return table_row(label(alert, suite=suites), *levels, stacked(change, wording.span(alert)), drawing)
 
-    head = table_row("Benchmark", "Before", "After", "Change (95% range)", picture.HEADING), "|---|--:|--:|---|---|"
+    head = table_row("Benchmark", "Before", "After", "Change (95% range)", text_charts.HEADING), "|---|--:|--:|---|---|"
     shown = alerts[:_ROWS]
-    return fit(map(line, shown, picture.ranges(shown)), len(alerts), 55_000, head=head)
+    return fit(map(line, shown, text_charts.ranges(shown)), len(alerts), 55_000, head=head)
 
 
 def _page(url: str | None) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bot.analysis import Comparison, Row, Side
-from bot.report import figures, overall, picture, wording
+from bot.report import figures, overall, text_charts, wording
 from bot.report.context import Context
 from bot.report.markup import LIMIT, fit, label, paragraphs, phrase, prose
 
@@ -72,7 +72,7 @@ def _extent(low: float, high: float, unit: str) -> str:
 
 def _history(row: Row, past: list[float]) -> str:
     latest = {name: side.median for name, side in (("base", row.base), ("head", row.head)) if side}
-    line = picture.sparkline([*past, *latest.values()])
+    line = text_charts.sparkline([*past, *latest.values()])
     drawing = " ".join([line[: len(past)], *line[len(past) :]])
     extent = phrase(_extent(min(past), max(past), row.unit))
     then = f", then {' and '.join(latest)}" if latest else ""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from bot.analysis import Comparison, Row
-from bot.report import figures, overall, picture, wording
+from bot.report import figures, overall, text_charts, wording
 from bot.report.context import Acceptance, Baseline, Context
 from bot.report.markup import (
     LIMIT,
@@ -51,7 +51,7 @@ def comment(comparison: Comparison, context: Context = Context()) -> str:  # noq
     )
     if not rows:
         return top + "\n"
-    method = paragraphs(overall.method(comparison), picture.LEGEND if changed else "")
+    method = paragraphs(overall.method(comparison), text_charts.LEGEND if changed else "")
     table = _everything(rows, context, suites, LIMIT - size(top) - size(method) - 200)
     details = fold("All benchmarks, what each could detect, and the method", paragraphs(table, method))
     return paragraphs(top, details) + "\n"
@@ -76,10 +76,10 @@ def _changes(changed: Sequence[Row], context: Context, suites: bool) -> str:
     shown = changed[:_SHOWN]
     lines = (
         table_row(label(row, suite=suites), *_levels(row), _change(row, context), drawing)
-        for row, drawing in zip(shown, picture.ranges(shown), strict=True)
+        for row, drawing in zip(shown, text_charts.ranges(shown), strict=True)
     )
     head = (
-        table_row("Benchmark", "Base", _head(context), "Change (95% range)", picture.HEADING),
+        table_row("Benchmark", "Base", _head(context), "Change (95% range)", text_charts.HEADING),
         "|---|--:|--:|---|---|",
     )
     return fit(lines, len(changed), 20_000, head=head, rest="more changed; the list goes on in the fold below.")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 
 from bot.analysis import Policy
-from bot.analysis.survey import MOST_JOBS, MOST_ROUNDS, Outlook, Survey
+from bot.analysis.noise_report import MOST_JOBS, MOST_ROUNDS, Outlook, Survey
 from bot.report.figures import amount, percent, plural, visible
 
 _WIDTH = 100

@@ -10,7 +10,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from redis.exceptions import RedisError
 
 from bot import telemetry
-from bot.jobs.queue import Queue
+from bot.jobs.runtime.queue import Queue
 from bot.settings import Credentials
 from bot.store import Store
 

@@ -11,7 +11,7 @@ from pydantic_core import from_json
 
 from bot import telemetry
 from bot.jobs.events import job_for
-from bot.jobs.queue import NotQueued, Queue
+from bot.jobs.runtime.queue import NotQueued, Queue
 from bot.settings import Credentials
 
 log = logging.getLogger(__name__)

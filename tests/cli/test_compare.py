@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from bot import Run, compare, load
 from bot.cli import main
 from bot.formats import native
-from bot.report import table
+from bot.report import csv_export
 
 WOBBLE = np.array([1.0, 1.004, 0.997, 1.002, 0.995, 1.001])
 
@@ -96,10 +96,10 @@ def test_an_export_reads_back_with_its_history():
     jobs = [("main", 0.1), ("main", 0.101), ("main", 0.099), ("pull/7", 0.5)]
     with Path("export.csv").open("w", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(table.COLUMNS)
+        writer.writerow(csv_export.COLUMNS)
         for number, (branch, level) in enumerate(jobs, 1):
             where = {"commit": f"{number}" * 40, "time": f"2026-01-0{number}T00:00:00Z", "job": str(number)}
-            writer.writerows(table.rows(run_of(**{"=sum": level}), branch=branch, suite="", verdicts={}, **where))
+            writer.writerows(csv_export.rows(run_of(**{"=sum": level}), branch=branch, suite="", verdicts={}, **where))
 
     found = report("export.csv")
     [row] = found["benchmarks"]

@@ -5,7 +5,7 @@ import pytest
 
 from bot.formats import load, load_history, load_sides
 from bot.model import InputError
-from bot.report import table as export
+from bot.report import csv_export as export
 
 CLEAN = "test_name,elapsed,branch\nparse,1.5,main\nparse,1200,main\nparse,2.25,fix\n"
 PSQL = """\

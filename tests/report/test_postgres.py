@@ -15,7 +15,7 @@ from psycopg.rows import namedtuple_row
 from scipy import stats
 
 from bot import Run, compare
-from bot.report import table
+from bot.report import csv_export
 
 pytestmark = pytest.mark.postgres
 
@@ -57,7 +57,7 @@ def database(server):
 def load(database, branch, run, suite=""):
     job = {"commit": "abc", "time": "2026-01-02T03:04:05Z", "job": "1", "verdicts": {}}
     text = io.StringIO()
-    csv.writer(text).writerows([table.COLUMNS, *table.rows(run, branch=branch, suite=suite, **job)])
+    csv.writer(text).writerows([csv_export.COLUMNS, *csv_export.rows(run, branch=branch, suite=suite, **job)])
     with database.cursor().copy("COPY benchmark_results FROM STDIN WITH (FORMAT csv, HEADER)") as copy:
         copy.write(text.getvalue())
 

@@ -1,0 +1,1 @@
+"""How each design estimates a change and its noise."""

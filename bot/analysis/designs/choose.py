@@ -1,0 +1,151 @@
+"""One suite's benchmarks that both sides have, and the evidence that its design gives about them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bot.analysis.designs import one_machine, separate_jobs
+from bot.analysis.estimate import COUNT_ALLOWANCE, JOB_ALLOWANCE, PROCESS_ALLOWANCE, Budget, Evidence, symmetric
+from bot.analysis.history import cpu_models
+from bot.analysis.history.forecast import Forecast, forecast
+from bot.analysis.stats import nan_arrays, welch_bootstrap
+from bot.analysis.stats.bimodal import modes_of
+from bot.analysis.stats.log_scale import Scale
+from bot.analysis.stats.nan_arrays import Mask
+from bot.analysis.subjects import Subject, levels_of, measurements_of, signs_of
+from bot.model import Benchmark, Samples, Sides
+
+
+class Suite:
+    def __init__(self, sides: Sides, subjects: Sequence[Subject]) -> None:
+        self.sides, self.subjects = sides, subjects
+        self.measured = measurements_of(sides.base, subjects), measurements_of(sides.head, subjects)
+        self.base, self.head = map(welch_bootstrap.pool, self.measured)
+        self.history, self.before, self.after = (
+            levels_of(runs, subjects) for runs in (sides.history, sides.base, sides.head)
+        )
+        self.past = np.vstack([self.history, self.before]) if sides.design == "separate" else self.before
+        if sides.design == "same-machine":  # where a single sample may be a process
+            self.scale = Scale.fit(self.base.extremes, self.head.extremes, signs_of(subjects))
+        else:
+            self.scale = Scale.fit(
+                np.vstack([self.past, self.base.median]), np.vstack([self.after, self.head.median]), signs_of(subjects)
+            )
+        self.has_history = (nan_arrays.count(self.past) >= separate_jobs.FEWEST_RUNS) & bool(sides.history)
+        self.modes = modes_of(self.base, self.head)
+        self.exact = self._repeats_exactly()
+        self.timed = np.array([subject.timed for subject in subjects]) & ~self.exact
+
+    @property
+    def checks(self) -> int:
+        """How many benchmarks could fail the check by chance."""
+        return int(np.sum([subject.gates for subject in self.subjects], where=~self.exact))
+
+    def evidence(self, budget: Budget) -> Evidence:
+        reference = self.scale.forward(self.base.median)
+        if self.sides.design == "paired":
+            evidence = self._paired(reference, budget)
+        elif self.sides.design == "same-machine":
+            evidence = self._same_machine(reference, budget)
+        else:
+            evidence = self._separate(budget)
+        nothing = np.zeros((4, len(reference)))
+        exactly = symmetric(reference, self.scale.forward(self.head.median) - reference, nothing, nothing[0])
+        return evidence.where(~self.exact, exactly)
+
+    def _repeats_exactly(self) -> Mask:
+        """Counts and sizes that nothing has been seen to move but changes of code."""
+        marked = np.array([subject.exact for subject in self.subjects])
+        untimed = np.array([subject.unit != "s" and not subject.unit.endswith("/s") for subject in self.subjects])
+        if not (marked | untimed).any():
+            return np.zeros_like(marked)
+        series = nan_arrays.packed(np.vstack([self.history, self.before]))[0]
+        moved = np.abs(np.diff(series, axis=0)) > 0
+        came_back = (moved[1:] & (series[2:] == series[:-2])).any(axis=0)
+        steady = ~came_back & (moved.sum(axis=0) <= nan_arrays.count(series) / 3 + 0.5)
+        for side in self.base, self.head:
+            steady &= side.extremes[0] == side.extremes[1]
+        sizes = np.minimum([*map(len, self.base.samples)], [*map(len, self.head.samples)])
+        repeated = (sizes >= 5) | (nan_arrays.count(series) >= 10)
+        exact: Mask = steady & (marked | (untimed & repeated))
+        return exact
+
+    def _may_trim(self) -> Mask:
+        return ~np.isin(np.arange(len(self.subjects)), list(self.modes))  # trimming would drop the rarer mode
+
+    def _paired(self, reference: Samples, budget: Budget) -> Evidence:
+        ratios = one_machine.trimmed_mean(
+            self.scale.forward(self.after) - self.scale.forward(self.before), self._may_trim()
+        )
+        evidence = one_machine.paired(reference, ratios, self.timed, budget, sequential=self.sides.sequential)
+        enough = ratios.size > 1
+        if enough.all():
+            return evidence
+        # The first round is a look too, and one that rests on an allowance.
+        cautious = JOB_ALLOWANCE if self.sides.sequential else PROCESS_ALLOWANCE
+        return evidence.where(enough, self._by_run(reference, cautious, budget))
+
+    def _same_machine(self, reference: Samples, budget: Budget) -> Evidence:
+        if cpu_models.differ(self.sides.base, self.sides.head):
+            return self._by_run(reference, JOB_ALLOWANCE, budget)
+        before, after = ([_processes(runs) for runs in side] for side in self.measured)
+        base, head = (one_machine.trimmed_means(side, self.scale, self._may_trim()) for side in (before, after))
+        return self._unpaired(reference, base, head, PROCESS_ALLOWANCE, budget)
+
+    def _separate(self, budget: Budget) -> Evidence:
+        if not self.has_history.any():
+            return self._young(budget)
+        heads = self.forecast()
+        jobs = replace(separate_jobs.Jobs.of(heads), level=self.scale.forward(self.after))
+        evidence = separate_jobs.weigh(jobs, heads.merged(), budget)
+        return evidence if self.has_history.all() else evidence.where(self.has_history, self._young(budget))
+
+    def forecast(self) -> Forecast:
+        """One row for each of head's jobs."""
+        earlier, runs = [*self.sides.history, *self.sides.base], len(self.past)
+        levels = self.scale.forward(np.vstack([self.past, self.after]))
+        added = cpu_models.offsets(levels, [run.cpu for run in (*earlier, *self.sides.head)], runs) * self.timed
+        heads = forecast(levels - added, runs, self.subjects, self.scale, ask_peers=True)[runs:]
+        if cpu_models.is_strange(self.sides.head, earlier):
+            return cpu_models.on_strange_model(heads, self.timed)
+        return heads
+
+    def _young(self, budget: Budget) -> Evidence:
+        """Separate jobs with next to no history. What there is counts as more runs of base."""
+        past, after = self.scale.forward(self.past), self.scale.forward(self.after)
+        base, head = (one_machine.trimmed_mean(side, self._may_trim()) for side in (past, after))
+        evidence = self._unpaired(base.value, base, head, JOB_ALLOWANCE, budget)
+        return separate_jobs.with_base_run(evidence, nan_arrays.mean(past[len(self.history) :]) - base.value)
+
+    def _by_run(self, reference: Samples, allowance: float, budget: Budget) -> Evidence:
+        base, head = (
+            one_machine.trimmed_mean(self.scale.forward(side), self._may_trim()) for side in (self.before, self.after)
+        )
+        return self._unpaired(reference, base, head, allowance, budget)
+
+    def _unpaired(
+        self, reference: Samples, base: one_machine.Mean, head: one_machine.Mean, allowance: float, budget: Budget
+    ) -> Evidence:
+        allowances = np.array([COUNT_ALLOWANCE if subject.exact else allowance for subject in self.subjects])
+        # Near zero, a trifle is many times a benchmark's size.
+        allowances = np.where(self.scale.logarithmic, allowances, np.maximum(allowances, JOB_ALLOWANCE))
+        timed = self.timed & self.scale.logarithmic
+        guess = one_machine.guess_error(self.base, self.head, self.scale, timed)
+        return one_machine.unpaired(reference, base, head, guess, allowances, timed, budget)
+
+
+def _processes(runs: Sequence[Benchmark]) -> Samples:
+    """The median of each process."""
+    medians = []
+    for benchmark in runs:
+        samples, sizes = benchmark.samples, benchmark.processes
+        if len(sizes) < 2:
+            medians.append(np.array([benchmark.median]))
+        elif len(set(sizes)) == 1:
+            medians.append(samples if sizes[0] == 1 else nan_arrays.median(samples.reshape(len(sizes), -1).T))
+        else:
+            medians += [
+                nan_arrays.median(batch) for _, batch in nan_arrays.batches(np.split(samples, np.cumsum(sizes[:-1])))
+            ]
+    return np.concatenate(medians)

@@ -1,0 +1,150 @@
+"""The separate design once there is a history: one or more jobs against their forecast."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bot.analysis.estimate import FOUR_IN_FIVE, RANGE_TAIL, Budget, Evidence, suspicious
+from bot.analysis.history.forecast import TAILS, Forecast
+from bot.analysis.stats import nan_arrays, student_t
+from bot.analysis.stats.nan_arrays import Positions
+from bot.model import Samples
+
+FEWEST_RUNS = 5  # of base and its history; with fewer there is nothing to learn from
+
+# The bars, in multiples of what the t distribution asks for. These three are fitted to real histories.
+ONE_JOB = 1.48
+SEVERAL_JOBS = 0.95  # a spike seldom comes twice
+SUSPECT = 0.97
+
+SHARED = 0.25  # the share of an error's variance that more jobs don't average away, since it lies in the level
+AGREEMENT = 0.65  # the share of a bar that head must clear against the base run alone, and in its weakest job
+PLAIN = 1.5  # how much noisier a benchmark is without the other benchmarks' help, the machine's speed apart
+WHOLE_SUITE = 0.05  # the share of the budget for a change that slows everything
+
+
+@dataclass(frozen=True)
+class Jobs:
+    """What the jobs under judgement measured. The first axis goes over the jobs; the names are Forecast's."""
+
+    level: Samples
+    plain_error: Samples
+    error: Samples
+    common: Samples
+    unrest: Samples
+
+    @classmethod
+    def of(cls, rows: Forecast) -> "Jobs":
+        return cls(rows.level, rows.plain_error, rows.error, rows.common, rows.unrest)
+
+
+def weigh(jobs: Jobs, known: Forecast, budget: Budget) -> Evidence:
+    """Look at each benchmark twice: with the machine's speed taken out, and plainly, in case everything slowed."""
+    size = np.maximum(nan_arrays.count(jobs.error), 1)
+    shrink = np.sqrt(SHARED + (1 - SHARED) / size)
+    caution = np.where(size > 1, known.core, known.caution)
+    unrest = nan_arrays.median(jobs.unrest)
+    machine = known.loading * nan_arrays.median(jobs.common)
+    margin, bar, suspect_bar = _reaches(caution * unrest * shrink, known.tails, size, budget)
+    # The next job will have its own unrest, and so its own bar; the fewer benchmarks, the more that varies.
+    varies = np.minimum(np.sqrt(budget.benchmark / budget.suite), 0.3) * (known.loading > 0)
+    slack = FOUR_IN_FIVE * np.hypot(known.noise * shrink * unrest, varies * bar)
+    rise, fall = known.loading * known.common_rise, known.loading * known.common_fall
+    noise, level = np.hypot(known.noise, rise), nan_arrays.median(jobs.level)
+
+    # A faster machine is no ground for blaming a benchmark that took no longer than before, nor the reverse.
+    bars = np.maximum(bar, -machine), np.maximum(suspect_bar, -machine), np.maximum(bar, machine)
+    shift = nan_arrays.median(jobs.error)
+    own = Evidence(level - shift, shift, margin, margin, *bars, slack, noise, machine)
+    own = _with_jobs(with_base_run(own, known.latest), jobs.error)
+
+    chances = [RANGE_TAIL, budget.suite * WHOLE_SUITE, budget.suite]
+    t_margin, t_bar, t_suspect = (t * shrink for t in student_t.critical(chances, TAILS))
+    wider = np.where(known.loading > 0, PLAIN, unrest)
+    margin, bar, suspect_bar = _reaches(caution * wider * shrink, known.tails, size, budget)
+    margin = np.hypot(margin, t_margin * rise)
+    bars = (
+        np.hypot(bar, t_bar * rise),
+        np.hypot(suspect_bar, t_suspect * rise),
+        np.hypot(bar, t_bar * fall),
+    )
+    shift, slack = nan_arrays.median(jobs.plain_error), np.hypot(slack, FOUR_IN_FIVE * shrink * rise)
+    plain = Evidence(level - shift, shift, margin, margin, *bars, slack, noise, np.zeros_like(shift))
+    plain = _with_jobs(with_base_run(plain, known.plain_latest), jobs.plain_error)
+
+    worse = _alarm(plain) - _alarm(own)
+    all_slower, all_faster = machine > t_suspect * rise, -machine > t_bar * fall
+    return plain.where((worse > 0) | (all_slower & (worse == 0)) | all_faster, own)
+
+
+def outlook(known: Forecast, jobs: int, budget: Budget) -> Evidence:
+    """The evidence that this many ordinary jobs would give, if they met their forecast."""
+    nothing = np.zeros((jobs, len(known.level)))
+    ordinary = Jobs(nothing + known.level - known.plain_error, nothing, nothing, nothing, nothing + 1)
+    return weigh(ordinary, without_base_run(known), budget)
+
+
+def without_base_run(known: Forecast) -> Forecast:
+    """Give the latest run no more say than the other recent ones."""
+    return replace(known, latest=np.zeros_like(known.level), plain_latest=np.zeros_like(known.level))
+
+
+def _reaches(error: Samples, tails: Samples, size: Positions, budget: Budget) -> tuple[Samples, Samples, Samples]:
+    """The margin, the bar and the suspect bar."""
+    margin = student_t.critical(RANGE_TAIL, TAILS) * error
+    # Real tails fall off more slowly than the t distribution's, which tells in large suites and tight budgets.
+    further = np.maximum(0.002 / budget.benchmark, 1) ** 0.07
+    bar = student_t.critical(budget.benchmark, TAILS) * error * np.where(size > 1, SEVERAL_JOBS, ONE_JOB * tails)
+    bar = np.maximum(bar * further, margin)
+    suspect_bar = student_t.critical(suspicious(budget.benchmark), TAILS) * error * SUSPECT * tails * further
+    return margin, bar, np.minimum(suspect_bar, bar)
+
+
+def _alarm(evidence: Evidence) -> Positions:
+    return (evidence.shift > evidence.bar).astype(np.intp) + (evidence.shift > evidence.suspect_bar)
+
+
+def _with_jobs(evidence: Evidence, errors: Samples) -> Evidence:
+    """Let no verdict rest on one job of several. From five jobs on, the odd one out is passed over."""
+    if len(errors) == 1:
+        return evidence
+    ordered, last = np.sort(errors, axis=0), np.maximum(nan_arrays.count(errors) - 1, 0)
+    middle = nan_arrays.median(errors)
+    down, up = middle - nan_arrays.ranked(ordered, last // 4), nan_arrays.ranked(ordered, last - last // 4) - middle
+    widened = replace(evidence, below=np.maximum(evidence.below, down), above=np.maximum(evidence.above, up))
+    return _raised(widened, down, up)
+
+
+def with_base_run(evidence: Evidence, latest: Samples) -> Evidence:
+    """Blame nobody for a step that the base run, which is `latest` worse than the reference, has already taken.
+
+    One run can't show whether it is a step or a spike. So go by the level nearer to head, with a range for both.
+    """
+    step = np.where(np.abs(latest) > evidence.below, latest, 0)
+    moved = np.where(np.abs(evidence.shift - step) < np.abs(evidence.shift), step, 0)
+    below, above = evidence.below + np.maximum(step, 0), evidence.above - np.minimum(step, 0)
+    raised = _raised(replace(evidence, below=below, above=above), latest, -latest)
+    return replace(
+        raised,
+        reference=raised.reference + moved,
+        shift=raised.shift - moved,
+        below=raised.below - moved,
+        above=raised.above + moved,
+        bar=raised.bar - moved,
+        suspect_bar=raised.suspect_bar - moved,
+        better_bar=raised.better_bar + moved,
+    )
+
+
+def _raised(evidence: Evidence, down: Samples, up: Samples) -> Evidence:
+    """Most of each bar must be cleared even by a shift that is `down` lower, or for an improvement `up` higher."""
+
+    def raised(bar: Samples, by: Samples) -> Samples:
+        return np.maximum(bar, AGREEMENT * bar + by)
+
+    return replace(
+        evidence,
+        bar=np.maximum(raised(evidence.bar, down), evidence.below),
+        suspect_bar=raised(evidence.suspect_bar, down),
+        better_bar=np.maximum(raised(evidence.better_bar, up), evidence.above),
+    )

@@ -1,0 +1,71 @@
+"""What a design concludes about a suite, before any verdict."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bot.analysis.stats.nan_arrays import Mask, Positions
+from bot.model import Samples
+
+RANGE_TAIL = 0.025  # on each side of a 95% range
+SUSPICION = 5  # how many times the false-alarm budget may go on suspects, which only cost a second measurement
+FOUR_IN_FIVE = 0.84  # standard deviations that a normal error stays above, four times in five
+
+# Standard deviations that stand in for the noise until it has been measured.
+JOB_ALLOWANCE = 0.15
+PROCESS_ALLOWANCE = 0.03
+COUNT_ALLOWANCE = 0.005  # for a count that ought to repeat, but doesn't quite
+
+
+@dataclass(frozen=True)
+class Budget:
+    """The chances of a false alarm that may be spent."""
+
+    report: float
+    suite: float
+    benchmark: float | Samples
+
+
+def suspicious(chance: float | Samples) -> Samples:
+    """The chance of a false suspect that goes with this chance of a false alarm."""
+    return np.asarray(np.minimum(SUSPICION * chance, 0.25))
+
+
+def fading(measured: Samples | Positions) -> Samples:
+    """What is left of an allowance once the noise has been measured with this many degrees of freedom."""
+    return 1 / (1 + (measured / 4) ** 3)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One value a benchmark in each array, on its Scale."""
+
+    reference: Samples  # the level that head is held against
+    shift: Samples  # how much worse head is
+    below: Samples  # how far the shift's 95% range reaches downwards
+    above: Samples
+    bar: Samples  # a shift above this is beyond noise
+    suspect_bar: Samples
+    better_bar: Samples  # a shift below minus this is beyond noise
+    slack: Samples  # chance takes more than this off a true shift one time in five
+    noise: Samples  # standard deviation of the unit that repeats; NaN while an allowance stands in for it
+    excused: Samples  # a further shift, which was put down to the machine
+
+    def where(self, keep: Mask, other: "Evidence") -> "Evidence":
+        """This evidence where `keep` holds, and the other elsewhere."""
+        if keep.all():
+            return self
+        return Evidence(**{name: np.where(keep, mine, vars(other)[name]) for name, mine in vars(self).items()})
+
+
+def symmetric(reference: Samples, shift: Samples, reaches: Samples, noise: Samples) -> Evidence:
+    """`reaches` has four rows, for the four chances of `chances`."""
+    margin, bar, suspect_bar, slack = reaches
+    bar = np.maximum(bar, margin)  # so that no regression has zero in its range
+    suspect_bar = np.minimum(suspect_bar, bar)
+    return Evidence(reference, shift, margin, margin, bar, suspect_bar, bar, slack, noise, np.zeros_like(shift))
+
+
+def chances(alarm: float | Samples, suspect: float | Samples) -> Samples:
+    """A column of the chances that noise exceeds the range, the bar, the suspect bar and the slack."""
+    return np.array([[RANGE_TAIL], [alarm], [suspect], [0.2]])

@@ -1,0 +1,1 @@
+"""What the default branch's earlier runs predict about the next one."""

@@ -1,0 +1,130 @@
+"""What a suite's noise lets one see, before there is any change to look at."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from bot.analysis import rows, verdicts
+from bot.analysis.comparison import HISTORY
+from bot.analysis.designs import one_machine, separate_jobs
+from bot.analysis.designs.choose import Suite
+from bot.analysis.estimate import Budget, Evidence
+from bot.analysis.policy import Policy
+from bot.analysis.result import SCHEMA
+from bot.analysis.stats import nan_arrays
+from bot.analysis.subjects import subjects_of, with_units
+from bot.analysis.validate import check_policy
+from bot.model import Design, InputError, Run, Sides
+
+MOST_JOBS = 10  # more would hardly lower the floor, which then comes from the history's level
+MOST_ROUNDS = 10_000
+
+
+@dataclass(frozen=True, slots=True)
+class Outlook:
+    name: str
+    metric: str
+    unit: str
+    gates: bool
+    median: float
+    noise: float | None  # relative standard deviation from job to job, or from process to process
+    floor: float | None
+    needed: int | None  # jobs or rounds that show the survey's change; None if no sensible number does
+    min_change: float
+
+
+@dataclass(frozen=True)
+class Survey:
+    design: Design
+    runs: int
+    change: float  # the worsening that one wants to see
+    outlooks: tuple[Outlook, ...]
+    machine_share: float | None  # of the variance between jobs, the part that all benchmarks have in common
+    cpus: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        parts = asdict(self)
+        return {"schema": SCHEMA, "benchmarks": parts.pop("outlooks"), **parts}
+
+
+@np.errstate(all="ignore")  # NaN marks what is absent or can't be computed
+def survey(runs: Sequence[Run], design: Design, change: float, policy: Policy) -> Survey:
+    """`runs` are CI jobs, oldest first, if the design is separate; otherwise repeats of one commit on one machine."""
+    check_policy(policy)
+    runs = with_units(runs[-HISTORY - 1 :] if design == "separate" else runs, policy, "")
+    subjects = subjects_of(runs[-1:] if design == "separate" else runs, policy, "")
+    if not subjects:
+        raise InputError("No benchmark is left to look at. Check the config's `ignore` patterns.")
+    if design == "separate":
+        suite = Suite(Sides(runs[-1:], runs[-1:], design, runs[:-1]), subjects)
+    else:
+        suite = Suite(Sides(runs, runs, design), subjects)
+    budget = Budget(policy.false_alarms, policy.false_alarms, policy.false_alarms / max(suite.checks, 1))
+    present, trials, machine_share = _of_jobs(suite, budget) if design == "separate" else _of_rounds(suite, budget)
+
+    # Whether the noise lets the change show is one question, and whether it is set to count another.
+    any_size = [replace(subject, min_change=0, min_difference=0) for subject in subjects]
+    needed = np.where(suite.exact, 1, 0)
+    for size, evidence in trials:
+        needed[(needed == 0) & (verdicts.floor_of(evidence, suite.scale, any_size) <= change)] = size
+        if needed.all():
+            break
+    outlooks = _outlooks(suite, present, needed.tolist())
+    cpus = sorted({run.cpu for run in runs if run.cpu})
+    warnings = dict.fromkeys(warning for run in runs for warning in run.warnings)
+    return Survey(design, len(runs), change, tuple(outlooks), machine_share, tuple(cpus), tuple(warnings))
+
+
+def _of_jobs(suite: Suite, budget: Budget) -> tuple[Evidence, Iterator[tuple[int, Evidence]], float | None]:
+    """The evidence of one job, that of ever more jobs, and the machine's share of the variance."""
+    if not suite.has_history.any():
+        raise InputError(
+            f"The noise between jobs takes at least {separate_jobs.FEWEST_RUNS} runs of a benchmark to learn. "
+            "Give more runs, or use --design same-machine if these ran on one machine."
+        )
+    known = suite.forecast()[0]
+    one = separate_jobs.outlook(known, 1, budget).where(suite.has_history & ~suite.exact, suite.evidence(budget))
+    more = (
+        (jobs, separate_jobs.outlook(known, jobs, budget).where(suite.has_history, one))
+        for jobs in range(1, MOST_JOBS + 1)
+    )
+    shares = np.where(known.loading > 0, 1 - (known.noise / one.noise) ** 2, np.nan)
+    return one, more, rows.numbers(nan_arrays.median(shares[:, None]))[0]
+
+
+def _of_rounds(suite: Suite, budget: Budget) -> tuple[Evidence, Iterator[tuple[int, Evidence]], None]:
+    """The evidence of as many processes a side as were given, and that of ever more rounds."""
+    present = suite.evidence(budget)
+    if np.isnan(present.noise).all():
+        raise InputError(
+            "One process says nothing about the noise between processes. Run the benchmarks at least five times, "
+            "and give every result; or give a history."
+        )
+    sizes = np.unique(np.geomspace(3, MOST_ROUNDS, 100).astype(int)).tolist()
+    return present, ((rounds, _with_rounds(present, rounds, suite, budget)) for rounds in sizes), None
+
+
+def _with_rounds(present: Evidence, rounds: int, suite: Suite, budget: Budget) -> Evidence:
+    ones = np.ones_like(present.noise)
+    cut = one_machine.trimmed(np.array(rounds))
+    ratios = one_machine.Mean(0 * ones, 2 * present.noise**2 / rounds, (rounds - 2 * cut - 1) * ones, rounds * ones)
+    return one_machine.paired(present.reference, ratios, np.zeros_like(suite.timed), budget)
+
+
+def _outlooks(suite: Suite, present: Evidence, needed: list[int]) -> Iterator[Outlook]:
+    noise = rows.numbers(np.where(suite.scale.logarithmic | suite.exact, present.noise, np.nan))
+    floor = rows.numbers(verdicts.floor_of(present, suite.scale, suite.subjects))
+    for j, subject in enumerate(suite.subjects):
+        yield Outlook(
+            *subject.key,
+            unit=subject.unit,
+            gates=subject.gates,
+            median=float(suite.base.median[j]),
+            noise=noise[j],
+            floor=floor[j],
+            needed=needed[j] or None,
+            min_change=subject.min_change,
+        )

@@ -1,0 +1,117 @@
+"""Looks for streaks of worse runs in one suite of the default branch."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from bot.analysis import rows, verdicts
+from bot.analysis.designs import separate_jobs
+from bot.analysis.estimate import Budget, Evidence
+from bot.analysis.history.forecast import RECENT, Forecast, forecast
+from bot.analysis.result import Alert, Series, Streak
+from bot.analysis.stats import nan_arrays
+from bot.analysis.stats.log_scale import Scale
+from bot.analysis.stats.nan_arrays import Mask, Positions
+from bot.analysis.subjects import Subject, signs_of
+from bot.model import Samples
+
+PER_RUN = 0.175  # the share of the false-alarm budget that a run of the branch gets, since an alert opens an issue
+
+
+class Watch:
+    """In its tables each benchmark has only the runs that measured it, so that a streak passes over holes."""
+
+    def __init__(self, suite: str, subjects: Sequence[Subject], values: Samples, chance: float) -> None:
+        self.suite, self.subjects, self.values, self.chance = suite, subjects, values, chance
+        self.scale = Scale.fit_start(values, separate_jobs.FEWEST_RUNS, signs_of(subjects))
+        levels = self.scale.forward(values)
+        self.size, self.runs = nan_arrays.count(levels), nan_arrays.packed(levels)[1]
+        # A further run, which repeats the latest levels, shows what a pull request would be judged by now.
+        whole = forecast(np.vstack([levels, nan_arrays.latest(levels)]), len(levels), subjects, self.scale)
+        self.known, self.now = whole.ranked(self.runs), whole[-1]
+        noisy = [subject.gates and not subject.exact for subject in subjects]
+        self.checks = np.maximum(nan_arrays.count(np.where(noisy, levels, np.nan).T), 1)
+
+    def alerts(self, streak: int) -> Iterator[Alert]:
+        starts = len(self.runs) - streak + 1
+        if starts < 1:
+            return
+        runs = [self.known[offset : offset + starts] for offset in range(streak)]
+        evidence, worse = self._weigh(runs, self.checks[self.runs[:starts]], self.chance * PER_RUN)
+        change = verdicts.ranges(evidence, self.scale)[1]
+        before, after = self.scale.back(evidence.reference), self.scale.back(evidence.reference + evidence.shift)
+        for j in np.flatnonzero(worse.any(axis=0)).tolist():
+            subject = self.subjects[j]
+            for first, start in self._steps(j, np.flatnonzero(worse[:, j]).tolist(), evidence, streak):
+                yield Alert(
+                    *subject.key,
+                    unit=subject.unit,
+                    better=subject.better,
+                    first=int(self.runs[first, j]),
+                    confirmed=int(self.runs[start + streak - 1, j]),
+                    before=float(before[start, j]),
+                    after=float(after[start, j]),
+                    change=rows.ranges(change[:, start, j, None])[0],
+                    suite=self.suite,
+                )
+
+    def _steps(self, j: int, starts: list[int], evidence: Evidence, streak: int) -> Iterator[tuple[int, int]]:
+        """Of one benchmark's streaks, those that are a step of their own: its first run, and the streak's."""
+        levels, reference, shift = self.known.level[:, j], evidence.reference[:, j], evidence.shift[:, j]
+        after, halfway = reference + shift, reference + shift / 2
+        last = -RECENT - streak
+        for start in starts:
+            if start < last + streak:
+                continue
+            if start < last + RECENT:  # the reference may still stand at the level before the last step
+                went_further = after[start] - after[last] > evidence.bar[start, j]
+                came_back = (levels[start - streak : start] < halfway[last]).all()
+                if not (went_further or came_back):
+                    continue
+            first = start
+            while first > max(start - RECENT // 2, last + streak) and levels[first - 1] > halfway[start]:
+                first -= 1  # the step's first runs weren't enough by themselves
+            yield first, start
+            last = start
+
+    def streaks(self, streak: int, alerts: Sequence[Alert]) -> Iterator[Streak]:
+        """The benchmarks whose latest runs are beyond noise, though too few for an alert."""
+        lengths = np.zeros_like(self.size)
+        for length in range(1, min(streak, len(self.runs))):
+            runs = [self.known.ranked(np.maximum(self.size - length + offset, 0)) for offset in range(length)]
+            lengths[self._weigh(runs, self.checks[-1], self.chance)[1]] = length
+        # Just after a step, the recent runs still stand partly at the old level.
+        settled = {(alert.name, alert.metric): alert.confirmed + RECENT // 2 for alert in alerts}
+        for j in np.flatnonzero(lengths * np.isfinite(self.values[-1])).tolist():
+            subject, first = self.subjects[j], int(self.runs[self.size[j] - lengths[j], j])
+            if first > settled.get(subject.key, -1):
+                yield Streak(*subject.key, first=first, length=int(lengths[j]), suite=self.suite)
+
+    def _weigh(self, runs: Sequence[Forecast], checks: Positions, chance: float) -> tuple[Evidence, Mask]:
+        """Hold consecutive runs against what was known before the first of them, and say where all are worse."""
+        known = runs[0]
+        rise = np.array([run.level - known.level for run in runs])
+        slower = np.array([run.slowness - known.slowness for run in runs])
+        jobs = separate_jobs.Jobs(
+            level=known.level + rise,
+            plain_error=known.plain_error + rise,
+            error=known.error + rise - known.loading * slower,
+            common=known.common + slower,
+            unrest=np.array([run.unrest for run in runs]),
+        )
+        evidence = separate_jobs.weigh(
+            jobs, separate_jobs.without_base_run(known), Budget(chance, chance, chance / checks)
+        )
+        errors = np.where(evidence.excused == 0, jobs.plain_error, jobs.error)  # those that the evidence rests on
+        # A first run that is nearer to the old level was noise, and would get the wrong commit named.
+        all_worse = (errors > 0).all(axis=0) & (errors[0] > evidence.shift / 2)
+        proven = (evidence.shift > evidence.bar) & (known.runs >= separate_jobs.FEWEST_RUNS)
+        return evidence, all_worse & proven & verdicts.is_large(evidence, self.scale, self.subjects)
+
+    def series(self) -> Iterator[Series]:
+        evidence = separate_jobs.outlook(self.now, 1, Budget(self.chance, self.chance, self.chance / self.checks[-1]))
+        known = (self.size >= separate_jobs.FEWEST_RUNS) & self.scale.logarithmic
+        figures = evidence.noise, verdicts.floor_of(evidence, self.scale, self.subjects)
+        noise, floor = (rows.numbers(np.where(known, figure, np.nan)) for figure in figures)
+        for j, subject in enumerate(self.subjects):
+            yield Series(*subject.key, subject.unit, subject.better, self.values[:, j], noise[j], floor[j], self.suite)

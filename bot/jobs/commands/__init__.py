@@ -1,0 +1,1 @@
+"""`/bench` commands and the check's buttons."""

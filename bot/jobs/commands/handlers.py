@@ -1,0 +1,141 @@
+"""What each `/bench` command does. Each returns its reply, which is empty where the updated report says it all."""
+
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from bot.github import Pull
+from bot.jobs.commands import parse
+from bot.jobs.pull_request import conclude, head_runs, remeasure, review
+from bot.jobs.pull_request.review import Standing
+from bot.jobs.runtime.work import Work
+from bot.model import InputError
+from bot.report.markup import prose
+from bot.store.records import Consent, Finding, Options
+
+MAX_CONSENTS = 20
+_REF = re.compile(r"(?!\.|.*\.\.)[^\s`]{1,200}")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A comment, or the press of a button."""
+
+    id: str
+    user: str
+    comment: int | None = None
+    written: datetime | None = None
+    commit: str | None = None  # of the check whose button was pressed
+
+
+@dataclass(frozen=True)
+class Request:
+    origin: Origin
+    pull: Pull
+    can_write: bool
+
+    @property
+    def key(self) -> str:
+        return review.pull_key(self.pull.number)
+
+
+async def _standing(work: Work, request: Request) -> Standing:
+    standing = await review.catch_up(work, await work.store.review(request.key), request.pull)
+    if standing is None:
+        raise InputError(
+            "The latest commit has no benchmark results, or they have expired. "
+            "The report will follow when its workflow finishes, or after another push."
+        )
+    return standing
+
+
+async def _rerun(work: Work, request: Request, argument: str) -> str:
+    base, min_change = parse.rerun_options(argument)
+    commit = await work.github.commit(base) if base and _REF.fullmatch(base) else None
+    if base and not commit:
+        raise InputError("That base is no branch, tag or commit of this repository.")
+    work.afresh = True
+    standing = await _standing(work, request)
+    if argument:
+        base_sha = commit.sha if commit else None
+        standing.review.options = Options(user=request.origin.user, base=base, base_sha=base_sha, min_change=min_change)
+    elif request.can_write:
+        standing.review.options = None
+    await review.publish(work, standing)
+    return ""
+
+
+async def _confirm(work: Work, request: Request, argument: str) -> str:
+    standing = await _standing(work, request)
+    if remeasure.awaited(standing.review):
+        return "It is being measured again already. The report will be updated when that ends."
+    batches = head_runs.counted(standing.review)
+    refusals = await remeasure.measure_again(work, standing.review, [b for b in batches if b.results] or batches)
+    await review.publish(work, standing)
+    return "\n\n".join(map(prose, refusals))
+
+
+async def _accept(work: Work, request: Request, argument: str) -> str:
+    stored, origin = await work.store.review(request.key), request.origin
+    # Webhooks can come late. What is accepted must be the report that the person saw.
+    if origin.comment and origin.comment < stored.revoked:
+        return ""
+    if origin.written and stored.since and origin.written < stored.since:
+        raise InputError("A newer push was measured after that comment was written. Read its report, and accept again.")
+    consent_id = f"{origin.id} {argument[:100]}"
+    if not any(consent.id == consent_id for consent in stored.consents):
+        verdicts = await work.store.verdicts(request.key)
+        findings, reason = await work.compute(_chosen, argument[:1000], stored.findings, verdicts)
+        consent = Consent(id=consent_id, comment=origin.comment, user=origin.user, reason=reason, findings=findings)
+        stored.consents = [*stored.consents, consent][-MAX_CONSENTS:]
+        await work.store.save_review(stored)
+    return await _republish(work, request, "Accepted. It will apply once the latest commit has been measured.")
+
+
+def _chosen(argument: str, findings: Sequence[Finding], verdicts: bytes | None) -> tuple[list[Finding], str]:
+    """The findings that an `accept` is about, and its reason."""
+    if not findings:
+        raise InputError("The report has no regression to accept.")
+    benchmarks = [*(row[:3] for row in conclude.read_verdicts(verdicts)), *(each.identity for each in findings)]
+    pattern, reason = parse.accept_arguments(argument, benchmarks)
+    chosen = [each for each in findings if pattern is None or parse.names(pattern, each.identity)]
+    if not chosen:
+        raise InputError(
+            f"No regression matches `{pattern}`. If that word begins the reason, write `/bench accept * <reason>`."
+        )
+    if not reason:
+        raise InputError("Give a reason, for whoever reads this later: `/bench accept [pattern] <reason>`.")
+    return chosen, reason
+
+
+async def _revoke(work: Work, request: Request, argument: str) -> str:
+    stored, comment = await work.store.review(request.key), request.origin.comment or 0
+    had_some = bool(stored.consents)
+    stored.consents = [consent for consent in stored.consents if (consent.comment or 0) > comment]
+    stored.revoked = max(stored.revoked, comment)
+    await work.store.save_review(stored)
+    reply = await _republish(work, request, "Revoked. It will apply once the latest commit has been measured.")
+    return reply if had_some else "Nothing is accepted on this pull request."
+
+
+async def _republish(work: Work, request: Request, if_unmeasured: str) -> str:
+    standing = await review.catch_up(work, await work.store.review(request.key), request.pull)
+    if standing is None:
+        return if_unmeasured
+    await review.publish(work, standing)
+    return ""
+
+
+async def _explain(work: Work, request: Request, argument: str) -> str:
+    case = await review.case_of(work, await _standing(work, request))
+    return await work.compute(conclude.explain, case, parse.unquoted(argument[:1000]) or "*")
+
+
+ACTIONS: dict[str, Callable[[Work, Request, str], Awaitable[str]]] = {
+    "rerun": _rerun,
+    "confirm": _confirm,
+    "accept": _accept,
+    "revoke": _revoke,
+    "explain": _explain,
+}

@@ -1,0 +1,131 @@
+"""Hears `/bench` commands and the check's buttons: who may, how often, and the reply."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from bot.github import GitHubError
+from bot.jobs import checks
+from bot.jobs.commands import parse
+from bot.jobs.commands.handlers import ACTIONS, Origin, Request
+from bot.jobs.commands.parse import Command
+from bot.jobs.default_branch import update
+from bot.jobs.pull_request import review
+from bot.jobs.runtime.work import Work
+from bot.model import InputError
+from bot.report.markup import LIMIT, name, prose, size
+
+WINDOW, HOUR = timedelta(minutes=10), timedelta(hours=1)
+PER_USER = 20  # comments with commands, in each window and repository
+FROM_OUTSIDERS = 60  # an hour, from all who lack write access together, lest they use up GitHub's 500 posts
+
+HELP = """\
+| Command | Does |
+|---|---|
+| `/bench rerun` | Fetches and analyses again, with no CI minutes. Takes `base=<ref>` and `min-change=5%`. |
+| `/bench confirm` | Re-runs the workflow, and adds the new measurement to the evidence. |
+| `/bench accept [pattern] <reason>` | Records a regression as intended, and turns the check green. |
+| `/bench revoke` | Undoes that. |
+| `/bench explain <benchmark>` | Shows the samples, history, test and floor behind a verdict. |
+| `/bench help` | Shows this list. |
+
+These need write access. The pull request's author may also use plain `rerun`, `explain` and `help`.
+"""
+
+
+async def commented(work: Work, number: int, comment: int, user: str, body: str, written: datetime | None) -> None:
+    if commands := await work.compute(parse.parse, body):
+        await _obey(work, number, Origin(f"comment-{comment}", user, comment=comment, written=written), commands)
+
+
+async def pressed(work: Work, commit: str, owner: str | None, button: str, user: str) -> None:
+    """Without `owner`, the whole check suite was re-run."""
+    for each in [owner] if owner else list(await work.store.checks(commit)):
+        if number := review.number_of(each):
+            argument = "accepted with the check's button" if button == "accept" else ""
+            origin = Origin(f"press-{work.job.id}-{number}", user, commit=commit)
+            await _obey(work, number, origin, [Command(button, argument)])
+        elif not await work.github.can_write(user):
+            return
+        elif each == checks.BRANCH:
+            await update.update(work, commit)
+        elif each == review.queue_key(commit):
+            work.afresh = True
+            await review.report(work, each)
+        else:
+            for run in await work.github.runs(head_sha=commit, status="completed"):
+                await work.enqueue("workflow_finished", run=run)
+
+
+async def _obey(work: Work, number: int, origin: Origin, commands: Sequence[Command]) -> None:
+    request_id, user, comment = origin.id, origin.user, origin.comment
+    if await work.store.command_state(request_id) == "done":
+        return
+    place = await work.store.count_command(f"user:{user}", request_id, WINDOW)
+    if place > PER_USER + 1:
+        return
+    can_write = await work.github.can_write(user)
+    if not can_write and await work.store.count_command("outsiders", request_id, HOUR) > FROM_OUTSIDERS:
+        return
+    await _react(work, comment, "eyes")
+
+    async with work.store.lock(review.pull_key(number)):
+        state = await work.store.command_state(request_id)
+        if state == "done":
+            return
+        await work.store.set_command_state(request_id, "begun")
+        await work.remember()
+        if place > PER_USER:
+            reply = f"That is over {PER_USER} commands in ten minutes, so {name(user)} is ignored for a while."
+        else:
+            request = Request(origin, await work.github.pull(number), can_write)
+            reply = _joined([await _answer(work, request, command) for command in commands])
+        marker = f"<!-- benchwarden: {request_id} -->"
+        if not reply:
+            await _react(work, comment, "+1")
+        elif not (state and await work.github.own_comments(number, marker)):
+            await _reply(work, number, f"{marker}\n{reply}")
+        await work.store.set_command_state(request_id, "done")
+
+
+async def _reply(work: Work, number: int, body: str) -> None:
+    try:
+        await work.github.add_comment(number, body)
+    except GitHubError as error:
+        if error.status != 403:  # a locked conversation
+            raise
+
+
+def _joined(replies: Sequence[str]) -> str:
+    kept: list[str] = []
+    for reply in filter(None, dict.fromkeys(replies)):
+        fits = size("\n\n".join([*kept, reply])) <= LIMIT
+        kept.append(reply if fits else "A further answer didn't fit. Ask for it in a comment of its own.")
+    return "\n\n".join(kept)
+
+
+async def _react(work: Work, comment: int | None, reaction: str) -> None:
+    if comment:
+        with suppress(GitHubError):  # a courtesy; the comment may be gone already
+            await work.github.react(comment, reaction)
+
+
+async def _answer(work: Work, request: Request, command: Command) -> str:
+    harmless = command.name not in ("confirm", "accept", "revoke") and not (
+        command.name == "rerun" and command.argument
+    )
+    if not request.can_write and not (harmless and request.origin.user == request.pull.author):
+        who = "write access to this repository" + (", or to be this pull request's author" if harmless else "")
+        what = f"`/bench {command.name}`" if command.name in (*ACTIONS, "help") else "`/bench`"
+        options = " with options" if command.name == "rerun" and command.argument else ""
+        return f"{name(request.origin.user)} can't use {what}{options}: that takes {who}. Ask a maintainer."
+    if command.name not in ACTIONS:
+        return HELP if command.name == "help" else f"{name(command.name, 40)} is not a command.\n\n{HELP}"
+    try:
+        if request.pull.state != "open":
+            raise InputError("This pull request is closed, so its report no longer changes.")
+        if request.origin.commit not in (None, request.pull.head_sha):
+            raise InputError("That check belongs to an earlier push. Use the one on the latest commit.")
+        return await ACTIONS[command.name](work, request, command.argument)
+    except InputError as error:
+        return prose(str(error))

@@ -1,0 +1,118 @@
+"""Runs one job, and decides what becomes of it if it fails."""
+
+import logging
+import random
+import time
+from collections.abc import Awaitable, Callable
+from concurrent.futures.process import BrokenProcessPool
+from datetime import UTC, datetime
+
+from pydantic import validate_call
+from redis.exceptions import RedisError
+
+from bot import telemetry
+from bot.github import GitHubError, RateLimited, Unavailable, Uninstalled
+from bot.jobs import failure_notice, installation, redelivery, workflow_finished
+from bot.jobs.commands import receive
+from bot.jobs.pull_request import review
+from bot.jobs.runtime.queue import Job, NotQueued
+from bot.jobs.runtime.work import Services, Work
+from bot.model import InputError
+from bot.store import Busy
+from bot.store.records import FailedJob
+
+log = logging.getLogger(__name__)
+
+Handler = Callable[..., Awaitable[None]]
+PASSING = (Unavailable, RedisError, NotQueued, TimeoutError, BrokenProcessPool)  # may well mend by themselves
+OTHER_ATTEMPTS = 3
+
+
+def _checked(handlers: dict[str, Handler]) -> dict[str, Handler]:
+    """Arguments are queued as JSON, and turned back into what each handler's annotations ask for."""
+    return {kind: validate_call(config={"arbitrary_types_allowed": True})(each) for kind, each in handlers.items()}
+
+
+# A queued job outlives an upgrade, so these names and their arguments stay.
+FOR_A_REPOSITORY = _checked(
+    {
+        "workflow_finished": workflow_finished.finished,
+        "report": review.report,
+        "stop_waiting": review.stop_waiting,
+        "commented": receive.commented,
+        "pressed": receive.pressed,
+        "backfill": installation.backfill,
+        "repository_changed": installation.changed,
+        "apologise": failure_notice.apologise,
+    }
+)
+FOR_THE_APP = _checked(
+    {
+        "added": installation.added,
+        "removed": installation.removed,
+        "uninstalled": installation.uninstalled,
+        "catch_up": redelivery.catch_up,
+        "redeliver": redelivery.redeliver,
+    }
+)
+
+
+async def run_job(services: Services, attempts: int, body: str) -> float | None:
+    """Returns the seconds until the next try, or None if there is to be none."""
+    job = Job.model_validate_json(body)
+    name = job.repository.full_name if job.repository else None
+    telemetry.labels.set({"delivery": job.delivery or None, "job": job.kind, "repository": name})
+    began = time.monotonic()
+    result, delay = await _attempt(services, attempts, job)
+    if delay is None:
+        await services.store.clear_starts(job.id)
+    seconds = time.monotonic() - began
+    telemetry.JOBS.labels(job.kind, result).inc()
+    telemetry.JOB_SECONDS.labels(job.kind).observe(seconds)
+    log.info("Job %s", result, extra={"seconds": round(seconds, 3), "next_try": delay})
+    return delay
+
+
+async def _attempt(services: Services, attempts: int, job: Job) -> tuple[str, float | None]:
+    # Counted here, as the queue doesn't count a start that ended with the worker's death.
+    starts = await services.store.count_start(job.id)
+    if starts > attempts:
+        await _set_aside(services, job, "The worker died each time", "The server stopped each time it tried.")
+        return "set aside", None
+    try:
+        await _dispatch(services, job)
+    except (Busy, RateLimited) as pause:
+        await services.store.count_start(job.id, -1)
+        return "put off", (pause.wait if isinstance(pause, RateLimited) else 0) + random.uniform(0.1, 1)
+    except Uninstalled as error:
+        if error.status == 403 and job.kind == "stop_waiting":  # only suspended, and a check is still running
+            await services.store.count_start(job.id, -1)
+            return "put off", 600
+        return "dropped", None
+    except Exception as error:
+        log.warning("Job failed: %s", error, exc_info=not isinstance(error, (*PASSING, GitHubError, InputError)))
+        if starts < (attempts if isinstance(error, PASSING) else min(attempts, OTHER_ATTEMPTS)):
+            return "failed", min(2 ** (starts - 1), 600) * random.uniform(0.8, 1.2)
+        public = str(error) if isinstance(error, GitHubError | InputError) else "The server met an internal error."
+        await _set_aside(services, job, f"{type(error).__name__}: {error}", public)
+        return "set aside", None
+    return "done", None
+
+
+async def _dispatch(services: Services, job: Job) -> None:
+    if job.kind not in FOR_A_REPOSITORY | FOR_THE_APP:
+        raise Unavailable(f"No job of kind {job.kind} is known. A newer worker may take it.")
+    if job.repository:
+        await FOR_A_REPOSITORY[job.kind](Work(services, job, job.repository), **job.arguments)
+    else:
+        await FOR_THE_APP[job.kind](services, job, **job.arguments)
+
+
+async def _set_aside(services: Services, job: Job, error: str, public: str) -> None:
+    if job.kind == "catch_up":
+        return  # the next one is never far off
+    failed = FailedJob(id=job.id, job=job.model_dump_json(), error=error[:1000], time=datetime.now(UTC))
+    await services.store.set_aside(failed)
+    log.error("Job set aside as %s", job.id)
+    if job.repository and job.kind != "apologise":
+        await Work(services, job, job.repository).enqueue("apologise", failed=job, reason=public)

@@ -1,0 +1,47 @@
+"""Says on the check that a job was given up."""
+
+from bot.github import WorkflowRun
+from bot.jobs import checks
+from bot.jobs.results.collect import is_benchmark_workflow, wanted_artifacts
+from bot.jobs.runtime.queue import Job
+from bot.jobs.runtime.work import Work
+from bot.report.markup import code, prose
+from bot.store.records import Outcome
+
+
+async def apologise(work: Work, failed: Job, reason: str) -> None:
+    if failed.kind == "commented":  # the report itself is sound
+        await work.github.react(failed.arguments["comment"], "confused")
+        return
+    commit = await _commit_of(work, failed)
+    if commit is None:
+        return
+    summary = (
+        f"{prose(reason)}\n\nThe job was set aside as {code(failed.id)}, so this commit's results were not fully "
+        "checked. Press **Analyse again**, or ask whoever operates Benchwarden to run `benchwarden jobs retry`.\n"
+    )
+    for owner in await work.store.checks(commit) or [checks.UNCLAIMED]:
+        async with work.store.lock(owner):
+            check = (await work.store.checks(commit)).get(owner)
+            # A fault of ours must not let a known regression through.
+            failing = check and "failure" in (check.conclusion, check.held and check.held.conclusion)
+            outcome = Outcome(
+                conclusion="failure" if failing else "neutral",
+                title="Benchwarden could not finish",
+                summary=summary,
+                buttons=["rerun"],
+            )
+            await checks.publish(work, commit, owner, outcome)
+
+
+async def _commit_of(work: Work, failed: Job) -> str | None:
+    match failed.arguments:
+        case {"run": data}:
+            run = WorkflowRun.model_validate(data)
+            ours = await is_benchmark_workflow(work, run) or await wanted_artifacts(work, run)
+            return run.head_sha if ours else None
+        case {"commit": commit}:
+            return str(commit)
+        case {"key": key}:
+            return (await work.store.review(key)).head
+    return None

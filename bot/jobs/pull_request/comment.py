@@ -1,0 +1,44 @@
+"""Keeps the one comment that holds a pull request's report."""
+
+from bot.github import GitHubError, NotFound
+from bot.jobs.pull_request import remeasure
+from bot.jobs.pull_request.conclude import Judgement
+from bot.jobs.runtime.work import Work
+from bot.store.records import Review
+
+MARKER = "<!-- benchwarden -->"
+
+
+async def publish(work: Work, review: Review, number: int, verdict: Judgement) -> str:
+    """Returns a footnote for the check if GitHub refused, as it does on a locked pull request."""
+    when = (await work.config()).comment
+    if when == "never":
+        return ""
+    worth_one = verdict.changed and not remeasure.awaited(review)
+    if when == "always":
+        worth_one = any(batch.uploads for batch in review.batches.values())
+    try:
+        await _write(work, review, number, f"{MARKER}\n{verdict.summary}", create=worth_one)
+    except GitHubError as error:
+        if error.status != 403:
+            raise
+        return "\nGitHub refused the comment: the conversation is locked, or the App may not write to pull requests.\n"
+    await work.store.save_review(review)
+    return ""
+
+
+async def _write(work: Work, review: Review, number: int, body: str, *, create: bool) -> None:
+    if review.comment:
+        try:
+            await work.github.edit_comment(review.comment, body)
+            return
+        except NotFound:
+            review.comment = None
+    # Look first: an earlier try may have posted one and never heard back.
+    if found := await work.github.own_comments(number, MARKER):
+        review.comment = found[0]
+        await work.github.edit_comment(found[0], body)
+        for extra in found[1:]:
+            await work.github.delete_comment(extra)
+    elif create:
+        review.comment = await work.github.add_comment(number, body)

@@ -1,0 +1,173 @@
+"""Reports on a pull request, or on an entry of a merge queue: one comment and one check."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+
+from bot.github import GitHubError, Pull
+from bot.jobs import checks
+from bot.jobs.pull_request import baseline, comment, conclude, head_runs, merge_queue, remeasure
+from bot.jobs.pull_request.conclude import Case, Judgement
+from bot.jobs.pull_request.head_runs import News
+from bot.jobs.results.collect import troubles
+from bot.jobs.runtime.work import Work
+from bot.report import figures
+from bot.report.context import Context
+from bot.store.records import Outcome, Review
+
+
+def pull_key(number: int) -> str:
+    return f"pull/{number}"
+
+
+def queue_key(commit: str) -> str:
+    return f"queue/{commit}"
+
+
+def number_of(key: str) -> int | None:
+    kind, _, number = key.partition("/")
+    return int(number) if kind == "pull" else None
+
+
+@dataclass
+class Standing:
+    """A review that has caught up with GitHub."""
+
+    review: Review
+    head: str
+    pull: Pull | None
+    unfinished: list[str]
+
+
+async def report(work: Work, key: str, news: News | None = None) -> None:
+    async with work.store.lock(key):
+        await _report(work, key, news)
+
+
+async def stop_waiting(work: Work, key: str, commit: str) -> None:
+    """Runs at a check's deadline, so that none is left running whatever became of its workflows."""
+    async with work.store.lock(key):
+        check = (await work.store.checks(commit)).get(key)
+        if check and check.held:
+            await _report(work, key, None)
+            await checks.release(work, commit, key)
+
+
+async def _report(work: Work, key: str, news: News | None) -> None:
+    number = number_of(key)
+    pull = await work.github.pull(number) if number else None
+    if standing := await catch_up(work, await work.store.review(key), pull, news):
+        await publish(work, standing)
+
+
+async def catch_up(work: Work, review: Review, pull: Pull | None, news: News | None = None) -> Standing | None:
+    """Collect the results of the current head. None if there is nothing to say about it."""
+    head = pull.head_sha if pull else review.key.partition("/")[2]
+    closed = pull is not None and pull.state != "open"
+    if review.head and (closed or review.head != head):
+        await checks.release(work, review.head, review.key)
+    if closed or (news and pull and not head_runs.belongs_to(news.run, pull)):
+        return None
+    runs = await head_runs.runs_of(work, head, pull, news)
+    batches = await head_runs.collect_head(work, review, head, runs, news)
+    if not batches:
+        return None
+    if review.head != head:
+        review = await head_runs.move_on(work, review, head, [run for run in runs if run.id in batches])
+    review.batches = batches
+    await work.store.save_review(review)
+    return Standing(review, head, pull, await head_runs.unfinished(work, review, runs))
+
+
+async def publish(work: Work, standing: Standing) -> None:
+    review, pull, config = standing.review, standing.pull, await work.config()
+    has_results = any(batch.results for batch in review.batches.values())
+    private = pull is None or pull.private is not False
+    token = await work.reserve_page(review.key, private=private) if pull and has_results else None
+    case = await case_of(work, standing)
+    case = replace(case, context=replace(case.context, page_url=work.page_url(token)))
+    verdict = await work.compute(conclude.judge, case)
+
+    if config.confirm and (batches := remeasure.unconfirmed(review, head_runs.counted(review), verdict.doubtful)):
+        notes = await remeasure.measure_again(work, review, batches) or _rerun_notes(review)
+        case = replace(case, context=replace(case.context, notes=(*case.context.notes, *notes)))
+        verdict = await work.compute(conclude.judge, case)
+
+    review.findings = verdict.findings
+    waiting = await _waiting_title(work, standing, verdict)
+    await work.store.save_review(review)
+    await work.store.save_verdicts(review.key, verdict.verdicts)
+    outcome = await _outcome(work, standing, verdict, case.context.page_url)
+    try:
+        outcome.summary += await comment.publish(work, review, pull.number, verdict) if pull else ""
+    except GitHubError:
+        await checks.publish(work, standing.head, review.key, outcome, waiting=waiting)  # the verdict is known anyway
+        raise
+    await checks.publish(work, standing.head, review.key, outcome, waiting=waiting)
+    if token and pull:
+        await work.save_page(token, conclude.draw, case, f"{work.repository.full_name} #{pull.number}")
+
+
+async def case_of(work: Work, standing: Standing) -> Case:
+    review, pull = standing.review, standing.pull
+    batches = head_runs.counted(review)
+    if pull:
+        branch, consents = pull.base_branch, review.consents
+    else:
+        branch = merge_queue.target_of(batches[0].branch) or work.repository.default_branch
+        consents = await merge_queue.consents_of(work, standing.head, batches[0].branch)
+    grounds = await baseline.gather(work, review, batches, pull, branch)
+
+    problems, notes = grounds.problems, grounds.notes
+    for batch in batches:
+        if batch.workflow not in standing.unfinished:
+            its_problems, its_notes = troubles(batch)
+            problems += its_problems
+            notes += its_notes
+            if not batch.uploads and not its_problems:
+                notes.append(f"The workflow `{batch.workflow}` uploaded no results for this commit.")
+    problems += [f"The workflow `{name}` has not finished, so its results are missing." for name in standing.unfinished]
+
+    policy = (await work.config()).policy
+    if options := review.options:
+        asked = [f"the base is `{options.base}`"] if options.base else []
+        if options.min_change is not None:
+            policy = replace(policy, min_change=options.min_change)
+            asked.append(f"the minimum change is {figures.percent(options.min_change)}")
+        if options.base and any(upload.both_sides for batch in batches for upload in batch.results):
+            notes.append("Results that hold both sides keep their own base.")
+        notes.append(f"Until the next push, {' and '.join(asked)}, as `{options.user}` asked.")
+    notes = [*work.config_mistakes, *notes, *_rerun_notes(review)]
+    return Case(grounds.evidence, policy, consents, Context(standing.head, (), tuple(problems), tuple(notes)))
+
+
+def _rerun_notes(review: Review) -> list[str]:
+    late = review.deadline is not None and review.deadline <= datetime.now(UTC)
+    state = "has not finished, so this rests on the earlier measurement" if late else "is under way"
+    return [f"The re-run of `{name}` {state}. Its results will be added." for name in remeasure.awaited(review)]
+
+
+async def _waiting_title(work: Work, standing: Standing, verdict: Judgement) -> str | None:
+    """Why the check should not end yet, if it shouldn't."""
+    review, now = standing.review, datetime.now(UTC)
+    if remeasure.awaited(review):
+        title = "Measuring again, to be sure"
+    elif standing.unfinished and verdict.conclusion != "failure":
+        title = "Waiting for the other benchmark workflows"
+    else:
+        return None
+    if review.deadline is None:
+        review.deadline = now + timedelta(seconds=(await work.config()).wait)
+        await work.enqueue("stop_waiting", at=review.deadline, key=review.key, commit=standing.head)
+    return title if now < review.deadline else None
+
+
+async def _outcome(work: Work, standing: Standing, verdict: Judgement, url: str | None) -> Outcome:
+    only_warn = verdict.conclusion == "failure" and (await work.config()).on_regression == "warn"
+    buttons = ["rerun", "confirm", *(["accept"] if verdict.doubtful else [])]
+    return Outcome(
+        conclusion="neutral" if only_warn else verdict.conclusion,
+        title=verdict.title + ("; the config has a mistake" if work.config_mistakes else ""),
+        summary=verdict.summary,
+        url=url,
+        buttons=buttons if standing.pull else [],
+    )

@@ -1,0 +1,1 @@
+"""From a workflow run's artifacts to stored results, and back."""

@@ -1,0 +1,184 @@
+"""From a finished workflow run to stored results."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+from bot.github import Artifact, BadDownload, WorkflowRun
+from bot.jobs.results.read import read_artifact
+from bot.jobs.results.suite_names import is_listed, suite_name, workflow_of
+from bot.jobs.runtime.work import Work
+from bot.model import InputError, NoResults
+from bot.store.records import Batch, Upload
+
+# Other events run on the default branch's commit, but are often used to check out a pull request.
+BRANCH_EVENTS = ("push", "schedule", "workflow_dispatch")
+MAX_ARTIFACTS = 256  # as many as a matrix has jobs
+MAX_RUN_BYTES = 2**30
+MAX_RUN_BENCHMARKS = 100_000
+
+
+def is_branch_run(work: Work, run: WorkflowRun) -> bool:
+    """Whether it measured the repository's own code. A fork's branch may be called `main` too."""
+    return run.event in BRANCH_EVENTS and run.source == work.repository.id
+
+
+async def is_allowed(work: Work, run: WorkflowRun) -> bool:
+    listed = (await work.config()).workflows
+    return not listed or is_listed(listed, run.name or "", run.workflow, run.path, Path(run.path).name)
+
+
+async def is_benchmark_workflow(work: Work, run: WorkflowRun) -> bool:
+    """Whether results are expected of this run, judged without a look at its artifacts."""
+    if (await work.config()).workflows:
+        return await is_allowed(work, run)
+    return "bench" in run.workflow.lower() or run.workflow in map(workflow_of, await work.store.suites())
+
+
+async def wanted_artifacts(work: Work, run: WorkflowRun) -> list[Artifact]:
+    if not await is_allowed(work, run):
+        return []
+    patterns = (await work.config()).artifacts
+    return [each for each in await work.github.artifacts(run.id) if is_listed(patterns, each.name)]
+
+
+async def is_current(work: Work, batch: Batch | None, run: WorkflowRun) -> bool:
+    if batch is None or work.afresh:
+        return False
+    return batch.attempt >= run.run_attempt and await work.store.has_results(batch)
+
+
+async def collect(
+    work: Work, run: WorkflowRun, artifacts: Sequence[Artifact], earlier: Batch | None, *, confirming: bool = False
+) -> Batch:
+    """Read the newest artifact of each name, and keep the results of `earlier` attempts as further evidence."""
+    newest = {each.name: each for each in sorted(artifacts, key=lambda each: each.id)}
+    stored = await _still_wanted(work, run, earlier)
+    known = {upload.id: upload for upload in stored}
+    # A full re-run drops the old artifacts. One that is still listed was replaced by a partial re-run.
+    listed = {str(each.id) for each in (newest.values() if confirming else artifacts)}
+    uploads = [each for each in stored if each.id not in listed and (each.sound or confirming or not artifacts)]
+    downloaded = 0
+    for count, artifact in enumerate(newest.values(), 1):
+        downloaded += min(artifact.size_in_bytes, MAX_RUN_BYTES // 4)
+        if excess := _excess(count, downloaded, sum(upload.benchmarks for upload in uploads)):
+            problem = f"The workflow `{run.workflow}` uploaded {excess}; the rest was not read. Upload less."
+            uploads.append(Upload(id=str(artifact.id), artifact=artifact.name, suite="", problem=problem))
+            break
+        upload = known.get(str(artifact.id)) or await _read(work, run, artifact, list(newest))
+        upload.sound |= run.conclusion == "success"
+        uploads.append(upload)
+    if all(_is_stray(upload) for upload in uploads) and not await is_benchmark_workflow(work, run):
+        return batch_of(run, [])
+    await work.remember()
+    batch = batch_of(run, uploads)
+    if earlier and earlier.attempt > batch.attempt:  # a late delivery
+        batch.attempt, batch.conclusion = earlier.attempt, earlier.conclusion
+    return batch
+
+
+async def _still_wanted(work: Work, run: WorkflowRun, earlier: Batch | None) -> list[Upload]:
+    if not (earlier and await is_allowed(work, run) and await work.store.has_results(earlier)):
+        return []
+    patterns = (await work.config()).artifacts
+    return [upload.model_copy() for upload in earlier.results if is_listed(patterns, upload.artifact)]
+
+
+def _is_stray(upload: Upload) -> bool:
+    """Such as "workbench-dist". An unknown format in "bench-results" is worth a word."""
+    return upload.foreign and not re.search(r"(?<![a-z])bench", upload.artifact, re.IGNORECASE)
+
+
+def batch_of(run: WorkflowRun, uploads: list[Upload]) -> Batch:
+    return Batch(
+        run=run.id,
+        attempt=run.run_attempt,
+        workflow=run.workflow,
+        event=run.event,
+        conclusion=run.conclusion,
+        branch=run.head_branch or "",
+        commit=run.head_sha,
+        created=run.created_at,
+        uploads=uploads,
+    )
+
+
+def _excess(artifacts: int, downloaded: int, benchmarks: int) -> str | None:
+    if artifacts > MAX_ARTIFACTS:
+        return f"over {MAX_ARTIFACTS} artifacts"
+    if downloaded > MAX_RUN_BYTES:
+        return f"over {MAX_RUN_BYTES // 2**30} GB"
+    return f"over {MAX_RUN_BENCHMARKS:,} benchmarks" if benchmarks > MAX_RUN_BENCHMARKS else None
+
+
+async def _read(work: Work, run: WorkflowRun, artifact: Artifact, siblings: Sequence[str]) -> Upload:
+    upload = Upload(id=str(artifact.id), artifact=artifact.name, suite="", sound=False)
+    try:
+        with NamedTemporaryFile(prefix="benchwarden-") as file:
+            await work.github.download(artifact, file)
+            reading = await work.compute(read_artifact, Path(file.name), artifact.name)
+    except BadDownload as error:
+        upload.problem = f"The artifact `{artifact.name}` {error}."
+    except InputError as error:
+        upload.problem = f"The artifact `{artifact.name}` could not be read. {str(error)[:1000]}"
+        upload.foreign = isinstance(error, NoResults)
+    else:
+        await work.store.save_results(upload.id, reading.samples, reading.levels)
+        upload.benchmarks, upload.both_sides = reading.benchmarks, reading.both_sides
+        upload.commit = reading.commit or _commit_in(artifact.name, run)
+    upload.suite = suite_name(
+        artifact.name, run, commit=upload.commit, siblings=siblings, known=await work.store.suites()
+    )
+    return upload
+
+
+def _commit_in(name: str, run: WorkflowRun) -> str | None:
+    """`github.sha` in a name is the merge commit. The head's own hash says nothing about what was checked out."""
+    hashes = set(re.findall(r"(?<![0-9a-f])[0-9a-f]{40}(?![0-9a-f])", name)) - {run.head_sha}
+    return hashes.pop() if len(hashes) == 1 and run.event == "pull_request" else None
+
+
+async def collect_baseline(work: Work, run: WorkflowRun, artifacts: Sequence[Artifact] | None = None) -> Batch | None:
+    """Store a run of one of the repository's own branches, for others to be held against."""
+    if not is_branch_run(work, run) or run.conclusion != "success":
+        return None
+    earlier = await work.store.batch(run.head_sha, run.id)
+    if artifacts is None:
+        if await is_current(work, earlier, run):
+            return earlier
+        artifacts = await wanted_artifacts(work, run)
+    batch = await collect(work, run, artifacts, earlier)
+    for upload in batch.results:
+        if run.event != "push" and upload.commit not in (None, run.head_sha):
+            upload.problem = f"The artifact `{upload.artifact}` was measured on another commit, so it is no baseline."
+    await work.store.add_suites([upload.suite for upload in batch.results])
+    await work.store.add_batch(batch)  # even an empty one, so as not to ask again
+    current = {upload.id for upload in batch.results}
+    await work.store.drop_results(each for each in (earlier.results if earlier else ()) if each.id not in current)
+    return batch
+
+
+def troubles(batch: Batch) -> tuple[list[str], list[str]]:
+    """What kept results from being seen, and what is merely worth a remark."""
+    readable = bool(batch.results)
+    problems = [each.problem for each in batch.uploads if each.problem and not (each.foreign and readable)]
+    notes = [
+        f"The artifact `{each.artifact}` holds no results, and was passed over."
+        for each in batch.uploads
+        if each.foreign and readable
+    ]
+    if batch.conclusion not in ("success", "skipped", "neutral"):
+        ending = _ENDINGS.get(batch.conclusion or "", "did not finish")
+        consequence = "its results may be incomplete" if readable else "it left no results"
+        problems.insert(0, f"The workflow `{batch.workflow}` {ending}, so {consequence}. See its log, then re-run it.")
+    return problems, notes
+
+
+_ENDINGS = {
+    "failure": "failed",
+    "cancelled": "was cancelled",
+    "timed_out": "timed out",
+    "startup_failure": "could not start",
+    "action_required": "is waiting for approval",
+}

@@ -1,0 +1,97 @@
+"""Child processes for reading and analysing, which would stall the event loop and let leases lapse."""
+
+import asyncio
+import multiprocessing
+import os
+import resource
+import signal
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from importlib import import_module
+from typing import Any, TypeVar
+
+from bot.model import InputError
+
+T = TypeVar("T")
+MAX_SECONDS = 300  # of CPU time: a busy machine is no fault of the upload's
+
+
+class Processes:
+    """Each child is a pool of its own: when a process dies, its pool fails everything that it was running."""
+
+    def __init__(self, count: int, memory_mb: int) -> None:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # each thread's buffers would count against the memory cap
+        self._memory_mb = memory_mb
+        self._calls: set[asyncio.Task[Any]] = set()
+        # One process is always left for the other repositories.
+        self._lanes: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(max(1, count - 1)))
+        # Last in, first out: a child that is never needed is never started.
+        self._idle: asyncio.LifoQueue[ProcessPoolExecutor] = asyncio.LifoQueue()
+        for _ in range(count):
+            self._idle.put_nowait(child := self._new_child())
+        child.submit(int)  # starts one now, so that the first report doesn't wait for its imports
+
+    async def run(self, lane: str, function: Callable[..., T], *arguments: Any) -> T:
+        call = asyncio.create_task(self._call(lane, function, *arguments))
+        self._calls.add(call)
+        call.add_done_callback(self._calls.discard)
+        # If the caller gives up, the child still works on, and must go on counting against its lane.
+        return await asyncio.shield(call)
+
+    def close(self) -> None:
+        for call in self._calls:
+            call.cancel()
+        for process in multiprocessing.active_children():
+            process.kill()
+
+    async def _call(self, lane: str, function: Callable[..., T], *arguments: Any) -> T:
+        async with self._lanes[lane]:
+            child = await self._idle.get()
+            try:
+                return await asyncio.wrap_future(child.submit(_limited, function, *arguments))
+            except BrokenProcessPool:
+                child = self._new_child()
+                raise
+            finally:
+                self._idle.put_nowait(child)
+
+    def _new_child(self) -> ProcessPoolExecutor:
+        return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare, (self._memory_mb,))
+
+
+def _prepare(memory_mb: int) -> None:
+    os.nice(5)  # webhooks come first
+    if sys.platform == "linux":  # macOS enforces neither
+        # Being nice isn't enough: on a busy core, each step of an answer waits for a time slice to end.
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, cores[1:] or cores)
+        resource.setrlimit(resource.RLIMIT_DATA, (memory_mb * 2**20, memory_mb * 2**20))
+    os.setpgrp()  # out of reach of Ctrl-C, so that jobs can drain
+    signal.signal(signal.SIGPROF, _out_of_time)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    for module in "bot.jobs.results.read", "bot.jobs.pull_request.conclude":
+        import_module(module)
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _out_of_time(*_: object) -> None:
+    raise InputError(f"It takes over {MAX_SECONDS // 60} minutes to process. Upload fewer or smaller result files.")
+
+
+def _limited(function: Callable[..., T], *arguments: Any) -> T:
+    signal.setitimer(signal.ITIMER_PROF, MAX_SECONDS)
+    try:
+        return function(*arguments)
+    except MemoryError:
+        raise InputError("It needs more memory than the server allows. Upload fewer or smaller result files.") from None
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
