@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bot.measure.process import Command, Runner, run_together
+from bot.measure.process import Command, Launcher, run_together
 
 UNITS = 550  # about 0.1 s
 FEW_UNITS = 50
@@ -83,7 +83,7 @@ def measure(folder, trials):
         stack.enter_context(busy_neighbour())
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         runners = {
-            side: stack.enter_context(Runner(scratch, log=scratch / side, timeout=60)) for side in ("base", "head")
+            side: stack.enter_context(Launcher(scratch, log=scratch / side, timeout=60)) for side in ("base", "head")
         }
         saved_cost = folder / "start-up.json"
         if not saved_cost.exists():

@@ -37,7 +37,7 @@ def fading(measured: Samples | Positions) -> Samples:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Estimate:
     """One value a benchmark in each array, on its Scale."""
 
     reference: Samples  # the level that head is held against
@@ -47,25 +47,25 @@ class Evidence:
     bar: Samples  # a shift above this is beyond noise
     suspect_bar: Samples
     better_bar: Samples  # a shift below minus this is beyond noise
-    slack: Samples  # chance takes more than this off a true shift one time in five
+    power_margin: Samples  # chance takes more than this off a true shift one time in five
     noise: Samples  # standard deviation of the unit that repeats; NaN while an allowance stands in for it
     excused: Samples  # a further shift, which was put down to the machine
 
-    def where(self, keep: Mask, other: "Evidence") -> "Evidence":
-        """This evidence where `keep` holds, and the other elsewhere."""
+    def where(self, keep: Mask, other: "Estimate") -> "Estimate":
+        """This estimate where `keep` holds, and the other elsewhere."""
         if keep.all():
             return self
-        return Evidence(**{name: np.where(keep, mine, vars(other)[name]) for name, mine in vars(self).items()})
+        return Estimate(**{name: np.where(keep, mine, vars(other)[name]) for name, mine in vars(self).items()})
 
 
-def symmetric(reference: Samples, shift: Samples, reaches: Samples, noise: Samples) -> Evidence:
+def symmetric(reference: Samples, shift: Samples, reaches: Samples, noise: Samples) -> Estimate:
     """`reaches` has four rows, for the four chances of `chances`."""
-    margin, bar, suspect_bar, slack = reaches
+    margin, bar, suspect_bar, power_margin = reaches
     bar = np.maximum(bar, margin)  # so that no regression has zero in its range
     suspect_bar = np.minimum(suspect_bar, bar)
-    return Evidence(reference, shift, margin, margin, bar, suspect_bar, bar, slack, noise, np.zeros_like(shift))
+    return Estimate(reference, shift, margin, margin, bar, suspect_bar, bar, power_margin, noise, np.zeros_like(shift))
 
 
 def chances(alarm: float | Samples, suspect: float | Samples) -> Samples:
-    """A column of the chances that noise exceeds the range, the bar, the suspect bar and the slack."""
+    """A column of the chances that noise exceeds the range, the bar, the suspect bar and the power_margin."""
     return np.array([[RANGE_TAIL], [alarm], [suspect], [0.2]])

@@ -10,7 +10,7 @@ from bot.analysis import rows, verdicts
 from bot.analysis.comparison import HISTORY
 from bot.analysis.designs import one_machine, separate_jobs
 from bot.analysis.designs.choose import Suite
-from bot.analysis.estimate import Budget, Evidence
+from bot.analysis.estimate import Budget, Estimate
 from bot.analysis.policy import Policy
 from bot.analysis.result import SCHEMA
 from bot.analysis.stats import nan_arrays
@@ -36,7 +36,7 @@ class Outlook:
 
 
 @dataclass(frozen=True)
-class Survey:
+class NoiseReport:
     design: Design
     runs: int
     change: float  # the worsening that one wants to see
@@ -51,7 +51,7 @@ class Survey:
 
 
 @np.errstate(all="ignore")  # NaN marks what is absent or can't be computed
-def survey(runs: Sequence[Run], design: Design, change: float, policy: Policy) -> Survey:
+def noise_report(runs: Sequence[Run], design: Design, change: float, policy: Policy) -> NoiseReport:
     """`runs` are CI jobs, oldest first, if the design is separate; otherwise repeats of one commit on one machine."""
     check_policy(policy)
     runs = with_units(runs[-HISTORY - 1 :] if design == "separate" else runs, policy, "")
@@ -68,25 +68,25 @@ def survey(runs: Sequence[Run], design: Design, change: float, policy: Policy) -
     # Whether the noise lets the change show is one question, and whether it is set to count another.
     any_size = [replace(subject, min_change=0, min_difference=0) for subject in subjects]
     needed = np.where(suite.exact, 1, 0)
-    for size, evidence in trials:
-        needed[(needed == 0) & (verdicts.floor_of(evidence, suite.scale, any_size) <= change)] = size
+    for size, estimate in trials:
+        needed[(needed == 0) & (verdicts.floor_of(estimate, suite.scale, any_size) <= change)] = size
         if needed.all():
             break
     outlooks = _outlooks(suite, present, needed.tolist())
     cpus = sorted({run.cpu for run in runs if run.cpu})
     warnings = dict.fromkeys(warning for run in runs for warning in run.warnings)
-    return Survey(design, len(runs), change, tuple(outlooks), machine_share, tuple(cpus), tuple(warnings))
+    return NoiseReport(design, len(runs), change, tuple(outlooks), machine_share, tuple(cpus), tuple(warnings))
 
 
-def _of_jobs(suite: Suite, budget: Budget) -> tuple[Evidence, Iterator[tuple[int, Evidence]], float | None]:
-    """The evidence of one job, that of ever more jobs, and the machine's share of the variance."""
+def _of_jobs(suite: Suite, budget: Budget) -> tuple[Estimate, Iterator[tuple[int, Estimate]], float | None]:
+    """The estimate of one job, that of ever more jobs, and the machine's share of the variance."""
     if not suite.has_history.any():
         raise InputError(
             f"The noise between jobs takes at least {separate_jobs.FEWEST_RUNS} runs of a benchmark to learn. "
             "Give more runs, or use --design same-machine if these ran on one machine."
         )
     known = suite.forecast()[0]
-    one = separate_jobs.outlook(known, 1, budget).where(suite.has_history & ~suite.exact, suite.evidence(budget))
+    one = separate_jobs.outlook(known, 1, budget).where(suite.has_history & ~suite.exact, suite.estimate(budget))
     more = (
         (jobs, separate_jobs.outlook(known, jobs, budget).where(suite.has_history, one))
         for jobs in range(1, MOST_JOBS + 1)
@@ -95,9 +95,9 @@ def _of_jobs(suite: Suite, budget: Budget) -> tuple[Evidence, Iterator[tuple[int
     return one, more, rows.numbers(nan_arrays.median(shares[:, None]))[0]
 
 
-def _of_rounds(suite: Suite, budget: Budget) -> tuple[Evidence, Iterator[tuple[int, Evidence]], None]:
-    """The evidence of as many processes a side as were given, and that of ever more rounds."""
-    present = suite.evidence(budget)
+def _of_rounds(suite: Suite, budget: Budget) -> tuple[Estimate, Iterator[tuple[int, Estimate]], None]:
+    """The estimate of as many processes a side as were given, and that of ever more rounds."""
+    present = suite.estimate(budget)
     if np.isnan(present.noise).all():
         raise InputError(
             "One process says nothing about the noise between processes. Run the benchmarks at least five times, "
@@ -107,14 +107,14 @@ def _of_rounds(suite: Suite, budget: Budget) -> tuple[Evidence, Iterator[tuple[i
     return present, ((rounds, _with_rounds(present, rounds, suite, budget)) for rounds in sizes), None
 
 
-def _with_rounds(present: Evidence, rounds: int, suite: Suite, budget: Budget) -> Evidence:
+def _with_rounds(present: Estimate, rounds: int, suite: Suite, budget: Budget) -> Estimate:
     ones = np.ones_like(present.noise)
     cut = one_machine.trimmed(np.array(rounds))
     ratios = one_machine.Mean(0 * ones, 2 * present.noise**2 / rounds, (rounds - 2 * cut - 1) * ones, rounds * ones)
     return one_machine.paired(present.reference, ratios, np.zeros_like(suite.timed), budget)
 
 
-def _outlooks(suite: Suite, present: Evidence, needed: list[int]) -> Iterator[Outlook]:
+def _outlooks(suite: Suite, present: Estimate, needed: list[int]) -> Iterator[Outlook]:
     noise = rows.numbers(np.where(suite.scale.logarithmic | suite.exact, present.noise, np.nan))
     floor = rows.numbers(verdicts.floor_of(present, suite.scale, suite.subjects))
     for j, subject in enumerate(suite.subjects):

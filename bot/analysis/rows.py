@@ -16,13 +16,13 @@ from bot.model import Benchmark, Samples, Sides
 
 
 def judged(name: str, suite: Suite, budget: Budget) -> Iterator[Row]:
-    evidence = suite.evidence(budget)
-    found = judge(evidence, suite.scale, suite.subjects, 0 if suite.sides.design == "paired" else TOLERANCE)
+    estimate = suite.estimate(budget)
+    found = judge(estimate, suite.scale, suite.subjects, 0 if suite.sides.design == "paired" else TOLERANCE)
     base, head = (
         _sides(pool, measured) for pool, measured in zip((suite.base, suite.head), suite.measured, strict=True)
     )
     reference, floor = numbers(found.reference), numbers(found.floor)
-    noise = numbers(np.where(suite.scale.logarithmic, evidence.noise, np.nan))
+    noise = numbers(np.where(suite.scale.logarithmic, estimate.noise, np.nan))
     change, difference = ranges(found.change), ranges(found.difference)
     medians = ranges(welch_bootstrap.median_difference(suite.base, suite.head))
     welch = [

@@ -6,7 +6,7 @@ import numpy as np
 
 from bot.analysis import rows, verdicts
 from bot.analysis.designs import separate_jobs
-from bot.analysis.estimate import Budget, Evidence
+from bot.analysis.estimate import Budget, Estimate
 from bot.analysis.history.forecast import RECENT, Forecast, forecast
 from bot.analysis.result import Alert, Series, Streak
 from bot.analysis.stats import nan_arrays
@@ -18,7 +18,7 @@ from bot.model import Samples
 PER_RUN = 0.175  # the share of the false-alarm budget that a run of the branch gets, since an alert opens an issue
 
 
-class Watch:
+class StreakFinder:
     """In its tables each benchmark has only the runs that measured it, so that a streak passes over holes."""
 
     def __init__(self, suite: str, subjects: Sequence[Subject], values: Samples, chance: float) -> None:
@@ -37,12 +37,12 @@ class Watch:
         if starts < 1:
             return
         runs = [self.known[offset : offset + starts] for offset in range(streak)]
-        evidence, worse = self._weigh(runs, self.checks[self.runs[:starts]], self.chance * PER_RUN)
-        change = verdicts.ranges(evidence, self.scale)[1]
-        before, after = self.scale.back(evidence.reference), self.scale.back(evidence.reference + evidence.shift)
+        estimate, worse = self._weigh(runs, self.checks[self.runs[:starts]], self.chance * PER_RUN)
+        change = verdicts.ranges(estimate, self.scale)[1]
+        before, after = self.scale.back(estimate.reference), self.scale.back(estimate.reference + estimate.shift)
         for j in np.flatnonzero(worse.any(axis=0)).tolist():
             subject = self.subjects[j]
-            for first, start in self._steps(j, np.flatnonzero(worse[:, j]).tolist(), evidence, streak):
+            for first, start in self._steps(j, np.flatnonzero(worse[:, j]).tolist(), estimate, streak):
                 yield Alert(
                     *subject.key,
                     unit=subject.unit,
@@ -55,16 +55,16 @@ class Watch:
                     suite=self.suite,
                 )
 
-    def _steps(self, j: int, starts: list[int], evidence: Evidence, streak: int) -> Iterator[tuple[int, int]]:
+    def _steps(self, j: int, starts: list[int], estimate: Estimate, streak: int) -> Iterator[tuple[int, int]]:
         """Of one benchmark's streaks, those that are a step of their own: its first run, and the streak's."""
-        levels, reference, shift = self.known.level[:, j], evidence.reference[:, j], evidence.shift[:, j]
+        levels, reference, shift = self.known.level[:, j], estimate.reference[:, j], estimate.shift[:, j]
         after, halfway = reference + shift, reference + shift / 2
         last = -RECENT - streak
         for start in starts:
             if start < last + streak:
                 continue
             if start < last + RECENT:  # the reference may still stand at the level before the last step
-                went_further = after[start] - after[last] > evidence.bar[start, j]
+                went_further = after[start] - after[last] > estimate.bar[start, j]
                 came_back = (levels[start - streak : start] < halfway[last]).all()
                 if not (went_further or came_back):
                     continue
@@ -87,7 +87,7 @@ class Watch:
             if first > settled.get(subject.key, -1):
                 yield Streak(*subject.key, first=first, length=int(lengths[j]), suite=self.suite)
 
-    def _weigh(self, runs: Sequence[Forecast], checks: Positions, chance: float) -> tuple[Evidence, Mask]:
+    def _weigh(self, runs: Sequence[Forecast], checks: Positions, chance: float) -> tuple[Estimate, Mask]:
         """Hold consecutive runs against what was known before the first of them, and say where all are worse."""
         known = runs[0]
         rise = np.array([run.level - known.level for run in runs])
@@ -97,21 +97,21 @@ class Watch:
             plain_error=known.plain_error + rise,
             error=known.error + rise - known.loading * slower,
             common=known.common + slower,
-            unrest=np.array([run.unrest for run in runs]),
+            dispersion=np.array([run.dispersion for run in runs]),
         )
-        evidence = separate_jobs.weigh(
+        estimate = separate_jobs.weigh(
             jobs, separate_jobs.without_base_run(known), Budget(chance, chance, chance / checks)
         )
-        errors = np.where(evidence.excused == 0, jobs.plain_error, jobs.error)  # those that the evidence rests on
+        errors = np.where(estimate.excused == 0, jobs.plain_error, jobs.error)  # those that the estimate rests on
         # A first run that is nearer to the old level was noise, and would get the wrong commit named.
-        all_worse = (errors > 0).all(axis=0) & (errors[0] > evidence.shift / 2)
-        proven = (evidence.shift > evidence.bar) & (known.runs >= separate_jobs.FEWEST_RUNS)
-        return evidence, all_worse & proven & verdicts.is_large(evidence, self.scale, self.subjects)
+        all_worse = (errors > 0).all(axis=0) & (errors[0] > estimate.shift / 2)
+        proven = (estimate.shift > estimate.bar) & (known.runs >= separate_jobs.FEWEST_RUNS)
+        return estimate, all_worse & proven & verdicts.is_large(estimate, self.scale, self.subjects)
 
     def series(self) -> Iterator[Series]:
-        evidence = separate_jobs.outlook(self.now, 1, Budget(self.chance, self.chance, self.chance / self.checks[-1]))
+        estimate = separate_jobs.outlook(self.now, 1, Budget(self.chance, self.chance, self.chance / self.checks[-1]))
         known = (self.size >= separate_jobs.FEWEST_RUNS) & self.scale.logarithmic
-        figures = evidence.noise, verdicts.floor_of(evidence, self.scale, self.subjects)
+        figures = estimate.noise, verdicts.floor_of(estimate, self.scale, self.subjects)
         noise, floor = (rows.numbers(np.where(known, figure, np.nan)) for figure in figures)
         for j, subject in enumerate(self.subjects):
             yield Series(*subject.key, subject.unit, subject.better, self.values[:, j], noise[j], floor[j], self.suite)

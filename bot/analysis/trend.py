@@ -8,7 +8,7 @@ from bot.analysis.comparison import DEFAULT
 from bot.analysis.history.weights import MOST_RUNS
 from bot.analysis.policy import Policy
 from bot.analysis.result import Alert, Trend
-from bot.analysis.streaks import Watch
+from bot.analysis.streaks import StreakFinder
 from bot.analysis.subjects import levels_of, subjects_of, with_units
 from bot.analysis.validate import as_runs, check_policy
 from bot.model import InputError, Run
@@ -32,9 +32,9 @@ def trends(suites: Mapping[str, Sequence[Run]], policy: Policy = DEFAULT) -> dic
         if not subjects:
             found[name] = Trend((), (), ())
             continue
-        watch = Watch(name, subjects, levels_of(runs, subjects), policy.false_alarms / len(suites))
-        alerts = sorted(watch.alerts(policy.streak), key=lambda alert: (alert.confirmed, alert.name, alert.metric))
-        found[name] = Trend(tuple(alerts), tuple(watch.streaks(policy.streak, alerts)), tuple(watch.series()))
+        finder = StreakFinder(name, subjects, levels_of(runs, subjects), policy.false_alarms / len(suites))
+        alerts = sorted(finder.alerts(policy.streak), key=lambda alert: (alert.confirmed, alert.name, alert.metric))
+        found[name] = Trend(tuple(alerts), tuple(finder.streaks(policy.streak, alerts)), tuple(finder.series()))
     return found
 
 

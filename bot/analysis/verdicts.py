@@ -1,11 +1,11 @@
-"""Evidence to verdicts."""
+"""Estimate to verdicts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from bot.analysis.estimate import Evidence
+from bot.analysis.estimate import Estimate
 from bot.analysis.result import Verdict
 from bot.analysis.stats.log_scale import Scale
 from bot.analysis.stats.nan_arrays import Mask
@@ -17,7 +17,7 @@ TOLERANCE = 0.1  # what a range must rule out for `unchanged`, unless rounds can
 
 
 @dataclass(frozen=True)
-class Judgement:
+class Verdicts:
     """One entry a benchmark, in its own unit. NaN where a figure can't be computed."""
 
     outcomes: list[tuple[Verdict, str]]
@@ -27,19 +27,19 @@ class Judgement:
     floor: Samples
 
 
-def judge(evidence: Evidence, scale: Scale, subjects: Sequence[Subject], tolerance: float) -> Judgement:
-    shift, reference = evidence.shift, scale.back(evidence.reference)
-    difference, change = ranges(evidence, scale)
+def judge(estimate: Estimate, scale: Scale, subjects: Sequence[Subject], tolerance: float) -> Verdicts:
+    shift, reference = estimate.shift, scale.back(estimate.reference)
+    difference, change = ranges(estimate, scale)
     matters = np.maximum(_least_difference(reference, subjects), tolerance * np.abs(reference))
-    large = is_large(evidence, scale, subjects)
-    off_zero = (shift > evidence.below) | (-shift > evidence.above)
+    large = is_large(estimate, scale, subjects)
+    off_zero = (shift > estimate.below) | (-shift > estimate.above)
     small = (np.abs(difference).max(axis=0) <= matters) & ~(large & off_zero)
-    with_machine = scale.back(evidence.reference + shift + evidence.excused) - reference
-    hidden = (evidence.excused > 0) & (scale.sign * with_machine > matters)
-    exact = evidence.bar == 0
-    assumed = np.isnan(evidence.noise)
-    worse, better = large & (shift > evidence.bar), large & (-shift > evidence.better_bar)
-    suspect = large & (shift > evidence.suspect_bar)
+    with_machine = scale.back(estimate.reference + shift + estimate.excused) - reference
+    hidden = (estimate.excused > 0) & (scale.sign * with_machine > matters)
+    exact = estimate.bar == 0
+    assumed = np.isnan(estimate.noise)
+    worse, better = large & (shift > estimate.bar), large & (-shift > estimate.better_bar)
+    suspect = large & (shift > estimate.suspect_bar)
 
     cases: list[tuple[Mask, Verdict, str]] = [
         (worse & exact, "regressed", "Worse, and it repeats exactly."),
@@ -60,14 +60,14 @@ def judge(evidence: Evidence, scale: Scale, subjects: Sequence[Subject], toleran
         (np.ones_like(large), "inconclusive", "Too noisy to tell whether it changed."),
     ]
     outcomes = [cases[first][1:] for first in np.argmax([case[0] for case in cases], axis=0).tolist()]
-    return Judgement(outcomes, reference, difference, change, floor_of(evidence, scale, subjects))
+    return Verdicts(outcomes, reference, difference, change, floor_of(estimate, scale, subjects))
 
 
-def is_large(evidence: Evidence, scale: Scale, subjects: Sequence[Subject]) -> Mask:
+def is_large(estimate: Estimate, scale: Scale, subjects: Sequence[Subject]) -> Mask:
     """Whether the estimate reaches the minimum change, in either direction."""
-    reference = scale.back(evidence.reference)
-    difference = np.abs(scale.back(evidence.reference + evidence.shift) - reference)
-    return (difference >= _least_difference(reference, subjects) * (1 - ROUNDING)) & (np.abs(evidence.shift) > ROUNDING)
+    reference = scale.back(estimate.reference)
+    difference = np.abs(scale.back(estimate.reference + estimate.shift) - reference)
+    return (difference >= _least_difference(reference, subjects) * (1 - ROUNDING)) & (np.abs(estimate.shift) > ROUNDING)
 
 
 def _least_difference(reference: Samples, subjects: Sequence[Subject]) -> Samples:
@@ -78,19 +78,19 @@ def _least_difference(reference: Samples, subjects: Sequence[Subject]) -> Sample
     return least
 
 
-def ranges(evidence: Evidence, scale: Scale) -> tuple[Samples, Samples]:
+def ranges(estimate: Estimate, scale: Scale) -> tuple[Samples, Samples]:
     """The difference and the change, each as estimate, low and high."""
-    reference, shift = scale.back(evidence.reference), evidence.shift
-    best, worst = shift - evidence.below, shift + evidence.above
+    reference, shift = scale.back(estimate.reference), estimate.shift
+    best, worst = shift - estimate.below, shift + estimate.above
     ends = np.where(scale.sign > 0, [best, worst], [worst, best])
-    difference = scale.back(evidence.reference + np.array([shift, *ends])) - reference
+    difference = scale.back(estimate.reference + np.array([shift, *ends])) - reference
     has_ratio = (reference > 0) & (reference + difference[0] >= 0)
     return difference, np.where(has_ratio, np.maximum(difference / reference, -1), np.nan)
 
 
-def floor_of(evidence: Evidence, scale: Scale, subjects: Sequence[Subject]) -> Samples:
+def floor_of(estimate: Estimate, scale: Scale, subjects: Sequence[Subject]) -> Samples:
     """The smallest worsening that is called a regression four times in five."""
-    reference = scale.back(evidence.reference)
-    least = scale.forward(reference + scale.sign * _least_difference(reference, subjects)) - evidence.reference
-    needed = np.maximum(evidence.bar, least) + evidence.slack
-    return np.abs(scale.back(evidence.reference + needed) / reference - 1)
+    reference = scale.back(estimate.reference)
+    least = scale.forward(reference + scale.sign * _least_difference(reference, subjects)) - estimate.reference
+    needed = np.maximum(estimate.bar, least) + estimate.power_margin
+    return np.abs(scale.back(estimate.reference + needed) / reference - 1)

@@ -16,12 +16,12 @@ def command(ctx: click.Context) -> None:
     from bot.report.figures import visible
     from bot.settings import load_settings
 
-    findings = asyncio.run(examine(load_settings()))
-    for finding in findings:
-        mark, colour = MARKS[finding.level]
-        first, *rest = map(visible, [*finding.text.splitlines(), *finding.mend.splitlines()])
-        click.echo(f"{click.style(mark.ljust(4), fg=colour)}  {finding.subject:<13}  {first}")
+    diagnoses = asyncio.run(examine(load_settings()))
+    for diagnosis in diagnoses:
+        mark, colour = MARKS[diagnosis.level]
+        first, *rest = map(visible, [*diagnosis.text.splitlines(), *diagnosis.mend.splitlines()])
+        click.echo(f"{click.style(mark.ljust(4), fg=colour)}  {diagnosis.subject:<13}  {first}")
         for line in rest:
             click.echo(" " * 21 + line)
-    if any(finding.level == "fault" for finding in findings):
+    if any(diagnosis.level == "fault" for diagnosis in diagnoses):
         ctx.exit(2)

@@ -43,13 +43,13 @@ def command(
     if not change:
         raise click.BadParameter("must be above zero. Write it like 5%.", param_hint="--change")
 
-    from bot.analysis.noise_report import survey
+    from bot.analysis.noise_report import noise_report
     from bot.formats import load_history
     from bot.report.noise import text
 
     policy = policy_from(config, {"min_change": min_change})
     runs = load_history(paths)
-    found = survey(runs, design or _design_of(runs), change, policy)
+    found = noise_report(runs, design or _design_of(runs), change, policy)
     if form == "json":
         output.write(output.as_json(found.to_dict()))
     else:

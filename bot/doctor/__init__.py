@@ -1,10 +1,10 @@
 """`benchwarden doctor`: what would keep the server from working, and how to mend it."""
 
 from bot.doctor import github, storage
-from bot.doctor.finding import Finding
+from bot.doctor.diagnosis import Diagnosis
 from bot.settings import Settings, misspelled_variables
 
 
-async def examine(settings: Settings) -> list[Finding]:
-    ignored = [Finding("note", "Settings", sentence) for sentence in misspelled_variables()]
+async def examine(settings: Settings) -> list[Diagnosis]:
+    ignored = [Diagnosis("note", "Settings", sentence) for sentence in misspelled_variables()]
     return [*ignored, *await github.examine(settings), *await storage.examine(settings)]

@@ -5,7 +5,7 @@ from typing import Any
 
 from yarl import URL
 
-from bot.doctor.finding import Finding
+from bot.doctor.diagnosis import Diagnosis
 from bot.github import App, GitHubError, RateLimited
 from bot.github.manifest import PERMISSIONS, apps_page
 from bot.jobs.events import SUBSCRIBED
@@ -14,7 +14,7 @@ from bot.settings import Settings, is_local, tunnel_hint
 from bot.wiring import open_app
 
 LEVELS = ("read", "write", "admin")
-UNCHECKED = Finding("note", "GitHub", "Permissions, events and the webhook can't be checked until the key works.")
+UNCHECKED = Diagnosis("note", "GitHub", "Permissions, events and the webhook can't be checked until the key works.")
 CAUSES = {
     400: "Something between GitHub and the server changes the request. Let it pass headers and body as they are.",
     401: "The secrets differ. Give the App the server's webhook secret, at {page}",
@@ -26,14 +26,14 @@ CAUSES = {
 UNREACHED = "GitHub did not reach the server. Check that it runs, and its tunnel or proxy, DNS and certificate."
 
 
-async def examine(settings: Settings) -> list[Finding]:
+async def examine(settings: Settings) -> list[Diagnosis]:
     try:
         credentials = settings.credentials()
     except InputError as error:
-        return [Finding("fault", "Key", str(error)), UNCHECKED]
+        return [Diagnosis("fault", "Key", str(error)), UNCHECKED]
     if credentials is None:
         text = f"There are no credentials in the environment, nor in {settings.credentials_file}."
-        return [Finding("fault", "Key", text, "Run `benchwarden serve` and open the link that it prints."), UNCHECKED]
+        return [Diagnosis("fault", "Key", text, "Run `benchwarden serve` and open the link that it prints."), UNCHECKED]
     async with open_app(settings, credentials) as app:
         try:
             registered = await app.call("GET", "/app")
@@ -44,7 +44,7 @@ async def examine(settings: Settings) -> list[Finding]:
         return await _Checks(app, registered, settings.completed_by(credentials)).run()
 
 
-def _refused_key(error: Exception, settings: Settings) -> Finding:
+def _refused_key(error: Exception, settings: Settings) -> Diagnosis:
     mend = (
         f"Check the network, the App's id, and that BENCHWARDEN_GITHUB_API_URL ({settings.github_api_url}) is "
         "https://api.github.com or, for Enterprise Server, https://HOST/api/v3."
@@ -53,7 +53,7 @@ def _refused_key(error: Exception, settings: Settings) -> Finding:
         mend = (
             "Check the App's id and this machine's clock. If both are right, generate a new key in the App's settings."
         )
-    return Finding("fault", "Key", str(error), mend)
+    return Diagnosis("fault", "Key", str(error), mend)
 
 
 class _Checks:
@@ -65,52 +65,52 @@ class _Checks:
         organisation = owner["login"] if owner.get("type") == "Organization" else ""
         self._page = apps_page(settings.github_api_url, organisation) / registered["slug"]
 
-    async def run(self) -> list[Finding]:
-        findings = [
-            Finding("ok", "Key", f"GitHub knows it as {self._registered['name']} (App {self._app.id})."),
+    async def run(self) -> list[Diagnosis]:
+        diagnoses = [
+            Diagnosis("ok", "Key", f"GitHub knows it as {self._registered['name']} (App {self._app.id})."),
             self._permissions(),
             self._events(),
         ]
         asked = {"Installations": self._installations(), "Webhook": self._webhook(), "Deliveries": self._deliveries()}
         for subject, check in asked.items():
             try:
-                findings += [finding async for finding in check]
+                diagnoses += [diagnosis async for diagnosis in check]
             except (GitHubError, RateLimited) as error:
                 mend = f"Try again. If it stays, check that the webhook is active at {self._page}"
-                findings.append(Finding("fault", subject, f"GitHub would not tell: {error}", mend))
-        return findings
+                diagnoses.append(Diagnosis("fault", subject, f"GitHub would not tell: {error}", mend))
+        return diagnoses
 
-    def _permissions(self) -> Finding:
+    def _permissions(self) -> Diagnosis:
         granted, mend = self._registered["permissions"], f"at {self._page}/permissions"
         if lacking := _lacking(granted):
-            return Finding("fault", "Permissions", f"The App lacks {', '.join(lacking)}.", f"Add that {mend}")
+            return Diagnosis("fault", "Permissions", f"The App lacks {', '.join(lacking)}.", f"Add that {mend}")
         needed = {name: level for name, (level, _) in PERMISSIONS.items()}
         if spare := [f"{name}: {level}" for name, level in granted.items() if needed.get(name) != level]:
-            return Finding("note", "Permissions", f"The App doesn't need {', '.join(spare)}.", f"Lower that {mend}")
-        return Finding("ok", "Permissions", "The App has what it needs, and no more.")
+            return Diagnosis("note", "Permissions", f"The App doesn't need {', '.join(spare)}.", f"Lower that {mend}")
+        return Diagnosis("ok", "Permissions", "The App has what it needs, and no more.")
 
-    def _events(self) -> Finding:
+    def _events(self) -> Diagnosis:
         if lacking := [event for event in SUBSCRIBED if event not in self._registered["events"]]:
             text = f"The App doesn't hear {', '.join(lacking)}."
-            return Finding("fault", "Events", text, f"Subscribe at {self._page}/permissions")
-        return Finding("ok", "Events", f"The App hears {', '.join(SUBSCRIBED)}.")
+            return Diagnosis("fault", "Events", text, f"Subscribe at {self._page}/permissions")
+        return Diagnosis("ok", "Events", f"The App hears {', '.join(SUBSCRIBED)}.")
 
-    async def _installations(self) -> AsyncIterator[Finding]:
+    async def _installations(self) -> AsyncIterator[Diagnosis]:
         installations = [each async for each in self._app.items("/app/installations")]
         troubles = [trouble for each in installations if (trouble := self._trouble_of(each))]
         for trouble in troubles:
             yield trouble
         if not installations:
             mend = f"Install it at {self._registered['html_url']}/installations/new"
-            yield Finding("fault", "Installations", "The App is installed nowhere.", mend)
+            yield Diagnosis("fault", "Installations", "The App is installed nowhere.", mend)
         elif not troubles:
-            yield Finding("ok", "Installations", f"{len(installations)}, with nothing left to approve.")
+            yield Diagnosis("ok", "Installations", f"{len(installations)}, with nothing left to approve.")
 
-    def _trouble_of(self, installation: Mapping[str, Any]) -> Finding | None:
+    def _trouble_of(self, installation: Mapping[str, Any]) -> Diagnosis | None:
         account = (installation.get("account") or {}).get("login", f"Installation {installation['id']}")
         page = installation["html_url"]
         if installation.get("suspended_at"):
-            return Finding("note", "Installations", f"The App is suspended for {account}.", f"Lift that at {page}")
+            return Diagnosis("note", "Installations", f"The App is suspended for {account}.", f"Lift that at {page}")
         # What the App itself lacks has been said already, and can't be approved yet.
         not_asked = _lacking(self._registered["permissions"])
         waiting = [each for each in _lacking(installation["permissions"]) if each not in not_asked]
@@ -119,17 +119,17 @@ class _Checks:
         ]
         if waiting:
             text = f"{account} has not yet approved {', '.join(waiting)}."
-            return Finding("fault", "Installations", text, f"An owner accepts the request at {page}")
+            return Diagnosis("fault", "Installations", text, f"An owner accepts the request at {page}")
         return None
 
-    async def _webhook(self) -> AsyncIterator[Finding]:
+    async def _webhook(self) -> AsyncIterator[Diagnosis]:
         hook = await self._app.call("GET", "/app/hook/config")
-        for finding in judge_hook(hook, self._public_url, self._page):
-            yield finding
+        for diagnosis in judge_hook(hook, self._public_url, self._page):
+            yield diagnosis
         if not self._public_url:
-            yield Finding("note", "Pages", "Comments will link to no report page.", "Set BENCHWARDEN_PUBLIC_URL.")
+            yield Diagnosis("note", "Pages", "Comments will link to no report page.", "Set BENCHWARDEN_PUBLIC_URL.")
 
-    async def _deliveries(self) -> AsyncIterator[Finding]:
+    async def _deliveries(self) -> AsyncIterator[Diagnosis]:
         recent = [  # newest first
             each
             async for each in self._app.items("/app/hook/deliveries", pages=1)
@@ -138,9 +138,9 @@ class _Checks:
         arrived = {each["guid"] for each in recent if 200 <= each["status_code"] < 300}
         failed = [each for each in recent if each["guid"] not in arrived]
         if not recent:
-            yield Finding("note", "Deliveries", "GitHub has sent nothing lately.", "Run a workflow, then ask again.")
+            yield Diagnosis("note", "Deliveries", "GitHub has sent nothing lately.", "Run a workflow, then ask again.")
         elif not failed:
-            yield Finding("ok", "Deliveries", f"All of the last {len(arrived)} arrived.")
+            yield Diagnosis("ok", "Deliveries", f"All of the last {len(arrived)} arrived.")
         else:
             last, still = failed[0], failed[0] is recent[0]
             text = (
@@ -148,27 +148,27 @@ class _Checks:
                 f"({last['status']}). {'That is the newest.' if still else 'Later ones arrived.'}"
             )
             cause = CAUSES.get(last["status_code"], UNREACHED).format(page=self._page)
-            yield Finding("fault" if still else "note", "Deliveries", text, cause)
+            yield Diagnosis("fault" if still else "note", "Deliveries", text, cause)
 
 
-def judge_hook(hook: Mapping[str, Any], public_url: str | None, page: URL) -> Iterator[Finding]:
+def judge_hook(hook: Mapping[str, Any], public_url: str | None, page: URL) -> Iterator[Diagnosis]:
     """`page` holds the App's settings on GitHub."""
     url, mend = hook.get("url") or "", f"at {page}"
     expected = f"{public_url or 'https://HOST'}/webhook"
     if not url.endswith("/webhook") or (public_url and url != expected):
         text = f"GitHub sends to {url or 'no address'}, not to {expected}."
-        yield Finding("fault", "Webhook", text, f"Change the webhook URL {mend}, or set BENCHWARDEN_PUBLIC_URL.")
+        yield Diagnosis("fault", "Webhook", text, f"Change the webhook URL {mend}, or set BENCHWARDEN_PUBLIC_URL.")
     elif is_local(url) and not is_local(str(page)):  # the stand-in can
         hint = f"{tunnel_hint(URL(url).port)}\nGive its address {mend}"
-        yield Finding("fault", "Webhook", f"GitHub can't reach {url}.", hint)
+        yield Diagnosis("fault", "Webhook", f"GitHub can't reach {url}.", hint)
     elif url.startswith("http:") or str(hook.get("insecure_ssl")) == "1":
         text = f"GitHub sends to {url} without a verified certificate."
-        yield Finding("note", "Webhook", text, f"Use https and turn on SSL verification {mend}")
+        yield Diagnosis("note", "Webhook", text, f"Use https and turn on SSL verification {mend}")
     else:
-        yield Finding("ok", "Webhook", f"GitHub sends to {url}.")
+        yield Diagnosis("ok", "Webhook", f"GitHub sends to {url}.")
     if not hook.get("secret"):
         text = "The App has no webhook secret, so the server refuses every delivery."
-        yield Finding("fault", "Webhook", text, f"Give it the server's {mend}")
+        yield Diagnosis("fault", "Webhook", text, f"Give it the server's {mend}")
 
 
 def _lacking(granted: Mapping[str, str]) -> list[str]:

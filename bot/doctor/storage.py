@@ -7,7 +7,7 @@ from typing import Any
 from redis.asyncio import Redis
 from redis.exceptions import AuthenticationError, RedisError, ResponseError
 
-from bot.doctor.finding import Finding
+from bot.doctor.diagnosis import Diagnosis
 from bot.model import InputError
 from bot.settings import Settings
 from bot.store import Store
@@ -16,18 +16,18 @@ from bot.store.embedded import embedded_redis
 OLDEST = (6, 2)  # the queue needs XAUTOCLAIM
 
 
-async def examine(settings: Settings) -> list[Finding]:
+async def examine(settings: Settings) -> list[Diagnosis]:
     try:
         facts = await _facts(settings)
     except InputError as error:
-        return [Finding("fault", "Redis", str(error))]
+        return [Diagnosis("fault", "Redis", str(error))]
     except AuthenticationError:
         mend = "Put the right one in REDIS_URL: redis://:PASSWORD@HOST:6379/0."
-        return [Finding("fault", "Redis", "It wants another password.", mend)]
+        return [Diagnosis("fault", "Redis", "It wants another password.", mend)]
     except (RedisError, OSError, ValueError) as error:
         # Only the type: the URL may hold a password.
         mend = "Check that it runs and that REDIS_URL is right, such as redis://localhost:6379/0."
-        return [Finding("fault", "Redis", f"It can't be used ({type(error).__name__}).", mend)]
+        return [Diagnosis("fault", "Redis", f"It can't be used ({type(error).__name__}).", mend)]
     return list(judge(facts, "at REDIS_URL" if settings.redis_url else f"embedded, in {settings.data_dir}"))
 
 
@@ -45,32 +45,32 @@ async def _facts(settings: Settings) -> dict[str, Any]:
         return facts
 
 
-def judge(facts: Mapping[str, Any], where: str) -> Iterator[Finding]:
+def judge(facts: Mapping[str, Any], where: str) -> Iterator[Diagnosis]:
     """`facts` are the fields of INFO, with `appendfsync` if it is known."""
     version = str(facts["redis_version"])
     if tuple(map(int, version.split(".")[:2])) < OLDEST:
-        yield Finding("fault", "Redis", f"Version {version} is too old.", "Use Redis 6.2 or newer, or Valkey.")
+        yield Diagnosis("fault", "Redis", f"Version {version} is too old.", "Use Redis 6.2 or newer, or Valkey.")
     else:
-        yield Finding("ok", "Redis", f"Version {version}, {where}, holds {facts['used_memory'] / 1e6:,.0f} MB.")
+        yield Diagnosis("ok", "Redis", f"Version {version}, {where}, holds {facts['used_memory'] / 1e6:,.0f} MB.")
     yield _persistence(facts)
     yield _eviction(facts)
 
 
-def _persistence(facts: Mapping[str, Any]) -> Finding:
+def _persistence(facts: Mapping[str, Any]) -> Diagnosis:
     if not facts.get("aof_enabled"):
         text = "The append-only file is off, so a crash of Redis loses queued jobs and recent results."
-        return Finding("fault", "Persistence", text, "Set `appendonly yes` and `appendfsync always` in Redis.")
+        return Diagnosis("fault", "Persistence", text, "Set `appendonly yes` and `appendfsync always` in Redis.")
     if facts.get("appendfsync") != "always":
         text = f"appendfsync is {facts.get('appendfsync', 'unknown')}, so a power cut may lose the latest webhooks."
-        return Finding("note", "Persistence", text, "Set `appendfsync always` in Redis.")
-    return Finding("ok", "Persistence", "Each write is on disk before it is acknowledged.")
+        return Diagnosis("note", "Persistence", text, "Set `appendfsync always` in Redis.")
+    return Diagnosis("ok", "Persistence", "Each write is on disk before it is acknowledged.")
 
 
-def _eviction(facts: Mapping[str, Any]) -> Finding:
+def _eviction(facts: Mapping[str, Any]) -> Diagnosis:
     policy = facts.get("maxmemory_policy", "unknown")
     if policy == "noeviction":
-        return Finding("ok", "Eviction", "Nothing is evicted.")
+        return Diagnosis("ok", "Eviction", "Nothing is evicted.")
     text = f"The policy is {policy}, so at its memory limit Redis may drop jobs and results."
 
     mend = "Set `maxmemory-policy noeviction` in Redis."
-    return Finding("fault" if facts.get("maxmemory") else "note", "Eviction", text, mend)
+    return Diagnosis("fault" if facts.get("maxmemory") else "note", "Eviction", text, mend)

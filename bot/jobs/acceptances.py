@@ -4,34 +4,36 @@ import math
 from collections.abc import Iterable, Sequence
 
 from bot.analysis import Range
-from bot.store.records import Bounds, Consent, Finding, Identity
+from bot.store.records import Acceptance, Bounds, Finding, Identity
 
 
 def bounds(span: Range | None) -> Bounds | None:
     return (span.estimate, span.low, span.high) if span else None
 
 
-def covered(consents: Iterable[Consent], findings: Iterable[Finding], min_change: float) -> dict[Identity, Consent]:
-    """Each of `findings` that has not clearly outgrown what was accepted, with the latest consent that covers it."""
+def covered(
+    acceptances: Iterable[Acceptance], findings: Iterable[Finding], min_change: float
+) -> dict[Identity, Acceptance]:
+    """Each of `findings` that has not clearly outgrown what was accepted, with the latest acceptance that covers it."""
     current = {finding.identity: finding for finding in findings}
     return {
-        accepted.identity: consent
-        for consent in consents
-        for accepted in consent.findings
+        accepted.identity: acceptance
+        for acceptance in acceptances
+        for accepted in acceptance.findings
         if accepted.identity in current and not _has_outgrown(current[accepted.identity], accepted, min_change)
     }
 
 
-def together(pulls: Iterable[Sequence[Consent]]) -> list[Consent]:
-    """The consents of pull requests that are measured as one. What each accepted of a benchmark adds up."""
+def together(pulls: Iterable[Sequence[Acceptance]]) -> list[Acceptance]:
+    """The acceptances of pull requests that are measured as one. What each accepted of a benchmark adds up."""
     totals: dict[Identity, Finding] = {}
     combined = []
-    for consents in pulls:
+    for acceptances in pulls:
         earlier = dict(totals)
-        for consent in consents:
-            findings = [_on_top_of(earlier.get(each.identity), each) for each in consent.findings]
+        for acceptance in acceptances:
+            findings = [_on_top_of(earlier.get(each.identity), each) for each in acceptance.findings]
             totals |= {each.identity: each for each in findings}
-            combined.append(consent.model_copy(update={"findings": findings}))
+            combined.append(acceptance.model_copy(update={"findings": findings}))
     return combined
 
 

@@ -8,7 +8,7 @@ from bot.jobs.pull_request.conclude import read_verdicts
 from bot.model import Sides
 from bot.report import csv_export
 from bot.store import RepositoryStore, codec
-from bot.store.records import Batch, Identity, Watch
+from bot.store.records import Batch, Branch, Identity
 
 
 @dataclass(frozen=True)
@@ -47,14 +47,14 @@ async def export(
 
 
 async def _sources(store: RepositoryStore) -> AsyncIterator[Source]:
-    watch = await store.watch()
-    on_line = set(watch.line)
+    branch = await store.branch()
+    on_line = set(branch.line)
     others = [commit for commit in await store.commits() if commit not in on_line]
-    for commit, batches in (await store.batches([*watch.line, *others])).items():
+    for commit, batches in (await store.batches([*branch.line, *others])).items():
         for batch in batches:
             if commit in on_line:
-                yield Source(watch.branch, batch, _steps_at(watch, commit))
-            elif batch.branch != watch.branch:  # else it was force-pushed away
+                yield Source(branch.name, batch, _steps_at(branch, commit))
+            elif batch.branch != branch.name:  # else it was force-pushed away
                 yield Source(batch.branch, batch, {})
     for key in await store.review_keys():
         verdicts = {row[:3]: row[3] for row in read_verdicts(await store.verdicts(key))}
@@ -62,5 +62,5 @@ async def _sources(store: RepositoryStore) -> AsyncIterator[Source]:
             yield Source(key, batch, verdicts)
 
 
-def _steps_at(watch: Watch, commit: str) -> dict[Identity, str]:
-    return {drop.identity: "regressed" for each in watch.incidents if each.first == commit for drop in each.drops}
+def _steps_at(branch: Branch, commit: str) -> dict[Identity, str]:
+    return {drop.identity: "regressed" for each in branch.incidents if each.first == commit for drop in each.alerts}

@@ -53,7 +53,7 @@ async def import_history(work: Work, sources: Mapping[str, Sequence[Run]], into:
 
 
 async def _latest(work: Work) -> dict[str, Run]:
-    measured = await work.store.batches((await work.store.watch()).line[::-1])
+    measured = await work.store.batches((await work.store.branch()).line[::-1])
     past = await load_past(work.store, measured, runs=1, samples=False)
     return {suite: one_run(blobs[-1]) for each in past for suite, blobs in each.suites.items()}
 

@@ -26,7 +26,7 @@ async def finished(work: Work, run: WorkflowRun) -> None:
     on_default = False
     if is_branch_run(work, run):
         # The stored name covers a run that began before the branch was renamed.
-        on_default = run.head_branch in (work.repository.default_branch, (await work.store.watch()).branch)
+        on_default = run.head_branch in (work.repository.default_branch, (await work.store.branch()).name)
         await _measured_a_branch(work, run, artifacts, on_default=on_default)
     elif run.event not in head_runs.PULL_EVENTS:
         return

@@ -15,7 +15,7 @@ def blind_spot(sides: Sequence[Side]) -> str | None:
     for side in sides:
         looks: list[tuple[float, int]] = []
         for _ in range(RUNS):
-            looks += side.runner.run(side.command(), watch=True).looks
+            looks += side.launcher.run(side.command(), watch=True).looks
             if len(looks) >= LOOKS:
                 break
         if habit := describe(looks):

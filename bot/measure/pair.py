@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from bot.measure import isolation
 from bot.measure.checkout import check_out
 from bot.measure.plan import Plan
-from bot.measure.process import Runner, run_together
+from bot.measure.process import Launcher, run_together
 from bot.measure.side import Side
 from bot.measure.signals import undisturbed
 from bot.model import InputError, Run
@@ -59,8 +59,8 @@ class Pair:
     def measure(self, number: int, *, duet: bool) -> tuple[Run, Run]:
         """One round. Over any two in a row each side goes first once, so that steady drift cancels."""
         order = self.sides if number % 2 else self.sides[::-1]
-        commands = [(side.runner, side.command()) for side in order]
-        usages = run_together(commands) if duet else [runner.run(command) for runner, command in commands]
+        commands = [(side.launcher, side.command()) for side in order]
+        usages = run_together(commands) if duet else [launcher.run(command) for launcher, command in commands]
         runs = {side.name: side.result(usage, duet=duet) for side, usage in zip(order, usages, strict=True)}
         return runs["base"], runs["head"]
 
@@ -68,7 +68,7 @@ class Pair:
         failures = []
         for side in self.sides:
             try:
-                side.result(side.runner.run(side.command(probed=True)), duet=False)
+                side.result(side.launcher.run(side.command(probed=True)), duet=False)
             except InputError as error:
                 failures.append(error)
         executed = [side.probe.executed() for side in self.sides]
@@ -97,8 +97,8 @@ def checked_out(plan: Plan) -> Iterator[Pair]:
             folder = copy / plan.folder
             if not folder.is_dir():
                 raise InputError(f"The current folder, {plan.folder}, is not in {name}. Run this from one that is.")
-            runner = stack.enter_context(Runner(folder, log=scratch / f"{name}.log", timeout=plan.timeout))
+            launcher = stack.enter_context(Launcher(folder, log=scratch / f"{name}.log", timeout=plan.timeout))
             relocation = isolation.Relocation(plan.root, copy, copies.values())
             probe = isolation.ImportProbe(scratch / f"{name}-probe", plan.root)
-            sides.append(Side(name, plan.command, folder, scratch / f"{name}-out", relocation, runner, probe))
+            sides.append(Side(name, plan.command, folder, scratch / f"{name}-out", relocation, launcher, probe))
         yield Pair(sides[0], sides[1], plan.root)

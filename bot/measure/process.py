@@ -36,7 +36,7 @@ class Command:
     title: str  # starts the message of a failure: "The set-up of base"
 
 
-class Runner:
+class Launcher:
     """Runs commands in one folder through a supervisor. Nothing that they start outlives the `with` block."""
 
     def __init__(self, folder: Path, *, log: Path, timeout: float) -> None:
@@ -117,14 +117,14 @@ def can_pin() -> bool:
     return hasattr(os, "sched_setaffinity")
 
 
-def run_together(commands: Sequence[tuple[Runner, Command]]) -> list[Usage]:
+def run_together(commands: Sequence[tuple[Launcher, Command]]) -> list[Usage]:
     """Start the commands at the same moment on the same core, where the scheduler interleaves them."""
     core = max(os.sched_getaffinity(0))  # the first core tends to serve the interrupts
-    for runner, command in commands:
-        runner.prepare(command, core=core)
-    for runner, _ in commands:
-        runner.start()
-    usages = [runner.finish(command.title) for runner, command in commands]
-    for runner, _ in commands:
-        runner.release_core()
+    for launcher, command in commands:
+        launcher.prepare(command, core=core)
+    for launcher, _ in commands:
+        launcher.start()
+    usages = [launcher.finish(command.title) for launcher, command in commands]
+    for launcher, _ in commands:
+        launcher.release_core()
     return usages

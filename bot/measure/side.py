@@ -12,7 +12,7 @@ import numpy as np
 
 from bot.formats import load
 from bot.measure.isolation import ImportProbe, Relocation, with_python_path
-from bot.measure.process import Command, Runner, Usage
+from bot.measure.process import Command, Launcher, Usage
 from bot.model import Benchmark, InputError, Run
 
 OUT = "{out}"
@@ -30,13 +30,13 @@ class Side:
     folder: Path  # where in the copy it runs
     output: Path  # the folder of {out}
     relocation: Relocation
-    runner: Runner
+    launcher: Launcher
     probe: ImportProbe
     import_from: list[Path] = field(default_factory=list)  # folders of the repository that lead Python's path
 
     def set_up(self, script: str) -> None:
         argv = ["/bin/sh", "-e", "-c", self.relocation.text(script)]
-        self.runner.run(Command(argv, self._environment(), f"The set-up of {self.name}"))
+        self.launcher.run(Command(argv, self._environment(), f"The set-up of {self.name}"))
 
     def command(self, *, probed: bool = False) -> Command:
         """The next run's command. Forgets what the last one wrote."""
@@ -62,7 +62,7 @@ class Side:
     def _written(self) -> Run:
         written = list(self.output.iterdir())
         if not written:
-            raise self.runner.failure(f"The command on {self.name} wrote nothing to {OUT}.")
+            raise self.launcher.failure(f"The command on {self.name} wrote nothing to {OUT}.")
         try:
             return load(written[0] if len(written) == 1 else self.output)
         except InputError as error:

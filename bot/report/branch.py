@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bot.analysis import Alert, Streak
 from bot.report import figures, overall, text_charts, wording
-from bot.report.context import Step
+from bot.report.context import IncidentNote
 from bot.report.markup import (
     WARNING,
     commit,
@@ -23,12 +23,12 @@ from bot.report.markup import (
 _ROWS = 200
 
 
-def issue_title(step: Step) -> str:
+def issue_title(step: IncidentNote) -> str:
     """Names stay out of it: a title has no code spans to keep them from notifying."""
     return f"{overall.finding(step.alerts)} since {step.first[:7]}"
 
 
-def issue_body(step: Step) -> str:
+def issue_body(step: IncidentNote) -> str:
     alerts = sorted(step.alerts, key=lambda alert: (_recovered(alert, step), -wording.worsening(alert)))
     remaining = _still_worse(step)
     state = overall.finding(remaining) if remaining else "Everything has recovered"
@@ -37,7 +37,7 @@ def issue_body(step: Step) -> str:
     return paragraphs(lead, _table(alerts, step), _outlook(step), _page(step.page_url), legend) + "\n"
 
 
-def _outlook(step: Step) -> str:
+def _outlook(step: IncidentNote) -> str:
     total, remaining = len(step.alerts), len(_still_worse(step))
     if not remaining:
         return ""
@@ -48,15 +48,15 @@ def _outlook(step: Step) -> str:
     )
 
 
-def _recovered(alert: Alert, step: Step) -> bool:
+def _recovered(alert: Alert, step: IncidentNote) -> bool:
     return wording.identity(alert) in step.recovered
 
 
-def _still_worse(step: Step) -> list[Alert]:
+def _still_worse(step: IncidentNote) -> list[Alert]:
     return [alert for alert in step.alerts if not _recovered(alert, step)]
 
 
-def _culprit(step: Step) -> str:
+def _culprit(step: IncidentNote) -> str:
     # Bare hashes and numbers, so that GitHub links them. They come from GitHub, not from results.
     first = f"{step.first} (#{step.pull})" if step.pull else step.first
     if not step.unmeasured:
@@ -67,7 +67,7 @@ def _culprit(step: Step) -> str:
     )
 
 
-def _table(alerts: Sequence[Alert], step: Step) -> str:
+def _table(alerts: Sequence[Alert], step: IncidentNote) -> str:
     suites = wording.several_suites(alerts)
 
     def line(alert: Alert, drawing: str) -> str:
@@ -88,7 +88,7 @@ def _page(url: str | None) -> str:
 def commit_state(
     *,
     streaks: Sequence[Streak],
-    steps: Sequence[Step],
+    steps: Sequence[IncidentNote],
     streak: int,
     runs: int,
     problems: Sequence[str] = (),
@@ -119,7 +119,7 @@ def commit_state(
     return figures.capital("; ".join(parts)) or quiet, summary + "\n"
 
 
-def _open_step(step: Step) -> str:
+def _open_step(step: IncidentNote) -> str:
     alerts = sorted(_still_worse(step), key=wording.worsening, reverse=True)
     suites = wording.several_suites(alerts)
     lines = (f"- {label(alert, suite=suites)}: {phrase(wording.change(alert))}" for alert in alerts[:20])

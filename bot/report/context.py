@@ -14,7 +14,7 @@ class Baseline:
 
 
 @dataclass(frozen=True)
-class Acceptance:
+class AcceptanceNote:
     user: str
     reason: str
     rows: frozenset[tuple[str, str, str]]  # suite, name and metric of the regressions that it covers
@@ -26,12 +26,12 @@ class Context:
     baselines: tuple[Baseline, ...] = ()
     problems: tuple[str, ...] = ()  # what could not be seen: a failed run, an unreadable file, no baseline
     notes: tuple[str, ...] = ()
-    acceptances: tuple[Acceptance, ...] = ()
+    acceptances: tuple[AcceptanceNote, ...] = ()
     page_url: str | None = None
 
 
 @dataclass(frozen=True)
-class Step:
+class IncidentNote:
     """One confirmed slowdown of the default branch, as its issue tells it."""
 
     branch: str

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from bot.analysis import Comparison, Row
 from bot.report import figures, overall, text_charts, wording
-from bot.report.context import Acceptance, Baseline, Context
+from bot.report.context import AcceptanceNote, Baseline, Context
 from bot.report.markup import (
     LIMIT,
     WARNING,
@@ -114,11 +114,11 @@ def _excuses(row: Row, context: Context) -> list[str]:
     return ["accepted"] if _covered(row, context.acceptances) else []
 
 
-def _covered(row: Row, acceptances: Sequence[Acceptance]) -> bool:
+def _covered(row: Row, acceptances: Sequence[AcceptanceNote]) -> bool:
     return wording.looks_worse(row) and any(wording.identity(row) in each.rows for each in acceptances)
 
 
-def _acceptance(acceptance: Acceptance, changed: Sequence[Row], suites: bool) -> str:
+def _acceptance(acceptance: AcceptanceNote, changed: Sequence[Row], suites: bool) -> str:
     rows = [row for row in changed if _covered(row, [acceptance])]
     what = [f"{label(row, suite=suites)} ({phrase(wording.change(row))})" for row in rows[:3]]
     if len(rows) > 3:

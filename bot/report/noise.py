@@ -1,21 +1,21 @@
-"""A survey of noise as text: what could be seen, and what would help most."""
+"""A report of noise as text: what could be seen, and what would help most."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
 from statistics import median
 
 from bot.analysis import Policy
-from bot.analysis.noise_report import MOST_JOBS, MOST_ROUNDS, Outlook, Survey
+from bot.analysis.noise_report import MOST_JOBS, MOST_ROUNDS, NoiseReport, Outlook
 from bot.report.figures import amount, percent, plural, visible
 
 _WIDTH = 100
 _SHORT_HISTORY = 20  # runs
 
 
-def text(survey: Survey) -> str:
-    paragraphs = [_wrapped(_opening(survey)), _table(survey), _wrapped(_legend(survey))]
-    paragraphs.append("\n".join(_wrapped(advice, "  " if advice[0] == "-" else "") for advice in _advice(survey)))
-    paragraphs += [_wrapped(f"Warning: {warning}") for warning in (*_thresholds(survey), *survey.warnings)]
+def text(report: NoiseReport) -> str:
+    paragraphs = [_wrapped(_opening(report)), _table(report), _wrapped(_legend(report))]
+    paragraphs.append("\n".join(_wrapped(advice, "  " if advice[0] == "-" else "") for advice in _advice(report)))
+    paragraphs += [_wrapped(f"Warning: {warning}") for warning in (*_thresholds(report), *report.warnings)]
     lines = "\n\n".join(filter(None, paragraphs)).splitlines()
     # GitHub Actions would take a line that starts with two colons for a command.
     return "".join(
@@ -29,21 +29,21 @@ def _wrapped(paragraph: str, indent: str = "") -> str:
     )
 
 
-def _opening(survey: Survey) -> str:
+def _opening(report: NoiseReport) -> str:
     benchmarks, runs = (
-        plural(len({outlook.name for outlook in survey.outlooks}), "benchmark"),
-        plural(survey.runs, "run"),
+        plural(len({outlook.name for outlook in report.outlooks}), "benchmark"),
+        plural(report.runs, "run"),
     )
-    if survey.design == "separate":
+    if report.design == "separate":
         return f"{benchmarks} in the latest {runs}, taken as separate CI jobs."
     return f"{benchmarks} in {runs}, taken as one commit on one machine. For CI jobs, add --design separate."
 
 
-def _table(survey: Survey) -> str:
-    counted, most = ("Jobs", MOST_JOBS) if survey.design == "separate" else ("Rounds", MOST_ROUNDS)
-    rows = [["Median", "Noise", "Floor", f"{counted} for {percent(survey.change)}"]]
+def _table(report: NoiseReport) -> str:
+    counted, most = ("Jobs", MOST_JOBS) if report.design == "separate" else ("Rounds", MOST_ROUNDS)
+    rows = [["Median", "Noise", "Floor", f"{counted} for {percent(report.change)}"]]
     labels = ["Benchmark"]
-    for outlook in sorted(survey.outlooks, key=lambda outlook: -(outlook.floor or 0)):
+    for outlook in sorted(report.outlooks, key=lambda outlook: -(outlook.floor or 0)):
         noise, floor = ("-" if share is None else percent(share) for share in (outlook.noise, outlook.floor))
         needed = f"{outlook.needed:,}" if outlook.needed else "-" if outlook.noise is None else f"over {most:,}"
         rows.append([amount(outlook.median, outlook.unit), noise, floor, needed])
@@ -59,9 +59,9 @@ def _label(outlook: Outlook) -> str:
     return f"{outlook.name}{metric}{'' if outlook.gates else ' (report only)'}"
 
 
-def _legend(survey: Survey) -> str:
+def _legend(report: NoiseReport) -> str:
     floor = "The floor is the smallest worsening that would be caught four times in five"
-    if survey.design == "separate":
+    if report.design == "separate":
         return f"Noise is the standard deviation from job to job. {floor}, when a pull request is measured once."
     return (
         f"Noise is the standard deviation from process to process. {floor}, with as many runs on each side as were "
@@ -69,17 +69,17 @@ def _legend(survey: Survey) -> str:
     )
 
 
-def _advice(survey: Survey) -> Iterator[str]:
+def _advice(report: NoiseReport) -> Iterator[str]:
     """The most helpful first."""
-    measured = [outlook for outlook in survey.outlooks if outlook.gates and outlook.noise is not None]
-    blind = [outlook for outlook in measured if (outlook.floor or 0) > survey.change]
-    change = percent(survey.change)
+    measured = [outlook for outlook in report.outlooks if outlook.gates and outlook.noise is not None]
+    blind = [outlook for outlook in measured if (outlook.floor or 0) > report.change]
+    change = percent(report.change)
     if not measured:
         return
     if not blind:
         yield f"A worsening of {change} would be caught in every benchmark that gates."
         return
-    noisy = [outlook for outlook in blind if outlook.min_change < survey.change]
+    noisy = [outlook for outlook in blind if outlook.min_change < report.change]
     yield f"A worsening of {change} could be missed in {len(blind):,} of {len(measured):,}. What would help most:"
     if len(noisy) < len(blind):
         yield f"- Lower the minimum change, which keeps {change} from counting."
@@ -88,30 +88,30 @@ def _advice(survey: Survey) -> Iterator[str]:
     typical = median(outlook.noise or 0 for outlook in measured if outlook.noise)
     if worst := [outlook for outlook in noisy if (outlook.noise or 0) > 2.5 * typical]:
         yield f"- Steady {_some(worst)}: far noisier than the rest. Give each more work, less I/O, or `report-only`."
-    if survey.design == "separate":
-        yield from _advice_on_jobs(survey, noisy)
+    if report.design == "separate":
+        yield from _advice_on_jobs(report, noisy)
         return
     if rounds := [outlook.needed for outlook in noisy if outlook.needed]:
         yield f"- Measure more: `benchwarden run --rounds {max(rounds)}` would show it in {len(rounds):,} of them."
     yield "- For work that keeps one core busy, `benchwarden run --mode duet` cancels most of the noise."
 
 
-def _advice_on_jobs(survey: Survey, noisy: Sequence[Outlook]) -> Iterator[str]:
-    if survey.runs < _SHORT_HISTORY:
+def _advice_on_jobs(report: NoiseReport, noisy: Sequence[Outlook]) -> Iterator[str]:
+    if report.runs < _SHORT_HISTORY:
         yield f"- Let the history grow. The floors keep falling until it has about {_SHORT_HISTORY} runs."
     if helped := [outlook for outlook in noisy if outlook.needed and outlook.needed <= 3]:
         jobs = max(outlook.needed or 0 for outlook in helped)
         yield f"- Measure a pull request in {plural(jobs, 'job')}, which would show it in {len(helped):,} of them."
     causes = []
-    if (survey.machine_share or 0) > 0.5:
-        causes.append(f"The machine's speed makes {percent(survey.machine_share or 0)} of the variance.")
-    if len(survey.cpus) > 1:
-        causes.append(f"These jobs ran on {len(survey.cpus)} CPU models.")
+    if (report.machine_share or 0) > 0.5:
+        causes.append(f"The machine's speed makes {percent(report.machine_share or 0)} of the variance.")
+    if len(report.cpus) > 1:
+        causes.append(f"These jobs ran on {len(report.cpus)} CPU models.")
     yield " ".join(["- Measure base and head in one job, with `benchwarden run`.", *causes])
 
 
-def _thresholds(survey: Survey) -> Iterator[str]:
-    configured = [outlook for outlook in survey.outlooks if outlook.gates and outlook.min_change != Policy.min_change]
+def _thresholds(report: NoiseReport) -> Iterator[str]:
+    configured = [outlook for outlook in report.outlooks if outlook.gates and outlook.min_change != Policy.min_change]
     # A floor is always a little over the minimum change, since noise takes something off half of all estimates.
     if under := [
         outlook for outlook in configured if (outlook.floor or 0) > 1.5 * outlook.min_change and outlook.noise

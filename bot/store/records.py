@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal, TypeAlias
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 
 from bot.model import Better
 
@@ -12,7 +12,13 @@ Identity: TypeAlias = tuple[str, str, str]  # suite, name and metric
 Bounds: TypeAlias = tuple[float, float, float]  # estimate, low and high
 
 
-class Home(BaseModel):
+class Record(BaseModel):
+    """A field's alias is the name that it is stored under, which never changes."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+
+class Home(Record):
     """How to reach a repository when no webhook says so."""
 
     id: int
@@ -20,7 +26,7 @@ class Home(BaseModel):
     installation: int
 
 
-class Upload(BaseModel):
+class Upload(Record):
     """One artifact, once read. Its samples are stored under `id`, unless it has a `problem`."""
 
     id: str
@@ -34,7 +40,7 @@ class Upload(BaseModel):
     sound: bool = True  # its attempt succeeded, so it stays as evidence after a re-run
 
 
-class Batch(BaseModel):
+class Batch(Record):
     """What one workflow run uploaded, over all its attempts."""
 
     run: int
@@ -52,7 +58,7 @@ class Batch(BaseModel):
         return [upload for upload in self.uploads if not upload.problem]
 
 
-class Finding(BaseModel):
+class Finding(Record):
     """A benchmark that measured worse, and by how much."""
 
     suite: str
@@ -67,7 +73,7 @@ class Finding(BaseModel):
         return self.suite, self.name, self.metric
 
 
-class Consent(BaseModel):
+class Acceptance(Record):
     """One `/bench accept`."""
 
     id: str  # of the comment or the press of the button
@@ -77,7 +83,7 @@ class Consent(BaseModel):
     findings: list[Finding]
 
 
-class Options(BaseModel):
+class Options(Record):
     """What a `/bench rerun` asked for."""
 
     user: str
@@ -86,12 +92,12 @@ class Options(BaseModel):
     min_change: float | None = None
 
 
-class Review(BaseModel):
+class Review(Record):
     """A pull request, or an entry of a merge queue."""
 
     key: str
     comment: int | None = None
-    consents: list[Consent] = []
+    acceptances: list[Acceptance] = Field([], alias="consents")
     revoked: int = 0  # the id of the latest comment that revoked; ids rise with time
 
     # These belong to `head`, and start afresh with each push.
@@ -104,7 +110,7 @@ class Review(BaseModel):
     deadline: datetime | None = None  # after which the check waits for no workflow
 
 
-class Outcome(BaseModel):
+class Outcome(Record):
     conclusion: Conclusion
     title: str
     summary: str
@@ -112,13 +118,13 @@ class Outcome(BaseModel):
     buttons: list[str] = []
 
 
-class Check(BaseModel):
+class Check(Record):
     id: int | None = None  # None while we don't know whether GitHub made it
     conclusion: Conclusion | None = None  # None while it runs
     held: Outcome | None = None  # what it concludes with, if what it waits for never comes
 
 
-class Drop(Finding):
+class StoredAlert(Finding):
     """A benchmark that stayed worse on the default branch."""
 
     unit: str
@@ -127,7 +133,7 @@ class Drop(Finding):
     recovered: bool = False
 
 
-class Incident(BaseModel):
+class Incident(Record):
     """One step of the default branch."""
 
     id: str
@@ -136,23 +142,23 @@ class Incident(BaseModel):
     last_good: str
     confirmed: str
     unmeasured: int
-    drops: list[Drop]
+    alerts: list[StoredAlert] = Field(alias="drops")
     state: Literal["open", "recovered", "accepted"] = "open"
     pull: int | None = None
     issue: int | None = None
     issue_digest: str | None = None
 
 
-class Watch(BaseModel):
+class Branch(Record):
     """The default branch."""
 
-    branch: str = ""
+    name: str = Field("", alias="branch")
     line: list[str] = []  # first-parent commits, oldest first, measured or not
     announced: list[str] = []  # the latest commits that webhooks told of; older history raises no issue
     incidents: list[Incident] = []
 
 
-class FailedJob(BaseModel):
+class FailedJob(Record):
     id: str
     job: str  # as it was queued
     error: str

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 from bot.store import locks
 from bot.store.pages import Pages
-from bot.store.records import Batch, Check, Review, Upload, Watch
+from bot.store.records import Batch, Branch, Check, Review, Upload
 
 # Whatever is off the default branch's retained line expires by itself.
 RESULTS_KEPT = timedelta(days=30)
@@ -106,12 +106,12 @@ class RepositoryStore:
                 pipeline.unlink(key)
         await pipeline.execute()
 
-    async def watch(self) -> Watch:
+    async def branch(self) -> Branch:
         found = await self._redis.get(self._key("watch"))
-        return Watch.model_validate_json(found) if found else Watch()
+        return Branch.model_validate_json(found) if found else Branch()
 
-    async def save_watch(self, watch: Watch) -> None:
-        await self._redis.set(self._key("watch"), watch.model_dump_json())
+    async def save_branch(self, branch: Branch) -> None:
+        await self._redis.set(self._key("watch"), branch.model_dump_json())
 
     # Suites that were lately measured, other than by forks
 
@@ -129,13 +129,13 @@ class RepositoryStore:
 
     async def save_review(self, review: Review) -> None:
         await self._redis.set(self._key("review", review.key), review.model_dump_json(), ex=REVIEWS_KEPT)
-        if review.consents:
+        if review.acceptances:
             await self._add("consenting", [review.key], REVIEWS_KEPT)
 
     async def review_keys(self) -> list[str]:
         return await self._names("review")
 
-    async def consenting_reviews(self) -> list[Review]:
+    async def reviews_with_acceptances(self) -> list[Review]:
         return [await self.review(key) for key in sorted(await self._members("consenting"))]
 
     async def verdicts(self, review: str) -> bytes | None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.measure.process import Command, Runner, run_together
+from bot.measure.process import Command, Launcher, run_together
 from bot.model import InputError
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="adopts orphans and pins cores")
@@ -17,39 +17,39 @@ def shell(script):
 
 
 @pytest.fixture
-def runner(tmp_path):
-    with Runner(tmp_path, log=tmp_path / "log", timeout=60) as runner:
-        yield runner
+def launcher(tmp_path):
+    with Launcher(tmp_path, log=tmp_path / "log", timeout=60) as launcher:
+        yield launcher
 
 
 def is_alive(pid_file):
     return Path("/proc", pid_file.read_text().strip()).exists()
 
 
-def test_cpu_time_includes_children_and_leaves_out_sleep(runner):
-    usage = runner.run(shell(f"{BURN}; sleep 0.2"))
+def test_cpu_time_includes_children_and_leaves_out_sleep(launcher):
+    usage = launcher.run(shell(f"{BURN}; sleep 0.2"))
     assert usage.cpu >= 0.1
     assert usage.wall - usage.cpu > 0.15
 
 
-def test_cpu_time_includes_an_orphan(runner):
-    assert runner.run(shell(f"mkfifo done; ( ({BURN}; echo > done) & ); read -r _ < done")).cpu >= 0.1
+def test_cpu_time_includes_an_orphan(launcher):
+    assert launcher.run(shell(f"mkfifo done; ( ({BURN}; echo > done) & ); read -r _ < done")).cpu >= 0.1
 
 
-def test_peak_memory_is_the_commands_own(runner):
-    assert runner.run(shell(f"{sys.executable} -I -S -c 'b\"x\" * 60_000_000'")).memory > 60e6
-    assert runner.run(shell("true")).memory < 6e6  # not the last command's, nor that of the Python that started it
+def test_peak_memory_is_the_commands_own(launcher):
+    assert launcher.run(shell(f"{sys.executable} -I -S -c 'b\"x\" * 60_000_000'")).memory > 60e6
+    assert launcher.run(shell("true")).memory < 6e6  # not the last command's, nor that of the Python that started it
 
 
-def test_a_daemon_ends_with_its_command(runner, tmp_path):
-    runner.run(shell("setsid sleep 600 & echo $! > pid"))
+def test_a_daemon_ends_with_its_command(launcher, tmp_path):
+    launcher.run(shell("setsid sleep 600 & echo $! > pid"))
     assert not is_alive(tmp_path / "pid")
 
 
 def test_a_time_out_ends_even_a_command_that_ignores_sigterm(tmp_path):
-    with Runner(tmp_path, log=tmp_path / "log", timeout=0.5) as runner:
+    with Launcher(tmp_path, log=tmp_path / "log", timeout=0.5) as launcher:
         with pytest.raises(InputError, match=r"stopped after 0\.5 s.*--timeout"):
-            runner.run(shell("trap '' TERM; echo $$ > pid; exec sleep 600"))
+            launcher.run(shell("trap '' TERM; echo $$ > pid; exec sleep 600"))
         assert not is_alive(tmp_path / "pid")
 
 
@@ -62,18 +62,18 @@ def test_a_time_out_ends_even_a_command_that_ignores_sigterm(tmp_path):
         ("read -r line", "exit status 1"),  # stdin is empty, so a prompt can't hang
     ],
 )
-def test_a_failure_is_explained(runner, script, message):
+def test_a_failure_is_explained(launcher, script, message):
     with pytest.raises(InputError, match=message):
-        runner.run(shell(script))
+        launcher.run(shell(script))
 
 
-def test_a_duet_runs_both_at_once_on_one_core(runner, tmp_path):
+def test_a_duet_runs_both_at_once_on_one_core(launcher, tmp_path):
     os.mkfifo(tmp_path / "meeting")  # opens only when both are there
     cores = "grep Cpus_allowed_list /proc/self/status"
-    with Runner(tmp_path, log=tmp_path / "other", timeout=60) as other:
-        run_together([(runner, shell(f"{cores}; echo > meeting")), (other, shell(f"{cores}; read -r _ < meeting"))])
+    with Launcher(tmp_path, log=tmp_path / "other", timeout=60) as other:
+        run_together([(launcher, shell(f"{cores}; echo > meeting")), (other, shell(f"{cores}; read -r _ < meeting"))])
     for log in ("log", "other"):
         assert (tmp_path / log).read_text().split()[1] == str(max(os.sched_getaffinity(0)))
 
-    runner.run(shell(f"{sys.executable} -I -S -c 'import os; print(os.sched_getaffinity(0))'"))
+    launcher.run(shell(f"{sys.executable} -I -S -c 'import os; print(os.sched_getaffinity(0))'"))
     assert (tmp_path / "log").read_text().strip() == str(os.sched_getaffinity(0))

@@ -7,7 +7,7 @@ import numpy as np
 from cmarkgfm.cmark import Options
 
 from bot.analysis import Alert, Comparison, Range, Row, Side
-from bot.report.context import Baseline, Context, Step
+from bot.report.context import Baseline, Context, IncidentNote
 
 HEAD, BASE = "4f2a91c" + "0" * 33, "b71e0d3" + "0" * 33
 PULL = Context(HEAD, (Baseline(BASE, "main"),))
@@ -53,7 +53,7 @@ def alert(name="parse", change=(0.21, 0.12, 0.30), metric="time", unit="s", suit
 
 
 def step(*alerts, branch="main", unmeasured=0, **fields):
-    return Step(branch, alerts, HEAD, BASE, unmeasured, **fields)
+    return IncidentNote(branch, alerts, HEAD, BASE, unmeasured, **fields)
 
 
 class Rendered(HTMLParser):

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from bot.analysis import Modes
-from bot.report.context import Acceptance, Baseline, Context
+from bot.report.context import AcceptanceNote, Baseline, Context
 from bot.report.markdown import comment
 from tests.report.examples import BASE, PULL, Rendered, comparison, one_sided, quiet, row, side
 
@@ -54,7 +54,7 @@ def test_a_suspect_is_not_stated_as_a_fact():
 
 
 def test_an_acceptance_says_who_how_much_and_why():
-    acceptance = Acceptance("maintainer", "it now validates", frozenset({("", "parse", "time")}))
+    acceptance = AcceptanceNote("maintainer", "it now validates", frozenset({("", "parse", "time")}))
     top = above_the_fold(comment(comparison(row()), replace(PULL, acceptances=(acceptance,))))
     assert "`maintainer` accepted `parse` (21% slower): it now validates" in top
     assert "21% slower, *accepted*" in top

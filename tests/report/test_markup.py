@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from bot.analysis import Streak
 from bot.report import branch, markup
-from bot.report.context import Acceptance, Baseline, Context
+from bot.report.context import AcceptanceNote, Baseline, Context
 from bot.report.explanation import explain
 from bot.report.markdown import comment
 from tests.report.examples import BASE, HEAD, Rendered, alert, comparison, one_sided, row, step
@@ -33,7 +33,7 @@ def documents(text, count=1):
     rows = [row(name, **fields) for name in names]
     rows += [one_sided(name, "missing", error=text, suite=f"{text}2") for name in names]
     result = comparison(*rows, warnings=tuple(names))
-    acceptances = [Acceptance(text, text, frozenset({(text, name, text)})) for name in names]
+    acceptances = [AcceptanceNote(text, text, frozenset({(text, name, text)})) for name in names]
     baselines = [Baseline(BASE, name) for name in names]
     context = Context(HEAD, tuple(baselines), tuple(names), tuple(names), tuple(acceptances))
     slowdown = step(*(alert(name, metric=text, unit=text, suite=name) for name in names), branch=text)

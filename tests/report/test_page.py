@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from bot.analysis import Comparison, Streak, compare, trends
 from bot.model import Run
 from bot.report import overall, page
-from bot.report.context import Acceptance, Baseline, Context, Timeline
+from bot.report.context import AcceptanceNote, Baseline, Context, Timeline
 from tests.pages import COMMITS, MARKUP, every_kind, one_sided, report, repository, row, series, sha, side, step
 
 
@@ -56,7 +56,7 @@ def test_what_was_excused_or_could_not_be_seen_is_said():
         sha(2),
         (Baseline(sha(1), "main", approximate=True, distance=2),),
         problems=("One artifact has expired.",),
-        acceptances=(Acceptance("maintainer", "It validates now.", frozenset({("", "slow", "time")})),),
+        acceptances=(AcceptanceNote("maintainer", "It validates now.", frozenset({("", "slow", "time")})),),
     )
     rows = [*every_kind(), row("extra", "regressed", 0.5, gates=False)]
     text = words(report(rows, context, warnings=("A debug build.",)))
@@ -93,7 +93,7 @@ def test_the_policy_allows_the_pages_own_style_and_script_and_nothing_else(html)
 
 def test_every_string_stays_text():
     text = f"{MARKUP}\u202e\x00\ud800"
-    context = Context(text, (Baseline(text, text),), (text,), (text,), (Acceptance(text, text, frozenset()),))
+    context = Context(text, (Baseline(text, text),), (text,), (text,), (AcceptanceNote(text, text, frozenset()),))
     rows = [row(text, "regressed", 0.2, metric=text, unit=text, suite=text, reason=text, error=text), row("other")]
     tracked = [replace(series(text, [1, 1, 2, 2]), metric=text, unit=text, suite=text), series("other", [1] * 4)]
     alert = replace(step(text, 2), metric=text, unit=text, suite=text)

@@ -3,14 +3,14 @@ from dataclasses import replace
 import pytest
 
 from bot.report import figures, overall, wording
-from bot.report.context import Acceptance, Context
+from bot.report.context import AcceptanceNote, Context
 from tests.report.examples import comparison, from_zero, one_sided, quiet, row, side
 
 RATE = {"unit": "ops/s", "better": "higher"}
 SUSPECT = row("lex", "suspect", (0.09, -0.01, 0.2))
 IMPROVED = row("emit", "improved", (-0.2, -0.25, -0.15))
 FAILED = one_sided("link", "missing", error="It crashed.")
-ACCEPTED = Context(acceptances=(Acceptance("maintainer", "worth it", frozenset({("", "parse", "time")})),))
+ACCEPTED = Context(acceptances=(AcceptanceNote("maintainer", "worth it", frozenset({("", "parse", "time")})),))
 INCOMPLETE = Context(problems=("A run failed.",))
 FLOOR = "changes under about 11% could have been missed"
 

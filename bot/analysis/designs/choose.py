@@ -1,4 +1,4 @@
-"""One suite's benchmarks that both sides have, and the evidence that its design gives about them."""
+"""One suite's benchmarks that both sides have, and the estimate that its design gives about them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bot.analysis.designs import one_machine, separate_jobs
-from bot.analysis.estimate import COUNT_ALLOWANCE, JOB_ALLOWANCE, PROCESS_ALLOWANCE, Budget, Evidence, symmetric
+from bot.analysis.estimate import COUNT_ALLOWANCE, JOB_ALLOWANCE, PROCESS_ALLOWANCE, Budget, Estimate, symmetric
 from bot.analysis.history import cpu_models
 from bot.analysis.history.forecast import Forecast, forecast
 from bot.analysis.stats import nan_arrays, welch_bootstrap
@@ -42,17 +42,17 @@ class Suite:
         """How many benchmarks could fail the check by chance."""
         return int(np.sum([subject.gates for subject in self.subjects], where=~self.exact))
 
-    def evidence(self, budget: Budget) -> Evidence:
+    def estimate(self, budget: Budget) -> Estimate:
         reference = self.scale.forward(self.base.median)
         if self.sides.design == "paired":
-            evidence = self._paired(reference, budget)
+            estimate = self._paired(reference, budget)
         elif self.sides.design == "same-machine":
-            evidence = self._same_machine(reference, budget)
+            estimate = self._same_machine(reference, budget)
         else:
-            evidence = self._separate(budget)
+            estimate = self._separate(budget)
         nothing = np.zeros((4, len(reference)))
         exactly = symmetric(reference, self.scale.forward(self.head.median) - reference, nothing, nothing[0])
-        return evidence.where(~self.exact, exactly)
+        return estimate.where(~self.exact, exactly)
 
     def _repeats_exactly(self) -> Mask:
         """Counts and sizes that nothing has been seen to move but changes of code."""
@@ -74,32 +74,32 @@ class Suite:
     def _may_trim(self) -> Mask:
         return ~np.isin(np.arange(len(self.subjects)), list(self.modes))  # trimming would drop the rarer mode
 
-    def _paired(self, reference: Samples, budget: Budget) -> Evidence:
+    def _paired(self, reference: Samples, budget: Budget) -> Estimate:
         ratios = one_machine.trimmed_mean(
             self.scale.forward(self.after) - self.scale.forward(self.before), self._may_trim()
         )
-        evidence = one_machine.paired(reference, ratios, self.timed, budget, sequential=self.sides.sequential)
+        estimate = one_machine.paired(reference, ratios, self.timed, budget, sequential=self.sides.sequential)
         enough = ratios.size > 1
         if enough.all():
-            return evidence
+            return estimate
         # The first round is a look too, and one that rests on an allowance.
         cautious = JOB_ALLOWANCE if self.sides.sequential else PROCESS_ALLOWANCE
-        return evidence.where(enough, self._by_run(reference, cautious, budget))
+        return estimate.where(enough, self._by_run(reference, cautious, budget))
 
-    def _same_machine(self, reference: Samples, budget: Budget) -> Evidence:
+    def _same_machine(self, reference: Samples, budget: Budget) -> Estimate:
         if cpu_models.differ(self.sides.base, self.sides.head):
             return self._by_run(reference, JOB_ALLOWANCE, budget)
         before, after = ([_processes(runs) for runs in side] for side in self.measured)
         base, head = (one_machine.trimmed_means(side, self.scale, self._may_trim()) for side in (before, after))
         return self._unpaired(reference, base, head, PROCESS_ALLOWANCE, budget)
 
-    def _separate(self, budget: Budget) -> Evidence:
+    def _separate(self, budget: Budget) -> Estimate:
         if not self.has_history.any():
             return self._young(budget)
         heads = self.forecast()
         jobs = replace(separate_jobs.Jobs.of(heads), level=self.scale.forward(self.after))
-        evidence = separate_jobs.weigh(jobs, heads.merged(), budget)
-        return evidence if self.has_history.all() else evidence.where(self.has_history, self._young(budget))
+        estimate = separate_jobs.weigh(jobs, heads.merged(), budget)
+        return estimate if self.has_history.all() else estimate.where(self.has_history, self._young(budget))
 
     def forecast(self) -> Forecast:
         """One row for each of head's jobs."""
@@ -111,14 +111,14 @@ class Suite:
             return cpu_models.on_strange_model(heads, self.timed)
         return heads
 
-    def _young(self, budget: Budget) -> Evidence:
+    def _young(self, budget: Budget) -> Estimate:
         """Separate jobs with next to no history. What there is counts as more runs of base."""
         past, after = self.scale.forward(self.past), self.scale.forward(self.after)
         base, head = (one_machine.trimmed_mean(side, self._may_trim()) for side in (past, after))
-        evidence = self._unpaired(base.value, base, head, JOB_ALLOWANCE, budget)
-        return separate_jobs.with_base_run(evidence, nan_arrays.mean(past[len(self.history) :]) - base.value)
+        estimate = self._unpaired(base.value, base, head, JOB_ALLOWANCE, budget)
+        return separate_jobs.with_base_run(estimate, nan_arrays.mean(past[len(self.history) :]) - base.value)
 
-    def _by_run(self, reference: Samples, allowance: float, budget: Budget) -> Evidence:
+    def _by_run(self, reference: Samples, allowance: float, budget: Budget) -> Estimate:
         base, head = (
             one_machine.trimmed_mean(self.scale.forward(side), self._may_trim()) for side in (self.before, self.after)
         )
@@ -126,7 +126,7 @@ class Suite:
 
     def _unpaired(
         self, reference: Samples, base: one_machine.Mean, head: one_machine.Mean, allowance: float, budget: Budget
-    ) -> Evidence:
+    ) -> Estimate:
         allowances = np.array([COUNT_ALLOWANCE if subject.exact else allowance for subject in self.subjects])
         # Near zero, a trifle is many times a benchmark's size.
         allowances = np.where(self.scale.logarithmic, allowances, np.maximum(allowances, JOB_ALLOWANCE))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bot.analysis.estimate import FOUR_IN_FIVE, RANGE_TAIL, Budget, Evidence, chances, fading, suspicious, symmetric
+from bot.analysis.estimate import FOUR_IN_FIVE, RANGE_TAIL, Budget, Estimate, chances, fading, suspicious, symmetric
 from bot.analysis.stats import nan_arrays, student_t
 from bot.analysis.stats.log_scale import Scale
 from bot.analysis.stats.nan_arrays import Mask, Positions
@@ -54,7 +54,7 @@ def trimmed_means(columns: Sequence[Samples], scale: Scale, may_trim: Mask) -> M
     return Mean(*figures)
 
 
-def paired(reference: Samples, ratios: Mean, timed: Mask, budget: Budget, *, sequential: bool = False) -> Evidence:
+def paired(reference: Samples, ratios: Mean, timed: Mask, budget: Budget, *, sequential: bool = False) -> Estimate:
     df = ratios.df
     variance = ratios.variance + (0.02 / ratios.size) ** 2 * timed  # a coarse clock can make a few rounds agree exactly
     if not sequential:
@@ -68,7 +68,7 @@ def paired(reference: Samples, ratios: Mean, timed: Mask, budget: Budget, *, seq
 
 def unpaired(
     reference: Samples, base: Mean, head: Mean, guess: Samples, allowance: Samples, timed: Mask, budget: Budget
-) -> Evidence:
+) -> Estimate:
     """Welch's test. While there are few values, the `guess` of each shift's error and the `allowance` stand in."""
     measured = base.df + head.df
     # A side with a single value is taken to be as noisy as the other.

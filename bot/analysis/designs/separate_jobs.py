@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bot.analysis.estimate import FOUR_IN_FIVE, RANGE_TAIL, Budget, Evidence, suspicious
+from bot.analysis.estimate import FOUR_IN_FIVE, RANGE_TAIL, Budget, Estimate, suspicious
 from bot.analysis.history.forecast import TAILS, Forecast
 from bot.analysis.stats import nan_arrays, student_t
 from bot.analysis.stats.nan_arrays import Positions
@@ -31,45 +31,45 @@ class Jobs:
     plain_error: Samples
     error: Samples
     common: Samples
-    unrest: Samples
+    dispersion: Samples
 
     @classmethod
     def of(cls, rows: Forecast) -> "Jobs":
-        return cls(rows.level, rows.plain_error, rows.error, rows.common, rows.unrest)
+        return cls(rows.level, rows.plain_error, rows.error, rows.common, rows.dispersion)
 
 
-def weigh(jobs: Jobs, known: Forecast, budget: Budget) -> Evidence:
+def weigh(jobs: Jobs, known: Forecast, budget: Budget) -> Estimate:
     """Look at each benchmark twice: with the machine's speed taken out, and plainly, in case everything slowed."""
     size = np.maximum(nan_arrays.count(jobs.error), 1)
     shrink = np.sqrt(SHARED + (1 - SHARED) / size)
-    caution = np.where(size > 1, known.core, known.caution)
-    unrest = nan_arrays.median(jobs.unrest)
+    safe_noise = np.where(size > 1, known.core, known.safe_noise)
+    dispersion = nan_arrays.median(jobs.dispersion)
     machine = known.loading * nan_arrays.median(jobs.common)
-    margin, bar, suspect_bar = _reaches(caution * unrest * shrink, known.tails, size, budget)
-    # The next job will have its own unrest, and so its own bar; the fewer benchmarks, the more that varies.
+    margin, bar, suspect_bar = _reaches(safe_noise * dispersion * shrink, known.tails, size, budget)
+    # The next job will have its own dispersion, and so its own bar; the fewer benchmarks, the more that varies.
     varies = np.minimum(np.sqrt(budget.benchmark / budget.suite), 0.3) * (known.loading > 0)
-    slack = FOUR_IN_FIVE * np.hypot(known.noise * shrink * unrest, varies * bar)
+    power_margin = FOUR_IN_FIVE * np.hypot(known.noise * shrink * dispersion, varies * bar)
     rise, fall = known.loading * known.common_rise, known.loading * known.common_fall
     noise, level = np.hypot(known.noise, rise), nan_arrays.median(jobs.level)
 
     # A faster machine is no ground for blaming a benchmark that took no longer than before, nor the reverse.
     bars = np.maximum(bar, -machine), np.maximum(suspect_bar, -machine), np.maximum(bar, machine)
     shift = nan_arrays.median(jobs.error)
-    own = Evidence(level - shift, shift, margin, margin, *bars, slack, noise, machine)
+    own = Estimate(level - shift, shift, margin, margin, *bars, power_margin, noise, machine)
     own = _with_jobs(with_base_run(own, known.latest), jobs.error)
 
     chances = [RANGE_TAIL, budget.suite * WHOLE_SUITE, budget.suite]
     t_margin, t_bar, t_suspect = (t * shrink for t in student_t.critical(chances, TAILS))
-    wider = np.where(known.loading > 0, PLAIN, unrest)
-    margin, bar, suspect_bar = _reaches(caution * wider * shrink, known.tails, size, budget)
+    wider = np.where(known.loading > 0, PLAIN, dispersion)
+    margin, bar, suspect_bar = _reaches(safe_noise * wider * shrink, known.tails, size, budget)
     margin = np.hypot(margin, t_margin * rise)
     bars = (
         np.hypot(bar, t_bar * rise),
         np.hypot(suspect_bar, t_suspect * rise),
         np.hypot(bar, t_bar * fall),
     )
-    shift, slack = nan_arrays.median(jobs.plain_error), np.hypot(slack, FOUR_IN_FIVE * shrink * rise)
-    plain = Evidence(level - shift, shift, margin, margin, *bars, slack, noise, np.zeros_like(shift))
+    shift, power_margin = nan_arrays.median(jobs.plain_error), np.hypot(power_margin, FOUR_IN_FIVE * shrink * rise)
+    plain = Estimate(level - shift, shift, margin, margin, *bars, power_margin, noise, np.zeros_like(shift))
     plain = _with_jobs(with_base_run(plain, known.plain_latest), jobs.plain_error)
 
     worse = _alarm(plain) - _alarm(own)
@@ -77,8 +77,8 @@ def weigh(jobs: Jobs, known: Forecast, budget: Budget) -> Evidence:
     return plain.where((worse > 0) | (all_slower & (worse == 0)) | all_faster, own)
 
 
-def outlook(known: Forecast, jobs: int, budget: Budget) -> Evidence:
-    """The evidence that this many ordinary jobs would give, if they met their forecast."""
+def outlook(known: Forecast, jobs: int, budget: Budget) -> Estimate:
+    """The estimate that this many ordinary jobs would give, if they met their forecast."""
     nothing = np.zeros((jobs, len(known.level)))
     ordinary = Jobs(nothing + known.level - known.plain_error, nothing, nothing, nothing, nothing + 1)
     return weigh(ordinary, without_base_run(known), budget)
@@ -100,30 +100,30 @@ def _reaches(error: Samples, tails: Samples, size: Positions, budget: Budget) ->
     return margin, bar, np.minimum(suspect_bar, bar)
 
 
-def _alarm(evidence: Evidence) -> Positions:
-    return (evidence.shift > evidence.bar).astype(np.intp) + (evidence.shift > evidence.suspect_bar)
+def _alarm(estimate: Estimate) -> Positions:
+    return (estimate.shift > estimate.bar).astype(np.intp) + (estimate.shift > estimate.suspect_bar)
 
 
-def _with_jobs(evidence: Evidence, errors: Samples) -> Evidence:
+def _with_jobs(estimate: Estimate, errors: Samples) -> Estimate:
     """Let no verdict rest on one job of several. From five jobs on, the odd one out is passed over."""
     if len(errors) == 1:
-        return evidence
+        return estimate
     ordered, last = np.sort(errors, axis=0), np.maximum(nan_arrays.count(errors) - 1, 0)
     middle = nan_arrays.median(errors)
     down, up = middle - nan_arrays.ranked(ordered, last // 4), nan_arrays.ranked(ordered, last - last // 4) - middle
-    widened = replace(evidence, below=np.maximum(evidence.below, down), above=np.maximum(evidence.above, up))
+    widened = replace(estimate, below=np.maximum(estimate.below, down), above=np.maximum(estimate.above, up))
     return _raised(widened, down, up)
 
 
-def with_base_run(evidence: Evidence, latest: Samples) -> Evidence:
+def with_base_run(estimate: Estimate, latest: Samples) -> Estimate:
     """Blame nobody for a step that the base run, which is `latest` worse than the reference, has already taken.
 
     One run can't show whether it is a step or a spike. So go by the level nearer to head, with a range for both.
     """
-    step = np.where(np.abs(latest) > evidence.below, latest, 0)
-    moved = np.where(np.abs(evidence.shift - step) < np.abs(evidence.shift), step, 0)
-    below, above = evidence.below + np.maximum(step, 0), evidence.above - np.minimum(step, 0)
-    raised = _raised(replace(evidence, below=below, above=above), latest, -latest)
+    step = np.where(np.abs(latest) > estimate.below, latest, 0)
+    moved = np.where(np.abs(estimate.shift - step) < np.abs(estimate.shift), step, 0)
+    below, above = estimate.below + np.maximum(step, 0), estimate.above - np.minimum(step, 0)
+    raised = _raised(replace(estimate, below=below, above=above), latest, -latest)
     return replace(
         raised,
         reference=raised.reference + moved,
@@ -136,15 +136,15 @@ def with_base_run(evidence: Evidence, latest: Samples) -> Evidence:
     )
 
 
-def _raised(evidence: Evidence, down: Samples, up: Samples) -> Evidence:
+def _raised(estimate: Estimate, down: Samples, up: Samples) -> Estimate:
     """Most of each bar must be cleared even by a shift that is `down` lower, or for an improvement `up` higher."""
 
     def raised(bar: Samples, by: Samples) -> Samples:
         return np.maximum(bar, AGREEMENT * bar + by)
 
     return replace(
-        evidence,
-        bar=np.maximum(raised(evidence.bar, down), evidence.below),
-        suspect_bar=raised(evidence.suspect_bar, down),
-        better_bar=np.maximum(raised(evidence.better_bar, up), evidence.above),
+        estimate,
+        bar=np.maximum(raised(estimate.bar, down), estimate.below),
+        suspect_bar=raised(estimate.suspect_bar, down),
+        better_bar=np.maximum(raised(estimate.better_bar, up), estimate.above),
     )

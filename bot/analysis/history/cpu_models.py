@@ -40,7 +40,7 @@ def on_strange_model(known: Forecast, timed: nan_arrays.Mask) -> Forecast:
     own = np.where(known.loading > 0, PROCESS_ALLOWANCE, JOB_ALLOWANCE * timed)
     return replace(
         known,
-        caution=np.hypot(known.caution, own),
+        safe_noise=np.hypot(known.safe_noise, own),
         core=np.hypot(known.core, own),
         common_rise=np.maximum(known.common_rise, JOB_ALLOWANCE),
         common_fall=np.maximum(known.common_fall, JOB_ALLOWANCE),

@@ -7,7 +7,7 @@ import numpy as np
 
 from bot.analysis.estimate import COUNT_ALLOWANCE, JOB_ALLOWANCE, fading
 from bot.analysis.history import correlated
-from bot.analysis.history.machine_speed import Runner, runner_of
+from bot.analysis.history.machine_speed import MachineSpeed, machine_speed
 from bot.analysis.history.weights import Past
 from bot.analysis.stats import nan_arrays, student_t
 from bot.analysis.stats.log_scale import Scale
@@ -35,15 +35,15 @@ class Forecast:
     error: Samples  # the same, less what the other benchmarks put down to the machine
     latest: Samples  # how much worse the run before it is than the recent ones
     plain_latest: Samples  # the same with the machine left in
-    slowness: Samples  # see Runner
+    slowness: Samples  # see MachineSpeed
     loading: Samples
     common: Samples  # how much slower the machine seems than in the recent runs
     common_rise: Samples  # the standard deviation of `common`, judging by its rises
     common_fall: Samples
     noise: Samples  # the standard deviation of `error`
-    caution: Samples  # the same, but never less than is prudent
+    safe_noise: Samples  # the same, but never less than is prudent
     core: Samples  # the same without the spikes, which seldom hit two jobs
-    unrest: Samples  # how much noisier than usual the run's other benchmarks show it to be
+    dispersion: Samples  # how much noisier than usual the run's other benchmarks show it to be
     tails: Samples  # how much further out the suite's worst errors have been than the t distribution has them
 
     def _each(self, change: Callable[[Samples], Samples]) -> "Forecast":
@@ -73,11 +73,11 @@ def forecast(
     gates = np.array([subject.gates for subject in subjects])
 
     past = Past(np.minimum(np.arange(len(levels)), learned))
-    runner, runs = runner_of(levels, past, timed), past.count(levels)
+    machine, runs = machine_speed(levels, past, timed), past.count(levels)
     blocks = (slice(start, start + BLOCK) for start in range(0, len(subjects), BLOCK))
-    parts = [_against_recent(levels[:, block], runs[:, block], runner[block], past) for block in blocks]
+    parts = [_against_recent(levels[:, block], runs[:, block], machine[block], past) for block in blocks]
     error, latest, next_error, common, plain_move = np.concatenate(parts, axis=2)
-    plain_error = error + runner.loading * common
+    plain_error = error + machine.loading * common
     if ask_peers and timed.sum() > 1:
         error = error - correlated.explained(np.where(timed, error, np.nan), past.typical(error), learned) * timed
 
@@ -88,14 +88,14 @@ def forecast(
     young = np.where(exact, COUNT_ALLOWANCE, JOB_ALLOWANCE) * fading(runs)
     doubt = 1 + (6.5 / np.maximum(runs, 1)) ** 2  # a few runs easily look quieter than they are
     least = np.where(exact, LEAST_NOISE / 10, LEAST_NOISE)
-    caution = np.sqrt((doubt * noise) ** 2 + young**2 + least**2)
+    safe_noise = np.sqrt((doubt * noise) ** 2 + young**2 + least**2)
     calm = _noise(nan_arrays.clip(by_chance, CORE * usual), usual, settled)
     core = np.sqrt((doubt * calm) ** 2 + young**2 + 2 * least**2)  # slight drifts last, so more jobs don't remove them
     moving = timed & (noise > 0)
-    unrest = _unrest(np.where(moving, error / caution, np.nan))
-    unrest = np.hypot(unrest, 0.25 * np.fmax(runner.loading * common, 0) / caution)  # a slow machine is a busy one
-    on_record = gates & ~exact & (runs >= RECENT - 1)  # before that, the caution would make any error look small
-    tails = _tails(np.where(on_record, by_chance / (caution * unrest), np.nan), settled)
+    dispersion = _dispersion(np.where(moving, error / safe_noise, np.nan))
+    dispersion = np.hypot(dispersion, 0.25 * np.fmax(machine.loading * common, 0) / safe_noise)
+    on_record = gates & ~exact & (runs >= RECENT - 1)  # before that, the safe_noise would make any error look small
+    tails = _tails(np.where(on_record, by_chance / (safe_noise * dispersion), np.nan), settled)
     rise, fall = _common_noise(np.where(moving, common, np.nan), settled)
     return Forecast(
         level=levels,
@@ -104,29 +104,29 @@ def forecast(
         error=error,
         latest=latest,
         plain_latest=plain_error - plain_move,
-        slowness=runner.slowness,
-        loading=runner.loading,
+        slowness=machine.slowness,
+        loading=machine.loading,
         common=common,
         common_rise=np.broadcast_to(rise, levels.shape),
         common_fall=np.broadcast_to(fall, levels.shape),
         noise=noise,
-        caution=caution,
+        safe_noise=safe_noise,
         core=core,
-        unrest=unrest,
+        dispersion=dispersion,
         tails=np.broadcast_to(tails, levels.shape),
     )
 
 
-def _against_recent(levels: Samples, runs: Positions, runner: Runner, past: Past) -> Samples:
+def _against_recent(levels: Samples, runs: Positions, machine: MachineSpeed, past: Past) -> Samples:
     """Five tables: `error`, `latest`, the next run against the latest, `common`, and this run against the latest."""
     width = levels.shape[1]
     present, rows = nan_arrays.packed(levels)
     padding = np.full((RECENT, width), np.nan)
     lags = np.arange(RECENT)[:, None, None]
     recent = (runs + RECENT - 1 - lags) * width + np.arange(width)  # cells, the latest run first
-    slower = runner.slowness - np.vstack([padding, nan_arrays.ranked(runner.slowness, rows)]).take(recent)
+    slower = machine.slowness - np.vstack([padding, nan_arrays.ranked(machine.slowness, rows)]).take(recent)
     moves = levels - np.vstack([padding, present]).take(recent)
-    errors = moves - runner.loading * slower
+    errors = moves - machine.loading * slower
 
     error, of_last_three = nan_arrays.median(errors), nan_arrays.median(errors[:3])
     usual = past.typical(error)
@@ -150,7 +150,7 @@ def _noise(errors: Samples, usual: Samples, past: Past) -> Samples:
     return 1.2 * np.sqrt(past.mean(sizes**2, 0, 1e-9))  # each error was the smaller of two
 
 
-def _unrest(scores: Samples) -> Samples:
+def _dispersion(scores: Samples) -> Samples:
     usual = 0.65  # the mean size of a score
     # A large score is likelier a real change, which must not hide the others.
     sizes = np.where(np.abs(scores) > 3, 1, np.minimum(np.abs(scores), 2.5) / usual)

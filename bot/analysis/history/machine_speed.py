@@ -14,29 +14,29 @@ OUTLIER = 6  # typical sizes; beyond this a benchmark has moved for reasons of i
 
 
 @dataclass(frozen=True)
-class Runner:
+class MachineSpeed:
     """One value for each run and benchmark."""
 
     slowness: Samples  # only its differences between runs mean anything
     loading: Samples  # how strongly the benchmark follows it
 
-    def __getitem__(self, columns: slice) -> "Runner":
-        return Runner(self.slowness[:, columns], self.loading[:, columns])
+    def __getitem__(self, columns: slice) -> "MachineSpeed":
+        return MachineSpeed(self.slowness[:, columns], self.loading[:, columns])
 
 
-def runner_of(levels: Samples, past: Past, timed: Mask) -> Runner:
+def machine_speed(levels: Samples, past: Past, timed: Mask) -> MachineSpeed:
     previous = np.maximum(past.known - 1, 0)
     moves = np.where(timed & (past.known > 0)[:, None], levels - levels[previous], np.nan)
     # A count that no tool marked as one never moves, and says nothing about the machine.
     moves[past.mean(np.sign(np.abs(moves)), 0.5, 1) < 0.15] = np.nan
     enough = nan_arrays.count(moves.T)[:, None] >= FEWEST
     if not enough.any():
-        return Runner(np.zeros_like(levels), np.zeros_like(levels))
+        return MachineSpeed(np.zeros_like(levels), np.zeros_like(levels))
     usual = past.typical(moves)
     common = np.where(enough, nan_arrays.median_of_others(moves), 0)
     common = np.where(enough, _sharpened(common, _loading(moves, common, usual, past), moves, past), 0)
     slowness = np.cumsum(common, axis=0)[previous] + common
-    return Runner(slowness, _loading(moves, common, usual, past) * timed)
+    return MachineSpeed(slowness, _loading(moves, common, usual, past) * timed)
 
 
 def _loading(moves: Samples, common: Samples, usual: Samples, past: Past) -> Samples:

@@ -8,13 +8,13 @@ from datetime import datetime
 from bot.github import Pull
 from bot.jobs.commands import parse
 from bot.jobs.pull_request import conclude, head_runs, remeasure, review
-from bot.jobs.pull_request.review import Standing
+from bot.jobs.pull_request.review import CurrentReview
 from bot.jobs.runtime.work import Work
 from bot.model import InputError
 from bot.report.markup import prose
-from bot.store.records import Consent, Finding, Options
+from bot.store.records import Acceptance, Finding, Options
 
-MAX_CONSENTS = 20
+MAX_ACCEPTANCES = 20
 _REF = re.compile(r"(?!\.|.*\.\.)[^\s`]{1,200}")
 
 
@@ -40,14 +40,14 @@ class Request:
         return review.pull_key(self.pull.number)
 
 
-async def _standing(work: Work, request: Request) -> Standing:
-    standing = await review.catch_up(work, await work.store.review(request.key), request.pull)
-    if standing is None:
+async def _current(work: Work, request: Request) -> CurrentReview:
+    current = await review.catch_up(work, await work.store.review(request.key), request.pull)
+    if current is None:
         raise InputError(
             "The latest commit has no benchmark results, or they have expired. "
             "The report will follow when its workflow finishes, or after another push."
         )
-    return standing
+    return current
 
 
 async def _rerun(work: Work, request: Request, argument: str) -> str:
@@ -56,23 +56,23 @@ async def _rerun(work: Work, request: Request, argument: str) -> str:
     if base and not commit:
         raise InputError("That base is no branch, tag or commit of this repository.")
     work.afresh = True
-    standing = await _standing(work, request)
+    current = await _current(work, request)
     if argument:
         base_sha = commit.sha if commit else None
-        standing.review.options = Options(user=request.origin.user, base=base, base_sha=base_sha, min_change=min_change)
+        current.review.options = Options(user=request.origin.user, base=base, base_sha=base_sha, min_change=min_change)
     elif request.can_write:
-        standing.review.options = None
-    await review.publish(work, standing)
+        current.review.options = None
+    await review.publish(work, current)
     return ""
 
 
 async def _confirm(work: Work, request: Request, argument: str) -> str:
-    standing = await _standing(work, request)
-    if remeasure.awaited(standing.review):
+    current = await _current(work, request)
+    if remeasure.awaited(current.review):
         return "It is being measured again already. The report will be updated when that ends."
-    batches = head_runs.counted(standing.review)
-    refusals = await remeasure.measure_again(work, standing.review, [b for b in batches if b.results] or batches)
-    await review.publish(work, standing)
+    batches = head_runs.counted(current.review)
+    refusals = await remeasure.measure_again(work, current.review, [b for b in batches if b.results] or batches)
+    await review.publish(work, current)
     return "\n\n".join(map(prose, refusals))
 
 
@@ -83,12 +83,14 @@ async def _accept(work: Work, request: Request, argument: str) -> str:
         return ""
     if origin.written and stored.since and origin.written < stored.since:
         raise InputError("A newer push was measured after that comment was written. Read its report, and accept again.")
-    consent_id = f"{origin.id} {argument[:100]}"
-    if not any(consent.id == consent_id for consent in stored.consents):
+    acceptance_id = f"{origin.id} {argument[:100]}"
+    if not any(acceptance.id == acceptance_id for acceptance in stored.acceptances):
         verdicts = await work.store.verdicts(request.key)
         findings, reason = await work.compute(_chosen, argument[:1000], stored.findings, verdicts)
-        consent = Consent(id=consent_id, comment=origin.comment, user=origin.user, reason=reason, findings=findings)
-        stored.consents = [*stored.consents, consent][-MAX_CONSENTS:]
+        acceptance = Acceptance(
+            id=acceptance_id, comment=origin.comment, user=origin.user, reason=reason, findings=findings
+        )
+        stored.acceptances = [*stored.acceptances, acceptance][-MAX_ACCEPTANCES:]
         await work.store.save_review(stored)
     return await _republish(work, request, "Accepted. It will apply once the latest commit has been measured.")
 
@@ -111,8 +113,8 @@ def _chosen(argument: str, findings: Sequence[Finding], verdicts: bytes | None) 
 
 async def _revoke(work: Work, request: Request, argument: str) -> str:
     stored, comment = await work.store.review(request.key), request.origin.comment or 0
-    had_some = bool(stored.consents)
-    stored.consents = [consent for consent in stored.consents if (consent.comment or 0) > comment]
+    had_some = bool(stored.acceptances)
+    stored.acceptances = [acceptance for acceptance in stored.acceptances if (acceptance.comment or 0) > comment]
     stored.revoked = max(stored.revoked, comment)
     await work.store.save_review(stored)
     reply = await _republish(work, request, "Revoked. It will apply once the latest commit has been measured.")
@@ -120,16 +122,16 @@ async def _revoke(work: Work, request: Request, argument: str) -> str:
 
 
 async def _republish(work: Work, request: Request, if_unmeasured: str) -> str:
-    standing = await review.catch_up(work, await work.store.review(request.key), request.pull)
-    if standing is None:
+    current = await review.catch_up(work, await work.store.review(request.key), request.pull)
+    if current is None:
         return if_unmeasured
-    await review.publish(work, standing)
+    await review.publish(work, current)
     return ""
 
 
 async def _explain(work: Work, request: Request, argument: str) -> str:
-    case = await review.case_of(work, await _standing(work, request))
-    return await work.compute(conclude.explain, case, parse.unquoted(argument[:1000]) or "*")
+    given = await review.input_of(work, await _current(work, request))
+    return await work.compute(conclude.explain, given, parse.unquoted(argument[:1000]) or "*")
 
 
 ACTIONS: dict[str, Callable[[Work, Request, str], Awaitable[str]]] = {

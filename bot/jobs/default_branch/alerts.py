@@ -14,53 +14,53 @@ from bot.jobs.results.suite_names import realigned, shard_homes, workflow_of
 from bot.model import Run
 from bot.report import page
 from bot.report.context import Timeline
-from bot.store.records import Drop, Identity, Incident
+from bot.store.records import Identity, Incident, StoredAlert
 
 
 @dataclass(frozen=True)
-class Sighting:
+class LocatedAlert:
     """An alert, with commits in place of positions."""
 
-    drop: Drop
+    alert: StoredAlert
     last_good: str
     first: str
     confirmed: str
 
 
 @dataclass(frozen=True)
-class Survey:
-    sightings: list[Sighting]
+class Tracking:
+    located: list[LocatedAlert]
     streaks: list[Streak]  # of the suites that the newest commit measured
     recovered: set[tuple[str, Identity]]  # by incident id
     retired: set[Identity]  # of the benchmarks above, those now ignored or no longer measured
     runs: int
 
 
-def survey(past: Sequence[Measured], policy: Policy, incidents: Sequence[Incident], news: Collection[str]) -> Survey:
-    """`past` is newest first. Only steps whose streak holds a commit of `news` are sighted."""
+def track(past: Sequence[Measured], policy: Policy, incidents: Sequence[Incident], news: Collection[str]) -> Tracking:
+    """`past` is newest first. Only steps whose streak holds a commit of `news` are alerted."""
     timelines = _timelines(past, policy)
     found = {(t.suite, s.name, s.metric): (s, t.commits) for t in timelines for s in t.trend.series}
-    sightings = []
+    located = []
     for timeline in timelines:
         for alert in timeline.trend.alerts:
             if any(commit in news for commit in timeline.commits[alert.first : alert.confirmed + 1]):
                 series, commits = found[timeline.suite, alert.name, alert.metric]
-                sightings.append(_sighting(alert, timeline.suite, series, commits, policy.streak))
+                located.append(_located(alert, timeline.suite, series, commits, policy.streak))
     recovered = {
-        (incident.id, drop.identity)
+        (incident.id, alert.identity)
         for incident in incidents
-        for drop in incident.drops
+        for alert in incident.alerts
         if incident.state == "open"
-        and drop.identity in found
-        and _is_back(drop, incident.first, *found[drop.identity], policy.streak)
+        and alert.identity in found
+        and _is_back(alert, incident.first, *found[alert.identity], policy.streak)
     }
-    watched = {drop.identity for incident in incidents if incident.state == "open" for drop in incident.drops}
-    watched |= {sighting.drop.identity for sighting in sightings}
+    watched = {alert.identity for incident in incidents if incident.state == "open" for alert in incident.alerts}
+    watched |= {each.alert.identity for each in located}
     retired = {
         each for each in watched if each not in found or _has_stopped(*found[each], each[0], past, policy.streak)
     }
     streaks = [streak for t in timelines if t.commits[-1] == past[0].commit for streak in t.trend.streaks]
-    return Survey(sightings, streaks, recovered, retired, max((len(t.commits) for t in timelines), default=0))
+    return Tracking(located, streaks, recovered, retired, max((len(t.commits) for t in timelines), default=0))
 
 
 def draw(past: Sequence[Measured], policy: Policy, name: str, branch: str, commit_url: str) -> bytes:
@@ -68,10 +68,12 @@ def draw(past: Sequence[Measured], policy: Policy, name: str, branch: str, commi
     return gzip.compress(html.encode(), 6)
 
 
-def alert_of(drop: Drop) -> Alert:
+def alert_of(alert: StoredAlert) -> Alert:
     """Without positions, which mean nothing once the history has moved on."""
-    change = Range(*drop.change) if drop.change else None
-    return Alert(drop.name, drop.metric, drop.unit, drop.better, 0, 0, drop.before, drop.after, change, drop.suite)
+    change = Range(*alert.change) if alert.change else None
+    return Alert(
+        alert.name, alert.metric, alert.unit, alert.better, 0, 0, alert.before, alert.after, change, alert.suite
+    )
 
 
 def _timelines(past: Sequence[Measured], policy: Policy) -> list[Timeline]:
@@ -87,9 +89,9 @@ def _timelines(past: Sequence[Measured], policy: Policy) -> list[Timeline]:
     return [Timeline(suite, tuple(commits[suite]), trend) for suite, trend in trends(runs, policy).items()]
 
 
-def _sighting(alert: Alert, suite: str, series: Series, commits: Sequence[str], streak: int) -> Sighting:
+def _located(alert: Alert, suite: str, series: Series, commits: Sequence[str], streak: int) -> LocatedAlert:
     difference = alert.after - alert.before
-    drop = Drop(
+    stored = StoredAlert(
         suite=suite,
         name=alert.name,
         metric=alert.metric,
@@ -100,9 +102,9 @@ def _sighting(alert: Alert, suite: str, series: Series, commits: Sequence[str], 
         before=alert.before,
         after=alert.after,
     )
-    drop.recovered = _is_back(drop, commits[alert.first], series, commits, streak)
+    stored.recovered = _is_back(stored, commits[alert.first], series, commits, streak)
     last_good = np.flatnonzero(~np.isnan(series.values[: alert.first]))[-1]
-    return Sighting(drop, commits[last_good], commits[alert.first], commits[alert.confirmed])
+    return LocatedAlert(stored, commits[last_good], commits[alert.first], commits[alert.confirmed])
 
 
 def _has_stopped(series: Series, commits: Sequence[str], suite: str, past: Sequence[Measured], streak: int) -> bool:
@@ -113,6 +115,6 @@ def _has_stopped(series: Series, commits: Sequence[str], suite: str, past: Seque
     )
 
 
-def _is_back(drop: Drop, first: str, series: Series, commits: Sequence[str], streak: int) -> bool:
+def _is_back(alert: StoredAlert, first: str, series: Series, commits: Sequence[str], streak: int) -> bool:
     since = series.values[commits.index(first) if first in commits else 0 :]
-    return has_recovered(alert_of(drop), since[~np.isnan(since)].tolist(), streak)
+    return has_recovered(alert_of(alert), since[~np.isnan(since)].tolist(), streak)

@@ -4,7 +4,7 @@ import hashlib
 from datetime import timedelta
 
 from bot.github import GitHubError
-from bot.jobs.default_branch.incidents import step_of
+from bot.jobs.default_branch.incidents import note_of
 from bot.jobs.runtime.work import Work
 from bot.report import branch
 from bot.store.records import Incident
@@ -13,7 +13,7 @@ OFF = (403, 404, 410)  # issues are disabled, or the App may not write them
 
 
 async def keep_current(work: Work, incident: Incident, branch_name: str, page_url: str | None) -> None:
-    recovered = all(drop.recovered for drop in incident.drops)
+    recovered = all(alert.recovered for alert in incident.alerts)
     if incident.issue and not await work.github.issue_is_open(incident.issue):
         incident.state = "recovered" if recovered else "accepted"  # a person closed it, so the new level stands
         return
@@ -37,11 +37,11 @@ async def _pull_of(work: Work, incident: Incident) -> int | None:
 
 
 async def _write(work: Work, incident: Incident, branch_name: str, page_url: str | None, *, close: bool) -> None:
-    if not incident.drops:  # they are ignored or no longer measured, so the text stays as it last was
+    if not incident.alerts:  # they are ignored or no longer measured, so the text stays as it last was
         if incident.issue:
             await work.github.edit_issue(incident.issue, state="closed", state_reason="not_planned")
         return
-    step = step_of(incident, branch_name, page_url)
+    step = note_of(incident, branch_name, page_url)
     marker = f"<!-- benchwarden: {incident.id} -->"
     title, body = branch.issue_title(step), f"{marker}\n{branch.issue_body(step)}"
     digest = hashlib.sha256((title + body).encode()).hexdigest()

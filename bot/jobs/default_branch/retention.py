@@ -5,24 +5,24 @@ from collections.abc import Collection, Mapping, Sequence
 
 from bot.jobs.results import ancestry
 from bot.jobs.runtime.work import Work
-from bot.store.records import Batch, Watch
+from bot.store.records import Batch, Branch
 
 PER_COMMIT = 5  # runs of one workflow; a nightly schedule can measure the same commit for months
 MOST = 1000  # the largest `history` that a config may set
 
 
-async def trace(work: Work, wanted: Collection[str], *, pages: int = 10) -> tuple[Watch, dict[str, list[Batch]]]:
+async def trace(work: Work, wanted: Collection[str], *, pages: int = 10) -> tuple[Branch, dict[str, list[Batch]]]:
     """Follow the branch to its tip and back to the `wanted` commits, and drop what is too old.
 
     Returns the measured commits too, oldest first. The caller holds the branch's lock.
     """
-    watch = await work.store.watch()
+    branch = await work.store.branch()
     # Asked afresh: the branch may have been renamed since the webhook.
     work.repository = await work.github.repository()
-    watch.branch = work.repository.default_branch
-    commits = await ancestry.ancestors(work.github, watch.branch, watch.line, pages=pages if watch.line else 1)
+    branch.name = work.repository.default_branch
+    commits = await ancestry.ancestors(work.github, branch.name, branch.line, pages=pages if branch.line else 1)
     commits = await ancestry.extended(work.github, commits, wanted, pages=pages)
-    orphaned = await work.store.batches(list(set(watch.line) - set(commits)))
+    orphaned = await work.store.batches(list(set(branch.line) - set(commits)))
     measured = await work.store.batches(commits)
 
     history = (await work.config()).history
@@ -36,9 +36,9 @@ async def trace(work: Work, wanted: Collection[str], *, pages: int = 10) -> tupl
     )
     oldest = next(iter(kept), None)
     too_old = oldest is not None and next(iter(measured)) != oldest
-    watch.line = commits[commits.index(oldest) :] if oldest and too_old else commits[-ancestry.MAX_COMMITS :]
-    await work.store.save_watch(watch)
-    return watch, kept
+    branch.line = commits[commits.index(oldest) :] if oldest and too_old else commits[-ancestry.MAX_COMMITS :]
+    await work.store.save_branch(branch)
+    return branch, kept
 
 
 def _within(measured: Mapping[str, Sequence[Batch]], commits: Sequence[str], history: int) -> dict[str, list[Batch]]:

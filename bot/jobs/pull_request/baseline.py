@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from bot.github import Pull, WorkflowRun
 from bot.jobs.results import ancestry
 from bot.jobs.results.collect import BRANCH_EVENTS, collect_baseline, is_benchmark_workflow, is_branch_run
-from bot.jobs.results.load import Blobs, Evidence, load_past
+from bot.jobs.results.load import Blobs, StoredSides, load_past
 from bot.jobs.results.suite_names import counterparts, family_of, workflow_of
 from bot.jobs.runtime.work import Work
 from bot.store.records import Batch, Review, Upload
@@ -22,19 +22,19 @@ class Base:
 
 
 @dataclass
-class Grounds:
-    evidence: list[Evidence] = field(default_factory=list)
+class Gathered:
+    sides: list[StoredSides] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
-async def gather(work: Work, review: Review, batches: Sequence[Batch], pull: Pull | None, branch: str) -> Grounds:
+async def gather(work: Work, review: Review, batches: Sequence[Batch], pull: Pull | None, branch: str) -> Gathered:
     """Load head's results, with the base's and the history for each. Without `pull`, head is in a merge queue."""
-    grounds = Grounds()
+    gathered = Gathered()
     by_base: dict[Base | None, list[Upload]] = {}
     for batch in filter(lambda batch: batch.results, batches):
         if batch.event == "pull_request_target" and not await _measured_the_pull(work, batch):
-            grounds.problems.append(
+            gathered.problems.append(
                 f"The workflow `{batch.workflow}` runs on `pull_request_target`, and nothing shows that it measured "
                 "this pull request. Use `pull_request`, or write `git rev-parse HEAD` to `commit.txt` in the artifact."
             )
@@ -49,10 +49,10 @@ async def gather(work: Work, review: Review, batches: Sequence[Batch], pull: Pul
     for base, uploads in by_base.items():
         head = await _load_head(work, uploads)
         if base and head:
-            grounds.evidence.append(await _with_past(work, review, head, base, branch, grounds.notes))
+            gathered.sides.append(await _with_past(work, review, head, base, branch, gathered.notes))
         elif head:
-            grounds.evidence.append(Evidence(head, branch))
-    return grounds
+            gathered.sides.append(StoredSides(head, branch))
+    return gathered
 
 
 async def _load_head(work: Work, uploads: Sequence[Upload]) -> Blobs:
@@ -103,11 +103,11 @@ async def _likely_tip(work: Work, pull: Pull, batch: Batch) -> str:
 
 async def _ancestors(work: Work, sha: str) -> list[str]:
     """Nearest first, starting with `sha`."""
-    known = (await work.store.watch()).line
+    known = (await work.store.branch()).line
     return (await ancestry.ancestors(work.github, sha, known, pages=5 if known else 1))[::-1]
 
 
-async def _with_past(work: Work, review: Review, head: Blobs, base: Base, branch: str, notes: list[str]) -> Evidence:
+async def _with_past(work: Work, review: Review, head: Blobs, base: Base, branch: str, notes: list[str]) -> StoredSides:
     commits = await _ancestors(work, base.sha)
     distances = {sha: distance for distance, sha in enumerate(commits)}
     measured = await work.store.batches(commits)
@@ -124,7 +124,7 @@ async def _with_past(work: Work, review: Review, head: Blobs, base: Base, branch
     past = await load_past(
         work.store, measured, wanted=lambda suite: workflow_of(suite) in workflows, runs=HISTORY, samples=True
     )
-    return Evidence(
+    return StoredSides(
         head, branch, names, base.sha, base.approximate, past, {m.commit: distances[m.commit] for m in past}
     )
 

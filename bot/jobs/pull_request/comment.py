@@ -2,23 +2,23 @@
 
 from bot.github import GitHubError, NotFound
 from bot.jobs.pull_request import remeasure
-from bot.jobs.pull_request.conclude import Judgement
+from bot.jobs.pull_request.conclude import Report
 from bot.jobs.runtime.work import Work
 from bot.store.records import Review
 
 MARKER = "<!-- benchwarden -->"
 
 
-async def publish(work: Work, review: Review, number: int, verdict: Judgement) -> str:
+async def publish(work: Work, review: Review, number: int, report: Report) -> str:
     """Returns a footnote for the check if GitHub refused, as it does on a locked pull request."""
     when = (await work.config()).comment
     if when == "never":
         return ""
-    worth_one = verdict.changed and not remeasure.awaited(review)
+    worth_one = report.changed and not remeasure.awaited(review)
     if when == "always":
         worth_one = any(batch.uploads for batch in review.batches.values())
     try:
-        await _write(work, review, number, f"{MARKER}\n{verdict.summary}", create=worth_one)
+        await _write(work, review, number, f"{MARKER}\n{report.summary}", create=worth_one)
     except GitHubError as error:
         if error.status != 403:
             raise

@@ -8,26 +8,26 @@ from dataclasses import dataclass, replace
 from bot.analysis import Comparison, Policy, Row, compare_suites
 from bot.jobs.acceptances import bounds, covered
 from bot.jobs.commands.parse import names
-from bot.jobs.results.load import Evidence
+from bot.jobs.results.load import StoredSides
 from bot.jobs.results.read import one_run
 from bot.jobs.results.suite_names import realigned, shard_homes
 from bot.model import Run, Sides
 from bot.report import explanation, markdown, overall, page, wording
-from bot.report.context import Acceptance, Baseline, Context
+from bot.report.context import AcceptanceNote, Baseline, Context
 from bot.store import codec
-from bot.store.records import Conclusion, Consent, Finding
+from bot.store.records import Acceptance, Conclusion, Finding
 
 
 @dataclass(frozen=True)
-class Case:
-    evidence: Sequence[Evidence]
+class ReportInput:
+    sides: Sequence[StoredSides]
     policy: Policy
-    consents: Sequence[Consent]
+    acceptances: Sequence[Acceptance]
     context: Context
 
 
 @dataclass(frozen=True)
-class Judgement:
+class Report:
     conclusion: Conclusion
     title: str
     summary: str
@@ -37,8 +37,8 @@ class Judgement:
     verdicts: bytes
 
 
-def judge(case: Case) -> Judgement:
-    comparison, context = _analyse(case)
+def judge(given: ReportInput) -> Report:
+    comparison, context = _analyse(given)
     excused = wording.accepted(context)
     open_rows = [row for row in comparison.rows if _is_worse(row) and wording.identity(row) not in excused]
     compared = any(row.base and row.head for row in comparison.rows)
@@ -47,9 +47,9 @@ def judge(case: Case) -> Judgement:
         conclusion = "failure"
     elif open_rows or context.problems or not compared or any(row.error for row in comparison.rows):
         conclusion = "neutral"
-    own_name = {theirs: ours for each in case.evidence for ours, theirs in each.names.items()}
+    own_name = {theirs: ours for each in given.sides for ours, theirs in each.names.items()}
     verdicts = [(own_name.get(row.suite, row.suite), row.name, row.metric, row.verdict) for row in comparison.rows]
-    return Judgement(
+    return Report(
         conclusion,
         overall.headline(comparison, context),
         markdown.comment(comparison, context),
@@ -65,12 +65,12 @@ def read_verdicts(blob: bytes | None) -> list[tuple[str, str, str, str]]:
     return [tuple(each) for each in json.loads(gzip.decompress(blob))] if blob else []
 
 
-def draw(case: Case, title: str) -> bytes:
-    return gzip.compress(page.report_page(*_analyse(case), title=title).encode(), 6)
+def draw(given: ReportInput, title: str) -> bytes:
+    return gzip.compress(page.report_page(*_analyse(given), title=title).encode(), 6)
 
 
-def explain(case: Case, pattern: str) -> str:
-    comparison, _ = _analyse(case)
+def explain(given: ReportInput, pattern: str) -> str:
+    comparison, _ = _analyse(given)
     rows = [row for row in comparison.rows if names(pattern, wording.identity(row))]
     rows = rows or [row for row in comparison.rows if pattern.casefold() in row.name.casefold()]
     return explanation.explain(rows, comparison)
@@ -94,32 +94,32 @@ def _findings(comparison: Comparison) -> list[Finding]:
     ]
 
 
-def _analyse(case: Case) -> tuple[Comparison, Context]:
+def _analyse(given: ReportInput) -> tuple[Comparison, Context]:
     suites: dict[str, Sides] = {}
     baselines: list[Baseline] = []
-    problems = list(case.context.problems)
-    for evidence in case.evidence:
-        found = _sides(evidence)
+    problems = list(given.context.problems)
+    for stored in given.sides:
+        found = _sides(stored)
         suites |= {suite: sides for suite, (sides, _) in found.items() if sides.head or suite not in suites}
         baselines += [baseline for _, baseline in found.values() if baseline]
         if lacking := [suite for suite, (sides, _) in found.items() if not sides.base]:
-            problems.append(_no_baseline(lacking, evidence.branch))
-    comparison = compare_suites(suites, case.policy) if suites else Comparison("separate", (), policy=case.policy)
+            problems.append(_no_baseline(lacking, stored.branch))
+    comparison = compare_suites(suites, given.policy) if suites else Comparison("separate", (), policy=given.policy)
 
-    covering = covered(case.consents, _findings(comparison), case.policy.min_change)
+    covering = covered(given.acceptances, _findings(comparison), given.policy.min_change)
     acceptances = [
-        Acceptance(consent.user, consent.reason, rows)
-        for consent in case.consents
-        if (rows := frozenset(row for row, by in covering.items() if by is consent))
+        AcceptanceNote(acceptance.user, acceptance.reason, rows)
+        for acceptance in given.acceptances
+        if (rows := frozenset(row for row, by in covering.items() if by is acceptance))
     ]
-    ever_accepted = {finding.identity for consent in case.consents for finding in consent.findings}
+    ever_accepted = {finding.identity for acceptance in given.acceptances for finding in acceptance.findings}
     outgrown = any(each.identity in ever_accepted and each.identity not in covering for each in _findings(comparison))
     notes = ["A regression has grown clearly beyond what was accepted, so it counts again."] if outgrown else []
     return comparison, replace(
-        case.context,
+        given.context,
         baselines=tuple(dict.fromkeys(baselines)),
         problems=tuple(problems),
-        notes=(*notes, *case.context.notes),
+        notes=(*notes, *given.context.notes),
         acceptances=tuple(acceptances),
     )
 
@@ -129,38 +129,37 @@ def _no_baseline(suites: Sequence[str], branch: str) -> str:
     return f"No baseline was found for {listed}. The workflow must also run, and succeed, on pushes to `{branch}`."
 
 
-def _sides(evidence: Evidence) -> dict[str, tuple[Sides, Baseline | None]]:
+def _sides(stored: StoredSides) -> dict[str, tuple[Sides, Baseline | None]]:
     found: dict[str, tuple[Sides, Baseline | None]] = {}
     head: dict[str, Sequence[Run]] = {}
-    for suite, blobs in evidence.head.items():
+    for suite, blobs in stored.head.items():
         results = [codec.decode(blob) for blob in blobs]
         if attempts := [each for each in results if isinstance(each, Sides)]:
             commit = next((run.commit for run in attempts[-1].base if run.commit), None)
-            found[suite] = _joined(attempts), Baseline(commit, evidence.branch) if commit else None
+            found[suite] = _joined(attempts), Baseline(commit, stored.branch) if commit else None
         else:
-            head[evidence.names.get(suite, suite)] = [each for each in results if isinstance(each, Run)]
+            head[stored.names.get(suite, suite)] = [each for each in results if isinstance(each, Run)]
 
     past = {
-        each.commit: {suite: list(map(one_run, blobs)) for suite, blobs in each.suites.items()}
-        for each in evidence.past
+        each.commit: {suite: list(map(one_run, blobs)) for suite, blobs in each.suites.items()} for each in stored.past
     }
     homes = shard_homes(head, *list(past.values())[:1])
     lined_up = {commit: realigned(suites, homes) for commit, suites in past.items()}
     nearest = next(iter(lined_up.values()), {})
     for suite in dict.fromkeys([*head, *nearest]):
-        found.setdefault(suite, _against_past(suite, head.get(suite, []), lined_up, evidence))
+        found.setdefault(suite, _against_past(suite, head.get(suite, []), lined_up, stored))
     return found
 
 
 def _against_past(
-    suite: str, head: Sequence[Run], past: Mapping[str, Mapping[str, Sequence[Run]]], evidence: Evidence
+    suite: str, head: Sequence[Run], past: Mapping[str, Mapping[str, Sequence[Run]]], stored: StoredSides
 ) -> tuple[Sides, Baseline | None]:
     commits = [commit for commit, suites in past.items() if suite in suites]
     if not commits:
         return Sides([], head, "separate"), None
     base, *earlier = commits
     history = [run for commit in reversed(earlier) for run in past[commit][suite]]
-    baseline = Baseline(base, evidence.branch, evidence.approximate, evidence.distances[base])
+    baseline = Baseline(base, stored.branch, stored.approximate, stored.distances[base])
     return Sides(past[base][suite], head, "separate", history), baseline
 
 

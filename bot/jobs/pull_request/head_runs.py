@@ -60,7 +60,9 @@ async def collect_head(
 
 async def move_on(work: Work, review: Review, head: str, runs: Sequence[WorkflowRun]) -> Review:
     """The review for a new head. Only the comment and the acceptances carry over."""
-    fresh = Review(key=review.key, comment=review.comment, consents=review.consents, revoked=review.revoked, head=head)
+    fresh = Review(
+        key=review.key, comment=review.comment, acceptances=review.acceptances, revoked=review.revoked, head=head
+    )
     if review.head:
         fresh.since = min((run.updated_at for run in runs if run.finished and run.updated_at), default=None)
     await work.store.save_review(fresh)

@@ -5,7 +5,7 @@ import re
 from bot.jobs.acceptances import together
 from bot.jobs.results import ancestry
 from bot.jobs.runtime.work import Work
-from bot.store.records import Consent
+from bot.store.records import Acceptance
 
 _BRANCH = re.compile(r"gh-readonly-queue/(?P<target>.+)/pr-(?P<number>\d+)-[0-9a-f]+")
 
@@ -15,13 +15,13 @@ def target_of(branch: str) -> str | None:
     return match["target"] if match else None
 
 
-async def consents_of(work: Work, head: str, branch: str) -> list[Consent]:
+async def acceptances_of(work: Work, head: str, branch: str) -> list[Acceptance]:
     """Those of the entry's pull request, and of the ones ahead of it, whose changes no baseline has yet."""
-    known = (await work.store.watch()).line
+    known = (await work.store.branch()).line
     ancestors = await ancestry.ancestors(work.github, head, known, pages=1)
     stored = await work.store.batches(ancestors)
     measured = [sha for sha, batches in stored.items() if sha != head and any(batch.results for batch in batches)]
     ahead = set(ancestors[ancestors.index(measured[-1]) + 1 :] if measured else ancestors)
     entries = [run.head_branch or "" for run in await work.github.runs(event="merge_group") if run.head_sha in ahead]
     numbers = {match["number"] for match in map(_BRANCH.fullmatch, [branch, *entries]) if match}
-    return together([(await work.store.review(f"pull/{number}")).consents for number in sorted(numbers)])
+    return together([(await work.store.review(f"pull/{number}")).acceptances for number in sorted(numbers)])

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from bot.github import GitHubError, Pull
 from bot.jobs import checks
 from bot.jobs.pull_request import baseline, comment, conclude, head_runs, merge_queue, remeasure
-from bot.jobs.pull_request.conclude import Case, Judgement
+from bot.jobs.pull_request.conclude import Report, ReportInput
 from bot.jobs.pull_request.head_runs import News
 from bot.jobs.results.collect import troubles
 from bot.jobs.runtime.work import Work
@@ -29,7 +29,7 @@ def number_of(key: str) -> int | None:
 
 
 @dataclass
-class Standing:
+class CurrentReview:
     """A review that has caught up with GitHub."""
 
     review: Review
@@ -55,11 +55,11 @@ async def stop_waiting(work: Work, key: str, commit: str) -> None:
 async def _report(work: Work, key: str, news: News | None) -> None:
     number = number_of(key)
     pull = await work.github.pull(number) if number else None
-    if standing := await catch_up(work, await work.store.review(key), pull, news):
-        await publish(work, standing)
+    if current := await catch_up(work, await work.store.review(key), pull, news):
+        await publish(work, current)
 
 
-async def catch_up(work: Work, review: Review, pull: Pull | None, news: News | None = None) -> Standing | None:
+async def catch_up(work: Work, review: Review, pull: Pull | None, news: News | None = None) -> CurrentReview | None:
     """Collect the results of the current head. None if there is nothing to say about it."""
     head = pull.head_sha if pull else review.key.partition("/")[2]
     closed = pull is not None and pull.state != "open"
@@ -75,57 +75,57 @@ async def catch_up(work: Work, review: Review, pull: Pull | None, news: News | N
         review = await head_runs.move_on(work, review, head, [run for run in runs if run.id in batches])
     review.batches = batches
     await work.store.save_review(review)
-    return Standing(review, head, pull, await head_runs.unfinished(work, review, runs))
+    return CurrentReview(review, head, pull, await head_runs.unfinished(work, review, runs))
 
 
-async def publish(work: Work, standing: Standing) -> None:
-    review, pull, config = standing.review, standing.pull, await work.config()
+async def publish(work: Work, current: CurrentReview) -> None:
+    review, pull, config = current.review, current.pull, await work.config()
     has_results = any(batch.results for batch in review.batches.values())
     private = pull is None or pull.private is not False
     token = await work.reserve_page(review.key, private=private) if pull and has_results else None
-    case = await case_of(work, standing)
-    case = replace(case, context=replace(case.context, page_url=work.page_url(token)))
-    verdict = await work.compute(conclude.judge, case)
+    given = await input_of(work, current)
+    given = replace(given, context=replace(given.context, page_url=work.page_url(token)))
+    report = await work.compute(conclude.judge, given)
 
-    if config.confirm and (batches := remeasure.unconfirmed(review, head_runs.counted(review), verdict.doubtful)):
+    if config.confirm and (batches := remeasure.unconfirmed(review, head_runs.counted(review), report.doubtful)):
         notes = await remeasure.measure_again(work, review, batches) or _rerun_notes(review)
-        case = replace(case, context=replace(case.context, notes=(*case.context.notes, *notes)))
-        verdict = await work.compute(conclude.judge, case)
+        given = replace(given, context=replace(given.context, notes=(*given.context.notes, *notes)))
+        report = await work.compute(conclude.judge, given)
 
-    review.findings = verdict.findings
-    waiting = await _waiting_title(work, standing, verdict)
+    review.findings = report.findings
+    waiting = await _waiting_title(work, current, report)
     await work.store.save_review(review)
-    await work.store.save_verdicts(review.key, verdict.verdicts)
-    outcome = await _outcome(work, standing, verdict, case.context.page_url)
+    await work.store.save_verdicts(review.key, report.verdicts)
+    outcome = await _outcome(work, current, report, given.context.page_url)
     try:
-        outcome.summary += await comment.publish(work, review, pull.number, verdict) if pull else ""
+        outcome.summary += await comment.publish(work, review, pull.number, report) if pull else ""
     except GitHubError:
-        await checks.publish(work, standing.head, review.key, outcome, waiting=waiting)  # the verdict is known anyway
+        await checks.publish(work, current.head, review.key, outcome, waiting=waiting)  # the verdict is known anyway
         raise
-    await checks.publish(work, standing.head, review.key, outcome, waiting=waiting)
+    await checks.publish(work, current.head, review.key, outcome, waiting=waiting)
     if token and pull:
-        await work.save_page(token, conclude.draw, case, f"{work.repository.full_name} #{pull.number}")
+        await work.save_page(token, conclude.draw, given, f"{work.repository.full_name} #{pull.number}")
 
 
-async def case_of(work: Work, standing: Standing) -> Case:
-    review, pull = standing.review, standing.pull
+async def input_of(work: Work, current: CurrentReview) -> ReportInput:
+    review, pull = current.review, current.pull
     batches = head_runs.counted(review)
     if pull:
-        branch, consents = pull.base_branch, review.consents
+        branch, acceptances = pull.base_branch, review.acceptances
     else:
         branch = merge_queue.target_of(batches[0].branch) or work.repository.default_branch
-        consents = await merge_queue.consents_of(work, standing.head, batches[0].branch)
-    grounds = await baseline.gather(work, review, batches, pull, branch)
+        acceptances = await merge_queue.acceptances_of(work, current.head, batches[0].branch)
+    gathered = await baseline.gather(work, review, batches, pull, branch)
 
-    problems, notes = grounds.problems, grounds.notes
+    problems, notes = gathered.problems, gathered.notes
     for batch in batches:
-        if batch.workflow not in standing.unfinished:
+        if batch.workflow not in current.unfinished:
             its_problems, its_notes = troubles(batch)
             problems += its_problems
             notes += its_notes
             if not batch.uploads and not its_problems:
                 notes.append(f"The workflow `{batch.workflow}` uploaded no results for this commit.")
-    problems += [f"The workflow `{name}` has not finished, so its results are missing." for name in standing.unfinished]
+    problems += [f"The workflow `{name}` has not finished, so its results are missing." for name in current.unfinished]
 
     policy = (await work.config()).policy
     if options := review.options:
@@ -137,7 +137,7 @@ async def case_of(work: Work, standing: Standing) -> Case:
             notes.append("Results that hold both sides keep their own base.")
         notes.append(f"Until the next push, {' and '.join(asked)}, as `{options.user}` asked.")
     notes = [*work.config_mistakes, *notes, *_rerun_notes(review)]
-    return Case(grounds.evidence, policy, consents, Context(standing.head, (), tuple(problems), tuple(notes)))
+    return ReportInput(gathered.sides, policy, acceptances, Context(current.head, (), tuple(problems), tuple(notes)))
 
 
 def _rerun_notes(review: Review) -> list[str]:
@@ -146,28 +146,28 @@ def _rerun_notes(review: Review) -> list[str]:
     return [f"The re-run of `{name}` {state}. Its results will be added." for name in remeasure.awaited(review)]
 
 
-async def _waiting_title(work: Work, standing: Standing, verdict: Judgement) -> str | None:
+async def _waiting_title(work: Work, current: CurrentReview, report: Report) -> str | None:
     """Why the check should not end yet, if it shouldn't."""
-    review, now = standing.review, datetime.now(UTC)
+    review, now = current.review, datetime.now(UTC)
     if remeasure.awaited(review):
         title = "Measuring again, to be sure"
-    elif standing.unfinished and verdict.conclusion != "failure":
+    elif current.unfinished and report.conclusion != "failure":
         title = "Waiting for the other benchmark workflows"
     else:
         return None
     if review.deadline is None:
         review.deadline = now + timedelta(seconds=(await work.config()).wait)
-        await work.enqueue("stop_waiting", at=review.deadline, key=review.key, commit=standing.head)
+        await work.enqueue("stop_waiting", at=review.deadline, key=review.key, commit=current.head)
     return title if now < review.deadline else None
 
 
-async def _outcome(work: Work, standing: Standing, verdict: Judgement, url: str | None) -> Outcome:
-    only_warn = verdict.conclusion == "failure" and (await work.config()).on_regression == "warn"
-    buttons = ["rerun", "confirm", *(["accept"] if verdict.doubtful else [])]
+async def _outcome(work: Work, current: CurrentReview, report: Report, url: str | None) -> Outcome:
+    only_warn = report.conclusion == "failure" and (await work.config()).on_regression == "warn"
+    buttons = ["rerun", "confirm", *(["accept"] if report.doubtful else [])]
     return Outcome(
-        conclusion="neutral" if only_warn else verdict.conclusion,
-        title=verdict.title + ("; the config has a mistake" if work.config_mistakes else ""),
-        summary=verdict.summary,
+        conclusion="neutral" if only_warn else report.conclusion,
+        title=report.title + ("; the config has a mistake" if work.config_mistakes else ""),
+        summary=report.summary,
         url=url,
-        buttons=buttons if standing.pull else [],
+        buttons=buttons if current.pull else [],
     )

@@ -20,7 +20,7 @@ class Measured:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class StoredSides:
     """Some of a head's suites, and what they are held against."""
 
     head: Blobs

@@ -3,7 +3,7 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     level: Literal["ok", "note", "fault"]  # a note is worth reading, but the server works
     subject: str
     text: str
