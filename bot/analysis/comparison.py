@@ -104,7 +104,7 @@ def _warnings(suite: str, sides: Sides, both: Sequence[Subject], others: Sequenc
 
 
 def _under_the_floor(judged: Sequence[Row], suites: Mapping[str, Suite]) -> Iterator[str]:
-    """Whoever lowers the minimum change expects to be told of such changes."""
+    """Warn where someone lowered the minimum change, but the noise hides changes of that size."""
     subjects = (subject for suite in suites.values() for subject in suite.subjects)
     lowered = [(s, row) for s, row in zip(subjects, judged, strict=True) if 0 < s.min_change < DEFAULT.min_change]
     unseen = [(s, row) for s, row in lowered if row.gates and row.verdict not in ("regressed", "improved")]

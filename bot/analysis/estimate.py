@@ -1,4 +1,4 @@
-"""What a design concludes about a suite, before any verdict."""
+"""Each benchmark's change, its range, and the thresholds that it must pass. Every design returns this."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from bot.model import Samples
 
 RANGE_TAIL = 0.025  # on each side of a 95% range
 SUSPICION = 5  # how many times the false-alarm budget may go on suspects, which only cost a second measurement
-FOUR_IN_FIVE = 0.84  # standard deviations that a normal error stays above, four times in five
+FOUR_IN_FIVE = 0.84  # the normal distribution's 80% quantile: a floor is a change that is found with 80% power
 
 # Standard deviations that stand in for the noise until it has been measured.
 JOB_ALLOWANCE = 0.15
@@ -32,7 +32,7 @@ def suspicious(chance: float | Samples) -> Samples:
 
 
 def fading(measured: Samples | Positions) -> Samples:
-    """What is left of an allowance once the noise has been measured with this many degrees of freedom."""
+    """The weight of an allowance, from 1 down to 0, once the noise is measured with this many degrees of freedom."""
     return 1 / (1 + (measured / 4) ** 3)
 
 
@@ -47,9 +47,9 @@ class Estimate:
     bar: Samples  # a shift above this is beyond noise
     suspect_bar: Samples
     better_bar: Samples  # a shift below minus this is beyond noise
-    power_margin: Samples  # chance takes more than this off a true shift one time in five
+    power_margin: Samples  # a true shift this far above the bar is found four times in five
     noise: Samples  # standard deviation of the unit that repeats; NaN while an allowance stands in for it
-    excused: Samples  # a further shift, which was put down to the machine
+    excused: Samples  # the part of the measured change that the machine's speed explains; it is not in `shift`
 
     def where(self, keep: Mask, other: "Estimate") -> "Estimate":
         """This estimate where `keep` holds, and the other elsewhere."""
@@ -59,7 +59,7 @@ class Estimate:
 
 
 def symmetric(reference: Samples, shift: Samples, reaches: Samples, noise: Samples) -> Estimate:
-    """`reaches` has four rows, for the four chances of `chances`."""
+    """An estimate whose range is equally wide on both sides. `reaches` has a row for each row of `chances`."""
     margin, bar, suspect_bar, power_margin = reaches
     bar = np.maximum(bar, margin)  # so that no regression has zero in its range
     suspect_bar = np.minimum(suspect_bar, bar)
@@ -67,5 +67,5 @@ def symmetric(reference: Samples, shift: Samples, reaches: Samples, noise: Sampl
 
 
 def chances(alarm: float | Samples, suspect: float | Samples) -> Samples:
-    """A column of the chances that noise exceeds the range, the bar, the suspect bar and the power_margin."""
+    """A column of the chances that noise exceeds the range, the bar, the suspect bar and the power margin."""
     return np.array([[RANGE_TAIL], [alarm], [suspect], [0.2]])

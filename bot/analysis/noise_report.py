@@ -1,4 +1,4 @@
-"""What a suite's noise lets one see, before there is any change to look at."""
+"""For `benchwarden noise`: each benchmark's noise and floor, and how much measuring a given change would need."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -31,7 +31,7 @@ class Outlook:
     median: float
     noise: float | None  # relative standard deviation from job to job, or from process to process
     floor: float | None
-    needed: int | None  # jobs or rounds that show the survey's change; None if no sensible number does
+    needed: int | None  # jobs or rounds that would detect the report's change; None if no sensible number does
     min_change: float
 
 
@@ -65,7 +65,7 @@ def noise_report(runs: Sequence[Run], design: Design, change: float, policy: Pol
     budget = Budget(policy.false_alarms, policy.false_alarms, policy.false_alarms / max(suite.checks, 1))
     present, trials, machine_share = _of_jobs(suite, budget) if design == "separate" else _of_rounds(suite, budget)
 
-    # Whether the noise lets the change show is one question, and whether it is set to count another.
+    # Only the noise matters here. The report says separately when the minimum change is what hides a change.
     any_size = [replace(subject, min_change=0, min_difference=0) for subject in subjects]
     needed = np.where(suite.exact, 1, 0)
     for size, estimate in trials:

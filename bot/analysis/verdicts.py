@@ -1,4 +1,4 @@
-"""Estimate to verdicts."""
+"""Turns each benchmark's estimate into a verdict and its reason."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -28,7 +28,7 @@ class Scale:
 
     @classmethod
     def fit_start(cls, levels: Samples, runs: int, sign: Samples) -> "Scale":
-        """From each benchmark's first `runs` alone, so that later ones change nothing that was already concluded."""
+        """From each benchmark's first `runs` alone, so that a later run can't change an earlier alert."""
         start = nan_arrays.packed(levels)[0][:runs]
         first_not_zero = nan_arrays.ranked(levels, (np.abs(levels) > 0).argmax(axis=0))
         return cls.fit(start, np.where(nan_arrays.highest(np.abs(start)) > 0, np.nan, first_not_zero)[None], sign)

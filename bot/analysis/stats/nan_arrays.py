@@ -79,7 +79,7 @@ def packed(table: Samples) -> tuple[Samples, Positions]:
 
 
 def median_of_others(table: Samples) -> Samples:
-    """For each cell, the median of the rest of its row. A benchmark must have no say in what it is held against."""
+    """For each cell, the median of the rest of its row, so that a benchmark is never compared with itself."""
     ordered, size = np.sort(table, axis=1).T, count(table.T)
     last = np.maximum(size - 1, 0)
     low, middle, high = ranked(ordered, np.clip(size // 2 + [[-1], [0], [1]], 0, last))[..., None]
