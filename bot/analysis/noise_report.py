@@ -80,15 +80,15 @@ def noise_report(runs: Sequence[Run], design: Design, change: float, policy: Pol
 
 def _of_jobs(suite: Suite, budget: Budget) -> tuple[Estimate, Iterator[tuple[int, Estimate]], float | None]:
     """The estimate of one job, that of ever more jobs, and the machine's share of the variance."""
-    if not suite.has_history.any():
+    if not suite.jobs.has_history.any():
         raise InputError(
             f"The noise between jobs takes at least {separate_jobs.FEWEST_RUNS} runs of a benchmark to learn. "
             "Give more runs, or use --design same-machine if these ran on one machine."
         )
-    known = suite.forecast()[0]
-    one = separate_jobs.outlook(known, 1, budget).where(suite.has_history & ~suite.exact, suite.estimate(budget))
+    known = suite.jobs.forecast()[0]
+    one = separate_jobs.outlook(known, 1, budget).where(suite.jobs.has_history & ~suite.exact, suite.estimate(budget))
     more = (
-        (jobs, separate_jobs.outlook(known, jobs, budget).where(suite.has_history, one))
+        (jobs, separate_jobs.outlook(known, jobs, budget).where(suite.jobs.has_history, one))
         for jobs in range(1, MOST_JOBS + 1)
     )
     shares = np.where(known.loading > 0, 1 - (known.noise / one.noise) ** 2, np.nan)

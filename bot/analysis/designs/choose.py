@@ -1,14 +1,14 @@
 """One suite's benchmarks that both sides have, and the estimate that its design gives about them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from bot.analysis.designs import one_machine, separate_jobs
+from bot.analysis.designs import one_machine
+from bot.analysis.designs.separate_jobs import SeparateJobs
 from bot.analysis.estimate import COUNT_ALLOWANCE, JOB_ALLOWANCE, PROCESS_ALLOWANCE, Budget, Estimate, symmetric
 from bot.analysis.history import cpu_models
-from bot.analysis.history.forecast import Forecast, forecast
 from bot.analysis.stats import nan_arrays, welch_bootstrap
 from bot.analysis.stats.bimodal import modes_of
 from bot.analysis.stats.log_scale import Scale
@@ -32,10 +32,13 @@ class Suite:
             self.scale = Scale.fit(
                 np.vstack([self.past, self.base.median]), np.vstack([self.after, self.head.median]), signs_of(subjects)
             )
-        self.has_history = (nan_arrays.count(self.past) >= separate_jobs.FEWEST_RUNS) & bool(sides.history)
         self.modes = modes_of(self.base, self.head)
         self.exact = self._repeats_exactly()
         self.timed = np.array([subject.timed for subject in subjects]) & ~self.exact
+
+    @cached_property
+    def jobs(self) -> SeparateJobs:
+        return SeparateJobs(self.sides, self.subjects, self.scale, self.past, self.after, self.timed)
 
     @property
     def checks(self) -> int:
@@ -49,7 +52,7 @@ class Suite:
         elif self.sides.design == "same-machine":
             estimate = self._same_machine(reference, budget)
         else:
-            estimate = self._separate(budget)
+            estimate = self.jobs.estimate(budget, self._without_history)
         nothing = np.zeros((4, len(reference)))
         exactly = symmetric(reference, self.scale.forward(self.head.median) - reference, nothing, nothing[0])
         return estimate.where(~self.exact, exactly)
@@ -93,30 +96,12 @@ class Suite:
         base, head = (one_machine.trimmed_means(side, self.scale, self._may_trim()) for side in (before, after))
         return self._unpaired(reference, base, head, PROCESS_ALLOWANCE, budget)
 
-    def _separate(self, budget: Budget) -> Estimate:
-        if not self.has_history.any():
-            return self._young(budget)
-        heads = self.forecast()
-        jobs = replace(separate_jobs.Jobs.of(heads), level=self.scale.forward(self.after))
-        estimate = separate_jobs.weigh(jobs, heads.merged(), budget)
-        return estimate if self.has_history.all() else estimate.where(self.has_history, self._young(budget))
-
-    def forecast(self) -> Forecast:
-        """One row for each of head's jobs."""
-        earlier, runs = [*self.sides.history, *self.sides.base], len(self.past)
-        levels = self.scale.forward(np.vstack([self.past, self.after]))
-        added = cpu_models.offsets(levels, [run.cpu for run in (*earlier, *self.sides.head)], runs) * self.timed
-        heads = forecast(levels - added, runs, self.subjects, self.scale, ask_peers=True)[runs:]
-        if cpu_models.is_strange(self.sides.head, earlier):
-            return cpu_models.on_strange_model(heads, self.timed)
-        return heads
-
-    def _young(self, budget: Budget) -> Estimate:
+    def _without_history(self, budget: Budget) -> Estimate:
         """Separate jobs with next to no history. What there is counts as more runs of base."""
-        past, after = self.scale.forward(self.past), self.scale.forward(self.after)
-        base, head = (one_machine.trimmed_mean(side, self._may_trim()) for side in (past, after))
-        estimate = self._unpaired(base.value, base, head, JOB_ALLOWANCE, budget)
-        return separate_jobs.with_base_run(estimate, nan_arrays.mean(past[len(self.history) :]) - base.value)
+        base, head = (
+            one_machine.trimmed_mean(self.scale.forward(side), self._may_trim()) for side in (self.past, self.after)
+        )
+        return self._unpaired(base.value, base, head, JOB_ALLOWANCE, budget)
 
     def _by_run(self, reference: Samples, allowance: float, budget: Budget) -> Estimate:
         base, head = (

@@ -1,14 +1,18 @@
-"""The separate design once there is a history: one or more jobs against their forecast."""
+"""The separate design: one or more CI jobs, against what the default branch's history predicts for them."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bot.analysis.estimate import FOUR_IN_FIVE, RANGE_TAIL, Budget, Estimate, suspicious
-from bot.analysis.history.forecast import TAILS, Forecast
+from bot.analysis.history import cpu_models
+from bot.analysis.history.forecast import TAILS, Forecast, forecast
 from bot.analysis.stats import nan_arrays, student_t
-from bot.analysis.stats.nan_arrays import Positions
-from bot.model import Samples
+from bot.analysis.stats.log_scale import Scale
+from bot.analysis.stats.nan_arrays import Mask, Positions
+from bot.analysis.subjects import Subject
+from bot.model import Samples, Sides
 
 FEWEST_RUNS = 5  # of base and its history; with fewer there is nothing to learn from
 
@@ -36,6 +40,40 @@ class Jobs:
     @classmethod
     def of(cls, rows: Forecast) -> "Jobs":
         return cls(rows.level, rows.plain_error, rows.error, rows.common, rows.dispersion)
+
+
+class SeparateJobs:
+    """One suite's jobs. `past` has the levels of the history and of base, and `head` those of head's jobs."""
+
+    def __init__(
+        self, sides: Sides, subjects: Sequence[Subject], scale: Scale, past: Samples, head: Samples, timed: Mask
+    ) -> None:
+        self.sides, self.subjects, self.scale, self.timed = sides, subjects, scale, timed
+        self.past, self.head = scale.forward(past), scale.forward(head)
+        self.has_history = (nan_arrays.count(past) >= FEWEST_RUNS) & bool(sides.history)
+
+    def estimate(self, budget: Budget, without_history: Callable[[Budget], Estimate]) -> Estimate:
+        """`without_history` judges the benchmarks that have too few runs for a forecast."""
+        if not self.has_history.any():
+            return self._young(without_history(budget))
+        heads = self.forecast()
+        estimate = weigh(replace(Jobs.of(heads), level=self.head), heads.merged(), budget)
+        if self.has_history.all():
+            return estimate
+        return estimate.where(self.has_history, self._young(without_history(budget)))
+
+    def forecast(self) -> Forecast:
+        """One row for each of head's jobs."""
+        earlier, runs = [*self.sides.history, *self.sides.base], len(self.past)
+        levels = np.vstack([self.past, self.head])
+        added = cpu_models.offsets(levels, [run.cpu for run in (*earlier, *self.sides.head)], runs) * self.timed
+        heads = forecast(levels - added, runs, self.subjects, self.scale, ask_peers=True)[runs:]
+        if cpu_models.is_strange(self.sides.head, earlier):
+            return cpu_models.on_strange_model(heads, self.timed)
+        return heads
+
+    def _young(self, estimate: Estimate) -> Estimate:
+        return with_base_run(estimate, nan_arrays.mean(self.past[len(self.sides.history) :]) - estimate.reference)
 
 
 def weigh(jobs: Jobs, known: Forecast, budget: Budget) -> Estimate:
