@@ -1,4 +1,4 @@
-"""What belongs to no one repository."""
+"""The data that all repositories share: the list of them, failed jobs and pages."""
 
 from datetime import datetime, timedelta
 from typing import Any

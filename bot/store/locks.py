@@ -14,7 +14,7 @@ class Busy(Exception):
 
 @asynccontextmanager
 async def hold(redis: Redis, key: str, lease: float) -> AsyncIterator[None]:
-    """Run the block alone across all workers. It ends with TimeoutError before a lapsed lease lets another in."""
+    """Run the block in one worker at a time. If the lease can't be renewed, TimeoutError ends the block in time."""
     lock = redis.lock(key, timeout=lease, sleep=0.05, blocking_timeout=PATIENCE, thread_local=False)
     if not await lock.acquire():
         raise Busy(key)

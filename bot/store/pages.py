@@ -17,14 +17,14 @@ class Pages:
         self._index = index
 
     async def reserve(self, name: str) -> str:
-        """The page's token. Until `save`, a visitor waits rather than sees nothing, or old numbers."""
+        """The page's token. Until `save`, the page is empty, which tells a visitor to wait."""
         await self._redis.hsetnx(self._index, name, secrets.token_urlsafe(16))
         token: str = (await self._redis.hget(self._index, name)).decode()
         await self._redis.set(page_key(token), b"", ex=KEPT)
         return token
 
     async def save(self, token: str, body: bytes, policy: str) -> None:
-        """The security policy holds hashes of the page's style and script, so it has to age with the page."""
+        """The security policy holds hashes of the page's style and script, so it is stored with the page."""
         # Not if the pages were deleted meanwhile.
         await self._redis.set(page_key(token), policy.encode() + b"\n" + body, ex=KEPT, xx=True)
 

@@ -19,7 +19,7 @@ class Record(BaseModel):
 
 
 class Home(Record):
-    """How to reach a repository when no webhook says so."""
+    """What is needed to call GitHub about a repository, for a job or command that no webhook started."""
 
     id: int
     full_name: str
@@ -37,7 +37,7 @@ class Upload(Record):
     both_sides: bool = False  # it holds its own base, as what `benchwarden run` writes does
     problem: str | None = None
     foreign: bool = False  # the problem is only that nothing in it is a result
-    sound: bool = True  # its attempt succeeded, so it stays as evidence after a re-run
+    sound: bool = True  # its attempt succeeded, so it still counts after a re-run
 
 
 class Batch(Record):
@@ -98,7 +98,7 @@ class Review(Record):
     key: str
     comment: int | None = None
     acceptances: list[Acceptance] = Field([], alias="consents")
-    revoked: int = 0  # the id of the latest comment that revoked; ids rise with time
+    revoked: int = 0  # the id of the latest `/bench revoke` comment; comment ids rise with time
 
     # These belong to `head`, and start afresh with each push.
     head: str | None = None
@@ -121,7 +121,7 @@ class Outcome(Record):
 class Check(Record):
     id: int | None = None  # None while we don't know whether GitHub made it
     conclusion: Conclusion | None = None  # None while it runs
-    held: Outcome | None = None  # what it concludes with, if what it waits for never comes
+    held: Outcome | None = None  # what a waiting check concludes with at its deadline
 
 
 class StoredAlert(Finding):
@@ -134,7 +134,7 @@ class StoredAlert(Finding):
 
 
 class Incident(Record):
-    """One step of the default branch."""
+    """The alerts that have one cause, and their issue."""
 
     id: str
     opened: datetime
@@ -154,7 +154,7 @@ class Branch(Record):
 
     name: str = Field("", alias="branch")
     line: list[str] = []  # first-parent commits, oldest first, measured or not
-    announced: list[str] = []  # the latest commits that webhooks told of; older history raises no issue
+    announced: list[str] = []  # the latest commits that came by webhook; other history opens no issue
     incidents: list[Incident] = []
 
 

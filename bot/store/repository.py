@@ -10,7 +10,7 @@ from bot.store import locks
 from bot.store.pages import Pages
 from bot.store.records import Batch, Branch, Check, Review, Upload
 
-# Whatever is off the default branch's retained line expires by itself.
+# Results expire, unless `retain` keeps them as part of a watched branch's history.
 RESULTS_KEPT = timedelta(days=30)
 REVIEWS_KEPT = timedelta(days=400)
 
@@ -92,7 +92,7 @@ class RepositoryStore:
         }
 
     async def retain(self, *, kept: Iterable[Batch], dropped: Iterable[Batch], orphaned: Iterable[Batch]) -> None:
-        """Orphans are left to expire, since a force push may be undone."""
+        """`orphaned` batches were force-pushed away. They are left to expire, since a force push may be undone."""
         pipeline = self._redis.pipeline()
         for batch in orphaned:
             for key in self._key("commit", batch.commit), *self._result_keys(batch.results):
@@ -181,7 +181,7 @@ class RepositoryStore:
         pipeline.expire(key, window).zrank(key, command)
         return int((await pipeline.execute())[-1]) + 1
 
-    # Sets whose members lapse one by one
+    # Sets whose members expire one by one
 
     async def _add(self, name: str, members: Sequence[str], kept: timedelta) -> None:
         if members:

@@ -1,4 +1,4 @@
-"""From the default branch's stored levels to its steps and streaks. Pure; these run in a child process."""
+"""Finds the alerts and streaks in a branch's stored results. Pure; these functions run in a child process."""
 
 import gzip
 from collections.abc import Collection, Sequence
@@ -37,7 +37,7 @@ class Tracking:
 
 
 def track(past: Sequence[Measured], policy: Policy, incidents: Sequence[Incident], news: Collection[str]) -> Tracking:
-    """`past` is newest first. Only steps whose streak holds a commit of `news` are alerted."""
+    """`past` is newest first. An alert is returned only if its streak holds a commit of `news`."""
     timelines = _timelines(past, policy)
     found = {(t.suite, s.name, s.metric): (s, t.commits) for t in timelines for s in t.trend.series}
     located = []
@@ -84,7 +84,7 @@ def _timelines(past: Sequence[Measured], policy: Policy) -> list[Timeline]:
     for measured, suites in zip(reversed(past), reversed(decoded), strict=True):
         for suite, jobs in realigned(suites, homes).items():
             commits.setdefault(suite, []).append(measured.commit)
-            # However often a commit was measured, it is one step of a streak.
+            # A commit counts once in a streak, however often it was measured.
             runs.setdefault(suite, []).append(jobs[0] if len(jobs) == 1 else levels_of(jobs))
     return [Timeline(suite, tuple(commits[suite]), trend) for suite, trend in trends(runs, policy).items()]
 

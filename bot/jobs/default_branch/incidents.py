@@ -1,4 +1,4 @@
-"""Folds what the analysis sights, again at every commit, into one incident for each step. Pure."""
+"""Groups alerts into incidents. The analysis finds the same alerts again at every commit, so most are known. Pure."""
 
 import uuid
 from collections.abc import Mapping
@@ -36,7 +36,7 @@ def refresh(branch: Branch, tracking: Tracking) -> list[LocatedAlert]:
 
 
 def record(branch: Branch, located: LocatedAlert, now: datetime, *, accepted: bool) -> None:
-    """Add the alert to its step's incident. One that its pull request accepted is kept apart, with no issue."""
+    """Add the alert to the incident of its commit. One that was accepted on its pull request gets no issue."""
     at = positions(branch)
     for incident in branch.incidents:
         waived = incident.state == "accepted" and incident.issue is None
@@ -81,7 +81,7 @@ def _shares_culprit(located: LocatedAlert, incident: Incident, at: Mapping[str, 
 
 
 def _sharpen(incident: Incident, located: LocatedAlert, at: Mapping[str, int]) -> None:
-    """Results that come late can narrow the span of suspects, and a force push can replace it."""
+    """Late results can narrow the span of commits that holds the cause, and a force push can replace it."""
     rewritten = incident.first not in at or incident.last_good not in at
     unmeasured = at[located.first] - at[located.last_good] - 1
     if rewritten or (_shares_culprit(located, incident, at) and unmeasured < incident.unmeasured):

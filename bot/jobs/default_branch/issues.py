@@ -1,4 +1,4 @@
-"""Keeps each open incident's issue in step with it."""
+"""Opens, updates and closes the issue of an incident."""
 
 import hashlib
 from datetime import timedelta
@@ -46,7 +46,7 @@ async def _write(work: Work, incident: Incident, branch_name: str, page_url: str
     title, body = branch.issue_title(step), f"{marker}\n{branch.issue_body(step)}"
     digest = hashlib.sha256((title + body).encode()).hexdigest()
     if incident.issue is None:
-        # Look first: an earlier try may have opened one and never heard back.
+        # Look first: an earlier try may have opened one, and lost GitHub's reply.
         incident.issue = await work.github.own_issue(marker, since=incident.opened - timedelta(days=1))
     if incident.issue is None:
         if not close:

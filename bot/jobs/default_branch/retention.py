@@ -1,4 +1,4 @@
-"""The default branch's stored history: its order and its bounds."""
+"""Puts a branch's measured commits in order, and deletes the results that are too old."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -26,7 +26,7 @@ async def trace(work: Work, wanted: Collection[str], *, pages: int = 10) -> tupl
     measured = await work.store.batches(commits)
 
     history = (await work.config()).history
-    # A typo must not cost a team its history.
+    # With a mistake in the config, `history` may have fallen back to its default. Don't delete results for that.
     kept = _within(measured, commits[-ancestry.MAX_COMMITS :], MOST if work.config_mistakes else history)
     dropped = [batch for commit, batches in measured.items() for batch in batches if batch not in kept.get(commit, ())]
     await work.store.retain(

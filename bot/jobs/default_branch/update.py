@@ -18,7 +18,7 @@ ANNOUNCED = 50
 
 
 async def update(work: Work, commit: str, problems: Sequence[str] | None = None) -> None:
-    """Take in a commit whose run has ended, with the `problems` of that run."""
+    """Update the issues and the checks after a run on `commit` has ended. `problems` are those of that run."""
     async with work.store.lock(checks.BRANCH):
         branch, measured = await retention.trace(work, [commit])
         if commit not in branch.line:
