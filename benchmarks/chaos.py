@@ -25,8 +25,9 @@ from redis.asyncio import Redis
 from redis.exceptions import RedisError
 
 from benchmarks.chaos_plot import Plot, plots
-from bot.demo.github import Delivery, StandIn
+from bot.demo.github import Delivery
 from bot.demo.server import PATIENCE, Server
+from tests.stand_in import FullStandIn
 
 WEBS, WORKERS = 2, 3
 VICTIMS = ("worker", "redis", "worker", "web")  # in turn
@@ -92,7 +93,7 @@ class Outcome:
 async def chaos(folder: Path, *, pulls: int, kills: int, seed: int) -> Outcome:
     dice = random.Random(seed)
     async with AsyncExitStack() as stack:
-        github = await stack.enter_async_context(StandIn())
+        github = await stack.enter_async_context(FullStandIn())
         fleet = await _start(stack, github, folder)
         stories = plots(github, pulls, dice)
         github.misbehave(seed)
@@ -106,7 +107,7 @@ async def chaos(folder: Path, *, pulls: int, kills: int, seed: int) -> Outcome:
         return Outcome(await _faults(github, fleet, stories), counts + _mishaps(github, fleet))
 
 
-async def _start(stack: AsyncExitStack, github: StandIn, folder: Path) -> Fleet:
+async def _start(stack: AsyncExitStack, github: FullStandIn, folder: Path) -> Fleet:
     redis = await stack.enter_async_context(RedisServer(folder))
     # A killed worker leaves its downloads behind.
     variables = {"REDIS_URL": redis.url, "TMPDIR": str(folder), "BENCHWARDEN_LOG_LEVEL": "info", **HURRY}
@@ -118,7 +119,7 @@ async def _start(stack: AsyncExitStack, github: StandIn, folder: Path) -> Fleet:
 
 
 async def _play(
-    github: StandIn, fleet: Fleet, stories: Sequence[Plot], kills: int, dice: random.Random
+    github: FullStandIn, fleet: Fleet, stories: Sequence[Plot], kills: int, dice: random.Random
 ) -> Counter[str]:
     changes = sorted((change for story in stories for change in story.changes), key=itemgetter(0))
     sends = sorted((send for story in stories for send in story.sends), key=itemgetter(0))
@@ -148,7 +149,7 @@ async def _play(
     return counts
 
 
-async def _faults(github: StandIn, fleet: Fleet, stories: Sequence[Plot]) -> list[str]:
+async def _faults(github: FullStandIn, fleet: Fleet, stories: Sequence[Plot]) -> list[str]:
     faults = [
         f"{story.pull.repo.full_name}#{story.pull.number} {fault}" for story in stories for fault in story.faults()
     ]
@@ -164,7 +165,7 @@ async def _faults(github: StandIn, fleet: Fleet, stories: Sequence[Plot]) -> lis
     return faults
 
 
-def _mishaps(github: StandIn, fleet: Fleet) -> Counter[str]:
+def _mishaps(github: FullStandIn, fleet: Fleet) -> Counter[str]:
     counts = Counter({"requests to GitHub": len(github.requests) + len(github.downloads)})
     for fault in filter(None, (each.fault for each in (*github.requests, *github.downloads))):
         if fault.lose_reply:

@@ -6,7 +6,8 @@ from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 from itertools import pairwise
 
-from bot.demo.github import Delivery, Pull, Repository, StandIn, WorkflowRun
+from bot.demo.github import Delivery, Pull, Repository, WorkflowRun
+from tests.stand_in import FullStandIn
 
 DELIVERIES_A_PULL = 10
 PULLS_A_REPOSITORY = 10
@@ -29,7 +30,7 @@ class Plot:
 
     pull: Pull
 
-    def __init__(self, github: StandIn, repo: Repository, branch: str, dice: random.Random) -> None:
+    def __init__(self, github: FullStandIn, repo: Repository, branch: str, dice: random.Random) -> None:
         self.changes: list[tuple[float, Change]] = []
         self.sends: list[tuple[float, Send]] = []
         self._github, self._repo, self._branch = github, repo, branch
@@ -112,7 +113,7 @@ class Plot:
         return delivery
 
 
-def plots(github: StandIn, pulls: int, dice: random.Random) -> list[Plot]:
+def plots(github: FullStandIn, pulls: int, dice: random.Random) -> list[Plot]:
     """Every other repository has two benchmark workflows, so that its checks wait for the slower one."""
     repositories = [github.create_repository() for _ in range(max(2, pulls // PULLS_A_REPOSITORY))]
     for index, repo in enumerate(repositories):

@@ -71,7 +71,8 @@ class Bench:
         # What most deliveries are: the end of a workflow that has no benchmarks.
         repo = github.create_repository()
         repo.installation.quota.limit = 10**9
-        self._body = json.dumps(events.workflow_run(repo.run(repo.open_pull("change"), workflow="Lint"))).encode()
+        run = repo.run(repo.open_pull("change"), workflow="Lint")
+        self._body = json.dumps(events.workflow_run(repo, run)).encode()
 
     async def rates(self, folder: Path) -> dict[str, float]:
         async with (

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from bot.demo.github import StandIn
 from bot.demo.server import Server
+from tests.stand_in import FullStandIn
 from tests.story import Story
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -25,13 +25,13 @@ def folder():
 @pytest.fixture
 async def own_github():
     """For a test that starts servers of its own."""
-    async with StandIn() as github:
+    async with FullStandIn() as github:
         yield github
 
 
 @pytest.fixture(scope="session")
 async def github():
-    async with StandIn() as github:
+    async with FullStandIn() as github:
         yield github
 
 

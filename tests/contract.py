@@ -88,8 +88,8 @@ def check_request(exchange):
 
 def check_reply(exchange):
     what = f"The {exchange.status} reply to {exchange.method} {exchange.path}"
-    if exchange.status in (0, 304) or isinstance(exchange.reply, bytes):
-        return  # not answered yet, not modified, a raw file or a proxy's error page
+    if exchange.status == 0 or isinstance(exchange.reply, bytes):
+        return  # not answered yet, a raw file or a proxy's error page
     if exchange.status == 422:
         _validate("ValidationError", exchange.reply, what)
     elif exchange.status == 301 or exchange.status >= 400:

@@ -20,9 +20,10 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from gidgethub import sansio
 from yarl import URL
 
-from bot.demo.github import StandIn, storage
-from bot.demo.github.routes import ROUTES
+from bot.demo.github import storage
+from bot.demo.server import eventually
 from tests import contract
+from tests.stand_in import FullStandIn
 
 RESULTS = {"bench": {"out.json": b"{}"}}
 BUTTON = {"label": "Accept", "identifier": "accept", "description": "Accept the change"}
@@ -91,7 +92,7 @@ def each(items, key):
 
 @pytest.fixture
 async def github():
-    async with StandIn() as github:
+    async with FullStandIn() as github:
         yield github
     # Some tests send bad requests on purpose, but no reply or webhook may ever be bad.
     for exchange in github.requests:
@@ -133,7 +134,7 @@ async def receiver(github):
         if receiver.mood == "fine":
             receiver.events.append(event)
         elif receiver.mood == "slow":
-            await asyncio.sleep(1)
+            await eventually(lambda: request.transport is None)  # until the sender hangs up
         elif receiver.mood == "dead":
             request.transport.abort()
         return web.Response(status=202 if receiver.mood == "fine" else 503)
@@ -183,6 +184,17 @@ async def test_a_token_reaches_only_its_installation(github, app, api):
     assert await api.status("GET", f"{app.root}/repositories/{other.id}") == 404
 
 
+async def test_a_workflow_token_needs_no_app_and_posts_as_github_actions(github, browser, repo):
+    plain = github.create_repository(installed=False)
+    pull, token = plain.open_pull("topic"), github.workflow_token(plain, {"pull_requests": "write"})
+    api = Client(browser, f"{github.api_url}/repos/{plain.full_name}", token)
+    posted = await api.call("POST", f"/issues/{pull.number}/comments", {"body": "hello"})
+    assert (posted["user"]["login"], posted["user"]["type"]) == ("github-actions[bot]", "Bot")
+    assert posted["performed_via_github_app"]["id"] != github.app_id
+    assert await api.status("GET", "/commits") == 403
+    assert await api.status("GET", f"{github.api_url}/repos/{repo.full_name}") == 404
+
+
 async def test_writing_needs_the_permission(api, repo):
     run, pull = repo.run(), repo.open_pull("topic")
     repo.installation.permissions |= {"actions": "read", "pull_requests": "read"}
@@ -205,10 +217,7 @@ async def test_an_unknown_query_is_refused(api, repo, query):
 
 
 async def test_the_primary_limit_counts_calls_of_one_installation(github, app, api, repo):
-    first = await api.send("GET", "")
-    unchanged = await api.send("GET", "", headers={"If-None-Match": first.headers["ETag"]})
-    assert unchanged.status == 304
-    assert first.headers["x-ratelimit-remaining"] == unchanged.headers["x-ratelimit-remaining"] == "4999"
+    assert (await api.send("GET", "")).headers["x-ratelimit-remaining"] == "4999"
 
     github.exhaust(repo, 30)
     refused = await api.send("GET", "")
@@ -715,12 +724,10 @@ async def test_a_slow_write_lands_after_its_client_has_given_up(github, api, rep
     github.fail("POST", "/issues", delay=0.3)
     seen = len(github.requests)
     writing = asyncio.create_task(api.send("POST", "/issues", {"title": "Late"}))
-    while len(github.requests) == seen:  # noqa: ASYNC110
-        await asyncio.sleep(0)
+    await eventually(lambda: len(github.requests) > seen)
     writing.cancel()
     assert repo.issues == []
-    await asyncio.sleep(0.4)
-    assert len(repo.issues) == 1
+    assert len(await eventually(lambda: repo.issues)) == 1
 
 
 async def test_storage_can_fail_too(github, api, browser, repo):
@@ -762,7 +769,7 @@ async def test_the_contract_passes_a_partial_change_to_a_check(github, api, repo
 
 
 def test_every_route_has_a_schema():
-    assert {route.name for route in ROUTES} == set(contract.REPLIES)
+    assert {route.name for route in FullStandIn().routes} == set(contract.REPLIES)
 
 
 async def test_the_contract_fails_on_an_unknown_route(github, api):

@@ -12,8 +12,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 from yarl import URL
 
-from bot.demo.github import routes
-from bot.demo.github.calls import Reply, Routes
+from bot.demo.github.calls import Reply
 from bot.demo.server import Server, eventually
 from bot.github.manifest import apps_page
 from bot.jobs.events import SUBSCRIBED
@@ -247,17 +246,14 @@ async def test_of_two_tabs_only_one_registers(offer):
 
 
 @pytest.fixture
-def no_secret(own_github, monkeypatch):
+def no_secret(own_github):
     """GitHub registers the App without a webhook secret, and takes one later."""
     own_github.webhook_secret = None
-    extra = Routes()
 
-    @extra.add("PATCH /app/hook/config", credential="jwt")
+    @own_github.routes.add("PATCH /app/hook/config", credential="jwt")
     def set_secret(call):
         call.world.webhook_secret = json.loads(call.body)["secret"]
         return Reply({"secret": "********"})
-
-    monkeypatch.setattr(routes, "ROUTES", [*extra, *routes.ROUTES])
 
 
 @pytest.mark.usefixtures("no_secret")

@@ -22,7 +22,7 @@ async def post(server, body, headers):
 
 async def test_a_wrong_or_absent_signature_is_refused_and_queues_nothing(story):
     pull = story.repo.open_pull("change")
-    body = json.dumps(events.workflow_run(story.run(pull, parse=100), None)).encode()
+    body = json.dumps(events.workflow_run(story.repo, story.run(pull, parse=100))).encode()
     for headers in (
         {},
         {"X-Hub-Signature-256": "sha256=" + "0" * 64},
@@ -47,7 +47,7 @@ async def test_a_signed_body_that_is_no_webhook_is_a_bad_request(story, body):
 
 async def test_a_large_form_encoded_delivery_is_taken(story):
     pull = story.repo.open_pull("change")
-    payload = events.workflow_run(story.run(pull, parse=100), None) | {"padding": "x" * 2**21}
+    payload = events.workflow_run(story.repo, story.run(pull, parse=100)) | {"padding": "x" * 2**21}
     body = urlencode({"payload": json.dumps(payload)}).encode()
     headers = {"Content-Type": "application/x-www-form-urlencoded", "X-Hub-Signature-256": signed(story.github, body)}
     assert await post(story.server, io.BytesIO(body), headers) == 202

@@ -9,13 +9,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING
 
+from bot.demo.github.bare import BareRepository
 from bot.demo.github.git import Files
 from bot.demo.github.stamps import new_id, now
-
-if TYPE_CHECKING:
-    from bot.demo.github.repository import Repository
 
 # By name: the files to be zipped, or the bytes to be served as if they were the zip.
 Uploads = Mapping[str, Files | bytes]
@@ -55,14 +52,14 @@ class Artifact:
 
 @dataclass(eq=False)
 class WorkflowRun:
-    repo: Repository = field(repr=False)
-    head_repo: Repository = field(repr=False)
+    repo: BareRepository = field(repr=False)
+    head_repo: BareRepository = field(repr=False)
     workflow: Workflow
     number: int
     event: str
     branch: str
     sha: str  # what GitHub calls head_sha
-    checkout_sha: str  # what the jobs measured, which no payload tells
+    checkout_sha: str  # the commit that the jobs checked out; no payload has it
     actor: str
     created_at: datetime
     status: str = "queued"
@@ -100,7 +97,7 @@ class WorkflowRun:
 
 @dataclass(eq=False)
 class Check:
-    repo: Repository = field(repr=False)
+    repo: BareRepository = field(repr=False)
     app_id: int
     sha: str
     name: str

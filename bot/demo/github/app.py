@@ -19,6 +19,7 @@ PERMISSIONS = {
     "metadata": "read",
     "pull_requests": "write",
 }
+ACTIONS_LOGIN, ACTIONS_APP_ID = "github-actions[bot]", 15368  # whom a workflow's token acts as
 EVENTS = ("check_run", "check_suite", "issue_comment", "issues", "pull_request", "push", "repository", "workflow_run")
 
 
@@ -75,6 +76,7 @@ class Installation:
     quota: Quota = field(default_factory=Quota)
     created_at: datetime = field(default_factory=now)
     suspended_at: datetime | None = None
+    workflows_of: int | None = None  # a repository's id, if this is not the App's but GitHub Actions' access to it
 
 
 @dataclass(frozen=True)

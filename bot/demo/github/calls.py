@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, TypeVar
 import pydantic
 from yarl import URL
 
-from bot.demo.github.app import Installation
+from bot.demo.github.app import ACTIONS_APP_ID, ACTIONS_LOGIN, Installation
 from bot.demo.github.payloads import Json
 from bot.demo.github.repository import Repository
 from bot.demo.github.webhooks import Webhooks
@@ -63,6 +63,7 @@ class Call:
     url: URL
     headers: Mapping[str, str]
     body: bytes
+    route: str | None = None  # its name; None for storage, and for a path that the API doesn't have
     params: dict[str, str] = field(default_factory=dict)
     target: Repository | None = None
     caller: Installation | None = None
@@ -80,6 +81,12 @@ class Call:
     def installation(self) -> Installation:
         assert self.caller, "only routes that take a token have one"
         return self.caller
+
+    @property
+    def author(self) -> tuple[str, int]:
+        """The login and the App's id that a post made with this token shows."""
+        app = self.world.app
+        return (ACTIONS_LOGIN, ACTIONS_APP_ID) if self.installation.workflows_of else (app.login, app.id)
 
     def need(self, permission: str) -> None:
         level = "read" if self.method == "GET" else "write"
@@ -168,3 +175,10 @@ class Routes(list[Route]):
             return handler
 
         return declare
+
+    def find(self, method: str, path: str) -> tuple[Route | None, dict[str, str]]:
+        """The first route that fits, and the values of its parameters."""
+        for route in self:
+            if match := route.pattern.fullmatch(f"{method} {path}"):
+                return route, {name: value for name, value in match.groupdict().items() if value is not None}
+        return None, {}

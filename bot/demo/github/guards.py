@@ -1,4 +1,4 @@
-"""What a call must get past before its route runs: version, credentials, rate limits, reach and permission."""
+"""What is checked before a route runs: API version, credentials, rate limits, repository and permission."""
 
 import math
 import time
@@ -6,9 +6,10 @@ import time
 import jwt
 
 from bot.demo.github.app import Installation, Quota
+from bot.demo.github.bare import BareRepository
 from bot.demo.github.calls import Call, Refusal, Route
+from bot.demo.github.site import API_PREFIX
 from bot.demo.github.stamps import now
-from bot.demo.github.world import API_PREFIX
 
 API_VERSION = "2022-11-28"
 SECONDARY_LIMIT = "You have exceeded a secondary rate limit. Please wait a few minutes before you try again."
@@ -24,7 +25,7 @@ def admit(call: Call, route: Route) -> None:
         refuse_if_suspended(call.caller)
         _spend(call.caller)
     if "repo" in call.params:
-        _check_reach(call)
+        _check_repository(call)
     if route.permission:
         call.need(route.permission)
     if unknown := set(call.query) - route.query:
@@ -84,10 +85,17 @@ def _spend(installation: Installation) -> None:
     quota.used += 1
 
 
-def _check_reach(call: Call) -> None:
+def _check_repository(call: Call) -> None:
     repo = call.target
-    if repo is None or repo.installation is None or (call.caller and call.caller is not repo.installation):
+    if repo is None or not _reaches(call.caller, repo):
         raise Refusal(404, "Not Found")
     if call.params.get("full_name", repo.full_name).lower() != repo.full_name.lower():
         path = call.url.path.replace(API_PREFIX + call.params["repo"], f"{API_PREFIX}/repositories/{repo.id}", 1)
         raise Refusal(301, "Moved Permanently", {"Location": str(call.url.with_path(path).with_query(call.url.query))})
+
+
+def _reaches(caller: Installation | None, repo: BareRepository) -> bool:
+    """Without `caller`, the App itself is asking."""
+    if caller is None:
+        return repo.installation is not None
+    return caller is repo.installation or caller.workflows_of == repo.id

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+from bot.demo.github.actions import Check
+from bot.demo.github.bare import BareRepository
 from bot.demo.github.stamps import new_id, now
-
-if TYPE_CHECKING:
-    from bot.demo.github.actions import Check
-    from bot.demo.github.repository import Repository
 
 
 @dataclass(eq=False)
@@ -32,7 +30,7 @@ class Comment:
 
 @dataclass(eq=False, kw_only=True)
 class Issue:
-    repo: Repository = field(repr=False)
+    repo: BareRepository = field(repr=False)
     number: int
     author: str
     title: str
@@ -50,7 +48,7 @@ class Issue:
 
     @property
     def bot_comments(self) -> list[Comment]:
-        return [comment for comment in self.comments if comment.author == self.repo.world.app.login]
+        return [comment for comment in self.comments if comment.author == self.repo.site.app.login]
 
     def comment(self, author: str, body: str, *, app_id: int | None = None) -> Comment:
         """A login that ends in `[bot]` is a bot's. A person's with `app_id` is an App posting on their behalf."""
@@ -70,10 +68,11 @@ class Issue:
 
 @dataclass(eq=False, kw_only=True)
 class Pull(Issue):
-    head_repo: Repository = field(repr=False)
+    head_repo: BareRepository = field(repr=False)
     branch: str
     base: str
     base_sha: str  # as reported: it stays where the base branch was at opening, and so lags
+    repo_checks: list[Check] = field(repr=False)  # the repository's own list, on all commits
     merged_sha: str | None = None
     queue_sha: str | None = None
     _last_head: str = field(default="", repr=False)
@@ -94,7 +93,7 @@ class Pull(Issue):
 
     @property
     def checks(self) -> list[Check]:
-        return self.repo.checks_on(self.head_sha)
+        return [check for check in self.repo_checks if check.sha == self.head_sha]
 
     def push(self, *, force: bool = False) -> str:
         """Add a commit to the head branch, or with `force` replace its last one."""

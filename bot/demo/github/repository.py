@@ -1,37 +1,19 @@
-"""A repository, and what people do in it."""
+"""A repository with its pull requests, issues, workflow runs and checks."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from bot.demo.github.actions import Artifact, Check, Uploads, Workflow, WorkflowRun
-from bot.demo.github.app import Installation
-from bot.demo.github.git import Files, Graph
+from bot.demo.github.bare import BareRepository
 from bot.demo.github.issues import Comment, Issue, Pull
-from bot.demo.github.stamps import new_id, now
-
-if TYPE_CHECKING:
-    from bot.demo.github.world import World
+from bot.demo.github.stamps import now
 
 
 @dataclass(eq=False, repr=False)
-class Repository:
-    world: World
-    owner: str
-    name: str
-    private: bool = False
-    default_branch: str = "main"
-    has_issues: bool = True
-    parent: Repository | None = None
-    installation: Installation | None = None
-    roles: dict[str, str] = field(default_factory=lambda: {"maintainer": "maintain"})  # or admin, write, triage, read
-    commits: Graph = field(default_factory=Graph)
-    branches: dict[str, str] = field(default_factory=dict)  # assign an older SHA to force-push
-    tags: dict[str, str] = field(default_factory=dict)
+class Repository(BareRepository):
     pulls: list[Pull] = field(default_factory=list)
     issues: list[Issue] = field(default_factory=list)
     workflows: dict[str, Workflow] = field(default_factory=dict)
@@ -39,15 +21,6 @@ class Repository:
     reruns: list[WorkflowRun] = field(default_factory=list)  # one entry each time the App asked for one
     checks: list[Check] = field(default_factory=list)
     check_suites: dict[str, int] = field(default_factory=dict)  # the App's suite on each commit
-    id: int = field(default_factory=new_id)
-    created_at: datetime = field(default_factory=now)
-
-    def __repr__(self) -> str:
-        return f"<Repository {self.full_name}>"
-
-    @property
-    def full_name(self) -> str:
-        return f"{self.owner}/{self.name}"
 
     @property
     def threads(self) -> list[Issue]:
@@ -81,28 +54,9 @@ class Repository:
             return next((sha for sha in self.commits if sha.startswith(ref)), None)
         return None
 
-    def commit(
-        self,
-        branch: str | None = None,
-        files: Files | None = None,
-        *,
-        parents: Sequence[str] | None = None,
-        message: str = "Change something",
-        author: str = "author",
-        date: datetime | None = None,
-    ) -> str:
-        """Commit and return the SHA. A new branch starts from the default one; other `parents` make a force push."""
-        branch = branch or self.default_branch
-        if parents is None:
-            parents = [self.branches.get(branch) or self.branches[self.default_branch]]
-        inherited = self.commits[parents[0]].files if parents else {}
-        self.branches[branch] = self.commits.add(parents, {**inherited, **(files or {})}, message, author, date)
-        return self.branches[branch]
-
     def fork(self, owner: str = "contributor") -> Repository:
-        fork = Repository(self.world, owner, self.name, self.private, self.default_branch, parent=self)
+        fork = Repository(self.site, owner, self.name, self.private, self.default_branch, is_fork=True)
         fork.commits, fork.branches = self.commits, dict(self.branches)
-        self.world.register(fork)
         return fork
 
     def open_pull(
@@ -110,7 +64,7 @@ class Repository:
         branch: str,
         base: str | None = None,
         *,
-        head_repo: Repository | None = None,
+        head_repo: BareRepository | None = None,
         author: str | None = None,
         title: str = "Change something",
     ) -> Pull:
@@ -129,6 +83,7 @@ class Repository:
             branch=branch,
             base=base,
             base_sha=self.branches[base],
+            repo_checks=self.checks,
         )
         self.pulls.append(pull)
         return pull
@@ -175,11 +130,6 @@ class Repository:
         run.conclusion = conclusion if status == "completed" else None
         run.started_at = run.updated_at = run.created_at
         return run
-
-    def rename(self, name: str) -> None:
-        """The old name goes on to redirect."""
-        self.name = name
-        self.world.register(self)
 
     def rename_default_branch(self, name: str) -> None:
         """Pull requests follow the branch; earlier runs keep its old name."""

@@ -17,7 +17,7 @@ _KEY = secrets.token_bytes(32)
 def signed_url(artifact: Artifact) -> str:
     repo = artifact.run.repo
     path = f"/storage/{repo.id}/{artifact.id}"
-    return f"{repo.world.storage_url}{path}?{_signed_query(path, str(iso(now() + LINK_LIFETIME)))}"
+    return f"{repo.site.storage_url}{path}?{_signed_query(path, str(iso(now() + LINK_LIFETIME)))}"
 
 
 def download(call: Call) -> Reply:

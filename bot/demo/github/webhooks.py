@@ -11,7 +11,11 @@ from urllib.parse import urlsplit
 
 import aiohttp
 
-from bot.demo.github.payloads import Json
+from bot.demo.github.actions import WorkflowRun
+from bot.demo.github.app import Installation
+from bot.demo.github.issues import Comment, Issue
+from bot.demo.github.payloads import Json, accounts, events
+from bot.demo.github.repository import Repository
 from bot.demo.github.stamps import new_id, now
 from bot.demo.github.world import World
 
@@ -43,6 +47,25 @@ class Webhooks(World):
         self.deliveries: list[Delivery] = []
         self._redeliveries: set[asyncio.Task[Delivery]] = set()
 
+    async def announce(self, run: WorkflowRun, action: str | None = None) -> Delivery:
+        """Send `workflow_run`: `requested`, `in_progress` or `completed`, by default as the run now stands."""
+        return await self.deliver("workflow_run", events.workflow_run(self.repositories[run.repo.id], run, action))
+
+    async def announce_comment(self, comment: Comment) -> Delivery:
+        return await self.deliver("issue_comment", events.issue_comment(comment))
+
+    async def say(self, thread: Issue, user: str, text: str) -> Comment:
+        comment = thread.comment(user, text)
+        await self.announce_comment(comment)
+        return comment
+
+    async def install(self, repo: Repository, *others: Repository) -> Delivery:
+        """Install the App on the repositories, or announce the installation that the first one was made with."""
+        installation = repo.installation or self.create_installation(repo.owner)
+        for chosen in (repo, *others):
+            chosen.installation = installation
+        return await self.deliver("installation", self._installation_event(installation, "created"))
+
     async def deliver(self, event: str, payload: Json) -> Delivery:
         """Send a webhook once. As on GitHub, a failure is recorded and not retried."""
         return await self._send(event, payload, str(uuid.uuid4()), redelivery=False)
@@ -59,6 +82,10 @@ class Webhooks(World):
     async def redelivered(self) -> None:
         """Wait for the redeliveries that the App has asked for."""
         await asyncio.gather(*self._redeliveries)
+
+    def _installation_event(self, installation: Installation, action: str) -> Json:
+        entries = [accounts.repository_entry(repo) for repo in self.repositories_of(installation)]
+        return events.in_installation(self, installation, action=action, repositories=entries)
 
     async def _send(self, event: str, payload: Json, guid: str, *, redelivery: bool) -> Delivery:
         if urlsplit(self.webhook_url).hostname not in LOOPBACK:

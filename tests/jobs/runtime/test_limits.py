@@ -15,12 +15,12 @@ from pathlib import Path
 import pytest
 
 from benchmarks import oversized
-from bot.demo.github import StandIn
 from bot.demo.server import PATIENCE, Server, eventually
 from bot.jobs.runtime.queue import PER_LANE
 from bot.jobs.runtime.subprocesses import MAX_SECONDS, Processes
 from bot.model import InputError
 from bot.store.embedded import embedded_redis
+from tests.stand_in import FullStandIn
 from tests.story import Story, check
 
 
@@ -37,7 +37,7 @@ async def small_server():
     """With the least memory that it may be given, and no more slots than one repository may take."""
     settings = {"BENCHWARDEN_MEMORY_MB": "512", "BENCHWARDEN_CONCURRENCY": str(PER_LANE)}
     with tempfile.TemporaryDirectory(prefix="bw-") as path:
-        async with StandIn() as github, Server(github, Path(path), **settings) as server:
+        async with FullStandIn() as github, Server(github, Path(path), **settings) as server:
             yield github, server
 
 
@@ -106,12 +106,14 @@ async def test_work_past_the_memory_cap_is_refused(processes):
     assert await processes.run("huge", abs, -1) == 1
 
 
-async def test_a_child_that_dies_takes_no_other_work_with_it(processes):
-    innocent = asyncio.create_task(processes.run("other", time.sleep, 1))
+async def test_a_child_that_dies_takes_no_other_work_with_it(processes, folder):
+    os.mkfifo(pipe := folder / "pipe")
+    innocent = asyncio.create_task(processes.run("other", pipe.read_text))
     await asyncio.sleep(0)
     with pytest.raises(BrokenProcessPool):
         await processes.run("huge", os._exit, 1)
-    await innocent
+    await asyncio.to_thread(pipe.write_text, "done")
+    assert await innocent == "done"
     assert await asyncio.gather(processes.run("huge", abs, -1), processes.run("other", abs, -2)) == [1, 2]
 
 

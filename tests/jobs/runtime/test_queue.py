@@ -142,7 +142,8 @@ async def test_a_holder_whose_lock_has_vanished_is_stopped_at_its_next_renewal(r
     async def hold_on():
         async with locks.hold(redis, "lock", 5):
             await redis.delete("lock")
-            await asyncio.sleep(3.9)  # past the renewal, but short of the lease
+            await asyncio.Event().wait()
 
-    with pytest.raises(TimeoutError):
-        await hold_on()
+    holder = asyncio.create_task(hold_on())
+    await asyncio.wait([holder], timeout=3.9)  # the renewal is after 1 s; the lease alone would stop it after 4 s
+    assert isinstance(holder.exception(), TimeoutError)

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from bot.demo.github.actions import Artifact, Check, Workflow, WorkflowRun
+from bot.demo.github.bare import BareRepository
 from bot.demo.github.payloads import Json, identity, links
 from bot.demo.github.payloads.accounts import api_url, app, html_url, minimal_repository, user
 from bot.demo.github.payloads.code import simple_commit
@@ -13,7 +14,7 @@ from bot.demo.github.stamps import iso
 _RETENTION = timedelta(days=90)
 
 
-def workflow(repo: Repository, definition: Workflow) -> Json:
+def workflow(repo: BareRepository, definition: Workflow) -> Json:
     url = f"{api_url(repo)}/actions/workflows/{definition.id}"
     return {
         **identity("W", definition.id),
@@ -27,8 +28,7 @@ def workflow(repo: Repository, definition: Workflow) -> Json:
     }
 
 
-def workflow_run(run: WorkflowRun) -> Json:
-    repo = run.repo
+def workflow_run(repo: Repository, run: WorkflowRun) -> Json:
     url = f"{api_url(repo)}/actions/runs/{run.id}"
     definition = workflow(repo, run.workflow)
     return {
@@ -55,8 +55,8 @@ def workflow_run(run: WorkflowRun) -> Json:
         "repository": minimal_repository(repo),
         "head_repository": minimal_repository(run.head_repo),
         "pull_requests": related_pulls(repo, run.sha, run.branch) if run.head_repo is repo else [],
-        "actor": user(repo.world, run.actor),
-        "triggering_actor": user(repo.world, run.triggering_actor or run.actor),
+        "actor": user(repo.site, run.actor),
+        "triggering_actor": user(repo.site, run.triggering_actor or run.actor),
         "created_at": iso(run.created_at),
         "run_started_at": iso(run.started_at),
         "updated_at": iso(run.updated_at),
@@ -87,8 +87,7 @@ def artifact(uploaded: Artifact) -> Json:
     }
 
 
-def check_run(check: Check) -> Json:
-    repo = check.repo
+def check_run(repo: Repository, check: Check) -> Json:
     url = f"{api_url(repo)}/check-runs/{check.id}"
     return {
         **identity("CR", check.id),
@@ -99,7 +98,7 @@ def check_run(check: Check) -> Json:
         "conclusion": check.conclusion,
         "url": url,
         "html_url": f"{html_url(repo)}/runs/{check.id}",
-        "details_url": check.details_url or repo.world.web_url,
+        "details_url": check.details_url or repo.site.web_url,
         "started_at": iso(check.started_at),
         "completed_at": iso(check.completed_at),
         "output": {
@@ -109,30 +108,7 @@ def check_run(check: Check) -> Json:
             "annotations_count": len(check.annotations),
             "annotations_url": f"{url}/annotations",
         },
-        "app": app(repo.world, check.app_id),
+        "app": app(repo.site, check.app_id),
         "check_suite": {"id": repo.check_suites[check.sha]},
         "pull_requests": related_pulls(repo, check.sha),
-    }
-
-
-def check_suite(check: Check) -> Json:
-    repo = check.repo
-    suite_id = repo.check_suites[check.sha]
-    url = f"{api_url(repo)}/check-suites/{suite_id}"
-    return {
-        **identity("CS", suite_id),
-        "url": url,
-        "check_runs_url": f"{url}/check-runs",
-        "head_sha": check.sha,
-        "head_branch": next((branch for branch, tip in repo.branches.items() if tip == check.sha), None),
-        "head_commit": simple_commit(repo, check.sha),
-        "before": next(iter(repo.commits[check.sha].parents), None),
-        "after": check.sha,
-        "status": check.status,
-        "conclusion": check.conclusion,
-        "latest_check_runs_count": len({other.name for other in repo.checks_on(check.sha)}),
-        "pull_requests": related_pulls(repo, check.sha),
-        "app": app(repo.world, check.app_id),
-        "created_at": iso(check.started_at),
-        "updated_at": iso(check.completed_at or check.started_at),
     }

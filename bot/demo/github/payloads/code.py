@@ -3,16 +3,16 @@
 import base64
 import hashlib
 
+from bot.demo.github.bare import BareRepository
 from bot.demo.github.git import Commit
 from bot.demo.github.payloads import Json
 from bot.demo.github.payloads.accounts import api_url, html_url, user
-from bot.demo.github.repository import Repository
 from bot.demo.github.stamps import iso
 
 _LARGEST_INLINE_FILE = 1024 * 1024
 
 
-def _pointer(repo: Repository, sha: str) -> Json:
+def _pointer(repo: BareRepository, sha: str) -> Json:
     return {"sha": sha, "url": f"{api_url(repo)}/commits/{sha}", "html_url": f"{html_url(repo)}/commit/{sha}"}
 
 
@@ -25,7 +25,7 @@ def _tree(sha: str) -> str:
     return sha[::-1]
 
 
-def git_commit(repo: Repository, sha: str) -> Json:
+def git_commit(repo: BareRepository, sha: str) -> Json:
     made = repo.commits[sha]
     unsigned = {"verified": False, "reason": "unsigned", "signature": None, "payload": None, "verified_at": None}
     return {
@@ -39,9 +39,9 @@ def git_commit(repo: Repository, sha: str) -> Json:
     }
 
 
-def commit(repo: Repository, sha: str) -> Json:
+def commit(repo: BareRepository, sha: str) -> Json:
     inner = git_commit(repo, sha)
-    author = user(repo.world, repo.commits[sha].author)
+    author = user(repo.site, repo.commits[sha].author)
     return {
         **_pointer(repo, sha),
         "node_id": inner["node_id"],
@@ -53,12 +53,12 @@ def commit(repo: Repository, sha: str) -> Json:
     }
 
 
-def simple_commit(repo: Repository, sha: str) -> Json:
+def simple_commit(repo: BareRepository, sha: str) -> Json:
     made = repo.commits[sha]
     return {**_signatures(made), "id": sha, "tree_id": _tree(sha), "message": made.message, "timestamp": iso(made.date)}
 
 
-def file(repo: Repository, path: str, content: bytes) -> Json:
+def file(repo: BareRepository, path: str, content: bytes) -> Json:
     url = f"{api_url(repo)}/contents/{path}"
     inline = len(content) <= _LARGEST_INLINE_FILE
     return {

@@ -3,6 +3,7 @@
 import zlib
 from typing import Literal, get_args
 
+from bot.demo.github.bare import BareRepository
 from bot.demo.github.issues import Comment, Issue, Pull
 from bot.demo.github.payloads import Json, identity, links
 from bot.demo.github.payloads.accounts import api_url, app, html_url, repository, user
@@ -17,9 +18,9 @@ def _page(thread: Issue) -> str:
     return f"{html_url(thread.repo)}/{'pull' if isinstance(thread, Pull) else 'issues'}/{thread.number}"
 
 
-def _writing(repo: Repository, written: Issue | Comment) -> Json:
+def _writing(repo: BareRepository, written: Issue | Comment) -> Json:
     return {
-        "user": user(repo.world, written.author),
+        "user": user(repo.site, written.author),
         # What GitHub says of an organisation's private members too, so it tells nothing about access.
         "author_association": "CONTRIBUTOR",
         "body": written.body,
@@ -33,7 +34,7 @@ def _reactions(url: str, given: list[str]) -> Json:
     return {**counts, "total_count": len(given), "url": f"{url}/reactions"}
 
 
-def _label(repo: Repository, name: str) -> Json:
+def _label(repo: BareRepository, name: str) -> Json:
     look = {"name": name, "color": "ededed", "default": False, "description": None, "archived_by": None}
     return {**identity("LA", zlib.crc32(name.encode())), **look, "url": f"{api_url(repo)}/labels/{name}"}
 
@@ -54,7 +55,7 @@ def _thread(thread: Issue) -> Json:
 
 
 def issue(thread: Issue) -> Json:
-    world = thread.repo.world
+    site = thread.repo.site
     url = f"{api_url(thread.repo)}/issues/{thread.number}"
     payload = {
         **identity("I", thread.id),
@@ -65,8 +66,8 @@ def issue(thread: Issue) -> Json:
         "comments": len(thread.comments),
         "reactions": _reactions(url, []),
         "state_reason": thread.state_reason,
-        "closed_by": user(world, thread.closed_by) if thread.closed_by else None,
-        "performed_via_github_app": app(world, thread.app_id) if thread.app_id else None,
+        "closed_by": user(site, thread.closed_by) if thread.closed_by else None,
+        "performed_via_github_app": app(site, thread.app_id) if thread.app_id else None,
     }
     if isinstance(thread, Pull):
         payload["pull_request"] = {**links(_page(thread), "diff patch"), "url": _url(thread), "html_url": _page(thread)}
@@ -83,7 +84,7 @@ def comment(said: Comment) -> Json:
         "html_url": f"{_page(said.issue)}#issuecomment-{said.id}",
         "issue_url": f"{api_url(repo)}/issues/{said.issue.number}",
         "reactions": _reactions(url, said.reactions),
-        "performed_via_github_app": app(repo.world, said.app_id) if said.app_id else None,
+        "performed_via_github_app": app(repo.site, said.app_id) if said.app_id else None,
     }
 
 
@@ -91,13 +92,13 @@ def _url(pull: Pull) -> str:
     return f"{api_url(pull.repo)}/pulls/{pull.number}"
 
 
-def _side(repo: Repository, branch: str, sha: str) -> Json:
+def _side(repo: BareRepository, branch: str, sha: str) -> Json:
     return {
         "label": f"{repo.owner}:{branch}",
         "ref": branch,
         "sha": sha,
-        "user": user(repo.world, repo.owner),
-        "repo": repository(repo) if repo.id in repo.world.repositories else None,
+        "user": user(repo.site, repo.owner),
+        "repo": None if repo.deleted else repository(repo),
     }
 
 
@@ -129,7 +130,7 @@ def full_pull(pull: Pull) -> Json:
         "mergeable": True if pull.state == "open" else None,
         "mergeable_state": "clean" if pull.state == "open" else "unknown",
         "merged": pull.merged_sha is not None,
-        "merged_by": user(pull.repo.world, pull.closed_by) if pull.merged_sha and pull.closed_by else None,
+        "merged_by": user(pull.repo.site, pull.closed_by) if pull.merged_sha and pull.closed_by else None,
     }
 
 

@@ -2,6 +2,7 @@
 
 import operator
 from datetime import datetime, timedelta
+from functools import partial
 
 from bot.demo.github.actions import Artifact, WorkflowRun
 from bot.demo.github.calls import PAGING, Call, Fields, Refusal, Reply, Routes, found, parse_time
@@ -36,7 +37,7 @@ def list_runs_of_workflow(call: Call) -> Reply:
 
 @routes.add("GET {repo}/actions/runs/{id}", "actions")
 def get_run(call: Call) -> Reply:
-    return Reply(actions.workflow_run(_run(call)))
+    return Reply(actions.workflow_run(call.repo, _run(call)))
 
 
 @routes.add("POST {repo}/actions/runs/{id}/rerun", "actions")
@@ -84,7 +85,8 @@ def _page_of_runs(call: Call, runs: list[WorkflowRun]) -> Reply:
     chosen = [run for run in runs if _passes_filters(call, run)]
     chosen.sort(key=lambda run: (run.created_at, run.id), reverse=True)
     filtered = any(name in call.query for name in _RUN_FILTERS.split())
-    reply = call.page(chosen[:_MOST_FILTERED_RUNS] if filtered else chosen, actions.workflow_run, "workflow_runs")
+    show = partial(actions.workflow_run, call.repo)
+    reply = call.page(chosen[:_MOST_FILTERED_RUNS] if filtered else chosen, show, "workflow_runs")
     reply.body["total_count"] = len(chosen)
     if call.query.get("exclude_pull_requests") == "true":
         for shown in reply.body["workflow_runs"]:

@@ -1,8 +1,6 @@
-"""The App itself: its registration, installations, tokens and deliveries."""
+"""The App's tokens, its repositories and its deliveries."""
 
-import secrets
 from datetime import timedelta
-from functools import partial
 
 from bot.demo.github.app import Token, new_token
 from bot.demo.github.calls import PAGING, Call, Fields, Refusal, Reply, Routes, found
@@ -10,40 +8,9 @@ from bot.demo.github.guards import refuse_if_suspended
 from bot.demo.github.payloads import Json, accounts
 from bot.demo.github.stamps import iso, now
 from bot.demo.github.webhooks import Delivery
-from bot.demo.github.world import installation_of
 
 routes = Routes()
 _REDELIVERY_WINDOW = timedelta(days=3)
-
-
-@routes.add("GET /app", credential="jwt")
-def get_app(call: Call) -> Reply:
-    return Reply(accounts.app(call.world) | {"installations_count": len(call.world.installations)})
-
-
-@routes.add("POST /app-manifests/{code}/conversions", credential="none")
-def convert_manifest(call: Call) -> Reply:
-    """The stand-in's one App keeps its id and key, and takes on the manifest's settings."""
-    world = call.world
-    manifest, expiry = world.manifests.pop(call.params["code"], ({}, now()))
-    if expiry <= now():
-        raise Refusal(404, "Not Found")
-    world.app.name = manifest["name"]
-    world.app.permissions = manifest["default_permissions"]
-    world.app.events = manifest["default_events"]
-    world.webhook_url = manifest["hook_attributes"]["url"]
-    keys = {"pem": world.private_key, "webhook_secret": world.webhook_secret, "client_secret": secrets.token_hex(20)}
-    return Reply(accounts.app(world) | keys, 201)
-
-
-@routes.add("GET /app/installations", credential="jwt", query=PAGING)
-def list_installations(call: Call) -> Reply:
-    return call.page(list(call.world.installations.values()), partial(accounts.installation, call.world))
-
-
-@routes.add("GET {repo}/installation", credential="jwt")
-def get_installation(call: Call) -> Reply:
-    return Reply(accounts.installation(call.world, installation_of(call.repo)))
 
 
 @routes.add("POST /app/installations/{id}/access_tokens", credential="jwt")
@@ -61,12 +28,7 @@ def create_token(call: Call) -> Reply:
 
 @routes.add("GET /installation/repositories", query=PAGING)
 def list_repositories(call: Call) -> Reply:
-    return call.page(call.world.reach(call.installation), accounts.repository, "repositories")
-
-
-@routes.add("GET /app/hook/config", credential="jwt")
-def get_hook(call: Call) -> Reply:
-    return Reply({"url": call.world.webhook_url, "content_type": "json", "secret": "********", "insecure_ssl": "0"})
+    return call.page(call.world.repositories_of(call.installation), accounts.repository, "repositories")
 
 
 @routes.add("GET /app/hook/deliveries", credential="jwt", query="per_page cursor status")

@@ -1,6 +1,7 @@
 """Check runs."""
 
 from datetime import datetime
+from functools import partial
 from typing import Literal
 
 from pydantic import Field
@@ -72,7 +73,7 @@ def create_check(call: Call) -> Reply:
     _apply(fields, check)
     call.repo.check_suites.setdefault(check.sha, new_id())
     call.repo.checks.append(check)
-    return Reply(check_run(check), 201)
+    return Reply(check_run(call.repo, check), 201)
 
 
 @routes.add("PATCH {repo}/check-runs/{id}", "checks")
@@ -81,12 +82,12 @@ def update_check(call: Call) -> Reply:
     if check.app_id != call.world.app.id:
         raise Refusal(403, "The check run belongs to another App")
     _apply(call.fields(Change), check)
-    return Reply(check_run(check))
+    return Reply(check_run(call.repo, check))
 
 
 @routes.add("GET {repo}/check-runs/{id}", "checks")
 def get_check(call: Call) -> Reply:
-    return Reply(check_run(_check(call)))
+    return Reply(check_run(call.repo, _check(call)))
 
 
 @routes.add("GET {repo}/commits/{ref*}/check-runs", "checks", query=f"{PAGING} app_id check_name filter status")
@@ -101,7 +102,7 @@ def list_checks(call: Call) -> Reply:
         and call.admits("app_id", check.app_id)
         and call.admits("status", check.status)
     ]
-    return call.page(chosen, check_run, "check_runs")
+    return call.page(chosen, partial(check_run, call.repo), "check_runs")
 
 
 def _check(call: Call) -> Check:

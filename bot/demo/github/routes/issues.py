@@ -97,8 +97,8 @@ def list_comments(call: Call) -> Reply:
 
 @routes.add("POST {repo}/issues/{number}/comments")
 def create_comment(call: Call) -> Reply:
-    app = call.world.app
-    comment = _thread(call).comment(app.login, call.fields(CommentText).body, app_id=app.id)
+    login, app_id = call.author
+    comment = _thread(call).comment(login, call.fields(CommentText).body, app_id=app_id)
     return Reply(issues.comment(comment), 201)
 
 

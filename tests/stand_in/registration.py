@@ -1,18 +1,24 @@
-"""The pages that a browser visits to register an App from a manifest. The person at it agrees at once."""
+"""Registering the App from a manifest, and reading its settings back. The person at the browser agrees at once."""
 
 import secrets
-from datetime import timedelta
-from typing import Literal
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any, Literal
 
 import pydantic
 from aiohttp import web
 from yarl import URL
 
-from bot.demo.github.calls import Fields
+from bot.demo.github.bare import installation_of
+from bot.demo.github.calls import PAGING, Call, Fields, Refusal, Reply, Routes
+from bot.demo.github.payloads import accounts
 from bot.demo.github.stamps import now
 from bot.demo.github.webhooks import LOOPBACK
 from bot.demo.github.world import World
 
+Manifests = dict[str, tuple[dict[str, Any], datetime]]  # by code, with when the code expires
+
+routes = Routes()
 # The permission, at least to read, without which an App can't subscribe to each event.
 _EVENT_PERMISSIONS = {
     "check_run": "checks",
@@ -62,7 +68,7 @@ class Manifest(Fields):
         return self
 
 
-def pages(world: World) -> list[web.RouteDef]:
+def pages(world: World, manifests: Manifests) -> list[web.RouteDef]:
     async def register(request: web.Request) -> web.Response:
         form = await request.post()
         try:
@@ -70,7 +76,7 @@ def pages(world: World) -> list[web.RouteDef]:
         except pydantic.ValidationError as error:
             raise web.HTTPUnprocessableEntity(text=f"Invalid GitHub App configuration: {error}") from None
         code = secrets.token_hex(20)
-        world.manifests[code] = (manifest.model_dump(), now() + timedelta(hours=1))
+        manifests[code] = (manifest.model_dump(), now() + timedelta(hours=1))
         state = {"state": request.query["state"]} if "state" in request.query else {}
         raise web.HTTPFound(URL(manifest.redirect_url).update_query({"code": code, **state}))
 
@@ -85,3 +91,38 @@ def pages(world: World) -> list[web.RouteDef]:
         web.get("/apps/{slug}/installations/new", offer_installation),
         web.get("/github-apps/{slug}/installations/new", offer_installation),
     ]
+
+
+@routes.add("GET /app", credential="jwt")
+def get_app(call: Call) -> Reply:
+    return Reply(accounts.app(call.world) | {"installations_count": len(call.world.installations)})
+
+
+@routes.add("POST /app-manifests/{code}/conversions", credential="none")
+def convert_manifest(call: Call) -> Reply:
+    """The stand-in's one App keeps its id and key, and takes on the manifest's settings."""
+    world = call.world
+    manifest, expiry = world.manifests.pop(call.params["code"], ({}, now()))
+    if expiry <= now():
+        raise Refusal(404, "Not Found")
+    world.app.name = manifest["name"]
+    world.app.permissions = manifest["default_permissions"]
+    world.app.events = manifest["default_events"]
+    world.webhook_url = manifest["hook_attributes"]["url"]
+    keys = {"pem": world.private_key, "webhook_secret": world.webhook_secret, "client_secret": secrets.token_hex(20)}
+    return Reply(accounts.app(world) | keys, 201)
+
+
+@routes.add("GET /app/installations", credential="jwt", query=PAGING)
+def list_installations(call: Call) -> Reply:
+    return call.page(list(call.world.installations.values()), partial(accounts.installation, call.world))
+
+
+@routes.add("GET {repo}/installation", credential="jwt")
+def get_installation(call: Call) -> Reply:
+    return Reply(accounts.installation(call.world, installation_of(call.repo)))
+
+
+@routes.add("GET /app/hook/config", credential="jwt")
+def get_hook(call: Call) -> Reply:
+    return Reply({"url": call.world.webhook_url, "content_type": "json", "secret": "********", "insecure_ssl": "0"})

@@ -4,8 +4,11 @@ import random
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from http import HTTPStatus
 
-from bot.demo.github.repository import Repository
+from bot.demo.github import Repository
+from bot.demo.github.calls import Refusal, Reply
+from bot.demo.github.guards import SECONDARY_LIMIT
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,15 @@ class Fault:
     headers: Mapping[str, str] = field(default_factory=dict)
     delay: float = 0
     lose_reply: bool = False
+
+    def reply(self) -> Reply:
+        assert self.status
+        if self.status > 500:  # these come from a proxy, which sends no JSON
+            page = b"<html><h1>No server is available</h1></html>"
+            return Reply(page, self.status, {"Content-Type": "text/html", **self.headers})
+        throttled = self.status == 429 or "retry-after" in map(str.lower, self.headers)
+        message = SECONDARY_LIMIT if throttled else HTTPStatus(self.status).phrase
+        return Refusal(self.status, message, self.headers).reply
 
 
 @dataclass
