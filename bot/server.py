@@ -63,7 +63,7 @@ async def serve(settings: Settings, role: Role) -> None:
 
 
 def _credentials(settings: Settings, role: Role) -> asyncio.Future[Credentials]:
-    """Done already, or left for the set-up page to fulfil."""
+    """A future that has its result already, or gets it from the set-up page."""
     credentials: asyncio.Future[Credentials] = asyncio.get_running_loop().create_future()
     if found := settings.credentials():
         credentials.set_result(found)
@@ -129,7 +129,7 @@ async def _catch_up_every(seconds: float, queue: Queue) -> None:
 async def _drain(worker: asyncio.Task[None], seconds: float) -> None:
     if not (await asyncio.wait([worker], timeout=seconds))[0]:
         log.warning("Some jobs did not finish in time. They will be run again.")
-    while not worker.done():  # more than once: its tidying up may wait for a Redis that is frozen
+    while not worker.done():  # cancel repeatedly: its clean-up may be waiting for a frozen Redis
         for task in asyncio.all_tasks() - {asyncio.current_task()}:
             task.cancel()
         await asyncio.wait([worker], timeout=1)

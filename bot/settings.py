@@ -51,9 +51,9 @@ def _absolute(path: Path) -> Path:
 
 
 Address = Annotated[str, AfterValidator(address)]
-Place = Annotated[Path, AfterValidator(_absolute)]
+AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
 # A secret that was kept in a file often ends in a line break, which GitHub's form can't hold.
-Line = Annotated[SecretStr, AfterValidator(lambda secret: SecretStr(secret.get_secret_value().rstrip("\r\n")))]
+OneLineSecret = Annotated[SecretStr, AfterValidator(lambda secret: SecretStr(secret.get_secret_value().rstrip("\r\n")))]
 Level = Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)]
 
 
@@ -69,11 +69,11 @@ class Settings(BaseSettings):
 
     app_id: int | None = Field(None, ge=1)
     private_key: SecretStr | None = None
-    private_key_file: Place | None = None
-    webhook_secret: Line | None = None
+    private_key_file: AbsolutePath | None = None
+    webhook_secret: OneLineSecret | None = None
     github_api_url: Address = "https://api.github.com"
     public_url: Address | None = None
-    data_dir: Place = Path("~/.local/share/benchwarden")
+    data_dir: AbsolutePath = Path("~/.local/share/benchwarden")
     host: str = "127.0.0.1"
     port: int = Field(8080, ge=0, le=65535, validation_alias="PORT")
     redis_url: SecretStr | None = Field(None, validation_alias="REDIS_URL")
@@ -187,7 +187,7 @@ def load_settings() -> Settings:
 
 
 def misspelled_variables() -> list[str]:
-    """A sentence for each variable that is nearly a setting, and so is ignored against its author's wish."""
+    """A sentence for each variable that looks like a misspelled setting, and is therefore ignored."""
     known = {name.removeprefix(PREFIX): name for name in VARIABLES.values()}
     sentences = []
     for name in sorted(map(str.upper, os.environ)):

@@ -19,7 +19,7 @@ def command(ctx: click.Context) -> None:
     diagnoses = asyncio.run(examine(load_settings()))
     for diagnosis in diagnoses:
         mark, colour = MARKS[diagnosis.level]
-        first, *rest = map(visible, [*diagnosis.text.splitlines(), *diagnosis.mend.splitlines()])
+        first, *rest = map(visible, [*diagnosis.text.splitlines(), *diagnosis.remedy.splitlines()])
         click.echo(f"{click.style(mark.ljust(4), fg=colour)}  {diagnosis.subject:<13}  {first}")
         for line in rest:
             click.echo(" " * 21 + line)

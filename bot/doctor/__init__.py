@@ -1,4 +1,4 @@
-"""`benchwarden doctor`: what would keep the server from working, and how to mend it."""
+"""`benchwarden doctor`: what would keep the server from working, and how to fix it."""
 
 from bot.doctor import github, storage
 from bot.doctor.diagnosis import Diagnosis

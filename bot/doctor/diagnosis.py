@@ -7,4 +7,4 @@ class Diagnosis:
     level: Literal["ok", "note", "fault"]  # a note is worth reading, but the server works
     subject: str
     text: str
-    mend: str = ""
+    remedy: str = ""

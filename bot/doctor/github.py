@@ -45,15 +45,15 @@ async def examine(settings: Settings) -> list[Diagnosis]:
 
 
 def _refused_key(error: Exception, settings: Settings) -> Diagnosis:
-    mend = (
+    remedy = (
         f"Check the network, the App's id, and that BENCHWARDEN_GITHUB_API_URL ({settings.github_api_url}) is "
         "https://api.github.com or, for Enterprise Server, https://HOST/api/v3."
     )
     if isinstance(error, GitHubError) and error.status == 401:
-        mend = (
+        remedy = (
             "Check the App's id and this machine's clock. If both are right, generate a new key in the App's settings."
         )
-    return Diagnosis("fault", "Key", str(error), mend)
+    return Diagnosis("fault", "Key", str(error), remedy)
 
 
 class _Checks:
@@ -76,17 +76,17 @@ class _Checks:
             try:
                 diagnoses += [diagnosis async for diagnosis in check]
             except (GitHubError, RateLimited) as error:
-                mend = f"Try again. If it stays, check that the webhook is active at {self._page}"
-                diagnoses.append(Diagnosis("fault", subject, f"GitHub would not tell: {error}", mend))
+                remedy = f"Try again. If it stays, check that the webhook is active at {self._page}"
+                diagnoses.append(Diagnosis("fault", subject, f"GitHub would not tell: {error}", remedy))
         return diagnoses
 
     def _permissions(self) -> Diagnosis:
-        granted, mend = self._registered["permissions"], f"at {self._page}/permissions"
+        granted, remedy = self._registered["permissions"], f"at {self._page}/permissions"
         if lacking := _lacking(granted):
-            return Diagnosis("fault", "Permissions", f"The App lacks {', '.join(lacking)}.", f"Add that {mend}")
+            return Diagnosis("fault", "Permissions", f"The App lacks {', '.join(lacking)}.", f"Add that {remedy}")
         needed = {name: level for name, (level, _) in PERMISSIONS.items()}
         if spare := [f"{name}: {level}" for name, level in granted.items() if needed.get(name) != level]:
-            return Diagnosis("note", "Permissions", f"The App doesn't need {', '.join(spare)}.", f"Lower that {mend}")
+            return Diagnosis("note", "Permissions", f"The App doesn't need {', '.join(spare)}.", f"Lower that {remedy}")
         return Diagnosis("ok", "Permissions", "The App has what it needs, and no more.")
 
     def _events(self) -> Diagnosis:
@@ -101,8 +101,8 @@ class _Checks:
         for trouble in troubles:
             yield trouble
         if not installations:
-            mend = f"Install it at {self._registered['html_url']}/installations/new"
-            yield Diagnosis("fault", "Installations", "The App is installed nowhere.", mend)
+            remedy = f"Install it at {self._registered['html_url']}/installations/new"
+            yield Diagnosis("fault", "Installations", "The App is installed nowhere.", remedy)
         elif not troubles:
             yield Diagnosis("ok", "Installations", f"{len(installations)}, with nothing left to approve.")
 
@@ -153,22 +153,22 @@ class _Checks:
 
 def judge_hook(hook: Mapping[str, Any], public_url: str | None, page: URL) -> Iterator[Diagnosis]:
     """`page` holds the App's settings on GitHub."""
-    url, mend = hook.get("url") or "", f"at {page}"
+    url, remedy = hook.get("url") or "", f"at {page}"
     expected = f"{public_url or 'https://HOST'}/webhook"
     if not url.endswith("/webhook") or (public_url and url != expected):
         text = f"GitHub sends to {url or 'no address'}, not to {expected}."
-        yield Diagnosis("fault", "Webhook", text, f"Change the webhook URL {mend}, or set BENCHWARDEN_PUBLIC_URL.")
-    elif is_local(url) and not is_local(str(page)):  # the stand-in can
-        hint = f"{tunnel_hint(URL(url).port)}\nGive its address {mend}"
+        yield Diagnosis("fault", "Webhook", text, f"Change the webhook URL {remedy}, or set BENCHWARDEN_PUBLIC_URL.")
+    elif is_local(url) and not is_local(str(page)):  # a GitHub on this machine could reach it
+        hint = f"{tunnel_hint(URL(url).port)}\nGive its address {remedy}"
         yield Diagnosis("fault", "Webhook", f"GitHub can't reach {url}.", hint)
     elif url.startswith("http:") or str(hook.get("insecure_ssl")) == "1":
         text = f"GitHub sends to {url} without a verified certificate."
-        yield Diagnosis("note", "Webhook", text, f"Use https and turn on SSL verification {mend}")
+        yield Diagnosis("note", "Webhook", text, f"Use https and turn on SSL verification {remedy}")
     else:
         yield Diagnosis("ok", "Webhook", f"GitHub sends to {url}.")
     if not hook.get("secret"):
         text = "The App has no webhook secret, so the server refuses every delivery."
-        yield Diagnosis("fault", "Webhook", text, f"Give it the server's {mend}")
+        yield Diagnosis("fault", "Webhook", text, f"Give it the server's {remedy}")
 
 
 def _lacking(granted: Mapping[str, str]) -> list[str]:

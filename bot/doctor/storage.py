@@ -22,12 +22,12 @@ async def examine(settings: Settings) -> list[Diagnosis]:
     except InputError as error:
         return [Diagnosis("fault", "Redis", str(error))]
     except AuthenticationError:
-        mend = "Put the right one in REDIS_URL: redis://:PASSWORD@HOST:6379/0."
-        return [Diagnosis("fault", "Redis", "It wants another password.", mend)]
+        remedy = "Put the right one in REDIS_URL: redis://:PASSWORD@HOST:6379/0."
+        return [Diagnosis("fault", "Redis", "It wants another password.", remedy)]
     except (RedisError, OSError, ValueError) as error:
         # Only the type: the URL may hold a password.
-        mend = "Check that it runs and that REDIS_URL is right, such as redis://localhost:6379/0."
-        return [Diagnosis("fault", "Redis", f"It can't be used ({type(error).__name__}).", mend)]
+        remedy = "Check that it runs and that REDIS_URL is right, such as redis://localhost:6379/0."
+        return [Diagnosis("fault", "Redis", f"It can't be used ({type(error).__name__}).", remedy)]
     return list(judge(facts, "at REDIS_URL" if settings.redis_url else f"embedded, in {settings.data_dir}"))
 
 
@@ -72,5 +72,5 @@ def _eviction(facts: Mapping[str, Any]) -> Diagnosis:
         return Diagnosis("ok", "Eviction", "Nothing is evicted.")
     text = f"The policy is {policy}, so at its memory limit Redis may drop jobs and results."
 
-    mend = "Set `maxmemory-policy noeviction` in Redis."
-    return Diagnosis("fault" if facts.get("maxmemory") else "note", "Eviction", text, mend)
+    remedy = "Set `maxmemory-policy noeviction` in Redis."
+    return Diagnosis("fault" if facts.get("maxmemory") else "note", "Eviction", text, remedy)

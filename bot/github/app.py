@@ -18,7 +18,7 @@ from bot.github.errors import GitHubError, NotFound, Unavailable, Uninstalled
 from bot.github.quota import Quota
 
 API_VERSION = "2022-11-28"  # its successor drops `merge_commit_sha`
-PAUSES = (0.2, 1.0)  # between quick tries; a longer outage is the queue's business
+PAUSES = (0.2, 1.0)  # seconds between quick retries; after a longer outage, the queue retries the job
 TIMEOUT = aiohttp.ClientTimeout(total=30)
 
 
@@ -73,7 +73,7 @@ class App:
             )
             target = url.join(URL(response.headers.get("location", ""), encoded=True))
             if response.status == 401 and installation:
-                self._tokens.pop(installation, None)  # revoked before its time
+                self._tokens.pop(installation, None)  # revoked before it expired
             elif response.status in (301, 307, 308) and self._is_api(target):
                 url = target  # a renamed repository; aiohttp would turn a POST into a GET
             else:
@@ -94,7 +94,7 @@ class App:
         return Reply(data, next_page)
 
     async def _retry(self, method: str, path: str, data: Any, installation: int | None, *, safe: bool) -> Reply:
-        """A request that isn't `safe` to repeat is tried once: its caller must look before trying again."""
+        """A request that isn't `safe` to repeat is tried once: its caller must check whether it took effect."""
         for pause in PAUSES if safe else ():
             try:
                 return await self._try(method, path, data, installation)

@@ -11,7 +11,7 @@ class NotFound(GitHubError):
 
 
 class Unavailable(GitHubError):
-    """A server error or no answer. If the request was a write, it may have been made all the same."""
+    """A server error or no answer. If the request was a write, it may still have taken effect."""
 
 
 class Uninstalled(GitHubError):
@@ -19,7 +19,7 @@ class Uninstalled(GitHubError):
 
 
 class RateLimited(Exception):
-    """Not a `GitHubError`, so that code which shrugs off a refusal can't swallow it."""
+    """Not a `GitHubError`, so that code which ignores a refusal does not ignore this."""
 
     def __init__(self, wait: float) -> None:
         super().__init__(f"rate limited for {wait:.0f} s")
@@ -27,4 +27,4 @@ class RateLimited(Exception):
 
 
 class BadDownload(Exception):
-    """An artifact that fetching again won't mend. The message completes "The artifact ..."."""
+    """An artifact that fetching again won't help with. The message completes "The artifact ..."."""

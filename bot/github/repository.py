@@ -45,7 +45,7 @@ class RepositoryAPI:
         return File(base64.b64decode(found["content"]), found["size"])
 
     async def can_write(self, user: str) -> bool:
-        # `author_association` won't do: it hides private members, and a member need not have write access.
+        # `author_association` is not enough: it hides private members, and a member need not have write access.
         try:
             found = await self._call("GET", f"/collaborators/{quote(user, safe='')}/permission")
         except NotFound:
@@ -63,7 +63,7 @@ class RepositoryAPI:
             raise
 
     async def first_parents(self, ref: str) -> tuple[list[str], str | None]:
-        """As much of the first-parent line from `ref` as one page holds, newest first, and where it goes on."""
+        """One page of first-parent commits from `ref`, newest first, and the commit that would come next."""
         listed = [Commit.model_validate(each) async for each in self._items("/commits", None, {"sha": ref}, pages=1)]
         parent_of = {commit.sha: commit.parents[0].sha if commit.parents else None for commit in listed}
         # The list is ordered by date, which says nothing reliable about ancestry.

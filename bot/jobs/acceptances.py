@@ -14,7 +14,7 @@ def bounds(span: Range | None) -> Bounds | None:
 def covered(
     acceptances: Iterable[Acceptance], findings: Iterable[Finding], min_change: float
 ) -> dict[Identity, Acceptance]:
-    """Each of `findings` that has not clearly outgrown what was accepted, with the latest acceptance that covers it."""
+    """Each of `findings` that is not clearly worse than what was accepted, with the latest such acceptance."""
     current = {finding.identity: finding for finding in findings}
     return {
         accepted.identity: acceptance
@@ -25,7 +25,7 @@ def covered(
 
 
 def together(pulls: Iterable[Sequence[Acceptance]]) -> list[Acceptance]:
-    """The acceptances of pull requests that are measured as one. What each accepted of a benchmark adds up."""
+    """The acceptances of pull requests that are measured together. Accepted changes of one benchmark add up."""
     totals: dict[Identity, Finding] = {}
     combined = []
     for acceptances in pulls:
@@ -58,7 +58,7 @@ def _has_outgrown(now: Finding, accepted: Finding, min_change: float) -> bool:
     else:
         return False
     growth = (new[0] - old[0]) * (1 if now.better == "lower" else -1)
-    # Both figures are uncertain, so their difference is more so.
+    # Both figures are uncertain, so the half-widths of their ranges add in quadrature.
     return growth > max(least, math.hypot(new[2] - new[1], old[2] - old[1]) / 2)
 
 

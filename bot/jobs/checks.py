@@ -18,13 +18,13 @@ BUTTONS = {
 
 
 async def publish(work: Work, commit: str, owner: str, outcome: Outcome, *, waiting: str | None = None) -> None:
-    """The caller holds the owner's lock. With `waiting`, the check runs on under that title, unless it has ended."""
+    """The caller holds the owner's lock. With `waiting` as its title, a check that has not ended stays running."""
     checks = await work.store.checks(commit)
     check = checks.get(owner) or checks.get(UNCLAIMED)
     if check is None:
         check = Check()
         await work.store.save_check(commit, owner, check)
-    elif check.id is None:  # we asked for one, and never heard back
+    elif check.id is None:  # we asked GitHub to create one, and the reply was lost
         check.id = await work.github.own_check(commit, NAME, owner)
 
     if waiting and check.conclusion is None:

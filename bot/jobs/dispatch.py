@@ -1,4 +1,4 @@
-"""Runs one job, and decides what becomes of it if it fails."""
+"""Runs one job, and decides whether to retry it if it fails."""
 
 import logging
 import random
@@ -24,8 +24,8 @@ from bot.store.records import FailedJob
 log = logging.getLogger(__name__)
 
 Handler = Callable[..., Awaitable[None]]
-PASSING = (Unavailable, RedisError, NotQueued, TimeoutError, BrokenProcessPool)  # may well mend by themselves
-OTHER_ATTEMPTS = 3
+TEMPORARY = (Unavailable, RedisError, NotQueued, TimeoutError, BrokenProcessPool)
+OTHER_ATTEMPTS = 3  # for an error that is not temporary
 
 
 def _checked(handlers: dict[str, Handler]) -> dict[str, Handler]:
@@ -43,7 +43,7 @@ FOR_A_REPOSITORY = _checked(
         "pressed": receive.pressed,
         "backfill": installation.backfill,
         "repository_changed": installation.changed,
-        "apologise": failure_notice.apologise,
+        "apologise": failure_notice.post,
     }
 )
 FOR_THE_APP = _checked(
@@ -90,8 +90,8 @@ async def _attempt(services: Services, attempts: int, job: Job) -> tuple[str, fl
             return "put off", 600
         return "dropped", None
     except Exception as error:
-        log.warning("Job failed: %s", error, exc_info=not isinstance(error, (*PASSING, GitHubError, InputError)))
-        if starts < (attempts if isinstance(error, PASSING) else min(attempts, OTHER_ATTEMPTS)):
+        log.warning("Job failed: %s", error, exc_info=not isinstance(error, (*TEMPORARY, GitHubError, InputError)))
+        if starts < (attempts if isinstance(error, TEMPORARY) else min(attempts, OTHER_ATTEMPTS)):
             return "failed", min(2 ** (starts - 1), 600) * random.uniform(0.8, 1.2)
         public = str(error) if isinstance(error, GitHubError | InputError) else "The server met an internal error."
         await _set_aside(services, job, f"{type(error).__name__}: {error}", public)
@@ -110,7 +110,7 @@ async def _dispatch(services: Services, job: Job) -> None:
 
 async def _set_aside(services: Services, job: Job, error: str, public: str) -> None:
     if job.kind == "catch_up":
-        return  # the next one is never far off
+        return  # it runs every few minutes anyway
     failed = FailedJob(id=job.id, job=job.model_dump_json(), error=error[:1000], time=datetime.now(UTC))
     await services.store.set_aside(failed)
     log.error("Job set aside as %s", job.id)

@@ -6,7 +6,7 @@ from bot.github import Repository, WorkflowRun
 from bot.jobs.runtime.queue import Job
 
 Payload: TypeAlias = dict[str, Any]
-Order: TypeAlias = tuple[str, dict[str, Any]]  # a job's kind and arguments
+Task: TypeAlias = tuple[str, dict[str, Any]]  # a job's kind and arguments
 
 SUBSCRIBED = ("issue_comment", "pull_request", "repository", "workflow_run")
 AUTOMATIC = ("check_run", "check_suite", "installation", "installation_repositories")
@@ -16,15 +16,15 @@ def job_for(event: str, payload: Payload, delivery: str, app_id: int) -> Job | N
     if event not in (*SUBSCRIBED, *AUTOMATIC) or "installation" not in payload:
         return None
     installation = payload["installation"]["id"]
-    if order := _about_installation(event, payload, installation):
-        return Job(kind=order[0], arguments=order[1], id=delivery, delivery=delivery)
-    if order := _about_repository(event, payload, app_id):
+    if task := _about_installation(event, payload, installation):
+        return Job(kind=task[0], arguments=task[1], id=delivery, delivery=delivery)
+    if task := _about_repository(event, payload, app_id):
         repository = Repository.model_validate({**payload["repository"], "installation": installation})
-        return Job(kind=order[0], repository=repository, arguments=order[1], id=delivery, delivery=delivery)
+        return Job(kind=task[0], repository=repository, arguments=task[1], id=delivery, delivery=delivery)
     return None
 
 
-def _about_installation(event: str, payload: Payload, installation: int) -> Order | None:
+def _about_installation(event: str, payload: Payload, installation: int) -> Task | None:
     match event, payload.get("action"):
         case ("installation", "created" | "unsuspend") | ("installation_repositories", "added"):
             entries = payload.get("repositories") or payload.get("repositories_added") or []
@@ -40,12 +40,12 @@ def _about_installation(event: str, payload: Payload, installation: int) -> Orde
     return None
 
 
-def _about_repository(event: str, payload: Payload, app_id: int) -> Order | None:
+def _about_repository(event: str, payload: Payload, app_id: int) -> Task | None:
     match event, payload.get("action"):
         case "workflow_run", "completed":
             return "workflow_finished", {"run": WorkflowRun.model_validate(payload["workflow_run"])}
         case "pull_request", "opened" | "reopened" | "synchronize" | "closed":
-            # A push's run may have ended before its pull request began; a check may be waiting in vain.
+            # A push's run may have ended before the pull request opened, or an old head's check may be running.
             return "report", {"key": f"pull/{int(payload['number'])}"}
         case "pull_request", "edited" if "base" in payload.get("changes", {}):
             return "report", {"key": f"pull/{int(payload['number'])}"}
@@ -60,7 +60,7 @@ def _about_repository(event: str, payload: Payload, app_id: int) -> Order | None
     return None
 
 
-def _command(payload: Payload) -> Order | None:
+def _command(payload: Payload) -> Task | None:
     comment, issue = payload["comment"], payload["issue"]
     user = comment["user"]
     if (
@@ -79,7 +79,7 @@ def _command(payload: Payload) -> Order | None:
     }
 
 
-def _press(payload: Payload, check: Payload, app_id: int) -> Order | None:
+def _press(payload: Payload, check: Payload, app_id: int) -> Task | None:
     if (check.get("app") or {}).get("id") != app_id or payload["sender"].get("type") == "Bot":
         return None
     return "pressed", {

@@ -48,12 +48,12 @@ async def export(
 
 async def _sources(store: RepositoryStore) -> AsyncIterator[Source]:
     branch = await store.branch()
-    on_line = set(branch.line)
-    others = [commit for commit in await store.commits() if commit not in on_line]
+    on_branch = set(branch.line)
+    others = [commit for commit in await store.commits() if commit not in on_branch]
     for commit, batches in (await store.batches([*branch.line, *others])).items():
         for batch in batches:
-            if commit in on_line:
-                yield Source(branch.name, batch, _steps_at(branch, commit))
+            if commit in on_branch:
+                yield Source(branch.name, batch, _alerts_at(branch, commit))
             elif batch.branch != branch.name:  # else it was force-pushed away
                 yield Source(batch.branch, batch, {})
     for key in await store.review_keys():
@@ -62,5 +62,5 @@ async def _sources(store: RepositoryStore) -> AsyncIterator[Source]:
             yield Source(key, batch, verdicts)
 
 
-def _steps_at(branch: Branch, commit: str) -> dict[Identity, str]:
-    return {drop.identity: "regressed" for each in branch.incidents if each.first == commit for drop in each.alerts}
+def _alerts_at(branch: Branch, commit: str) -> dict[Identity, str]:
+    return {alert.identity: "regressed" for each in branch.incidents if each.first == commit for alert in each.alerts}

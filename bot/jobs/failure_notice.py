@@ -1,4 +1,4 @@
-"""Says on the check that a job was given up."""
+"""Says on the check that a job failed too often and was set aside."""
 
 from bot.github import WorkflowRun
 from bot.jobs import checks
@@ -9,7 +9,7 @@ from bot.report.markup import code, prose
 from bot.store.records import Outcome
 
 
-async def apologise(work: Work, failed: Job, reason: str) -> None:
+async def post(work: Work, failed: Job, reason: str) -> None:
     if failed.kind == "commented":  # the report itself is sound
         await work.github.react(failed.arguments["comment"], "confused")
         return

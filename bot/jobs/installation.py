@@ -1,4 +1,4 @@
-"""The App arrives at a repository, or leaves it."""
+"""The App is installed on a repository, or removed from it."""
 
 from collections import Counter
 from datetime import UTC, datetime, timedelta
@@ -10,7 +10,7 @@ from bot.jobs.results.collect import collect_baseline, is_branch_run
 from bot.jobs.runtime.queue import Job
 from bot.jobs.runtime.work import Services, Work
 
-BACKFILL_COMMITS = 60  # of each workflow; more would hardly sharpen the noise
+BACKFILL_COMMITS = 60  # of each workflow; more would hardly improve the estimate of noise
 BACKFILL_AGE = timedelta(days=90)  # GitHub's default retention of artifacts
 BACKFILL_WINDOWS = 10  # of 200 runs
 PROBES = 5  # runs in a row without results, after which a workflow is taken to have none
@@ -25,7 +25,7 @@ async def added(services: Services, job: Job, repositories: list[Repository]) ->
 
 
 async def removed(services: Services, job: Job, installation: int, repositories: list[int] | None = None) -> None:
-    """Without `repositories`, all of the installation's. One that another installation has since taken stays."""
+    """Without `repositories`, all of the installation's. One that has moved to another installation is kept."""
     for home in await services.store.homes():
         if home.installation == installation and (repositories is None or home.id in repositories):
             await services.store.forget(home.id)
@@ -41,7 +41,7 @@ async def removed(services: Services, job: Job, installation: int, repositories:
 
 async def uninstalled(services: Services, job: Job, installation: int) -> None:
     await removed(services, job, installation)
-    # Once more, for what jobs that were under way have stored since. An installation's id never comes back.
+    # Once more, for what jobs that were under way have stored since. GitHub never reuses an installation's id.
     again = Job(kind="removed", arguments={"installation": installation}, delivery=job.delivery)
     await services.queue.add(again, at=datetime.now(UTC) + timedelta(minutes=30))
 
@@ -55,7 +55,7 @@ async def changed(work: Work) -> None:
 
 
 async def backfill(work: Work) -> None:
-    """Store the default branch's recent results. It raises no issue, and leaves half the rate limit untouched."""
+    """Store the default branch's recent results. It opens no issue, and leaves half the rate limit untouched."""
     work.github.quota.spare_half()
     work.repository = await work.github.repository()
     await work.remember()
@@ -65,20 +65,20 @@ async def backfill(work: Work) -> None:
     seen: set[int] = set()
     query = {"branch": work.repository.default_branch, "status": "success"}
 
-    def is_open(run: WorkflowRun) -> bool:
+    def is_wanted(run: WorkflowRun) -> bool:
         found = len(commits.get(run.workflow_id, ()))
         return found < wanted and misses[run.workflow_id] < (SKIPS if found or "bench" in run.workflow else PROBES)
 
     for _ in range(BACKFILL_WINDOWS):
         runs = [run for run in await work.github.runs(pages=2, **query) if run.id not in seen]
         for run in runs:
-            if is_branch_run(work, run) and is_open(run) and datetime.now(UTC) - run.created_at < BACKFILL_AGE:
+            if is_branch_run(work, run) and is_wanted(run) and datetime.now(UTC) - run.created_at < BACKFILL_AGE:
                 work.github.quota.spare_half()
                 batch = await collect_baseline(work, run)
                 misses[run.workflow_id] = 0 if batch and batch.results else misses[run.workflow_id] + 1
                 if batch and batch.results:
                     commits.setdefault(run.workflow_id, set()).add(run.head_sha)
-        if not any(map(is_open, runs)):
+        if not any(map(is_wanted, runs)):
             break
         seen.update(run.id for run in runs)
         # A filtered list stops at 1,000 runs, so go back in windows.

@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 KEPT = timedelta(days=3)  # by GitHub
 OVERLAP = timedelta(minutes=10)  # a delivery takes a while to be listed
-HOPELESS = (400, 413, 415)  # we saw these and refused them
+REFUSED = (400, 413, 415)  # these arrived, and we would refuse them again
 
 
 async def catch_up(services: Services, job: Job) -> None:
@@ -24,7 +24,7 @@ async def catch_up(services: Services, job: Job) -> None:
     async for delivery in services.app.items("/app/hook/deliveries", pages=10_000):
         if datetime.fromisoformat(delivery["delivered_at"]) < since:
             break
-        if 200 <= delivery["status_code"] < 300 or delivery["status_code"] in HOPELESS:
+        if 200 <= delivery["status_code"] < 300 or delivery["status_code"] in REFUSED:
             arrived.add(delivery["guid"])
         elif delivery["event"] in (*SUBSCRIBED, *AUTOMATIC):
             missed[delivery["guid"]] = delivery["id"]

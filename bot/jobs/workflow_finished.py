@@ -21,7 +21,7 @@ async def finished(work: Work, run: WorkflowRun) -> None:
     if not artifacts and not await is_benchmark_workflow(work, run):
         return
     if run.event == "merge_group":
-        await review.report(work, review.queue_key(run.head_sha), head_runs.News(run, artifacts))
+        await review.report(work, review.queue_key(run.head_sha), head_runs.AnnouncedRun(run, artifacts))
         return
     on_default = False
     if is_branch_run(work, run):
@@ -31,7 +31,7 @@ async def finished(work: Work, run: WorkflowRun) -> None:
     elif run.event not in head_runs.PULL_EVENTS:
         return
     for number in await _pulls_of(work, run, search=not on_default):
-        await review.report(work, review.pull_key(number), head_runs.News(run, artifacts))
+        await review.report(work, review.pull_key(number), head_runs.AnnouncedRun(run, artifacts))
 
 
 async def _measured_a_branch(work: Work, run: WorkflowRun, artifacts: Sequence[Artifact], *, on_default: bool) -> None:
@@ -43,7 +43,7 @@ async def _measured_a_branch(work: Work, run: WorkflowRun, artifacts: Sequence[A
 
 
 async def _pulls_of(work: Work, run: WorkflowRun, *, search: bool) -> list[int]:
-    """Candidates only: GitHub's own list can name pull requests that have moved on, and is empty for forks."""
+    """Candidates only: GitHub's own list can name pull requests with a newer head, and is empty for forks."""
     links = [link.number for link in run.pull_requests or () if link and link.repository == work.repository.id]
     if (links and run.source == work.repository.id) or not (search and run.source_name and run.head_branch):
         return links

@@ -14,7 +14,7 @@ from bot.jobs.runtime.queue import Queue
 from bot.settings import Credentials
 from bot.store import Store
 
-PATIENCE = 2  # seconds; a frozen Redis never answers
+TIMEOUT = 2  # seconds; a frozen Redis never answers
 
 
 class Health:
@@ -24,14 +24,14 @@ class Health:
         self._credentials = credentials
 
     async def alive(self, request: web.Request) -> web.Response:
-        """Doesn't ask Redis: restarting this process would not mend it."""
+        """Doesn't ask Redis: restarting this process would not fix Redis."""
         return web.Response(text="ok\n")
 
     async def ready(self, request: web.Request) -> web.Response:
         if self._credentials() is None:
             return web.Response(status=503, text="Not set up yet. The server's console has the link.\n")
         try:
-            await asyncio.wait_for(self._store.ping(), PATIENCE)
+            await asyncio.wait_for(self._store.ping(), TIMEOUT)
         except (RedisError, OSError):
             return web.Response(status=503, text="Redis does not answer.\n")
         return web.Response(text="ok\n")
@@ -39,7 +39,7 @@ class Health:
     async def metrics(self, request: web.Request) -> web.Response:
         due = set_aside = math.nan  # while Redis is down, an old figure would look like good news
         with suppress(RedisError, OSError):
-            async with asyncio.timeout(PATIENCE):
+            async with asyncio.timeout(TIMEOUT):
                 due, set_aside = await self._queue.due(), await self._store.count_failed()
         telemetry.JOBS_DUE.set(due)
         telemetry.JOBS_SET_ASIDE.set(set_aside)

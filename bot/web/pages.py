@@ -1,4 +1,4 @@
-"""Serves report pages. The address is the key, so it goes to no log, no referrer and no search engine."""
+"""Serves report pages. Anyone who has a page's address can read it, so that goes to no log, referrer or crawler."""
 
 import asyncio
 import gzip
@@ -9,7 +9,7 @@ from redis.exceptions import RedisError
 from bot.store import Store
 
 ROUTE = "/pages/{token:[A-Za-z0-9_-]{22}}"
-PATIENCE = 20  # seconds; a page is drawn after its comment is posted
+TIMEOUT = 20  # seconds; a page is drawn after its comment is posted
 HEADERS = {
     "Cache-Control": "private, no-store",
     "Referrer-Policy": "no-referrer",
@@ -21,7 +21,7 @@ HEADERS = {
 async def show(store: Store, request: web.Request) -> web.Response:
     token = request.match_info["token"]
     try:
-        async with asyncio.timeout(PATIENCE):
+        async with asyncio.timeout(TIMEOUT):
             while (page := await store.page(token)) and not page[1]:  # noqa: ASYNC110 (a worker is drawing it)
                 await asyncio.sleep(0.1)
     except (TimeoutError, RedisError):

@@ -155,4 +155,4 @@ def test_the_webhook_is_judged(hook, level, words):
     sound = {"url": f"{PUBLIC}/webhook", "secret": "********", "insecure_ssl": "0"}
     *_, last = judge_hook(sound | hook, None, URL("https://git.example.com/settings/apps/benchwarden"))
     assert last.level == level
-    assert words in last.text + last.mend
+    assert words in last.text + last.remedy

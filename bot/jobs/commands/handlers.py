@@ -134,7 +134,7 @@ async def _explain(work: Work, request: Request, argument: str) -> str:
     return await work.compute(conclude.explain, given, parse.unquoted(argument[:1000]) or "*")
 
 
-ACTIONS: dict[str, Callable[[Work, Request, str], Awaitable[str]]] = {
+HANDLERS: dict[str, Callable[[Work, Request, str], Awaitable[str]]] = {
     "rerun": _rerun,
     "confirm": _confirm,
     "accept": _accept,

@@ -86,7 +86,7 @@ def accept_arguments(argument: str, benchmarks: Sequence[Identity]) -> tuple[str
 
 
 def _is_typo(word: str, benchmarks: Sequence[Identity]) -> bool:
-    """Such as "prase" for "parse", but not "parser", which begins many a reason."""
+    """Such as "prase" for "parse", but not "parser", which could be the first word of a reason."""
     known = {each.casefold() for _, name, _ in benchmarks for each in _spellings(name)}
     close = difflib.get_close_matches(word.casefold(), known, n=1, cutoff=0.8)
     return len(word) > 3 and bool(close) and not word.casefold().startswith(close[0])

@@ -1,4 +1,4 @@
-"""Hears `/bench` commands and the check's buttons: who may, how often, and the reply."""
+"""Receives `/bench` commands and the check's buttons: checks permissions and rate limits, and replies."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from bot.github import GitHubError
 from bot.jobs import checks
 from bot.jobs.commands import parse
-from bot.jobs.commands.handlers import ACTIONS, Origin, Request
+from bot.jobs.commands.handlers import HANDLERS, Origin, Request
 from bot.jobs.commands.parse import Command
 from bot.jobs.default_branch import update
 from bot.jobs.pull_request import review
@@ -17,7 +17,7 @@ from bot.report.markup import LIMIT, name, prose, size
 
 WINDOW, HOUR = timedelta(minutes=10), timedelta(hours=1)
 PER_USER = 20  # comments with commands, in each window and repository
-FROM_OUTSIDERS = 60  # an hour, from all who lack write access together, lest they use up GitHub's 500 posts
+FROM_OUTSIDERS = 60  # an hour in total from people without write access; GitHub allows the App 500 posts
 
 HELP = """\
 | Command | Does |
@@ -35,7 +35,7 @@ These need write access. The pull request's author may also use plain `rerun`, `
 
 async def commented(work: Work, number: int, comment: int, user: str, body: str, written: datetime | None) -> None:
     if commands := await work.compute(parse.parse, body):
-        await _obey(work, number, Origin(f"comment-{comment}", user, comment=comment, written=written), commands)
+        await _handle(work, number, Origin(f"comment-{comment}", user, comment=comment, written=written), commands)
 
 
 async def pressed(work: Work, commit: str, owner: str | None, button: str, user: str) -> None:
@@ -44,7 +44,7 @@ async def pressed(work: Work, commit: str, owner: str | None, button: str, user:
         if number := review.number_of(each):
             argument = "accepted with the check's button" if button == "accept" else ""
             origin = Origin(f"press-{work.job.id}-{number}", user, commit=commit)
-            await _obey(work, number, origin, [Command(button, argument)])
+            await _handle(work, number, origin, [Command(button, argument)])
         elif not await work.github.can_write(user):
             return
         elif each == checks.BRANCH:
@@ -57,7 +57,7 @@ async def pressed(work: Work, commit: str, owner: str | None, button: str, user:
                 await work.enqueue("workflow_finished", run=run)
 
 
-async def _obey(work: Work, number: int, origin: Origin, commands: Sequence[Command]) -> None:
+async def _handle(work: Work, number: int, origin: Origin, commands: Sequence[Command]) -> None:
     request_id, user, comment = origin.id, origin.user, origin.comment
     if await work.store.command_state(request_id) == "done":
         return
@@ -106,7 +106,7 @@ def _joined(replies: Sequence[str]) -> str:
 
 async def _react(work: Work, comment: int | None, reaction: str) -> None:
     if comment:
-        with suppress(GitHubError):  # a courtesy; the comment may be gone already
+        with suppress(GitHubError):  # the comment may be deleted already, and a reaction is not essential
             await work.github.react(comment, reaction)
 
 
@@ -116,16 +116,16 @@ async def _answer(work: Work, request: Request, command: Command) -> str:
     )
     if not request.can_write and not (harmless and request.origin.user == request.pull.author):
         who = "write access to this repository" + (", or to be this pull request's author" if harmless else "")
-        what = f"`/bench {command.name}`" if command.name in (*ACTIONS, "help") else "`/bench`"
+        what = f"`/bench {command.name}`" if command.name in (*HANDLERS, "help") else "`/bench`"
         options = " with options" if command.name == "rerun" and command.argument else ""
         return f"{name(request.origin.user)} can't use {what}{options}: that takes {who}. Ask a maintainer."
-    if command.name not in ACTIONS:
+    if command.name not in HANDLERS:
         return HELP if command.name == "help" else f"{name(command.name, 40)} is not a command.\n\n{HELP}"
     try:
         if request.pull.state != "open":
             raise InputError("This pull request is closed, so its report no longer changes.")
         if request.origin.commit not in (None, request.pull.head_sha):
             raise InputError("That check belongs to an earlier push. Use the one on the latest commit.")
-        return await ACTIONS[command.name](work, request, command.argument)
+        return await HANDLERS[command.name](work, request, command.argument)
     except InputError as error:
         return prose(str(error))

@@ -1,4 +1,4 @@
-"""Finds what a head's results are to be held against."""
+"""Finds the baseline and the history for the results of a head commit."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -112,7 +112,7 @@ async def _with_past(work: Work, review: Review, head: Blobs, base: Base, branch
     distances = {sha: distance for distance, sha in enumerate(commits)}
     measured = await work.store.batches(commits)
     if _furthest(head, measured, distances) > 0:
-        # Sign up before looking, or a run that ends in between would wake nobody.
+        # Register first. Otherwise a run that ends just after the search would not update this review.
         for sha in commits[: min(_furthest(head, measured, distances), 10)]:
             await work.store.wait_for(sha, review.key)
         if await _fetch(work, head, commits, branch):
@@ -134,7 +134,7 @@ def _suites(measured: Mapping[str, Sequence[Batch]]) -> set[str]:
 
 
 def _furthest(head: Collection[str], measured: Mapping[str, Sequence[Batch]], distances: Mapping[str, int]) -> int:
-    """How far back one must go for results of all of head's suites; past the end if some have none."""
+    """How many commits back the results of all of head's suites are; `len(distances)` if some have none."""
     nearest: dict[str, int] = {}
     for sha, batches in measured.items():
         for suite in _suites({sha: batches}):

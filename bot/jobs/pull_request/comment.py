@@ -14,11 +14,11 @@ async def publish(work: Work, review: Review, number: int, report: Report) -> st
     when = (await work.config()).comment
     if when == "never":
         return ""
-    worth_one = report.changed and not remeasure.awaited(review)
+    create = report.changed and not remeasure.awaited(review)
     if when == "always":
-        worth_one = any(batch.uploads for batch in review.batches.values())
+        create = any(batch.uploads for batch in review.batches.values())
     try:
-        await _write(work, review, number, f"{MARKER}\n{report.summary}", create=worth_one)
+        await _write(work, review, number, f"{MARKER}\n{report.summary}", create=create)
     except GitHubError as error:
         if error.status != 403:
             raise
@@ -34,7 +34,7 @@ async def _write(work: Work, review: Review, number: int, body: str, *, create: 
             return
         except NotFound:
             review.comment = None
-    # Look first: an earlier try may have posted one and never heard back.
+    # An earlier try may have posted the comment, and the reply may have been lost.
     if found := await work.github.own_comments(number, MARKER):
         review.comment = found[0]
         await work.github.edit_comment(found[0], body)

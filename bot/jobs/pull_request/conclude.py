@@ -1,4 +1,4 @@
-"""From a review's evidence to what is said about it. Pure; these run in a child process."""
+"""From a review's stored results to its report and conclusion. Pure; these run in a child process."""
 
 import gzip
 import json
@@ -32,20 +32,20 @@ class Report:
     title: str
     summary: str
     findings: list[Finding]
-    doubtful: set[str]  # head's suites with a regression or a suspect that nobody accepted
+    worse_suites: set[str]  # head's suites with a regression or a suspect that nobody accepted
     changed: bool
     verdicts: bytes
 
 
 def judge(given: ReportInput) -> Report:
     comparison, context = _analyse(given)
-    excused = wording.accepted(context)
-    open_rows = [row for row in comparison.rows if _is_worse(row) and wording.identity(row) not in excused]
+    accepted = wording.accepted(context)
+    unaccepted = [row for row in comparison.rows if _is_worse(row) and wording.identity(row) not in accepted]
     compared = any(row.base and row.head for row in comparison.rows)
     conclusion: Conclusion = "success"
-    if any(row.verdict == "regressed" for row in open_rows):
+    if any(row.verdict == "regressed" for row in unaccepted):
         conclusion = "failure"
-    elif open_rows or context.problems or not compared or any(row.error for row in comparison.rows):
+    elif unaccepted or context.problems or not compared or any(row.error for row in comparison.rows):
         conclusion = "neutral"
     own_name = {theirs: ours for each in given.sides for ours, theirs in each.names.items()}
     verdicts = [(own_name.get(row.suite, row.suite), row.name, row.metric, row.verdict) for row in comparison.rows]
@@ -54,7 +54,7 @@ def judge(given: ReportInput) -> Report:
         overall.headline(comparison, context),
         markdown.comment(comparison, context),
         _findings(comparison),
-        {own_name.get(row.suite, row.suite) for row in open_rows},
+        {own_name.get(row.suite, row.suite) for row in unaccepted},
         any(map(wording.has_changed, comparison.rows)),
         gzip.compress(json.dumps(verdicts).encode(), 1),
     )

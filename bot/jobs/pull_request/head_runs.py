@@ -12,7 +12,7 @@ PULL_EVENTS = ("pull_request", "pull_request_target", "pull_request_review")
 
 
 @dataclass(frozen=True)
-class News:
+class AnnouncedRun:
     """The run that a webhook announced, and its artifacts, which we have asked for already."""
 
     run: WorkflowRun
@@ -24,23 +24,23 @@ def belongs_to(run: WorkflowRun, pull: Pull) -> bool:
     return same_head and run.event in (*PULL_EVENTS, *BRANCH_EVENTS)
 
 
-async def runs_of(work: Work, head: str, pull: Pull | None, news: News | None) -> list[WorkflowRun]:
+async def runs_of(work: Work, head: str, pull: Pull | None, announced: AnnouncedRun | None) -> list[WorkflowRun]:
     """The latest that is known of each of head's runs. GitHub's list can lag behind a webhook, or be ahead of it."""
-    runs = [*await work.github.runs(head_sha=head, pages=3), *([news.run] if news else [])]
+    runs = [*await work.github.runs(head_sha=head, pages=3), *([announced.run] if announced else [])]
     latest = {run.id: run for run in sorted(runs, key=lambda run: (run.run_attempt, run.finished))}
     return [run for run in latest.values() if (belongs_to(run, pull) if pull else run.event == "merge_group")]
 
 
 async def collect_head(
-    work: Work, review: Review, head: str, runs: Sequence[WorkflowRun], news: News | None
+    work: Work, review: Review, head: str, runs: Sequence[WorkflowRun], announced: AnnouncedRun | None
 ) -> dict[int, Batch]:
     """The batches of head's benchmark runs; none if some results have expired, both here and on GitHub."""
     batches = dict(review.batches) if review.head == head else {}
     for run in filter(lambda run: run.finished, runs):
         earlier = batches.get(run.id) or await work.store.batch(head, run.id)
         expected = bool(earlier and earlier.uploads) or await is_benchmark_workflow(work, run)
-        if news and (news.run.id, news.run.run_attempt) == (run.id, run.run_attempt):
-            artifacts = news.artifacts
+        if announced and (announced.run.id, announced.run.run_attempt) == (run.id, run.run_attempt):
+            artifacts = announced.artifacts
         elif earlier and expected and await is_current(work, earlier, run):
             batches[run.id] = earlier
             continue
@@ -58,7 +58,7 @@ async def collect_head(
     return batches
 
 
-async def move_on(work: Work, review: Review, head: str, runs: Sequence[WorkflowRun]) -> Review:
+async def start_head(work: Work, review: Review, head: str, runs: Sequence[WorkflowRun]) -> Review:
     """The review for a new head. Only the comment and the acceptances carry over."""
     fresh = Review(
         key=review.key, comment=review.comment, acceptances=review.acceptances, revoked=review.revoked, head=head

@@ -16,7 +16,7 @@ def target_of(branch: str) -> str | None:
 
 
 async def acceptances_of(work: Work, head: str, branch: str) -> list[Acceptance]:
-    """Those of the entry's pull request, and of the ones ahead of it, whose changes no baseline has yet."""
+    """Those of the entry's pull request, and of the ones ahead of it that are not yet part of a baseline."""
     known = (await work.store.branch()).line
     ancestors = await ancestry.ancestors(work.github, head, known, pages=1)
     stored = await work.store.batches(ancestors)

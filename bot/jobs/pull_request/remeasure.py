@@ -12,12 +12,12 @@ def awaited(review: Review) -> list[str]:
     return [batch.workflow for batch in review.batches.values() if review.reruns.get(batch.run, 0) > batch.attempt]
 
 
-def unconfirmed(review: Review, batches: Sequence[Batch], doubtful: Collection[str]) -> list[Batch]:
+def unconfirmed(review: Review, batches: Sequence[Batch], worse_suites: Collection[str]) -> list[Batch]:
     """The runs that automatic confirmation may repeat: once each, and none that has been measured twice."""
     chosen = []
     for batch in batches:
         suites = [upload.suite for upload in batch.results]
-        if batch.run not in review.reruns and len(set(suites)) == len(suites) and set(suites) & set(doubtful):
+        if batch.run not in review.reruns and len(set(suites)) == len(suites) and set(suites) & set(worse_suites):
             chosen.append(batch)
     return chosen
 
@@ -29,7 +29,7 @@ async def measure_again(work: Work, review: Review, batches: Sequence[Batch]) ->
     for batch in batches:
         review.reruns[batch.run] = batch.attempt + 1
         try:
-            # If the reply to an earlier request was lost, the attempt has moved on already.
+            # If the reply to an earlier request was lost, the next attempt has already begun.
             if (await work.github.run(batch.run)).run_attempt <= batch.attempt:
                 await work.github.rerun(batch.run)
         except Unavailable:

@@ -7,7 +7,7 @@ from bot.github import GitHubError, Pull
 from bot.jobs import checks
 from bot.jobs.pull_request import baseline, comment, conclude, head_runs, merge_queue, remeasure
 from bot.jobs.pull_request.conclude import Report, ReportInput
-from bot.jobs.pull_request.head_runs import News
+from bot.jobs.pull_request.head_runs import AnnouncedRun
 from bot.jobs.results.collect import troubles
 from bot.jobs.runtime.work import Work
 from bot.report import figures
@@ -30,7 +30,7 @@ def number_of(key: str) -> int | None:
 
 @dataclass
 class CurrentReview:
-    """A review that has caught up with GitHub."""
+    """A review that is up to date with GitHub."""
 
     review: Review
     head: str
@@ -38,9 +38,9 @@ class CurrentReview:
     unfinished: list[str]
 
 
-async def report(work: Work, key: str, news: News | None = None) -> None:
+async def report(work: Work, key: str, announced: AnnouncedRun | None = None) -> None:
     async with work.store.lock(key):
-        await _report(work, key, news)
+        await _report(work, key, announced)
 
 
 async def stop_waiting(work: Work, key: str, commit: str) -> None:
@@ -52,27 +52,29 @@ async def stop_waiting(work: Work, key: str, commit: str) -> None:
             await checks.release(work, commit, key)
 
 
-async def _report(work: Work, key: str, news: News | None) -> None:
+async def _report(work: Work, key: str, announced: AnnouncedRun | None) -> None:
     number = number_of(key)
     pull = await work.github.pull(number) if number else None
-    if current := await catch_up(work, await work.store.review(key), pull, news):
+    if current := await catch_up(work, await work.store.review(key), pull, announced):
         await publish(work, current)
 
 
-async def catch_up(work: Work, review: Review, pull: Pull | None, news: News | None = None) -> CurrentReview | None:
+async def catch_up(
+    work: Work, review: Review, pull: Pull | None, announced: AnnouncedRun | None = None
+) -> CurrentReview | None:
     """Collect the results of the current head. None if there is nothing to say about it."""
     head = pull.head_sha if pull else review.key.partition("/")[2]
     closed = pull is not None and pull.state != "open"
     if review.head and (closed or review.head != head):
         await checks.release(work, review.head, review.key)
-    if closed or (news and pull and not head_runs.belongs_to(news.run, pull)):
+    if closed or (announced and pull and not head_runs.belongs_to(announced.run, pull)):
         return None
-    runs = await head_runs.runs_of(work, head, pull, news)
-    batches = await head_runs.collect_head(work, review, head, runs, news)
+    runs = await head_runs.runs_of(work, head, pull, announced)
+    batches = await head_runs.collect_head(work, review, head, runs, announced)
     if not batches:
         return None
     if review.head != head:
-        review = await head_runs.move_on(work, review, head, [run for run in runs if run.id in batches])
+        review = await head_runs.start_head(work, review, head, [run for run in runs if run.id in batches])
     review.batches = batches
     await work.store.save_review(review)
     return CurrentReview(review, head, pull, await head_runs.unfinished(work, review, runs))
@@ -87,7 +89,7 @@ async def publish(work: Work, current: CurrentReview) -> None:
     given = replace(given, context=replace(given.context, page_url=work.page_url(token)))
     report = await work.compute(conclude.judge, given)
 
-    if config.confirm and (batches := remeasure.unconfirmed(review, head_runs.counted(review), report.doubtful)):
+    if config.confirm and (batches := remeasure.unconfirmed(review, head_runs.counted(review), report.worse_suites)):
         notes = await remeasure.measure_again(work, review, batches) or _rerun_notes(review)
         given = replace(given, context=replace(given.context, notes=(*given.context.notes, *notes)))
         report = await work.compute(conclude.judge, given)
@@ -163,7 +165,7 @@ async def _waiting_title(work: Work, current: CurrentReview, report: Report) -> 
 
 async def _outcome(work: Work, current: CurrentReview, report: Report, url: str | None) -> Outcome:
     only_warn = report.conclusion == "failure" and (await work.config()).on_regression == "warn"
-    buttons = ["rerun", "confirm", *(["accept"] if report.doubtful else [])]
+    buttons = ["rerun", "confirm", *(["accept"] if report.worse_suites else [])]
     return Outcome(
         conclusion="neutral" if only_warn else report.conclusion,
         title=report.title + ("; the config has a mistake" if work.config_mistakes else ""),

@@ -8,7 +8,7 @@ MAX_COMMITS = 5000
 
 
 async def ancestors(github: RepositoryAPI, ref: str, known: Sequence[str], *, pages: int) -> list[str]:
-    """The line up to and including `ref`, oldest first. Where it meets the `known` line, that spares the requests."""
+    """The line up to and including `ref`, oldest first. The rest comes from `known` once the two lines meet."""
     position = {sha: index for index, sha in enumerate(known)}
     walked: list[str] = []
     following: str | None = ref

@@ -52,7 +52,7 @@ async def is_current(work: Work, batch: Batch | None, run: WorkflowRun) -> bool:
 async def collect(
     work: Work, run: WorkflowRun, artifacts: Sequence[Artifact], earlier: Batch | None, *, confirming: bool = False
 ) -> Batch:
-    """Read the newest artifact of each name, and keep the results of `earlier` attempts as further evidence."""
+    """Read the newest artifact of each name, and keep the results of `earlier` attempts as further runs."""
     newest = {each.name: each for each in sorted(artifacts, key=lambda each: each.id)}
     stored = await _still_wanted(work, run, earlier)
     known = {upload.id: upload for upload in stored}
@@ -69,7 +69,7 @@ async def collect(
         upload = known.get(str(artifact.id)) or await _read(work, run, artifact, list(newest))
         upload.sound |= run.conclusion == "success"
         uploads.append(upload)
-    if all(_is_stray(upload) for upload in uploads) and not await is_benchmark_workflow(work, run):
+    if all(_is_unrelated(upload) for upload in uploads) and not await is_benchmark_workflow(work, run):
         return batch_of(run, [])
     await work.remember()
     batch = batch_of(run, uploads)
@@ -85,8 +85,8 @@ async def _still_wanted(work: Work, run: WorkflowRun, earlier: Batch | None) -> 
     return [upload.model_copy() for upload in earlier.results if is_listed(patterns, upload.artifact)]
 
 
-def _is_stray(upload: Upload) -> bool:
-    """Such as "workbench-dist". An unknown format in "bench-results" is worth a word."""
+def _is_unrelated(upload: Upload) -> bool:
+    """Whether only its name matched, as "workbench-dist" does. An unknown format in "bench-results" is reported."""
     return upload.foreign and not re.search(r"(?<![a-z])bench", upload.artifact, re.IGNORECASE)
 
 
@@ -140,7 +140,7 @@ def _commit_in(name: str, run: WorkflowRun) -> str | None:
 
 
 async def collect_baseline(work: Work, run: WorkflowRun, artifacts: Sequence[Artifact] | None = None) -> Batch | None:
-    """Store a run of one of the repository's own branches, for others to be held against."""
+    """Store a run of one of the repository's own branches, as a baseline for others."""
     if not is_branch_run(work, run) or run.conclusion != "success":
         return None
     earlier = await work.store.batch(run.head_sha, run.id)
@@ -160,7 +160,7 @@ async def collect_baseline(work: Work, run: WorkflowRun, artifacts: Sequence[Art
 
 
 def troubles(batch: Batch) -> tuple[list[str], list[str]]:
-    """What kept results from being seen, and what is merely worth a remark."""
+    """Problems, which mean that results are missing, and notes, which don't."""
     readable = bool(batch.results)
     problems = [each.problem for each in batch.uploads if each.problem and not (each.foreign and readable)]
     notes = [

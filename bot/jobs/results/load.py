@@ -21,7 +21,7 @@ class Measured:
 
 @dataclass(frozen=True)
 class StoredSides:
-    """Some of a head's suites, and what they are held against."""
+    """Some of a head's suites, and their baselines and history."""
 
     head: Blobs
     branch: str
@@ -40,7 +40,7 @@ async def load_past(
     runs: int,
     samples: bool,
 ) -> list[Measured]:
-    """Up to `runs` commits of each suite, newest first, as levels. With `samples`, a suite's newest come whole."""
+    """Up to `runs` commits of each suite, newest first, as medians. With `samples`, the newest has samples."""
     chosen: list[tuple[str, str, Detail, str]] = []
     seen: dict[str, int] = {}
     values = 0

@@ -38,7 +38,7 @@ def suite_name(
     """The artifact's name without the hashes and counters that differ in each run."""
     if f"{run.workflow}/{artifact}" in known:
         return f"{run.workflow}/{artifact}"  # "node-20" in run number 20
-    # One short hash in thirty has only digits, and so passes for a size.
+    # One short hash in thirty has only digits, and so looks like a number.
     without = re.sub(r"[-_]\d{7,8}(?![0-9A-Za-z])", "", artifact)
     if f"{run.workflow}/{without}" in known and without not in siblings:
         return f"{run.workflow}/{without}"
@@ -67,7 +67,7 @@ def _names_the_run(word: str, run: WorkflowRun, commit: str | None) -> bool:
 
 
 def _differs_only_at(at: int, parts: Sequence[str], other: Sequence[str]) -> bool:
-    """Then that word tells the two apart: shard 3 in run number 3."""
+    """If so, that word must stay in the name: it may be shard 3 in run number 3."""
     return len(parts) == len(other) and parts[:at] == other[:at] and parts[at + 1 :] == other[at + 1 :]
 
 

@@ -41,7 +41,7 @@ class NotQueued(Exception):
     """Redis is down, frozen or full."""
 
 
-# Id, time, lane and body. It is pickled, so it holds nothing of ours.
+# Id, time, lane and body. It is pickled, so it holds only built-in types, which survive a move of our modules.
 Entry: TypeAlias = tuple[str, datetime | None, str, str]
 
 

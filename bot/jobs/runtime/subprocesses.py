@@ -1,4 +1,4 @@
-"""Child processes for reading and analysing, which would stall the event loop and let leases lapse."""
+"""Child processes for reading and analysing, which would stall the event loop and let the locks expire."""
 
 import asyncio
 import multiprocessing
@@ -66,11 +66,11 @@ class Processes:
 def _prepare(memory_mb: int) -> None:
     os.nice(5)  # webhooks come first
     if sys.platform == "linux":  # macOS enforces neither
-        # Being nice isn't enough: on a busy core, each step of an answer waits for a time slice to end.
+        # A low priority isn't enough: on a shared core, a webhook still waits for each time slice to end.
         cores = sorted(os.sched_getaffinity(0))
         os.sched_setaffinity(0, cores[1:] or cores)
         resource.setrlimit(resource.RLIMIT_DATA, (memory_mb * 2**20, memory_mb * 2**20))
-    os.setpgrp()  # out of reach of Ctrl-C, so that jobs can drain
+    os.setpgrp()  # out of reach of Ctrl-C, so that running jobs can finish
     signal.signal(signal.SIGPROF, _out_of_time)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     for module in "bot.jobs.results.read", "bot.jobs.pull_request.conclude":
