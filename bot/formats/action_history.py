@@ -12,7 +12,7 @@ from typing import Any
 from bot.formats import documents, text
 from bot.formats.contents import naming
 from bot.formats.files import File, walk
-from bot.formats.limits import Budget
+from bot.formats.limits import Tally
 from bot.formats.merge import Part, merge
 from bot.formats.registry import well_formed
 from bot.formats.results import Results
@@ -37,7 +37,7 @@ def suites_in(path: Path) -> dict[str, list[Run]] | None:
     """None if this is anything but a data.js."""
     if not path.is_file():
         return None
-    for file in walk(path, Budget()):
+    for file in walk(path, Tally()):
         if file.path:
             break
         content = text.decode(file.read(wanted=lambda start: bool(_START.match(text.decode(start[:1024])))))

@@ -9,7 +9,7 @@ from posixpath import basename
 
 from bot.formats import documents, registry, text
 from bot.formats.files import File, walk
-from bot.formats.limits import Budget
+from bot.formats.limits import Tally
 from bot.formats.merge import Part, agreed, brief, merge
 from bot.formats.results import Unread, full_sha
 from bot.formats.rounds import Manifest
@@ -65,7 +65,7 @@ def naming(name: str) -> Iterator[None]:
 
 def scan(path: Path) -> Contents:
     contents = Contents()
-    for file in walk(path, Budget()):
+    for file in walk(path, Tally()):
         with naming(file.path):
             _take(file, contents)
     if not contents.parts and not contents.manifest:

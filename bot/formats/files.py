@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from bot.formats import limits
-from bot.formats.limits import Budget, TooLarge
+from bot.formats.limits import Tally, TooLarge
 from bot.model import InputError
 
 Opener = Callable[[], IO[bytes]]
@@ -26,12 +26,12 @@ _FOREIGN_FOLDERS = {".git", ".venv", "__MACOSX", "__pycache__", "node_modules"}
 class File:
     path: str  # within the folder or zip; empty for a bare file
     open: Opener
-    budget: Budget
+    tally: Tally
     neighbours: Mapping[str, Opener] = field(default_factory=dict)
 
     def beside(self, relative: str) -> "File | None":
         path = posixpath.normpath(posixpath.join(posixpath.dirname(self.path), relative))
-        return File(path, self.neighbours[path], self.budget) if path in self.neighbours else None
+        return File(path, self.neighbours[path], self.tally) if path in self.neighbours else None
 
     def chunks(self) -> Iterator[bytes]:
         """The content, unpacked if it is gzipped."""
@@ -42,7 +42,7 @@ class File:
 
                 with gzip.open(source) as unpacked:
                     while chunk := unpacked.read(_CHUNK):
-                        self.budget.add_bytes(len(chunk))
+                        self.tally.add_bytes(len(chunk))
                         yield chunk
             else:
                 yield from iter(partial(source.read, _CHUNK), b"")
@@ -59,30 +59,30 @@ class File:
         return content.getvalue()
 
 
-def walk(path: Path, budget: Budget) -> Iterator[File]:
+def walk(path: Path, tally: Tally) -> Iterator[File]:
     """Each file must be read before the next is asked for, since its zip may be closed by then."""
     with _readable():
         if path.is_dir():
-            yield from _tree(_folder(path, budget), budget, depth=0)
+            yield from _tree(_folder(path, tally), tally, depth=0)
             return
         with path.open("rb") as stream:
             if stream.peek(4).startswith(_ZIP):
-                yield from _archive(stream, "", budget, depth=1)
+                yield from _archive(stream, "", tally, depth=1)
             else:
-                yield File("", lambda: stream, budget)
+                yield File("", lambda: stream, tally)
 
 
-def _tree(openers: Mapping[str, Opener], budget: Budget, depth: int) -> Iterator[File]:
+def _tree(openers: Mapping[str, Opener], tally: Tally, depth: int) -> Iterator[File]:
     for path, opener in openers.items():
-        file = File(path, opener, budget, openers)
+        file = File(path, opener, tally, openers)
         if path.lower().endswith(".zip"):
             limits.check(depth + 1, limits.ZIP_DEPTH, "levels of zips within zips")
-            yield from _archive(io.BytesIO(file.read()), f"{path}/", budget, depth + 1)
+            yield from _archive(io.BytesIO(file.read()), f"{path}/", tally, depth + 1)
         else:
             yield file
 
 
-def _folder(root: Path, budget: Budget) -> dict[str, Opener]:
+def _folder(root: Path, tally: Tally) -> dict[str, Opener]:
     def stop(error: OSError) -> None:
         raise error
 
@@ -91,19 +91,19 @@ def _folder(root: Path, budget: Budget) -> dict[str, Opener]:
         folders[:] = [folder for folder in folders if folder not in _FOREIGN_FOLDERS]
         for path in (Path(parent, name) for name in names):
             if path.is_file():  # opening a pipe would wait for ever
-                budget.add_file(path.stat().st_size)
+                tally.add_file(path.stat().st_size)
                 openers[path.relative_to(root).as_posix()] = partial(io.FileIO, path)
     return dict(sorted(openers.items()))
 
 
-def _archive(stream: IO[bytes], prefix: str, budget: Budget, depth: int) -> Iterator[File]:
+def _archive(stream: IO[bytes], prefix: str, tally: Tally, depth: int) -> Iterator[File]:
     import zipfile
 
-    with zipfile.ZipFile(_Rationed(stream)) as archive:  # type: ignore[arg-type]
+    with zipfile.ZipFile(_BoundedReader(stream)) as archive:  # type: ignore[arg-type]
         openers: dict[str, Opener] = {}
         for member in archive.infolist():
-            # A header can't understate this to any effect: zipfile stops there, and then fails the checksum.
-            budget.add_file(member.file_size)
+            # A false, smaller size does no harm: zipfile reads no further, and then the checksum fails.
+            tally.add_file(member.file_size)
             parts = [part for part in member.filename.replace("\\", "/").split("/") if part not in ("", ".")]
             if member.filename.endswith(("/", "\\")) or not parts or _FOREIGN_FOLDERS.intersection(parts):
                 continue
@@ -114,10 +114,10 @@ def _archive(stream: IO[bytes], prefix: str, budget: Budget, depth: int) -> Iter
             if path in openers:
                 raise InputError(f"it holds two files called {path!r}. Give each its own name.")
             openers[path] = partial(archive.open, member)
-        yield from _tree(dict(sorted(openers.items())), budget, depth)
+        yield from _tree(dict(sorted(openers.items())), tally, depth)
 
 
-class _Rationed(io.BufferedReader):
+class _BoundedReader(io.BufferedReader):
     """zipfile loads a zip's whole index with one read, before anyone can count the files in it."""
 
     def read(self, size: int | None = -1, /) -> bytes:

@@ -26,7 +26,7 @@ def check(amount: int, limit: int, what: str) -> None:
         raise TooLarge(f"it holds more than {limit:,} {what}, which is the limit. Split it, or leave some out.")
 
 
-class Budget:
+class Tally:
     """What one input has used so far, so that it is refused as soon as it passes a limit."""
 
     def __init__(self) -> None:

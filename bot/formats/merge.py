@@ -1,4 +1,4 @@
-"""The files of one job to one run. Benchmarks that share a name are pooled only if they are repeats."""
+"""Merges the files of one job into one run. Benchmarks that share a name are pooled only if they are repeats."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -28,8 +28,8 @@ class Part:
     place: Place = field(default_factory=Place)
 
 
-class Origin(NamedTuple):
-    """Results with the same origin are repeats of each other."""
+class Variant(NamedTuple):
+    """Results of the same variant are repeats of each other. Those of different variants are kept apart."""
 
     stem: str
     setting: str
@@ -39,10 +39,10 @@ class Origin(NamedTuple):
 def merge(parts: Sequence[Part]) -> Run:
     parts = sorted(parts, key=lambda part: natural_order(part.path))
     stem_of = stems([part.path for part in parts])
-    origins = {part: Origin("" if part.one_sample else stem_of[part.path], part.setting, part.tool) for part in parts}
+    variants = {part: Variant("" if part.one_sample else stem_of[part.path], part.setting, part.tool) for part in parts}
     parts = _without_copies(parts)
     benchmarks, notes = (
-        (parts[0].run.benchmarks, [*parts[0].run.warnings]) if len(parts) == 1 else _combine(parts, origins)
+        (parts[0].run.benchmarks, [*parts[0].run.warnings]) if len(parts) == 1 else _combine(parts, variants)
     )
 
     notes += filter(None, (_modes(each) for each in benchmarks if each.metric == "cumulative-layout-shift"))
@@ -72,20 +72,20 @@ def brief(warnings: Iterable[str]) -> tuple[str, ...]:
 
 
 def _without_copies(parts: Sequence[Part]) -> list[Part]:
-    """Results that were saved twice are no more evidence. Of two such files, keep the one with more metrics."""
+    """Results that were saved twice count once. Of two such files, keep the one with more metrics."""
     if len(parts) == 1:
         return list(parts)
     kept: dict[object, Part] = {}
     for part in parts:
-        telling = [each for each in part.run.benchmarks if part.one_sample or _is_telling(each)]
-        content = tuple((each.key, each.spread, hash(each.samples.tobytes())) for each in telling)
+        distinctive = [each for each in part.run.benchmarks if part.one_sample or _is_distinctive(each)]
+        content = tuple((each.key, each.spread, hash(each.samples.tobytes())) for each in distinctive)
         identity = (content, part.setting, part.place) if content else part
         if identity not in kept or len(part.run.benchmarks) > len(kept[identity].run.benchmarks):
             kept[identity] = part
     return list(kept.values())
 
 
-def _is_telling(benchmark: Benchmark) -> bool:
+def _is_distinctive(benchmark: Benchmark) -> bool:
     """Whether a second measurement could hardly give the same figures. A count or a round number might."""
     samples = benchmark.samples
     if benchmark.spread or samples.min() < samples.max():
@@ -93,21 +93,21 @@ def _is_telling(benchmark: Benchmark) -> bool:
     return not benchmark.exact and not isclose(samples[0], float(f"{samples[0]:.7g}"), rel_tol=1e-12)
 
 
-def _combine(parts: Sequence[Part], origins: dict[Part, Origin]) -> tuple[tuple[Benchmark, ...], list[str]]:
-    found: dict[Key, dict[Origin, list[Benchmark]]] = defaultdict(lambda: defaultdict(list))
+def _combine(parts: Sequence[Part], variants: dict[Part, Variant]) -> tuple[tuple[Benchmark, ...], list[str]]:
+    found: dict[Key, dict[Variant, list[Benchmark]]] = defaultdict(lambda: defaultdict(list))
     committed: dict[Key, Part] = {}
     for part in parts:
         for benchmark in part.run.benchmarks:
-            found[benchmark.key][origins[part]].append(benchmark)
+            found[benchmark.key][variants[part]].append(benchmark)
             if part.run.commit:
                 _require_one_commit(committed.setdefault(benchmark.key, part), part)
 
     combined: dict[Key, Benchmark] = {}
     notes = []
-    used: set[Origin] = set()
+    used: set[Variant] = set()
     labels_of = cache(_labels)
-    for (name, _), by_origin in found.items():
-        rivals = _without_restatements({origin: pool(repeats) for origin, repeats in by_origin.items()})
+    for (name, _), by_variant in found.items():
+        rivals = _without_restatements({variant: pool(repeats) for variant, repeats in by_variant.items()})
         used.update(rivals)
         labels = labels_of(tuple(rivals))
         if len(rivals) > 1:
@@ -119,8 +119,8 @@ def _combine(parts: Sequence[Part], origins: dict[Part, Origin]) -> tuple[tuple[
             named = replace(benchmark, name=f"{name} [{label}]") if label else benchmark
             if combined.setdefault(named.key, named) is not named:
                 raise InputError(f"two different benchmarks in it are both called {named.name!r}. Rename one.")
-    heard = [part for part in parts if origins[part] in used or not part.run.benchmarks]
-    return tuple(combined.values()), [*notes, *(warning for part in heard for warning in part.run.warnings)]
+    kept = [part for part in parts if variants[part] in used or not part.run.benchmarks]
+    return tuple(combined.values()), [*notes, *(warning for part in kept for warning in part.run.warnings)]
 
 
 def _modes(shift: Benchmark) -> str | None:
@@ -143,31 +143,31 @@ def _require_one_commit(first: Part, second: Part) -> None:
         )
 
 
-def _without_restatements(rivals: dict[Origin, Benchmark]) -> dict[Origin, Benchmark]:
+def _without_restatements(rivals: dict[Variant, Benchmark]) -> dict[Variant, Benchmark]:
     """Of the same result in two formats, such as criterion's folder and its log, keep the one with more samples."""
     if len(rivals) == 1:
         return rivals
-    richest = max(rivals, key=lambda origin: (len(rivals[origin].samples), rivals[origin].spread is not None))
+    richest = max(rivals, key=lambda variant: (len(rivals[variant].samples), rivals[variant].spread is not None))
     best = rivals[richest]
     low, high, middle = best.samples.min(), best.samples.max(), best.median
     margin = _ROUNDING * abs(high) + (best.spread or 0)
 
-    def restates(origin: Origin, other: Benchmark) -> bool:
-        if origin.tool == richest.tool:  # such as pytest-benchmark's saved summary beside its full JSON
+    def restates(variant: Variant, other: Benchmark) -> bool:
+        if variant.tool == richest.tool:  # such as pytest-benchmark's saved summary beside its full JSON
             return other.count == len(best.samples) > 1 and isclose(other.median, middle)
         return other.unit == best.unit and bool(low - margin <= other.median <= high + margin)
 
-    return {origin: other for origin, other in rivals.items() if not restates(origin, other)}
+    return {variant: other for variant, other in rivals.items() if not restates(variant, other)}
 
 
-def _labels(origins: Sequence[Origin]) -> list[str]:
-    """The least that tells the origins apart."""
-    if len(origins) == 1:
+def _labels(variants: Sequence[Variant]) -> list[str]:
+    """The shortest labels that tell the variants apart."""
+    if len(variants) == 1:
         return [""]
-    by_file = differences([origin.stem for origin in origins])
-    by_setting = [origin.setting for origin in origins]
-    by_tool = [origin.tool for origin in origins]
+    by_file = differences([variant.stem for variant in variants])
+    by_setting = [variant.setting for variant in variants]
+    by_tool = [variant.tool for variant in variants]
     for labels in (by_file, by_setting, by_tool):
-        if len(set(labels)) == len(origins):
+        if len(set(labels)) == len(variants):
             return [label or "default" for label in labels]
-    return [" ".join(filter(None, (origin.stem, origin.setting, origin.tool))) for origin in origins]
+    return [" ".join(filter(None, (variant.stem, variant.setting, variant.tool))) for variant in variants]

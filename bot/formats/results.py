@@ -82,7 +82,7 @@ class Results:
         samples = np.array(values, dtype=np.float64, ndmin=1)
         if samples.ndim != 1:
             raise TypeError(f"the samples of {name!r} are not a flat list")
-        self.file.budget.add_result(name, metric, len(samples))
+        self.file.tally.add_result(name, metric, len(samples))
 
         least = 0 if known.name in ("s", "ops/s") else -_LARGEST
         usable = (samples >= least) & (samples <= _LARGEST)
@@ -119,7 +119,7 @@ class Results:
 
     def fail(self, name: str, reason: object) -> None:
         name = _name(name)
-        self.file.budget.add_result(name, "time", 0)
+        self.file.tally.add_result(name, "time", 0)
         self._failures.setdefault(name, _text(" ".join(str(reason)[:300].split())))
 
     def warn(self, message: str) -> None:
@@ -195,6 +195,6 @@ def _ought_to_repeat(name: str, metric: str, unit: str) -> bool:
         return False
     if _COUNTED.search(f"{metric} {unit}"):
         return True
-    # "size" is only what we call any amount of bytes, so it says nothing.
+    # "size" is our default metric for any number of bytes, so it is no sign of a file's size.
     label = name if metric == "size" else f"{name} {metric}"
     return unit == "B" and bool(_SIZED.search(label)) and not _VARYING.search(label)

@@ -56,7 +56,7 @@ def test_refusals(save, make, message):
         load(save(make()))
 
 
-def test_gzips_share_one_budget(save, monkeypatch):
+def test_gzips_share_one_limit(save, monkeypatch):
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 2500)
     with pytest.raises(InputError, match="unpacks to more"):
         load(save(zipped(dict.fromkeys("abc", gzip.compress(b" " * 1000)))))

@@ -68,7 +68,7 @@ def _candidates(content: str) -> Iterator[tuple[int, str, list[str]]]:
 
 
 def _first_record(rows: list[str], separator: str) -> tuple[int, list[str]]:
-    """How many lines it takes, and its cells. A quoted title may wrap, but a stray quote must not swallow rows."""
+    """How many lines it takes, and its cells. A quoted title may wrap, but a lone quote must not join rows."""
     reader = csv.reader(rows, delimiter=separator, skipinitialspace=True, strict=True)
     try:
         cells = next(reader)

@@ -17,7 +17,7 @@ from bot.model import InputError
 # Rules of psql and Markdown, psql's count of rows and its timing, and comments.
 _DECORATION = re.compile(r"[-+=:|` \u2500-\u257f]*|\(\d+ \w+\)|Time: [\d.,]+ ms.*|#.*")
 _MOMENT = re.compile(r"(?!0?0:)\d\d?:\d\d:\d\d|1\d{9}(\d{3})?(\.\d+)?")  # a time of day, or since 1970
-_KEPT_CELLS = 100_000  # enough of a table to notice a pattern in
+_KEPT_CELLS = 100_000  # how many cells are kept for the checks in pooling.py
 _ESCAPED = ("'=", "'+", "'-", "'@", "''", "'\t", "'\r")  # how the export keeps a name from becoming a formula
 
 

@@ -36,7 +36,7 @@ class _Log:
         package = self.settings.get("pkg", "")
         if named := _NAME.fullmatch(line):
             self.waiting, line = named[1], named[2] or ""
-        if self.waiting and (figures := _FIGURES.fullmatch(_without_chatter(line))) and (named or "/op" in line):
+        if self.waiting and (figures := _FIGURES.fullmatch(_without_printed_text(line))) and (named or "/op" in line):
             limits.check(len(self.values), limits.BENCHMARKS, "benchmarks")
             units = self.values.setdefault((package, self.waiting), {})
             words = figures[1].split()
@@ -90,8 +90,8 @@ def add(results: Results, name: str, units: dict[str, list[list[float]]], direct
         results.add_processes(name, processes, unit, metric=metric, better=better, gates=better is not None)
 
 
-def _without_chatter(line: str) -> str:
-    """What a benchmark prints without a newline runs into the count of iterations, which is of no use anyway."""
+def _without_printed_text(line: str) -> str:
+    """Text that a benchmark prints without a newline joins the count of iterations. Replace both: neither is needed."""
     before, unit, after = line.partition(" ns/op")
     count, tab, time = before.rpartition("\t")
     return f"1\t{time}{unit}{after}" if unit and tab and count.rstrip()[-1:].isdigit() else line

@@ -40,9 +40,9 @@ def read(document: Any, results: Results) -> None:
     for (name, _), rows in cases.items():
         rows_of_all_kinds = [row for kind in rows.values() for row in kind]
         for row in rows_of_all_kinds:
-            if _is_void(row):
+            if _has_no_time(row):
                 results.fail(name, row.get("error_message") or row.get("skip_message") or "it failed")
-        measured = [row for row in rows[""] if not _is_void(row)]
+        measured = [row for row in rows[""] if not _has_no_time(row)]
         if len(measured) > 1:
             _add(results, name, measured)
         elif summary := measured or rows["median"] or rows["mean"]:
@@ -64,7 +64,7 @@ def split_aggregate(name: str) -> tuple[str, str]:
     return (match[1], match[2]) if match else (name, "")
 
 
-def _is_void(row: Any) -> bool:
+def _has_no_time(row: Any) -> bool:
     return bool(row.get("error_occurred") or row.get("skipped"))
 
 

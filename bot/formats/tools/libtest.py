@@ -36,7 +36,7 @@ def read(log: str, results: Results) -> None:
         for name, figures in block.figures:
             value, unit, deviation = figures.groups()
             unit = unit if normalise(unit).name == "s" else f"{unit}/iter"
-            # criterion prints a standard deviation here and libtest a range, which errs on the wide side as one.
+            # criterion prints a standard deviation here. libtest prints a range, which is wider and so safe to use.
             spread = float(deviation.replace(",", "")) if deviation else None
             results.add(names[block.program, name], float(value.replace(",", "")), unit, spread=spread, repeat=True)
         for name in block.failed:
