@@ -50,7 +50,7 @@ async def _import(name: str, sources: Mapping[str, Sequence[Run]], into: str | N
     async with open_storage(settings) as storage, open_services(settings, credentials, *storage) as services:
         try:
             installation = (await services.app.call("GET", f"/repos/{name}/installation"))["id"]
-            found = await services.app.call("GET", f"/repos/{name}", installation=installation)
+            found = await services.app.installation(installation).call("GET", f"/repos/{name}")
             work = Work(services, Job(kind="import"), Repository.model_validate(found | {"installation": installation}))
             imported = await import_history(work, sources, into)
         except NotFound:

@@ -2,7 +2,7 @@
 
 from bot.github.app import App
 from bot.github.errors import BadDownload, GitHubError, NotFound, RateLimited, Unavailable, Uninstalled
-from bot.github.objects import Artifact, Commit, Pull, Repository, WorkflowRun
+from bot.github.objects import Artifact, Commit, Pull, QueueEntry, Repository, WorkflowRun
 from bot.github.repository import RepositoryAPI
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "GitHubError",
     "NotFound",
     "Pull",
+    "QueueEntry",
     "RateLimited",
     "Repository",
     "RepositoryAPI",

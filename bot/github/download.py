@@ -7,7 +7,7 @@ from typing import IO
 import aiohttp
 from yarl import URL
 
-from bot.github.app import PAUSES, App
+from bot.github.client import PAUSES, Client
 from bot.github.errors import BadDownload, NotFound, Unavailable
 from bot.github.objects import Artifact
 
@@ -17,7 +17,7 @@ GONE = "has expired or was deleted. Run the workflow again"
 TIMEOUT = aiohttp.ClientTimeout(total=600, sock_connect=30, sock_read=60)
 
 
-async def download(app: App, installation: int, path: str, artifact: Artifact, file: IO[bytes]) -> None:
+async def download(client: Client, path: str, artifact: Artifact, file: IO[bytes]) -> None:
     if artifact.expired:
         raise BadDownload(GONE)
     if artifact.size_in_bytes > MAX_BYTES:
@@ -26,7 +26,7 @@ async def download(app: App, installation: int, path: str, artifact: Artifact, f
     for pause in (0, *PAUSES):
         await asyncio.sleep(pause)
         try:
-            digest = await _fetch(app, installation, path, file)
+            digest = await _fetch(client, path, file)
         except NotFound:
             raise BadDownload(GONE) from None
         except Unavailable as error:
@@ -41,15 +41,15 @@ async def download(app: App, installation: int, path: str, artifact: Artifact, f
     raise failure
 
 
-async def _fetch(app: App, installation: int, path: str, file: IO[bytes]) -> str:
-    await app.quotas[installation].admit("GET")
-    async with await app.open("GET", path, None, installation) as response:
+async def _fetch(client: Client, path: str, file: IO[bytes]) -> str:
+    await client.quota.admit("GET")
+    async with await client.open("GET", path) as response:
         if response.status != 302:
-            await app.read(response, installation)
+            await client.read(response)
             raise Unavailable(f"GET {path} gave {response.status} in place of a redirect")
         # Storage refuses our token, and its signature covers the URL exactly as it is escaped.
         location = response.url.join(URL(response.headers["location"], encoded=True))
-    async with app.session.get(location, timeout=TIMEOUT) as response:
+    async with client.session.get(location, timeout=TIMEOUT) as response:
         if response.status != 200:
             raise (NotFound if response.status in (404, 410) else Unavailable)(f"Storage gave {response.status}")
         return await _save(response, file)

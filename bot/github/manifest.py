@@ -7,7 +7,7 @@ import aiohttp
 from pydantic import BaseModel, SecretStr, ValidationError
 from yarl import URL
 
-from bot.github.app import API_VERSION, TIMEOUT
+from bot.github.client import API_VERSION, TIMEOUT
 from bot.github.errors import GitHubError, NotFound, Unavailable
 
 # Each permission's level, and what it is needed for.

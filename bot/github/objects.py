@@ -1,8 +1,9 @@
 """The parts of GitHub's objects that we use. Each validates from GitHub's JSON, and from its own dump."""
 
+import re
 from datetime import datetime
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, Self
 
 from pydantic import AliasPath, BaseModel, ConfigDict, Field
 
@@ -78,6 +79,23 @@ class Pull(Object):
     private: bool | None = _at("base", "repo", "private", default=None)
     merged_at: datetime | None = None
     merge_commit_sha: str | None = None
+
+
+class Comment(Object):
+    id: int
+    body: str
+
+
+class QueueEntry(Object):
+    """A pull request in a merge queue. Only the name of the queue's branch tells which."""
+
+    target: str
+    number: int
+
+    @classmethod
+    def of(cls, branch: str) -> Self | None:
+        match = re.fullmatch(r"gh-readonly-queue/(?P<target>.+)/pr-(?P<number>\d+)-[0-9a-f]+", branch)
+        return cls.model_validate(match.groupdict()) if match else None
 
 
 class Parent(Object):

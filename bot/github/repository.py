@@ -1,15 +1,15 @@
 """Everything that we ask of GitHub about one repository."""
 
 import base64
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from datetime import datetime
 from typing import IO, Any, NamedTuple
 from urllib.parse import quote, urlencode
 
-from bot.github.app import App
+from bot.github.client import Client
 from bot.github.download import download
 from bot.github.errors import GitHubError, NotFound
-from bot.github.objects import Artifact, Commit, Pull, Repository, WorkflowRun
+from bot.github.objects import Artifact, Comment, Commit, Pull, Repository, WorkflowRun
 
 
 class File(NamedTuple):
@@ -18,26 +18,25 @@ class File(NamedTuple):
 
 
 class RepositoryAPI:
-    def __init__(self, app: App, repository: Repository) -> None:
-        self.quota = app.quotas[repository.installation]
-        self._app = app
-        self._installation = repository.installation
-        self._root = f"/repos/{quote(repository.full_name)}"
+    def __init__(self, client: Client, full_name: str) -> None:
+        self.quota = client.quota
+        self._client = client
+        self._root = f"/repos/{quote(full_name)}"
 
     async def _call(self, method: str, path: str, data: Any = None) -> Any:
-        return await self._app.call(method, self._root + path, data, installation=self._installation)
+        return await self._client.call(method, self._root + path, data)
 
     def _items(self, path: str, key: str | None, query: Mapping[str, str], pages: int = 100) -> AsyncIterator[Any]:
         url = self._root + path + (f"?{urlencode(query)}" if query else "")
-        return self._app.items(url, key, installation=self._installation, pages=pages)
+        return self._client.items(url, key, pages=pages)
 
     async def repository(self) -> Repository:
-        return Repository.model_validate({**await self._call("GET", ""), "installation": self._installation})
+        return Repository.model_validate({**await self._call("GET", ""), "installation": self._client.installation_id})
 
-    async def file(self, path: str) -> File | None:
-        """A file on the default branch. GitHub leaves out the content of one over 1 MB."""
+    async def file(self, path: str, ref: str | None = None) -> File | None:
+        """A file at `ref`, or on the default branch. GitHub leaves out the content of one over 1 MB."""
         try:
-            found = await self._call("GET", f"/contents/{path}")
+            found = await self._call("GET", f"/contents/{path}" + (f"?{urlencode({'ref': ref})}" if ref else ""))
         except NotFound:
             return None
         if not isinstance(found, dict) or "content" not in found:
@@ -112,13 +111,22 @@ class RepositoryAPI:
 
     async def download(self, artifact: Artifact, file: IO[bytes]) -> None:
         path = f"{self._root}/actions/artifacts/{artifact.id}/zip"
-        await download(self._app, self._installation, path, artifact, file)
+        await download(self._client, path, artifact, file)
 
     # Comments and issues
 
-    async def own_comments(self, number: int, marker: str) -> list[int]:
+    async def own_comments(self, number: int, marker: str) -> list[Comment]:
         listed = self._items(f"/issues/{number}/comments", None, {})
-        return [each["id"] async for each in listed if self._is_own(each, marker)]
+        return [Comment.model_validate(each) async for each in listed if self._is_own(each, marker)]
+
+    async def keep_one_comment(self, number: int, own: Sequence[Comment], body: str, *, create: bool) -> int | None:
+        """Put `body` in the first of our `own` comments and delete the others. With none, add one if `create`."""
+        if not own:
+            return await self.add_comment(number, body) if create else None
+        await self.edit_comment(own[0].id, body)
+        for extra in own[1:]:
+            await self.delete_comment(extra.id)
+        return own[0].id
 
     async def add_comment(self, number: int, body: str) -> int:
         return int((await self._call("POST", f"/issues/{number}/comments", {"body": body}))["id"])
@@ -149,17 +157,13 @@ class RepositoryAPI:
             return False
 
     def _is_own(self, post: Mapping[str, Any], marker: str) -> bool:
-        # Anyone can paste the marker, and an App can also post in a user's name.
-        return (
-            (post.get("body") or "").startswith(marker)
-            and (post.get("performed_via_github_app") or {}).get("id") == self._app.id
-            and (post.get("user") or {}).get("type") == "Bot"
-        )
+        # The marker alone proves nothing, since anyone can paste it.
+        return (post.get("body") or "").startswith(marker) and self._client.wrote(post)
 
     # Check runs
 
     async def own_check(self, sha: str, name: str, external_id: str) -> int | None:
-        query = {"check_name": name, "app_id": str(self._app.id), "filter": "all"}
+        query = {"check_name": name, "app_id": str(self._client.id), "filter": "all"}
         listed = self._items(f"/commits/{sha}/check-runs", "check_runs", query)
         return max([each["id"] async for each in listed if each["external_id"] == external_id], default=None)
 

@@ -34,11 +34,6 @@ async def _write(work: Work, review: Review, number: int, body: str, *, create: 
             return
         except NotFound:
             review.comment = None
-    # An earlier try may have posted the comment, and the reply may have been lost.
-    if found := await work.github.own_comments(number, MARKER):
-        review.comment = found[0]
-        await work.github.edit_comment(found[0], body)
-        for extra in found[1:]:
-            await work.github.delete_comment(extra)
-    elif create:
-        review.comment = await work.github.add_comment(number, body)
+    # Look first: an earlier try may have posted one and never heard back.
+    own = await work.github.own_comments(number, MARKER)
+    review.comment = await work.github.keep_one_comment(number, own, body, create=create)

@@ -1,18 +1,15 @@
 """What a merge queue's entry inherits from pull requests."""
 
-import re
-
+from bot.github import QueueEntry
 from bot.jobs.acceptances import together
 from bot.jobs.results import ancestry
 from bot.jobs.runtime.work import Work
 from bot.store.records import Acceptance
 
-_BRANCH = re.compile(r"gh-readonly-queue/(?P<target>.+)/pr-(?P<number>\d+)-[0-9a-f]+")
-
 
 def target_of(branch: str) -> str | None:
-    match = _BRANCH.fullmatch(branch)
-    return match["target"] if match else None
+    entry = QueueEntry.of(branch)
+    return entry.target if entry else None
 
 
 async def acceptances_of(work: Work, head: str, branch: str) -> list[Acceptance]:
@@ -23,5 +20,5 @@ async def acceptances_of(work: Work, head: str, branch: str) -> list[Acceptance]
     measured = [sha for sha, batches in stored.items() if sha != head and any(batch.results for batch in batches)]
     ahead = set(ancestors[ancestors.index(measured[-1]) + 1 :] if measured else ancestors)
     entries = [run.head_branch or "" for run in await work.github.runs(event="merge_group") if run.head_sha in ahead]
-    numbers = {match["number"] for match in map(_BRANCH.fullmatch, [branch, *entries]) if match}
+    numbers = {entry.number for entry in map(QueueEntry.of, [branch, *entries]) if entry}
     return together([(await work.store.review(f"pull/{number}")).acceptances for number in sorted(numbers)])

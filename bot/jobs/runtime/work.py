@@ -33,7 +33,7 @@ class Work:
         self.services = services
         self.job = job
         self.repository = repository
-        self.github = RepositoryAPI(services.app, repository)
+        self.github = RepositoryAPI(services.app.installation(repository.installation), repository.full_name)
         self.store = services.store.repository(repository.id)
         self.afresh = False  # a person asked: look again at runs that had no results, or unreadable ones
         self.config_mistakes: list[str] = []

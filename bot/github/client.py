@@ -1,0 +1,123 @@
+"""Requests in the name of one identity: retries, redirects, pages and rate limits."""
+
+import asyncio
+import json
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import aiohttp
+import gidgethub
+from gidgethub import sansio
+from yarl import URL
+
+from bot.github.errors import GitHubError, NotFound, Unavailable
+from bot.github.quota import Quota
+
+API_VERSION = "2022-11-28"  # its successor drops `merge_commit_sha`
+PAUSES = (0.2, 1.0)  # seconds between quick tries; after a longer outage, the caller decides whether to try again
+TIMEOUT = aiohttp.ClientTimeout(total=30)
+
+
+@dataclass(frozen=True)
+class Reply:
+    data: Any
+    next_page: str | None = None
+
+
+class Client(ABC):
+    """A subclass says where the token comes from, and which posts are its own."""
+
+    id: int  # of the App that GitHub credits with this client's posts and checks
+    installation_id: int | None = None
+
+    def __init__(self, session: aiohttp.ClientSession, *, api_url: str, write_interval: float) -> None:
+        self.session = session
+        self.api_url = api_url
+        self.quota = Quota(write_interval)
+
+    @abstractmethod
+    async def token(self) -> str: ...
+
+    def drop_token(self) -> bool:
+        """GitHub refused the token. Returns whether `token` can get another."""
+        return False
+
+    def wrote(self, post: Mapping[str, Any]) -> bool:
+        """Whether a comment or an issue is ours. An App can also post in a user's name, and that doesn't count."""
+        by_a_bot = (post.get("user") or {}).get("type") == "Bot"
+        return by_a_bot and (post.get("performed_via_github_app") or {}).get("id") == self.id
+
+    async def call(self, method: str, path: str, data: Any = None) -> Any:
+        return (await self._retry(method, path, data, safe=method != "POST")).data
+
+    async def items(self, path: str, key: str | None = None, *, pages: int = 100) -> AsyncIterator[Any]:
+        """The items of a list, fetched page by page as they are needed. `key` names the list in the reply."""
+        url: str | None = f"{path}{'&' if '?' in path else '?'}per_page=100"
+        while url and pages:
+            reply = await self._retry("GET", url, None, safe=True)
+            for item in reply.data[key] if key else reply.data:
+                yield item
+            url, pages = reply.next_page, pages - 1
+
+    async def open(self, method: str, path: str, data: Any = None) -> aiohttp.ClientResponse:
+        """Send one request and return the response unread. Only redirects within the API are followed."""
+        url = URL(sansio.format_url(path, None, base_url=self.api_url), encoded=True)
+        if not self._is_api(url):
+            raise GitHubError(f"GitHub pointed to {url.host}, which is not the configured API.")
+        body = None if data is None else json.dumps(data)
+        for _ in range(3):
+            headers = await self._headers()
+            response = await self.session.request(
+                method, url, headers=headers, data=body, allow_redirects=False, timeout=TIMEOUT
+            )
+            target = url.join(URL(response.headers.get("location", ""), encoded=True))
+            if response.status in (301, 307, 308) and self._is_api(target):
+                url = target  # a renamed repository; aiohttp would turn a POST into a GET
+            elif response.status != 401 or not self.drop_token():
+                return response
+            await response.read()
+        return response
+
+    async def read(self, response: aiohttp.ClientResponse) -> Reply:
+        status, body = response.status, await response.read()
+        what = f"{response.method} {response.url.path} gave {status}"
+        if status >= 500:
+            raise Unavailable(what, status)
+        self.quota.observe(status, response.headers, body)
+        try:
+            data, _, next_page = sansio.decipher_response(status, response.headers, body)
+        except (gidgethub.HTTPException, ValueError) as error:
+            raise (NotFound if status in (404, 410) else GitHubError)(f"{what}: {error}", status) from None
+        return Reply(data, next_page)
+
+    async def _retry(self, method: str, path: str, data: Any, *, safe: bool) -> Reply:
+        """A request that isn't `safe` to repeat is tried once: its caller must look before trying again."""
+        for pause in PAUSES if safe else ():
+            try:
+                return await self._try(method, path, data)
+            except Unavailable:
+                await asyncio.sleep(pause)
+        return await self._try(method, path, data)
+
+    async def _try(self, method: str, path: str, data: Any) -> Reply:
+        # Asking for a token creates no content, so it needn't wait behind the App's other writes.
+        await self.quota.admit("GET" if path.endswith("/access_tokens") else method)
+        try:
+            async with await self.open(method, path, data) as response:
+                return await self.read(response)
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise Unavailable(f"{method} {path} got no answer ({type(error).__name__})") from None
+
+    def _is_api(self, url: URL) -> bool:
+        return url.origin() == URL(self.api_url).origin()
+
+    async def _headers(self) -> Mapping[str, str]:
+        return {
+            "accept": "application/vnd.github+json",
+            "authorization": f"Bearer {await self.token()}",
+            "content-type": "application/json",
+            "user-agent": "benchwarden",
+            "x-github-api-version": API_VERSION,
+        }
