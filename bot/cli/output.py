@@ -1,4 +1,4 @@
-"""How the commands hand over their results."""
+"""How the commands print their results."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def require_overlap(comparison: Comparison, sides: Sides) -> None:
-    """Comparing nothing must not pass for finding nothing."""
+    """Refuse sides with no benchmark in common, since exit status 0 would be read as a pass."""
     if any(row.base and row.head for row in comparison.rows):
         return
     if not comparison.rows:
@@ -64,7 +64,7 @@ def render(comparison: Comparison, form: str, everything: bool) -> bytes | str:
 
 
 def write(report: bytes | str) -> None:
-    """Left to click, a failed write would exit with 1, which means a regression."""
+    """Print the report. If click handled a failed write, it would exit with 1, which means a regression."""
     try:
         click.echo(report, nl=False)
     except OSError as error:

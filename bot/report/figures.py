@@ -9,11 +9,11 @@ _SCALES = {
     "B": ((2.0**40, "TiB"), (2.0**30, "GiB"), (2.0**20, "MiB"), (2.0**10, "KiB"), (1.0, "B")),
     "ops/s": ((1e9, "G ops/s"), (1e6, "M ops/s"), (1.0, "ops/s")),
 }
-_LOG_COMMAND = re.compile(r"##(?=\w*\[)")  # CI runners obey ##[error] and its kin anywhere in a line
+_LOG_COMMAND = re.compile(r"##(?=\w*\[)")  # CI runners obey commands such as ##[error] anywhere in a line
 
 
 def visible(text: str) -> str:
-    """Spell out line breaks, terminal codes, direction overrides and log commands, which would otherwise act."""
+    """Escape line breaks, terminal codes, direction overrides and CI log commands, so that they are only shown."""
     if not text.isprintable():
         text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
     return _LOG_COMMAND.sub(r"#\\#", text)

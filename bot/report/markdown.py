@@ -9,13 +9,11 @@ from bot.report.context import AcceptanceNote, Baseline, Context
 from bot.report.markup import (
     LIMIT,
     WARNING,
-    code,
     commit,
     fit,
     fold,
     label,
     link,
-    literal,
     name,
     paragraphs,
     phrase,
@@ -25,8 +23,6 @@ from bot.report.markup import (
     table_row,
     unbroken,
 )
-
-__all__ = ["code", "comment", "literal"]
 
 _SHOWN = 20  # changed rows above the fold
 _LIST = 4_000  # bytes for each list of problems, failures, acceptances, notes or warnings

@@ -1,4 +1,4 @@
-"""Building blocks of GitHub Markdown that keep strangers' text inert and a body within its size."""
+"""Building blocks of GitHub Markdown that keep untrusted text from acting as markup, and a body within its size."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -9,12 +9,12 @@ from bot.report.wording import Named
 LIMIT = 63_000  # bytes; GitHub takes 65,535, and the App adds its marker
 WARNING = "⚠️ "
 
-# GitHub makes mentions, references, emoji and formulas after it has undone backslash escapes.
-# Only code spans are spared, so any word that could act goes into one.
+# Backslash escapes don't stop GitHub from making mentions, references, emoji and formulas.
+# Only code spans do, so any word that could become one of those is put in a code span.
 _ACTIVE = re.compile(r"[\\`*_~\[\]<>&|#@$]|:\S|www\.|(?<![a-z0-9])[a-z]+-\d|[0-9a-f]{7}", re.IGNORECASE)
 _WORD = re.compile(r"(?<!\S)([(\"']*)(?:`([^`]+)`|(\S+?))([)\"'.,;:!?]{0,4})(?!\S)")
 _OPENS_BLOCK = re.compile(r"[-+=/:]|\d+[.)](?!\S)|```")  # a list, a rule, a fence or a /bench command
-_PIECE = re.compile(r".{1,60}$|.{10,48}(?:::|[/ ,])|.{10,49}[._\[(-]|.{50}")  # a line's worth, to a separator if any
+_PIECE = re.compile(r".{1,60}$|.{10,48}(?:::|[/ ,])|.{10,49}[._\[(-]|.{50}")  # one line of a long name
 
 
 def code(text: str) -> str:

@@ -3,22 +3,16 @@
 The columns are laid out here: rich's Table cuts long names, and its Console is slow to import.
 """
 
-from __future__ import annotations
-
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 
 from bot.analysis import Comparison, Row, Verdict
 from bot.report import figures, overall, wording
 from bot.report.context import Context
-
-if TYPE_CHECKING:
-    from rich.console import Console
 
 _BOLD, _DIM, _RED, _GREEN, _YELLOW, _RESET = (f"\x1b[{code}m" for code in (1, 2, 31, 32, 33, 0))
 _COLOURS = {"regressed": _RED, "suspect": _YELLOW, "improved": _GREEN}
@@ -45,15 +39,6 @@ def text(
     if encoding.lower().startswith("utf"):
         return "".join(lines)
     return "".join(lines).translate(_ASCII).encode(encoding, "backslashreplace").decode(encoding)
-
-
-def show(comparison: Comparison, console: Console, *, everything: bool = False) -> None:
-    """Print `text` on a console that is already in use."""
-    from rich.text import Text
-
-    width = console.width if console.is_terminal else None
-    report = text(comparison, width=width, colour=True, encoding=console.encoding, everything=everything)
-    console.print(Text.from_ansi(report.removesuffix("\n")), soft_wrap=True)
 
 
 def _lines(comparison: Comparison, width: int, everything: bool) -> Iterator[Line]:

@@ -1,13 +1,10 @@
-import io
 import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from rich.console import Console
 
 from bot.analysis import Range, Welch
-from bot.report.terminal import show
 from bot.report.terminal import text as as_text
 from tests.report.examples import comparison, one_sided, quiet, row
 
@@ -59,12 +56,6 @@ def test_a_long_name_is_never_cut_and_keeps_to_one_line_in_a_pipe():
 
 def test_a_regression_is_red_on_a_terminal():
     assert "\x1b[31mparse" in shown(comparison(row()), colour=True)
-
-
-def test_a_console_gets_the_same_text():
-    result, file = comparison(row("[red]" + "x" * 90), quiet()), io.StringIO()
-    show(result, Console(file=file, force_terminal=False))
-    assert file.getvalue() == shown(result)
 
 
 @pytest.mark.parametrize("encoding", ["ascii", "cp1252"])

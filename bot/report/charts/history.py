@@ -96,7 +96,7 @@ def _bands(
 
 
 def _moves(values: Samples, noise: float) -> list[int]:
-    """Where the running median leaves the band. No alert marks an improvement, yet the band has to follow it."""
+    """Where the running median leaves the band. Improvements raise no alert, but the band must follow them too."""
     if len(values) <= _WINDOW:
         return []
     medians = np.sort(sliding_window_view(values, _WINDOW))[:, _WINDOW // 2].tolist()

@@ -194,4 +194,4 @@ def _short_names(rows: Sequence[Row]) -> list[str]:
 def _tail(label: str) -> str:
     if len(label) <= _LABEL_LENGTH:
         return label
-    return "…" + re.sub(r"^[^\W_]{0,4}[/:._]+", "", label[1 - _LABEL_LENGTH :])  # not the stump of a word
+    return "…" + re.sub(r"^[^\W_]{0,4}[/:._]+", "", label[1 - _LABEL_LENGTH :])  # start at a whole word

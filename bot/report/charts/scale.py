@@ -63,7 +63,7 @@ class Scale:
 
 
 def _reach(changes: Iterable[float], least: float) -> float:
-    """What is off the scale gets a margin of its own, so that it isn't read as the largest of the others."""
+    """The end of an axis. Changes beyond the scale get an extra margin, which sets them apart from the others."""
     found = [least, *changes]
     largest = max(change for change in found if change <= _LARGEST_CHANGE)
     return largest if largest == max(found) else min(1.9 * largest, 1.1 * _LARGEST_CHANGE)
