@@ -2,7 +2,7 @@
 
 from bot.github.app import App
 from bot.github.errors import BadDownload, GitHubError, NotFound, RateLimited, Unavailable, Uninstalled
-from bot.github.objects import Artifact, Commit, Pull, QueueEntry, Repository, WorkflowRun
+from bot.github.objects import Artifact, Commit, Pull, QueueEntry, Repository, WorkflowRun, newest_of_each_name
 from bot.github.repository import RepositoryAPI
 
 __all__ = [
@@ -20,4 +20,5 @@ __all__ = [
     "Unavailable",
     "Uninstalled",
     "WorkflowRun",
+    "newest_of_each_name",
 ]

@@ -1,6 +1,7 @@
 """The parts of GitHub's objects that we use. Each validates from GitHub's JSON, and from its own dump."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import PurePosixPath
 from typing import Any, Self
@@ -65,6 +66,17 @@ class Artifact(Object):
     size_in_bytes: int = 0
     expired: bool = False
     digest: str | None = None
+    created_at: datetime | None = None
+
+
+def newest_of_each_name(artifacts: Iterable[Artifact]) -> list[Artifact]:
+    """Oldest first. A partial re-run repeats names, and its artifacts can have lower ids than the ones they replace."""
+    by_age = sorted(artifacts, key=lambda each: (each.created_at.timestamp() if each.created_at else 0, each.id))
+    return list({each.name: each for each in by_age}.values())
+
+
+class Label(Object):
+    name: str
 
 
 class Pull(Object):
@@ -79,6 +91,7 @@ class Pull(Object):
     private: bool | None = _at("base", "repo", "private", default=None)
     merged_at: datetime | None = None
     merge_commit_sha: str | None = None
+    labels: list[Label] = []
 
 
 class Comment(Object):

@@ -87,10 +87,15 @@ class RepositoryAPI:
         query = {"state": "open", "head": f"{owner}:{branch}"}
         return [Pull.model_validate(each) async for each in self._items("/pulls", None, query)]
 
-    async def pull_that_merged(self, sha: str) -> int | None:
+    async def merged_pull(self, sha: str) -> Pull | None:
+        """The pull request that brought the commit in."""
         pulls = [Pull.model_validate(each) async for each in self._items(f"/commits/{sha}/pulls", None, {}, pages=1)]
         merged = sorted((pull for pull in pulls if pull.merged_at), key=lambda pull: pull.merge_commit_sha != sha)
-        return merged[0].number if merged else None
+        return merged[0] if merged else None
+
+    async def pull_that_merged(self, sha: str) -> int | None:
+        pull = await self.merged_pull(sha)
+        return pull.number if pull else None
 
     # Actions
 

@@ -52,6 +52,7 @@ class Batch(Record):
     commit: str
     created: datetime
     uploads: list[Upload] = []
+    unmatched: list[str] = []  # the names of its other artifacts, where none fits the config's `artifacts`
 
     @property
     def results(self) -> list[Upload]:

@@ -34,6 +34,6 @@ async def _write(work: Work, review: Review, number: int, body: str, *, create: 
             return
         except NotFound:
             review.comment = None
-    # Look first: an earlier try may have posted one and never heard back.
+    # An earlier try may have posted the comment, and the reply may have been lost.
     own = await work.github.own_comments(number, MARKER)
     review.comment = await work.github.keep_one_comment(number, own, body, create=create)
