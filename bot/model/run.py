@@ -3,7 +3,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,8 @@ Better: TypeAlias = Literal["lower", "higher"]
 Design: TypeAlias = Literal["paired", "same-machine", "separate"]
 Samples: TypeAlias = NDArray[np.float64]
 Key: TypeAlias = tuple[str, str]  # name and metric
+
+MAX_ROUNDS = 1000  # of one paired measurement
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -54,6 +56,7 @@ class Run:
     warnings: tuple[str, ...] = ()
     cpu: str | None = None
     commit: str | None = None  # the commit that was checked out, where the results record it
+    from_caller: bool = False  # a program gave the samples, so they are no stale file
 
     @classmethod
     def from_samples(
@@ -61,10 +64,21 @@ class Run:
         samples: Mapping[str, Iterable[float]],
         *,
         unit: str = "s",
-        better: Better = "lower",
+        better: Better | None = None,
         cpu: str | None = None,
     ) -> Run:
-        """Build a run from one process's samples of each benchmark."""
+        """Build a run from one process's samples of each benchmark.
+
+        Without `better`, the unit decides: higher for a rate such as "ops/s", and otherwise lower.
+        """
+        from bot.model.units import normalise
+
+        if not isinstance(unit, str):
+            raise InputError(f"unit must be text, such as 'ms' or 'ops/s', not {unit!r}.")
+        direction = str(better or normalise(unit).better or "lower").strip().lower()
+        if direction not in get_args(Better):
+            raise InputError(f"better must be 'lower' or 'higher', not {better!r}.")
+        better = cast(Better, direction)
         metric = "time" if unit == "s" else unit
         benchmarks = []
         for name, values in samples.items():
@@ -75,7 +89,7 @@ class Run:
             if not len(array) or not np.isfinite(array).all():
                 raise InputError(f"{name!r} needs at least one sample, and none may be NaN or infinite.")
             benchmarks.append(Benchmark(name, array, metric, unit, better))
-        return cls(tuple(benchmarks), cpu=cpu)
+        return cls(tuple(benchmarks), cpu=cpu, from_caller=True)
 
     @cached_property
     def by_key(self) -> dict[Key, Benchmark]:
@@ -97,3 +111,4 @@ class Sides:
     history: Sequence[Run] = ()  # default-branch runs, oldest first, ending just before `base`
     sequential: bool = False  # paired rounds that went on until they were decided
     warnings: tuple[str, ...] = ()
+    layout_allowance: float = 0.0  # how far code layout alone may move a timing, where the rounds couldn't vary it

@@ -21,6 +21,7 @@ def encode(results: Run | Sides) -> bytes:
     if isinstance(results, Sides):
         runs = [*results.base, *results.head]
         header["sides"] = [len(results.base), results.design, results.sequential, results.warnings]
+        header["layout_allowance"] = results.layout_allowance
     else:
         runs = [results]
     runs = [replace(run, benchmarks=tuple(map(_thinned, run.benchmarks))) for run in runs]
@@ -38,7 +39,7 @@ def decode(blob: bytes) -> Run | Sides:
     if "sides" not in header:
         return runs[0]
     bases, design, sequential, warnings = header["sides"]
-    return Sides(runs[:bases], runs[bases:], design, (), sequential, tuple(warnings))
+    return Sides(runs[:bases], runs[bases:], design, (), sequential, tuple(warnings), header.get("layout_allowance", 0))
 
 
 def _describe(run: Run) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.model import InputError, Run
+from bot import InputError, Run, compare
 
 
 def test_levels_are_medians():
@@ -12,3 +12,25 @@ def test_levels_are_medians():
 def test_unusable_samples_are_refused_by_name(samples):
     with pytest.raises(InputError, match="parse"):
         Run.from_samples({"parse": samples})
+
+
+@pytest.mark.parametrize(
+    ("options", "verdict"),
+    [
+        ({"unit": "ops/s"}, "regressed"),
+        ({"unit": "MB/s"}, "regressed"),
+        ({"unit": "ms"}, "improved"),
+        ({"unit": "ops/s", "better": "lower"}, "improved"),
+        ({"better": "Lower"}, "improved"),
+        ({"unit": "points", "better": " HIGHER"}, "regressed"),
+    ],
+)
+def test_a_fall_is_judged_by_the_stated_direction_or_else_by_the_unit(options, verdict):
+    base, head = (Run.from_samples({"a": [level]}, **options) for level in (100, 30))
+    assert compare([base], [head]).verdict == verdict
+
+
+@pytest.mark.parametrize("options", [{"better": "more"}, {"better": True}, {"unit": None}])
+def test_an_unclear_direction_or_unit_is_refused(options):
+    with pytest.raises(InputError, match=next(iter(options))):
+        Run.from_samples({"a": [1]}, **options)

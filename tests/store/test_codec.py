@@ -29,7 +29,8 @@ def test_a_run_comes_back_whole():
 
 def test_both_sides_come_back_whole():
     other = Run.from_samples({"parse": [1, 2]})
-    sides = codec.decode(codec.encode(Sides([RUN, other], [other, RUN], "paired", (), True, ("note",))))
+    sides = codec.decode(codec.encode(Sides([RUN, other], [other, RUN], "paired", (), True, ("note",), 0.05)))
+    assert sides.layout_allowance == 0.05
     assert list(map(plain, [*sides.base, *sides.head])) == list(map(plain, [RUN, other, other, RUN]))
     assert (len(sides.base), sides.design, sides.sequential, sides.warnings) == (2, "paired", True, ("note",))
 
