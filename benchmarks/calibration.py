@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bot import Policy, Run, compare
-from bot.analysis import Comparison, decided
+from bot.analysis import Comparison, undecided
 from bot.model import Benchmark, Design, Samples
 
 Size = tuple[int, int]
@@ -74,14 +74,12 @@ def _trial(case: Case, rng: Generator) -> tuple[bool, float, bool, float]:
 
 
 def until_decided(rng: Generator, worsening: float, most_rounds: int, policy: Policy) -> tuple[Comparison, int]:
-    """A duet that is looked at after every round. Its ratios have 2% of noise, and one in twenty is disturbed."""
+    """A duet that is looked at as `run` does. Its ratios have 2% of noise, and one in twenty is disturbed."""
     ratios = rng.normal(0, 0.02, (most_rounds, 1)) * np.where(rng.random((most_rounds, 1)) < 0.05, 8, 1)
     base, head = as_runs(np.ones_like(ratios)), as_runs(np.exp(ratios) * (1 + worsening))
-    for rounds in range(1, most_rounds + 1):
-        comparison = compare(base[:rounds], head[:rounds], design="paired", policy=policy, sequential=True)
-        if decided(comparison):
-            break
-    return comparison, rounds
+    looks = range(10, most_rounds, 2)
+    rounds = next((each for each in looks if not undecided(base[:each], head[:each], policy)), most_rounds)
+    return compare(base[:rounds], head[:rounds], design="paired", policy=policy), rounds
 
 
 def main() -> None:

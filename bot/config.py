@@ -1,6 +1,7 @@
 """A repository's `.github/benchwarden.yml`."""
 
 import difflib
+import math
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -13,7 +14,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError
 
-from bot.analysis import Policy, Rule
+from bot.analysis import Amount, Policy, Rule
 from bot.model import InputError
 from bot.model.units import normalise
 
@@ -21,6 +22,7 @@ PATH = ".github/benchwarden.yml"
 MAX_BYTES = 100_000
 MAX_DEPTH = 10  # the parser's time grows with the square of the depth
 _DEFAULT = Policy()
+_AMOUNT = re.compile(r"((?:\d++(?:\.\d++)?|\.\d++)(?:[eE][-+]?\d++)?) *+([^\s\d.,]\S{0,39})?")
 
 
 def share(value: Any) -> float:
@@ -35,16 +37,20 @@ def share(value: Any) -> float:
     return float(text)
 
 
+def _written(value: Any) -> Amount:
+    """Read "2.5 s", "150kB" or "10". A comma is refused: "1,500" could be either of two numbers."""
+    match = _AMOUNT.fullmatch(str(value).strip())
+    if not match or not math.isfinite(float(match[1])):
+        raise ValueError(value)
+    return Amount(float(match[1]), match[2] or "")
+
+
 def _amount(value: Any) -> tuple[float, str]:
-    match = re.fullmatch(r"(\d*\.?\d+(?:e[-+]?\d+)?) *(\S*)", str(value).strip())
-    if not match:
+    written = _written(value)
+    unit = normalise(written.unit)
+    if unit.name not in ("", "s", "B", "ops/s"):
         raise ValueError(value)
-    if not match[2]:
-        return float(match[1]), ""
-    unit = normalise(match[2])
-    if unit.name not in ("s", "B", "ops/s"):
-        raise ValueError(value)
-    return float(match[1]) * unit.scale, unit.name
+    return written.value * unit.scale, unit.name
 
 
 def _seconds(value: Any) -> float:
@@ -60,7 +66,9 @@ def _spelled(word: Any) -> str:
 
 Share = Annotated[float, BeforeValidator(share), Field(ge=0, le=100)]
 Patterns = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Written = Annotated[Amount, BeforeValidator(_written)]
 PERCENTAGE, SWITCH = "a percentage such as `5%`", "`true` or `false`"
+LIMIT = "an amount such as `2.5 s`, `150 kB`, `900 req/s` or `10`"
 
 
 class Section(BaseModel):
@@ -90,11 +98,14 @@ class Override(Section):
         None, description="`lower` or `higher`"
     )
     unit: str | None = Field(None, max_length=40, description="a unit such as `ms`")
+    max: Written | None = Field(None, description=LIMIT)
+    min: Written | None = Field(None, description=LIMIT)
 
     @property
     def rule(self) -> Rule:
         gates = None if self.report_only is None else not self.report_only
-        return Rule(self.match, self.ignore, gates, self.min_change, self.min_difference, self.better, self.unit)
+        changes = self.min_change, self.min_difference
+        return Rule(self.match, self.ignore, gates, *changes, self.better, self.unit, self.max, self.min)
 
 
 class Config(Section):

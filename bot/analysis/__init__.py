@@ -1,13 +1,15 @@
 """Numbers to verdicts. Pure: no I/O."""
 
-from bot.analysis.comparison import compare, compare_suites, decided
-from bot.analysis.policy import Policy, Rule, matches
-from bot.analysis.result import Alert, Comparison, Modes, Range, Row, Series, Side, Streak, Trend, Verdict, Welch
+from bot.analysis.comparison import compare, compare_suites, decided, undecided
+from bot.analysis.policy import Amount, Policy, Rule, matches
+from bot.analysis.result import Alert, Comparison, Limit, Modes, Range, Row, Series, Side, Streak, Trend, Verdict, Welch
 from bot.analysis.trend import has_recovered, track, trends
 
 __all__ = [
     "Alert",
+    "Amount",
     "Comparison",
+    "Limit",
     "Modes",
     "Policy",
     "Range",
@@ -26,4 +28,5 @@ __all__ = [
     "matches",
     "track",
     "trends",
+    "undecided",
 ]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bot.analysis import rows
+from bot.analysis import limits, rows, unprovable
 from bot.analysis.designs.choose import Suite
 from bot.analysis.estimate import Budget
 from bot.analysis.history import cpu_models
@@ -18,6 +18,7 @@ from bot.model import Design, Run, Sides
 DEFAULT = Policy()
 WEAKEST_FIRST: tuple[Design, ...] = ("separate", "same-machine", "paired")
 HISTORY = 100  # runs; older ones would hardly count
+EARLY = 1 / 20  # the share of the false-alarm budget that is spent on stopping rounds early
 
 
 def compare(
@@ -43,7 +44,7 @@ def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT) -> Com
     """Judge several suites under one false-alarm budget."""
     check_policy(policy)
     shared: dict[str, Suite] = {}
-    unmatched: list[Row] = []
+    lone: dict[str, tuple[Sides, list[Subject]]] = {}
     warnings: list[str] = []
     for name, given in suites.items():
         check_sides(given)
@@ -52,9 +53,8 @@ def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT) -> Com
         both, others = _split(subjects, sides)
         if both:
             shared[name] = Suite(sides, both)
-        unmatched += rows.unmatched(name, sides, others)
-        unmatched += rows.failed(name, sides, policy)
-        warnings += _warnings(name, sides, both, others)
+        lone[name] = sides, others
+        warnings += [*_warnings(name, sides, both, others), *limits.misfits(policy, name, subjects)]
 
     checks = max(sum(suite.checks for suite in shared.values()), 1)
     each = policy.false_alarms / checks
@@ -62,11 +62,32 @@ def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT) -> Com
     for name, suite in shared.items():
         judged += rows.judged(name, suite, Budget(policy.false_alarms, each * max(suite.checks, 1), each))
     warnings += _under_the_floor(judged, shared)
+    if copied := [row.name for row in judged if row.reason.startswith(unprovable.COPIED)]:
+        warnings.append(f"Not measured again, it seems, as both sides have identical timings: {_some(copied)}.")
+    unmatched: list[Row] = []
+    for name, (sides, others) in lone.items():
+        unmatched += rows.unmatched(name, sides, others, Budget(policy.false_alarms, each, each))
+        unmatched += rows.failed(name, sides, policy)
 
     used = {suite.sides.design for suite in shared.values()} or {sides.design for sides in suites.values()}
     design = min(used, key=WEAKEST_FIRST.index, default=WEAKEST_FIRST[0])
     learned = (len(suite.history) for suite in shared.values() if suite.sides.design == "separate")
     return Comparison(design, (*judged, *unmatched), tuple(dict.fromkeys(warnings)), max(learned, default=0), policy)
+
+
+def undecided(
+    base: Sequence[Run], head: Sequence[Run], policy: Policy = DEFAULT, *, layout_allowance: float = 0.0
+) -> set[str]:
+    """The benchmarks that gate and need more rounds.
+
+    One stops early only on a bound that holds however often it is looked at, and that gets a sliver of the budget.
+    So the final verdict can come from the ordinary test, as if the rounds had been fixed (Haybittle, 1971).
+    """
+    strict = replace(policy, false_alarms=policy.false_alarms * EARLY)
+    sides = Sides(base, head, "paired", layout_allowance=layout_allowance)
+    looks = compare_suites({"": replace(sides, sequential=True)}, strict), compare_suites({"": sides}, policy)
+    unsettled = (row for look in looks for row in look.rows if row.verdict in ("suspect", "inconclusive"))
+    return {row.name for row in unsettled if row.gates and not row.reason.startswith(unprovable.LAYOUT)}
 
 
 def decided(comparison: Comparison) -> bool:

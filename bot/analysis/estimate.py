@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bot.analysis.stats import student_t
 from bot.analysis.stats.nan_arrays import Mask, Positions
 from bot.model import Samples
 
 RANGE_TAIL = 0.025  # on each side of a 95% range
 SUSPICION = 5  # how many times the false-alarm budget may go on suspects, which only cost a second measurement
+SPENT = 0.8  # of the budget, by the t-test of a trimmed mean, since it is only approximate
 FOUR_IN_FIVE = 0.84  # the normal distribution's 80% quantile: a floor is a change that is found with 80% power
 
 # Standard deviations that stand in for the noise until it has been measured.
@@ -69,3 +71,10 @@ def symmetric(reference: Samples, shift: Samples, reaches: Samples, noise: Sampl
 def chances(alarm: float | Samples, suspect: float | Samples) -> Samples:
     """A column of the chances that noise exceeds the range, the bar, the suspect bar and the power margin."""
     return np.array([[RANGE_TAIL], [alarm], [suspect], [0.2]])
+
+
+def reaches_in_errors(budget: Budget, df: Samples) -> Samples:
+    """The four reaches of `symmetric` for a t-test, in standard errors."""
+    t = student_t.critical(chances(SPENT * budget.benchmark, suspicious(budget.benchmark)), df)
+    t[3] = np.hypot(t[3], FOUR_IN_FIVE * t[1] / np.sqrt(df))  # the next measurement will have a bar of its own
+    return t

@@ -8,18 +8,17 @@ import numpy as np
 
 from bot.analysis import rows, verdicts
 from bot.analysis.comparison import HISTORY
-from bot.analysis.designs import one_machine, separate_jobs
+from bot.analysis.designs import paired, separate_jobs
 from bot.analysis.designs.choose import Suite
 from bot.analysis.estimate import Budget, Estimate
 from bot.analysis.policy import Policy
 from bot.analysis.result import SCHEMA
-from bot.analysis.stats import nan_arrays
-from bot.analysis.subjects import subjects_of, with_units
+from bot.analysis.stats import means, nan_arrays
+from bot.analysis.subjects import measurements_of, subjects_of, with_units
 from bot.analysis.validate import check_policy
-from bot.model import Design, InputError, Run, Sides
+from bot.model import MAX_ROUNDS, Design, InputError, Run, Sides
 
 MOST_JOBS = 10  # more would hardly lower the floor, which then comes from the history's level
-MOST_ROUNDS = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +28,7 @@ class Outlook:
     unit: str
     gates: bool
     median: float
-    noise: float | None  # relative standard deviation from job to job, or from process to process
+    noise: float | None  # relative standard deviation from job to job, from process to process, or of a round's ratio
     floor: float | None
     needed: int | None  # jobs or rounds that would detect the report's change; None if no sensible number does
     min_change: float
@@ -51,15 +50,25 @@ class NoiseReport:
 
 
 @np.errstate(all="ignore")  # NaN marks what is absent or can't be computed
-def noise_report(runs: Sequence[Run], design: Design, change: float, policy: Policy) -> NoiseReport:
-    """`runs` are CI jobs, oldest first, if the design is separate; otherwise repeats of one commit on one machine."""
+def noise_report(
+    runs: Sequence[Run], design: Design, change: float, policy: Policy, rounds: Sides | None = None
+) -> NoiseReport:
+    """`runs` are CI jobs, oldest first, if the design is separate; otherwise repeats of one commit on one machine.
+
+    With the paired design they are base's side of the `rounds`.
+    """
     check_policy(policy)
     runs = with_units(runs[-HISTORY - 1 :] if design == "separate" else runs, policy, "")
     subjects = subjects_of(runs[-1:] if design == "separate" else runs, policy, "")
+    if rounds:
+        head = with_units(rounds.head, policy, "")
+        subjects = [subject for subject, runs in zip(subjects, measurements_of(head, subjects), strict=True) if runs]
     if not subjects:
         raise InputError("No benchmark is left to look at. Check the config's `ignore` patterns.")
     if design == "separate":
         suite = Suite(Sides(runs[-1:], runs[-1:], design, runs[:-1]), subjects)
+    elif rounds:
+        suite = Suite(replace(rounds, base=runs, head=head), subjects)
     else:
         suite = Suite(Sides(runs, runs, design), subjects)
     budget = Budget(policy.false_alarms, policy.false_alarms, policy.false_alarms / max(suite.checks, 1))
@@ -103,15 +112,16 @@ def _of_rounds(suite: Suite, budget: Budget) -> tuple[Estimate, Iterator[tuple[i
             "One process says nothing about the noise between processes. Run the benchmarks at least five times, "
             "and give every result; or give a history."
         )
-    sizes = np.unique(np.geomspace(3, MOST_ROUNDS, 100).astype(int)).tolist()
+    sizes = np.unique(np.geomspace(3, MAX_ROUNDS, 100).round().astype(int)).tolist()
     return present, ((rounds, _with_rounds(present, rounds, suite, budget)) for rounds in sizes), None
 
 
 def _with_rounds(present: Estimate, rounds: int, suite: Suite, budget: Budget) -> Estimate:
     ones = np.ones_like(present.noise)
-    cut = one_machine.trimmed(np.array(rounds))
-    ratios = one_machine.Mean(0 * ones, 2 * present.noise**2 / rounds, (rounds - 2 * cut - 1) * ones, rounds * ones)
-    return one_machine.paired(present.reference, ratios, np.zeros_like(suite.timed), budget)
+    df = rounds - 2 * means.trimmed(np.array(rounds)) - 1
+    sides = 1 if suite.sides.design == "paired" else 2  # a ratio of two processes has the noise of both
+    ratios = means.Mean(0 * ones, sides * present.noise**2 / rounds, df * ones, rounds * ones)
+    return paired.estimate(present.reference, ratios, np.zeros_like(suite.timed), budget)
 
 
 def _outlooks(suite: Suite, present: Estimate, needed: list[int]) -> Iterator[Outlook]:

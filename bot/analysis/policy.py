@@ -4,6 +4,14 @@ from bot.model import Better
 
 
 @dataclass(frozen=True)
+class Amount:
+    """A number as a config writes it. Its unit says which of a benchmark's metrics it is meant for."""
+
+    value: float
+    unit: str
+
+
+@dataclass(frozen=True)
 class Rule:
     """Settings for the benchmarks that `pattern` matches. None leaves a setting as it was."""
 
@@ -14,6 +22,8 @@ class Rule:
     min_difference: float | None = None  # in the benchmark's own unit
     better: Better | None = None
     unit: str | None = None  # what the numbers are in, for formats that don't say
+    max: Amount | float | None = None  # a fixed limit; a plain number is in each matching metric's own unit
+    min: Amount | float | None = None
 
 
 @dataclass(frozen=True)

@@ -41,8 +41,26 @@ class Modes:
     base_share: float
     head_share: float
 
+    @property
+    def shared(self) -> bool:
+        """Whether each side has both values."""
+        return 0 < self.base_share < 1 and 0 < self.head_share < 1
+
     def to_dict(self) -> dict[str, float]:
         return {"low": self.low, "high": self.high, "base_share": self.base_share, "head_share": self.head_share}
+
+
+@dataclass(frozen=True, slots=True)
+class Limit:
+    """A rule's `max` or `min`, and where head stands against it."""
+
+    kind: Literal["max", "min"]
+    value: float  # in the benchmark's unit
+    # "near": past it, but within the noise. "inherited": past it beyond noise, but head is no worse than base.
+    state: Literal["within", "near", "inherited", "broken"]
+
+    def to_dict(self) -> dict[str, float | str]:
+        return {"kind": self.kind, "value": self.value, "state": self.state}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -79,6 +97,7 @@ class Row:
     history: Samples | None = None  # its level in each earlier run that has it, oldest first
     error: str | None = None  # why head has no number
     modes: Modes | None = None
+    limit: Limit | None = None  # a broken one makes the verdict "regressed", even with no base or a tiny change
 
     def to_dict(self) -> dict[str, Any]:
         parts = {
@@ -89,6 +108,7 @@ class Row:
             "median_difference": self.median_difference,
             "welch": self.welch,
             "modes": self.modes,
+            "limit": self.limit,
         }
         return {
             "name": self.name,

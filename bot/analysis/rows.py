@@ -7,10 +7,12 @@ import numpy as np
 
 from bot.analysis.designs.choose import Suite
 from bot.analysis.estimate import Budget
+from bot.analysis.limits import limits_of, limits_of_new, with_limit
 from bot.analysis.policy import Policy
 from bot.analysis.result import Modes, Range, Row, Side, Welch
 from bot.analysis.stats import welch_bootstrap
 from bot.analysis.subjects import Subject, measurements_of, subject_of
+from bot.analysis.unprovable import unless_unprovable
 from bot.analysis.verdicts import TOLERANCE, judge
 from bot.model import Benchmark, Samples, Sides
 
@@ -29,9 +31,11 @@ def judged(name: str, suite: Suite, budget: Budget) -> Iterator[Row]:
         Welch(*figures) if figures else None
         for figures in _finite(welch_bootstrap.welch(suite.base, suite.head, suite.scale.sign))
     ]
+    widest = np.abs(found.change).max(axis=0).tolist()
+    limits = limits_of(suite, estimate, budget)
     history = [column[column == column] for column in suite.history.T]
     for j, subject in enumerate(suite.subjects):
-        verdict, reason = found.outcomes[j]
+        verdict, reason = with_limit(unless_unprovable(found.outcomes[j], suite, j, widest[j]), limits.get(j))
         modes = suite.modes.get(j)
         yield Row(
             *subject.key,
@@ -52,13 +56,17 @@ def judged(name: str, suite: Suite, budget: Budget) -> Iterator[Row]:
             welch=welch[j],
             history=history[j] if len(history[j]) else None,
             modes=modes,
+            limit=limits.get(j),
         )
 
 
-def unmatched(name: str, sides: Sides, subjects: Sequence[Subject]) -> Iterator[Row]:
+def unmatched(name: str, sides: Sides, subjects: Sequence[Subject], budget: Budget) -> Iterator[Row]:
     """Rows for the benchmarks that only one side has, or has in that unit."""
     failures = _failures(sides)
-    measured = zip(subjects, measurements_of(sides.base, subjects), measurements_of(sides.head, subjects), strict=True)
+    base, head = measurements_of(sides.base, subjects), measurements_of(sides.head, subjects)
+    measured = list(zip(subjects, base, head, strict=True))
+    limited = [subject for subject, _, after in measured if after and subject.has_limit]
+    limits = limits_of_new(sides, limited, budget) if limited else {}
     for subject, before, after in measured:
         error = None if after else failures.get(subject.key[0])
         if not after:
@@ -67,17 +75,19 @@ def unmatched(name: str, sides: Sides, subjects: Sequence[Subject]) -> Iterator[
             reason = "Base has it in another unit, so the two can't be compared."
         else:
             reason = "Only head has it."
+        verdict, reason = with_limit(("new" if after else "missing", reason), limits.get(subject.key))
         yield Row(
             *subject.key,
             unit=subject.unit,
             better=subject.better,
-            verdict="new" if after else "missing",
+            verdict=verdict,
             reason=reason,
             suite=name,
             gates=subject.gates,
             base=_side(before),
             head=_side(after),
             error=error,
+            limit=limits.get(subject.key),
         )
 
 

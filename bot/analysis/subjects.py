@@ -1,16 +1,20 @@
 """The benchmarks under judgement, with the policy's rules applied to each."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
-from bot.analysis.policy import Policy, matches
+from bot.analysis.policy import Amount, Policy, matches
 from bot.model import Benchmark, Better, Key, Run, Samples
 from bot.model.units import normalise
 
 KNOWN_UNITS = ("s", "B", "ops/s")  # any other unit is free text, which a rule may overrule
+ALIGNMENT = 8  # bytes, of which an object's size is a multiple
+_ALLOCATED = re.compile(r"b/op|alloc", re.IGNORECASE)
+_CPU_EVENTS = re.compile(r"instr|cycle|cache|branch|\bhits?\b|\bmiss|\b(ir|[di][1l]m[rw])\b", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -25,6 +29,8 @@ class Subject:
     min_change: float
     min_difference: float
     ignore: bool = False
+    max: float | None = None
+    min: float | None = None
 
     @property
     def sign(self) -> int:
@@ -35,6 +41,24 @@ class Subject:
     def timed(self) -> bool:
         """Whether it may depend on the speed of the machine."""
         return not self.exact and self.unit != "B"
+
+    @property
+    def has_limit(self) -> bool:
+        return self.max is not None or self.min is not None
+
+    @property
+    def is_speed(self) -> bool:
+        return self.unit == "s" or self.unit.endswith("/s")
+
+    @property
+    def is_allocated(self) -> bool:
+        """Whether it is the bytes that one operation allocates."""
+        return self.unit == "B" and bool(_ALLOCATED.search(self.key[1]))
+
+    @property
+    def counts_cpu_events(self) -> bool:
+        """Such a count repeats on one CPU model only: libraries choose their code by the model."""
+        return bool(_CPU_EVENTS.search(f"{self.key[1]} {self.unit}"))
 
 
 def signs_of(subjects: Sequence[Subject]) -> Samples:
@@ -56,12 +80,27 @@ def subject_of(benchmark: Benchmark, policy: Policy, suite: str) -> Subject:
     subject = Subject(
         benchmark.key, benchmark.unit, benchmark.better, benchmark.exact, benchmark.gates, policy.min_change, least
     )
+    if subject.is_allocated:  # fewer bytes are no object, but the runtime's own memory divided by the operations
+        subject.min_difference = ALIGNMENT
     for rule in policy.rules:
         if matches(rule.pattern, benchmark.name, benchmark.metric, suite):
             for setting in ("ignore", "gates", "min_change", "min_difference", "better"):
                 if (value := getattr(rule, setting)) is not None:
                     setattr(subject, setting, value)
+            for setting in ("max", "min"):
+                if (limit := in_unit(getattr(rule, setting), subject.unit)) is not None:
+                    setattr(subject, setting, limit)
     return subject
+
+
+def in_unit(limit: Amount | float | None, unit: str) -> float | None:
+    """A rule's limit as a number in `unit`, or None if it is meant for another metric of the benchmark."""
+    if not isinstance(limit, Amount):
+        return limit
+    own, stated = normalise(unit), normalise(limit.unit)
+    if not limit.unit:  # `max: 10` is no time or size, but `max: 0` can mean no bytes
+        return limit.value if own.name not in KNOWN_UNITS or (own.name == "B" and not limit.value) else None
+    return limit.value * stated.scale / own.scale if own.name.casefold() == stated.name.casefold() else None
 
 
 def with_units(runs: Sequence[Run], policy: Policy, suite: str) -> Sequence[Run]:

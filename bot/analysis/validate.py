@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import get_args
 
-from bot.analysis.policy import Policy, Rule
+from bot.analysis.policy import Amount, Policy, Rule
 from bot.model import Better, Design, InputError, Run, Sides
 
 
@@ -55,6 +55,9 @@ def _check_rule(rule: Rule) -> None:
     for name in ("min_change", "min_difference"):
         if (size := getattr(rule, name)) is not None:
             _check_size(f"{name} in the rule for {rule.pattern!r}", size)
+    for name in ("max", "min"):
+        if (limit := getattr(rule, name)) is not None:
+            _check_size(f"{name} in the rule for {rule.pattern!r}", limit.value if isinstance(limit, Amount) else limit)
 
 
 def _check_size(name: str, size: object) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
@@ -15,12 +16,14 @@ from bot.model import Samples
 ROUNDING = 1e-9  # a change of exactly the minimum counts, whichever way its last bit fell
 TOLERANCE = 0.1  # what a range must rule out for `unchanged`, unless rounds can narrow it at will
 
+Outcome: TypeAlias = tuple[Verdict, str]  # with the reason, in one plain sentence
+
 
 @dataclass(frozen=True)
 class Verdicts:
     """One entry a benchmark, in its own unit. NaN where a figure can't be computed."""
 
-    outcomes: list[tuple[Verdict, str]]
+    outcomes: list[Outcome]
     reference: Samples
     difference: Samples  # three rows: estimate, low and high
     change: Samples  # likewise
@@ -30,10 +33,11 @@ class Verdicts:
 def judge(estimate: Estimate, scale: Scale, subjects: Sequence[Subject], tolerance: float) -> Verdicts:
     shift, reference = estimate.shift, scale.back(estimate.reference)
     difference, change = ranges(estimate, scale)
-    matters = np.maximum(_least_difference(reference, subjects), tolerance * np.abs(reference))
+    least, widest = _least_difference(reference, subjects), np.abs(difference).max(axis=0)
+    matters = np.maximum(least, tolerance * np.abs(reference))
     large = is_large(estimate, scale, subjects)
     off_zero = (shift > estimate.below) | (-shift > estimate.above)
-    small = (np.abs(difference).max(axis=0) <= matters) & ~(large & off_zero)
+    small = (widest <= matters) & ~(large & off_zero)
     with_machine = scale.back(estimate.reference + shift + estimate.excused) - reference
     hidden = (estimate.excused > 0) & (scale.sign * with_machine > matters)
     exact = estimate.bar == 0
@@ -54,7 +58,8 @@ def judge(estimate: Estimate, scale: Scale, subjects: Sequence[Subject], toleran
         (suspect, "suspect", "Looks worse, but noise could explain it. Measuring again would settle it."),
         (small & hidden, "inconclusive", "The whole suite ran slower, though by no more than a slow machine explains."),
         (small & exact & (shift == 0), "unchanged", "Exactly the same."),
-        (small, "unchanged", "The range rules out a change that matters."),
+        (small & (widest <= least), "unchanged", "Any change is smaller than the minimum change."),
+        (small, "unchanged", f"No change was found. One of less than {TOLERANCE:.0%} could have been missed."),
         (assumed, "inconclusive", "There are too few runs to know the noise, so only a large change would show."),
         (large & off_zero, "inconclusive", "It moved, but no further than some benchmark of a report does by chance."),
         (np.ones_like(large), "inconclusive", "Too noisy to tell whether it changed."),

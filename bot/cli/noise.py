@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
 from bot.cli import output
 from bot.cli.options import PERCENT, policy_from
-from bot.model import Design, Run
+from bot.model import Design, InputError, Run, Sides
 
 _INPUT = click.Path(exists=True, path_type=Path)
 
@@ -38,7 +39,7 @@ def command(
     """Show each benchmark's noise, and the smallest worsening that would be caught.
 
     Give repeated runs of one commit, or a history, oldest first: several files, a folder with one run in each entry,
-    a table, or github-action-benchmark's data.js.
+    a table, or github-action-benchmark's data.js. Or give the folder that `benchwarden run` wrote.
     """
     if not change:
         raise click.BadParameter("must be above zero. Write it like 5%.", param_hint="--change")
@@ -49,12 +50,23 @@ def command(
 
     policy = policy_from(config, {"min_change": min_change})
     runs = load_history(paths)
-    found = noise_report(runs, design or _design_of(runs), change, policy)
+    rounds = _rounds_in(paths[0]) if len(paths) == 1 and not design else None
+    found = noise_report(runs, "paired" if rounds else design or _design_of(runs), change, policy, rounds)
     if form == "json":
         output.write(output.as_json(found.to_dict()))
     else:
         encoding = sys.stdout.encoding
         output.write(text(found).encode(encoding, "backslashreplace"))
+
+
+def _rounds_in(path: Path) -> Sides | None:
+    from bot.formats import read
+
+    with suppress(InputError):  # a history is no single input, and has been read already
+        found = read(path)
+        if isinstance(found, Sides) and found.design == "paired":
+            return found
+    return None
 
 
 def _design_of(runs: Sequence[Run]) -> Design:

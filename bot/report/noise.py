@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 
 from bot.analysis import Policy
-from bot.analysis.noise_report import MOST_JOBS, MOST_ROUNDS, NoiseReport, Outlook
+from bot.analysis.noise_report import MOST_JOBS, NoiseReport, Outlook
+from bot.model import MAX_ROUNDS
 from bot.report.figures import amount, percent, plural, visible
 
 _WIDTH = 100
@@ -36,11 +37,13 @@ def _opening(report: NoiseReport) -> str:
     )
     if report.design == "separate":
         return f"{benchmarks} in the latest {runs}, taken as separate CI jobs."
+    if report.design == "paired":
+        return f"{benchmarks} in {plural(report.runs, 'round')} of base against head."
     return f"{benchmarks} in {runs}, taken as one commit on one machine. For CI jobs, add --design separate."
 
 
 def _table(report: NoiseReport) -> str:
-    counted, most = ("Jobs", MOST_JOBS) if report.design == "separate" else ("Rounds", MOST_ROUNDS)
+    counted, most = ("Jobs", MOST_JOBS) if report.design == "separate" else ("Rounds", MAX_ROUNDS)
     rows = [["Median", "Noise", "Floor", f"{counted} for {percent(report.change)}"]]
     labels = ["Benchmark"]
     for outlook in sorted(report.outlooks, key=lambda outlook: -(outlook.floor or 0)):
@@ -63,6 +66,11 @@ def _legend(report: NoiseReport) -> str:
     floor = "The floor is the smallest worsening that would be caught four times in five"
     if report.design == "separate":
         return f"Noise is the standard deviation from job to job. {floor}, when a pull request is measured once."
+    if report.design == "paired":
+        return (
+            f"Noise is the standard deviation of a round's ratio of head to base. {floor}, with the rounds that were "
+            "given. Halving a floor takes four times as many."
+        )
     return (
         f"Noise is the standard deviation from process to process. {floor}, with as many runs on each side as were "
         "given. Rounds are those of `benchwarden run --mode alternate`; halving a floor takes four times as many."
@@ -85,7 +93,7 @@ def _advice(report: NoiseReport) -> Iterator[str]:
         yield f"- Lower the minimum change, which keeps {change} from counting."
     if not noisy:
         return
-    typical = median(outlook.noise or 0 for outlook in measured if outlook.noise)
+    typical = median([outlook.noise for outlook in measured if outlook.noise] or [0])
     if worst := [outlook for outlook in noisy if (outlook.noise or 0) > 2.5 * typical]:
         yield f"- Steady {_some(worst)}: far noisier than the rest. Give each more work, less I/O, or `report-only`."
     if report.design == "separate":
@@ -93,7 +101,10 @@ def _advice(report: NoiseReport) -> Iterator[str]:
         return
     if rounds := [outlook.needed for outlook in noisy if outlook.needed]:
         yield f"- Measure more: `benchwarden run --rounds {max(rounds)}` would show it in {len(rounds):,} of them."
-    yield "- For work that keeps one core busy, `benchwarden run --mode duet` cancels most of the noise."
+    if report.design == "paired":
+        yield "- Use a quieter machine, or count instructions with `benchwarden run --mode count`."
+    else:
+        yield "- Measure in pairs: `benchwarden run`, with `--harness` for a suite, cancels most of the noise."
 
 
 def _advice_on_jobs(report: NoiseReport, noisy: Sequence[Outlook]) -> Iterator[str]:

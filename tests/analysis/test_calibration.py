@@ -35,9 +35,12 @@ def test_the_default_branch_seldom_alerts_by_chance(shape):
 
 
 def test_looking_after_every_round_keeps_the_budget():
-    rng = np.random.default_rng(0)
-    duets = [until_decided(rng, 0, 30, Policy(min_change=0))[0] for _ in range(60)]
-    assert sum(duet.verdict == "regressed" for duet in duets) <= 3
+    rng, policy, alarms = np.random.default_rng(0), Policy(min_change=0), 0
+    for _ in range(40):
+        base, head = (as_runs(side) for side in rng.lognormal(0, 0.02, (2, 20, 1)))
+        looks = (compare(base[:n], head[:n], design="paired", policy=policy, sequential=True) for n in range(1, 21))
+        alarms += any(look.verdict == "regressed" for look in looks)
+    assert alarms <= 2
 
 
 def test_a_duet_catches_three_percent():

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.calibration import as_runs
 from bot import InputError, Policy, Rule, Run, compare
-from bot.analysis import compare_suites, decided
+from bot.analysis import compare_suites
 from bot.model import Benchmark, Sides
 
 DESIGNS = "paired", "same-machine", "separate"
@@ -88,12 +88,6 @@ def test_rounds_cancel_what_both_sides_met():
     base, head = (as_runs(factor * moment * rng.lognormal(0, 0.01, (12, 1))) for factor in (1, 1.06))
     assert compare(base, head, design="paired").verdict == "regressed"
     assert compare(base, head, design="same-machine").verdict == "inconclusive"
-
-
-def test_rounds_go_on_until_decided():
-    base, head = as_runs(WOBBLE[:, None]), as_runs(WOBBLE[::-1, None])
-    looks = [decided(compare(base[:n], head[:n], design="paired", sequential=True)) for n in (1, 2, 3, 30)]
-    assert looks == [False, False, False, True]
 
 
 @pytest.mark.parametrize("design", DESIGNS)

@@ -100,3 +100,22 @@ def test_too_little_is_refused(arguments, message):
     result = invoke(arguments)
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_a_paired_folder_gives_the_floor_of_its_comparison():
+    machine = np.random.default_rng(2).lognormal(0, 0.3, (12, 1))
+    base, head = (as_runs(machine * measure(12, seed)) for seed in (0, 1))
+    Path("rounds").mkdir()
+    for number, pair in enumerate(zip(base, head, strict=True), 1):
+        for side, run in zip(("base", "head"), pair, strict=True):
+            Path(f"rounds/{side}-{number}.json").write_text(native.dumps(run))
+    found = report("rounds --change 1%")
+    floors = [row.floor for row in compare(base, head, design="paired").rows]
+    assert [each["floor"] for each in found["benchmarks"]] == pytest.approx(floors)
+    assert found["benchmarks"][0]["needed"] < 100
+    assert report("rounds --change 0.5%")["benchmarks"][2]["needed"] is None  # more rounds than `run` takes
+
+
+def test_equal_values_are_no_crash():
+    save([Run.from_samples({"a": [1.0]})] * 2)
+    assert invoke("runs").exit_code == 0

@@ -1,24 +1,32 @@
 """One suite's benchmarks that both sides have, and the estimate that its design gives about them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from bot.analysis.designs import one_machine
+from bot.analysis.designs import paired, unpaired
 from bot.analysis.designs.separate_jobs import SeparateJobs
 from bot.analysis.estimate import COUNT_ALLOWANCE, JOB_ALLOWANCE, PROCESS_ALLOWANCE, Budget, Estimate, symmetric
 from bot.analysis.history import cpu_models
-from bot.analysis.stats import nan_arrays, welch_bootstrap
+from bot.analysis.stats import means, nan_arrays, welch_bootstrap
 from bot.analysis.stats.bimodal import modes_of
 from bot.analysis.stats.log_scale import Scale
 from bot.analysis.stats.nan_arrays import Mask
 from bot.analysis.subjects import Subject, levels_of, measurements_of, signs_of
 from bot.model import Benchmark, Samples, Sides
 
+# A value that no tool marked as a count is taken for one after it repeated in this many samples, or in this many runs.
+REPEATED_SAMPLES, REPEATED_RUNS = 5, 10
+MOST_MOVES = 1 / 3  # the share of commits that may change a count
+
 
 class Suite:
     def __init__(self, sides: Sides, subjects: Sequence[Subject]) -> None:
+        other_cpu = cpu_models.differ(sides.base, sides.head)
+        may_repeat = [not (other_cpu and subject.counts_cpu_events) for subject in subjects]
+        subjects = [each if may else replace(each, exact=False) for each, may in zip(subjects, may_repeat, strict=True)]
         self.sides, self.subjects = sides, subjects
         self.measured = measurements_of(sides.base, subjects), measurements_of(sides.head, subjects)
         self.base, self.head = map(welch_bootstrap.pool, self.measured)
@@ -33,7 +41,11 @@ class Suite:
                 np.vstack([self.past, self.base.median]), np.vstack([self.after, self.head.median]), signs_of(subjects)
             )
         self.modes = modes_of(self.base, self.head)
-        self.exact = self._repeats_exactly()
+        if sides.design == "paired":  # two speeds on both sides are the machine's, and pairing removes them
+            self.modes = {j: modes for j, modes in self.modes.items() if not (subjects[j].is_speed and modes.shared)}
+        # Trimming would drop the rarer of two modes.
+        self.trim = np.where(np.isin(np.arange(len(subjects)), list(self.modes)), 0, means.TRIM)
+        self.exact = self._repeats_exactly() & may_repeat
         self.timed = np.array([subject.timed for subject in subjects]) & ~self.exact
 
     @cached_property
@@ -60,28 +72,29 @@ class Suite:
     def _repeats_exactly(self) -> Mask:
         """Counts and sizes that nothing has been seen to move but changes of code."""
         marked = np.array([subject.exact for subject in self.subjects])
-        untimed = np.array([subject.unit != "s" and not subject.unit.endswith("/s") for subject in self.subjects])
+        untimed = np.array([not subject.is_speed for subject in self.subjects])
         if not (marked | untimed).any():
             return np.zeros_like(marked)
         series = nan_arrays.packed(np.vstack([self.history, self.before]))[0]
         moved = np.abs(np.diff(series, axis=0)) > 0
         came_back = (moved[1:] & (series[2:] == series[:-2])).any(axis=0)
-        steady = ~came_back & (moved.sum(axis=0) <= nan_arrays.count(series) / 3 + 0.5)
+        steady = ~came_back & (moved.sum(axis=0) <= np.floor(MOST_MOVES * nan_arrays.count(series) + 0.5))
         for side in self.base, self.head:
             steady &= side.extremes[0] == side.extremes[1]
         sizes = np.minimum([*map(len, self.base.samples)], [*map(len, self.head.samples)])
-        repeated = (sizes >= 5) | (nan_arrays.count(series) >= 10)
+        repeated = (sizes >= REPEATED_SAMPLES) | (nan_arrays.count(series) >= REPEATED_RUNS)
         exact: Mask = steady & (marked | (untimed & repeated))
         return exact
 
-    def _may_trim(self) -> Mask:
-        return ~np.isin(np.arange(len(self.subjects)), list(self.modes))  # trimming would drop the rarer mode
-
     def _paired(self, reference: Samples, budget: Budget) -> Estimate:
-        ratios = one_machine.trimmed_mean(
-            self.scale.forward(self.after) - self.scale.forward(self.before), self._may_trim()
+        base, head = (
+            paired.fastest(runs, self.subjects, self.scale, self.timed & (self.trim > 0))
+            for runs in (self.sides.base, self.sides.head)
         )
-        estimate = one_machine.paired(reference, ratios, self.timed, budget, sequential=self.sides.sequential)
+        of_medians = self.scale.forward(self.after) - self.scale.forward(self.before)
+        ratios = paired.mean_ratio(of_medians, head - base, self.trim)
+        estimate = paired.estimate(reference, ratios, self.timed, budget, sequential=self.sides.sequential)
+        estimate = paired.allowing_for_layout(estimate, np.log1p(self.sides.layout_allowance) * self.timed)
         enough = ratios.size > 1
         if enough.all():
             return estimate
@@ -93,31 +106,27 @@ class Suite:
         if cpu_models.differ(self.sides.base, self.sides.head):
             return self._by_run(reference, JOB_ALLOWANCE, budget)
         before, after = ([_processes(runs) for runs in side] for side in self.measured)
-        base, head = (one_machine.trimmed_means(side, self.scale, self._may_trim()) for side in (before, after))
+        base, head = (means.trimmed_means(side, self.scale, self.trim) for side in (before, after))
         return self._unpaired(reference, base, head, PROCESS_ALLOWANCE, budget)
 
     def _without_history(self, budget: Budget) -> Estimate:
         """Separate jobs with next to no history. What there is counts as more runs of base."""
-        base, head = (
-            one_machine.trimmed_mean(self.scale.forward(side), self._may_trim()) for side in (self.past, self.after)
-        )
+        base, head = (means.trimmed_mean(self.scale.forward(side), self.trim) for side in (self.past, self.after))
         return self._unpaired(base.value, base, head, JOB_ALLOWANCE, budget)
 
     def _by_run(self, reference: Samples, allowance: float, budget: Budget) -> Estimate:
-        base, head = (
-            one_machine.trimmed_mean(self.scale.forward(side), self._may_trim()) for side in (self.before, self.after)
-        )
+        base, head = (means.trimmed_mean(self.scale.forward(side), self.trim) for side in (self.before, self.after))
         return self._unpaired(reference, base, head, allowance, budget)
 
     def _unpaired(
-        self, reference: Samples, base: one_machine.Mean, head: one_machine.Mean, allowance: float, budget: Budget
+        self, reference: Samples, base: means.Mean, head: means.Mean, allowance: float, budget: Budget
     ) -> Estimate:
         allowances = np.array([COUNT_ALLOWANCE if subject.exact else allowance for subject in self.subjects])
         # Near zero, a trifle is many times a benchmark's size.
         allowances = np.where(self.scale.logarithmic, allowances, np.maximum(allowances, JOB_ALLOWANCE))
         timed = self.timed & self.scale.logarithmic
-        guess = one_machine.guess_error(self.base, self.head, self.scale, timed)
-        return one_machine.unpaired(reference, base, head, guess, allowances, timed, budget)
+        guess = unpaired.guess_error(self.base, self.head, self.scale, timed)
+        return unpaired.estimate(reference, base, head, guess, allowances, timed, budget)
 
 
 def _processes(runs: Sequence[Benchmark]) -> Samples:

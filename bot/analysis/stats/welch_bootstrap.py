@@ -28,6 +28,7 @@ class Pool:
     scatter: Samples  # the deviation as the quartiles have it, which a cold first sample can't inflate
     size: Samples
     extremes: Samples  # two rows: lowest and highest
+    summarised: nan_arrays.Mask  # the tool kept no samples, and reported the deviation itself
 
 
 def pool(benchmarks: Sequence[Sequence[Benchmark]]) -> Pool:
@@ -37,11 +38,12 @@ def pool(benchmarks: Sequence[Sequence[Benchmark]]) -> Pool:
     for positions, batch in nan_arrays.batches(samples):
         figures[:, positions] = _describe(np.sort(batch, axis=0))
     median, mean, deviation, scatter, size = figures[:5]
+    summarised = np.zeros(len(samples), dtype=bool)
     for position, (only, *others) in enumerate(benchmarks):
         if only.spread is not None and not others and len(only.samples) == 1:
             deviation[position] = scatter[position] = only.spread
-            size[position] = only.count or 1
-    return Pool(samples, median, mean, deviation, scatter, size, figures[5:])
+            size[position], summarised[position] = only.count or 1, True
+    return Pool(samples, median, mean, deviation, scatter, size, figures[5:], summarised)
 
 
 def _describe(ordered: Samples) -> list[Samples]:

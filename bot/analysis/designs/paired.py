@@ -1,0 +1,72 @@
+"""The paired design: base and head take turns on one machine, and each round's ratio is one value."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bot.analysis.estimate import RANGE_TAIL, Budget, Estimate, reaches_in_errors, symmetric
+from bot.analysis.stats import means, nan_arrays, student_t
+from bot.analysis.stats.log_scale import Scale
+from bot.analysis.stats.means import Mean
+from bot.analysis.stats.nan_arrays import Mask, Positions
+from bot.analysis.subjects import Subject
+from bot.model import Run, Samples
+
+COARSE_CLOCK = 0.02  # assumed error of one round in all of them, since a coarse clock can make a few agree exactly
+FASTEST = 0.1  # the quantile of a round's samples that other work on the machine seldom reaches
+FEWEST_SAMPLES = 8  # in a round, for that quantile
+HEAVY_TRIM, FEWEST_TO_TRIM_HEAVILY = 30, 15  # percent at each end, and rounds
+STEADIER = 2  # an alternative must have this many times less variance, so that chance seldom picks it
+
+
+def estimate(reference: Samples, ratios: Mean, timed: Mask, budget: Budget, *, sequential: bool = False) -> Estimate:
+    padded = replace(ratios, variance=ratios.variance + (COARSE_CLOCK / ratios.size) ** 2 * timed)
+    if not sequential:
+        padded = means.moderated(padded, timed)
+    t = reaches_in_errors(budget, padded.df)
+    if sequential:
+        t[0] = student_t.critical_at_any_time(RANGE_TAIL, padded.df, ratios.size)
+        t[1] = student_t.critical_at_any_time(float(budget.benchmark), padded.df, ratios.size)
+    return symmetric(reference, ratios.value, t * np.sqrt(padded.variance), np.sqrt(ratios.variance * ratios.size))
+
+
+def allowing_for_layout(sharp: Estimate, allowance: Samples) -> Estimate:
+    """Code layout is a bias that no number of rounds removes. It raises the bars, but leaves the measured range."""
+    bars = {name: getattr(sharp, name) + allowance for name in ("bar", "suspect_bar", "better_bar")}
+    return replace(sharp, **bars)
+
+
+def mean_ratio(of_medians: Samples, of_fastest: Samples, trim: Positions) -> Mean:
+    """The trimmed mean of the rounds' log ratios, taken in the way that this machine disturbs least.
+
+    A shared machine often flips between two speeds. Then a round's fastest samples are steadier than its median, and
+    most ratios are nearly equal while the rest lie far off, which heavier trimming removes.
+    """
+    heavily = (trim > 0) & (nan_arrays.count(of_medians) >= FEWEST_TO_TRIM_HEAVILY)
+    candidates = []
+    for ratios in of_medians, of_fastest:
+        usual = means.trimmed_mean(ratios, trim)
+        candidates.append(_steadier(usual, means.trimmed_mean(ratios, np.where(heavily, HEAVY_TRIM, trim))))
+    return _steadier(*candidates)
+
+
+def _steadier(usual: Mean, other: Mean) -> Mean:
+    # Outside the usual mean's range, the other has dropped a real effect: say, a slowdown of only some samples.
+    agrees = np.abs(other.value - usual.value) < student_t.critical(RANGE_TAIL, usual.df) * np.sqrt(usual.variance)
+    return other.where(agrees & (STEADIER * other.variance < usual.variance) & (other.size == usual.size), usual)
+
+
+def fastest(runs: Sequence[Run], subjects: Sequence[Subject], scale: Scale, timed: Mask) -> Samples:
+    """A rounds x benchmarks table of the level of the fastest samples, on the scale. NaN where there are too few."""
+    cells = {
+        (row, column): benchmark.samples
+        for column in np.flatnonzero(timed).tolist()
+        for row, run in enumerate(runs)
+        if (benchmark := run.by_key.get(subjects[column].key)) and len(benchmark.samples) >= FEWEST_SAMPLES
+    }
+    table, places = np.full((len(runs), len(subjects)), np.nan), np.array(list(cells))
+    for members, batch in nan_arrays.batches(list(cells.values())):
+        rows, columns = places[members].T
+        table[rows, columns] = nan_arrays.quantile(scale[columns.tolist()].forward(batch), FASTEST)
+    return table
