@@ -2,23 +2,38 @@
 
 import asyncio
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import aiohttp
 from gidgethub import apps
 
 from bot.github.client import Client
-from bot.github.errors import GitHubError, Uninstalled
+from bot.github.errors import GitHubError, NotFound, Unavailable, Uninstalled
+
+WARM_UP = 5  # seconds for which GitHub may refuse a new installation token, until all its servers know it
+JWT_LIFETIME = 9 * 60  # GitHub allows ten minutes
+RENEW_EARLY = 5 * 60  # seconds before a token expires
 
 
 @dataclass(frozen=True)
 class Token:
     value: str
-    renew_at: float
+    lifetime: float  # in seconds
+    made: float = field(default_factory=time.monotonic)
+
+    @property
+    def age(self) -> float:
+        return time.monotonic() - self.made
+
+    @property
+    def usable(self) -> bool:
+        return self.age < self.lifetime - RENEW_EARLY
 
 
 class App(Client):
+    unauthorised = Unavailable  # GitHub refuses good keys during its outages, and so does a clock that is off
+
     def __init__(
         self, session: aiohttp.ClientSession, *, app_id: int, private_key: str, api_url: str, write_interval: float
     ) -> None:
@@ -36,23 +51,30 @@ class App(Client):
         return self._installations[number]
 
     async def token(self) -> str:
-        if not self._token or self._token.renew_at < time.time():
-            jwt = apps.get_jwt(app_id=str(self.id), private_key=self._private_key, expiration=9 * 60)
-            self._token = Token(jwt, time.time() + 5 * 60)
+        if not self._token or not self._token.usable:
+            jwt = apps.get_jwt(app_id=str(self.id), private_key=self._private_key, expiration=JWT_LIFETIME)
+            self._token = Token(jwt, JWT_LIFETIME)
         return self._token.value
+
+    async def token_refused(self, token: str) -> bool:
+        self._token = None  # it holds the time at which it was signed, and the clock may have been set since
+        return False
 
     async def token_for(self, installation: int) -> Token:
         try:
             reply = await self._retry("POST", f"/app/installations/{installation}/access_tokens", None, safe=True)
         except GitHubError as error:
-            if error.status in (403, 404):
+            if isinstance(error, NotFound) or (error.status == 403 and "suspended" in str(error)):
                 raise Uninstalled(str(error), error.status) from None
+            if error.status == 403:  # such as an IP allow list, which somebody may be about to correct
+                raise Unavailable(str(error), error.status) from None
             raise
-        return Token(reply.data["token"], datetime.fromisoformat(reply.data["expires_at"]).timestamp() - 5 * 60)
+        return Token(reply.data["token"], datetime.fromisoformat(reply.data["expires_at"]).timestamp() - time.time())
 
 
 class Installation(Client):
     installation_id: int
+    unauthorised = Unavailable
 
     def __init__(self, app: App, number: int, write_interval: float) -> None:
         super().__init__(app.session, api_url=app.api_url, write_interval=write_interval)
@@ -64,10 +86,16 @@ class Installation(Client):
 
     async def token(self) -> str:
         async with self._renewing:
-            if not self._token or self._token.renew_at < time.time():
+            if not self._token or not self._token.usable:
                 self._token = await self._app.token_for(self.installation_id)
             return self._token.value
 
-    def drop_token(self) -> bool:
-        self._token = None  # it was revoked before its time
-        return True
+    async def token_refused(self, token: str) -> bool:
+        if not self._token or self._token.value != token:
+            return True  # another job has replaced it already
+        has_worked = token == self._accepted_token
+        if not has_worked and self._token.age < WARM_UP:
+            await asyncio.sleep(WARM_UP / 5)  # another token would be just as new
+            return True
+        self._token = None
+        return has_worked  # then it was revoked

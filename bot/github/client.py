@@ -17,6 +17,7 @@ from bot.github.quota import Quota
 
 API_VERSION = "2022-11-28"  # its successor drops `merge_commit_sha`
 PAUSES = (0.2, 1.0)  # seconds between quick tries; after a longer outage, the caller decides whether to try again
+MAX_SENDS = 10  # of one request, for redirects and refused tokens
 TIMEOUT = aiohttp.ClientTimeout(total=30)
 
 
@@ -31,17 +32,19 @@ class Client(ABC):
 
     id: int  # of the App that GitHub credits with this client's posts and checks
     installation_id: int | None = None
+    unauthorised: type[GitHubError] = GitHubError  # what a 401 raises
 
     def __init__(self, session: aiohttp.ClientSession, *, api_url: str, write_interval: float) -> None:
         self.session = session
         self.api_url = api_url
         self.quota = Quota(write_interval)
+        self._accepted_token: str | None = None  # the latest one that worked
 
     @abstractmethod
     async def token(self) -> str: ...
 
-    def drop_token(self) -> bool:
-        """GitHub refused the token. Returns whether `token` can get another."""
+    async def token_refused(self, token: str) -> bool:
+        """GitHub answered 401. Returns whether to send the request again."""
         return False
 
     def wrote(self, post: Mapping[str, Any]) -> bool:
@@ -67,15 +70,17 @@ class Client(ABC):
         if not self._is_api(url):
             raise GitHubError(f"GitHub pointed to {url.host}, which is not the configured API.")
         body = None if data is None else json.dumps(data)
-        for _ in range(3):
-            headers = await self._headers()
+        for _ in range(MAX_SENDS):
+            token = await self.token()
             response = await self.session.request(
-                method, url, headers=headers, data=body, allow_redirects=False, timeout=TIMEOUT
+                method, url, headers=_headers(token), data=body, allow_redirects=False, timeout=TIMEOUT
             )
+            if response.status < 400:
+                self._accepted_token = token
             target = url.join(URL(response.headers.get("location", ""), encoded=True))
             if response.status in (301, 307, 308) and self._is_api(target):
                 url = target  # a renamed repository; aiohttp would turn a POST into a GET
-            elif response.status != 401 or not self.drop_token():
+            elif response.status != 401 or not await self.token_refused(token):
                 return response
             await response.read()
         return response
@@ -86,14 +91,20 @@ class Client(ABC):
         if status >= 500:
             raise Unavailable(what, status)
         self.quota.observe(status, response.headers, body)
+        # GitHub always answers in JSON. Anything else is a proxy's or a maintenance page, so its status means nothing.
+        if response.content_type != "application/json" and (body or status not in (201, 202, 204)):
+            raise Unavailable(f"{what}, but not in JSON")
         try:
             data, _, next_page = sansio.decipher_response(status, response.headers, body)
-        except (gidgethub.HTTPException, ValueError) as error:
-            raise (NotFound if status in (404, 410) else GitHubError)(f"{what}: {error}", status) from None
+        except ValueError:
+            raise Unavailable(f"{what}, with damaged JSON") from None
+        except gidgethub.HTTPException as error:
+            kind = {401: self.unauthorised, 404: NotFound, 410: NotFound}.get(status, GitHubError)
+            raise kind(f"{what}: {error}", status) from None
         return Reply(data, next_page)
 
     async def _retry(self, method: str, path: str, data: Any, *, safe: bool) -> Reply:
-        """A request that isn't `safe` to repeat is tried once: its caller must look before trying again."""
+        """A request that isn't `safe` to repeat is tried once: its caller must check whether it took effect."""
         for pause in PAUSES if safe else ():
             try:
                 return await self._try(method, path, data)
@@ -113,11 +124,12 @@ class Client(ABC):
     def _is_api(self, url: URL) -> bool:
         return url.origin() == URL(self.api_url).origin()
 
-    async def _headers(self) -> Mapping[str, str]:
-        return {
-            "accept": "application/vnd.github+json",
-            "authorization": f"Bearer {await self.token()}",
-            "content-type": "application/json",
-            "user-agent": "benchwarden",
-            "x-github-api-version": API_VERSION,
-        }
+
+def _headers(token: str) -> Mapping[str, str]:
+    return {
+        "accept": "application/vnd.github+json",
+        "authorization": f"Bearer {token}",
+        "content-type": "application/json",
+        "user-agent": "benchwarden",
+        "x-github-api-version": API_VERSION,
+    }

@@ -26,7 +26,7 @@ async def download(client: Client, path: str, artifact: Artifact, file: IO[bytes
     for pause in (0, *PAUSES):
         await asyncio.sleep(pause)
         try:
-            digest = await _fetch(client, path, file)
+            digest = await _fetch(client, path, artifact, file)
         except NotFound:
             raise BadDownload(GONE) from None
         except Unavailable as error:
@@ -41,7 +41,7 @@ async def download(client: Client, path: str, artifact: Artifact, file: IO[bytes
     raise failure
 
 
-async def _fetch(client: Client, path: str, file: IO[bytes]) -> str:
+async def _fetch(client: Client, path: str, artifact: Artifact, file: IO[bytes]) -> str:
     await client.quota.admit("GET")
     async with await client.open("GET", path) as response:
         if response.status != 302:
@@ -50,6 +50,9 @@ async def _fetch(client: Client, path: str, file: IO[bytes]) -> str:
         # Storage refuses our token, and its signature covers the URL exactly as it is escaped.
         location = response.url.join(URL(response.headers["location"], encoded=True))
     async with client.session.get(location, timeout=TIMEOUT) as response:
+        # An HTML report that was uploaded without a zip is the only page that storage itself sends.
+        if response.content_type == "text/html" and not artifact.name.lower().endswith((".html", ".htm")):
+            raise Unavailable(f"Storage gave {response.status}, with a web page in place of artifact {artifact.id}")
         if response.status != 200:
             raise (NotFound if response.status in (404, 410) else Unavailable)(f"Storage gave {response.status}")
         return await _save(response, file)

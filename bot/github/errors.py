@@ -11,7 +11,7 @@ class NotFound(GitHubError):
 
 
 class Unavailable(GitHubError):
-    """A server error or no answer. If the request was a write, it may still have taken effect."""
+    """An outage, which may well pass. If the request was a write, it may still have taken effect."""
 
 
 class Uninstalled(GitHubError):

@@ -12,6 +12,7 @@ from bot.github.errors import RateLimited
 class Quota:
     def __init__(self, write_interval: float) -> None:
         self._write_interval = write_interval
+        # By the monotonic clock: if the wall clock were set back an hour, the next write would wait that long.
         self._next_write = 0.0
         self._paused_until = 0.0
         self._refusals = 0
@@ -19,7 +20,7 @@ class Quota:
 
     async def admit(self, method: str) -> None:
         """Raises rather than sleeps through a pause, which can last an hour and would tie up a worker."""
-        now = time.time()
+        now = time.monotonic()
         if now < self._paused_until:
             raise RateLimited(self._paused_until - now)
         if method != "GET":
@@ -43,7 +44,7 @@ class Quota:
         else:
             return  # a plain "forbidden"
         self._refusals += 1
-        self._paused_until = time.time() + wait
+        self._paused_until = time.monotonic() + wait
         raise RateLimited(wait)
 
     def spare_half(self) -> None:

@@ -49,7 +49,7 @@ class RepositoryAPI:
             found = await self._call("GET", f"/collaborators/{quote(user, safe='')}/permission")
         except NotFound:
             return False
-        return found["permission"] in ("admin", "write")
+        return found["permission"] in ("admin", "maintain", "write")
 
     # Commits
 

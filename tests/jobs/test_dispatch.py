@@ -5,6 +5,7 @@ import time
 import pytest
 
 from bot.demo.server import Server, eventually
+from bot.jobs.dispatch import OTHER_ATTEMPTS
 from tests.story import Story, benchwarden, check, report
 
 
@@ -16,6 +17,15 @@ async def test_server_errors_are_tried_again(story, path):
     await eventually(lambda: pull.checks)
     assert check(pull).conclusion == "failure"
     assert "sig=" not in story.server.log.read_text()
+
+
+async def test_a_maintenance_page_does_not_use_up_a_jobs_tries(story):
+    story.run(parse=100)
+    # A write is sent once in each try, so this outlasts the tries that any other error gets.
+    story.github.fail("POST", "/comments$", status=200, html=True, times=OTHER_ATTEMPTS)
+    pull = await story.pull(parse=400)
+    await eventually(lambda: pull.comments)
+    assert check(pull).conclusion == "failure"
 
 
 @pytest.mark.parametrize("limit", ["exhaust", "throttle"])

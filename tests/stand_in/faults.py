@@ -17,10 +17,11 @@ class Fault:
     headers: Mapping[str, str] = field(default_factory=dict)
     delay: float = 0
     lose_reply: bool = False
+    html: bool = False
 
     def reply(self) -> Reply:
         assert self.status
-        if self.status > 500:  # these come from a proxy, which sends no JSON
+        if self.html or self.status > 500:  # these come from a proxy, which sends no JSON
             page = b"<html><h1>No server is available</h1></html>"
             return Reply(page, self.status, {"Content-Type": "text/html", **self.headers})
         throttled = self.status == 429 or "retry-after" in map(str.lower, self.headers)

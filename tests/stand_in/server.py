@@ -68,15 +68,17 @@ class FullStandIn(Events, StandIn):
         headers: Mapping[str, str] | None = None,
         delay: float = 0,
         lose_reply: bool = False,
+        html: bool = False,
     ) -> Cue:
         """Spoil the next requests with this method (or `*`) whose path holds this regular expression.
 
         They get `status`, by default 500, and nothing is done. With `delay` alone they are only slow. With `lose_reply`
         the work is done, and then the connection drops or `status` is sent. Downloads have paths under `/storage/`.
+        With `html` the reply is a proxy's web page, whatever its status.
         """
         if status is None and not delay and not lose_reply:
             status = 500
-        cue = Cue(Fault(status, headers or {}, delay, lose_reply), method, pattern, repo, times)
+        cue = Cue(Fault(status, headers or {}, delay, lose_reply, html), method, pattern, repo, times)
         self._cues.append(cue)
         return cue
 

@@ -83,6 +83,7 @@ class Installation:
 class Token:
     installation: Installation
     expires_at: datetime
+    known_from: float = 0  # by the monotonic clock; until then, not all of GitHub's servers have heard of it
 
 
 def new_token(app: App) -> str:

@@ -70,7 +70,7 @@ def _check_jwt(call: Call) -> None:
 
 def _token_holder(call: Call) -> Installation:
     token = call.world.tokens.get(_credential(call, "bearer", "token"))
-    if token is None or token.expires_at <= now():
+    if token is None or token.expires_at <= now() or token.known_from > time.monotonic():
         raise Refusal(401, "Bad credentials")
     return token.installation
 

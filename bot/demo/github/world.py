@@ -15,6 +15,7 @@ class World(Site):
         self.webhook_url = ""
         self.webhook_secret = secrets.token_hex(20)
         self.token_lifetime = timedelta(hours=1)
+        self.token_warm_up = 0.0  # seconds for which a new token is refused
         self.repositories: dict[int, Repository] = {}
         self.installations: dict[int, Installation] = {}
         self.tokens: dict[str, Token] = {}

@@ -1,5 +1,6 @@
 """The App's tokens, its repositories and its deliveries."""
 
+import time
 from datetime import timedelta
 
 from bot.demo.github.app import Token, new_token
@@ -22,7 +23,7 @@ def create_token(call: Call) -> Reply:
         raise Refusal(404, "Not Found")
     refuse_if_suspended(installation)
     text, expiry = new_token(world.app), now() + world.token_lifetime
-    world.tokens[text] = Token(installation, expiry)
+    world.tokens[text] = Token(installation, expiry, time.monotonic() + world.token_warm_up)
     return Reply({"token": text, "expires_at": iso(expiry), "permissions": dict(installation.permissions)}, 201)
 
 
