@@ -13,6 +13,7 @@ from bot.model import Samples
 BUSY = 0.2  # relative scatter of this size comes from other work on the machine, which also shifts whole processes
 DRIFT = 0.25  # the share of such scatter that more processes don't average away, as one side ran after the other
 SUMMARY_SCATTER = 0.15  # a reported deviation counts only this far as a sign of a busy machine: pauses inflate it
+MOST_SCATTER, NOISIEST_WEIGHT = 1.5, 1 / 20  # these bound how far one benchmark can hide the others' changes
 MEDIAN_ERROR = 1.25  # a median's standard error over a mean's, for normal values
 GUESS_DF = 10  # degrees of freedom of a guessed error. Two are taken off for each measured one, until those take over
 LEAST_SHARE, MOST_SHARE = 1 / 20, 1 / 5  # of the report's budget that a benchmark's allowance gets
@@ -53,12 +54,17 @@ def guess_error(base: Pool, head: Pool, scale: Scale, timed: Mask) -> Samples:
         for side, scatter in zip((base, head), scatters, strict=True)
     )
     scatter = np.hypot(before, after)
-    # A busy machine scatters most benchmarks. The lower median ignores those that are noisy by their nature.
-    typical = np.sort(scatter[timed])[(timed.sum() - 1) // 2]
-    busy = _busy(np.hypot(scatter / 2, typical))
+    busy = _busy(np.hypot(scatter / 2, _suite_scatter(scatter[timed])))
     shifts = scale.forward(head.median) - scale.forward(base.median)
     guess: Samples = np.hypot(np.maximum(of_medians, _disagreement(shifts[timed]) * timed), busy * timed)
     return guess
+
+
+def _suite_scatter(scatters: Samples) -> float:
+    """Their mean shows how busy the machine was. But the noisiest benchmark may be so by its nature."""
+    *others, noisiest = np.sort(np.minimum(scatters, MOST_SCATTER))
+    rest = np.mean(others or noisiest)
+    return float(rest + (noisiest - rest) * min(1 / len(scatters), NOISIEST_WEIGHT))
 
 
 def _busy(scatter: Samples) -> Samples:
