@@ -9,6 +9,7 @@ from bot.analysis import limits, rows, unprovable
 from bot.analysis.designs.choose import Suite
 from bot.analysis.estimate import Budget
 from bot.analysis.history import cpu_models
+from bot.analysis.matching import comparable
 from bot.analysis.policy import Policy
 from bot.analysis.result import Comparison, Row
 from bot.analysis.subjects import Subject, subjects_of, with_units
@@ -98,7 +99,7 @@ def decided(comparison: Comparison) -> bool:
 def _prepared(sides: Sides, policy: Policy, suite: str) -> Sides:
     history = list(sides.history)[-HISTORY:]
     base, head, converted = (with_units(runs, policy, suite) for runs in (sides.base, sides.head, history))
-    return replace(sides, base=base, head=head, history=converted)
+    return comparable(replace(sides, base=base, head=head, history=converted), policy.min_change)
 
 
 def _split(subjects: Sequence[Subject], sides: Sides) -> tuple[list[Subject], list[Subject]]:
@@ -119,6 +120,9 @@ def _warnings(suite: str, sides: Sides, both: Sequence[Subject], others: Sequenc
     in_base, in_head = ({key for run in runs for key in run.by_key} for runs in (sides.base, sides.head))
     if renamed := [s.key[0] for s in others if s.key in in_base and s.key in in_head]:
         yield f"{prefix}Not compared, since base and head have different units: {_some(renamed)}."
+    if both and sides.history and all(in_base.isdisjoint(run.by_key) for run in reversed(sides.history)):
+        example = next((f" It has {name!r} ({metric})." for run in sides.history for name, metric in run.by_key), "")
+        yield f"{prefix}The history was not used, since it has none of these benchmarks.{example}"
     failures = {name for run in sides.head for name in run.failures}
     if flaky := [s.key[0] for s in both if s.key[0] in failures]:
         yield f"{prefix}Judged by the runs of head in which they did not fail: {_some(flaky)}."

@@ -11,6 +11,7 @@ from bot.analysis.comparison import HISTORY
 from bot.analysis.designs import paired, separate_jobs
 from bot.analysis.designs.choose import Suite
 from bot.analysis.estimate import Budget, Estimate
+from bot.analysis.matching import like_newest
 from bot.analysis.policy import Policy
 from bot.analysis.result import SCHEMA
 from bot.analysis.stats import means, nan_arrays
@@ -58,7 +59,7 @@ def noise_report(
     With the paired design they are base's side of the `rounds`.
     """
     check_policy(policy)
-    runs = with_units(runs[-HISTORY - 1 :] if design == "separate" else runs, policy, "")
+    runs = with_units(like_newest(runs[-HISTORY - 1 :] if design == "separate" else runs), policy, "")
     subjects = subjects_of(runs[-1:] if design == "separate" else runs, policy, "")
     if rounds:
         head = with_units(rounds.head, policy, "")

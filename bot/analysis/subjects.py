@@ -82,14 +82,19 @@ def subject_of(benchmark: Benchmark, policy: Policy, suite: str) -> Subject:
     )
     if subject.is_allocated:  # fewer bytes are no object, but the runtime's own memory divided by the operations
         subject.min_difference = ALIGNMENT
+    is_guess = benchmark.guessed
     for rule in policy.rules:
         if matches(rule.pattern, benchmark.name, benchmark.metric, suite):
+            if is_guess and rule.min is not None and rule.max is None:
+                subject.better = "higher"
+            is_guess = is_guess and all(each is None for each in (rule.better, rule.gates, rule.max, rule.min))
             for setting in ("ignore", "gates", "min_change", "min_difference", "better"):
                 if (value := getattr(rule, setting)) is not None:
                     setattr(subject, setting, value)
             for setting in ("max", "min"):
                 if (limit := in_unit(getattr(rule, setting), subject.unit)) is not None:
                     setattr(subject, setting, limit)
+    subject.gates = subject.gates and not is_guess
     return subject
 
 
@@ -119,6 +124,8 @@ def with_units(runs: Sequence[Run], policy: Policy, suite: str) -> Sequence[Run]
         unit = normalise(text)
         spread = benchmark.spread and benchmark.spread * unit.scale
         better = "higher" if unit.name == "ops/s" else benchmark.better
+        if benchmark.guessed and unit.better:
+            benchmark, better = replace(benchmark, guessed=False), unit.better
         return replace(benchmark, samples=benchmark.samples * unit.scale, spread=spread, unit=unit.name, better=better)
 
     return [replace(run, benchmarks=tuple(map(convert, run.benchmarks))) for run in runs]

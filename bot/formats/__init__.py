@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from posixpath import commonpath, dirname
+from posixpath import basename, commonpath, dirname
 
 from bot.formats import sides
 from bot.formats.contents import Contents, naming, scan
-from bot.formats.merge import Part
+from bot.formats.parts import Part
 from bot.formats.series import natural_order
 from bot.model import InputError, Run, Sides
 
@@ -32,10 +32,17 @@ def load(path: str | PathLike[str]) -> Run:
 
 
 def load_sides(path: str | PathLike[str], *, base: str | None = None, head: str | None = None) -> Sides:
-    """Read an input that holds both sides. `base` and `head` name branches of a table."""
+    """Read an input that holds both sides. `base` and `head` name a table's branches or criterion's baselines."""
     with naming(str(path)):
-        found = _arrange(scan(Path(path)), base, head)
-        return found if isinstance(found, Sides) else sides.of_benchmarks(found, base, head)
+        contents = scan(Path(path))
+        if isinstance(found := _arrange(contents, base, head), Sides):
+            return found
+        if any(basename(part.path) == "sample.json" for part in contents.parts):
+            from bot.formats import baselines
+
+            if len(sides.branches(saved := baselines.scan(Path(path), {base, head}))) > 1:
+                return sides.of_branches(saved, base, head)
+        return sides.of_benchmarks(found, base, head)
 
 
 def load_history(paths: Iterable[str | PathLike[str]], *, like: Run | None = None) -> list[Run]:

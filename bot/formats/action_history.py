@@ -9,11 +9,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from bot.formats import documents, text
+from bot.formats import documents, summary, text
 from bot.formats.contents import naming
 from bot.formats.files import File, walk
 from bot.formats.limits import Tally
-from bot.formats.merge import Part, merge
+from bot.formats.merge import merge
+from bot.formats.parts import Part
 from bot.formats.registry import well_formed
 from bot.formats.results import Results
 from bot.formats.tools import action_custom, benchmark_js, catch2, go, google_benchmark, jmh
@@ -21,6 +22,14 @@ from bot.model import Better, InputError, Key, Run
 
 _START = re.compile(r'\s*(?:window\.BENCHMARK_DATA\s*=\s*(?=\{)|(?=\{\s*"(?:lastUpdate|repoUrl|entries)"))')
 _GO_PACKAGE = re.compile(r"(\S+) \((\S+)\)")
+# The unit of a result, and on the next line its `extra`.
+_LOOKS = {
+    "pytest": r"iter/sec\n",
+    "jmh": r".*\nforks: ",
+    "go": r"ns/op\b|.*\n\d+ times",
+    "googlecpp": r"\w+/iter\niterations: ",
+    "benchmarkjs": r"ops/sec\n\d+ samples",
+}
 _DIRECTIONS: dict[str, Better] = {"customBiggerIsBetter": "higher", "customSmallerIsBetter": "lower"}
 
 
@@ -91,7 +100,9 @@ def _renamed(run: Run, names: dict[Key, str]) -> Run:
     renamed = {key: name for key, name in names.items() if key in run.by_key and (name, key[1]) not in run.by_key}
     if not renamed:
         return run
-    benchmarks = (replace(each, name=renamed.get(each.key, each.name)) for each in run.benchmarks)
+    benchmarks = (
+        replace(each, name=renamed[each.key], identity=()) if each.key in renamed else each for each in run.benchmarks
+    )
     return replace(run, benchmarks=tuple(benchmarks))
 
 
@@ -104,13 +115,22 @@ def _runs(entries: Any, file: File) -> list[Run]:
     for entry in entries:  # the action appends, so these are oldest first
         results = Results(file, action_custom.TOOL)
         results.commit = entry["commit"].get("id")
-        if reader := _READERS.get(entry.get("tool")):
+        tool = entry.get("tool") or _tool_of(entry["benches"])
+        if reader := _READERS.get(tool):
             reader(entry["benches"], results)
         else:
             for bench in entry["benches"]:
-                action_custom.add(results, bench, _DIRECTIONS.get(entry.get("tool"), "lower"))
+                action_custom.add(results, bench, _DIRECTIONS.get(tool))
         runs.append(results.run())
     return runs
+
+
+def _tool_of(benches: Any) -> str:
+    """Early versions of the action don't record the tool, but each tool's results have their own look."""
+    for bench in benches[:1]:
+        described = f"{bench['unit']}\n{bench.get('extra', '')}"
+        return next((tool for tool, look in _LOOKS.items() if re.match(look, described, re.DOTALL)), "")
+    return ""
 
 
 def _extra(bench: Any, pattern: str) -> float | None:
@@ -146,7 +166,7 @@ def _go(benches: Any, results: Results) -> None:
         for value, unit in zip(words[::2], words[1::2], strict=False):
             values[name + suffix][unit].append(float("nan" if value is None else value))
     for name, units in values.items():
-        go.add(results, name, {unit: [samples] for unit, samples in units.items()}, {})
+        go.add(results, name, units, {})
 
 
 def _google(benches: Any, results: Results) -> None:
@@ -172,7 +192,7 @@ def _benchmark_js(benches: Any, results: Results) -> None:
     for bench in benches:
         count = int(_extra(bench, r"(\d+) samples") or 0)
         margin = action_custom.spread_of(bench, 100)
-        spread = benchmark_js.deviation(bench["value"], margin, count) if margin and count else None
+        spread = summary.from_95_margin(bench["value"] * margin / 100, count) if margin and count else None
         results.add(benchmark_js.unlisted(bench["name"]), bench["value"], bench["unit"], spread=spread, count=count)
 
 

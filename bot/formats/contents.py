@@ -7,21 +7,22 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from posixpath import basename
 
-from bot.formats import documents, registry, text
+from bot.formats import cpu, documents, registry, text, unread
 from bot.formats.files import File, walk
 from bot.formats.limits import Tally
-from bot.formats.merge import Part, agreed, brief, merge
+from bot.formats.merge import agreed, brief, merge
+from bot.formats.parts import Part
 from bot.formats.results import Unread, full_sha
 from bot.formats.rounds import Manifest
+from bot.formats.unread import Doubt
 from bot.model import InputError, NoResults, Run
 
 # Pages, documents and source code often quote results, but are never the results of this run.
 _NEVER_RESULTS = re.compile(
-    r"\.(html?|svg|css|[cm]?[jt]s|map|md|rst|adoc|py|go|rs|java|cs|[ch](pp)?|cc|sh|ya?ml|toml|ipynb)$|(^|/)\._",
+    r"\.(html?|svg|css|[cm]?[jt]s|map|rst|adoc|py|go|rs|java|cs|[ch](pp)?|cc|sh|ya?ml|toml|ipynb)$|(^|/)\._",
     re.IGNORECASE,
 )
-_CPU_MODEL = re.compile(r"^model name\s*:(.*)", re.IGNORECASE | re.MULTILINE)
-_ADVICE = "Have the benchmark tool write JSON, or see docs/formats.md for what can be read."
+_MARKDOWN_REPORT = re.compile(r"[\s`]{0,20}(ini\s{1,9})?BenchmarkDotNet[ =]v")  # the one kind of Markdown that is read
 
 
 @dataclass
@@ -31,7 +32,7 @@ class Contents:
     commits: dict[str, str | None] = field(default_factory=dict)  # by the path of each commit.txt
     cpus: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
-    passed_over: dict[str, str] = field(default_factory=dict)  # path -> why, if there is more to say than "unknown"
+    passed_over: dict[str, Doubt] = field(default_factory=dict)  # by path
 
     def run(self, parts: list[Part] | None = None) -> Run:
         run = merge(self.parts if parts is None else parts)
@@ -69,17 +70,19 @@ def scan(path: Path) -> Contents:
         with naming(file.path):
             _take(file, contents)
     if not contents.parts and not contents.manifest:
-        raise NoResults(_why_nothing(contents.passed_over))
+        raise NoResults(unread.why_nothing(contents.passed_over))
+    tools, read = {part.tool for part in contents.parts}, {part.path for part in contents.parts}
+    contents.warnings += unread.notices(contents.passed_over, tools, read)
     return contents
 
 
 def _take(file: File, contents: Contents) -> None:
     if _NEVER_RESULTS.search(file.path):
-        contents.passed_over[file.path] = ""
+        contents.passed_over[file.path] = Doubt()
         return
     data = file.read(wanted=text.is_text)
     if not text.is_text(data):
-        contents.passed_over[file.path] = "it is not text, gzip or a zip. Unpack it, or save it as CSV or JSON."
+        contents.passed_over[file.path] = unread.of_binary(file.path)
         return
     content = text.decode(data)
     del data  # a large file need not be in memory twice while it is parsed
@@ -90,13 +93,20 @@ def _take(file: File, contents: Contents) -> None:
         if not contents.commits[file.path]:
             contents.warnings.append("commit.txt holds no full SHA, and was ignored. Use `git rev-parse HEAD`.")
     elif name == "cpu.txt":
-        contents.cpus[file.path] = _cpu_model(content)
+        if model := cpu.model(content):
+            contents.cpus[file.path] = model
+        else:
+            contents.warnings.append("cpu.txt names no CPU model, and was ignored. Use `lscpu > cpu.txt`.")
     elif name == "manifest.json" and '"benchwarden_rounds"' in content:
         with registry.well_formed("`benchwarden run`"):
             manifest = Manifest.parse(documents.whole(content.lstrip()))
         # Of several folders of rounds, one that was stopped early makes the whole sequential.
         if not contents.manifest or manifest.sequential:
             contents.manifest = manifest
+    elif name.endswith(".md") and not _MARKDOWN_REPORT.match(content):
+        contents.passed_over[file.path] = unread.of_markdown(file.path, content)
+    elif unread.is_profile(file.path, content):
+        contents.passed_over[file.path] = Doubt()
     else:
         _take_results(file, content, contents)
 
@@ -109,31 +119,18 @@ def _take_results(file: File, content: str, contents: Contents) -> None:
     except NoResults as error:
         if isinstance(error, registry.NotJson) and not file.path:
             raise InputError(str(error)) from None
-        contents.passed_over[file.path] = str(error)
-        if isinstance(error, Unread) or (str(error) and file.path.lower().endswith(".json")):
-            contents.warnings.append(f"{file.path[-200:]!a} was passed over: {error}")
+        doubt = unread.of_text(file.path, content)
+        if str(error) and not doubt.tool:
+            likely = doubt.likely or isinstance(error, Unread) or file.path.lower().endswith(".json")
+            doubt = Doubt(str(error), likely or (not content.strip() and unread.is_named_as_results(file.path)))
+        contents.passed_over[file.path] = doubt
         return
-    parts = [Part(file.path, each.tool, each.run(), each.setting, each.one_sample, each.place) for each in found]
+    parts = [Part.of(each, file.path) for each in found]
     filled = [part for part in parts if part.run.benchmarks or part.run.failures]
     contents.parts += filled
     if not filled:
-        why = f"it looks like {found[0].tool} output, but holds no benchmark. Check that any ran." if found else ""
-        contents.passed_over[file.path] = why
-
-
-def _cpu_model(content: str) -> str:
-    """A line of its own, or the output of `lscpu` or /proc/cpuinfo."""
-    match = _CPU_MODEL.search(content[:100_000])
-    line = match[1] if match else content.strip().partition("\n")[0]
-    return " ".join(line[:200].split()).removeprefix(": ")
-
-
-def _why_nothing(passed_over: dict[str, str]) -> str:
-    if not passed_over:
-        return "there are no result files in it. Check that the benchmarks ran, and where they wrote to."
-    if "" in passed_over:
-        return passed_over[""] or f"it is not in a known format. {_ADVICE}"
-    paths = sorted(passed_over, key=lambda path: not passed_over[path])
-    shown = ", ".join(ascii(path[-100:]) for path in paths[:3]) + (", ..." if len(paths) > 3 else "")
-    detail = f"As for the first, {passed_over[paths[0]]}" if passed_over[paths[0]] else _ADVICE
-    return f"none of its files ({shown}) holds benchmark results. {detail}"
+        doubt = unread.of_text(file.path, content)
+        if found and not doubt.tool:
+            why = f"it looks like {found[0].tool} output, but holds no benchmark. Check that any ran."
+            doubt = Doubt(why, likely=doubt.likely or unread.is_named_as_results(file.path))
+        contents.passed_over[file.path] = doubt

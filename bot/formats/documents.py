@@ -11,7 +11,7 @@ from bot.formats.files import File
 from bot.formats.text import decode
 from bot.model import InputError
 
-_START = re.compile(r'^[ \t]*(?=\{\s*"|\[\s*\{|\[\[\d)', re.MULTILINE)
+_START = re.compile(r'^[ \t]*(?=\{\s*"|\[\s*\{|\[\[\d|\[\s*"(?:BenchmarkGroup|Trial|TrialEstimate)",)', re.MULTILINE)
 _ATTEMPTS = 100  # each failure costs a pass over the text, to find its line number
 
 
@@ -33,6 +33,10 @@ def documents(text: str) -> Iterator[Any]:
         document, position = _parse(text, start.end())
         failures += isinstance(document, Broken)
         yield document
+
+
+def has_document(text: str) -> bool:
+    return bool(_START.search(text))
 
 
 def sole(text: str) -> Any:

@@ -3,6 +3,7 @@
 import io
 import os
 import posixpath
+import time
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -28,6 +29,8 @@ class File:
     open: Opener
     tally: Tally
     neighbours: Mapping[str, Opener] = field(default_factory=dict)
+    modified: float | None = None  # in seconds since 1970; unknown for a bare file
+    bare_name: str = ""  # of a bare file
 
     def beside(self, relative: str) -> "File | None":
         path = posixpath.normpath(posixpath.join(posixpath.dirname(self.path), relative))
@@ -63,18 +66,18 @@ def walk(path: Path, tally: Tally) -> Iterator[File]:
     """Each file must be read before the next is asked for, since its zip may be closed by then."""
     with _readable():
         if path.is_dir():
-            yield from _tree(_folder(path, tally), tally, depth=0)
+            yield from _tree(*_folder(path, tally), tally, depth=0)
             return
         with path.open("rb") as stream:
             if stream.peek(4).startswith(_ZIP):
                 yield from _archive(stream, "", tally, depth=1)
             else:
-                yield File("", lambda: stream, tally)
+                yield File("", lambda: stream, tally, bare_name=path.name)
 
 
-def _tree(openers: Mapping[str, Opener], tally: Tally, depth: int) -> Iterator[File]:
+def _tree(openers: Mapping[str, Opener], times: Mapping[str, float], tally: Tally, depth: int) -> Iterator[File]:
     for path, opener in openers.items():
-        file = File(path, opener, tally, openers)
+        file = File(path, opener, tally, openers, times[path])
         if path.lower().endswith(".zip"):
             limits.check(depth + 1, limits.ZIP_DEPTH, "levels of zips within zips")
             yield from _archive(io.BytesIO(file.read()), f"{path}/", tally, depth + 1)
@@ -82,18 +85,22 @@ def _tree(openers: Mapping[str, Opener], tally: Tally, depth: int) -> Iterator[F
             yield file
 
 
-def _folder(root: Path, tally: Tally) -> dict[str, Opener]:
+def _folder(root: Path, tally: Tally) -> tuple[dict[str, Opener], dict[str, float]]:
+    """How to open each file, and when it was modified."""
+
     def stop(error: OSError) -> None:
         raise error
 
     openers: dict[str, Opener] = {}
+    times = {}
     for parent, folders, names in os.walk(root, onerror=stop):
         folders[:] = [folder for folder in folders if folder not in _FOREIGN_FOLDERS]
         for path in (Path(parent, name) for name in names):
             if path.is_file():  # opening a pipe would wait for ever
-                tally.add_file(path.stat().st_size)
-                openers[path.relative_to(root).as_posix()] = partial(io.FileIO, path)
-    return dict(sorted(openers.items()))
+                status, relative = path.stat(), path.relative_to(root).as_posix()
+                tally.add_file(status.st_size)
+                openers[relative], times[relative] = partial(io.FileIO, path), status.st_mtime
+    return dict(sorted(openers.items())), times
 
 
 def _archive(stream: IO[bytes], prefix: str, tally: Tally, depth: int) -> Iterator[File]:
@@ -101,6 +108,7 @@ def _archive(stream: IO[bytes], prefix: str, tally: Tally, depth: int) -> Iterat
 
     with zipfile.ZipFile(_BoundedReader(stream)) as archive:  # type: ignore[arg-type]
         openers: dict[str, Opener] = {}
+        times = {}
         for member in archive.infolist():
             # A false, smaller size does no harm: zipfile reads no further, and then the checksum fails.
             tally.add_file(member.file_size)
@@ -114,7 +122,8 @@ def _archive(stream: IO[bytes], prefix: str, tally: Tally, depth: int) -> Iterat
             if path in openers:
                 raise InputError(f"it holds two files called {path!r}. Give each its own name.")
             openers[path] = partial(archive.open, member)
-        yield from _tree(dict(sorted(openers.items())), tally, depth)
+            times[path] = time.mktime((*member.date_time, 0, 0, 0))
+        yield from _tree(dict(sorted(openers.items())), times, tally, depth)
 
 
 class _BoundedReader(io.BufferedReader):

@@ -2,30 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cache
 from math import isclose
 from typing import NamedTuple
 
-from bot.formats.results import Place, pool
+from bot.formats.parts import ROUNDING, Part, richest_formats, without_copies, without_stale
+from bot.formats.repeats import fingerprint, is_distinctive, pool
 from bot.formats.series import differences, natural_order, stems
 from bot.model import Benchmark, InputError, Key, Run
 
-_ROUNDING = 0.01  # how far a printed summary may lie outside the samples that it summarises
 _VISIBLE_SHIFT = 0.01
 _WARNINGS = 20
-
-
-@dataclass(frozen=True, eq=False)
-class Part:
-    """What one tool wrote into one file."""
-
-    path: str
-    tool: str
-    run: Run
-    setting: str = ""
-    one_sample: bool = False
-    place: Place = field(default_factory=Place)
 
 
 class Variant(NamedTuple):
@@ -37,13 +25,16 @@ class Variant(NamedTuple):
 
 
 def merge(parts: Sequence[Part]) -> Run:
-    parts = sorted(parts, key=lambda part: natural_order(part.path))
+    parts, notes = without_stale(sorted(parts, key=lambda part: natural_order(part.path)))
+    parts = richest_formats(parts)
     stem_of = stems([part.path for part in parts])
-    variants = {part: Variant("" if part.one_sample else stem_of[part.path], part.setting, part.tool) for part in parts}
-    parts = _without_copies(parts)
-    benchmarks, notes = (
-        (parts[0].run.benchmarks, [*parts[0].run.warnings]) if len(parts) == 1 else _combine(parts, variants)
-    )
+    variants = {part: _variant(part, stem_of[part.path]) for part in parts}
+    if len(parts) == 1:
+        benchmarks = tuple(_identified(each, variants[parts[0]]) for each in parts[0].run.benchmarks)
+        notes += parts[0].run.warnings
+    else:
+        benchmarks, more = _combine(without_copies(parts, variants), variants)
+        notes += more
 
     notes += filter(None, (_modes(each) for each in benchmarks if each.metric == "cumulative-layout-shift"))
     measured = {benchmark.name for benchmark in benchmarks}
@@ -71,26 +62,23 @@ def brief(warnings: Iterable[str]) -> tuple[str, ...]:
     return (*distinct[:_WARNINGS], f"{len(distinct) - _WARNINGS:,} more warnings about the results are not shown.")
 
 
-def _without_copies(parts: Sequence[Part]) -> list[Part]:
-    """Results that were saved twice count once. Of two such files, keep the one with more metrics."""
-    if len(parts) == 1:
-        return list(parts)
-    kept: dict[object, Part] = {}
-    for part in parts:
-        distinctive = [each for each in part.run.benchmarks if part.one_sample or _is_distinctive(each)]
-        content = tuple((each.key, each.spread, hash(each.samples.tobytes())) for each in distinctive)
-        identity = (content, part.setting, part.place) if content else part
-        if identity not in kept or len(part.run.benchmarks) > len(kept[identity].run.benchmarks):
-            kept[identity] = part
-    return list(kept.values())
+def _variant(part: Part, stem: str) -> Variant:
+    return Variant("" if part.one_sample else f"{stem} {part.stream}".strip(), part.setting, part.tool)
 
 
-def _is_distinctive(benchmark: Benchmark) -> bool:
-    """Whether a second measurement could hardly give the same figures. A count or a round number might."""
-    samples = benchmark.samples
-    if benchmark.spread or samples.min() < samples.max():
-        return True
-    return not benchmark.exact and not isclose(samples[0], float(f"{samples[0]:.7g}"), rel_tol=1e-12)
+def _identified(benchmark: Benchmark, variant: Variant, label: str = "") -> Benchmark:
+    """With its variant noted, so that it is still recognised when other variants come or go."""
+    if not variant.stem and not label:
+        return benchmark
+    name = f"{benchmark.name} [{label}]" if label else benchmark.name
+    return replace(benchmark, name=name, identity=(*(benchmark.identity or (benchmark.name, "")), *variant))
+
+
+def _pooled(repeats: list[Benchmark]) -> Benchmark:
+    """A file may hold fresh results beside ones that were copied from another."""
+    if len(repeats) == 1:
+        return repeats[0]
+    return pool([*{fingerprint(each) if is_distinctive(each) else each: each for each in repeats}.values()])
 
 
 def _combine(parts: Sequence[Part], variants: dict[Part, Variant]) -> tuple[tuple[Benchmark, ...], list[str]]:
@@ -106,8 +94,8 @@ def _combine(parts: Sequence[Part], variants: dict[Part, Variant]) -> tuple[tupl
     notes = []
     used: set[Variant] = set()
     labels_of = cache(_labels)
-    for (name, _), by_variant in found.items():
-        rivals = _without_restatements({variant: pool(repeats) for variant, repeats in by_variant.items()})
+    for by_variant in found.values():
+        rivals = _without_restatements({variant: _pooled(repeats) for variant, repeats in by_variant.items()})
         used.update(rivals)
         labels = labels_of(tuple(rivals))
         if len(rivals) > 1:
@@ -115,8 +103,8 @@ def _combine(parts: Sequence[Part], variants: dict[Part, Variant]) -> tuple[tupl
                 f"Files that are not repeats of each other use the same benchmark names, so those are kept apart as "
                 f"[{'], ['.join(labels[:5])}]. If they are repeats, name the files run-1, run-2 and so on."
             )
-        for benchmark, label in zip(rivals.values(), labels, strict=True):
-            named = replace(benchmark, name=f"{name} [{label}]") if label else benchmark
+        for (variant, benchmark), label in zip(rivals.items(), labels, strict=True):
+            named = _identified(benchmark, variant, label)
             if combined.setdefault(named.key, named) is not named:
                 raise InputError(f"two different benchmarks in it are both called {named.name!r}. Rename one.")
     kept = [part for part in parts if variants[part] in used or not part.run.benchmarks]
@@ -150,7 +138,7 @@ def _without_restatements(rivals: dict[Variant, Benchmark]) -> dict[Variant, Ben
     richest = max(rivals, key=lambda variant: (len(rivals[variant].samples), rivals[variant].spread is not None))
     best = rivals[richest]
     low, high, middle = best.samples.min(), best.samples.max(), best.median
-    margin = _ROUNDING * abs(high) + (best.spread or 0)
+    margin = ROUNDING * abs(high) + (best.spread or 0)
 
     def restates(variant: Variant, other: Benchmark) -> bool:
         if variant.tool == richest.tool:  # such as pytest-benchmark's saved summary beside its full JSON

@@ -1,6 +1,7 @@
 """What must not be in a benchmark's name: things that differ between runners, and secrets."""
 
 import re
+from urllib.parse import urlsplit
 
 from bot.formats import limits
 
@@ -14,6 +15,12 @@ _SECRET = re.compile(r"((?:password|passwd|pwd|secret|token|api[-_]?key|[?&]key|
 
 def portable(name: str) -> str:
     return _WORKSPACE.sub("", name) if name.count("/") + name.count("\\") > 3 else name
+
+
+def page_of(url: str) -> str:
+    """The path and the query. Base and head are often served from different ports or preview hosts."""
+    address = urlsplit(url)
+    return without_secrets(address._replace(scheme="", netloc="", path=address.path or "/").geturl())
 
 
 def without_secrets(address: str) -> str:

@@ -10,7 +10,8 @@ TOOL = "Benchwarden"
 MARK = r'"benchwarden"\s*:\s*\d'
 VERSION = 1
 _KEYS = {
-    "name", "samples", "unit", "metric", "better", "processes", "spread", "count", "exact", "gates", "error"
+    "name", "samples", "unit", "metric", "better", "processes", "spread", "count", "exact", "gates", "work",
+    "failed", "identity", "error",
 }  # fmt: skip
 
 
@@ -28,9 +29,9 @@ def dumps(run: Run) -> str:
 
 def _entry(benchmark: Benchmark) -> dict[str, Any]:
     entry = {key: getattr(benchmark, key) for key in sorted(_KEYS - {"samples", "error"})}
-    return {key: value for key, value in entry.items() if value not in (None, ())} | {
-        "samples": benchmark.samples.tolist()
-    }
+    entry |= {"better": None if benchmark.guessed else benchmark.better, "failed": benchmark.failed or None}
+    stated = {key: value for key, value in entry.items() if value not in (None, ())}
+    return stated | {"samples": benchmark.samples.tolist()}
 
 
 def recognises(document: Any) -> bool:

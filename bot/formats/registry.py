@@ -7,8 +7,8 @@ from functools import cache
 from importlib import import_module
 from typing import Any, Protocol
 
-from bot.formats import text
-from bot.formats.documents import Broken, documents, sole
+from bot.formats import limits, text
+from bot.formats.documents import Broken, documents, has_document, sole
 from bot.formats.files import File
 from bot.formats.results import Results
 from bot.model import InputError, NoResults
@@ -17,15 +17,15 @@ from bot.model import InputError, NoResults
 class Reader(Protocol):
     """A module that reads one format. With `IN_PIECES`, a file's JSON documents are one run, and not repeats."""
 
-    TOOL: str  # what messages call it
-    MARK: str  # a pattern that such a file has, even when it is cut off
+    TOOL: str  # what messages call it; the same for all formats of one tool
+    MARK: str  # of a JSON format: a pattern that such a file has, even when it is cut off
 
     def read(self, content: Any, results: Results, /) -> None: ...
 
     def recognises(self, document: Any, /) -> bool: ...  # only a JSON reader needs this
 
 
-# The first that recognises a document reads it, so those with no key of their own come last.
+# The first that recognises a document reads it. Each is imported in its turn, so the commonest come first.
 JSON = (
     "native",
     "tools.pytest_benchmark",
@@ -42,9 +42,50 @@ JSON = (
     "tools.lighthouse",
     "tools.action_custom",
     "tools.bencher",
+    "tools.pytest_codspeed",
+    "tools.gungraun",
+    "tools.nanobench",
+    "tools.mitata",
+    "tools.benchmark_ips",
+    "tools.benchmarktools",
+    "tools.androidx",
+    "tools.size_limit",
+    "tools.tinybench",
 )
+# A tool's own CSV, by the titles that its header must have.
+SHEETS = {
+    "tools.jmh_csv": "benchmark mode score unit",
+    "tools.benchmarkdotnet_csv": "method job mean",
+    "tools.google_benchmark_csv": "name iterations realtime cputime timeunit",
+    "tools.hyperfine_csv": "command mean stddev median",
+    "tools.nanobench_csv": "title name unit batch elapsed",
+    "tools.haskell_criterion": "name mean meanlb meanub",
+    "tools.tasty_bench": "name meanps 2stdevps",
+    "tools.locust": "name medianresponsetime averageresponsetime",
+    "tools.jmeter": "timestamp elapsed label",
+}
 # Every one whose mark is in a log reads it, since one log can hold the output of several tools.
-LOGS = ("tools.go", "tools.catch2", "tools.criterion_text", "tools.libtest", "tools.benchmark_js")
+# A mark that begins with plain text is searched for many times faster than one that doesn't.
+LOGS = {
+    "tools.go": r'^[ \t]*(goos: \w|--- FAIL: Benchmark|Benchmark\S*[ \t]+\d+[ \t]+\S+[ \t]+\S+/)|"Output":"goos: ',
+    "tools.catch2": r"<Catch(2TestRun)?[ >]",
+    "tools.criterion_text": r"time:[ \t]+\[\d|^Benchmarking .*: Warming up for ",
+    "tools.libtest": r"bench:[ \t]+\d[\d,.]* \S+/iter|\.\.\. bench:",
+    "tools.benchmark_js": r" x \d[\d,.]* ops/sec",
+    "tools.jmh_text": r"Mode[ \t]+(Cnt|Samples)[ \t]+Score",
+    "tools.benchmarkdotnet_text": r"Method[ \t]*\|[^\n]{0,2000}?(Mean|Median)[ \t]*\|",
+    "tools.google_benchmark_text": r"Time[ \t]+CPU[ \t]+Iterations",
+    "tools.catch2_text": r"benchmark name[ \t]+samples[ \t]+iterations",
+    "tools.gungraun_text": r"Instructions:[ \t]+\d+(\||[^\n]{0,80}\n[ \t]*L1 )",
+    "tools.divan": r"fastest[ \t]+\S+ slowest[ \t]+\S+ median",
+    "tools.mitata_text": r"benchmark[ \t]+(avg|time \(avg\))[ \t]+\(min ",
+    "tools.tinybench_text": r"Task [Nn]ame[^\n]{1,200}\(ns\)",
+    "tools.benchmark_ips_text": r"%\) i/s",
+    "tools.wrk": r"Thread Stats[ \t]+Avg",
+    "tools.jmeter_xml": r"<testResults version=",
+    "tools.jmeter_bare": r"\A\s{0,99}1\d{12}[,;\t]\d+[,;\t][^\n]{0,2000}[,;\t](?i:true|false)[,;\t]",
+}
+_RICHEST_FIRST = (*JSON, *SHEETS, *LOGS)
 
 
 class NotJson(NoResults):
@@ -56,18 +97,14 @@ def parse(file: File, content: str) -> list[Results]:
     if (document := sole(content)) is not None:  # the usual case, and much quicker than cleaning a log
         return _json(file, [document])
 
-    from bot.formats import table
+    from bot.formats import streams, table
 
     log = text.clean(text.unix_lines(content))
-    readers = [reader for reader in map(_reader, LOGS) if re.search(reader.MARK, log, re.MULTILINE)]
-    found = _json(file, documents(log))
-    try:
-        if tables := not found and (table.read(content, file) or table.read(log, file)):
-            return tables
-    except InputError:
-        if not readers:  # otherwise it was a line of a log that looked like a header
-            raise
-    found += [_read(reader, log, Results(file, reader.TOOL)) for reader in readers]
+    found = []
+    for label, stream in streams.split(log, _has_results).items():
+        for results in _log(file, stream, unchanged=content if stream is log else stream):
+            results.stream = label
+            found.append(results)
     if not found:
         if isinstance(first := next(documents(log), None), Broken) and log.lstrip().startswith(first.start):
             raise NotJson(first.cause)
@@ -77,6 +114,34 @@ def parse(file: File, content: str) -> list[Results]:
     return found
 
 
+def _has_results(log: str) -> bool:
+    return any(re.search(mark, log, re.MULTILINE) for mark in LOGS.values()) or has_document(log)
+
+
+def _log(file: File, log: str, unchanged: str) -> list[Results]:
+    """A table is read `unchanged` if it can be, since its first column may look like a log's time stamps."""
+    modules = [module for module, mark in LOGS.items() if re.search(mark, log, re.MULTILINE)]
+    found = _json(file, documents(log))
+    try:
+        if tables := not found and (_table(file, unchanged) or (log != unchanged and _table(file, log))):
+            return tables
+    except InputError:
+        if not modules:  # otherwise it was a line of a log that looked like a header
+            raise
+    return found + [_read(module, log, _results(file, module)) for module in modules]
+
+
+def _table(file: File, content: str) -> list[Results]:
+    from bot.formats import sheets, table
+
+    for titles, sheet in sheets.candidates(content):
+        for module, needed in SHEETS.items():
+            if titles.issuperset(needed.split()):
+                limits.check(max(content.count("\n"), content.count("\r")), limits.NODES, "rows")
+                return [_read(module, sheet, _results(file, module))]
+    return table.read(content, file)
+
+
 def _json(file: File, found: Iterable[Any]) -> list[Results]:
     results: list[Results] = []
     for document in found:
@@ -84,10 +149,10 @@ def _json(file: File, found: Iterable[Any]) -> list[Results]:
             marked = any(re.search(reader.MARK, document.start) for reader in map(_reader, JSON))
             if marked or (results and document.cut_off):
                 raise InputError(document.cause)
-        elif reader := next((reader for reader in map(_reader, JSON) if reader.recognises(document)), None):
-            if not (results and results[-1].tool == reader.TOOL and hasattr(reader, "IN_PIECES")):
-                results.append(Results(file, reader.TOOL))
-            _read(reader, document, results[-1])
+        elif module := next((module for module in JSON if _reader(module).recognises(document)), None):
+            if not (results and results[-1].tool == _reader(module).TOOL and hasattr(_reader(module), "IN_PIECES")):
+                results.append(_results(file, module))
+            _read(module, document, results[-1])
     return results
 
 
@@ -97,9 +162,15 @@ def _reader(module: str) -> Reader:
     return import_module(f"bot.formats.{module}")
 
 
-def _read(reader: Reader, content: Any, results: Results) -> Results:
-    with well_formed(reader.TOOL):
-        reader.read(content, results)
+def _results(file: File, module: str) -> Results:
+    results = Results(file, _reader(module).TOOL)
+    results.rank = _RICHEST_FIRST.index(module)
+    return results
+
+
+def _read(module: str, content: Any, results: Results) -> Results:
+    with well_formed(results.tool):
+        _reader(module).read(content, results)
     return results
 
 

@@ -3,21 +3,24 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bot.formats import limits
+from bot.formats import limits, siblings
 from bot.formats.files import File
 from bot.formats.names import portable
+from bot.formats.siblings import Measurement, Name
 from bot.formats.text import uncoloured
-from bot.model import Benchmark, Better, InputError, Key, NoResults, Run
+from bot.model import Benchmark, Better, InputError, NoResults, Run
 from bot.model.units import normalise
 
 _METRICS = {"s": "time", "B": "size", "ops/s": "throughput", "": "value"}
 _LARGEST = 1e100  # beyond this a square overflows, and it is no measurement anyway
+_SOME_FAILED, _ALL_FAILED = 0.01, 0.99  # shares of a load test's requests
 _SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _COUNTED = re.compile(r"B/op|\ballocs\b|\ballocated\b|\binstructions\b|\bgas\b")
 _SIZED = re.compile(r"size|bundle|binary", re.IGNORECASE)
@@ -48,14 +51,16 @@ class Results:
         self.setting = ""  # the interpreter or platform, where recorded; results of two settings are never pooled
         self.one_sample = False  # the tool writes a file for each sample, under any name
         self.place = Place()
-        self._found: dict[Key, list[Benchmark]] = {}
-        self._uses: dict[Key, int] = {}
-        self._failures: dict[str, str] = {}
+        self.stream = ""  # the label before each of its lines in a log
+        self.rank = 0  # of the format among those of its tool; a lower one holds more
+        self.measured: float | None = None  # when, in seconds since 1970
+        self._measurements: list[Measurement] = []
+        self._failures: dict[Name, str] = {}
         self._warnings: dict[str, None] = {}
 
     def add(
         self,
-        name: str,
+        name: str | Name,
         values: ArrayLike,
         unit: str,
         *,
@@ -66,19 +71,31 @@ class Results:
         count: Any = None,
         exact: bool | None = None,
         gates: bool = True,
-        repeat: bool = False,
+        repeat: bool | None = False,
+        identity: Sequence[str] = (),
+        work: Any = None,
+        failed: float = 0.0,
     ) -> None:
         """Add one metric of one benchmark. `values` and `spread` are in `unit`, in any spelling.
 
         With `repeat`, an earlier result of this name is another process of the same benchmark. Otherwise it is a
-        different benchmark, and this one is numbered.
+        different benchmark, and this one is numbered. With None, the order of the file's names decides.
         """
-        name = _name(name)
+        full = _name(name)
+        name = full.shown or full.plain
+        if failed >= _ALL_FAILED:
+            self.fail(full, "all of its requests failed" if failed == 1 else "nearly all of its requests failed")
+            return
+        if failed >= _SOME_FAILED and gates:
+            self.warn(f"{failed:.0%} of the requests of {name} failed, which may distort its times.")
         processes = [*map(int, processes)]
         known = normalise(_text(unit))
         metric = _text(metric or _METRICS.get(known.name, known.name))
-        if not repeat:
-            name = self._unique(name, metric)
+        if (guessed := not better and not known.better) and gates:
+            self.warn(
+                f"The results don't say which way is better for {metric!r}, "
+                "so it can't fail a check unless the config sets `better`."
+            )
         samples = np.array(values, dtype=np.float64, ndmin=1)
         if samples.ndim != 1:
             raise TypeError(f"the samples of {name!r} are not a flat list")
@@ -87,7 +104,7 @@ class Results:
         least = 0 if known.name in ("s", "ops/s") else -_LARGEST
         usable = (samples >= least) & (samples <= _LARGEST)
         if not (kept := np.count_nonzero(usable)):
-            self.fail(name, f"its {metric} is {'missing' if not len(samples) else _flaw(samples[0])}")
+            self.fail(full, f"its {metric} is {'missing' if not len(samples) else _flaw(samples[0])}")
             return
         if kept < len(samples):
             flaw = _flaw(samples[~usable][0])
@@ -109,18 +126,29 @@ class Results:
             count=int(count) if summary and _is_amount(count) and 1 <= count < 2**53 else None,
             exact=_ought_to_repeat(name, metric, known.name) if exact is None else exact,
             gates=gates,
+            identity=(*map(_text, identity),) or (full[:2] if full.qualifier or name != full.plain else ()),
+            guessed=guessed,
+            work=float(work) if _is_amount(work) and work else None,
+            failed=float(failed) if failed > 0 else 0.0,
         )
-        self._found.setdefault(benchmark.key, []).append(benchmark)
+        last = self._measurements[-1] if self._measurements else None
+        if not last or (last.name, last.repeat) != (full, repeat) or metric in last.metrics:
+            self._measurements.append(last := Measurement(full, repeat))
+        last.metrics[metric] = benchmark
 
-    def add_processes(self, name: str, processes: Sequence[Sequence[float]], unit: str, **details: Any) -> None:
+    def add_processes(self, name: str | Name, processes: Sequence[Sequence[float]], unit: str, **details: Any) -> None:
         """Add a benchmark whose samples come as one list for each independent process."""
         values = [value for process in processes for value in process]
         self.add(name, values, unit, processes=[len(process) for process in processes], **details)
 
-    def fail(self, name: str, reason: object) -> None:
+    def fail(self, name: str | Name, reason: object) -> None:
         name = _name(name)
-        self.file.tally.add_result(name, "time", 0)
+        self.file.tally.add_result(name.plain, "time", 0)
         self._failures.setdefault(name, _text(" ".join(str(reason)[:300].split())))
+
+    def skip(self, name: str) -> None:
+        """A benchmark that was left out on purpose is no failure. It only counts towards the limits."""
+        self.file.tally.add_result(name, "time", 0)
 
     def warn(self, message: str) -> None:
         self._warnings[_text(message[:500])] = None
@@ -128,36 +156,20 @@ class Results:
     def lacks_samples(self, remedy: str) -> None:
         self.warn(f"The {self.tool} results have only summaries. For samples, {remedy}")
 
-    def lacks_direction(self, unit: str) -> None:
-        self.warn(f"The results don't say which way is better for {unit!r}: lower, unless the config sets `better`.")
+    def measured_at(self, moment: object) -> None:
+        """Note an ISO 8601 time. Anything else is ignored."""
+        with suppress(ValueError):
+            parsed = datetime.fromisoformat(str(moment))
+            self.measured = parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
 
     def run(self) -> Run:
-        benchmarks = tuple(pool(repeats) for repeats in self._found.values())
+        shown = siblings.labels([*(each.name for each in self._measurements), *self._failures])
+        benchmarks, numbered = siblings.benchmarks(self._measurements, shown)
+        for name in numbered:
+            self.warn(f"Several benchmarks are called {name!r}. They are numbered and matched in order: rename them.")
+        failures = {shown[name]: reason for name, reason in self._failures.items()}
         cpu = _text(" ".join(self.cpu[:200].split())) if isinstance(self.cpu, str) else None
-        return Run(benchmarks, self._failures, tuple(self._warnings), cpu or None, full_sha(self.commit))
-
-    def _unique(self, name: str, metric: str) -> str:
-        uses = self._uses[name, metric] = self._uses.get((name, metric), 0) + 1
-        if uses == 1:
-            return name
-        self.warn(f"Several benchmarks are called {name!r}. They are numbered and matched in order: rename them.")
-        return self._unique(f"{name} #{uses}", metric)
-
-
-def pool(repeats: Sequence[Benchmark]) -> Benchmark:
-    """One benchmark from independent repeats of it."""
-    first = repeats[0]
-    if len(repeats) == 1:
-        return first
-    for other in repeats:
-        if (other.unit, other.better) != (first.unit, first.better):
-            raise InputError(
-                f"{first.name!r} is given in {first.unit!r} ({first.better} is better) and in {other.unit!r} "
-                f"({other.better} is better). Use one unit and direction, or two names."
-            )
-    samples = np.concatenate([repeat.samples for repeat in repeats])
-    processes = tuple(size for repeat in repeats for size in repeat.processes or (len(repeat.samples),))
-    return replace(first, samples=samples, processes=processes, spread=None, count=None)
+        return Run(tuple(benchmarks), failures, tuple(self._warnings), cpu or None, full_sha(self.commit))
 
 
 def full_sha(commit: object) -> str | None:
@@ -165,11 +177,15 @@ def full_sha(commit: object) -> str | None:
     return text if _SHA.fullmatch(text) else None
 
 
-def _name(name: str) -> str:
-    name = uncoloured(_text(name)).strip()
-    if not name:
+def _name(name: str | Name) -> Name:
+    full = Name(*map(_cleaned, name)) if isinstance(name, Name) else Name(_cleaned(name))
+    if not full.plain:
         raise InputError("a benchmark in it has no name. Give each one a name.")
-    return portable(name)
+    return full
+
+
+def _cleaned(text: str) -> str:
+    return portable(uncoloured(_text(text)).strip())
 
 
 def _text(text: str) -> str:

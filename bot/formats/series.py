@@ -1,6 +1,7 @@
 """What the names of files say about them: which are repeats of one measurement, and how the others differ."""
 
 import re
+import time
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
@@ -16,6 +17,8 @@ _STAMP = re.compile(
     )(?![a-z\d])""",
     re.VERBOSE,
 )
+_DATE = re.compile(r"(?<![a-z\d])(20[1-3]\d)[-_.]?(0[1-9]|1[0-2])[-_.]?([0-3]\d)(?![a-su-z\d])")
+_EPOCH = re.compile(r"(?<![a-z\d])(1[6-9]\d{8})(?:\d{3})?(?<!0{6})(?![a-z\d])")
 _COUNTED = re.compile(r"(?<![a-z])(run|round|rep|repeat|trial|attempt|try|pass|sample)[-_. ]?\d+(?!\.?\d)")
 _LAST_NUMBER = re.compile(r"(.*?)([a-z]*)[-_. (/]*(?<!\d)(?<!\d\.)(\d{1,6})\)?(\D*)", re.DOTALL)
 _PARAMETERS = re.compile(r"[a-z]|(thread|worker|cpu|core|proc|job|client|user|size|level|version|py|python|opt)s?")
@@ -39,6 +42,13 @@ def stems(paths: Collection[str]) -> dict[str, str]:
         if len(distinct) > 1 and min(distinct) <= 1 and max(distinct) - min(distinct) == len(distinct) - 1:
             found |= dict.fromkeys(numbers, stem)
     return found
+
+
+def moment_of(path: str) -> float | None:
+    """The date in a path, in seconds since 1970."""
+    if date := _DATE.search(path.lower()):
+        return time.mktime((int(date[1]), int(date[2]), int(date[3]), 12, 0, 0, 0, 0, 0))
+    return float(epoch[1]) if (epoch := _EPOCH.search(path.lower())) else None
 
 
 def differences(texts: Sequence[str]) -> list[str]:

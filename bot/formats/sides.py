@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from bot.formats.contents import Contents
-from bot.formats.merge import Part, brief, merge
+from bot.formats.merge import brief, merge
+from bot.formats.parts import Part
+from bot.formats.repeats import fingerprint, is_distinctive
 from bot.formats.rounds import Manifest, round_of
 from bot.model import Design, InputError, Run, Sides
 
@@ -31,6 +33,9 @@ def of_rounds(contents: Contents) -> Sides | None:
     warnings = list(manifest.warnings)
     if lone := (rounds["base"].keys() | rounds["head"].keys()) - set(numbers):
         warnings.append(f"Rounds that lack one side were left out: {', '.join(sorted(map(str, lone))[:10])}.")
+    if not contents.manifest and (copied := _copied(rounds, numbers)):
+        warnings.append(f"Rounds that are copies of earlier ones were left out: {', '.join(map(str, copied[:10]))}.")
+        numbers = [number for number in numbers if number not in copied]
     if others:
         warnings.append(f"Results that belong to neither base nor head were left out, such as {others[0][-200:]!a}.")
 
@@ -45,6 +50,17 @@ def of_rounds(contents: Contents) -> Sides | None:
     design: Design = "same-machine" if numbers == [None] else "paired"
     base, head = side("base", manifest.base), side("head", manifest.head)
     return Sides(base, head, design, sequential=manifest.sequential, warnings=brief(warnings))
+
+
+def _copied(rounds: dict[str, dict[int | None, list[Part]]], numbers: Sequence[int | None]) -> list[int | None]:
+    """The rounds in which both sides have the very figures of an earlier round."""
+    first: dict[object, int | None] = {}
+    copied = []
+    for number in numbers:
+        results = [each for side in rounds.values() for part in side[number] for each in part.run.benchmarks]
+        if any(map(is_distinctive, results)) and first.setdefault((*map(fingerprint, results),), number) != number:
+            copied.append(number)
+    return copied
 
 
 def _names(rounds: dict[int | None, list[Part]]) -> set[str]:
@@ -91,7 +107,9 @@ def of_benchmarks(run: Run, base: str | None, head: str | None) -> Sides:
     base, head = _choose(names, base, head, "benchmarks (and no branches)")
 
     def side(name: str) -> list[Run]:
-        chosen = [replace(each, name=f"{head} against {base}") for each in run.benchmarks if each.name == name]
+        chosen = [
+            replace(each, name=f"{head} against {base}", identity=()) for each in run.benchmarks if each.name == name
+        ]
         return [replace(run, benchmarks=tuple(chosen), failures={})]
 
     return Sides(side(base), side(head))

@@ -44,10 +44,22 @@ def uncoloured(text: str) -> str:
     return _ESCAPE.sub("", text) if "\x1b" in text or "\0" in text else text
 
 
-def cut_off(lines: list[str]) -> InputError:
-    return InputError(f"it is cut off in line {len(lines)}. Check that the tool finished, and save all of its output.")
+def cut_off(line: int) -> InputError:
+    return InputError(f"it is cut off in line {line}. Check that the tool finished, and save all of its output.")
 
 
-def lines(log: str) -> list[str]:
+def lines(log: str, *, indented: bool = False) -> list[str]:
     """The last is empty unless the log ends in the middle of a line."""
-    return [line.strip() if len(line) <= limits.LINE_CHARACTERS else "" for line in log.split("\n")]
+    strip = str.rstrip if indented else str.strip
+    return [strip(line) if len(line) <= limits.LINE_CHARACTERS else "" for line in log.split("\n")]
+
+
+def rate(value: str, unit: str) -> float:
+    """Bytes or items a second, from a figure such as `1.5 GiB/s` or `3 Melem/s`."""
+    power = "KMGTP".find(unit[:1]) + 1
+    return float(value) * float((1024 if unit[1:3] == "iB" else 1000) ** power)
+
+
+def time_unit(unit: str) -> str:
+    """However a console has garbled it, only µs is not ASCII."""
+    return "us" if unit.endswith("s") and (not unit.isascii() or unit.startswith("?")) else unit

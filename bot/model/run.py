@@ -34,6 +34,11 @@ class Benchmark:
     count: int | None = None
     exact: bool = False  # a count or size that ought to repeat; the analysis still checks that it does
     gates: bool = True  # False: shown, but never fails a check
+    # Where `name` depends on what else was measured: the plain name, then the job or program, file, setting and tool.
+    identity: tuple[str, ...] = ()
+    guessed: bool = False  # nothing says which way is better, so `better` is only a guess
+    work: float | None = None  # the bytes or items that one iteration handles
+    failed: float = 0.0  # the share of its requests that failed
 
     @property
     def key(self) -> Key:

@@ -15,10 +15,12 @@ class Unit(NamedTuple):
     @property
     def better(self) -> Better | None:
         """The direction that the unit itself implies, if any."""
+        spent = re.split(r"/|[ _]per[ _]", self.name.casefold())[0].strip()
+        if spent in _SECONDS or _MISHAPS.search(self.name):
+            return "lower"
         if _RATE.fullmatch(self.name):
-            return "lower" if _MISHAPS.search(self.name) else "higher"
-        spent = self.name.casefold().partition("/")[0]
-        return "lower" if spent in _SECONDS or spent in _BYTES or spent in _COSTS else None
+            return "higher"
+        return "lower" if spent in _BYTES or spent in _COSTS else None
 
 
 def _spellings(scales: dict[str, float]) -> dict[str, float]:
@@ -53,9 +55,13 @@ _BYTES = _spellings(
 _OPERATIONS = _spellings(
     {"op ops operation operations it iter iters iteration iterations": 1, "kops": 1e3, "mops": 1e6}
 )
-_RATE = re.compile(r".*(/|[ _]per[ _])(s|sec|second|ms|min|minute)|[rqtf]ps|[kmg]bps|[kmg]?flops", re.IGNORECASE)
+_RATE = re.compile(
+    r".*(/ ?|[ _]per[ _])([nuµμm]?s|secs?|seconds?|mins?|minutes?|h|hr|hours?|day)"
+    r"|[km]?(iops|[rqtf]ps|[rqto]pm|[rqt]ph|[mg]ips)|ips|tpm[ -]?c|[kmgt]?bps|[kmgtp]?flops|[kmg]hz",
+    re.IGNORECASE,
+)
 _MISHAPS = re.compile(r"(?<![a-z])(err(or)?|fail(ure)?|fault|timeout|drop|miss(e)?|retrie)s?(?![a-z])", re.IGNORECASE)
-_COSTS = {"allocs", "allocations", "cycles", "instructions", "gas"}
+_COSTS = {"allocs", "allocations", "cycles", "ticks", "instructions", "gas", "queries", "syscalls", "joules"}
 
 
 @lru_cache(maxsize=1024)

@@ -4,7 +4,7 @@ import json
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, repeat
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from bot.model import Benchmark, Run, Samples, Sides
 VERSION = 1
 MAX_SAMPLES = 1000  # for each benchmark of a run
 _FIELDS = ("name", "metric", "unit", "better", "processes", "spread", "count", "exact", "gates")
+_OPTIONAL = {"identity": (), "guessed": False, "work": None, "failed": 0.0}  # stored only where a run has any
 
 
 def encode(results: Run | Sides) -> bytes:
@@ -43,8 +44,9 @@ def decode(blob: bytes) -> Run | Sides:
 
 
 def _describe(run: Run) -> dict[str, Any]:
+    fields = [*_FIELDS, *(field for field in _OPTIONAL if any(getattr(each, field) for each in run.benchmarks))]
     return {
-        "benchmarks": {field: [getattr(each, field) for each in run.benchmarks] for field in _FIELDS},
+        "benchmarks": {field: [getattr(each, field) for each in run.benchmarks] for field in fields},
         "sizes": [len(each.samples) for each in run.benchmarks],
         "failures": dict(run.failures),
         "warnings": run.warnings,
@@ -59,6 +61,8 @@ def _runs(described: Sequence[dict[str, Any]], samples: Samples) -> Iterator[Run
         bounds = list(accumulate(run["sizes"], initial=start))
         start = bounds[-1]
         names, metrics, units, better, processes, *rest = (run["benchmarks"][field] for field in _FIELDS)
+        identities, *others = (run["benchmarks"].get(field) or repeat(usual) for field, usual in _OPTIONAL.items())
+        rest += [map(tuple, identities), *others]
         arrays = (samples[low:high] for low, high in pairwise(bounds))
         benchmarks = map(Benchmark, names, arrays, metrics, units, better, map(tuple, processes), *rest)
         yield Run(tuple(benchmarks), run["failures"], tuple(run["warnings"]), run["cpu"], run["commit"])

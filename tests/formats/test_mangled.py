@@ -5,6 +5,7 @@ import io
 import json
 import zipfile
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -39,15 +40,21 @@ DELIVERIES = {
     "gh": each_line("bench\tRun make\t2026-01-31T09:30:00.1234567Z {}\n"),
     "gitlab": each_line("2026-01-31T09:30:00.123456Z 01O {}\n"),
     "jenkins": each_line("[2026-01-31T09:30:00.123Z] {}\n"),
+    "compose": each_line("bench-1  | {}\n"),
+    "sbt": each_line("[info] {}\n"),
     "chatter": lambda text: f'[info] start\0\n{{"level": "debug"}}\nError: no cache\n\n{text}\nDone in 3s.\n',
 }
+
+
+def shown(run):
+    return native.dumps(replace(run, benchmarks=tuple(replace(each, identity=()) for each in run.benchmarks)))
 
 
 @pytest.mark.parametrize("delivery", DELIVERIES)
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)
 def test_delivery_changes_nothing(save, path, delivery):
     delivered = save(DELIVERIES[delivery](path.read_text(encoding="utf-8")))
-    assert native.dumps(load(delivered)) == native.dumps(load(path))
+    assert shown(load(delivered)) == shown(load(path))
 
 
 @pytest.mark.parametrize("share", [0.4, 0.7, 0.95])

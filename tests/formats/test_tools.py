@@ -168,7 +168,8 @@ def test_go_core_counts_go_unless_they_are_parameters(save, written, read):
 
 
 def test_each_go_test_call_is_a_process(results, save):
-    run = load(save((results / "go.txt").read_text() * 2))
+    log = (results / "go.txt").read_text()
+    run = load(save(log + log.replace(" ns/op", "1 ns/op")))
     assert {benchmark.processes for benchmark in run.benchmarks} == {(3, 3)}
     assert run.cpu == "AMD EPYC"
 
@@ -229,7 +230,7 @@ def test_a_direction_or_unit_that_is_guessed_is_pointed_out(save):
 def test_benchmark_js_suites_with_equal_names_are_not_pooled(save):
     line = "native x 1,000 ops/sec ±1% (9 runs sampled)\n"
     assert names(load(save(f"sorting\n{line}joining\n{line}"))) == ["native", "native #2"]
-    assert load(save(f"sorting\n{line}" * 2)).benchmarks[0].processes == (1, 1)
+    assert load(save(f"sorting\n{line}sorting\n{line.replace('1,000', '1,010')}")).benchmarks[0].processes == (1, 1)
 
 
 def test_a_failing_command_is_never_compared_with_a_success(results, save):

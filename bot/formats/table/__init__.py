@@ -7,6 +7,7 @@ from itertools import product
 from bot.formats import limits
 from bot.formats.files import File
 from bot.formats.results import Place, Results, Unread
+from bot.formats.siblings import Name, period
 from bot.formats.table import numbers, pooling, rows
 from bot.formats.table.header import explain_absence, find
 from bot.formats.table.rows import Group, Rows
@@ -40,17 +41,19 @@ def read(content: str, file: File) -> list[Results]:
     mark = numbers.decimal_mark(digits, header.separator)
     places = _places(table)
     several_suites = len({group.suite for group in table}) > 1
-    benchmarks: dict[tuple[Place, str, str, str], dict[Group, Rows]] = defaultdict(dict)
+    benchmarks: dict[tuple[Place, Name, str, str], dict[Group, Rows]] = defaultdict(dict)
     for group, members in table.items():
-        name = f"{group.suite}: {group.name}" if several_suites and group.suite else group.name
+        shown = f"{group.suite}: {group.name}" if several_suites and group.suite else group.name
+        name = Name(group.name, group.suite, shown)
         benchmarks[places[group], name, group.metric, normalise(group.unit).name][group] = members
 
+    joined = content.count(header.cells[header.columns["value"]]) > 1  # the header recurs
     found: dict[Place, Results] = {}
     for (place, name, _, _), groups in benchmarks.items():
         if place not in found:
             found[place] = Results(file, TOOL)
             found[place].place, found[place].commit = place, next(iter(groups)).commit
-        _add(found[place], name, groups, mark)
+        _add(found[place], name, groups, mark, joined=joined)
     doubts = [*pooling.doubts(table, header, mark)]
     if any(place.age for place in found) and not any(members.time for members in table.values()):
         doubts.append("The table has no `time` column, so its commits are taken to be listed oldest first.")
@@ -59,7 +62,7 @@ def read(content: str, file: File) -> list[Results]:
     return list(found.values())
 
 
-def _add(results: Results, name: str, groups: dict[Group, Rows], mark: numbers.Mark) -> None:
+def _add(results: Results, name: Name, groups: dict[Group, Rows], mark: numbers.Mark, *, joined: bool) -> None:
     """Add one benchmark. It has several groups only if its rows spell their unit in several ways."""
     processes: dict[str | int, list[float]] = defaultdict(list)
     for group, members in groups.items():
@@ -68,11 +71,18 @@ def _add(results: Results, name: str, groups: dict[Group, Rows], mark: numbers.M
             processes[process or line].append(numbers.value(digits, mark) * unit.scale)
     directions = {group.better for group in groups} - {""}
     if len(directions) > 1:
-        raise InputError(f"{name!r} has both lower and higher under `better`. Keep one.")
+        raise InputError(f"{name.shown!r} has both lower and higher under `better`. Keep one.")
     better = _DIRECTIONS[directions.pop()] if directions else None
-    if not better and not unit.better:
-        results.lacks_direction(unit.name or "value")
-    results.add_processes(name, [*processes.values()], unit.name, metric=group.metric or None, better=better)
+    samples = [*processes.values()]
+    results.add_processes(
+        name, _once(samples) if joined else samples, unit.name, metric=group.metric or None, better=better
+    )
+
+
+def _once(processes: list[list[float]]) -> list[list[float]]:
+    """Without the copies, if the same table was appended to itself."""
+    length = period(processes)
+    return processes[:length] if len(processes) % length == 0 and length > 1 else processes
 
 
 def _places(table: dict[Group, Rows]) -> dict[Group, Place]:

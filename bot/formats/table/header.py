@@ -33,20 +33,22 @@ def lines(content: str) -> Iterator[str]:
 
 
 def find(content: str) -> Header | None:
-    for number, separator, cells in _candidates(content):
+    for number, separator, cells in candidates(content):
         titles = [*map(title, cells)]
         columns = assign(titles)
         if "name" in columns and "value" in columns:
             (name, _), (value, unit) = titles[columns["name"]], titles[columns["value"]]
             require_distinct(cells, titles, columns, number)
             certain = name != "name" or value not in ("value", "time") or "branch" in columns
-            return Header(number, separator, cells, columns, unit or ("" if value == "value" else "s"), certain)
+            is_jmeter = {"timestamp", "elapsed", "responsecode"} <= {each.word for each in titles}
+            usual = "" if value == "value" else "ms" if is_jmeter else "s"
+            return Header(number, separator, cells, columns, unit or usual, certain)
     return None
 
 
 def explain_absence(content: str) -> None:
     """Say what is missing from something that was evidently meant as a table."""
-    for number, _, cells in _candidates(content):
+    for number, _, cells in candidates(content):
         titles = [*map(title, cells)]
         columns = assign(titles)
         if columns.keys() & {"name", "value", "branch"} and (number == 1 or len(columns) > 1):
@@ -58,7 +60,8 @@ def explain_absence(content: str) -> None:
             )
 
 
-def _candidates(content: str) -> Iterator[tuple[int, str, list[str]]]:
+def candidates(content: str) -> Iterator[tuple[int, str, list[str]]]:
+    """The line number, separator and cells of each way to read a line near the top as a header."""
     top = [line if len(line) <= LINE_CHARACTERS else "\n" for line in islice(lines(content), _TITLE_LINES)]
     for start, line in enumerate(top):
         for separator in _SEPARATORS:

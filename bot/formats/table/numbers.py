@@ -81,6 +81,12 @@ def decimal_mark(numbers: Iterable[tuple[int, str]], separator: str) -> Mark:
     return usual
 
 
+def commonest_mark(numbers: Iterable[str]) -> Mark:
+    """The mark of a tool's own file, whose other columns may hold anything. The point, unless more show a comma."""
+    lead = sum(bool(_FORMS[","].fullmatch(each)) - bool(_FORMS["."].fullmatch(each)) for each in numbers)
+    return "," if lead > 0 else "."
+
+
 def value(digits: str, mark: Mark) -> float:
     if not digits:
         return float("nan")

@@ -61,6 +61,8 @@ def read(content: str, header: Header) -> dict[Group, Rows]:
                 "Correct it, or leave the cell empty."
             )
         digits, unit = number
+        if not digits and cells[value].lower() == "skipped":
+            continue
         key = key_of(cells), unit
         if (rows := seen.get(key)) is None:
             _require_duration(cells[value], line, header)

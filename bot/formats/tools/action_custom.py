@@ -6,7 +6,6 @@ from typing import Any
 
 from bot.formats.results import Results
 from bot.model import Better
-from bot.model.units import normalise
 
 TOOL = "github-action-benchmark"
 MARK = r'\A\[\s*\{(?=[^{}]*"name"\s*:)(?=[^{}]*"(unit|value)"\s*:)'
@@ -34,8 +33,6 @@ def add(results: Results, entry: Any, better: Better | None) -> None:
     except (TypeError, ValueError):
         results.fail(name, f"its value is {json.dumps(entry['value'])}, not a number")
         return
-    if not better and not normalise(unit).better:
-        results.lacks_direction(unit)
     results.add(name, value, unit, better=better, spread=spread_of(entry, value))
 
 

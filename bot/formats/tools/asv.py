@@ -4,14 +4,12 @@ import math
 from itertools import product
 from typing import Any
 
-from bot.formats import documents
+from bot.formats import documents, summary
 from bot.formats.results import Results
-from bot.model.units import normalise
 
 TOOL = "asv"
 MARK = r'"(commit_hash|result_columns)"\s*:|"ci_99"\s*:'
 _KINDS = {"time": ("time", "s"), "peakmem": ("peak memory", "B"), "mem": ("memory", "B")}
-_QUARTILES = 1.349  # standard deviations between the quartiles of a normal distribution
 
 
 def recognises(document: Any) -> bool:
@@ -28,8 +26,6 @@ def read(document: Any, results: Results) -> None:
     for name, row in document["results"].items():
         columns = _columns(row, document.get("result_columns"))
         metric, unit = kinds[name] or (None, index.get(name, {}).get("unit", ""))
-        if not normalise(unit).better:
-            results.lacks_direction(unit or "value")
         for position, combination in enumerate(product(*columns.get("params") or ())):
             case = f"{name}({', '.join(combination)})" if combination else name
             cell = {key: each[position] for key, each in columns.items() if key != "params" and isinstance(each, list)}
@@ -53,14 +49,15 @@ def _columns(row: Any, names: list[str] | None) -> dict[str, Any]:
 
 def _add(results: Results, name: str, cell: dict[str, Any], metric: str | None, unit: str) -> None:
     value = cell.get("result")
-    if value is None or math.isnan(value):
-        results.fail(name, "it failed" if value is None else "it was skipped (NaN)")
+    if value is None:
+        results.fail(name, "it failed")
+    elif math.isnan(value):  # skipped on purpose
+        results.skip(name)
     elif cell.get("samples"):
         results.add(name, cell["samples"], unit, metric=metric)
     else:
         stats = cell.get("stats") or {key.removeprefix("stats_"): item for key, item in cell.items()}
-        low, high = stats.get("q_25"), stats.get("q_75")
-        spread = (high - low) / _QUARTILES if low and high else None
+        spread = summary.deviation(value, p25=stats.get("q_25"), p75=stats.get("q_75"))
         results.add(name, value, unit, metric=metric, spread=spread, count=stats.get("repeat"))
         if metric == "time":
             results.lacks_samples("add --record-samples.")

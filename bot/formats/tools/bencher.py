@@ -28,8 +28,6 @@ def read(document: Any, results: Results) -> None:
             unit, better = _meaning(measure)
             if stated := figures.get("unit"):  # not part of the format, but it can mean only one thing
                 unit, better = stated, normalise(stated).better or better
-            if not better:
-                results.lacks_direction(measure)
             value, low, high = figures["value"], figures.get("lower_value"), figures.get("upper_value")
             spread = (high - low) / 2 if None not in (value, low, high) and low <= value <= high else None
             results.add(name, value, unit, metric=measure, better=better, spread=spread)

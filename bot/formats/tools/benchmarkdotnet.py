@@ -1,10 +1,12 @@
 """BenchmarkDotNet's JSON exporters. Each launch is a process."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from typing import Any
 
+from bot.formats import summary
 from bot.formats.results import Results
+from bot.formats.siblings import Name
 
 TOOL = "BenchmarkDotNet"
 MARK = r'"HostEnvironmentInfo"\s*:'
@@ -20,11 +22,10 @@ def read(document: Any, results: Results) -> None:
     host = document["HostEnvironmentInfo"] or {}
     results.cpu = host.get("ProcessorName")
     results.setting = ".".join(host.get("RuntimeVersion", "").split(".")[:2])
-    names = [entry.get("FullName") or entry["DisplayInfo"] for entry in document["Benchmarks"]]
-    uses = Counter(names)
-    for name, entry in zip(names, document["Benchmarks"], strict=True):
-        if uses[name] > 1:
-            name = f"{name} [{_GENERATED_ID.sub('Job', entry['DisplayInfo'].partition(': ')[2])}]"
+    results.measured = results.file.modified  # its results folder is never emptied
+    for entry in document["Benchmarks"]:
+        job = without_id(entry.get("DisplayInfo", "").partition(": ")[2])
+        name = Name(entry.get("FullName") or without_id(entry["DisplayInfo"]), job)
         if not (statistics := entry.get("Statistics")):
             results.fail(name, "it has no statistics, so it failed to build or run")
             continue
@@ -33,15 +34,21 @@ def read(document: Any, results: Results) -> None:
             results.add(name, allocated, "B", metric="B/op")
 
 
-def _add_time(results: Results, name: str, statistics: Any, launches: list[list[float]]) -> None:
+def without_id(job: str) -> str:
+    """A job that has no name gets a random one."""
+    return _GENERATED_ID.sub("Job", job)
+
+
+def _add_time(results: Results, name: Name, statistics: Any, launches: list[list[float]]) -> None:
     values = statistics.get("OriginalValues")
     if values and sum(map(len, launches)) != len(values):
         results.add(name, values, "ns")
     elif launches:
         results.add_processes(name, launches, "ns")
     else:
-        spread, count = statistics.get("StandardDeviation"), statistics.get("N")
-        results.add(name, statistics.get("Median", statistics.get("Mean")), "ns", spread=spread, count=count)
+        value, sd = statistics.get("Median", statistics.get("Mean")), statistics.get("StandardDeviation")
+        spread = summary.deviation(value, sd=sd, p25=statistics.get("Q1"), p75=statistics.get("Q3"))
+        results.add(name, value, "ns", spread=spread, count=statistics.get("N"))
         results.lacks_samples("use --exporters fulljson.")
 
 

@@ -1,10 +1,11 @@
 """What the logs of libtest and criterion share: `cargo bench` runs one program after another."""
 
 import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable
 
 from bot.formats.results import Results
+from bot.formats.siblings import Name
 
 _RUNNING = re.compile(r"Running .*[/\\]([\w-]+)-([0-9a-f]{16})(?:\.exe)?\)?")
 
@@ -21,16 +22,8 @@ def program(line: str, builds: dict[str, dict[str, int]]) -> str | None:
     return match[1] if number == 1 else f"{match[1]} #{number}"
 
 
-def full_names(cases: Iterable[tuple[str, str]], results: Results) -> dict[tuple[str, str], str]:
-    """A name for each (program, name). Only a name that two programs use needs the program's."""
-    programs: dict[str, set[str]] = defaultdict(set)
-    for owner, name in cases:
-        programs[name].add(owner)
-    for name, owners in programs.items():
-        if len({owner.partition(" #")[0] for owner in owners}) < len(owners):
-            results.warn(f"Programs of one name each have a {name!r}. They are numbered and matched in order.")
-    return {
-        (owner, name): f"{name} [{owner}]" if len(owners) > 1 else name
-        for name, owners in programs.items()
-        for owner in owners
-    }
+def warn_of_twins(names: Iterable[Name], results: Results) -> None:
+    uses = Counter((name.plain, name.qualifier.partition(" #")[0]) for name in dict.fromkeys(names))
+    for (plain, _), count in uses.items():
+        if count > 1:
+            results.warn(f"Programs of one name each have a {plain!r}. They are numbered and matched in order.")

@@ -16,4 +16,5 @@ def recognises(document: Any) -> bool:
 
 def read(document: Any, results: Results) -> None:
     samples = per_iteration(document["measured_values"], document["iteration_count"])
-    results.add(document["id"], samples, document["unit"])
+    work = next((each["per_iteration"] for each in document.get("throughput") or ()), None)
+    results.add(document["id"], samples, document["unit"], work=work)

@@ -17,12 +17,18 @@ def recognises(document: Any) -> bool:
 
 
 def read(document: Any, results: Results) -> None:
-    path = PurePosixPath(results.file.path)
-    if path.parts[-2:] != ("new", "sample.json"):
+    if PurePosixPath(results.file.path).parts[-2:] != ("new", "sample.json"):
         raise NoResults("")  # `base/` or a saved baseline, which is a copy or an earlier run; or other data
+    results.measured = results.file.modified  # criterion never removes the results of a benchmark that is gone
+    add(document, results)
+
+
+def add(document: Any, results: Results) -> None:
     counts, totals = (document["iters"], document["times"]) if isinstance(document, dict) else document
-    name = documents.beside(results.file, "benchmark.json").get("full_id") or _folder_name(path)
-    results.add(name, per_iteration(totals, counts), "ns")
+    about = documents.beside(results.file, "benchmark.json")
+    name = about.get("full_id") or _folder_name(PurePosixPath(results.file.path))
+    work = next(iter((about.get("throughput") or {}).values()), None)  # such as {"Bytes": 1024}
+    results.add(name, per_iteration(totals, counts), "ns", work=work)
 
 
 def per_iteration(totals: list[float], counts: list[float]) -> list[float]:

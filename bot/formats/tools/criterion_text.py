@@ -1,31 +1,44 @@
 """What criterion.rs prints. It has no samples, only an estimate and its 95% interval."""
 
-import math
 import re
+from dataclasses import dataclass
 
-from bot.formats import text
+from bot.formats import summary, text
 from bot.formats.results import Results
+from bot.formats.siblings import Name
 from bot.formats.tools import cargo
 
 TOOL = "criterion log"
-MARK = r"time:[ \t]+\[\d|^Benchmarking .*: Warming up for "
 
 _FIGURE = r"(\d+(?:\.\d+)?) ([^\s\]]+)"
-_TIME = re.compile(rf"time:\s+\[{_FIGURE} {_FIGURE} {_FIGURE}\]$")
+_INTERVAL = rf"\s+\[{_FIGURE} {_FIGURE} {_FIGURE}\]$"
+_TIME, _THROUGHPUT = re.compile(f"time:{_INTERVAL}"), re.compile(f"thrpt:{_INTERVAL}")
 _PROGRESS = re.compile(r"Benchmarking (.*): (?:Warming up for .*|Collecting (\d+) samples in .*|(Analyzing))")
-_PER_SECOND = {"ps": 1e12, "ns": 1e9, "us": 1e6, "µs": 1e6, "μs": 1e6, "ms": 1e3, "s": 1}
+_REMARK = re.compile(
+    r"(change:|time:|thrpt:|Found \d+ outliers|\d+ \([\d.]+%\) |Performance has |(No c|C)hange (with)?in )"
+)
+_PER_SECOND = {"ps": 1e12, "ns": 1e9, "us": 1e6, "ms": 1e3, "s": 1}
 _SAMPLES = 100  # criterion's default
+_NAME_COLUMN = " " * 24  # left empty where the name is on the line above
+
+
+@dataclass
+class _Result:
+    name: Name
+    figures: tuple[str, ...]
+    count: int
+    rate: float | None = None  # bytes or elements a second
 
 
 def read(log: str, results: Results) -> None:
     lines = text.lines(log)
     if "time:" in lines[-1] and not lines[-1].endswith("]"):
-        raise text.cut_off(lines)
-    found: list[tuple[tuple[str, str], tuple[str, ...], int]] = []
+        raise text.cut_off(len(lines))
+    found: list[_Result] = []
     started: dict[str, None] = {}
     builds: dict[str, dict[str, int]] = {}
     program = previous = analysed = ""
-    count = _SAMPLES
+    count, latest = _SAMPLES, None
     for line in filter(None, lines):
         program = cargo.program(line, builds) or program
         if progress := _PROGRESS.fullmatch(line):
@@ -33,26 +46,36 @@ def read(log: str, results: Results) -> None:
             count = int(progress[2] or count)
             analysed = progress[1].strip() if progress[3] else ""
         elif match := _TIME.search(line):
-            # A long name has a line of its own, which other output may follow.
-            name = line[: match.start()].strip() or analysed or previous
-            found.append(((program, name), match.groups(), count))
-            analysed, count = "", _SAMPLES
-        else:
+            latest = None
+            if name := _name(line[: match.start()], analysed, previous):
+                found.append(latest := _Result(Name(name, program), match.groups(), count))
+            else:
+                results.warn("Results without a name were left out. Save all of criterion's output, unfiltered.")
+            analysed, previous, count = "", "", _SAMPLES
+        elif latest and (match := _THROUGHPUT.search(line)):
+            latest.rate = text.rate(match[3], match[4])
+        elif not _REMARK.match(line):
             previous = line
 
-    names = cargo.full_names((case for case, _, _ in found), results)
-    for case, figures, count in found:
-        (low, unit), (value, _), (high, _) = (_amount(*figures[start : start + 2]) for start in (0, 2, 4))
-        spread = (high - low) / (2 * 1.96) * math.sqrt(count)
-        results.add(names[case], value, unit, spread=spread, count=count, repeat=True)
+    cargo.warn_of_twins((each.name for each in found), results)
+    for each in found:
+        (low, unit), (value, _), (high, _) = (_amount(*each.figures[start : start + 2]) for start in (0, 2, 4))
+        spread, work = summary.from_95_margin((high - low) / 2, each.count), each.rate and each.rate * value
+        results.add(each.name, value, unit, spread=spread, count=each.count, work=work, repeat=None)
         results.lacks_samples("upload target/criterion instead.")
-        started.pop(case[1], None)
+        started.pop(each.name.plain, None)
     if found or "panicked" in log:  # with --output-format bencher, the results are lines for the libtest reader
         for name in started:
             results.fail(name, "it started, but printed no result")
 
 
+def _name(before: str, analysed: str, previous: str) -> str:
+    """From the text `before` the time. A long name has a line of its own, which other output may follow."""
+    if before and not before.endswith(_NAME_COLUMN):
+        return before.strip()
+    return analysed or previous[len(before.removesuffix(_NAME_COLUMN)) :].strip()  # less any prefix of the log
+
+
 def _amount(value: str, unit: str) -> tuple[float, str]:
-    if not unit.isascii() and unit.endswith("s"):  # however a console has mangled it, only µs isn't ASCII
-        unit = "us"
+    unit = text.time_unit(unit)
     return (float(value) / _PER_SECOND[unit], "s") if unit in _PER_SECOND else (float(value), unit)

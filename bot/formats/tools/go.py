@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 from bot.formats import limits, text
 from bot.formats.results import Results
+from bot.formats.siblings import Name
 from bot.model import Better, InputError
 from bot.model.units import normalise
 
 TOOL = "Go"
-MARK = r'^[ \t]*(goos: \w|--- FAIL: Benchmark|Benchmark\S*[ \t]+\d+[ \t]+\S+[ \t]+\S+/)|"Output":"goos: '
 
 _NAME = re.compile(r"(Benchmark(?![a-z])\S*)(?:\s+(.*))?")
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?(?:[eE][-+]?\d+)?|NaN|Inf)"
@@ -23,8 +23,8 @@ _USUAL_UNITS = ("ns/op", "MB/s", "B/op", "allocs/op")
 
 @dataclass
 class _Log:
-    # (package, name) -> unit -> process -> values
-    values: dict[tuple[str, str], dict[str, dict[int, list[float]]]] = field(default_factory=dict)
+    # (package, name) -> process -> unit -> values
+    values: dict[tuple[str, str], dict[int, dict[str, list[float]]]] = field(default_factory=dict)
     failures: dict[tuple[str, str], str] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)
     directions: dict[str, Better] = field(default_factory=dict)
@@ -38,13 +38,15 @@ class _Log:
             self.waiting, line = named[1], named[2] or ""
         if self.waiting and (figures := _FIGURES.fullmatch(_without_printed_text(line))) and (named or "/op" in line):
             limits.check(len(self.values), limits.BENCHMARKS, "benchmarks")
-            units = self.values.setdefault((package, self.waiting), {})
+            units = self.values.setdefault((package, self.waiting), {}).setdefault(self.process, {})
             words = figures[1].split()
             for value, unit in zip(words[::2], words[1::2], strict=True):
-                units.setdefault(unit, {}).setdefault(self.process, []).append(float(value))
+                units.setdefault(unit, []).append(float(value))
             self.waiting = ""
         elif line.startswith("--- FAIL: Benchmark"):
             self.failures[package, line.split()[2]] = "it failed"
+            self.waiting = ""
+        elif line.startswith("--- SKIP: Benchmark"):
             self.waiting = ""
         elif line.startswith(("panic: ", "fatal error: ", "signal: ", "*** Test killed")) and self.waiting:
             self.failures[package, self.waiting] = line
@@ -63,7 +65,7 @@ class _Log:
 def read(log: str, results: Results) -> None:
     lines = text.lines(_unwrapped(log) if '"Action":"output"' in log else log)
     if _is_cut_off(lines[-1]):
-        raise text.cut_off(lines)
+        raise text.cut_off(len(lines))
     state = _Log()
     for line in lines:
         state.take(line)
@@ -73,21 +75,25 @@ def read(log: str, results: Results) -> None:
     results.setting = " ".join(filter(None, map(state.settings.get, ("goos", "goarch"))))
 
     names = _names([*state.values], [*state.failures])
-    for case, units in state.values.items():
-        add(results, names[case], {unit: [*each.values()] for unit, each in units.items()}, state.directions)
+    for case, processes in state.values.items():
+        for units in processes.values():
+            add(results, names[case], units, state.directions)
     for case, reason in state.failures.items():
         results.fail(names[case], reason)
 
 
-def add(results: Results, name: str, units: dict[str, list[list[float]]], directions: dict[str, Better]) -> None:
-    """Add one benchmark, from each unit's samples by process."""
-    for unit, processes in units.items():
+def add(results: Results, name: str | Name, units: dict[str, list[float]], directions: dict[str, Better]) -> None:
+    """Add one process of one benchmark, from each unit's samples."""
+    rate = units["MB/s"][0] if "MB/s" in units and "ns/op" in units else 0
+    work = rate * units["ns/op"][0] / 1000 if rate >= 1 else None  # below that, its two decimals are too coarse
+    for unit, samples in units.items():
         if unit == "MB/s" and "ns/op" in units:
             continue  # it only restates the time
         better = directions.get(unit) or normalise(unit).better
         metric = "time" if unit in ("ns/op", "sec/op") else unit
         # A metric of the benchmark's own can't fail a check while nobody knows which way is better.
-        results.add_processes(name, processes, unit, metric=metric, better=better, gates=better is not None)
+        gates, handled = better is not None, work if metric == "time" else None
+        results.add(name, samples, unit, metric=metric, better=better, gates=gates, work=handled, repeat=True)
 
 
 def _without_printed_text(line: str) -> str:
@@ -97,7 +103,7 @@ def _without_printed_text(line: str) -> str:
     return f"1\t{time}{unit}{after}" if unit and tab and count.rstrip()[-1:].isdigit() else line
 
 
-def _names(measured: list[tuple[str, str]], failed: list[tuple[str, str]]) -> dict[tuple[str, str], str]:
+def _names(measured: list[tuple[str, str]], failed: list[tuple[str, str]]) -> dict[tuple[str, str], Name]:
     """Go ends each name with the number of cores, unless that is 1. `size-16` may also be the name itself."""
     counts: dict[str, set[str]] = defaultdict(set)
     forms: Counter[tuple[str, str]] = Counter()
@@ -112,7 +118,7 @@ def _names(measured: list[tuple[str, str]], failed: list[tuple[str, str]]) -> di
         # The name of a Go function has no hyphen. With -cpu=1,4 it has several counts, which are then parameters.
         is_cores = counts[package] == {cores} or ("/" not in name and forms[package, stem] <= 1)
         prefix = f"{package}." if package and not package.startswith("_/") else ""  # `_/` is an absolute path
-        names[package, name] = prefix + (stem if is_cores else name)
+        names[package, name] = Name(prefix + stem, cores, prefix + (stem if is_cores else name))
     return names
 
 

@@ -6,6 +6,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from bot.formats.results import Results
+from bot.formats.siblings import Name
 from bot.model.units import normalise
 
 TOOL = "Google Benchmark"
@@ -30,9 +31,15 @@ def recognises(document: Any) -> bool:
 
 def read(document: Any, results: Results) -> None:
     results.setting = PureWindowsPath(document.get("context", {}).get("executable", "")).stem
+    results.measured_at(document.get("context", {}).get("date"))
+    add_rows(results, document["benchmarks"])
+
+
+def add_rows(results: Results, all_rows: list[Any], program: str = "", *, repeat: bool = False) -> None:
+    """Add the rows of one process."""
     # Two benchmarks that were registered under one name differ only in their family.
     cases: dict[tuple[str, object], dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
-    for row in document["benchmarks"]:
+    for row in all_rows:
         name, aggregate = _identify(row)
         if aggregate not in ("BigO", "RMS"):
             cases[name, row.get("family_index")][aggregate].append(row)
@@ -40,13 +47,13 @@ def read(document: Any, results: Results) -> None:
     for (name, _), rows in cases.items():
         rows_of_all_kinds = [row for kind in rows.values() for row in kind]
         for row in rows_of_all_kinds:
-            if _has_no_time(row):
-                results.fail(name, row.get("error_message") or row.get("skip_message") or "it failed")
+            if row.get("error_occurred"):
+                results.fail(Name(name, program), row.get("error_message") or "it failed")
         measured = [row for row in rows[""] if not _has_no_time(row)]
         if len(measured) > 1:
-            _add(results, name, measured)
+            _add(results, Name(name, program), measured, {}, repeat)
         elif summary := measured or rows["median"] or rows["mean"]:
-            _add(results, name, summary, next(iter(rows["stddev"]), {}))
+            _add(results, Name(name, program), summary, next(iter(rows["stddev"]), {}), repeat)
             results.lacks_samples("add --benchmark_repetitions=10, and don't report only aggregates.")
 
 
@@ -59,6 +66,21 @@ def _identify(row: Any) -> tuple[str, str]:
     return split_aggregate(row["name"])
 
 
+def mark_aggregates(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The CSV and the console don't say which rows are aggregates. They begin with `_mean`, and include `_stddev`."""
+    names = {row["name"] for row in rows}
+    owner, count = "", None
+    for row in rows:
+        name, aggregate = split_aggregate(row["name"])
+        if aggregate == "mean" and f"{name}_stddev" in names:
+            owner, count = name, row["iterations"]
+        if owner and row["name"].startswith(f"{owner}_") and row["iterations"] == count:
+            row |= {"aggregate_name": row["name"].removeprefix(f"{owner}_"), "repetitions": count}
+        elif aggregate not in ("BigO", "RMS"):
+            row["run_type"], owner = "iteration", ""
+    return rows
+
+
 def split_aggregate(name: str) -> tuple[str, str]:
     match = _AGGREGATE.fullmatch(name)
     return (match[1], match[2]) if match else (name, "")
@@ -68,17 +90,29 @@ def _has_no_time(row: Any) -> bool:
     return bool(row.get("error_occurred") or row.get("skipped"))
 
 
-def _add(results: Results, name: str, rows: list[Any], deviation: Any = None) -> None:
+def _add(results: Results, name: Name, rows: list[Any], deviation: Any, repeat: bool) -> None:
     for key, metric in (("real_time", "time"), ("cpu_time", "CPU time")):
         if key == "real_time" or key in rows[0]:
             values = [_seconds(row, key) for row in rows]
             spread, count = (_seconds(deviation, key), deviation.get("repetitions")) if deviation else (None, None)
-            results.add(name, values, "s", metric=metric, spread=spread, count=count, gates=metric == "time")
+            gates, work = metric == "time", _work(rows[0])
+            results.add(
+                name, values, "s", metric=metric, spread=spread, count=count, gates=gates, work=work, repeat=repeat
+            )
     for key, value in rows[0].items():
         if key not in _NOT_COUNTERS and type(value) in (int, float):
             values = [row[key] for row in rows if key in row]
             # A counter has no direction, so only those of the memory manager can fail a check.
-            results.add(name, values, _MEMORY.get(key, key), metric=key, gates=key in _MEMORY)
+            results.add(name, values, _MEMORY.get(key, key), metric=key, gates=key in _MEMORY, repeat=repeat)
+
+
+def _work(row: Any) -> int | None:
+    """The rate times the time, whichever time it was based on. It is a whole number unless the rate was set wrongly."""
+    rate = row.get("bytes_per_second") or row.get("items_per_second") or 0
+    amounts = (rate * _seconds(row, key) for key in ("cpu_time", "real_time") if row.get(key))
+    return next(
+        (round(amount) for amount in amounts if 0.5 < amount < 1e9 and abs(amount - round(amount)) < 1e-6), None
+    )
 
 
 def _seconds(row: Any, key: str) -> float:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bot.formats import summary
 from bot.formats.results import Results
 
 TOOL = "hyperfine"
@@ -19,7 +20,7 @@ def recognises(document: Any) -> bool:
 
 def read(document: Any, results: Results) -> None:
     for entry in document["results"]:
-        name = _name(entry)
+        name = full_name(entry)
         measurements = entry.get("measurements") or []
         statuses = set(entry.get("exit_codes") or [each.get("exit_code", 0) for each in measurements] or [0])
         status = statuses.pop()
@@ -31,12 +32,17 @@ def read(document: Any, results: Results) -> None:
             results.warn(f"{name} exited with status {status} in every run.")
             name = f"{name} (exit status {status})"
         if not measurements and not entry.get("times"):
-            results.add(name, entry.get("median", entry.get("mean")), "s", spread=entry.get("stddev"))
+            add_summary(results, name, entry)
         for metric, (values, unit) in _samples(entry, measurements).items():
             results.add(name, values, unit, metric=metric, processes=[1] * len(values), gates=metric == "time")
 
 
-def _name(entry: Any) -> str:
+def add_summary(results: Results, name: str, entry: Any) -> None:
+    value = entry.get("median", entry.get("mean"))
+    results.add(name, value, "s", spread=summary.deviation(value, sd=entry.get("stddev"), minimum=entry.get("min")))
+
+
+def full_name(entry: Any) -> str:
     name: str = entry.get("name") or entry["command"]
     parameters = entry.get("parameters") or {}
     values = {key: each["value"] if isinstance(each, dict) else each for key, each in parameters.items()}

@@ -1,10 +1,11 @@
 """JMH's JSON. Each fork is a process."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from bot.formats import summary
 from bot.formats.names import without_secrets
 from bot.formats.results import Results
 
@@ -12,8 +13,18 @@ TOOL = "JMH"
 MARK = r'"(jmhVersion|primaryMetric|warmupIterations)"\s*:'
 
 _METRICS = {"sample": "sampled time", "ss": "single-shot time"}  # the other modes are plain time and throughput
+_ALLOCATION = "gc.alloc.rate.norm"
 _SAMPLED = 100_000  # the most samples that are kept of one benchmark's histograms,
 _SAMPLED_IN_FILE = 5_000_000  # and of all in a file
+
+
+class Score(NamedTuple):
+    secondary: str  # the profiler's metric or the percentile; empty for the benchmark's own score
+    mode: str
+    value: float | None
+    error: float | None
+    samples: int
+    unit: str
 
 
 def recognises(document: Any) -> bool:
@@ -28,11 +39,28 @@ def read(document: Any, results: Results) -> None:
         primary = entry["primaryMetric"]
         results.add_processes(name, _forks(primary, room), primary["scoreUnit"], metric=_METRICS.get(entry["mode"]))
         for key, secondary in (entry.get("secondaryMetrics") or {}).items():
-            if key.endswith("gc.alloc.rate.norm"):
-                # Less than a byte an operation is the profiler's own garbage, which varies many times over.
-                gates = float(secondary["score"]) >= 1
-                forks = _forks(secondary, room)
-                results.add_processes(name, forks, "B", metric="B/op", exact=False, gates=gates, repeat=True)
+            if key.endswith(_ALLOCATION):
+                add_allocation(results, name, _forks(secondary, room), float(secondary["score"]))
+
+
+def add_allocation(results: Results, name: str, forks: list[list[float]], score: float) -> None:
+    # Less than a byte an operation is the profiler's own garbage, which varies many times over.
+    results.add_processes(name, forks, "B", metric="B/op", exact=False, gates=score >= 1, repeat=True)
+
+
+def add_score(results: Results, name: str, row: Score) -> None:
+    """Add a row of the CSV or the text table."""
+    if row.value is None:
+        if not row.secondary:
+            results.fail(name, "it has no score")
+    elif not row.secondary:
+        spread = summary.from_999_margin(row.error, row.samples) if row.error else None
+        results.add(
+            name, row.value, row.unit, metric=_METRICS.get(row.mode), spread=spread, count=row.samples, repeat=None
+        )
+        results.lacks_samples("use -rf json.")
+    elif row.secondary.endswith(_ALLOCATION):
+        add_allocation(results, name, [[row.value]], row.value)
 
 
 def full_name(benchmark: str, params: Mapping[str, object], threads: int) -> str:

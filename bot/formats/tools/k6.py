@@ -12,7 +12,6 @@ _REQUESTS = {"http_req_duration", "grpc_req_duration"}
 _BUILT_IN = ("http_req_", "iteration_duration", "group_duration", "ws_", "browser_")
 _RATES = {"iterations", "http_reqs"}
 _TIMED = re.compile(r"duration|time|latency|wait|delay|elapsed|ttfb|rtt|(?<![a-z])ms$", re.IGNORECASE)
-_WORRYING = 0.01  # share of failed requests
 
 
 def recognises(document: Any) -> bool:
@@ -25,13 +24,11 @@ def read(document: Any, results: Results) -> None:
     metrics = document["metrics"]
     # An iteration includes its sleeps, and the phases of a request are parts of its duration.
     leading = _REQUESTS & metrics.keys() or {"iteration_duration"}
+    failed = _failed(metrics)
     for name, metric in sorted(metrics.items()):
         values = metric.get("values", metric)
-        if name in _RATES:
-            results.add(name, values["rate"], "ops/s", gates=False)  # set by the scenario, or a duration restated
-        elif name == "http_req_failed":
-            if (share := values.get("rate", values.get("value"))) >= _WORRYING:
-                results.warn(f"{share:.0%} of k6's requests failed, which may distort their times.")
+        if name in _RATES:  # set by the scenario, or a duration restated
+            results.add(name, values["rate"], "ops/s", gates=False, failed=failed)
         elif ("med" in values or "avg" in values) and values.get("max") != 0:
             # The flat export doesn't say what a trend holds. Nearly always it is a time.
             unit = {"time": "ms", "data": "B"}.get(metric.get("contains", "time"), "")
@@ -43,6 +40,15 @@ def read(document: Any, results: Results) -> None:
                 name in leading or is_own or (name.startswith("http_req_duration{") and "expected_response" not in name)
             )
             statistic, label = ("med", "median") if "med" in values else ("avg", "mean")
-            results.add(name, values[statistic], unit, metric=label, gates=gates)
+            results.add(name, values[statistic], unit, metric=label, gates=gates, failed=failed)
             if gates and "p(95)" in values:
-                results.add(name, values["p(95)"], unit, metric="p(95)", gates=False)
+                results.add(name, values["p(95)"], unit, metric="p(95)", gates=False, failed=failed)
+
+
+def _failed(metrics: Any) -> float:
+    """The share of requests that failed. Other protocols than HTTP show that only in the script's checks."""
+    name = "http_req_failed" if "http_req_failed" in metrics else "checks"
+    values = metrics.get(name, {}).get("values", metrics.get(name, {}))
+    if (rate := values.get("rate", values.get("value"))) is None or values.get("passes") == values.get("fails") == 0:
+        return 0.0
+    return float(rate if name == "http_req_failed" else 1 - rate)

@@ -5,14 +5,16 @@ from dataclasses import dataclass, field
 
 from bot.formats import text
 from bot.formats.results import Results
+from bot.formats.siblings import Name
 from bot.formats.tools import cargo
 from bot.model.units import normalise
 
 TOOL = "libtest"
-MARK = r"bench:[ \t]+\d[\d,.]* \S+/iter|\.\.\. bench:"
 
 _TEST = re.compile(r"test (.+?) \.\.\.(?: (.*))?")
-_FIGURES = re.compile(r"bench:\s+(\d[\d,.]*) (\S+)/iter(?: \(\+/- (\d[\d,.]*)\))?")
+_FIGURES = re.compile(r"bench:\s+(\d[\d,.]*) (\S+)/iter(?: \(\+/- (\d[\d,.]*)\))?(?: = (\d+) MB/s)?")
+_SAMPLES = 50  # that libtest takes; criterion takes 100
+_PRECISE_RATE = 100  # MB/s, which are printed as whole numbers
 _START = re.compile(r"running \d+ tests?")
 
 
@@ -28,22 +30,24 @@ class _Block:
 def read(log: str, results: Results) -> None:
     lines = text.lines(log)
     if _TEST.fullmatch(lines[-1]) and not lines[-1].endswith((")", "/s", "ok", "ignored", "FAILED")):
-        raise text.cut_off(lines)
-    blocks = [block for block in _blocks(lines) if block.figures or block.failed]
+        raise text.cut_off(len(lines))
+    blocks = [block for block in _blocks(lines, results) if block.figures or block.failed]
     _tell_apart(blocks)
-    names = cargo.full_names(((block.program, name) for block in blocks for name, _ in block.figures), results)
+    cargo.warn_of_twins((Name(name, block.program) for block in blocks for name, _ in block.figures), results)
     for block in blocks:
         for name, figures in block.figures:
-            value, unit, deviation = figures.groups()
+            value, unit, deviation, rate = figures.groups()
             unit = unit if normalise(unit).name == "s" else f"{unit}/iter"
             # criterion prints a standard deviation here. libtest prints a range, which is wider and so safe to use.
             spread = float(deviation.replace(",", "")) if deviation else None
-            results.add(names[block.program, name], float(value.replace(",", "")), unit, spread=spread, repeat=True)
+            time = float(value.replace(",", ""))
+            work = time * float(rate) / 1000 if rate and float(rate) >= _PRECISE_RATE else None
+            results.add(Name(name, block.program), time, unit, spread=spread, count=_SAMPLES, work=work, repeat=None)
         for name in block.failed:
-            results.fail(name, "it failed")
+            results.fail(Name(name, block.program), "it failed")
 
 
-def _blocks(lines: list[str]) -> list[_Block]:
+def _blocks(lines: list[str], results: Results) -> list[_Block]:
     blocks = [_Block("")]
     builds: dict[str, dict[str, int]] = {}
     program = waiting = ""
@@ -55,6 +59,10 @@ def _blocks(lines: list[str]) -> list[_Block]:
             waiting, line = test[1].strip(), test[2] or ""
         if waiting and (figures := _FIGURES.search(line)):
             blocks[-1].figures.append((waiting, figures))
+            waiting = ""
+        elif _FIGURES.search(line):
+            results.warn("Results without a name were left out. Save all of cargo's output, unfiltered.")
+        elif test and line in ("ok", "ignored"):
             waiting = ""
         elif waiting and line == "FAILED":
             blocks[-1].failed.append(waiting)

@@ -3,7 +3,7 @@
 from typing import Any
 from urllib.parse import urlsplit
 
-from bot.formats.names import without_secrets
+from bot.formats.names import page_of
 from bot.formats.results import Results
 
 TOOL = "Lighthouse"
@@ -30,11 +30,11 @@ def recognises(document: Any) -> bool:
 
 def read(document: Any, results: Results) -> None:
     report = document.get("lighthouseResult", document)  # PageSpeed Insights wraps it
-    address = urlsplit(report.get("requestedUrl") or report.get("finalDisplayedUrl") or report["finalUrl"])
-    # Base and head are often served from different ports or preview hosts. Hosts only keep one run's pages apart.
-    page = without_secrets(address._replace(scheme="", netloc="", path=address.path or "/").geturl())
-    results.setting = "localhost" if address.hostname in _LOCAL else address.hostname or ""
+    address = report.get("requestedUrl") or report.get("finalDisplayedUrl") or report["finalUrl"]
+    page, host = page_of(address), urlsplit(address).hostname or ""
+    results.setting = "localhost" if host in _LOCAL else host  # it only keeps one run's pages apart
     results.one_sample = True
+    results.measured_at(report.get("fetchTime"))
     settings = report.get("configSettings", {})
     if "desktop" in (settings.get("formFactor"), settings.get("emulatedFormFactor")):
         page += " (desktop)"
@@ -45,7 +45,7 @@ def read(document: Any, results: Results) -> None:
     for key, unit in _AUDITS.items():
         audit = report["audits"].get(key) or {}
         if (value := audit.get("numericValue", audit.get("rawValue"))) is not None:
-            results.add(page, value, unit, metric=key, exact=False, gates=key in _GATES)
+            results.add(page, value, unit, metric=key, better="lower", exact=False, gates=key in _GATES)
         elif audit.get("scoreDisplayMode") == "error":
             results.fail(page, f"{key} could not be measured")
     if (score := report.get("categories", {}).get("performance", {}).get("score")) is not None:

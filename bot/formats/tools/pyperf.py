@@ -23,6 +23,7 @@ def read(document: Any, results: Results) -> None:
         unit = _lookup(levels, "unit") or "second"
         processes = [run["values"] for run in runs if "values" in run]  # a calibration run has none
         results.add_processes(_lookup(levels, "name"), processes, unit, metric="memory" if unit == "byte" else None)
+        results.measured_at(_lookup(levels, "date"))
         results.cpu = results.cpu or _lookup(levels, "cpu_model_name")
     version = ".".join(shared.get("python_version", "").split(".")[:2])
     results.setting = f"{shared.get('python_implementation', '')} {version}".strip()

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bot.formats import summary
 from bot.formats.results import Results
 
 TOOL = "pytest-benchmark"
@@ -19,6 +20,7 @@ def read(document: Any, results: Results) -> None:
     if isinstance(cpu := machine.get("cpu"), dict):
         results.cpu = cpu.get("brand_raw") or cpu.get("brand")
     results.commit = (document.get("commit_info") or {}).get("id")
+    results.measured_at(document.get("datetime"))
     version = ".".join(machine.get("python_version", "").split(".")[:2])
     results.setting = f"{machine.get('python_implementation', '')} {version} {machine.get('system', '')}".strip()
 
@@ -29,5 +31,8 @@ def read(document: Any, results: Results) -> None:
         elif stats.get("data"):
             results.add(name, stats["data"], "s")
         else:
-            results.add(name, stats["median"], "s", spread=stats.get("stddev"), count=stats.get("rounds"))
+            spread = summary.deviation(
+                stats["median"], sd=stats.get("stddev"), p25=stats.get("q1"), p75=stats.get("q3")
+            )
+            results.add(name, stats["median"], "s", spread=spread, count=stats.get("rounds"))
             results.lacks_samples("use --benchmark-json, or add --benchmark-save-data.")

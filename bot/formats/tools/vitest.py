@@ -6,6 +6,8 @@ from typing import Any
 
 from bot.formats.names import portable
 from bot.formats.results import Results
+from bot.formats.siblings import Name
+from bot.formats.tools import tinybench
 
 TOOL = "vitest"
 MARK = r'"filepath"\s*:[^{}]{0,2000}"groups"\s*:|"benchmarks"\s*:\s*\[\s*\{[^{}]{0,2000}"tasks"\s*:'
@@ -29,33 +31,35 @@ def read(document: Any, results: Results) -> None:
     files = document.get("testResults", ())
     for path, file in zip(_short_paths([file["name"] for file in files]), files, strict=True):
         for test in file["assertionResults"]:
-            titles = [path, *test.get("ancestorTitles", ()), test["title"]]
+            titles = [*test.get("ancestorTitles", ()), test["title"]]
             tasks = [task for group in test.get("benchmarks") or () for task in group["tasks"]]
             for task in tasks:
-                _add(results, " > ".join([*titles, task["name"]]), task.get("latency") or {})
+                _add(results, _within(path, *titles, task["name"]), task.get("latency") or {})
             if test.get("status") == "failed":
-                results.fail(" > ".join(titles), "it failed")
+                results.fail(_within(path, *titles), "it failed")
 
 
-def _add(results: Results, name: str, figures: Any) -> None:
-    value = next((figures[key] for key in ("median", "p50", "mean") if figures.get(key) is not None), None)
-    if figures.get("samples"):
-        results.add(name, figures["samples"], "ms")
-    elif value is None:
-        results.fail(name, "it has no timings, so it failed or was skipped")
-    else:
-        count = figures.get("sampleCount") or figures.get("samplesCount")
-        results.add(name, value, "ms", spread=figures.get("sd"), count=count)
+def _add(results: Results, name: str | Name, figures: Any) -> None:
+    if not tinybench.add(results, name, figures):
+        results.fail(name, "it has no timings, so it failed")
+    elif not figures.get("samples"):
         results.lacks_samples("use vitest 5 with benchmark.retainSamples.")
 
 
-def _short_paths(paths: list[str]) -> list[str]:
+def _short_paths(paths: list[str]) -> list[Name]:
     """The reporter gives absolute paths. Outside a runner's workspace, keep the least that tells the files apart."""
     parsed = [PureWindowsPath(portable(path)) for path in paths]  # takes either kind of slash
     uses = Counter(path.name for path in parsed)
     return [
-        "/".join(path.parts[-1 if uses[path.name] == 1 else -3 :]) if path.root else path.as_posix() for path in parsed
+        Name(path.name, path.parent.name, "/".join(path.parts[-1 if uses[path.name] == 1 else -3 :]))
+        if path.root
+        else Name(path.as_posix(), shown=path.as_posix())
+        for path in parsed
     ]
+
+
+def _within(path: Name, *titles: str) -> Name:
+    return Name(" > ".join([path.plain, *titles]), path.qualifier, " > ".join([path.shown, *titles]))
 
 
 def _objects(parent: Any, key: str) -> list[Any]:

@@ -1,0 +1,143 @@
+"""Which benchmark of one run is which of another, where their names alone would mislead.
+
+A name can depend on what else was measured: `parse` becomes `parse [linux]` when a second platform is added. It can
+also hold an id that is new each time, such as a temporary folder.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from bot.analysis.workload import per_equal_work, per_work_of, without_failed_work
+from bot.model import Run, Sides
+
+Group = dict[str, tuple[str, ...]]  # the identity behind each name, for the names that share a plain name
+
+_NUMBERED = re.compile(r" #\d+\]?$| \[program \d+\]$")
+_SUFFIX = re.compile(r" #\d+$| \[[^\[\]]*\]$")
+_GENERATED = re.compile(
+    r"""(?<![\w.])(?:/tmp|/var/folders|/home/runner/work/_temp)(?:/[\w.-]+)+(?=/)  # a temporary folder
+      | (?:(?<=localhost:)|(?<=127\.0\.0\.1:))\d+                                  # a port
+      | (?<=\ at\ )0x[\da-fA-F]+                                                   # an address in memory
+      | (?<![a-z\d])[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}                       # a UUID
+      | (?<![a-z\d])(?=\d{0,63}[a-f])(?=[a-f]{0,63}\d)[\da-f]{7,64}(?![a-z\d])     # a hash
+    """,
+    re.VERBOSE,
+)
+_LOG_LABEL = re.compile(r"^(\[[^\]]+\]|\S+ +\||\S+:) +")  # the first release kept these in some names
+_LONGEST = 500  # of a name that is searched for ids
+
+
+def like_newest(runs: Sequence[Run]) -> list[Run]:
+    """The runs, with the names and the work per iteration of the last."""
+    return per_work_of(runs[-1:], named_like(runs[-1], runs)) if runs else []
+
+
+def comparable(sides: Sides, min_change: float) -> Sides:
+    """The sides, with head's names throughout, and without what only seems to differ in speed."""
+    if not sides.head:
+        return sides
+    base, head, history = (named_like(sides.head[-1], runs) for runs in (sides.base, sides.head, sides.history))
+    return without_failed_work(per_equal_work(replace(sides, base=base, head=head, history=history)), min_change)
+
+
+def named_like(newest: Run, runs: Sequence[Run]) -> list[Run]:
+    """The runs, with each benchmark under the name that it has in `newest`."""
+    known = _identities(newest)
+    renamings: dict[tuple[object, ...], dict[str, str]] = {}  # the runs of a history are mostly alike
+    found = []
+    for run in runs:
+        own = _identities(run)
+        if own != known and (key := (*own.items(),)) not in renamings:
+            renamings[key] = _renaming(own, known)
+        found.append(_renamed(run, renamings[key]) if own != known else run)
+    return found
+
+
+def _identities(run: Run) -> Group:
+    return {benchmark.name: benchmark.identity for benchmark in run.benchmarks}
+
+
+def _renamed(run: Run, names: dict[str, str]) -> Run:
+    if not names:
+        return run
+    benchmarks = (replace(each, name=names[each.name]) if each.name in names else each for each in run.benchmarks)
+    return replace(run, benchmarks=tuple(benchmarks))
+
+
+def _renaming(own: Group, known: Group) -> dict[str, str]:
+    qualified = {
+        identity[0] for run in (own, known) for name, identity in run.items() if identity and identity[0] != name
+    }
+    before, after = _groups(own, qualified), _groups(known, qualified)
+    names: dict[str, str] = {}
+    unsure: set[str] = set()
+    for plain in before.keys() & after.keys():
+        pairs = dict(_by_identity(before[plain], after[plain]))
+        old = [name for name in before[plain] if name not in pairs]
+        new = [name for name in after[plain] if name not in pairs.values()]
+        if set(old) == set(new):
+            pairs |= zip(old, old, strict=True)
+        elif any(_NUMBERED.search(name[-20:]) for name in (*before[plain], *after[plain]) if name != plain):
+            # Only their order tells these apart, and that proves nothing once one has come or gone.
+            pairs |= zip(old, new, strict=True) if len(old) == len(new) else ()
+            unsure.update(name for name in old if name not in pairs)
+        names |= pairs
+    taken = set(names.values())
+    old = [name for name in own if name not in names and name not in known]
+    names |= _without_ids(old, [name for name in known if name not in taken and name not in own])
+    for name in own.keys() - names.keys():
+        if name in taken or (name in unsure and name in known):
+            names[name] = _set_aside(name, own, known)
+    return {name: other for name, other in names.items() if name != other}
+
+
+def _groups(run: Group, qualified: set[str]) -> dict[str, Group]:
+    """Results that the first release stored have no identity, so theirs is read from the name."""
+    groups: dict[str, Group] = defaultdict(dict)
+    for name, identity in run.items():
+        plain = identity[0] if identity else name if name in qualified else _SUFFIX.sub("", name[:_LONGEST])
+        if plain in qualified:
+            groups[plain][name] = identity or (plain, "")
+    return groups
+
+
+def _by_identity(before: Group, after: Group) -> Iterator[tuple[str, str]]:
+    """Pairs that agree on the job or program, and on all else that tells apart the members of either group."""
+    groups = before, after
+    length = max(len(identity) for group in groups for identity in group.values())
+    telling = [
+        at for at in range(2, length) if any(len({each[at : at + 1] for each in g.values()}) > 1 for g in groups)
+    ]
+    old: dict[object, list[str]] = defaultdict(list)
+    new: dict[object, list[str]] = defaultdict(list)
+    for group, found in ((before, old), (after, new)):
+        for name, identity in group.items():
+            found[tuple(identity[at : at + 1] for at in (1, *telling))].append(name)
+    return ((old[key][0], new[key][0]) for key in old.keys() & new.keys() if len(old[key]) == len(new[key]) == 1)
+
+
+def _without_ids(old: Sequence[str], new: Sequence[str]) -> dict[str, str]:
+    """Pairs of names that only one run has, and that differ only in a generated id or a log's label."""
+    if not old or not new:
+        return {}
+    before, after = defaultdict(list), defaultdict(list)
+    for name in new:
+        after[_masked(name)].append(name)
+    for name in old:
+        before[masked if (masked := _masked(name)) in after else _LOG_LABEL.sub("", masked, count=1)].append(name)
+    return {names[0]: after[key][0] for key, names in before.items() if len(names) == len(after.get(key, ())) == 1}
+
+
+def _masked(name: str) -> str:
+    return _GENERATED.sub("\0", name) if len(name) <= _LONGEST else name
+
+
+def _set_aside(name: str, own: Group, known: Group) -> str:
+    """A free name for a benchmark whose own now means another."""
+    plain, qualifier = (own[name] or (name, ""))[:2]
+    name = f"{plain} [{qualifier}]" if qualifier and name == plain else f"{name} (earlier)"
+    while name in own or name in known:
+        name += " (earlier)"
+    return name

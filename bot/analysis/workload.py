@@ -1,0 +1,81 @@
+"""Times that can't be compared as they are, since the two sides did not do the same work."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean, median
+
+from bot.model import Benchmark, Key, Run, Sides
+
+OTHER_WORK = 0.05  # tools print the rate that it is worked out from with only a few digits
+MORE_FAILURES = 0.01  # share of all requests
+
+
+def per_equal_work(sides: Sides) -> Sides:
+    """Where an iteration now handles more or fewer bytes or items, scale the earlier times to match, and say so."""
+    work = _work(sides.head)
+    changed = {each.name: ratio for run in sides.base for each in run.benchmarks if (ratio := _ratio(each, work)) != 1}
+    notes = [
+        f"{name} now does {ratio:.3g} times the work per iteration. Base's time is scaled to match."
+        for name, ratio in changed.items()
+    ]
+    base, history = per_work_of(sides.head, sides.base), per_work_of(sides.head, sides.history)
+    return replace(sides, base=base, history=history, warnings=(*sides.warnings, *_few(notes)))
+
+
+def per_work_of(newest: Sequence[Run], runs: Sequence[Run]) -> list[Run]:
+    """The runs, as if each iteration had done as much work as in `newest`."""
+    work = _work(newest)
+    return [
+        replace(run, benchmarks=tuple(_times(each, _ratio(each, work)) for each in run.benchmarks))
+        if work and any(_ratio(each, work) != 1 for each in run.benchmarks)
+        else run
+        for run in runs
+    ]
+
+
+def without_failed_work(sides: Sides, min_change: float) -> Sides:
+    """A request that fails is usually quick. So more failures must not pass for speed, nor fewer for a slowdown."""
+    keys = {each.key for run in (*sides.base, *sides.head) for each in run.benchmarks if each.failed and each.gates}
+    failures: dict[str, str] = {}
+    spoiled: dict[str, str] = {}
+    for key in sorted(keys):
+        before, after = _results(sides.base, key), _results(sides.head, key)
+        if not before or not after:
+            continue
+        old, new = (fmean(each.failed for each in side) for side in (before, after))
+        low, high = (median(each.median for each in side) for side in (before, after))
+        is_worse = high > low * (1 + min_change) if after[0].better == "lower" else low > high * (1 + min_change)
+        if new - old > MORE_FAILURES and not is_worse:
+            failures[key[0]] = f"{new:.0%} of its requests failed, against {old:.0%} in base"
+        elif old - new > MORE_FAILURES and is_worse:
+            spoiled[key[0]] = f"{key[0]} was not compared: {old:.0%} of its requests failed in base, and {new:.0%} now."
+    if not failures and not spoiled:
+        return sides
+    head = [replace(_without(run, failures), failures={**run.failures, **failures}) for run in sides.head]
+    base = [_without(run, spoiled) for run in sides.base]
+    return replace(sides, base=base, head=head, warnings=(*sides.warnings, *_few([*spoiled.values()])))
+
+
+def _work(runs: Sequence[Run]) -> dict[Key, float]:
+    return {each.key: each.work for run in runs for each in run.benchmarks if each.work}
+
+
+def _ratio(benchmark: Benchmark, work: dict[Key, float]) -> float:
+    ratio = work.get(benchmark.key, benchmark.work) / benchmark.work if benchmark.work else 1
+    return ratio if abs(ratio - 1) > OTHER_WORK else 1
+
+
+def _times(benchmark: Benchmark, factor: float) -> Benchmark:
+    return replace(benchmark, samples=benchmark.samples * factor, spread=benchmark.spread and benchmark.spread * factor)
+
+
+def _results(runs: Sequence[Run], key: Key) -> list[Benchmark]:
+    return [run.by_key[key] for run in runs if key in run.by_key]
+
+
+def _without(run: Run, names: dict[str, str]) -> Run:
+    return replace(run, benchmarks=tuple(each for each in run.benchmarks if each.name not in names))
+
+
+def _few(notes: list[str]) -> list[str]:
+    return notes if len(notes) <= 4 else [*notes[:3], f"The same holds for {len(notes) - 3:,} more benchmarks."]

@@ -1,0 +1,38 @@
+"""What Ruby's benchmark-ips prints. Blocks often reuse a name for other inputs, so such names are numbered."""
+
+import re
+
+from bot.formats import text
+from bot.formats.results import Results
+from bot.formats.tools import benchmark_ips
+
+TOOL = benchmark_ips.TOOL
+
+_FIGURES = re.compile(r"(?<!\S)(\d+(?:\.\d+)?)([kMBTQ]?) {1,3}\([^\d\s]{1,3} *(\d+(?:\.\d+)?)%\) i/s")
+_WARM_UP = re.compile(r"(?<!\S)(\d+(?:\.\d+)?)([kMBTQ]?) {1,3}i/100ms")
+_TOTAL = re.compile(r" - +(\d+(?:\.\d+)?)([kMBTQ]?) {1,3}in ")
+_SCALES = {"": 1, "k": 1e3, "M": 1e6, "B": 1e9, "T": 1e12, "Q": 1e15}
+_RULE = re.compile(r"(Calculating |Warming up )?-{20}")
+
+
+def read(log: str, results: Results) -> None:
+    above = ""
+    batches: dict[str, float] = {}  # the iterations in each sample, which the warm-up decides
+    for line in filter(None, text.lines(log)):
+        if not (figures := _FIGURES.search(line) or _WARM_UP.search(line)):
+            above = "" if _RULE.match(line) else line
+            continue
+        name, above = line[: figures.start()].strip() or above, ""  # a long name has a line of its own
+        value = _amount(figures)
+        if figures.re is _WARM_UP:
+            batches[name] = value
+        elif name:
+            total = _TOTAL.search(line, figures.end())
+            count = round(_amount(total) / batches[name]) if total and batches.get(name) else None
+            results.add(name, value, "ops/s", spread=value * float(figures[3]) / 100, count=count)
+        else:
+            results.warn("Results without a name were left out. Save all of the output, unfiltered.")
+
+
+def _amount(figure: re.Match[str]) -> float:
+    return float(figure[1]) * _SCALES[figure[2]]

@@ -1,0 +1,111 @@
+"""What Catch2 prints, in versions 2 and 3. Long titles and names wrap."""
+
+import re
+from dataclasses import dataclass, field
+
+from bot.formats import text
+from bot.formats.results import Results
+from bot.formats.tools import catch2
+from bot.model.units import normalise
+
+TOOL = catch2.TOOL
+
+_HEADER = re.compile(r"benchmark name\s+(?=samples\s+iterations)")
+_COUNTS = re.compile(r"\s*(\d+)\s+\d+\s+(\d\S*) (\S+)")
+_TIMES = re.compile(r"\s*(\d\S*) (\S+)(?:\s+\d\S* \S+){2}")
+_FAILED = re.compile(r"Benchmark failed \((.*)")
+_ASSERTION = re.compile(r"  (CHECK|REQUIRE)\w*\(")
+
+
+@dataclass
+class _Section:
+    titles: list[str]
+    lines: list[str] = field(default_factory=list)
+
+
+@dataclass
+class _Row:
+    name: str
+    count: int = 0
+    times: list[float] = field(default_factory=list)  # the mean, then the standard deviation
+    error: str = "it has no timings"
+
+
+def read(log: str, results: Results) -> None:
+    lines = text.lines(log, indented=True)
+    for section in _sections(lines):
+        pairs = zip(section.lines, section.lines[1:], strict=False)
+        is_wrong = any(line.endswith("FAILED:") and _ASSERTION.match(below) for line, below in pairs)
+        for row in _rows(section.lines):
+            name = catch2.SEPARATOR.join([*section.titles, row.name])
+            if row.times and not is_wrong:
+                spread = row.times[1] if len(row.times) > 1 else None
+                results.add(name, row.times[0], "s", spread=spread, count=row.count, repeat=None)
+            elif row.count and not row.times and lines[-1]:
+                raise text.cut_off(len(lines))
+            else:
+                results.fail(name, catch2.ASSERTION_FAILED if row.times else row.error)
+
+
+def _sections(lines: list[str]) -> list[_Section]:
+    """Each begins with its titles between two rules, then its place in the source, then a row of dots."""
+    sections = [_Section([])]
+    for line in lines:
+        above = sections[-1].lines
+        if not line.startswith("." * 20):
+            above.append(line)
+        elif len(rules := [at for at, each in enumerate(above) if each.startswith("-" * 20)][-2:]) == 2:
+            sections.append(_Section(_titles(above[rules[0] + 1 : rules[1]], width=len(line))))
+            del above[rules[0] :]
+        else:
+            sections.append(_Section([]))
+    return sections
+
+
+def _titles(lines: list[str], width: int) -> list[str]:
+    """The test case, then its sections, which are indented by two. So are the further lines of a section."""
+    titles: list[list[str]] = []
+    for above, line in zip(["", *lines], lines, strict=False):
+        would_fit = len(above) + len(line.strip().partition(" ")[0]) < width
+        if not titles or (re.match(r"  \S", line) and would_fit):
+            titles.append([])
+        titles[-1].append(line)
+    return [_unwrapped(title, width) for title in titles]
+
+
+def _rows(lines: list[str]) -> list[_Row]:
+    width, analysed = 0, True  # of the names' column; False with --benchmark-no-analysis
+    pieces: list[str] = []
+    rows: list[_Row] = []
+    for line in lines:
+        if header := _HEADER.match(line):
+            width, analysed = header.end(), not line.endswith("mean")
+        elif not width or not line or line.startswith("-" * 20):
+            pieces = []
+        elif rows and rows[-1].count and (times := _TIMES.fullmatch(line)):
+            rows[-1].times.append(_seconds(times[1], times[2]))
+        elif failed := _FAILED.search(line):
+            rows.append(_Row(_unwrapped([*pieces, line[: failed.start()]], width - 2), error=failed[1].rstrip(")")))
+            pieces = []
+        elif counts := _COUNTS.fullmatch(line[width:]):
+            mean = [] if analysed else [_seconds(counts[2], counts[3])]
+            rows.append(_Row(_unwrapped([*pieces, line[:width]], width - 2), int(counts[1]), mean))
+            pieces = []
+        else:
+            pieces.append(line[:width])
+    return rows
+
+
+def _unwrapped(lines: list[str], width: int) -> str:
+    """Catch2 breaks a line at a space or after a sign. It breaks a word that fills the line with a hyphen."""
+    pieces = [line.strip() for line in lines if line.strip()]
+    for at, piece in enumerate(pieces[:-1]):
+        if piece.endswith("-") and len(piece) >= width:
+            pieces[at] = piece[:-1]
+        elif not piece.endswith(("/", "\\", "-")):
+            pieces[at] += " "
+    return "".join(pieces)
+
+
+def _seconds(value: str, unit: str) -> float:
+    return float(value) * normalise("min" if unit == "m" else unit).scale

@@ -1,0 +1,57 @@
+"""What gungraun, iai-callgrind and iai print. A count reads `new|old`."""
+
+import re
+from dataclasses import dataclass, field
+
+from bot.formats import text
+from bot.formats.results import Results
+from bot.formats.tools import gungraun
+
+TOOL = gungraun.TOOL
+
+_NAME = re.compile(r"(\w+(?:::\w+){2,})(?: (\w+)(?::.*)?| .*)?")  # the id's arguments are no part of the name
+_IAI_NAME = re.compile(r"[\w:]+")
+_COUNT = re.compile(r"\s+(Instructions|Estimated Cycles|Total bytes):\s+(\d+)(\||\s|$)")
+_KEYS = {"Instructions": "Ir", "Estimated Cycles": "EstimatedCycles", "Total bytes": "TotalBytes"}
+_ERROR = re.compile(r"(gungraun|iai_callgrind)\w*: Error|.* panicked at ")
+
+
+@dataclass
+class _Entry:
+    path: str
+    case: str = ""
+    counts: dict[str, float] = field(default_factory=dict)
+    settled: set[str] = field(default_factory=set)  # counts that no later line replaces
+    failed: bool = False
+
+
+def read(log: str, results: Results) -> None:
+    lines = text.lines(log, indented=True)
+    if _COUNT.match(lines[-1]) and lines[-1][-1].isdigit() and "Cycles" not in lines[-1]:
+        raise text.cut_off(len(lines))
+    entries: list[_Entry] = []
+    for above, line in zip(["", *lines], lines, strict=False):
+        if (name := _NAME.fullmatch(line)) and not _continues(entries, name[1]):
+            entries.append(_Entry(name[1], name[2] or ""))
+        elif count := _COUNT.match(line):
+            if count[3] != "|" and _IAI_NAME.fullmatch(above) and not _NAME.fullmatch(above):
+                entries.append(_Entry(above))
+            if not entries:
+                results.warn("Counts without a name were left out. Save all of the output, unfiltered.")
+            elif _KEYS[count[1]] not in entries[-1].settled:
+                entries[-1].counts[_KEYS[count[1]]] = int(count[2])  # of several threads, the total comes last
+        elif entries and line.lstrip().startswith("====="):  # the next tool may count instructions too
+            entries[-1].settled.update(entries[-1].counts)
+        elif entries and line.lstrip().startswith("Comparison with "):
+            entries[-1].settled.update(_KEYS.values())
+        elif entries and _ERROR.match(line):
+            entries[-1].failed = True
+    for entry in entries:
+        gungraun.add(results, entry.path, entry.case, entry.counts)
+        if entry.failed and not entry.counts:
+            results.fail(f"{entry.path} {entry.case}", "it started, but printed no result")
+
+
+def _continues(entries: list[_Entry], path: str) -> bool:
+    """Arguments can span lines, and one of those lines may look like a name, though not of the same file."""
+    return bool(entries) and not entries[-1].counts and path.partition("::")[0] != entries[-1].path.partition("::")[0]

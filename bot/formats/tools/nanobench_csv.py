@@ -1,0 +1,22 @@
+"""nanobench's CSV template."""
+
+from bot.formats import summary
+from bot.formats.results import Results
+from bot.formats.sheets import Sheet
+from bot.formats.tools import nanobench
+
+TOOL = nanobench.TOOL
+
+_EPOCHS = 11  # its default
+
+
+def read(sheet: Sheet, results: Results) -> None:
+    for row in sheet.rows():
+        name = nanobench.full_name(row["title"], row["name"])
+        if (median := sheet.number(row["elapsed"])) is None:
+            results.fail(name, "it has no timings")
+            continue
+        error = sheet.number(row.get("error")) or 0  # the median deviation as a fraction, despite the title `error %`
+        spread = summary.deviation(median, mad=error * median)
+        results.add(name, median, "s", spread=spread, count=_EPOCHS, work=sheet.number(row["batch"]))
+        results.lacks_samples("render templates::json().")

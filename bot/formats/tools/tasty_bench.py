@@ -1,0 +1,14 @@
+"""tasty-bench's CSV. `Peak Memory` carries over from row to row, so it is left out."""
+
+from bot.formats.results import Results
+from bot.formats.sheets import Sheet
+
+TOOL = "tasty-bench"
+
+
+def read(sheet: Sheet, results: Results) -> None:
+    for row in sheet.rows():
+        mean, twice = sheet.number(row["meanps"]), sheet.number(row["2stdevps"])
+        results.add(row["name"], [] if mean is None else mean, "ps", spread=twice and twice / 2, repeat=None)
+        if (allocated := sheet.number(row.get("allocated"))) is not None:
+            results.add(row["name"], allocated, "B", metric="B/op", repeat=None)

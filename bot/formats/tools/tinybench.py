@@ -1,0 +1,89 @@
+"""tinybench's tasks or its `table()`, as projects save them in JSON. Tasks have their times in milliseconds."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from bot.formats import summary
+from bot.formats.results import Results
+from bot.formats.siblings import Name
+
+TOOL = "tinybench"
+MARK = r'"(samplesCount|totalTime|Task [Nn]ame)"\s*:'
+
+_NAMES = ("name", "Task name", "Task Name", "task", "taskName")
+_MEDIAN = ("Latency med (ns)", "Latency median (ns)")
+_MEAN = ("Latency avg (ns)", "Latency average (ns)", "Average Time (ns)")
+_CELL = re.compile(r"(\d[\d,]*(?:\.\d+)?)(?: \S+ (\d[\d.]*)(%?))?")
+_DEPTH = 4  # of the lists and objects around a task
+
+
+def recognises(document: Any) -> bool:
+    return any(name and (_statistics(task) or _cell(task)) for name, task in _tasks(document))
+
+
+def read(document: Any, results: Results) -> None:
+    for name, task in _tasks(document):
+        if _cell(task):
+            add_row(results, name, task)
+        elif task.get("state") == "not-started":
+            results.skip(name)
+        elif not add(results, name, _statistics(task)):
+            error = task.get("error") or task.get("Error")
+            results.fail(name, (error.get("message") if isinstance(error, dict) else error) or "it has no timings")
+
+
+def add(results: Results, name: str | Name, figures: Any) -> bool:
+    """Add the statistics of a task, which vitest passes on as well. False if there are none."""
+    value = next((figures[key] for key in ("median", "p50", "mean") if figures.get(key) is not None), None)
+    if isinstance(samples := figures.get("samples"), list) and samples:
+        results.add(name, samples, "ms")
+    elif value is None:
+        return False
+    else:
+        has_median = "median" in figures or "p50" in figures  # a mean can lie anywhere between the quantiles
+        quantiles = {key: figures.get(key) for key in ("mad", "p75", "p99")} if has_median else {}
+        spread = summary.deviation(value, sd=figures.get("sd"), minimum=figures.get("min"), **quantiles)
+        results.add(name, value, "ms", spread=spread, count=figures.get("sampleCount") or figures.get("samplesCount"))
+    return True
+
+
+def add_row(results: Results, name: str, row: Mapping[str, Any], *, repeat: bool | None = False) -> None:
+    """Add a row of `table()`. A median comes with the median deviation, and a mean with its margin in percent."""
+    if not (cell := _CELL.fullmatch(str(_cell(row)))):
+        results.fail(name, row.get("Error") or "it has no timings")
+        return
+    value, count = float(cell[1].replace(",", "")), int(row.get("Samples") or 0)
+    percent = cell[2] if cell[3] else "".join(re.findall(r"[\d.]", str(row.get("Margin", ""))))
+    spread = summary.from_95_margin(value * float(percent) / 100, count) if percent else None
+    if cell[2] and not cell[3]:
+        spread = summary.deviation(value, mad=float(cell[2]))
+    results.add(name, value, "ns", spread=spread, count=count, repeat=repeat)
+
+
+def _cell(row: Mapping[str, Any]) -> Any:
+    return next((row[title] for title in (*_MEDIAN, *_MEAN) if row.get(title)), None)
+
+
+def _statistics(task: Any) -> Any:
+    if isinstance(latency := task.get("latency"), dict) and {"mean", "rme"} <= latency.keys():
+        return latency
+    return task if {"period", "mean"} <= task.keys() or {"hz", "mean", "p75", "rme"} <= task.keys() else {}
+
+
+def _tasks(node: Any, key: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
+    """Each task with its name, which may be a field beside the result or its key in an object."""
+    if isinstance(node, dict):
+        name = next((node[title] for title in _NAMES if isinstance(node.get(title), str)), "")
+        task = node["result"] if isinstance(node.get("result"), dict) else node
+        has_failed = "error" in task or "Error" in task or task.get("state") in ("errored", "aborted", "not-started")
+        if _statistics(task) or _cell(task) or (has_failed and (name or key)):
+            yield name or key, task
+        elif depth < _DEPTH:
+            prefix = f"{name} > " if name and depth else ""  # a suite's name, but not a title for the whole file
+            for inner, child in node.items():
+                yield from ((prefix + each, task) for each, task in _tasks(child, inner, depth + 1))
+    elif isinstance(node, list) and depth < _DEPTH:
+        for child in node:
+            if isinstance(child, dict | list):
+                yield from _tasks(child, "", depth + 1)

@@ -1,0 +1,122 @@
+"""Files that no reader takes: which of them seem to hold results, and what to do about it."""
+
+import re
+from posixpath import basename
+from typing import NamedTuple
+
+ADVICE = "See docs/formats.md for each tool's flag, and for a JSON layout that any harness can write."
+
+
+class Hint(NamedTuple):
+    tool: str
+    mark: str
+    remedy: str
+
+
+# Outputs that can't be read, of tools that have one that can.
+_HINTS = (
+    Hint("pytest-benchmark", r"Name \(time in \S+\)|^name,min,max,", "Add --benchmark-json=out.json."),
+    Hint("pytest-codspeed", r"Time \(best\)|^codspeed: ", "Use --codspeed-mode=walltime, and give .codspeed/."),
+    Hint("pyperf", r"Mean \+- std dev: ", "Add -o out.json."),
+    Hint("asv", r"· (Discovering benchmarks|Running \d+ total benchmarks)", "Give its results/ folder."),
+    Hint("Go", r"^geomean +\d|│ +sec/op +│|old time/op", "Give the output of `go test -bench`, not benchstat's."),
+    Hint("Google Benchmark", r"Time\(ns\) +CPU\(ns\)|^Run on \(\d+ X ", "Add --benchmark_out=out.json."),
+    Hint("Catch2", r'"catch2-version"|is a Catch2? v[\d.]+ host application', "Use --reporter xml --out out.xml."),
+    Hint("nanobench", r"\| +err% \|", "Render ankerl::nanobench::templates::json() into a file."),
+    Hint("criterion", r'"point_estimate"|^group,function,value,', "Give all of target/criterion."),
+    Hint("JMH", r"^# JMH version|^# Benchmark mode: ", "Add -rf json -rff out.json."),
+    Hint("BenchmarkDotNet", r"BenchmarkDotNet([ =]v\d|Caption>)|^Target.Target_", "Add --exporters fulljson."),
+    Hint("vitest", r"name +hz +min +max +mean| BENCH +Summary", "Add --outputJson, or from v5 --reporter=json."),
+    Hint("tinybench", r'"period"\s*:[^\0]{0,2000}"(rme|throughput)"', "Save each task's `name` and `result`."),
+    Hint("hyperfine", r"Time \((mean|abs) \S+ ?\S*\):|\| Command \| Mean \[", "Add --export-json out.json."),
+    Hint("k6", r'http_req_duration\.{3}|"type":"Point"|^metric_name,timestamp,', "Add --summary-export=out.json."),
+    Hint("Locust", r"# reqs +# fails|^Timestamp.User Count.|^Method.Name.Error.", "Give the *_stats.csv of --csv."),
+    Hint("JMeter", r"summary [+=] +\d+ in |^Label.# Samples.|\"meanResTime\"", "Add -l out.jtl."),
+    Hint("wrk", r"^unable to connect to \S+:", "It could not connect: start the server first."),
+    Hint("size-limit", r"Size: +[\d.]+ k?B\b|Size Limit can|SizeLimitError", "Add --json, and mend any error."),
+    Hint("Lighthouse", r"__LIGHTHOUSE_JSON__|\"isRepresentativeRun\"", "Use --output=json."),
+    Hint("Haskell criterion", r"^time +[\d.]+ \S+s +\(|\"reportAnalysis\"", "Add --csv out.csv."),
+    Hint("tasty-bench", r"^ +[\d.]+ +[pnμm]?s ± +[\d.]+ +[pnμm]?s", "Add --csv out.csv."),
+    Hint("BenchmarkTools.jl", r"BenchmarkTools\.(Trial|BenchmarkGroup)", "Write it with BenchmarkTools.save."),
+)  # fmt: skip
+# What a tool writes beside its results, under names that don't show the tool.
+_COMPANIONS = {
+    "asv": r"(benchmarks|machine)\.json",
+    "criterion": r"(benchmark|sample|tukey)\.json",
+    "gungraun": r"(callgrind|cachegrind|dhat|massif|memcheck)\..*",
+    "Lighthouse": r"(assertion-results|links|flags-.*)\.json",
+    "BenchmarkTools.jl": r"(params|tune).*\.json",
+}
+_PROFILE = re.compile(r'\s*\{\s*"benchwarden_|(?:[^\n;,"\t]{1,1000};){1,500}[^\n;"]{0,1000}[^\s;\d] \d+\r?$', re.M)
+_NAMED = re.compile(r"bench(?!warden)|perf(?![a-z])|performance|timing|latenc|(?<!test.)result", re.IGNORECASE)
+_TIMING = re.compile(r"\d ?(?:[nuµμm]s|[nuµm]sec|(?:ops?|it|req|requests)/s(?:ec)?)\b|[Rr]equests per second")
+_STATISTIC = re.compile(r"\b(mean|median|avg|average|p50|elapsed|latency|throughput|ops)(?![a-z])", re.IGNORECASE)
+_DECIMAL = re.compile(r"(?<![\w.:])\d+[.,]\d+(?![\d.])")
+_ARCHIVE = re.compile(r"\.(tar|tgz|7z|rar|xz|bz2|zst|xlsx?|ods|parquet)(\.gz)?$", re.IGNORECASE)
+_EXAMINED = 100_000  # characters at each end of a file
+
+
+class Doubt(NamedTuple):
+    """Why a file was not read."""
+
+    reason: str = ""
+    likely: bool = False  # it seems to hold results
+    tool: str = ""
+
+
+def is_profile(path: str, content: str) -> bool:
+    """Benchwarden's own profiles, and folded stacks."""
+    return path.endswith((".folded", ".collapsed")) or bool(
+        _PROFILE.match(content[: _EXAMINED // 5].partition("\n\n")[0])
+    )
+
+
+def is_named_as_results(path: str) -> bool:
+    return bool(_NAMED.search(basename(path)))
+
+
+def of_markdown(path: str, content: str) -> Doubt:
+    """Documents often quote results, so only the name makes one likely."""
+    return of_text(path, content) if is_named_as_results(path) else Doubt()
+
+
+def of_binary(path: str) -> Doubt:
+    likely = bool(_ARCHIVE.search(path)) and is_named_as_results(path)
+    return Doubt("it is not text, gzip or a zip. Unpack it, or save it as CSV or JSON.", likely)
+
+
+def of_text(path: str, content: str) -> Doubt:
+    ends = content if len(content) <= 2 * _EXAMINED else f"{content[:_EXAMINED]}\n{content[-_EXAMINED:]}"
+    if hint := next((hint for hint in _HINTS if re.search(hint.mark, ends, re.MULTILINE)), None):
+        return Doubt(f"it is output of {hint.tool} in a form that can't be read. {hint.remedy}", True, hint.tool)
+    # A build log has a timing here and there. Results have them on many lines, or under the name of a statistic.
+    timings = len(_TIMING.findall(ends))
+    figures = timings or _DECIMAL.search(ends)
+    statistics = _STATISTIC.search(ends) and (figures or re.search(r"[:,;\t] ?\d", ends))
+    likely = timings * 10 > ends.count("\n") or statistics or (figures and is_named_as_results(path))
+    return Doubt(likely=bool(likely))
+
+
+def notices(doubts: dict[str, Doubt], tools: set[str], read: set[str]) -> list[str]:
+    """A warning for each likely file, unless it only accompanies the results that were `read` from those `tools`."""
+    companions = re.compile("|".join(_COMPANIONS[tool] for tool in tools & _COMPANIONS.keys()))
+    stems = {path.rpartition(".")[0] for path in read}
+    return [
+        f"{path[-200:]!a} was passed over: {doubt.reason or f'it is not in a known format. {ADVICE}'}"
+        for path, doubt in doubts.items()
+        if doubt.likely
+        and doubt.tool not in tools
+        and not companions.fullmatch(basename(path))
+        and (doubt.reason or path.rpartition(".")[0] not in stems)
+    ]
+
+
+def why_nothing(doubts: dict[str, Doubt]) -> str:
+    if not doubts:
+        return "there are no result files in it. Check that the benchmarks ran, and where they wrote to."
+    if "" in doubts:
+        return doubts[""].reason or f"it is not in a known format. {ADVICE}"
+    paths = sorted(doubts, key=lambda path: (not doubts[path].likely, not doubts[path].reason))
+    shown = ", ".join(ascii(path[-100:]) for path in paths[:3]) + (", ..." if len(paths) > 3 else "")
+    detail = f"As for the first, {doubts[paths[0]].reason}" if doubts[paths[0]].reason else ADVICE
+    return f"none of its files ({shown}) holds benchmark results. {detail}"
