@@ -8,11 +8,17 @@ from bot import cli
 from bot.jobs import dispatch
 from tests.released.interface import RUN_FOLDER, public_names
 
+# The lines of `interface.txt` that no longer hold, and why that breaks nothing.
+CHANGED = {
+    "job report takes news": "Only other functions passed it. It was never queued.",
+    "python Run.from_samples takes better = 'lower'": "A wrong result was corrected: for a rate, higher is better.",
+}
+
 
 def test_every_public_name_is_still_there_and_nothing_new_is_required():
     released = (RUN_FOLDER.parent / "interface.txt").read_text().splitlines()
     today = public_names(dispatch.FOR_A_REPOSITORY | dispatch.FOR_THE_APP)
-    assert [line for line in released if line not in today] == []
+    assert [line for line in released if line not in today] == list(CHANGED)
 
 
 def test_a_run_folder_opens_whole():

@@ -36,8 +36,8 @@ def restore_repository(story):
     github, repo, app = story.github, story.repo, story.github.app
     del github.repositories[repo.id]
     repo.id, repo.installation.id = RECORDED["repository"]["id"], RECORDED["repository"]["installation"]
-    github.installations[repo.installation.id] = repo.installation
-    repo.rename(RECORDED["repository"]["name"])
+    repo.name = RECORDED["repository"]["name"]
+    github.repositories[repo.id], github.installations[repo.installation.id] = repo, repo.installation
     for sha, parents in RECORDED["commits"].items():
         repo.commits[sha] = Commit(sha, tuple(parents), {}, "Change something", "author", now())
     repo.branches.update(RECORDED["branches"])
