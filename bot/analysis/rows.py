@@ -70,11 +70,11 @@ def unmatched(name: str, sides: Sides, subjects: Sequence[Subject], budget: Budg
     for subject, before, after in measured:
         error = None if after else failures.get(subject.key[0])
         if not after:
-            reason = "It failed in head." if error else "Only base has it."
+            reason = "It failed to run." if error else "Base has this benchmark, but head has no result for it."
         elif any(subject.key in run.by_key for run in sides.base):
             reason = "Base has it in another unit, so the two can't be compared."
         else:
-            reason = "Only head has it."
+            reason = "Base has no result for it, so there is nothing to compare with."
         verdict, reason = with_limit(("new" if after else "missing", reason), limits.get(subject.key))
         yield Row(
             *subject.key,
@@ -97,7 +97,7 @@ def failed(name: str, sides: Sides, policy: Policy) -> Iterator[Row]:
     for benchmark, error in _failures(sides).items():
         subject = subject_of(Benchmark(benchmark, np.zeros(1)), policy, name)
         if benchmark not in measured and not subject.ignore:
-            yield Row(*subject.key, "s", "lower", "missing", "It failed in head.", name, subject.gates, error=error)
+            yield Row(*subject.key, "s", "lower", "missing", "It failed to run.", name, subject.gates, error=error)
 
 
 def numbers(values: Samples) -> list[float | None]:

@@ -46,23 +46,23 @@ def judge(estimate: Estimate, scale: Scale, subjects: Sequence[Subject], toleran
     suspect = large & (shift > estimate.suspect_bar)
 
     cases: list[tuple[Mask, Verdict, str]] = [
-        (worse & exact, "regressed", "Worse, and it repeats exactly."),
-        (worse, "regressed", "Worse by more than noise explains."),
-        (better & exact, "improved", "Better, and it repeats exactly."),
-        (better, "improved", "Better by more than noise explains."),
+        (worse & exact, "regressed", "It is worse, and this value has no noise."),
+        (worse, "regressed", "It is worse, by more than noise can explain."),
+        (better & exact, "improved", "It is better, and this value has no noise."),
+        (better, "improved", "It is better, by more than noise can explain."),
         (
             suspect & assumed,
             "suspect",
-            "Looks worse, but there are too few runs to know the noise. More would settle it.",
+            "It looks worse, but there are too few runs to know the noise. Measure again to find out.",
         ),
-        (suspect, "suspect", "Looks worse, but noise could explain it. Measuring again would settle it."),
-        (small & hidden, "inconclusive", "The whole suite ran slower, though by no more than a slow machine explains."),
-        (small & exact & (shift == 0), "unchanged", "Exactly the same."),
+        (suspect, "suspect", "It looks worse, but noise could explain that. Measure again to find out."),
+        (small & hidden, "inconclusive", "All benchmarks ran slower, but a slower machine could explain that."),
+        (small & exact & (shift == 0), "unchanged", "It is exactly the same."),
         (small & (widest <= least), "unchanged", "Any change is smaller than the minimum change."),
         (small, "unchanged", f"No change was found. One of less than {TOLERANCE:.0%} could have been missed."),
-        (assumed, "inconclusive", "There are too few runs to know the noise, so only a large change would show."),
-        (large & off_zero, "inconclusive", "It moved, but no further than some benchmark of a report does by chance."),
-        (np.ones_like(large), "inconclusive", "Too noisy to tell whether it changed."),
+        (assumed, "inconclusive", "There are too few runs to know the noise, so only a large change can be detected."),
+        (large & off_zero, "inconclusive", "It changed, but among this many benchmarks that can happen by chance."),
+        (np.ones_like(large), "inconclusive", "No change was found, but the noise could hide one."),
     ]
     outcomes = [cases[first][1:] for first in np.argmax([case[0] for case in cases], axis=0).tolist()]
     return Verdicts(outcomes, reference, difference, change, floor_of(estimate, scale, subjects))

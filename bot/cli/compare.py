@@ -1,16 +1,21 @@
 """`benchwarden compare`: the App's analysis, on files."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 import click
 
 from bot.cli import output
-from bot.cli.options import PERCENT, policy_from
+from bot.cli.options import PERCENT, fail_on_option, policy_from
 from bot.model import Design, InputError, Sides
+
+if TYPE_CHECKING:
+    from bot.report.state import State
 
 _INPUT = click.Path(exists=True, path_type=Path)
 
@@ -34,13 +39,14 @@ _INPUT = click.Path(exists=True, path_type=Path)
     show_default=True,
 )
 @click.option("--all", "everything", is_flag=True, help="List every benchmark, with its floor, bootstrap and t-test.")
+@fail_on_option
 @click.option("--config", type=_INPUT, help="A benchwarden.yml. The options below override it.")
 @click.option("--min-change", type=PERCENT, help="A smaller change is never a regression. [default: 3%]")
 @click.option("--false-alarms", type=PERCENT, help="Share of clean reports that may raise an alarm. [default: 5%]")
 @click.option(
     "--alpha",
     type=click.FloatRange(0, 0.5, min_open=True),
-    help="Level of the plain t-test that is shown beside each verdict. [default: 0.05]",
+    help="Level of the textbook t-test that is shown beside each verdict. [default: 0.05]",
 )
 @click.option("--base-branch", metavar="NAME", help="The base's branch in RESULTS. [default: main or master]")
 @click.option("--head-branch", metavar="NAME", help="The head's branch in RESULTS. [default: the other one]")
@@ -50,6 +56,7 @@ def command(
     history: tuple[Path, ...],
     form: str,
     everything: bool,
+    fail_on: State,
     config: Path | None,
     base_branch: str | None,
     head_branch: str | None,
@@ -60,7 +67,7 @@ def command(
     BASE and HEAD are files, folders or zips. RESULTS is one input with both sides: a table with a branch column, or the
     folder that `benchwarden run` wrote.
 
-    Exit status: 0 nothing regressed, 1 a regression, 2 bad usage or input.
+    Exit status: 0 nothing regressed, 1 a regression (or what --fail-on names), 2 bad usage or input.
     """
     if len(inputs) not in (1, 2):
         raise click.UsageError(
@@ -80,7 +87,7 @@ def command(
     comparison = compare_suites({"": replace(sides, design=design)}, policy)
     output.require_overlap(comparison, sides)
     output.write(output.render(comparison, form, everything))
-    sys.exit(1 if comparison.verdict == "regressed" else 0)
+    sys.exit(output.exit_status(comparison, fail_on))
 
 
 def _pair(paths: Sequence[Path], design: Design | None) -> Sides:

@@ -32,6 +32,14 @@ class _Percent(click.ParamType[float]):
 
 PERCENT = _Percent()  # "5%" or "5" -> 0.05
 
+fail_on_option = click.option(
+    "--fail-on",
+    type=click.Choice(["regressed", "suspect", "undecided"], case_sensitive=False),
+    default="regressed",
+    show_default=True,
+    help="When to exit with 1: on a proven regression; also on a suspected one; or also when it could not tell.",
+)
+
 
 def policy_from(config: Path | None, thresholds: Mapping[str, Any]) -> Policy:
     """The config's policy, or the default one, with those thresholds that were given as options."""

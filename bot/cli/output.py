@@ -15,6 +15,8 @@ from bot.model import InputError, Run, Sides
 
 if TYPE_CHECKING:
     from bot.analysis import Comparison
+    from bot.report.context import Context
+    from bot.report.state import State
 
 
 def require_overlap(comparison: Comparison, sides: Sides) -> None:
@@ -34,6 +36,13 @@ def _examples(runs: Sequence[Run]) -> str:
     names |= {f"{name[:100]!r}, which failed": None for run in runs for name in run.failures}
     more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
     return ", ".join(list(names)[:3]) + more if names else "none"
+
+
+def exit_status(comparison: Comparison, fail_on: State, context: Context | None = None) -> int:
+    from bot.report.context import Context
+    from bot.report.state import assess
+
+    return int(assess(comparison, context or Context()).fails(fail_on))
 
 
 def as_json(data: object) -> bytes:

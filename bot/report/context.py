@@ -18,16 +18,33 @@ class AcceptanceNote:
     user: str
     reason: str
     rows: frozenset[tuple[str, str, str]]  # suite, name and metric of the regressions that it covers
+    label: str = ""  # where a label of the pull request accepts them, with no user or reason
+
+
+@dataclass(frozen=True)
+class Commands:
+    """The App's `/bench` commands can be used."""
+
+    author_can_write: bool = False
+
+
+@dataclass(frozen=True)
+class Label:
+    """A label on the pull request accepts its regressions."""
+
+    name: str
+    author_can_write: bool = False
 
 
 @dataclass(frozen=True)
 class Context:
-    head: str | None = None  # None outside a pull request, where there are no commands to offer either
+    head: str | None = None  # the commit that is judged, if known
     baselines: tuple[Baseline, ...] = ()
     problems: tuple[str, ...] = ()  # what could not be seen: a failed run, an unreadable file, no baseline
     notes: tuple[str, ...] = ()
     acceptances: tuple[AcceptanceNote, ...] = ()
     page_url: str | None = None
+    offer: Commands | Label | None = None  # how a reader can respond; None outside a pull request
 
 
 @dataclass(frozen=True)

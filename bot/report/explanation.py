@@ -1,9 +1,9 @@
-"""The reply to `/bench explain`: everything that one benchmark's verdict rests on."""
+"""The reply to `/bench explain`: the evidence for one benchmark's verdict."""
 
 from collections.abc import Iterator, Sequence
 
 from bot.analysis import Comparison, Row, Side
-from bot.report import figures, overall, text_charts, wording
+from bot.report import figures, limits, overall, text_charts, wording
 from bot.report.context import Context
 from bot.report.markup import LIMIT, fit, label, paragraphs, phrase, prose
 
@@ -15,7 +15,7 @@ _HISTORY = 40
 def explain(rows: Sequence[Row], comparison: Comparison) -> str:
     """A section for each of `rows`, worst first. Always under `LIMIT` bytes."""
     if not rows:
-        return "No benchmark matches. The names are in the report's fold, and `*` stands for any text.\n"
+        return 'No benchmark matches. The report lists the names under "All benchmarks". `*` stands for any text.\n'
     suites = wording.several_suites(comparison.rows)
     sections = (_section(row, comparison, suites) for row in wording.worst_first(rows, Context())[:_ROWS])
     body = fit(sections, len(rows), LIMIT - 1_000, gap="\n\n", rest="more matched; ask for them by a longer name.")
@@ -36,12 +36,11 @@ def _facts(row: Row, alpha: float) -> Iterator[tuple[str, str]]:
         span = f" (95% range {span})" if (span := wording.span(row)) else ""
         yield "Change", phrase(f"{change}{span}, from {base} to {head}", 300)
     if row.base and row.reference is not None and row.history is not None:
-        yield (
-            "Held against",
-            f"{phrase(wording.levels(row)[0])}, as expected from the base and the runs before it",
-        )
+        yield "Compared with", f"{phrase(wording.levels(row)[0])}, the level of the base and the runs before it"
+    if standing := limits.standing(row):
+        yield "Limit", phrase(standing, 200)
     if row.floor is not None:
-        yield "Floor", f"a worsening of {figures.percent(row.floor)} would be caught four times in five"
+        yield "Floor", f"{wording.floor_size(wording.floor(row))}; a smaller change could be missed"
     if row.noise is not None:
         yield "Noise", f"{figures.percent(row.noise)} (one standard deviation)"
     for name, side in ("Base", row.base), ("Head", row.head):
@@ -50,8 +49,8 @@ def _facts(row: Row, alpha: float) -> Iterator[tuple[str, str]]:
     if row.history is not None and len(row.history):
         yield "History", _history(row, row.history[-_HISTORY:].tolist())
     if plain := wording.statistics(row, alpha):
-        caveat = "These take every sample as independent, so the verdict doesn't rest on them."
-        yield "Plain tests", f"{phrase('. '.join(plain), 400)}. {caveat}"
+        caveat = "These assume that samples are independent, which they seldom are, so the verdict doesn't use them."
+        yield "Textbook tests", f"{phrase('. '.join(plain), 400)}. {caveat}"
 
 
 def _samples(side: Side, unit: str) -> str:

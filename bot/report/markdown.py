@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from bot.analysis import Comparison, Row
-from bot.report import figures, overall, text_charts, wording
+from bot.report import figures, limits, next_steps, overall, text_charts, wording
 from bot.report.context import AcceptanceNote, Baseline, Context
 from bot.report.markup import (
     LIMIT,
@@ -23,6 +23,7 @@ from bot.report.markup import (
     table_row,
     unbroken,
 )
+from bot.report.state import Assessment, assess
 
 _SHOWN = 20  # changed rows above the fold
 _LIST = 4_000  # bytes for each list of problems, failures, acceptances, notes or warnings
@@ -33,23 +34,26 @@ def comment(comparison: Comparison, context: Context = Context()) -> str:  # noq
     rows = wording.worst_first(comparison.rows, context)
     suites = wording.several_suites(rows)
     changed = [row for row in rows if wording.has_changed(row)]
+    assessment = assess(comparison, context)
     acceptances = (_acceptance(each, changed, suites) for each in context.acceptances)
     top = paragraphs(
         f"### {overall.headline(comparison, context)}",
         remarks(context.problems, 2 * _LIST, WARNING),
         _failures(rows, suites),
         _changes(changed, context, suites),
+        _tolerated(rows, suites),
         fit(acceptances, len(context.acceptances), _LIST, gap="\n\n"),
         _summary(comparison, context),
         remarks(context.notes, _LIST),
-        _next_steps(changed, context),
-        _warnings(comparison),
+        next_steps.for_author(comparison, context),
+        _warnings(comparison, assessment),
+        _for_maintainers(comparison, context),
     )
     if not rows:
         return top + "\n"
     method = paragraphs(overall.method(comparison), text_charts.LEGEND if changed else "")
     table = _everything(rows, context, suites, LIMIT - size(top) - size(method) - 200)
-    details = fold("All benchmarks, what each could detect, and the method", paragraphs(table, method))
+    details = fold("All benchmarks, and how they were judged", paragraphs(table, method))
     return paragraphs(top, details) + "\n"
 
 
@@ -59,19 +63,30 @@ def _failures(rows: Sequence[Row], suites: bool) -> str:
     return fit(lines, len(failed), _LIST, gap="\n\n")
 
 
-def _warnings(comparison: Comparison) -> str:
-    """Folded, since they tend to repeat on every pull request, unless they may bear on an alarm."""
+def _tolerated(rows: Sequence[Row], suites: bool) -> str:
+    past = [row for row in rows if limits.is_tolerated(row)]
+    lines = (f"{label(row, suite=suites)} is {phrase(limits.standing(row), 200)}." for row in past)
+    return fit(lines, len(past), _LIST, gap="\n\n")
+
+
+def _warnings(comparison: Comparison, assessment: Assessment) -> str:
+    """Folded, since they tend to repeat on every pull request, unless they may explain a result that isn't clear."""
     count = len(comparison.warnings)
     text = remarks(comparison.warnings, _LIST)
-    if not count or (count <= 2 and any(map(wording.looks_worse, comparison.rows))):
+    if not count or (count <= 2 and assessment.state != "clear"):
         return text
     return fold(figures.plural(count, "warning"), text)
+
+
+def _for_maintainers(comparison: Comparison, context: Context) -> str:
+    lines = [f"- {line}" for line in next_steps.for_maintainers(comparison, context)]
+    return fold("What a maintainer can do", "\n".join(lines)) if lines else ""
 
 
 def _changes(changed: Sequence[Row], context: Context, suites: bool) -> str:
     shown = changed[:_SHOWN]
     lines = (
-        table_row(label(row, suite=suites), *_levels(row), _change(row, context), drawing)
+        table_row(label(row, suite=suites), *_levels(row), _change(row, context), drawing if row.base else "")
         for row, drawing in zip(shown, text_charts.ranges(shown), strict=True)
     )
     head = (
@@ -82,15 +97,20 @@ def _changes(changed: Sequence[Row], context: Context, suites: bool) -> str:
 
 
 def _head(context: Context) -> str:
-    return "This&nbsp;PR" if context.head else "Head"
+    return "This&nbsp;PR" if context.offer else "Head"
 
 
 def _levels(row: Row) -> list[str]:
     return [unbroken(level) for level in wording.levels(row)]
 
 
+def _what_happened(row: Row) -> str:
+    return limits.standing(row) if limits.is_broken(row) else wording.change(row)
+
+
 def _change(row: Row, context: Context) -> str:
-    words = unbroken(wording.change(row))
+    broken = limits.is_broken(row)
+    words = phrase(limits.standing(row)) if broken else unbroken(wording.change(row))
     marks = ["not proven"] if row.verdict == "suspect" else []
     marks += _excuses(row, context)
     if marks:
@@ -100,7 +120,7 @@ def _change(row: Row, context: Context) -> str:
     span = wording.span(row)
     if span and row.change and row.difference:
         span += f", {figures.amounts(row.difference, row.unit)}"
-    return stacked(words, "; ".join(filter(None, [span, wording.modes(row)])))
+    return stacked(words, "; ".join(filter(None, [wording.change(row) if broken else "", span, wording.modes(row)])))
 
 
 def _excuses(row: Row, context: Context) -> list[str]:
@@ -116,19 +136,21 @@ def _covered(row: Row, acceptances: Sequence[AcceptanceNote]) -> bool:
 
 def _acceptance(acceptance: AcceptanceNote, changed: Sequence[Row], suites: bool) -> str:
     rows = [row for row in changed if _covered(row, [acceptance])]
-    what = [f"{label(row, suite=suites)} ({phrase(wording.change(row))})" for row in rows[:3]]
+    what = [f"{label(row, suite=suites)} ({phrase(_what_happened(row))})" for row in rows[:3]]
     if len(rows) > 3:
         what.append(f"and {len(rows) - 3:,} more")
-    who = name(acceptance.user)
-    return f"{who} accepted {', '.join(what) or 'an earlier regression'}: {phrase(acceptance.reason, 500)}"
+    listed = ", ".join(what) or "an earlier regression"
+    if acceptance.label:
+        return f"The label {name(acceptance.label)} accepts {listed}."
+    return f"{name(acceptance.user)} accepted {listed}: {phrase(acceptance.reason, 500)}"
 
 
 def _summary(comparison: Comparison, context: Context) -> str:
     source = "; ".join(filter(None, [_commits(context), _noise_source(comparison)]))
-    sentences = [*overall.remainder(comparison, context), figures.capital(source)]
+    sentences = [overall.remainder(comparison, context), source and f"{figures.capital(source)}."]
     if context.page_url and comparison.rows:
-        sentences.append(link("Charts and details", context.page_url))
-    return " ".join(f"{sentence}." for sentence in sentences if sentence)
+        sentences.append(f"{link('Charts and details', context.page_url)}.")
+    return " ".join(filter(None, sentences))
 
 
 def _noise_source(comparison: Comparison) -> str:
@@ -139,7 +161,7 @@ def _noise_source(comparison: Comparison) -> str:
         return f"{figures.plural(repeats, 'round')} on one machine"
     again = f"measured {repeats} times; " if repeats > 1 else ""
     if not comparison.history_runs:
-        return f"{again}no history yet, so the noise is a cautious guess"
+        return f"{again}no earlier runs yet, so only a large change can be detected"
     return f"{again}noise learned from {figures.plural(comparison.history_runs, 'run')}"
 
 
@@ -155,22 +177,11 @@ def _commits(context: Context) -> str:
 
 
 def _baseline(baseline: Baseline) -> str:
-    caveats = ["approximate"] if baseline.approximate else []
+    caveats = ["approximate, as the results name no commit"] if baseline.approximate else []
     if baseline.distance:
-        caveats.append(f"the nearest with results, {figures.plural(baseline.distance, 'commit')} back")
+        caveats.append(f"the nearest commit with results, {figures.plural(baseline.distance, 'commit')} back")
     where = f"{commit(baseline.sha)} on {name(baseline.branch)}"
     return f"{where} ({'; '.join(caveats)})" if caveats else where
-
-
-def _next_steps(changed: Sequence[Row], context: Context) -> str:
-    if not context.head:
-        return ""
-    open_verdicts = {row.verdict for row in changed if not _excuses(row, context)}
-    hints = {
-        "regressed": "Intended? Comment `/bench accept <reason>`.",
-        "suspect": "To settle what isn't proven, `/bench confirm` measures again.",
-    }
-    return " ".join(hint for verdict, hint in hints.items() if verdict in open_verdicts)
 
 
 def _everything(rows: Sequence[Row], context: Context, suites: bool, budget: int) -> str:
@@ -184,7 +195,8 @@ def _by_verdict(rows: Sequence[Row], context: Context, suites: bool) -> Iterator
         heading = table_row(f"**{figures.capital(verdict)}**") + "\n"
         for row in group:
             excuses = "".join(f" *({excuse})*" for excuse in _excuses(row, context))
-            change = stacked(unbroken(wording.change(row)), wording.modes(row) or wording.span(row))
-            floor = "–" if row.floor is None else figures.percent(row.floor)
+            details = filter(None, [wording.modes(row) or wording.span(row), limits.standing(row)])
+            change = stacked(unbroken(wording.change(row)), "; ".join(details))
+            floor = unbroken(wording.floor_size(wording.floor(row)))
             yield heading + table_row(label(row, suite=suites) + excuses, *_levels(row), change, floor)
             heading = ""

@@ -88,7 +88,7 @@ def link(text: str, url: str) -> str:
 
 def stacked(markdown: str, small: str) -> str:
     """A table cell with a second line in small print."""
-    return f"{markdown}<br><sub>{phrase(small, 200)}</sub>" if small else markdown
+    return "<br>".join(filter(None, [markdown, small and f"<sub>{phrase(small, 200)}</sub>"]))
 
 
 def table_row(*cells: str) -> str:

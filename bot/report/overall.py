@@ -1,149 +1,160 @@
-"""A whole comparison in plain words: its headline, what it could not see, and its method."""
+"""A whole comparison in plain words: its headline, what it could have missed, and its method."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from bot.analysis import Comparison, Row, Verdict
+from bot.analysis import Comparison, Row
+from bot.report import limits, state, wording
 from bot.report.context import Context
 from bot.report.figures import capital, percent, plural
-from bot.report.wording import (
-    VERDICTS,
-    Changed,
-    accepted,
-    count_benchmarks,
-    has_changed,
-    identity,
-    is_speed,
-    looks_worse,
-    magnitude,
-    worsening,
-)
-
-_BLIND = 9  # a floor from which a percentage says nothing
-
-
-def tally(rows: Iterable[Row]) -> str:
-    """Such as "16 unchanged, 3 too noisy to judge, 1 new"."""
-    counts = Counter(row.verdict for row in rows)
-    order: tuple[Verdict, ...] = ("regressed", "suspect", "improved", "unchanged", "inconclusive", "new", "missing")
-    return ", ".join(f"{counts[verdict]:,} {VERDICTS[verdict]}" for verdict in order if counts[verdict])
-
-
-def _floors(rows: Sequence[Row]) -> tuple[float, float]:
-    """The median floor of the benchmarks that gate, and the highest. Zero where none is known."""
-    gating = [row for row in rows if row.gates] or rows
-    known = [row.floor for row in gating if row.floor is not None]
-    # Exact counts have tiny floors, and would hide how blurred the timings are.
-    typical = [row.floor for row in gating if row.floor is not None and is_speed(row)] or known
-    return (sorted(typical)[len(typical) // 2], max(known)) if known else (0.0, 0.0)
-
-
-def blind_spot(rows: Sequence[Row]) -> str:
-    """What could not have been seen in a typical benchmark."""
-    typical, _ = _floors(rows)
-    if typical >= _BLIND:
-        return "even a tenfold change could have been missed"
-    return f"changes under about {percent(typical)} could have been missed" if typical else ""
-
-
-def remainder(comparison: Comparison, context: Context) -> list[str]:
-    """What the headline and a list of the changes and failures leave to be said, as sentences with no full stop."""
-    rows = comparison.rows
-    if not _compared(comparison):
-        measured = count_benchmarks(row for row in rows if row.head)
-        return [f"{plural(measured, 'benchmark')} measured"] if measured else []
-    sentences = [tally(row for row in rows if not has_changed(row) and not row.error)]
-    typical, highest = _floors(rows)
-    if blind_spot(rows) not in headline(comparison, context):
-        sentences.append(capital(blind_spot(rows)))
-    if highest > 1.5 * typical and typical < _BLIND:
-        sentences.append(
-            f"The noisiest benchmark could hide {percent(highest) if highest < _BLIND else 'a tenfold change'}"
-        )
-    return list(filter(None, sentences))
-
-
-def _compared(comparison: Comparison) -> bool:
-    return any(row.base and row.head for row in comparison.rows)
-
-
-def method(comparison: Comparison) -> str:
-    if comparison.design == "paired":
-        noise = "Base and head were measured in rounds on one machine, and the noise is learned from those rounds."
-    elif comparison.design == "same-machine":
-        noise = (
-            "Base and head ran on one machine. The noise is learned from their separate processes; "
-            "with only one a side, a cautious allowance stands in."
-        )
-    elif comparison.history_runs:
-        noise = (
-            "Base and head ran in different jobs. The noise between jobs, and the level shown as base, "
-            f"are learned from the base and {plural(comparison.history_runs, 'earlier run')}."
-        )
-    else:
-        noise = "Base and head ran in different jobs. With no history to learn from, their noise is a cautious guess."
-    policy = comparison.policy
-    return (
-        f"{noise} A regression lies beyond that noise, after allowing for the number of benchmarks, and is at least "
-        f"{percent(policy.min_change)}. The thresholds aim at a false alarm in at most {percent(policy.false_alarms)} "
-        "of reports. A benchmark's floor is the smallest worsening that would be caught four times in five."
-    )
+from bot.report.wording import Changed, count_benchmarks, identity, is_speed, looks_worse
 
 
 def headline(comparison: Comparison, context: Context) -> str:
-    """The verdict in one line. It holds no names, so it is safe as a title anywhere."""
-    rows, excused = comparison.rows, accepted(context)
-    worse = [row for row in rows if row.gates and looks_worse(row)]
-    waived = [row for row in worse if identity(row) in excused]
-    standing = [row for row in worse if identity(row) not in excused]
-
-    parts = [_alarm(standing)] if standing else []
-    if waived:
-        parts.append(f"{plural(count_benchmarks(waived), 'regression')} accepted")
-    if broken := count_benchmarks(row for row in rows if row.error):
-        parts.append(f"{plural(broken, 'benchmark')} failed to run")
-    if not _compared(comparison):
-        parts.append("no baseline to compare with" if any(row.head for row in rows) else "no results to compare")
-    elif context.problems:
-        parts.append("the comparison is incomplete")
-
-    if _compared(comparison) and not worse:
-        parts.append(_all_clear(rows, partial=bool(parts)))
-    if _compared(comparison) and not standing and len(parts) == 1:  # or else the title is long enough
-        parts.append(blind_spot(rows))
+    """The overall state in one line. It holds no names, so it is safe as a title anywhere."""
+    assessment = state.assess(comparison, context)
+    # Beside a proven regression, only what was left unmeasured is worth the room.
+    doubts = [doubt.reason for doubt in assessment.doubts if doubt.partial or assessment.state != "regressed"]
+    accepted = _accepted(comparison.rows, context)
+    if worse := state.unaccepted(comparison, context):
+        parts = [_alarm(worse), accepted, *doubts]
+    elif doubts:
+        rest_is_clear = not accepted and all(doubt.partial for doubt in assessment.doubts)
+        parts = [f"could not tell: {doubts[0]}", *doubts[1:], accepted]
+        parts.append(f"{_none_found(comparison.rows)} in the rest" if rest_is_clear else "")
+    else:
+        parts = [accepted] if accepted else list(_all_clear(comparison.rows))
     return capital("; ".join(filter(None, parts)))
 
 
 def _alarm(rows: Sequence[Row]) -> str:
     if regressed := [row for row in rows if row.verdict == "regressed"]:
-        return finding(regressed)
+        broken = [row for row in regressed if limits.is_broken(row)]
+        changed = [row for row in regressed if not limits.is_broken(row)]
+        return "; ".join(tell(group) for tell, group in ((finding, changed), (_past_limits, broken)) if group)
     direction = "slower" if all(map(is_speed, rows)) else "worse"
-    return f"{plural(count_benchmarks(rows), 'benchmark')} may be {direction}, not yet proven"
+    return f"{plural(count_benchmarks(rows), 'benchmark')} may be {direction}, but it is not proven"
+
+
+def _past_limits(rows: Sequence[Row]) -> str:
+    count, sides = count_benchmarks(rows), set(map(limits.side, rows))
+    side = sides.pop() if len(sides) == 1 else "outside"
+    return f"1 benchmark is {side} its limit" if count == 1 else f"{count:,} benchmarks are {side} their limits"
 
 
 def finding(rows: Sequence[Changed]) -> str:
-    """Such as "3 benchmarks are up to 21% slower"."""
+    """Such as "3 benchmarks are up to 21% slower", or "1 benchmark uses 50% more memory"."""
     count = count_benchmarks(rows)
-    subject = f"{plural(count, 'benchmark')} {'is' if count == 1 else 'are'}"
-    direction = "slower" if all(map(is_speed, rows)) else "worse"
-    largest = max(rows, key=worsening)
+    directions = {wording.direction_of(row, 1) for row in rows}
+    direction = directions.pop() if len(directions) == 1 else "worse"
+    singular, several = ("uses", "use") if direction.startswith("more") else ("is", "are")
+    subject = f"{plural(count, 'benchmark')} {singular if count == 1 else several}"
+    largest = max(rows, key=wording.worsening)
     if not largest.change:
         return f"{subject} {direction}"
-    size = magnitude(largest, largest.change.estimate, largest.change)
-    return f"{subject} {'up to ' if len(rows) > 1 else ''}{size} {direction}"
+    size = wording.magnitude(largest)
+    return f"{subject} {'up to ' if len(rows) > 1 and size[0].isdigit() else ''}{size} {direction}"
 
 
-def _all_clear(rows: Sequence[Row], *, partial: bool) -> str:
-    gating = [row for row in rows if row.gates and row.base and row.head]
-    if not gating:
-        return "nothing to judge, as every benchmark is report only"
-    if all(row.verdict == "inconclusive" and row.floor is None for row in gating):
-        return "too few measurements to judge"
-    found = "no slowdown found" if any(map(is_speed, gating)) else "no regression found"
-    if any(map(looks_worse, rows)):
+def _accepted(rows: Sequence[Row], context: Context) -> str:
+    excused = wording.accepted(context)
+    accepted = [row for row in rows if row.gates and looks_worse(row) and identity(row) in excused]
+    proven = count_benchmarks(row for row in accepted if row.verdict == "regressed")
+    counts = {"regression": proven, "possible regression": count_benchmarks(accepted) - proven}
+    listed = " and ".join(plural(count, noun) for noun, count in counts.items() if count)
+    return listed and f"{listed} accepted"
+
+
+def _none_found(rows: Sequence[Row]) -> str:
+    timed = any(row.gates and wording.was_compared(row) and is_speed(row) for row in rows)
+    return "no slowdown found" if timed else "no regression found"
+
+
+def _all_clear(rows: Sequence[Row]) -> Iterator[str]:
+    found = _none_found(rows)
+    if any(looks_worse(row) or row.error for row in rows):
         found += " outside report-only benchmarks"
-    elif partial:
-        found += " in the rest"
-    if improved := [row for row in gating if row.verdict == "improved"]:
-        found += f", and {plural(count_benchmarks(improved), 'benchmark')} improved"
-    return found
+    if improved := count_benchmarks(row for row in rows if row.gates and row.verdict == "improved"):
+        found += f", and {plural(improved, 'benchmark')} improved"
+    yield found
+    if gone := state.missing(rows):
+        yield f"{plural(gone, 'benchmark')} {'is' if gone == 1 else 'are'} missing"
+    yield _could_be_missed(_floors(_others(rows) or rows)[0])
+
+
+def remainder(comparison: Comparison, context: Context) -> str:
+    """What is left to say after the headline, the changes and the failures."""
+    rows = comparison.rows
+    if not any(map(wording.was_compared, rows)):
+        measured = count_benchmarks(row for row in rows if row.head)
+        return f"{plural(measured, 'benchmark')} measured." if measured else ""
+    if not (others := _others(rows)):
+        return ""
+    typical, highest = _floors(others)
+    counted = tally(others, "benchmark" if len(others) == len(rows) else "other benchmark")
+    uneven = highest > 1.5 * typical and typical < wording.TENFOLD
+    if _could_be_missed(typical) in headline(comparison, context):
+        return f"{counted}. In the noisiest, {_could_be_missed(highest)}." if uneven else f"{counted}."
+    noisiest = f" ({wording.floor_size(highest)} in the noisiest)" if uneven else ""
+    return f"{counted}; {_could_be_missed(typical)}{noisiest}."
+
+
+def _others(rows: Sequence[Row]) -> list[Row]:
+    """The rows of the benchmarks that neither changed nor failed."""
+    listed = {(row.suite, row.name) for row in rows if wording.has_changed(row) or row.error}
+    return [row for row in rows if (row.suite, row.name) not in listed]
+
+
+def tally(rows: Iterable[Row], noun: str = "benchmark") -> str:
+    """Such as "17 benchmarks: 16 unchanged, 1 new". A benchmark counts once, under its metrics' worst verdict."""
+    worst: dict[tuple[str, str], str] = {}
+    for row in wording.worst_first(rows, Context()):
+        verdict = wording.verdict(row)
+        worst.setdefault((row.suite, row.name), f"with {verdict}" if verdict.startswith("no ") else verdict)
+    counts, total = Counter(worst.values()).most_common(), plural(len(worst), noun)
+    if len(counts) == 1:
+        return f"{total} {counts[0][0]}"
+    return f"{total}: {', '.join(f'{count:,} {verdict}' for verdict, count in counts)}"
+
+
+def _floors(rows: Sequence[Row]) -> tuple[float, float]:
+    """The median floor of the benchmarks that can fail a check, and the highest. Zero where none is known."""
+    measured = [row for row in rows if wording.obstacle(row) in ("", wording.TOO_NOISY)]
+    counted = [row for row in measured if row.gates] or measured
+    known = [(floor, is_speed(row)) for row in counted if (floor := wording.floor(row)) is not None]
+    floors = [floor for floor, _ in known]
+    # Exact counts have tiny floors, and would hide how noisy the timings are.
+    typical = [floor for floor, timed in known if timed] or floors
+    return (sorted(typical)[len(typical) // 2], max(floors)) if floors else (0.0, 0.0)
+
+
+def _could_be_missed(floor: float) -> str:
+    if floor >= wording.TENFOLD:
+        return "even a tenfold change could have been missed"
+    return f"changes under about {wording.floor_size(floor)} could have been missed" if floor else ""
+
+
+def method(comparison: Comparison) -> str:
+    sides = "Base (before the change) and head (after it)"
+    if comparison.design == "paired":
+        noise = f"{sides} were measured in rounds on one machine. The noise is learned from those rounds."
+    elif comparison.design == "same-machine":
+        noise = (
+            f"{sides} ran on one machine. The noise is learned from repeated runs. "
+            "If each side ran only once, a cautious value is assumed."
+        )
+    elif comparison.history_runs:
+        noise = (
+            f"{sides} ran in different jobs. The noise between jobs, and the value shown as base, "
+            f"are learned from the base and {plural(comparison.history_runs, 'earlier run')}."
+        )
+    else:
+        noise = f"{sides} ran in different jobs. There are no earlier runs, so a large noise between jobs is assumed."
+    policy = comparison.policy
+    rates = " A rate is compared as the time per operation, so half the rate is 2× slower."
+    return (
+        f"{noise} A benchmark has regressed if it is at least {percent(policy.min_change)} worse, and noise can't "
+        f"explain that. The aim is a false alarm in at most {percent(policy.false_alarms)} of reports, however many "
+        "benchmarks there are. A benchmark's floor is the smallest regression that would be detected four times in "
+        f"five.{rates if any(map(wording.is_rate, comparison.rows)) else ''}"
+    )

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from bot.analysis import Comparison
-from bot.report import wording
+from bot.report import next_steps, wording
 from bot.report.charts import history, overview, samples
 from bot.report.charts.entries import entries_of, range_axis
 from bot.report.charts.tracks import tracks_of
@@ -34,6 +34,7 @@ def report_page(comparison: Comparison, context: Context, *, title: str) -> str:
         title=title,
         comparison=comparison,
         context=context,
+        advice=next_steps.advice(comparison, context),
         accepted=wording.accepted(context),
         suites=wording.several_suites(rows),
         metrics=len({row.metric for row in rows}) > 1,

@@ -5,7 +5,7 @@ from hashlib import sha256
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from bot.report import figures, overall, wording
+from bot.report import figures, limits, overall, wording
 
 _environment = Environment(
     loader=PackageLoader("bot", "templates"),
@@ -42,5 +42,5 @@ def _text(text: str, most: int = 200) -> str:
 
 _environment.filters["text"] = _text
 _environment.globals.update(
-    content_security_policy=content_security_policy, figures=figures, overall=overall, wording=wording
+    content_security_policy=content_security_policy, figures=figures, limits=limits, overall=overall, wording=wording
 )

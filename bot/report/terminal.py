@@ -10,14 +10,14 @@ from itertools import groupby
 
 from rich.cells import cell_len
 
-from bot.analysis import Comparison, Row, Verdict
-from bot.report import figures, overall, wording
+from bot.analysis import Comparison, Row
+from bot.report import figures, limits, next_steps, overall, wording
 from bot.report.context import Context
+from bot.report.state import assess
 
 _BOLD, _DIM, _RED, _GREEN, _YELLOW, _RESET = (f"\x1b[{code}m" for code in (1, 2, 31, 32, 33, 0))
-_COLOURS = {"regressed": _RED, "suspect": _YELLOW, "improved": _GREEN}
+_COLOURS = {"regressed": _RED, "suspect": _YELLOW, "undecided": _YELLOW, "improved": _GREEN}
 _ASCII = str.maketrans({"µ": "u", "×": "x", "–": "-"})
-_HEADINGS = {"suspect": "Suspect: measure again", "inconclusive": "Too noisy to judge"}
 _COLUMNS = "Base", "Head", "Change (95% range)"
 _PIPE_WIDTH = 200  # a log scrolls sideways, and grep wants a benchmark on one line
 
@@ -44,28 +44,35 @@ def text(
 def _lines(comparison: Comparison, width: int, everything: bool) -> Iterator[Line]:
     rows = wording.worst_first(comparison.rows, Context())
     suites = wording.several_suites(rows)
-    yield from _wrapped(overall.headline(comparison, Context()), width, _BOLD + _COLOURS.get(comparison.verdict, ""))
+    colour = _COLOURS.get(assess(comparison, Context()).state, "")
+    yield from _wrapped(overall.headline(comparison, Context()), width, _BOLD + colour)
     for row in rows:
         if row.error:
             yield from _wrapped(f"Failed: {_label(row, suites)}: {row.error}", width, _RED)
+    for row in rows:
+        if limits.is_broken(row) or limits.is_tolerated(row):
+            style = _RED if limits.is_broken(row) else _YELLOW
+            yield from _wrapped(f"Limit: {_label(row, suites)} is {limits.standing(row)}.", width, style)
     measured = [row for row in rows if not row.error]
     if everything:
         yield from _table(measured, suites, width, comparison.policy.alpha)
     else:
         yield from _table(_worth_seeing(measured), suites, width, None)
-    if sentences := overall.remainder(comparison, Context()):
+    if remainder := overall.remainder(comparison, Context()):
         yield "", ""
-        yield from _wrapped(". ".join(sentences) + ".", width)
+        yield from _wrapped(remainder, width)
     for warning in comparison.warnings:
         yield from _wrapped(f"Warning: {warning}", width, _YELLOW)
+    for advice in next_steps.advice(comparison, Context()):
+        yield from _wrapped(f"What would help: {advice}", width)
     if everything:
         yield from _wrapped(overall.method(comparison), width, _DIM)
 
 
 def _worth_seeing(rows: Sequence[Row]) -> list[Row]:
     """What changed, and the rows of any other verdict that has few enough to take in at a glance."""
-    counts = Counter(row.verdict for row in rows)
-    return [row for row in rows if wording.has_changed(row) or counts[row.verdict] <= 5]
+    counts = Counter(map(wording.verdict, rows))
+    return [row for row in rows if wording.has_changed(row) or counts[wording.verdict(row)] <= 5]
 
 
 def _wrapped(prose: str, width: int, style: str = "", indent: str = "") -> Iterator[Line]:
@@ -86,8 +93,8 @@ def _cells(row: Row, suites: bool) -> list[str]:
     return [figures.visible(cell) for cell in cells]
 
 
-def _heading(verdict: Verdict) -> list[str]:
-    return [_HEADINGS.get(verdict, verdict.capitalize()), *_COLUMNS]
+def _heading(verdict: str) -> list[str]:
+    return ["Suspect: measure again" if verdict == "suspect" else verdict.capitalize(), *_COLUMNS]
 
 
 def _table(rows: Sequence[Row], suites: bool, width: int, alpha: float | None) -> Iterator[Line]:
@@ -95,11 +102,11 @@ def _table(rows: Sequence[Row], suites: bool, width: int, alpha: float | None) -
     if not rows:
         return
     body = {row: _cells(row, suites) for row in rows}
-    headings = map(_heading, {row.verdict for row in rows})
+    headings = map(_heading, set(map(wording.verdict, rows)))
     names, bases, heads, changes = ([*map(cell_len, column)] for column in zip(*headings, *body.values(), strict=True))
     room = max(width - max(bases) - max(heads) - max(changes) - 6, 22)
     widths = max(length for length in names if length <= room), max(bases), max(heads)
-    for verdict, group in groupby(rows, key=lambda row: row.verdict):
+    for verdict, group in groupby(rows, key=wording.verdict):
         yield "", ""
         yield _aligned(_heading(verdict), widths), _BOLD
         for row in group:
@@ -117,5 +124,5 @@ def _aligned(cells: Sequence[str], widths: tuple[int, int, int]) -> str:
 
 
 def _figures(row: Row, alpha: float) -> list[str]:
-    reason = row.reason if row.floor is None else f"{row.reason} Floor: {figures.percent(row.floor)}."
+    reason = row.reason if row.floor is None else f"{row.reason} Floor: {wording.floor_size(wording.floor(row))}."
     return [reason, *wording.statistics(row, alpha)]

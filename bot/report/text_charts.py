@@ -3,14 +3,14 @@
 import math
 from collections.abc import Sequence
 
-from bot.report.wording import Changed, log_ratio, worsening
+from bot.report.wording import Changed, is_speed, worse_range, worsening
 
 _CELLS = 12  # beside the one for zero
 _REACH = math.log(4)  # one huge change must not squeeze all the others into a cell
 _BARS = "▁▂▃▄▅▆▇█"
 
 HEADING = "← better · worse →"
-LEGEND = "In the pictures, │ is no change, ● the estimate and ━ its range, on one scale with worse to the right."
+LEGEND = "In the small charts, │ marks no change, ● the estimate and ━ its 95% range. Worse is to the right."
 
 
 def ranges(items: Sequence[Changed]) -> list[str]:
@@ -24,10 +24,11 @@ def ranges(items: Sequence[Changed]) -> list[str]:
 
 
 def _span(item: Changed) -> list[float]:
-    if not item.change:
-        return [worsening(item)] * 3
-    sign = 1 if item.better == "lower" else -1
-    return sorted(sign * log_ratio(end) for end in (item.change.low, item.change.estimate, item.change.high))
+    worse = worse_range(item)
+    shares = [worse.low, worse.estimate, worse.high] if worse else [worsening(item)] * 3
+    if is_speed(item):  # so that "2× faster" lies as far from zero as "2× slower"
+        return [math.log1p(share) if share > -1 else -math.inf for share in shares]
+    return [math.copysign(math.log1p(abs(share)), share) for share in shares]
 
 
 def _cell(steps: float, zero: int) -> int:

@@ -1,10 +1,14 @@
-"""One benchmark's result in plain words, so that every kind of report says the same thing."""
+"""One benchmark's result in plain words, so that every kind of report says the same thing.
+
+All changes are on one scale: a rate is put as the time that one operation takes. Half the rate is then "2× slower",
+as twice the time is.
+"""
 
 import math
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from bot.analysis import Alert, Range, Row, Series, Streak, Verdict
+from bot.analysis import Alert, Range, Row, Series, Streak, Verdict, unprovable
 from bot.analysis.result import WORST_FIRST
 from bot.report.context import Context
 from bot.report.figures import amount, amounts, number, percent
@@ -12,11 +16,17 @@ from bot.report.figures import amount, amounts, number, percent
 Changed: TypeAlias = Row | Alert
 Named: TypeAlias = Row | Alert | Streak | Series
 
+TENFOLD = 9  # as a relative change; from here on a percentage is hard to read
+_LARGEST_FACTOR = 1000
+_USELESS_FLOOR = 1.0  # even a doubling could be missed
+_USELESS_ASSUMED_FLOOR = 1.5  # assumed noise is high on purpose, so such a floor overstates what could be missed
+
+TOO_NOISY, NOT_MEASURED, TOO_SHORT = "too noisy to judge", "not measured again", "too short to time"
 VERDICTS: dict[Verdict, str] = {
     "regressed": "regressed",
     "suspect": "suspect",
     "improved": "improved",
-    "inconclusive": "too noisy to judge",
+    "inconclusive": "no clear change",
     "unchanged": "unchanged",
     "new": "new",
     "missing": "missing",
@@ -32,66 +42,124 @@ def levels(row: Row) -> tuple[str, str]:
 
 
 def is_speed(item: Changed) -> bool:
-    return item.unit == "s" if item.better == "lower" else item.unit.endswith("/s")
+    return item.unit == "s" if item.better == "lower" else is_rate(item)
 
 
-def _direction(item: Changed, signed: float) -> str:
-    worse = (signed > 0) == (item.better == "lower")
-    if is_speed(item):
-        return "slower" if worse else "faster"
-    if item.better == "lower":
-        kind, more = f"{item.metric} {item.unit}".lower(), "more" if worse else "less"
-        if item.unit == "B" and any(word in kind for word in ("mem", "alloc", "rss", "heap", "b/op")):
-            return f"{more} memory"
-        if item.unit == "B":
-            return "larger" if worse else "smaller"
-        if "alloc" in kind:
-            return "more allocations" if worse else "fewer allocations"
-    return "worse" if worse else "better"
+def is_rate(item: Changed) -> bool:
+    return item.better == "higher" and item.unit.endswith("/s")
 
 
-def magnitude(item: Changed, share: float, within: Range) -> str:
-    """A large change of speed reads better as a factor, if its whole range lies on one side."""
-    large = within.estimate >= 1 or within.estimate <= -0.5
-    if is_speed(item) and large and (within.low > 0 or (within.high < 0 and within.low > -1)):
-        factor = max(1 + share, 1 / (1 + share))
-        decimals = 2 if factor < 1.5 else 1 if factor < 10 else 0
-        return f"{number(round(factor, decimals))}×"
-    return percent(share)
+def _towards_worse(item: Changed, share: float) -> float:
+    """`share` is a relative change of the measured value."""
+    if is_rate(item):
+        return -share / (1 + share) if share > -1 else math.inf
+    return share if item.better == "lower" else -share
+
+
+def worse_range(item: Changed) -> Range | None:
+    """The relative change and its range, positive towards worse. None where there is no ratio."""
+    if not item.change:
+        return None
+    low, high = sorted(_towards_worse(item, end) for end in (item.change.low, item.change.high))
+    return Range(_towards_worse(item, item.change.estimate), low, high)
+
+
+def worsening(item: Changed) -> float:
+    """The relative change, positive towards worse. A change from zero is infinite."""
+    if item.change:
+        return _towards_worse(item, item.change.estimate)
+    step = _difference(item)
+    return math.copysign(math.inf, step if item.better == "lower" else -step) if step else 0.0
+
+
+def floor(row: Row) -> float | None:
+    """The floor, on the scale of `worsening`."""
+    return _towards_worse(row, -row.floor) if row.floor is not None and is_rate(row) else row.floor
 
 
 def change(item: Changed) -> str:
     """The best estimate, such as "21% slower". Empty where there is nothing to compare."""
+    share = worsening(item)
     if item.change:
-        share = item.change.estimate
-        return f"{magnitude(item, share, item.change)} {_direction(item, share)}" if share else "no change"
-    step = _step(item)
+        return f"{magnitude(item)} {direction_of(item, share)}" if share else "no change"
+    step = _difference(item)
     if not step:
         return "" if step is None else "no change"
-    direction = _direction(item, step)
-    size = number(abs(step)) if "allocations" in direction else amount(abs(step), item.unit)
-    return f"{size} {direction}"
+    direction = direction_of(item, share)
+    if direction.endswith("allocations"):
+        return f"{number(abs(step))} {direction.removesuffix('s') if abs(step) == 1 else direction}"
+    return f"{amount(abs(step), item.unit)} {direction}"
 
 
-def _step(item: Changed) -> float | None:
-    """The change in the benchmark's own unit, for where a ratio can't be taken."""
-    if isinstance(item, Alert):
-        return item.after - item.before
-    return item.difference.estimate if item.difference else None
+def magnitude(item: Changed) -> str:
+    """The size of a relative change, such as "21%" or "2.6×"."""
+    share = worsening(item)
+    return _factor(share) if _reads_as_factor(item, share) else percent(share)
 
 
 def span(item: Changed) -> str:
     """The 95% range of `change`, such as "12% to 30%". Empty where it is a single point."""
-    if not item.change:
+    worse = worse_range(item)
+    if not worse:
         difference = item.difference if isinstance(item, Row) else None
         return amounts(difference, item.unit) if difference and difference.low != difference.high else ""
-    low, high = item.change.low, item.change.high
-    if low == high:
+    if worse.low == worse.high:
         return ""
-    if low < 0 < high:
-        best, worst = (low, high) if item.better == "lower" else (high, low)
-        return " to ".join(f"{percent(end)} {_direction(item, end).split()[0]}" for end in (best, worst))
-    return " to ".join(magnitude(item, end, item.change) for end in sorted((low, high), key=abs))
+    ends = worse.low, worse.high
+    if worse.low < 0 < worse.high:
+        if worse.high >= TENFOLD or (is_speed(item) and worse.low <= -0.9):
+            return "very uncertain"
+        sizes = (_factor(end) if _reads_as_factor(item, end) else percent(end) for end in ends)
+        return " to ".join(
+            f"{size} {direction_of(item, end).split()[0]}" for size, end in zip(sizes, ends, strict=True)
+        )
+    as_factor = _reads_as_factor(item, worse.estimate)
+    close = _factor(worse.low) == _factor(worse.high)
+    nearest_first = sorted(ends, key=abs)
+    sizes = (_factor(end, exact=close) if as_factor or end >= TENFOLD else percent(end) for end in nearest_first)
+    return " to ".join(dict.fromkeys(sizes))
+
+
+def floor_size(share: float | None) -> str:
+    """A floor as "12%", "2.5×" or "over 10×"."""
+    if share is None:
+        return "–"
+    return "over 10×" if share > TENFOLD else _factor(share) if share >= 1 else percent(share)
+
+
+def _reads_as_factor(item: Changed, share: float) -> bool:
+    return (share >= 0.995 or share <= -0.5) if is_speed(item) else share >= TENFOLD
+
+
+def _factor(share: float, *, exact: bool = False) -> str:
+    factor = 1 + share if share >= 0 else 1 / (1 + share) if share > -1 else math.inf
+    if factor > _LARGEST_FACTOR:
+        return f"over {_LARGEST_FACTOR:,}×"
+    decimals = 2 if exact or factor < 1.5 else 1 if factor < 10 else 0
+    return f"{number(round(factor, decimals))}×"
+
+
+def direction_of(item: Changed, share: float) -> str:
+    worse = share > 0
+    if is_speed(item):
+        return "slower" if worse else "faster"
+    if item.better == "lower":
+        kind = f"{item.metric} {item.unit}".lower()
+        if item.unit == "B" and any(word in kind for word in ("mem", "alloc", "rss", "heap", "b/op")):
+            return "more memory" if worse else "less memory"
+        if item.unit == "B":
+            return "larger" if worse else "smaller"
+        for counted in "allocations", "instructions":
+            if counted[:5] in kind:
+                return f"{'more' if worse else 'fewer'} {counted}"
+    return "worse" if worse else "better"
+
+
+def _difference(item: Changed) -> float | None:
+    """The change in the benchmark's own unit, for where a ratio can't be taken."""
+    if isinstance(item, Alert):
+        return item.after - item.before
+    return item.difference.estimate if item.difference else None
 
 
 def modes(row: Row) -> str:
@@ -104,7 +172,7 @@ def modes(row: Row) -> str:
 
 
 def statistics(row: Row, alpha: float) -> list[str]:
-    """The plain figures over the samples. They know nothing of the noise between processes or jobs."""
+    """Textbook figures over the samples. They ignore the noise between processes or jobs."""
     lines = []
     if medians := row.median_difference:
         estimate = ("+" if medians.estimate > 0 else "") + amount(medians.estimate, row.unit)
@@ -128,20 +196,6 @@ def several_suites(items: Iterable[Named]) -> bool:
     return len({item.suite for item in items}) > 1
 
 
-def worsening(item: Changed) -> float:
-    """The logarithm of the change, positive towards worse. A change from zero is infinite."""
-    if item.change:
-        size = log_ratio(item.change.estimate)
-    else:
-        step = _step(item)
-        size = math.copysign(math.inf, step) if step else 0.0
-    return size if item.better == "lower" else -size
-
-
-def log_ratio(share: float) -> float:
-    return math.log1p(share) if share > -1 else -math.inf
-
-
 def accepted(context: Context) -> frozenset[tuple[str, str, str]]:
     return frozenset(key for acceptance in context.acceptances for key in acceptance.rows)
 
@@ -150,16 +204,32 @@ def worst_first(rows: Iterable[Row], context: Context) -> list[Row]:
     """By verdict, with failures after regressions; then those that decide the check, then the largest changes."""
     excused = accepted(context)
 
-    def rank(row: Row) -> tuple[float, bool, bool, float]:
+    def rank(row: Row) -> tuple[float, str, bool, bool, float]:
         size = -worsening(row) if row.verdict == "improved" else worsening(row)
         place = 0.5 if row.error else WORST_FIRST.index(row.verdict)
-        return place, not row.gates, identity(row) in excused, -size
+        return place, obstacle(row), not row.gates, identity(row) in excused, -size
 
     return sorted(rows, key=rank)
 
 
 def verdict(row: Row) -> str:
-    return "failed" if row.error else VERDICTS[row.verdict]
+    return "failed" if row.error else obstacle(row) or VERDICTS[row.verdict]
+
+
+def obstacle(row: Row) -> str:
+    """Why the row says next to nothing, if it does. Other inconclusive rows still rule out a large change."""
+    if row.verdict != "inconclusive":
+        return ""
+    if row.reason.startswith(unprovable.COPIED):
+        return NOT_MEASURED
+    if row.reason.startswith(unprovable.ONE_TICK):
+        return TOO_SHORT
+    share, useless = floor(row), _USELESS_ASSUMED_FLOOR if row.noise is None else _USELESS_FLOOR
+    return TOO_NOISY if share is None or share >= useless else ""
+
+
+def was_compared(row: Row) -> bool:
+    return bool(row.base and row.head)
 
 
 def has_changed(row: Row) -> bool:

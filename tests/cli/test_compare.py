@@ -49,10 +49,9 @@ def spawn(arguments, *python_options, **streams):
 @pytest.mark.parametrize(
     ("arguments", "status", "start"),
     [
-        ("base.json slow.json", 1, "1 benchmark is 5× slower\n"),
-        ("base.json base.json", 0, "No slowdown found; changes under"),
-        ("slow.json base.json", 0, "No slowdown found, and 1 benchmark improved"),
-        ("base.json slow.json --format markdown", 1, "### 1 benchmark is 5× slower\n"),
+        ("base.json slow.json", 1, "1 benchmark"),
+        ("slow.json base.json", 0, "No slowdown"),
+        ("base.json slow.json --format markdown", 1, "### "),
         ("base.json slow.json --format HTML", 1, "<!doctype html>"),
     ],
 )
@@ -60,6 +59,23 @@ def test_the_status_and_the_report(arguments, status, start):
     result = invoke(arguments)
     assert (result.exit_code, result.stderr) == (status, "")
     assert result.stdout.lower().startswith(start.lower())
+
+
+@pytest.mark.parametrize(
+    ("head", "statuses"),
+    [
+        ({"parse": 0.5, "lex": 0.02, "emit": 1}, [1, 1, 1, 1]),
+        ({"parse": 0.16, "lex": 0.02, "emit": 1}, [0, 0, 1, 1]),
+        ({"parse": 0.1001}, [0, 0, 0, 1]),
+        ({"parse": 0.1001, "lex": 0.02001, "emit": 1.001}, [0, 0, 0, 0]),
+    ],
+    ids=["regressed", "suspect", "undecided", "clear"],
+)
+def test_fail_on_sets_the_mildest_result_that_fails(head, statuses):
+    save("before.json", parse=0.1, lex=0.02, emit=1)
+    save("after.json", **head)
+    options = "", "--fail-on regressed", "--fail-on suspect", "--fail-on undecided"
+    assert [invoke(f"before.json after.json --design separate {each}").exit_code for each in options] == statuses
 
 
 def test_json_is_what_the_python_interface_gives():

@@ -1,5 +1,6 @@
 """Everything that `compare` and `noise` print."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -72,6 +73,23 @@ def test_compare_with_only_report_only_benchmarks():
     save(machine, "head", SUITE | {"render": 96}, 10)
     Path("config.yml").write_text("benchmarks: [{match: '*', report-only: true}]")
     assert_golden("terminal/report_only.txt", session(f"{PAIRED} --config config.yml"))
+
+
+def test_compare_with_limits():
+    machine, size = Machine(), Metric(149_990, "B", "size", 0)
+    save(machine, "base", SUITE | {"bundle.js": size}, 10)
+    save(machine, "head", SUITE | {"bundle.js": replace(size, level=150_020), "export": 20, "search": 15}, 10)
+    limits = {"bundle.js": "150 kB", "export": "10 ms", "render": "40 ms", "startup": "100 ms"}
+    rules = "".join(f"- {{match: {name}, max: {limit}}}\n" for name, limit in limits.items())
+    Path("config.yml").write_text(f"benchmarks:\n{rules}")
+    command = f"{PAIRED} --config config.yml"
+    assert_golden("terminal/limits.txt", session(command, f"{command} --format markdown"))
+
+
+def test_compare_with_copied_results():
+    save(Machine(), "base", SUITE, 1)
+    save(Machine(), "head", SUITE, 1)
+    assert_golden("terminal/copied.txt", session("compare base head"))
 
 
 def test_noise():

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from bot.analysis import Modes
-from bot.report.context import AcceptanceNote, Baseline, Context
+from bot.report.context import AcceptanceNote, Baseline, Commands, Context, Label
 from bot.report.markdown import comment
 from tests.report.examples import BASE, PULL, Rendered, comparison, one_sided, quiet, row, side
 
@@ -13,70 +13,54 @@ def above_the_fold(text):
     return text.split("<details>")[0].replace("\u00a0", " ")
 
 
-def test_a_regression():
-    rows = quiet(), row("parse_large"), one_sided("emit", "new")
-    assert above_the_fold(comment(comparison(*rows), PULL)).splitlines() == [
-        "### 1 benchmark is 21% slower",
-        "",
-        "| Benchmark | Base | This&nbsp;PR | Change (95% range) | ← better · worse → |",
-        "|---|--:|--:|---|---|",
-        "| `parse_large` | 298 ms | 361 ms | **21% slower**<br><sub>12% to 30%, +35.8 to +89.4 ms</sub> "
-        "| `·│···━━━●━━━·` |",
-        "",
-        "1 unchanged, 1 new. Changes under about 11% could have been missed. "
-        "`4f2a91c` against `b71e0d3` on `main`; noise learned from 42 runs.",
-        "",
-        "Intended? Comment `/bench accept <reason>`.",
-        "",
-    ]
+@pytest.mark.parametrize(
+    ("example", "in_sight"), [(row(), True), (row(verdict="inconclusive", floor=20.0), True), (quiet(), False)]
+)
+def test_a_warning_is_folded_away_only_when_the_result_is_clear(example, in_sight):
+    text = comment(comparison(example, warnings=("Different CPUs.",)), PULL)
+    assert "Different CPUs." in text
+    assert ("Different CPUs." in above_the_fold(text)) == in_sight
 
 
-def test_a_clean_result_takes_three_lines_and_gives_the_floor():
-    text = comment(comparison(quiet("lex"), quiet("parse"), warnings=("Keep the samples.",)), PULL)
-    assert above_the_fold(text).strip().splitlines() == [
-        "### No slowdown found; changes under about 11% could have been missed",
-        "",
-        "2 unchanged. `4f2a91c` against `b71e0d3` on `main`; noise learned from 42 runs.",
-    ]
-    assert "Keep the samples." in text
-    assert {"lex", "parse"} <= set(Rendered(text).code)
+COMMANDS = {"/bench accept <reason>", "/bench confirm"}
 
 
-def test_a_warning_is_in_plain_sight_beside_an_alarm():
-    assert "Different CPUs." in above_the_fold(comment(comparison(row(), warnings=("Different CPUs.",)), PULL))
+@pytest.mark.parametrize(
+    ("offer", "for_the_author", "in_the_fold"),
+    [
+        (Commands(author_can_write=True), COMMANDS, set()),
+        (Commands(author_can_write=False), set(), COMMANDS),
+        (Label("slow-is-fine", author_can_write=True), {"slow-is-fine"}, set()),
+        (None, set(), set()),
+    ],
+)
+def test_the_author_is_offered_only_what_the_author_may_do(offer, for_the_author, in_the_fold):
+    top, _, fold = comment(comparison(row(), row("lex", "suspect")), replace(PULL, offer=offer)).partition("<details>")
+    offered = [set(Rendered(part).code) & {*COMMANDS, "slow-is-fine"} for part in (top, fold)]
+    assert offered == [for_the_author, in_the_fold]
 
 
-def test_a_suspect_is_not_stated_as_a_fact():
-    top = above_the_fold(comment(comparison(row(verdict="suspect")), PULL))
-    assert "21% slower, *not proven*" in top
-    assert "/bench confirm" in top
-    assert "/bench accept" not in top
+def test_an_author_who_cannot_add_the_label_is_sent_to_a_maintainer():
+    top = above_the_fold(comment(comparison(row()), replace(PULL, offer=Label("slow-is-fine"))))
+    assert "ask a maintainer to add the label `slow-is-fine`" in top
 
 
-def test_an_acceptance_says_who_how_much_and_why():
-    acceptance = AcceptanceNote("maintainer", "it now validates", frozenset({("", "parse", "time")}))
-    top = above_the_fold(comment(comparison(row()), replace(PULL, acceptances=(acceptance,))))
-    assert "`maintainer` accepted `parse` (21% slower): it now validates" in top
-    assert "21% slower, *accepted*" in top
-    assert "/bench accept" not in top
+def test_an_acceptance_by_label_names_the_label_and_ends_the_offer():
+    acceptance = AcceptanceNote("", "", frozenset({("", "parse", "time")}), label="slow-is-fine")
+    text = comment(comparison(row()), replace(PULL, acceptances=(acceptance,), offer=Label("slow-is-fine")))
+    assert "The label `slow-is-fine` accepts `parse` (21% slower)." in text
+    assert text.count("slow-is-fine") == 1
+
+
+def test_a_second_measurement_is_mentioned():
+    assert "measured 2 times" in above_the_fold(comment(comparison(quiet(head=side(0.3, runs=2))), PULL))
 
 
 def test_a_doubtful_baseline_is_labelled():
     context = replace(PULL, baselines=(Baseline(BASE, "release", approximate=True, distance=3),) * 2)
     text = comment(comparison(quiet()), context)
-    assert text.count("`b71e0d3` on `release` (approximate; the nearest with results, 3 commits back)") == 1
-
-
-@pytest.mark.parametrize(
-    ("result", "source"),
-    [
-        (comparison(quiet(), history_runs=0), "no history yet"),
-        (comparison(quiet(head=side(0.3, runs=2))), "measured 2 times; noise learned from 42 runs"),
-        (comparison(quiet(head=side(0.3, runs=30)), design="paired"), "30 rounds on one machine"),
-    ],
-)
-def test_the_summary_says_what_the_noise_rests_on(result, source):
-    assert source in above_the_fold(comment(result, PULL))
+    assert text.count("`b71e0d3` on `release` (approximate") == 1
+    assert "3 commits back" in text
 
 
 def test_a_two_valued_metric_shows_its_shares():
@@ -92,22 +76,17 @@ def test_trouble_comes_before_the_numbers():
     assert sorted(order, key=top.index) == list(order)
 
 
-def test_nothing_to_compare():
+def test_with_no_results_there_is_no_table_and_no_link():
     context = Context(PULL.head, problems=("The run failed.",), page_url="https://example.org/report")
-    assert comment(comparison(), context) == "### No results to compare\n\n⚠️ The run failed.\n\nCommit `4f2a91c`.\n"
-    no_baseline = comment(comparison(one_sided("parse", "new")), Context(PULL.head))
-    assert no_baseline.startswith("### No baseline to compare with\n\n1 benchmark measured.")
-    assert "500 ms" in Rendered(no_baseline).text
+    rendered = Rendered(comment(comparison(), context))
+    assert "The run failed." in rendered.text
+    assert not {"table", "details", "a"} & set(rendered.tags)
 
 
 def test_the_only_link_is_to_the_page_if_there_is_one():
     url = "https://example.org/r/a_b(c)"
     assert Rendered(comment(comparison(row()), replace(PULL, page_url=url))).links == [url]
     assert Rendered(comment(comparison(row()), PULL)).links == []
-
-
-def test_commands_are_offered_only_on_a_pull_request():
-    assert "/bench" not in comment(comparison(row(), row("lex", "suspect")))
 
 
 def test_equal_names_are_told_apart_by_their_suite():

@@ -1,6 +1,7 @@
 import numpy as np
 
-from bot.analysis import Range, Side, Welch
+from bot.analysis import Side
+from bot.analysis.result import Limit
 from bot.report.explanation import explain
 from tests.report.examples import Rendered, comparison, from_zero, one_sided, quiet, row
 
@@ -9,29 +10,15 @@ def explained(*rows):
     return Rendered(explain(rows, comparison(*rows))).text
 
 
-def test_it_gives_the_samples_history_test_floor_and_reason():
-    example = row(
-        base=Side(0.3, np.array([0.31, 0.29, 0.3]), 1),
-        head=Side(0.361, np.linspace(0.35, 0.372, 30), 2),
-        history=np.array([0.29, 0.3, 0.31]),
-        noise=0.03,
-        median_difference=Range(0.0635, 0.037, 0.089),
-        welch=Welch(-5.634, 9.815, 0.000116),
+def test_many_samples_are_summed_up_by_their_extent():
+    text = explained(row(head=Side(0.361, np.linspace(0.35, 0.372, 30), 2)))
+    assert "30 samples in 2 runs: 350 ms to 372 ms" in text
+
+
+def test_a_limit_is_given():
+    assert "Limit: 500 µs under its limit of 300 ms, but noise" in explained(
+        row(change=(0, -0.1, 0.1), level=0.2995, limit=Limit("min", 0.3, "near"))
     )
-    assert [line for line in explained(example).splitlines() if line][:-1] == [
-        "parse: regressed",
-        "The reason.",
-        "Change: 21% slower (95% range 12% to 30%), from 298 ms to 361 ms",
-        "Held against: 298 ms, as expected from the base and the runs before it",
-        "Floor: a worsening of 11% would be caught four times in five",
-        "Noise: 3% (one standard deviation)",
-        "Base: median 300 ms (3 samples in 1 run: 310 ms, 290 ms, 300 ms)",
-        "Head: median 361 ms (30 samples in 2 runs: 350 ms to 372 ms)",
-        "History: ▁▂▃ ▂ █ 3 earlier runs (290 ms to 310 ms), then base and head",
-        "Plain tests: Difference of medians +63.5 ms (95% bootstrap interval +37 to +89 ms). "
-        "Welch t = -5.634, df = 9.815, one-sided p = 0.000116 (below 0.05). "
-        "These take every sample as independent, so the verdict doesn't rest on them.",
-    ]
 
 
 def test_what_is_not_known_is_left_out():
@@ -48,5 +35,5 @@ def test_a_broad_pattern_gets_the_worst_and_a_count():
     assert "29 more matched" in text
 
 
-def test_no_match_says_where_the_names_are():
-    assert explain([], comparison(row())).startswith("No benchmark matches. The names are")
+def test_no_match_is_said():
+    assert explain([], comparison(row())).startswith("No benchmark matches.")

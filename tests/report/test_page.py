@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.analysis import Comparison, Streak, compare, trends
+from bot.analysis.result import Limit
 from bot.model import Run
 from bot.report import overall, page
 from bot.report.context import AcceptanceNote, Baseline, Context, Timeline
@@ -47,8 +48,18 @@ def test_a_row_tells_all_that_its_verdict_rests_on():
 
 
 def test_a_base_level_that_is_not_the_base_runs_own_is_explained():
-    assert "held against" not in report([row("steady")])
-    assert "held against 1.1 s, the level over base and its history" in report([row("steady", reference=1.1)])
+    assert "Head is compared with" not in report([row("steady")])
+    assert "Head is compared with 1.1 s" in report([row("steady", reference=1.1)])
+
+
+def test_a_limit_is_shown_whether_or_not_it_is_broken():
+    rows = [
+        row("grown", "regressed", 0.0, limit=Limit("max", 0.9, "broken")),
+        row("steady", limit=Limit("max", 0.8, "inherited")),
+    ]
+    text = words(report(rows))
+    assert "100 ms over its limit of 900 ms" in text
+    assert "200 ms over its limit of 800 ms, but no worse than the base" in text
 
 
 def test_what_was_excused_or_could_not_be_seen_is_said():
@@ -110,7 +121,7 @@ def test_a_huge_report_keeps_its_regressions_and_says_what_it_left_out():
     html = report([*rows, row("slow", "regressed", 0.2)])
     assert listed(html)[0] == "slow"
     assert len(listed(html)) == page.LISTED
-    assert "Left out: 17,500 unchanged." in html
+    assert "Left out: 17,500 benchmarks unchanged." in html
     assert len(html.encode()) < 8_000_000
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.analysis import Range, Welch
+from bot.analysis import Range
 from bot.report.terminal import text as as_text
 from tests.report.examples import comparison, one_sided, quiet, row
 
@@ -13,33 +13,10 @@ def shown(result, *, terminal=False, colour=False, **options):
     return as_text(result, width=80 if terminal else None, colour=colour, **options)
 
 
-def test_the_verdict_then_what_changed():
-    calm = [quiet(f"calm{number}") for number in range(6)]
-    result = comparison(*calm, row("emit", "improved", (-0.2, -0.25, -0.15), level=2e-5), row())
-    assert shown(result).splitlines() == [
-        "1 benchmark is 21% slower",
-        "",
-        "Regressed    Base    Head  Change (95% range)",
-        "parse      298 ms  361 ms  21% slower (12% to 30%)",
-        "",
-        "Improved     Base    Head  Change (95% range)",
-        "emit        20 µs   16 µs  20% faster (15% to 25%)",
-        "",
-        "6 unchanged. Changes under about 11% could have been missed.",
-    ]
-
-
-def test_a_few_quiet_benchmarks_are_listed_unasked():
-    assert "0.5% slower (1% faster to 2% slower)" in shown(comparison(quiet()))
-
-
-def test_everything_adds_the_figures_behind_each_verdict():
-    figures = {"median_difference": Range(0.0635, 0.037, 0.089), "welch": Welch(-5.634, 9.815, 0.000116)}
-    text = shown(comparison(row(**figures), *(quiet(f"calm{number}") for number in range(6))), everything=True)
-    assert "The reason. Floor: 11%." in text
-    assert "Difference of medians +63.5 ms (95% bootstrap interval +37 to +89 ms)" in text
-    assert "Welch t = -5.634, df = 9.815, one-sided p = 0.000116 (below 0.05)" in text
-    assert text.count("calm") == 6
+@pytest.mark.parametrize(("count", "everything", "listed"), [(5, False, 5), (6, False, 0), (6, True, 6)])
+def test_many_quiet_benchmarks_are_listed_only_on_request(count, everything, listed):
+    result = comparison(*(quiet(f"calm{number}") for number in range(count)))
+    assert shown(result, everything=everything).count("calm") == listed
 
 
 def test_failures_and_warnings_are_always_shown():

@@ -13,7 +13,7 @@ from bot.jobs.results.read import one_run
 from bot.jobs.results.suite_names import realigned, shard_homes
 from bot.model import Run, Sides
 from bot.report import explanation, markdown, overall, page, wording
-from bot.report.context import AcceptanceNote, Baseline, Context
+from bot.report.context import AcceptanceNote, Baseline, Commands, Context
 from bot.store import codec
 from bot.store.records import Acceptance, Conclusion, Finding
 
@@ -121,6 +121,7 @@ def _analyse(given: ReportInput) -> tuple[Comparison, Context]:
         problems=tuple(problems),
         notes=(*notes, *given.context.notes),
         acceptances=tuple(acceptances),
+        offer=given.context.offer or Commands(),
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.analysis import Range, Row
+from bot.report import wording
 from bot.report.charts.scale import Scale
 from bot.report.figures import percent
 
@@ -39,7 +40,7 @@ def entries_of(ranked: Sequence[Row]) -> list[Entry]:
 
 
 def range_axis(entries: Sequence[Entry]) -> RangeAxis:
-    floors = [entry.row.floor for entry in entries if entry.row.floor is not None]
+    floors = [floor for entry in entries if (floor := wording.floor(entry.row)) is not None]
     ends = [
         end for entry in entries if entry.worse for end in (entry.worse.low, entry.worse.estimate, entry.worse.high)
     ]
@@ -51,7 +52,7 @@ def signed(share: float) -> str:
 
 
 def base_level(row: Row) -> float | None:
-    """What head is held against."""
+    """The level that head is compared with."""
     if row.reference is not None:
         return row.reference
     return row.base.median if row.base else None
@@ -63,11 +64,10 @@ def _worsening(row: Row) -> Range | None:
     if level is None:
         return None
     if row.change and level > 0:
-        found = [row.change.estimate, row.change.low, row.change.high]
-    elif row.difference:
-        found = [_share(part, level) for part in (row.difference.estimate, row.difference.low, row.difference.high)]
-    else:
+        return wording.worse_range(row)
+    if not row.difference:
         return None
+    found = [_share(part, level) for part in (row.difference.estimate, row.difference.low, row.difference.high)]
     estimate, *ends = found if row.better == "lower" else [-part for part in found]
     return Range(estimate, min(ends), max(ends))
 

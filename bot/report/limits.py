@@ -1,0 +1,31 @@
+"""Where a benchmark stands against the `max` or `min` that the config sets for it."""
+
+from bot.analysis import Row
+from bot.report.figures import amount
+
+
+def is_broken(row: Row) -> bool:
+    return row.limit is not None and row.limit.state == "broken"
+
+
+def is_tolerated(row: Row) -> bool:
+    """Whether head is past the limit, but that is no regression."""
+    return row.limit is not None and row.limit.state in ("near", "inherited")
+
+
+def side(row: Row) -> str:
+    return "under" if row.limit and row.limit.kind == "min" else "over"
+
+
+def standing(row: Row) -> str:
+    """Such as "1.2 ms over its limit of 9 ms". Empty with no limit."""
+    if not row.limit or not row.head:
+        return ""
+    limit = f"its limit of {amount(row.limit.value, row.unit)}"
+    if row.limit.state == "within":
+        return f"within {limit}"
+    # Rounded to three digits, head and the limit can look equal. The distance between them never does.
+    level = row.reference + row.difference.estimate if row.reference is not None and row.difference else row.head.median
+    past = f"{amount(abs(level - row.limit.value), row.unit)} {side(row)} {limit}"
+    excuse = {"near": ", but noise could explain that", "inherited": ", but no worse than the base"}
+    return past + excuse.get(row.limit.state, "")

@@ -1,0 +1,47 @@
+"""What a reader can do about a report. The author is offered only what the author is allowed to do."""
+
+from bot.analysis import Comparison
+from bot.report.context import Commands, Context, Label
+from bot.report.markup import name
+from bot.report.state import assess, unaccepted
+
+_ACCEPT, _CONFIRM = "`/bench accept <reason>`", "`/bench confirm`"
+
+
+def for_author(comparison: Comparison, context: Context) -> str:
+    """Markdown."""
+    offer = context.offer
+    if offer is None:
+        return ""
+    verdicts = {row.verdict for row in unaccepted(comparison, context)}
+    sentences = []
+    if "regressed" in verdicts:
+        sentences.append(f"If this is intended, {_how_to_accept(offer)}.")
+    if "suspect" in verdicts:
+        sentences.append(f"What is *not proven* may be only noise. To find out, {_how_to_measure_again(offer)}.")
+    return " ".join(sentences)
+
+
+def _how_to_accept(offer: Commands | Label) -> str:
+    if isinstance(offer, Label):
+        return f"{'' if offer.author_can_write else 'ask a maintainer to '}add the label {name(offer.name)}"
+    return f"comment {_ACCEPT}" if offer.author_can_write else "say why, and ask a maintainer to accept it"
+
+
+def _how_to_measure_again(offer: Commands | Label) -> str:
+    if not offer.author_can_write:
+        return "ask a maintainer to measure again"
+    return "re-run the workflow" if isinstance(offer, Label) else f"comment {_CONFIRM}, which measures again"
+
+
+def for_maintainers(comparison: Comparison, context: Context) -> list[str]:
+    """Markdown: the commands that the author was not offered, and then `advice`."""
+    lines = []
+    if isinstance(context.offer, Commands) and not context.offer.author_can_write and unaccepted(comparison, context):
+        lines = [f"If the change is intended, comment {_ACCEPT}.", f"To measure again, comment {_CONFIRM}."]
+    return lines + advice(comparison, context)
+
+
+def advice(comparison: Comparison, context: Context) -> list[str]:
+    """How the benchmarks or their workflow could give a clearer answer. Plain text, with no names from the results."""
+    return [doubt.advice for doubt in assess(comparison, context).doubts if doubt.advice]
