@@ -202,14 +202,19 @@ def _mistake(error: ErrorDetails) -> str:
     return f"`{key[:60]}`{where} is not a setting. {hint}"
 
 
-def load_config(path: Path | str) -> Config:
-    """Read a config file for the command line, where a mistake is an error."""
+def read_config(path: Path | str) -> tuple[Config, list[str]]:
+    """A file's config and its mistakes."""
     try:
         with Path(path).open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"Can't read the config {path}: {error.strerror}.") from None
-    config, mistakes = parse_config(content, len(content))
+    return parse_config(content, len(content))
+
+
+def load_config(path: Path | str) -> Config:
+    """Read a config file for the command line, where a mistake is an error."""
+    config, mistakes = read_config(path)
     if mistakes:
         raise InputError("\n".join(f"{path}: {mistake}" for mistake in mistakes))
     return config
