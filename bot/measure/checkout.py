@@ -9,10 +9,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from bot.measure.git import everything, find, git
+from bot.measure.git import everything, find, git, submodules
 from bot.model import InputError
-
-SUBMODULE = "160000"
 
 
 def check_out(root: Path, commit: str | None, copy: Path, *, without: Path) -> None:
@@ -31,10 +29,8 @@ def _copy_commit(root: Path, commit: str, copy: Path) -> None:
     index = {"GIT_INDEX_FILE": str(copy / ".git" / "index")}
     git(root, "read-tree", commit, variables=index)
     git(root, "checkout-index", "--all", f"--prefix={copy}/", variables=index)
-    for entry in git(root, "ls-tree", "-r", "-z", commit).split("\0"):
-        if entry.startswith(SUBMODULE):
-            details, _, name = entry.partition("\t")
-            _copy_submodule(root / name, details.split()[2], copy / name)
+    for name, its_commit in submodules(root, commit).items():
+        _copy_submodule(root / name, its_commit, copy / name)
 
 
 def _copy_submodule(root: Path, commit: str, copy: Path) -> None:

@@ -6,11 +6,13 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
+from bot.measure.workflow_event import WorkflowEvent
 from bot.model import InputError
 
 # Git sets these for hooks and aliases. Left alone, they would aim commands in a copy at the original.
 LOCATORS = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}
 SETTINGS = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false", "core.sparseCheckout=false")
+SUBMODULE_MODE = "160000"
 
 
 class GitError(InputError):
@@ -64,22 +66,45 @@ def resolve(root: Path, ref: str) -> str:
     raise InputError(f"{problem} Check the spelling with `git log {shlex.quote(ref)}`, or `git fetch` it.")
 
 
-def default_base(root: Path, head: str) -> str:
-    """The first parent of a merge commit: on a pull request, the branch that it would be merged into."""
+def parents(root: Path, commit: str) -> list[str]:
     # Read from the object itself, since a shallow clone hides its parents from everything else.
-    header = git(root, "cat-file", "commit", head).partition("\n\n")[0]
-    parents = [line.removeprefix("parent ") for line in header.splitlines() if line.startswith("parent ")]
-    if len(parents) < 2:
+    header = git(root, "cat-file", "commit", commit).partition("\n\n")[0]
+    return [line.removeprefix("parent ") for line in header.splitlines() if line.startswith("parent ")]
+
+
+def default_base(root: Path, head: str) -> str:
+    """What head would be merged into: a merge queue's base, or the first parent of a merge commit."""
+    event = WorkflowEvent.from_environment()
+    # An entry of a queue that squashes or rebases is no merge commit, and may be several commits.
+    base: str | None = (
+        event.get("merge_group.base_sha") if event and event.get("merge_group.head_sha") == head else None
+    )
+    if not base and len(merged := parents(root, head)) > 1:
+        base = merged[0]
+    if not base:
         raise InputError(
             "Say what to compare with: --base main for a branch, or --base HEAD for uncommitted changes. "
-            "It can be left out only on a merge commit, such as the one that a pull_request workflow checks out."
+            "It can be left out only in a merge queue, or on a merge commit such as a pull_request workflow checks out."
         )
-    if not find(root, parents[0]):
+    if not find(root, base):
         raise InputError(
-            f"The base, {parents[0][:7]}, is missing from this shallow clone. "
-            f"Give actions/checkout `fetch-depth: 2`, or run `git fetch --depth=1 origin {parents[0]}`."
+            f"The base, {base[:7]}, is missing from this shallow clone. "
+            f"Give actions/checkout `fetch-depth: 2`, or run `git fetch --depth=1 origin {base}`."
         )
-    return parents[0]
+    return base
+
+
+def submodules(root: Path, commit: str) -> dict[str, str]:
+    """The commit that each submodule is at, by its path."""
+    entries = (entry.partition("\t") for entry in git(root, "ls-tree", "-r", "-z", commit).split("\0"))
+    return {path: details.split()[2] for details, _, path in entries if details.startswith(SUBMODULE_MODE)}
+
+
+def file_at(root: Path, commit: str, path: str) -> bytes | None:
+    try:
+        return os.fsencode(git(root, "cat-file", "blob", f"{commit}:{path}"))
+    except GitError:
+        return None
 
 
 def is_dirty(root: Path, *, without: Path) -> bool:

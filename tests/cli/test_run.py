@@ -232,6 +232,16 @@ def test_a_shallow_clone_gets_the_fix_and_then_takes_the_first_parent(repository
     assert costs() == [100, 150]
 
 
+def test_in_a_queue_that_rebases_the_base_is_the_one_that_the_event_names(monkeypatch):
+    group = {"base_sha": git("rev-parse", "main"), "head_sha": commit({"notes": "a second commit"})}
+    write({"../event.json": json.dumps({"merge_group": group})})
+    monkeypatch.setenv("GITHUB_EVENT_NAME", "merge_group")
+    monkeypatch.setenv("GITHUB_EVENT_PATH", "../event.json")
+    run("--rounds", 2, "--", REPORT)
+    assert costs() == [100, 150]
+    assert "Say what to compare with" in run("--head", "HEAD~1", "--", REPORT).stderr
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
