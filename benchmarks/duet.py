@@ -13,7 +13,7 @@ import numpy as np
 from duet_trials import measure
 
 from bot import Run, compare
-from bot.analysis import Policy, decided
+from bot.analysis import Policy, undecided
 from bot.measure.rounds import FIRST_LOOK
 from bot.model import Benchmark
 
@@ -46,10 +46,9 @@ def paired(mode, figures):
 def duet_until_decided(trial):
     base, head = runs(trial["duet"], ["cpu", "memory"])
     for count in range(FIRST_LOOK, len(base) + 1, 2):
-        comparison = compare(base[:count], head[:count], design="paired", policy=POLICY, sequential=True)
-        if decided(comparison):
+        if not undecided(base[:count], head[:count], POLICY):
             break
-    return comparison.verdict == "regressed"
+    return compare(base[:count], head[:count], design="paired", policy=POLICY).verdict == "regressed"
 
 
 def hyperfine_ratio(trial):

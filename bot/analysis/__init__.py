@@ -1,6 +1,6 @@
 """Numbers to verdicts. Pure: no I/O."""
 
-from bot.analysis.comparison import compare, compare_suites, decided, undecided
+from bot.analysis.comparison import compare, compare_suites, undecided
 from bot.analysis.policy import Amount, Policy, Rule, matches
 from bot.analysis.result import Alert, Comparison, Limit, Modes, Range, Row, Series, Side, Streak, Trend, Verdict, Welch
 from bot.analysis.trend import has_recovered, track, trends
@@ -23,7 +23,6 @@ __all__ = [
     "Welch",
     "compare",
     "compare_suites",
-    "decided",
     "has_recovered",
     "matches",
     "track",

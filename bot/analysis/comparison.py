@@ -91,11 +91,6 @@ def undecided(
     return {row.name for row in unsettled if row.gates and not row.reason.startswith(unprovable.LAYOUT)}
 
 
-def decided(comparison: Comparison) -> bool:
-    """Whether more rounds would add nothing: no benchmark that gates is suspect or inconclusive."""
-    return not any(row.gates and row.verdict in ("suspect", "inconclusive") for row in comparison.rows)
-
-
 def _prepared(sides: Sides, policy: Policy, suite: str) -> Sides:
     history = list(sides.history)[-HISTORY:]
     base, head, converted = (with_units(runs, policy, suite) for runs in (sides.base, sides.head, history))

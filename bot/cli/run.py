@@ -15,15 +15,18 @@ import click
 from click.core import ParameterSource
 
 from bot.cli import output
-from bot.cli.options import PERCENT, policy_from
+from bot.cli.options import PERCENT, fail_on_option, policy_from
 from bot.measure import git
-from bot.measure.plan import MAX_ROUNDS, Mode, Plan, base_version, head_version
-from bot.model import InputError, Run
+from bot.measure.harnesses import HARNESSES
+from bot.measure.plan import BENCHMARK_TIMEOUT, Mode, Plan, base_version, head_version
+from bot.model import MAX_ROUNDS, InputError, Run
 
 if TYPE_CHECKING:
     from bot.analysis import Comparison, Policy
+    from bot.report.state import State
 
 CALIBRATION_ROUNDS = 30
+TIMEOUT = 1800
 WEEK = 7 * 24 * 3600
 
 
@@ -44,42 +47,55 @@ class _Seconds(click.ParamType[float]):
 @click.option("--setup", metavar="CMD", help="A shell command that builds or installs, run once in each side's copy.")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="The folder for the results.")
 @click.option(
+    "--harness",
+    type=click.Choice(list(HARNESSES), case_sensitive=False),
+    help="The benchmark tool that COMMAND runs. Base and head then take short turns at each of its benchmarks.",
+)
+@click.option(
     "--mode",
     type=click.Choice(get_args(Mode), case_sensitive=False),
-    help="In turns, or both at once on one core by CPU time. [default: duet for a timed command that keeps one core "
-    "busy, otherwise alternate]",
+    help="In turns, both at once on one core by CPU time, or by counting instructions under valgrind. [default: duet "
+    "for a timed command that keeps one core busy, otherwise alternate]",
 )
 @click.option("--rounds", type=click.IntRange(2, MAX_ROUNDS), help="Take this many. [default: go on until decided]")
 @click.option("--budget", type=_Seconds(), default=300, show_default=True, help="Stop going on after this long.")
-@click.option("--timeout", type=_Seconds(), default=1800, show_default=True, help="Limit for any one command.")
+@click.option(
+    "--timeout",
+    type=_Seconds(),
+    help=f"Limit for any one command. [default: {TIMEOUT}, and {BENCHMARK_TIMEOUT} for one benchmark of a harness]",
+)
 @click.option("--calibrate", is_flag=True, help="Measure head against itself, and print this machine's floor.")
 @click.option(
     "--config", type=click.Path(exists=True, path_type=Path), help="A benchwarden.yml. The options below override it."
 )
 @click.option("--min-change", type=PERCENT, help="A smaller change is never a regression. [default: 3%]")
 @click.option("--false-alarms", type=PERCENT, help="Share of clean reports that may raise an alarm. [default: 5%]")
+@fail_on_option
 def command(
     words: tuple[str, ...],
     base: str | None,
     head: str | None,
     setup: str | None,
     out: Path | None,
+    harness: str | None,
     mode: Mode | None,
     rounds: int | None,
     budget: float,
-    timeout: float,
+    timeout: float | None,
     calibrate: bool,
     config: Path | None,
+    fail_on: State,
     **thresholds: float | None,
 ) -> None:
     """Measure base and head on this machine, and compare them.
 
-    COMMAND runs in a copy of each side and is timed. If it contains {out}, the results that it writes to that path are
-    read instead. Quoted as one word, it is given to the shell.
+    COMMAND runs in a copy of each side and is timed. With --harness, each of its benchmarks is measured instead. For
+    another tool, put {out} where it takes the path for its results. Quoted as one word, COMMAND is given to the shell.
 
     \b
+      benchwarden run --base main --out bench --harness pytest -- pytest benchmarks
+      benchwarden run --base main --out bench --harness go -- go test -bench . ./...
       benchwarden run --base main --out bench -- python parse.py big.json
-      benchwarden run --base main --out bench -- pytest --benchmark-json {out}
 
     Exit status: 0 nothing regressed, 1 a regression, 2 bad usage or a command that failed.
     """
@@ -104,29 +120,44 @@ def command(
         folder = (out or Path(unkept)).resolve()
         new = head_version(root, head, folder)
         old = new if calibrate else base_version(root, base, new)
-        plan = Plan(root, Path.cwd().relative_to(root), old, new, words, setup, mode, rounds, budget, timeout, folder)
+        plan = Plan(
+            root,
+            Path.cwd().relative_to(root),
+            old,
+            new,
+            words,
+            setup,
+            mode,
+            rounds,
+            budget,
+            timeout or TIMEOUT,
+            folder,
+            harness,
+            timeout or BENCHMARK_TIMEOUT,
+        )
         with claimed(folder):
             _measure(plan, policy, _repeat(out, config, overrides) if out else None)
-            comparison = _analyse(folder, policy)
+            comparison = _analyse(plan, policy)
     if calibrate:
         output.write(_floors(comparison, rounds or CALIBRATION_ROUNDS))
         return
     output.write(output.render(comparison, "text", everything=False))
     _add_job_summary(comparison)
-    sys.exit(1 if comparison.verdict == "regressed" else 0)
+    sys.exit(output.exit_status(comparison, fail_on))
 
 
 def _measure(plan: Plan, policy: Policy, repeat: str | None) -> None:
     from bot import analysis
     from bot.measure.progress import Progress
-    from bot.measure.rounds import measure
+    from bot.measure.rounds import measured
 
-    def decided(base: Sequence[Run], head: Sequence[Run]) -> bool:
-        return analysis.decided(analysis.compare(base, head, design="paired", policy=policy, sequential=True))
+    def undecided(base: Sequence[Run], head: Sequence[Run], layout_allowance: float) -> set[str]:
+        return analysis.undecided(base, head, policy, layout_allowance=layout_allowance)
 
     with Progress(plan) as progress:
         try:
-            measure(plan, decided, progress)
+            with measured(plan, undecided, progress):
+                pass
         except OSError as error:
             raise InputError(f"The measurement could not go on: {error}") from error
         finally:
@@ -141,14 +172,15 @@ def _repeat(out: Path, config: Path | None, overrides: dict[str, float]) -> str:
     return shlex.join(["benchwarden", "compare", "--all", *options, str(out)])
 
 
-def _analyse(folder: Path, policy: Policy) -> Comparison:
+def _analyse(plan: Plan, policy: Policy) -> Comparison:
     """From the files, so that `compare` is sure to repeat it."""
     from bot.analysis import compare_suites
     from bot.formats import load_sides
 
-    sides = load_sides(folder)
+    sides = load_sides(plan.out)
     comparison = compare_suites({"": sides}, policy)
-    output.require_overlap(comparison, sides)
+    if not plan.harness or sides.base[0].benchmarks:  # a base from before the first benchmark is no mistake
+        output.require_overlap(comparison, sides)
     return comparison
 
 

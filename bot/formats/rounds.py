@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from bot.model import InputError
 
 VERSION = 1
+MOST_LAYOUT_ALLOWANCE = 0.2
 _ROUND = re.compile(r"(?:^|(?<=/))(base|head)(?:[-_. ]?(\d{1,6}))?(?=[./]|$)", re.IGNORECASE)
 
 
@@ -17,8 +18,10 @@ class Manifest:
     head: str | None = None
     cpu: str | None = None
     mode: str | None = None
-    sequential: bool = False  # the rounds went on until they were decided
+    sequential: bool = False  # the first release stopped on a looser rule, so its rounds need a higher bar
     warnings: tuple[str, ...] = ()
+    harness: str | None = None
+    layout_allowance: float = 0.0  # the share by which code layout alone may have moved a time
 
     def dumps(self) -> str:
         return json.dumps({"benchwarden_rounds": VERSION, **asdict(self)}, indent=2) + "\n"
@@ -27,9 +30,14 @@ class Manifest:
     def parse(cls, document: Any) -> "Manifest":
         if document.get("benchwarden_rounds") != VERSION:
             raise InputError("a newer `benchwarden run` wrote it. Upgrade Benchwarden to read it.")
-        base, head, cpu, mode = (_text(document.get(key)) for key in ("base", "head", "cpu", "mode"))
+        base, head, cpu, mode, harness = (
+            _text(document.get(key)) for key in ("base", "head", "cpu", "mode", "harness")
+        )
+        allowance = document.get("layout_allowance", 0.0)
+        if not isinstance(allowance, int | float) or not 0 <= allowance <= MOST_LAYOUT_ALLOWANCE:
+            raise InputError(f'its "layout_allowance" must be a number from 0 to {MOST_LAYOUT_ALLOWANCE}.')
         warnings = tuple(filter(None, map(_text, document.get("warnings") or ())))
-        return cls(base, head, cpu, mode, bool(document.get("sequential")), warnings)
+        return cls(base, head, cpu, mode, bool(document.get("sequential")), warnings, harness, allowance)
 
 
 class Round(NamedTuple):

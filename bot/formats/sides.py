@@ -49,7 +49,14 @@ def of_rounds(contents: Contents) -> Sides | None:
 
     design: Design = "same-machine" if numbers == [None] else "paired"
     base, head = side("base", manifest.base), side("head", manifest.head)
-    return Sides(base, head, design, sequential=manifest.sequential, warnings=brief(warnings))
+    return Sides(
+        base,
+        head,
+        design,
+        sequential=manifest.sequential,
+        warnings=brief(warnings),
+        layout_allowance=manifest.layout_allowance,
+    )
 
 
 def _copied(rounds: dict[str, dict[int | None, list[Part]]], numbers: Sequence[int | None]) -> list[int | None]:

@@ -1,13 +1,13 @@
-"""What a duet can't see. It counts CPU time on one core, so a command that waits or uses several would be misjudged."""
+"""Whether a command suits a duet, which counts CPU time on one core and so misjudges waiting and parallel work."""
 
 from collections.abc import Sequence
 
+from bot.measure.process import MANY_CORES, cores_wanted
 from bot.measure.side import Side
 
 LOOKS = 100
 RUNS = 10  # at most, to get that many looks at a short command
 WAITING = 0.1  # share of the time
-CORES = 1.25
 
 
 def blind_spot(sides: Sequence[Side]) -> str | None:
@@ -30,5 +30,5 @@ def describe(looks: Sequence[tuple[float, int]]) -> str | None:
     busy = sum(seconds for seconds, threads in looks if threads)
     if 1 - busy / total > WAITING:
         return f"waits for about {1 - busy / total:.0%} of its time"
-    cores = sum(seconds * threads for seconds, threads in looks) / busy
-    return f"would use about {cores:.1f} cores" if cores > CORES else None
+    cores = cores_wanted(looks)
+    return f"would use about {cores:.1f} cores" if cores > MANY_CORES else None

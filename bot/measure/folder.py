@@ -45,7 +45,7 @@ def _require_only_results(folder: Path) -> None:
 
 
 def add_round(folder: Path, number: int, base: Run, head: Run, manifest: Manifest) -> None:
-    """The first round replaces an earlier measurement, which a failed set-up therefore leaves alone."""
+    """An earlier measurement is deleted only now, with the first round, so that it survives a failed set-up."""
     with undisturbed():
         if number == 1:
             for path in folder.iterdir():

@@ -55,7 +55,7 @@ def _spellings(root: Path) -> list[Path]:
 
 
 def check_setup(setup: str) -> None:
-    """Refuse before the harm is done: this would also point the user's own install at a folder that is then deleted."""
+    """Refuse it before it runs, since it would also point the user's own install at a copy that is later deleted."""
     if INSTALLS_PROJECT.search(setup) and not NAMES_DESTINATION.search(setup):
         raise InputError(f"This set-up would install head over base in one Python environment. {OWN_ENVIRONMENT}")
 
@@ -67,7 +67,7 @@ def check_program(program: Path, root: Path, setup_started: float) -> list[str]:
             f"Both sides would run {program}, which the set-up has just written: head's build replaced base's. "
             "Build into the current folder instead of installing, and give the command a relative path."
         )
-    in_virtual_environment = (program.parent.parent / "pyvenv.cfg").exists()  # ImportProbe sees through those
+    in_virtual_environment = (program.parent.parent / "pyvenv.cfg").exists()  # ImportProbe checks those
     if root in program.parent.resolve().joinpath(program.name).parents and not in_virtual_environment:
         return [
             f"Both sides ran the same {program.name}, a file of the working tree that git ignores. If it is built from "
@@ -83,6 +83,7 @@ class ImportProbe:
         self._folder = folder
         self._record = folder / "executed"
         folder.mkdir()
+        self._record.touch()
         shutil.copy(Path(__file__).with_name("probe.py"), folder / "sitecustomize.py")
         (folder / "working-tree").write_bytes(os.fsencode(f"{root}/"))
 

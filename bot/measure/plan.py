@@ -7,9 +7,9 @@ from typing import Literal, TypeAlias
 
 from bot.measure import git
 
-Mode: TypeAlias = Literal["alternate", "duet"]
+Mode: TypeAlias = Literal["alternate", "duet", "count"]
 
-MAX_ROUNDS = 1000
+BENCHMARK_TIMEOUT = 60  # seconds for one call of a harness's benchmark, with its set-up
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ class Plan:
     budget: float  # seconds for the rounds, if their number is open
     timeout: float  # seconds for any one command
     out: Path
+    harness: str | None = None  # None: the command is timed whole, or writes to {out}
+    benchmark_timeout: float = BENCHMARK_TIMEOUT
 
 
 def head_version(root: Path, ref: str | None, out: Path) -> Version:

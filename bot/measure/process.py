@@ -6,17 +6,19 @@ import re
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 from bot.measure.signals import undisturbed
 from bot.model import InputError
 
+UNLIMITED = 365 * 24 * 3600.0  # a timeout
 TAIL_BYTES = 4000
 TAIL_LINES = 20
+MANY_CORES = 1.25  # a command that wants more is not pinned to one
 NOT_FOUND = 127  # the shell's status
 ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -34,6 +36,18 @@ class Command:
     argv: Sequence[str]
     environment: Mapping[str, str]
     title: str  # starts the message of a failure: "The set-up of base"
+    folder: Path | None = None  # where it runs, if not in the launcher's folder
+    timeout: float | None = None  # seconds, if not the launcher's limit
+    core: int | None = None  # the one core that it may use
+    pipe: Path | None = None  # a named pipe that takes its stdout, one packet for each write
+
+
+class CommandError(InputError):
+    """A command failed or ran out of time. The message ends with its output."""
+
+    def __init__(self, message: str, ending: str) -> None:
+        super().__init__(message)
+        self.ending = ending  # the short form: "failed with exit status 1"
 
 
 class Launcher:
@@ -41,8 +55,9 @@ class Launcher:
 
     def __init__(self, folder: Path, *, log: Path, timeout: float) -> None:
         self._log = log
-        self._timeout = timeout
-        self._request = {"cwd": str(folder), "log": str(log), "timeout": timeout}
+        self._folder = folder
+        self.busy = False  # a command has been started, and neither finished nor stopped
+        self._timeout = self.default_timeout = timeout
         self._supervisor = subprocess.Popen(
             [sys.executable, "-I", "-S", Path(__file__).with_name("supervisor.py")],
             stdin=subprocess.PIPE,
@@ -63,29 +78,69 @@ class Launcher:
         self.start()
         return self.finish(command.title)
 
-    def prepare(self, command: Command, *, core: int | None = None, watch: bool = False) -> None:
-        details = {"argv": list(command.argv), "env": dict(command.environment), "core": core, "watch": watch}
-        self._send(self._request | details)
+    def prepare(self, command: Command, *, duet: bool = False, watch: bool = False) -> None:
+        self._timeout = command.timeout or self.default_timeout
+        request = {
+            "argv": list(command.argv),
+            "env": dict(command.environment),
+            "cwd": str(command.folder or self._folder),
+            "log": str(self._log),
+            "pipe": command.pipe and str(command.pipe),
+            "timeout": self._timeout,
+            "core": command.core,
+            "duet": duet,
+            "watch": watch,
+        }
+        self._send(request)
         self._receive()
 
     def start(self) -> None:
         self._send("go")
+        self.busy = True
+
+    @contextmanager
+    def running(self, command: Command) -> Iterator[None]:
+        """Start a command that the caller talks to and times. It is stopped at the end of the block."""
+        self.prepare(replace(command, timeout=UNLIMITED))
+        self.start()
+        try:
+            yield
+        finally:
+            self.stop()
 
     def finish(self, title: str) -> Usage:
-        result = self._receive()
+        result, self.busy = self._receive(), False
         status = result.pop("status")
         if status is None:
-            raise self.failure(f"{title} was stopped after {self._timeout:g} s. If it needs longer, raise --timeout.")
-        if status == NOT_FOUND:
-            raise self.failure(
-                f"{title} needs a program that was not found. Each side is a fresh copy without the files that git "
-                "ignores: build them with --setup, or give a tool's absolute path."
+            ending = too_long(self._timeout)
+        elif status == NOT_FOUND:
+            ending = (
+                "needs a program that was not found. Each side is a fresh copy without the files that git "
+                "ignores: build them with --setup, or give a tool's absolute path"
             )
-        if status < 0:
-            raise self.failure(f"{title} was killed by signal {-status} ({signal.strsignal(-status)}).")
-        if status:
-            raise self.failure(f"{title} failed with exit status {status}.")
-        return Usage(**result)
+        elif status < 0:
+            ending = f"was killed by signal {-status} ({signal.strsignal(-status)})"
+        elif status:
+            ending = f"failed with exit status {status}"
+        else:
+            return Usage(**result)
+        raise CommandError(str(self.failure(f"{title} {ending}.")), ending)
+
+    def stop(self) -> None:
+        """End the command that is running, if there is one."""
+        if self.busy:
+            self.busy = False
+            self._supervisor.send_signal(signal.SIGUSR1)
+            self._receive()
+
+    def fileno(self) -> int:
+        """For `select`: readable once the command that was started has ended."""
+        assert self._supervisor.stdout
+        return self._supervisor.stdout.fileno()
+
+    def output(self) -> str:
+        """All that the latest command printed."""
+        return self._log.read_text(encoding="utf-8", errors="replace")
 
     def release_core(self) -> None:
         self._send("rest")
@@ -113,15 +168,28 @@ class Launcher:
         return json.loads(line)
 
 
+def too_long(timeout: float) -> str:
+    return f"was stopped after {timeout:g} s. If it needs longer, raise --timeout"
+
+
 def can_pin() -> bool:
     return hasattr(os, "sched_setaffinity")
 
 
+def cores_wanted(looks: Sequence[tuple[float, int]]) -> float:
+    """The mean number of runnable threads of a watched command, over the time in which it had any."""
+    busy = sum(seconds for seconds, threads in looks if threads)
+    return sum(seconds * threads for seconds, threads in looks) / busy if busy else 0.0
+
+
+def quietest_core() -> int:
+    return max(os.sched_getaffinity(0))  # the first core tends to serve the interrupts
+
+
 def run_together(commands: Sequence[tuple[Launcher, Command]]) -> list[Usage]:
     """Start the commands at the same moment on the same core, where the scheduler interleaves them."""
-    core = max(os.sched_getaffinity(0))  # the first core tends to serve the interrupts
     for launcher, command in commands:
-        launcher.prepare(command, core=core)
+        launcher.prepare(replace(command, core=quietest_core()), duet=True)
     for launcher, _ in commands:
         launcher.start()
     usages = [launcher.finish(command.title) for launcher, command in commands]

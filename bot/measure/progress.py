@@ -31,12 +31,14 @@ class Progress:
         self._last_line = time.monotonic()
         self._console.out(message, highlight=False)
 
-    def finished_round(self, number: int, seconds: float) -> None:
+    def finished_round(self, number: int, seconds: float, left: int | None) -> None:
+        """`left` is how many benchmarks of a harness are still being measured."""
         self.rounds = number
         if self._plan.rounds:
             line = f"Round {number} of {self._plan.rounds}, {seconds:.0f} s"
         else:
             line = f"Round {number}, {seconds:.0f} s of a budget of {self._plan.budget:g} s"
+            line += f", {left} benchmark{'' if left == 1 else 's'} undecided" if left else ""
         if self._console.is_interactive:
             self._status.update(line)
         elif time.monotonic() - self._last_line >= LINE_INTERVAL:

@@ -1,59 +1,82 @@
-"""A whole measurement: prepare both sides, choose the mode, and take rounds until there are enough."""
+"""A whole measurement: prepare both sides, and take rounds until there are enough."""
 
 import platform
-import re
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
-from bot.formats import limits
+from bot.formats import cpu, limits
 from bot.formats.rounds import Manifest
-from bot.measure import duet, folder, isolation
-from bot.measure.pair import Pair, checked_out
-from bot.measure.plan import MAX_ROUNDS, Mode, Plan
-from bot.measure.process import can_pin
+from bot.measure import folder, method
+from bot.measure.method import Method
+from bot.measure.pair import Pair
+from bot.measure.plan import Plan
 from bot.measure.progress import Progress
-from bot.measure.side import is_harness
-from bot.model import InputError, Run
+from bot.measure.workspace import workspace
+from bot.model import MAX_ROUNDS, Run
 
 FIRST_LOOK = 10  # fewer rounds say too little about the noise to stop on
-TIMED_DUET = "Base and head ran at once on one core and were compared by CPU time, so waiting was not measured."
-HARNESS_DUET = (
-    "Base and head ran at once on one core. That is sound only if the harness counts CPU seconds: "
-    "a clock also runs while the other side has the core."
-)
+FIRST_LOOK_AT_COUNTS = 2  # enough to see whether they repeat
 
-Decided = Callable[[Sequence[Run], Sequence[Run]], bool]
+# From base's rounds, head's rounds and the layout allowance, the names of the benchmarks that need more rounds.
+Undecided: TypeAlias = Callable[[Sequence[Run], Sequence[Run], float], Collection[str]]
 
 
-def measure(plan: Plan, decided: Decided, progress: Progress) -> None:
-    """Fill `plan.out` with rounds. `decided` is given those of base and head so far."""
-    if plan.mode == "duet" and not can_pin():
-        raise InputError("A duet pins both sides to one core, which only Linux allows. Use --mode alternate.")
-    isolation.check_setup(plan.setup or "")
-    progress.say(f"Base is {plan.base}, head is {plan.head}")
-    with checked_out(plan) as pair:
-        warnings = [*_about_versions(plan), *pair.set_up(plan.setup, progress.say)]
-        pair.warm_up(progress.say)
-        mode, doubts = _choose_mode(plan, pair, progress)
-        manifest = Manifest(plan.base.sha, plan.head.sha, _cpu(), mode, plan.rounds is None, (*warnings, *doubts))
-        for number, (base, head) in enumerate(_rounds(plan, pair, mode, decided, progress), start=1):
+@dataclass(frozen=True)
+class Measured:
+    pair: Pair
+    method: Method
+
+
+@contextmanager
+def measured(plan: Plan, undecided: Undecided, progress: Progress) -> Iterator[Measured]:
+    """Fill `plan.out` with rounds. The copies of both sides last until the end of the block."""
+    method.check(plan)
+    with workspace(plan) as space:
+        progress.say(f"Base is {plan.base}, head is {plan.head}")
+        pair = Pair(space.check_out("base", plan.base), space.check_out("head", plan.head))
+        started = time.time()
+        for side in pair.sides:
+            space.set_up(side, progress.say)
+        warnings = [*_about_versions(plan), *pair.check_program(started)]
+        chosen = method.choose(plan, pair, progress.say)
+        manifest = Manifest(
+            plan.base.sha,
+            plan.head.sha,
+            _cpu(),
+            chosen.mode,
+            warnings=(*warnings, *chosen.warnings),
+            harness=plan.harness,
+            layout_allowance=chosen.layout_allowance,
+        )
+        for number, (base, head) in enumerate(take_rounds(plan, chosen, undecided, progress), start=1):
             folder.add_round(plan.out, number, base, head, manifest)
         folder.finish(plan.out, manifest)
+        yield Measured(pair, chosen)
 
 
-def _rounds(plan: Plan, pair: Pair, mode: Mode, decided: Decided, progress: Progress) -> Iterator[tuple[Run, Run]]:
+def take_rounds(plan: Plan, chosen: Method, undecided: Undecided, progress: Progress) -> Iterator[tuple[Run, Run]]:
+    """Base's and head's run of each round, until the plan's number, its budget, or nothing is undecided."""
     bases, heads = [], []
-    started, next_look, filled = time.monotonic(), FIRST_LOOK, 0.0
+    started, filled = time.monotonic(), 0.0
+    next_look = FIRST_LOOK_AT_COUNTS if chosen.mode == "count" else FIRST_LOOK
+    wanted: Collection[str] | None = None
     for number in range(1, (plan.rounds or MAX_ROUNDS) + 1):
-        base, head = pair.measure(number, duet=mode == "duet")
+        base, head = chosen.take_round(number, wanted)
         yield base, head
         bases.append(base)
         heads.append(head)
         filled += _share_of_limits(base) + _share_of_limits(head)
         seconds = time.monotonic() - started
-        progress.finished_round(number, seconds)
+        if chosen.suite:
+            wanted = chosen.suite.comparable(wanted)
+        progress.finished_round(number, seconds, None if wanted is None else len(wanted))
+        if wanted is not None and not wanted:
+            progress.say("Stopped, since no benchmark that is left works on both sides")
+            return
         if number % 2:
             continue  # the order is balanced after an even number only
         if filled >= 0.5:
@@ -61,36 +84,22 @@ def _rounds(plan: Plan, pair: Pair, mode: Mode, decided: Decided, progress: Prog
             return
         if plan.rounds:
             continue
+        if number >= next_look and seconds < plan.budget:
+            next_look = number + number // 10  # spaced out, since each look analyses every round so far
+            names = undecided(bases, heads, chosen.layout_allowance)
+            if chosen.suite:
+                names = wanted = chosen.suite.comparable(names)
+            if not names:
+                progress.say(f"Decided after {number} rounds")
+                return
         if seconds >= plan.budget:
             progress.say(f"Stopped after {number} rounds, at the limit of time that --budget sets")
             return
-        if number >= next_look:
-            next_look = number + number // 10  # spaced out, since each look analyses every round so far
-            if decided(bases, heads):
-                progress.say(f"Decided after {number} rounds")
-                return
 
 
 def _share_of_limits(run: Run) -> float:
     samples = sum(len(benchmark.samples) for benchmark in run.benchmarks)
     return max(len(run.benchmarks) / limits.RESULTS, samples / limits.SAMPLES)
-
-
-def _choose_mode(plan: Plan, pair: Pair, progress: Progress) -> tuple[Mode, list[str]]:
-    """Returns the mode, and warnings about it."""
-    harness = is_harness(plan.command)
-    if plan.mode == "alternate" or (plan.mode is None and (harness or not can_pin())):
-        progress.say("Measuring in turns")
-        return "alternate", []
-    blind_spot = duet.blind_spot(pair.sides)
-    if blind_spot and plan.mode is None:
-        progress.say(f"Measuring in turns, not as a duet, since {blind_spot}")
-        return "alternate", []
-    progress.say("Measuring as a duet: both at once on one core, by CPU time")
-    warnings = [HARNESS_DUET if harness else TIMED_DUET]
-    if blind_spot:
-        warnings.append(f"A duet may misjudge this, since {blind_spot}. Use --mode alternate.")
-    return "duet", warnings
 
 
 def _about_versions(plan: Plan) -> list[str]:
@@ -101,6 +110,6 @@ def _about_versions(plan: Plan) -> list[str]:
 
 def _cpu() -> str:
     with suppress(OSError):
-        if model := re.search(r"^model name\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE):
-            return model[1]
+        if model := cpu.model(Path("/proc/cpuinfo").read_text()):
+            return model
     return platform.machine()

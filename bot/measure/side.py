@@ -18,7 +18,7 @@ from bot.model import Benchmark, InputError, Run
 OUT = "{out}"
 
 
-def is_harness(words: Sequence[str]) -> bool:
+def writes_results(words: Sequence[str]) -> bool:
     """Whether the command writes results of its own, as opposed to being timed."""
     return any(OUT in word for word in words)
 
@@ -28,22 +28,35 @@ class Side:
     name: str
     words: Sequence[str]  # the command as it was typed
     folder: Path  # where in the copy it runs
-    output: Path  # the folder of {out}
+    scratch: Path  # a folder of this side's own, outside the copy
     relocation: Relocation
     launcher: Launcher
     probe: ImportProbe
     import_from: list[Path] = field(default_factory=list)  # folders of the repository that lead Python's path
 
+    @property
+    def output(self) -> Path:
+        """The folder of {out}, which is empty at the start of each command."""
+        return self.scratch / "out"
+
+    @property
+    def title(self) -> str:
+        """What the command's results are called."""
+        return self.words[0] if len(self.words) == 1 else shlex.join(self.words)
+
     def set_up(self, script: str) -> None:
         argv = ["/bin/sh", "-e", "-c", self.relocation.text(script)]
         self.launcher.run(Command(argv, self._environment(), f"The set-up of {self.name}"))
 
-    def command(self, *, probed: bool = False) -> Command:
-        """The next run's command. Forgets what the last one wrote."""
+    def clear_output(self) -> None:
         shutil.rmtree(self.output, ignore_errors=True)
         self.output.mkdir()
+
+    def command(self, *arguments: str, probed: bool = False) -> Command:
+        """The user's command, with further arguments. Deletes what the last one wrote."""
+        self.clear_output()
         environment = self.probe.attach(self._environment()) if probed else self._environment()
-        return Command(self._argv(), environment, f"The command on {self.name}")
+        return Command(self._argv(*arguments), environment, f"The command on {self.name}")
 
     def program(self) -> Path | None:
         name = self._argv()[0]
@@ -51,13 +64,14 @@ class Side:
         return Path(found) if found else None
 
     def result(self, usage: Usage, *, duet: bool) -> Run:
-        if is_harness(self.words):
+        if writes_results(self.words):
             return self._written()
         figures = [("cpu", "s", usage.cpu), ("memory", "B", usage.memory)]
         if not duet:  # there, the clock also runs while the other side has the core
             figures.insert(0, ("time", "s", usage.wall))
-        name = self.words[0] if len(self.words) == 1 else shlex.join(self.words)
-        return Run(tuple(Benchmark(name, np.array([value], float), metric, unit) for metric, unit, value in figures))
+        return Run(
+            tuple(Benchmark(self.title, np.array([value], float), metric, unit) for metric, unit, value in figures)
+        )
 
     def _written(self) -> Run:
         written = list(self.output.iterdir())
@@ -69,10 +83,12 @@ class Side:
             cause = str(error).replace(str(self.output / "results"), OUT)
             raise InputError(f"What the command on {self.name} wrote to {OUT} can't be used. {cause}") from error
 
-    def _argv(self) -> list[str]:
+    def _argv(self, *arguments: str) -> list[str]:
         words = [self.relocation.text(word).replace(OUT, str(self.output / "results")) for word in self.words]
         is_script = len(words) == 1 and re.search(r"[\s<>|;&$]", self.words[0])
-        return ["/bin/sh", "-e", "-c", *words] if is_script else words
+        if is_script:
+            return ["/bin/sh", "-e", "-c", " ".join([words[0].rstrip(), *map(shlex.quote, arguments)])]
+        return [*words, *arguments]
 
     def _environment(self) -> dict[str, str]:
         environment = self.relocation.environment(os.environ) | {"PWD": str(self.folder)}

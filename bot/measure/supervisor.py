@@ -1,11 +1,12 @@
 """Runs one side's commands, accounts for what they use, and ends whatever they leave running.
 
 This is a program of its own, on the standard library alone, so that it can adopt orphans and can still clean up when
-Benchwarden is killed. It speaks lines of JSON: a request, "ready", "go", a result, and after a pinned command
-"rest", "resting". When stdin closes, it stops.
+Benchwarden is killed. It speaks lines of JSON: a request, "ready", "go", a result, and after one side of a duet
+"rest", "resting". SIGUSR1 ends the command that is running. When stdin closes, the supervisor stops.
 """
 
 import ctypes
+import fcntl
 import json
 import os
 import select
@@ -15,9 +16,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 LINUX = sys.platform == "linux"
 PR_SET_CHILD_SUBREAPER = 36
@@ -25,7 +26,7 @@ RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 WATCH_INTERVAL = 0.002
 GRACE = 2.0  # seconds between SIGTERM and SIGKILL
 
-# A shell that gives its process id, waits for the word, and becomes the command. Its stdin is a socket to us.
+# A shell that reports its process id, waits for a line, and becomes the command. Its stdin is a socket to us.
 GATE = ["/bin/sh", "-c", 'echo $$ >&0 && read -r _ && exec "$@" </dev/null', "sh"]
 # Linux starts a process's peak memory at the size of its parent. So a small shell forks it, and we adopt it.
 SMALL_PARENT = ["/bin/sh", "-c", '"$@"; exit', "sh"]
@@ -38,11 +39,14 @@ def serve() -> None:
     os.set_blocking(wakeup, False)
     signal.set_wakeup_fd(wakeup)
     signal.signal(signal.SIGCHLD, lambda *_: None)  # only a handled signal is written to the pipe
+    signal.signal(signal.SIGUSR1, lambda *_: None)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     while line := sys.stdin.readline():
         request = json.loads(line)
+        if select.select([signals], [], [], 0)[0]:
+            os.read(signals, 4096)  # these were meant for an earlier command
         reply(execute(request, signals))
-        if request["core"] is not None:
+        if request["duet"]:
             occupy(request["core"])
 
 
@@ -63,13 +67,13 @@ def occupy(core: int) -> None:
 
 def execute(request: dict[str, Any], signals: int) -> dict[str, Any]:
     ours, theirs = socket.socketpair()
-    with theirs, Path(request["log"]).open("wb") as log:
+    with theirs, Path(request["log"]).open("wb") as log, ExitStack() as stack:
         shell = subprocess.Popen(
             [*(SMALL_PARENT if LINUX else []), *GATE, *request["argv"]],
             cwd=request["cwd"],
             env=request["env"],
             stdin=theirs.fileno(),
-            stdout=log,
+            stdout=stack.enter_context(open_for_packets(request["pipe"])) if request["pipe"] else log,
             stderr=log,
             start_new_session=True,
         )
@@ -92,13 +96,21 @@ def execute(request: dict[str, Any], signals: int) -> dict[str, Any]:
     return {**result, "cpu": result["cpu"] + orphans_cpu}
 
 
+def open_for_packets(fifo: str) -> BinaryIO:
+    """In packet mode, each write to a pipe stays apart from the next (see pipe(2))."""
+    pipe = Path(fifo).open("wb")  # noqa: SIM115
+    fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_DIRECT)
+    return pipe
+
+
 def wait(pid: int, started: float, timeout: float, watch: bool, signals: int) -> dict[str, Any]:
     """Wait for the command. If `watch`, keep counting its runnable threads, which a busy machine doesn't distort."""
     looks: list[tuple[float, int]] = []
+    stopped = False
     while True:
         ended, status, usage = os.wait4(pid, os.WNOHANG)
         wall = time.perf_counter() - started
-        if ended or wall >= timeout:
+        if ended or stopped or wall >= timeout:
             return {
                 "status": os.waitstatus_to_exitcode(status) if ended else None,
                 "wall": wall,
@@ -109,7 +121,7 @@ def wait(pid: int, started: float, timeout: float, watch: bool, signals: int) ->
         pause = max(WATCH_INTERVAL, wall / 200) if watch else timeout - wall
         readable, _, _ = select.select([sys.stdin.fileno(), signals], [], [], pause)
         if signals in readable:
-            os.read(signals, 4096)
+            stopped = signal.SIGUSR1 in os.read(signals, 4096)
         elif readable:
             sys.exit()
         elif watch:

@@ -114,7 +114,6 @@ def test_a_regression_is_reported_and_compare_repeats_it(tmp_path, monkeypatch):
     assert invoke("compare", "../out").stdout == result.stdout
     assert (manifest()["base"], manifest()["head"]) == (git("rev-parse", "main"), git("rev-parse", "slower"))
     assert manifest()["cpu"]
-    assert load_sides(Path("../out")).sequential
     assert Path("../summary").read_text().startswith("An earlier step\n###")
     assert "50% slower" in Path("../summary").read_text()
 
@@ -138,7 +137,6 @@ def test_each_side_is_set_up_once_and_goes_first_in_turn(tmp_path):
     run("--base", "main", "--rounds", 4, "--setup", note, "--", f"{note}; {REPORT}")
     setup = warm_up = ["100", "150"]
     assert (tmp_path / "order").read_text().split() == setup + warm_up + ["100", "150", "150", "100"] * 2
-    assert not load_sides(Path("../out")).sequential
 
 
 def test_the_budget_ends_a_measurement_on_an_even_round():

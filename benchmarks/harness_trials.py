@@ -1,0 +1,129 @@
+"""Takes the measurements that harness.py scores, and keeps each trial as a JSON file. A stopped run can be resumed.
+
+Usage: python benchmarks/harness_trials.py FOLDER METHOD TRIALS [PERCENT]
+
+In every trial, head has an unrelated edit that is imported or linked in. With PERCENT, one of its six benchmarks also
+does that much more work. A busy neighbour shares the one core that a trial may use.
+"""
+
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import nullcontext
+from pathlib import Path
+
+from duet_trials import busy_neighbour
+
+PROJECTS = Path(__file__).with_name("harness_projects")
+KINDS = ("arithmetic", "counting", "objects", "sorting", "encoding", "matching")
+STEPS = 100  # in one call of a benchmark, so that one more is 1% more work
+TIMED = ("--budget=30", "--min-change=1%")
+COUNTED = ("--mode=count", "--min-change=0.5%")
+PYTEST = ("pytest", "-q", "-p", "no:cacheprovider")
+GO_PROGRAM = "./work.test -test.run NONE -test.bench . -test.benchtime 50ms > {out}"
+# For each method, its project and the arguments of `benchwarden run`.
+METHODS = {
+    "pytest": ("python", [*TIMED, "--harness=pytest", "--", *PYTEST]),
+    "pytest-out": ("python", [*TIMED, "--", *PYTEST, "--benchmark-max-time=0.05", "--benchmark-json={out}"]),
+    "pytest-compare-fail": ("python", []),
+    "pytest-count": ("python", [*COUNTED, "--harness=pytest", "--", *PYTEST]),
+    "go": ("go", [*TIMED, "--harness=go", "--", "go", "test", "-bench", ".", "./..."]),
+    "go-out": ("go", [*TIMED, "--setup=go test -c -o work.test", "--", GO_PROGRAM]),
+}
+
+
+def python_files(sizes, lengths):
+    functions = [f"def f{i}(x):\n" + "    x = [x, 'text']\n" * length for i, length in enumerate(lengths)]
+    data = f"DATA = [[str(n) * 3] * (n % 9) for n in range({sum(lengths)})]\n"
+    return {"sizes.py": f"SIZES = {sizes}\n", "unrelated.py": "".join(functions) + data}
+
+
+def go_files(sizes, lengths):
+    functions = [
+        f"//go:noinline\nfunc f{i}() {{\n" + "sink = sink*31 + len(text)\n" * n + "}\n" for i, n in enumerate(lengths)
+    ]
+    calls = "".join(f"f{i}()\n" for i in range(len(lengths)))
+    return {
+        "sizes.go": f"package work\nvar sizes = map[string]int{json.dumps(sizes)}\n",
+        "unrelated.go": f"package work\n{''.join(functions)}func unrelated() {{\n{calls}}}\n",
+    }
+
+
+GENERATED = {"python": python_files, "go": go_files}
+
+
+def commit(repository, files):
+    for name, text in files.items():
+        (repository / name).write_text(text)
+    git = ["git", "-C", repository, "-c", "user.name=trial", "-c", "user.email=trial@example.com"]
+    for arguments in (["init", "--quiet"], ["add", "--all"], ["commit", "--quiet", "--message=Trial"]):
+        subprocess.run([*git, *arguments], check=True)
+
+
+def create(repository, project, number, percent):
+    """The same number gives the same two commits. Returns the kind of work that head does more of, if any."""
+    chance = random.Random(f"{number} {percent}")
+    slowed = KINDS[number % len(KINDS)] if percent else None
+    lengths = [chance.randint(1, 30) for _ in range(chance.randint(5, 9))]
+    shutil.copytree(PROJECTS / project, repository, ignore=shutil.ignore_patterns("__pycache__"))
+    commit(repository, GENERATED[project](dict.fromkeys(KINDS, STEPS), lengths[: chance.randint(1, 4)]))
+    commit(repository, GENERATED[project]({kind: STEPS + percent * (kind == slowed) for kind in KINDS}, lengths))
+    return slowed
+
+
+def run_benchwarden(repository, arguments, out):
+    benchwarden = [sys.executable, "-m", "bot"]
+    done = subprocess.run(
+        [*benchwarden, "run", "--base=HEAD~", f"--out={out}", *arguments],
+        cwd=repository,
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode > 1:
+        sys.exit(done.stderr)
+    threshold = [word for word in arguments if word.startswith("--min-change")]
+    report = subprocess.run([*benchwarden, "compare", "--format=json", *threshold, out], capture_output=True)
+    return {"rows": json.loads(report.stdout)["benchmarks"], "rounds": len(list(out.glob("base-*")))}
+
+
+def run_compare_fail(repository):
+    """pytest-benchmark's own way. Returns the change of each figure that --benchmark-compare-fail can judge."""
+    stats = []
+    for version, options in (("HEAD~", []), ("-", ["--benchmark-compare", "--benchmark-compare-fail=median:1%"])):
+        subprocess.run(["git", "checkout", "--quiet", version], cwd=repository, check=True)
+        done = subprocess.run([*PYTEST, "--benchmark-autosave", *options], cwd=repository, capture_output=True)
+        saved = json.loads(max(repository.glob(".benchmarks/*/*.json")).read_text())
+        stats.append({each["name"]: each["stats"] for each in saved["benchmarks"]})
+    base, head = stats
+    changes = {name: {key: head[name][key] / base[name][key] - 1 for key in ("min", "median")} for name in base}
+    return {"changes": changes, "failed": bool(done.returncode)}
+
+
+def main(folder, method, trials, percent="0"):
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    project, arguments = METHODS[method]
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    for number in range(int(trials)):
+        path = Path(folder, f"{method}-{percent}-{number}.json").resolve()
+        if path.exists():
+            continue
+        with tempfile.TemporaryDirectory() as scratch, nullcontext() if "count" in method else busy_neighbour():
+            repository, started = Path(scratch, "work"), time.monotonic()
+            slowed = create(repository, project, number, int(percent))
+            result = (
+                run_benchwarden(repository, arguments, path.with_suffix(""))
+                if arguments
+                else run_compare_fail(repository)
+            )
+        trial = {"method": method, "percent": int(percent), "slowed": slowed, "seconds": time.monotonic() - started}
+        path.write_text(json.dumps(trial | result))
+        print(f"{path.stem}: {trial['seconds']:.0f} s", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

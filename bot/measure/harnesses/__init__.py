@@ -1,0 +1,9 @@
+"""The benchmark tools that `run --harness` can drive. To add one, write a `Harness` and name it here."""
+
+# Imported by name when needed, so that `--help` stays quick.
+HARNESSES = {
+    "pytest": "bot.measure.harnesses.pytest:Pytest",
+    "go": "bot.measure.harnesses.go:Go",
+    "google-benchmark": "bot.measure.harnesses.google_benchmark:GoogleBenchmark",
+    "criterion": "bot.measure.harnesses.criterion:Criterion",
+}

@@ -1,0 +1,213 @@
+"""`go test -bench`. Each side runs one benchmark with `-count`, and is paused after each line of figures."""
+
+import math
+import os
+import re
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bot.formats import load
+from bot.measure import process
+from bot.measure.harnesses import go_build, held_pipe
+from bot.measure.harnesses.go_build import Program
+from bot.measure.harnesses.go_output import FIGURES, Listing, exactly, reason
+from bot.measure.harnesses.go_pace import Attempt, find_pace
+from bot.measure.harnesses.harness import LAYOUT_ALLOWANCE, BenchmarkError, Harness, Pace, ProcessTurns, Turns
+from bot.measure.harnesses.held_pipe import HeldPipe
+from bot.measure.process import Command, CommandError
+from bot.measure.side import Side
+from bot.model import Benchmark
+
+OUR_FLAGS = re.compile(r"-test\.(run|skip|bench|benchtime|count|cpu|v|timeout|testlogfile|\w+profile|trace)=")
+WATCHED_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Case:
+    """One benchmark or sub-benchmark, at one value of -cpu."""
+
+    program: Program
+    path: str  # BenchmarkParse/large
+    cpu: str  # empty for the default
+    ambiguous: bool  # its pattern also selects a sibling whose name has a slash, such as "large/nested"
+
+    def command(self, iterations: int, count: int, *flags: str) -> Command:
+        skipped = [f"{exactly(self.path)}/."] if self.ambiguous else []
+        flags = (f"-test.benchtime={iterations}x", f"-test.count={count}", f"-test.cpu={self.cpu}", *flags)
+        return _selecting(self.program, exactly(self.path), skipped, *flags)
+
+
+class Go(Harness):
+    def __init__(self, side: Side, timeout: float) -> None:
+        super().__init__(side, timeout)
+        self._cases: dict[str, Case] = {}
+        self._seed = 0
+
+    def list_benchmarks(self) -> list[str]:
+        programs, self.failures = go_build.build(self.side)
+        self._cases = {}
+        for program in programs:
+            self._list_package(program)
+        if not self._cases and not self.failures:
+            raise self.side.launcher.failure(f"On {self.side.name}, `go test` found no benchmark.")
+        if not all(case.program.link for case in self._cases.values()):
+            self.layout_allowance = LAYOUT_ALLOWANCE
+        return list(self._cases)
+
+    def _list_package(self, program: Program) -> None:
+        """Only running a benchmark reveals its sub-benchmarks. After a crash, run again without those seen so far."""
+        cpus = _flag(program, "cpu").split(",")
+        flags = ("-test.benchtime=1x", f"-test.cpu={cpus[0]}", "-test.v=true")
+        seen: list[str] = []
+        while True:
+            skipped = [*map(exactly, sorted(seen, key=len)), *filter(None, [_flag(program, "skip")])]
+            listing = self._list_once(_selecting(program, _flag(program, "bench") or ".", skipped, *flags))
+            prefix = f"{listing.package}." if listing.package and not listing.package.startswith("_/") else ""
+            self.failures |= {prefix + path: why for path, why in listing.failures.items()}
+            for path in listing.measured:
+                ambiguous = any(other.startswith(f"{path}/") for other in listing.measured)
+                for cpu in cpus:
+                    suffix = f"-{cpu}" if len(cpus) > 1 and cpu != "1" else ""
+                    self._cases[prefix + path + suffix] = Case(program, path, cpu, ambiguous)
+            new = {*listing.measured, *listing.failures} - {*seen}
+            if not (listing.running and new):
+                return
+            seen += new
+
+    def _list_once(self, command: Command) -> Listing:
+        try:
+            self.side.launcher.run(replace(command, timeout=self.timeout))
+        except CommandError as error:
+            output = self.side.launcher.output()
+            listing = Listing.read(output)
+            # If the time ran out after other benchmarks, it may be they that used it up.
+            if listing.running and not (error.ending == process.too_long(self.timeout) and listing.measured):
+                listing.failures.setdefault(
+                    listing.running, reason(output.rpartition(listing.running + "\n")[2], error.ending)
+                )
+            elif not listing.package:  # its init or TestMain failed
+                listing.failures[Path(command.argv[0]).stem] = reason(output, error.ending)
+            return listing
+        return Listing.read(self.side.launcher.output())
+
+    def try_out(self, name: str) -> Pace:
+        pace = find_pace(lambda iterations: self._attempt(name, Pace(0, iterations, one_core=False)))
+        return replace(pace, one_core=self._fits_one_core(name, pace))
+
+    def _attempt(self, name: str, pace: Pace) -> Attempt:
+        elapsed = []
+        with self._turns(name, pace, 2, "-test.benchmem=true") as turns:
+            for _ in range(2):
+                started = time.perf_counter()
+                turns.take()
+                elapsed.append(time.perf_counter() - started)
+            least = {benchmark.metric: float(benchmark.samples.min()) for benchmark in turns.finish()}
+        return Attempt(max(least.get("time", 0) * pace.iterations, 1e-9), min(elapsed), least.get("B/op", 0))
+
+    def _fits_one_core(self, name: str, pace: Pace) -> bool:
+        if not process.can_pin() or len(os.sched_getaffinity(0)) == 1:
+            return False  # there is nothing to choose
+        command = self._cases[name].command(pace.iterations * math.ceil(WATCHED_SECONDS / pace.seconds), 1)
+        try:
+            looks = self.side.launcher.run(replace(command, timeout=self.timeout), watch=True).looks
+            self._attempt(name, replace(pace, iterations=1))  # its very name may depend on the number of cores
+        except (CommandError, BenchmarkError):
+            return False
+        return process.cores_wanted(looks) <= process.MANY_CORES
+
+    @contextmanager
+    def round(self, names: Sequence[str], seed: int) -> Iterator[None]:
+        self._seed = seed
+        yield
+
+    @contextmanager
+    def turns(self, name: str, pace: Pace, count: int) -> Iterator[Turns]:
+        self._cases[name].program.lay_out(self.side, self._seed)
+        with self._turns(name, pace, count) as turns:
+            yield turns
+
+    @contextmanager
+    def _turns(self, name: str, pace: Pace, count: int, *flags: str) -> Iterator[Turns]:
+        case = self._cases[name]
+        if not held_pipe.AVAILABLE:
+            yield ProcessTurns(lambda: self._run_once(name, case.command(pace.iterations, 1, *flags)))
+            return
+        core = process.quietest_core() if pace.one_core else None
+        with HeldPipe(self.side.scratch / "go-output") as pipe:
+            command = case.command(pace.iterations, count, *flags)
+            with self.side.launcher.running(replace(command, core=core, pipe=pipe.path)):
+                yield HeldTurns(name, self.side, pipe, self.timeout)
+
+    def alone(self, name: str, iterations: int) -> Command:
+        return self._cases[name].command(iterations, 1)
+
+    def _run_once(self, name: str, command: Command) -> list[Benchmark]:
+        try:
+            self.side.launcher.run(replace(command, timeout=self.timeout))
+        except CommandError as error:
+            raise BenchmarkError(reason(self.side.launcher.output(), error.ending)) from error
+        return _read(name, FIGURES.findall(self.side.launcher.output()), self.side)
+
+
+class HeldTurns:
+    """A line of figures is left unread in the pipe, which blocks the program until its next turn."""
+
+    def __init__(self, name: str, side: Side, pipe: HeldPipe, timeout: float) -> None:
+        self._name, self._side, self._pipe, self._timeout = name, side, pipe, timeout
+        self._figures: list[str] = []
+
+    def take(self) -> None:
+        if self._figures:
+            self._pipe.release()
+        if not (line := self._read_on()):
+            raise BenchmarkError("it gave no result when it ran alone")
+        self._figures.append(line)
+
+    def finish(self) -> list[Benchmark]:
+        self._pipe.release()
+        while self._read_on():  # to the end, so that TestMain can clean up
+            self._pipe.release()
+        return _read(self._name, self._figures, self._side)
+
+    def _read_on(self) -> str:
+        """The next line of figures, or nothing if the program ends well without one."""
+        deadline, printed = time.monotonic() + self._timeout, deque[str](maxlen=20)
+        try:
+            while text := self._pipe.peek(deadline).decode(errors="replace"):
+                if FIGURES.fullmatch(text):
+                    return text
+                printed.append(text)
+                self._pipe.release()
+            self._side.launcher.finish("Go")
+        except TimeoutError:
+            raise BenchmarkError(f"it {process.too_long(self._timeout)}") from None
+        except CommandError as error:
+            raise BenchmarkError(reason("\n".join([*printed, self._side.launcher.output()]), error.ending)) from error
+        return ""
+
+
+def _read(name: str, figures: Sequence[str], side: Side) -> list[Benchmark]:
+    if not figures:
+        raise BenchmarkError("it gave no result when it ran alone")
+    file = side.scratch / "go-figures.txt"
+    # Numbered in place of the iterations, since the reader takes lines that are all alike for a copy.
+    lines = [f"BenchmarkTurn\t{number}\t{line.split(maxsplit=1)[1]}" for number, line in enumerate(figures, start=1)]
+    file.write_text("".join(lines), encoding="utf-8")
+    return [replace(benchmark, name=name, identity=()) for benchmark in load(file).benchmarks]
+
+
+def _selecting(program: Program, pattern: str, skipped: Sequence[str], *flags: str) -> Command:
+    """The program with the user's flags, less those that choose what runs and for how long."""
+    executable, *given = program.command.argv
+    skip = [f"-test.skip={'|'.join(skipped)}"] if skipped else []  # unknown before Go 1.20
+    kept = [word for word in given if not OUR_FLAGS.match(word)]
+    return replace(program.command, argv=[executable, "-test.run=^$", f"-test.bench={pattern}", *skip, *flags, *kept])
+
+
+def _flag(program: Program, name: str) -> str:
+    values = [word.partition("=")[2] for word in program.command.argv if word.startswith(f"-test.{name}=")]
+    return values[-1] if values else ""

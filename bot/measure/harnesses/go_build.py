@@ -1,0 +1,78 @@
+"""The test programs that the user's `go test` builds, and linking them again with another layout."""
+
+import re
+import shutil
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from bot.measure.harnesses.recorder import Recorder
+from bot.measure.process import Command, CommandError
+from bot.measure.side import Side
+
+NOT_BUILT = re.compile(r"^FAIL\t(\S+) \[(?:build|setup) failed\]", re.MULTILINE)
+LINKER_FLAG = re.compile(r"^\s+-(\w+)", re.MULTILINE)
+# Older versions of the linker round each function's address to 32 bytes, which is half a line of the cache.
+ALIGNMENT = 64
+
+
+@dataclass
+class Program:
+    """The tests and benchmarks of one package."""
+
+    command: Command  # as `go test` would have run it
+    link: Command | None  # None if its layout can't be varied
+    seed: int = 0  # of the layout that it has now
+
+    def lay_out(self, side: Side, seed: int) -> None:
+        """Shuffle the functions. Any edit moves them, so a change counts only if it shows in many layouts."""
+        if self.link and seed != self.seed:
+            *options, main = self.link.argv
+            side.launcher.run(replace(self.link, argv=[*options, f"-randlayout={seed}", main]))
+            self.seed = seed
+
+
+def build(side: Side) -> tuple[list[Program], dict[str, str]]:
+    """Run the user's command, with recorders in place of the tests. Also returns the packages that don't build."""
+    tests = Recorder(side.scratch / "go-tests", "*.test", run_them=False)
+    links = Recorder(side.scratch / "go-links", "*/link", run_them=True)
+    command = side.command()
+    flags = f"{_flags_set(command.environment)} -vet=off -work -exec={tests.script} -toolexec={links.script}"
+    failures = {}
+    try:
+        variables = {"GOFLAGS": flags.strip(), "GOTMPDIR": str(tests.script.parent)}
+        side.launcher.run(replace(command, environment={**command.environment, **variables}))
+    except CommandError:
+        failures = dict.fromkeys(NOT_BUILT.findall(side.launcher.output()), "the package does not build")
+        if not (failures and tests.commands(command.title)):
+            raise
+    if not (commands := tests.commands(command.title)):
+        raise side.launcher.failure(
+            f"The command on {side.name} ran no Go test. Give one like `go test -bench . ./...`."
+        )
+
+    linked = [link for link in links.commands(f"Go's linker on {side.name}") if "-o" in link.argv]
+    known = _linker_flags(linked[0]) if linked else set()
+    by_output = {link.argv[link.argv.index("-o") + 1]: _tuned(link, known) for link in linked if "randlayout" in known}
+    commands.sort(key=lambda each: str(each.folder))
+    return [Program(each, by_output.get(each.argv[0])) for each in commands], failures
+
+
+def _flags_set(environment: Mapping[str, str]) -> str:
+    """The variable GOFLAGS overrides what `go env -w` has stored, so ours must repeat that."""
+    if go := shutil.which("go", path=environment.get("PATH")):
+        return subprocess.run([go, "env", "GOFLAGS"], env=environment, capture_output=True, text=True).stdout.strip()
+    return environment.get("GOFLAGS", "")
+
+
+def _linker_flags(link: Command) -> set[str]:
+    usage = subprocess.run([link.argv[0], "-help"], env=link.environment, capture_output=True, text=True)
+    return set(LINKER_FLAG.findall(usage.stderr))
+
+
+def _tuned(link: Command, known: set[str]) -> Command:
+    linker, *options = link.argv
+    aligned = [f"-funcalign={ALIGNMENT}"] if "funcalign" in known and not link.environment.get("NOALIGN") else []
+    # Without collecting garbage, the linker is quicker, which leaves time for more rounds.
+    environment = {"GOGC": "off", "GOMEMLIMIT": "1GiB", **link.environment}
+    return replace(link, argv=[linker, *aligned, *options], environment=environment)

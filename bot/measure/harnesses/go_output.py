@@ -1,0 +1,53 @@
+"""What a Go test program prints while its benchmarks run. Their figures are left to `bot.formats`."""
+
+import re
+from dataclasses import dataclass, field
+
+FIGURES = re.compile(r"(?<![ \d]) *\d+\t +[\d.]+ \S.*\n")  # what follows the name
+_STARTED = re.compile(r"Benchmark\S*")
+_PANIC = re.compile(r"^(?:panic|fatal error): .*", re.MULTILINE)
+_LOGGED = re.compile(r"^ +(\S+\.go:\d+: .*)", re.MULTILINE)
+
+
+@dataclass
+class Listing:
+    """The benchmarks in the output of `-test.v`, by their paths, such as BenchmarkParse/large."""
+
+    package: str = ""
+    measured: list[str] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)
+    running: str = ""  # when the output ended, if it ended early
+
+    @classmethod
+    def read(cls, output: str) -> "Listing":
+        listing, logged = cls(), ""
+        for line in output.splitlines(keepends=True):
+            words = line.split()
+            if line.startswith("pkg: "):
+                listing.package = listing.package or words[1]
+            elif _STARTED.fullmatch(line.rstrip("\n")):
+                listing.running, logged = words[0], ""
+            elif listing.running and listing.running in line and FIGURES.search(line):
+                listing.measured.append(listing.running)
+                listing.running = listing.running.rpartition("/")[0]
+            elif words[:2] == ["---", "FAIL:"] and len(words) > 2:
+                if not any(path.startswith(f"{words[2]}/") for path in listing.failures):
+                    listing.failures[words[2]] = logged or "it failed"
+            elif line in ("PASS\n", "FAIL\n"):
+                listing.running = ""
+            elif message := _LOGGED.match(line):
+                logged = message[1]
+        return listing
+
+
+def reason(output: str, ending: str) -> str:
+    """Why a benchmark failed: its panic, or else its last message, or else how the program ended."""
+    if panic := _PANIC.search(output):
+        return panic[0]
+    messages: list[str] = _LOGGED.findall(output) if "--- FAIL" in output else []
+    return messages[-1] if messages else f"it {ending}"
+
+
+def exactly(path: str) -> str:
+    """The pattern for `-bench` or `-skip` that selects this benchmark."""
+    return "/".join(f"^{re.escape(part)}$" for part in path.split("/"))

@@ -1,0 +1,60 @@
+"""`--mode count` for pytest: the plugin's turns, under callgrind."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from bot.measure import callgrind, turns
+from bot.measure.harnesses.harness import BenchmarkError, Pace
+from bot.measure.harnesses.pytest import Pytest, Session, Test
+from bot.measure.side import Side
+from bot.model import Benchmark
+
+SLOWER = 50  # times, under callgrind
+MOST_ITERATIONS = 50
+# The plugin calls these two functions of the C library around what it measures.
+OPTIONS = ("--instr-atstart=no", "--zero-before=getpgrp", "--dump-before=getppid")
+
+
+def schedule(paces: Sequence[Pace], benchmarks: int) -> turns.Schedule:
+    """The same in every round, so that the counts can repeat exactly."""
+    pace = turns.common_pace(paces)
+    return turns.Schedule(replace(pace, iterations=min(pace.iterations, MOST_ITERATIONS)), int(pace.repeats), 1)
+
+
+class CountingPytest(Pytest):
+    @contextmanager
+    def round(self, names: Sequence[str], seed: int) -> Iterator[None]:
+        with super().round(names, callgrind.HASH_SEED):
+            yield
+
+    @contextmanager
+    def turns(self, name: str, pace: Pace, count: int) -> Iterator["CountedTest"]:
+        test = self._start(name, self.timeout * SLOWER)
+        test.iterations = pace.iterations
+        yield CountedTest(test, self.side)
+
+    def _launch(self) -> Session:
+        if self._discovering:  # finding the pace needs real time
+            return super()._launch()
+        command = callgrind.counting(self._command(self._waiting, counted=True), self.side.output, *OPTIONS)
+        return Session(self.side.launcher, command, self._folder)
+
+
+class CountedTest:
+    def __init__(self, test: Test, side: Side) -> None:
+        self._test, self._folder, self._pid = test, side.output, test.session.greeting["pid"]
+        self._counts: list[float] = []
+        callgrind.switch(self._pid, "on")
+
+    def take(self) -> None:
+        callgrind.take_count(self._folder, f"{self._pid}.*")  # any that a benchmark left when it failed
+        self._test.take()
+        if not (count := callgrind.take_count(self._folder, f"{self._pid}.*")):
+            raise BenchmarkError("valgrind counted nothing. Is Python linked to the C library statically?")
+        self._counts.append(count / self._test.iterations)
+
+    def finish(self) -> list[Benchmark]:
+        callgrind.switch(self._pid, "off")
+        self._test.finish()
+        return [callgrind.instructions(self._test.name, self._counts)]

@@ -1,0 +1,76 @@
+"""The arithmetic of turns: how long and how many they are, and the one value a side that a round keeps of them."""
+
+import math
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bot.measure.harnesses.harness import Pace
+from bot.model import Benchmark, Samples
+
+# Each process has a speed of its own, from its addresses and hash seed, which only more rounds can average out. But
+# starting a round costs about a second. So a round takes this long on each side, shared among the benchmarks:
+ROUND_SECONDS = 0.36
+BENCHMARK_SECONDS = 0.04, 0.15  # the least and the most that one of them gets
+FEWEST_TURNS = 3
+SLOW_TURN_SECONDS = 0.25  # one such turn is enough for a round, and needs no warm-up
+# With a fixed length, a periodic cost such as a garbage collection could always fall just inside one side's turns.
+STRETCH = 0.75, 1.25
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The turns of one benchmark in one round."""
+
+    pace: Pace
+    warm_up: int
+    kept: int
+
+
+def schedule(paces: Sequence[Pace], benchmarks: int) -> Schedule:
+    """From each side's pace, and the number of benchmarks in the round."""
+    pace = common_pace(paces, random.uniform(*STRETCH))
+    if not pace.repeats or pace.seconds >= SLOW_TURN_SECONDS:
+        return Schedule(pace, 0, 1)
+    seconds = np.clip(ROUND_SECONDS / benchmarks, *BENCHMARK_SECONDS)
+    return Schedule(pace, 1, max(math.ceil(seconds / pace.seconds), FEWEST_TURNS))
+
+
+def common_pace(paces: Sequence[Pace], stretch: float = 1) -> Pace:
+    """Both sides do the same work in a turn: as much as suits the slower one."""
+    iterations = max(round(min(pace.iterations for pace in paces) * stretch), 1)
+    seconds = max(pace.seconds * iterations / pace.iterations for pace in paces)
+    return Pace(seconds, iterations, all(pace.one_core for pace in paces), all(pace.repeats for pace in paces))
+
+
+def levels(sides: Sequence[Sequence[Benchmark]]) -> list[list[Benchmark]]:
+    """Reduce the turns of each side's metrics to one value. Where two sides have a metric, their turns are paired."""
+    values = [{benchmark.key: benchmark.median for benchmark in side} for side in sides]
+    if len(sides) == 2:
+        second = {benchmark.key: benchmark for benchmark in sides[1]}
+        for first in sides[0]:
+            if (other := second.get(first.key)) and _can_pair(first, other):
+                values[0][first.key], values[1][first.key] = _paired(first.samples, other.samples)
+    return [
+        [replace(each, samples=np.array([value[each.key]]), processes=(), spread=None, count=None) for each in side]
+        for side, value in zip(sides, values, strict=True)
+    ]
+
+
+def _can_pair(first: Benchmark, second: Benchmark) -> bool:
+    positive = min(first.samples.min(), second.samples.min()) > 0
+    return bool(positive) and not first.exact and len(first.samples) == len(second.samples)
+
+
+def _paired(first: Samples, second: Samples) -> tuple[float, float]:
+    """Two values whose ratio is the typical ratio of neighbouring turns.
+
+    Each side's own median would be far noisier: on a machine with two speeds, the medians can fall on different ones.
+    """
+    ratios = np.sort(np.log(second / first))
+    cut = len(ratios) // 3  # leaves out the turns that another program interrupted
+    half = math.exp(ratios[cut : len(ratios) - cut].mean() / 2)
+    middle = float(np.median(np.sqrt(first * second)))
+    return middle / half, middle * half

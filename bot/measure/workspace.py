@@ -1,0 +1,50 @@
+"""The temporary folder that holds a copy of each version under measurement."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bot.measure import isolation
+from bot.measure.checkout import check_out
+from bot.measure.plan import Plan, Version
+from bot.measure.process import Launcher
+from bot.measure.side import Side
+from bot.measure.signals import undisturbed
+from bot.model import InputError
+
+
+class Workspace:
+    def __init__(self, plan: Plan, scratch: Path, stack: ExitStack) -> None:
+        self._plan, self._scratch, self._stack = plan, scratch, stack
+        self._copies: list[Path] = []
+
+    def check_out(self, name: str, version: Version) -> Side:
+        """Give all sides equally long names: the size of the environment shifts memory, and with it the speed."""
+        plan = self._plan
+        copy, scratch = self._scratch / name / plan.root.name, self._scratch / f"{name}-scratch"
+        self._copies.append(copy)
+        scratch.mkdir()
+        check_out(plan.root, None if version.uncommitted else version.sha, copy, without=plan.out)
+        folder = copy / plan.folder
+        if not folder.is_dir():
+            raise InputError(f"The current folder, {plan.folder}, is not in {name}. Run this from one that is.")
+        launcher = self._stack.enter_context(Launcher(folder, log=scratch / "log", timeout=plan.timeout))
+        relocation = isolation.Relocation(plan.root, copy, self._copies)
+        probe = isolation.ImportProbe(scratch / "probe", plan.root)
+        return Side(name, plan.command, folder, scratch, relocation, launcher, probe)
+
+    def set_up(self, side: Side, say: Callable[[str], None]) -> None:
+        if self._plan.setup:
+            say(f"Setting up {side.name}")
+            side.set_up(self._plan.setup)
+
+
+@contextmanager
+def workspace(plan: Plan) -> Iterator[Workspace]:
+    """No copy, and no process that was started in one, outlives the block."""
+    isolation.check_setup(plan.setup or "")
+    with ExitStack() as stack:
+        temporary = TemporaryDirectory(prefix="benchwarden-", ignore_cleanup_errors=True)
+        stack.callback(undisturbed()(temporary.cleanup))
+        yield Workspace(plan, Path(temporary.name).resolve(), stack)
