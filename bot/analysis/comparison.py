@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bot.analysis import limits, rows, unprovable
+from bot.analysis.causes.attach import with_causes
 from bot.analysis.designs.choose import Suite
 from bot.analysis.estimate import Budget
 from bot.analysis.history import cpu_models
@@ -73,7 +74,8 @@ def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT) -> Com
     used = {suite.sides.design for suite in shared.values()} or {sides.design for sides in suites.values()}
     design = min(used, key=WEAKEST_FIRST.index, default=WEAKEST_FIRST[0])
     learned = (len(suite.history) for suite in shared.values() if suite.sides.design == "separate")
-    return Comparison(design, (*judged, *unmatched), tuple(dict.fromkeys(warnings)), max(learned, default=0), policy)
+    result = Comparison(design, (*judged, *unmatched), tuple(dict.fromkeys(warnings)), max(learned, default=0), policy)
+    return with_causes(result, suites)
 
 
 def undecided(

@@ -19,7 +19,8 @@ __all__ = ["load", "load_history", "load_sides", "read"]
 def read(path: str | PathLike[str], *, name: str | None = None) -> Run | Sides:
     """Read a file, folder or zip that holds one run or both sides. `name` is what messages call it."""
     with naming(name or str(path)):
-        return _arrange(scan(Path(path)))
+        contents = scan(Path(path))
+        return contents.profiles.attached(_arrange(contents))
 
 
 def load(path: str | PathLike[str]) -> Run:
@@ -28,7 +29,7 @@ def load(path: str | PathLike[str]) -> Run:
         contents = scan(Path(path))
         if len(sides.branches(contents)) > 1 or sides.of_rounds(contents):
             raise InputError("it holds both base and head. Give it as the only input: `benchwarden compare RESULTS`.")
-        return _newest(contents)
+        return contents.profiles.attached(_newest(contents))
 
 
 def load_sides(path: str | PathLike[str], *, base: str | None = None, head: str | None = None) -> Sides:
@@ -36,13 +37,13 @@ def load_sides(path: str | PathLike[str], *, base: str | None = None, head: str 
     with naming(str(path)):
         contents = scan(Path(path))
         if isinstance(found := _arrange(contents, base, head), Sides):
-            return found
+            return contents.profiles.attached(found)
         if any(basename(part.path) == "sample.json" for part in contents.parts):
             from bot.formats import baselines
 
             if len(sides.branches(saved := baselines.scan(Path(path), {base, head}))) > 1:
                 return sides.of_branches(saved, base, head)
-        return sides.of_benchmarks(found, base, head)
+        return contents.profiles.attached(sides.of_benchmarks(found, base, head))
 
 
 def load_history(paths: Iterable[str | PathLike[str]], *, like: Run | None = None) -> list[Run]:

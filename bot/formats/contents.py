@@ -12,6 +12,7 @@ from bot.formats.files import File, walk
 from bot.formats.limits import Tally
 from bot.formats.merge import agreed, brief, merge
 from bot.formats.parts import Part
+from bot.formats.profiles.found import Found
 from bot.formats.results import Unread, full_sha
 from bot.formats.rounds import Manifest
 from bot.formats.unread import Doubt
@@ -33,6 +34,7 @@ class Contents:
     cpus: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     passed_over: dict[str, Doubt] = field(default_factory=dict)  # by path
+    profiles: Found = field(default_factory=Found)
 
     def run(self, parts: list[Part] | None = None) -> Run:
         run = merge(self.parts if parts is None else parts)
@@ -107,6 +109,7 @@ def _take(file: File, contents: Contents) -> None:
         contents.passed_over[file.path] = unread.of_markdown(file.path, content)
     elif unread.is_profile(file.path, content):
         contents.passed_over[file.path] = Doubt()
+        contents.profiles.add(file.path, content)
     else:
         _take_results(file, content, contents)
 

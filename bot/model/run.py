@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bot.model.errors import InputError
+from bot.model.profile import Profile
 
 Better: TypeAlias = Literal["lower", "higher"]
 Design: TypeAlias = Literal["paired", "same-machine", "separate"]
@@ -62,6 +63,7 @@ class Run:
     cpu: str | None = None
     commit: str | None = None  # the commit that was checked out, where the results record it
     from_caller: bool = False  # a program gave the samples, so they are no stale file
+    profiles: tuple[Profile, ...] = ()
 
     @classmethod
     def from_samples(

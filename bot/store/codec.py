@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from bot.model import Benchmark, Run, Samples, Sides
+from bot.store import profile_codec
 
 VERSION = 1
 MAX_SAMPLES = 1000  # for each benchmark of a run
@@ -52,6 +53,7 @@ def _describe(run: Run) -> dict[str, Any]:
         "warnings": run.warnings,
         "cpu": run.cpu,
         "commit": run.commit,
+        "profiles": [*map(profile_codec.describe, run.profiles)],
     }
 
 
@@ -65,7 +67,10 @@ def _runs(described: Sequence[dict[str, Any]], samples: Samples) -> Iterator[Run
         rest += [map(tuple, identities), *others]
         arrays = (samples[low:high] for low, high in pairwise(bounds))
         benchmarks = map(Benchmark, names, arrays, metrics, units, better, map(tuple, processes), *rest)
-        yield Run(tuple(benchmarks), run["failures"], tuple(run["warnings"]), run["cpu"], run["commit"])
+        profiles = tuple(map(profile_codec.restore, run.get("profiles", ())))
+        yield Run(
+            tuple(benchmarks), run["failures"], tuple(run["warnings"]), run["cpu"], run["commit"], profiles=profiles
+        )
 
 
 def _thinned(benchmark: Benchmark) -> Benchmark:

@@ -1,0 +1,1 @@
+"""Which functions a regression's added cost is in, from the profiles of both sides. See docs/profiles.md."""

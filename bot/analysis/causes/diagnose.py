@@ -1,0 +1,132 @@
+"""The comparison of two profiles."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bot.analysis.causes.align import Aligned, Stack, align
+from bot.analysis.causes.blame import Blame, blame
+from bot.analysis.causes.growth import LEAST_OF_WHOLE, Costs, grew_in_share, grew_outright
+from bot.analysis.causes.result import Cause, Diagnosis, Frame
+from bot.model import Samples
+from bot.model.profile import Function, FunctionKey, Profile
+
+CHANCE = 0.01  # of naming any cause where there is none
+MOST_CAUSES = 5
+LEAST_SHARE = 0.05  # of the added cost, for a cause
+_LEAST_DRAWN = 0.002  # of head's cost, for a frame of the tree
+
+
+def diagnose(base: Profile, head: Profile, slowdown: float) -> Diagnosis | None:
+    """`slowdown` is the measured rise in cost, such as 0.2. None if a profile is empty."""
+    profiles = align(base, head)
+    if not profiles.base.size:
+        return None
+    ledger = _Ledger(profiles, base.sample, head.sample, base.equal_work and head.equal_work, slowdown)
+    return Diagnosis(head.profiler, ledger.causes(), _tree(profiles, ledger.slowdown))
+
+
+class _Ledger:
+    """The cost of each blamed function on both sides, and of each of its parts: its own code, and each callee."""
+
+    def __init__(
+        self, profiles: Aligned, base_sample: float, head_sample: float, equal_work: bool, slowdown: float
+    ) -> None:
+        self._profiles, self._equal_work = profiles, equal_work
+        self._samples = base_sample, head_sample
+        self._rows: dict[FunctionKey, dict[Blame, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for row, stack in enumerate(profiles.stacks):
+            blamed = blame(stack, profiles)
+            self._rows[blamed.function][blamed].append(row)
+
+        base, head = self._costs([range(len(profiles.stacks))])
+        self._whole_grew = bool(grew_outright(base, head, np.array([CHANCE]))[0])
+        # A profiler slows some code more than other code, so the profiles' own totals are the better scale if known.
+        self.slowdown = (head.total / base.total).mean() - 1 if equal_work and self._whole_grew else slowdown
+
+    def causes(self) -> tuple[Cause, ...]:
+        functions = [key for key in self._rows if key in self._profiles.in_head]
+        base, head = self._costs([self._all_rows(key) for key in functions])
+        added = self._added(base, head)
+        grew = self._grew(functions, base, head)
+
+        parts = [part for key in functions if len(self._rows[key]) > 1 for part in self._rows[key]]
+        part_costs = self._costs([self._rows[part.function][part] for part in parts])
+        part_added = self._added(*part_costs)
+        index = {key: number for number, key in enumerate(functions)}
+        # One part can grow clearly where the whole is too noisy. It doesn't count if the cost only moved between parts.
+        for number in np.flatnonzero(self._grew([part.function for part in parts], *part_costs)):
+            whole = index[parts[number].function]
+            grew[whole] |= added[whole] >= part_added[number] / 2
+
+        found = [number for number in np.argsort(-added) if grew[number] and added[number] > 0]
+        # Work without a caller in the project, such as a garbage collector's, follows from what the project does.
+        found = [number for number in found if self._profiles.function(functions[number]).own] or found
+        total = max(self.slowdown, added[found].sum())
+        return tuple(
+            self._cause(functions[number], added[number], base.share[number], total)
+            for number in found[:MOST_CAUSES]
+            if added[number] >= LEAST_SHARE * total
+        )
+
+    def _cause(self, key: FunctionKey, added: float, before: float, total: float) -> Cause:
+        profiles, parts = self._profiles, self._rows[key]
+        part_added = self._added(*self._costs(list(parts.values())))
+        through = list(parts)[part_added.argmax()].through if part_added.max() > added / 2 else None
+        calls = profiles.calls(key)
+        return Cause(
+            profiles.function(key),
+            float(added / total),
+            calls,
+            more_often=bool(calls and before * (calls.head - calls.base) >= calls.base * added / 2),
+            through=profiles.function(through) if through else None,
+            through_calls=profiles.calls(through) if through else None,
+        )
+
+    def _grew(self, functions: Sequence[FunctionKey], base: Costs, head: Costs) -> NDArray[np.bool_]:
+        """Bonferroni's correction, in which the few changed functions share as much chance as all the others."""
+        changed = np.array([self._profiles.function(key).changed for key in functions], dtype=bool)
+        tested = head.share >= LEAST_OF_WHOLE / 2
+        rivals = np.where(changed, (tested & changed).sum(), (tested & ~changed).sum())
+        chance = CHANCE / 4 / np.maximum(rivals, 1)
+        if self._equal_work:
+            return grew_in_share(base, head, chance) | grew_outright(base, head, chance)
+        # Whatever the work, the added cost is mostly in a part if all the rest is too small to hold half of it.
+        holds_nearly_all = (1 - head.share) * (1 + self.slowdown) < self.slowdown / 2
+        return grew_in_share(base, head, chance) | (holds_nearly_all & self._whole_grew)
+
+    def _added(self, base: Costs, head: Costs) -> Samples:
+        """As a share of base's whole cost."""
+        added: Samples = head.share * (1 + self.slowdown) - base.share
+        return added
+
+    def _all_rows(self, key: FunctionKey) -> list[int]:
+        return [row for rows in self._rows[key].values() for row in rows]
+
+    def _costs(self, groups: Sequence[Sequence[int]]) -> tuple[Costs, Costs]:
+        def side(costs: Samples, sample: float) -> Costs:
+            parts = np.array([costs[list(rows)].sum(axis=0) for rows in groups]).reshape(-1, costs.shape[1])
+            return Costs(parts, costs.sum(axis=0), sample)
+
+        return side(self._profiles.base, self._samples[0]), side(self._profiles.head, self._samples[1])
+
+
+def _tree(profiles: Aligned, slowdown: float) -> Frame:
+    base, head = ((costs / costs.sum(axis=0)).mean(axis=1) for costs in (profiles.base, profiles.head))
+    stacks = list(zip(profiles.stacks, base.tolist(), (head * (1 + slowdown)).tolist(), strict=True))
+
+    def frame(function: Function, below: Sequence[tuple[Stack, float, float]], depth: int) -> Frame:
+        by_callee = defaultdict(list)
+        for each in below:
+            if len(each[0]) > depth:
+                by_callee[each[0][depth]].append(each)
+        callees = [
+            frame(profiles.function(key), group, depth + 1)
+            for key, group in sorted(by_callee.items())
+            if sum(each[2] for each in group) >= _LEAST_DRAWN * (1 + slowdown)
+        ]
+        return Frame(function, sum(each[1] for each in below), sum(each[2] for each in below), callees)
+
+    return frame(Function("all"), stacks, 0)

@@ -1,0 +1,57 @@
+"""What the comparison of two profiles concludes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from bot.model.profile import Function
+
+
+@dataclass(frozen=True, slots=True)
+class Calls:
+    """How often a function is called in the same work."""
+
+    base: float
+    head: float
+
+    def to_dict(self) -> dict[str, float]:
+        return {"base": self.base, "head": self.head}
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    function: Function
+    share: float  # of the added cost
+    calls: Calls | None = None
+    more_often: bool = False  # more calls explain most of what it added
+    through: Function | None = None  # the callee in which most of what it added is spent
+    through_calls: Calls | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "function": self.function.name,
+            "file": self.function.file or None,
+            "line": self.function.line or None,
+            "share": round(self.share, 4),
+            "changed": self.function.changed,
+            "through": self.through.name if self.through else None,
+            "calls": self.calls.to_dict() if self.calls else None,
+        }
+
+
+@dataclass(eq=False, slots=True)
+class Frame:
+    """A function at one place in the tree of calls. Costs include its callees, as shares of base's whole cost."""
+
+    function: Function
+    base: float = 0
+    head: float = 0
+    callees: list[Frame] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    profiler: str
+    causes: tuple[Cause, ...]  # largest first; empty if nothing stands out from the noise
+    tree: Frame
