@@ -132,7 +132,7 @@ def _under_the_floor(judged: Sequence[Row], suites: Mapping[str, Suite]) -> Iter
     unseen = [(s, row) for s, row in lowered if row.gates and row.verdict not in ("regressed", "improved")]
     if names := [row.name for s, row in unseen if (row.floor or 0) > 2 * s.min_change]:
         yield (
-            f"The minimum change is well under what the noise lets one see in {_some(names)}. "
+            f"The noise hides changes as small as the minimum change in {_some(names)}. "
             "`benchwarden noise` says what would help."
         )
 

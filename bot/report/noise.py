@@ -8,6 +8,7 @@ from bot.analysis import Policy
 from bot.analysis.noise_report import MOST_JOBS, NoiseReport, Outlook
 from bot.model import MAX_ROUNDS
 from bot.report.figures import amount, percent, plural, visible
+from bot.report.wording import floor_size
 
 _WIDTH = 100
 _SHORT_HISTORY = 20  # runs
@@ -46,8 +47,9 @@ def _table(report: NoiseReport) -> str:
     counted, most = ("Jobs", MOST_JOBS) if report.design == "separate" else ("Rounds", MAX_ROUNDS)
     rows = [["Median", "Noise", "Floor", f"{counted} for {percent(report.change)}"]]
     labels = ["Benchmark"]
-    for outlook in sorted(report.outlooks, key=lambda outlook: -(outlook.floor or 0)):
-        noise, floor = ("-" if share is None else percent(share) for share in (outlook.noise, outlook.floor))
+    for outlook in sorted(report.outlooks, key=lambda outlook: -(_floor(outlook) or 0)):
+        noise = "-" if outlook.noise is None else percent(outlook.noise)
+        floor = "-" if outlook.floor is None else floor_size(_floor(outlook))
         needed = f"{outlook.needed:,}" if outlook.needed else "-" if outlook.noise is None else f"over {most:,}"
         rows.append([amount(outlook.median, outlook.unit), noise, floor, needed])
         labels.append(_label(outlook))
@@ -55,6 +57,13 @@ def _table(report: NoiseReport) -> str:
     # Names come last, where no length or alphabet can push the figures out of line.
     figures = ("  ".join(map(str.rjust, row, widths)) for row in rows)
     return "\n".join(visible(f"{cells}  {label}") for cells, label in zip(figures, labels, strict=True))
+
+
+def _floor(outlook: Outlook) -> float | None:
+    """A rate's floor on the scale of times, as in every other report: half the rate is twice as slow."""
+    if outlook.floor and outlook.floor < 1 and outlook.unit.endswith("/s"):
+        return outlook.floor / (1 - outlook.floor)
+    return outlook.floor
 
 
 def _label(outlook: Outlook) -> str:
@@ -85,22 +94,23 @@ def _advice(report: NoiseReport) -> Iterator[str]:
     if not measured:
         return
     if not blind:
-        yield f"A worsening of {change} would be caught in every benchmark that gates."
+        yield f"A worsening of {change} would be caught in every benchmark that can fail a check."
         return
     noisy = [outlook for outlook in blind if outlook.min_change < report.change]
-    yield f"A worsening of {change} could be missed in {len(blind):,} of {len(measured):,}. What would help most:"
+    among = plural(len(measured), "benchmark")
+    yield f"A worsening of {change} could be missed in {len(blind):,} of {among}. What would help most:"
     if len(noisy) < len(blind):
         yield f"- Lower the minimum change, which keeps {change} from counting."
     if not noisy:
         return
     typical = median([outlook.noise for outlook in measured if outlook.noise] or [0])
     if worst := [outlook for outlook in noisy if (outlook.noise or 0) > 2.5 * typical]:
-        yield f"- Steady {_some(worst)}: far noisier than the rest. Give each more work, less I/O, or `report-only`."
+        yield f"- Start with the noisiest: {_some(worst)}. Give each more work or less I/O, or make it `report-only`."
     if report.design == "separate":
         yield from _advice_on_jobs(report, noisy)
         return
     if rounds := [outlook.needed for outlook in noisy if outlook.needed]:
-        yield f"- Measure more: `benchwarden run --rounds {max(rounds)}` would show it in {len(rounds):,} of them."
+        yield f"- Measure more: `benchwarden run --rounds {max(rounds)}` {_is_enough(len(rounds))}."
     if report.design == "paired":
         yield "- Use a quieter machine, or count instructions with `benchwarden run --mode count`."
     else:
@@ -112,13 +122,17 @@ def _advice_on_jobs(report: NoiseReport, noisy: Sequence[Outlook]) -> Iterator[s
         yield f"- Let the history grow. The floors keep falling until it has about {_SHORT_HISTORY} runs."
     if helped := [outlook for outlook in noisy if outlook.needed and outlook.needed <= 3]:
         jobs = max(outlook.needed or 0 for outlook in helped)
-        yield f"- Measure a pull request in {plural(jobs, 'job')}, which would show it in {len(helped):,} of them."
+        yield f"- Measure a pull request in {plural(jobs, 'job')}. That {_is_enough(len(helped))}."
     causes = []
     if (report.machine_share or 0) > 0.5:
         causes.append(f"The machine's speed makes {percent(report.machine_share or 0)} of the variance.")
     if len(report.cpus) > 1:
         causes.append(f"These jobs ran on {len(report.cpus)} CPU models.")
     yield " ".join(["- Measure base and head in one job, with `benchwarden run`.", *causes])
+
+
+def _is_enough(benchmarks: int) -> str:
+    return f"is enough for {plural(benchmarks, 'more benchmark')}"
 
 
 def _thresholds(report: NoiseReport) -> Iterator[str]:

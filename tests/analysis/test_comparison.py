@@ -182,7 +182,7 @@ def test_a_rule_can_state_the_unit():
 def test_a_minimum_change_under_the_floor_gets_a_warning():
     sides = [run_of(a=1)], [run_of(a=1)]
     assert not compare(*sides).warnings
-    assert "minimum change is well under" in compare(*sides, policy=Policy(min_change=0.01)).warnings[0]
+    assert "hides changes as small as the minimum change" in compare(*sides, policy=Policy(min_change=0.01)).warnings[0]
 
 
 def test_suites_share_one_budget():

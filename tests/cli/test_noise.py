@@ -66,7 +66,7 @@ def test_the_text_says_what_would_help():
     save(as_runs(measure(10)))
     text = " ".join(invoke("runs --change 10%").stdout.split())
     assert "Median Noise Floor Rounds for 10% Benchmark" in text
-    assert "could be missed in 1 of 3. What would help most: - Steady b2" in text
+    assert "could be missed in 1 of 3 benchmarks. What would help most: - Start with the noisiest: b2" in text
     assert "Warning" not in text
     assert "would be caught in every benchmark" in invoke("runs --change 100%").stdout
     assert "`benchwarden run`" in invoke("runs --design separate").stdout
