@@ -159,8 +159,13 @@ def parse_config(content: bytes, size: int) -> tuple[Config, list[str]]:
         return Config(), [f"The file isn't valid YAML{line}: {problem}. A name that starts with `*` needs quotes."]
     except Exception:  # odd tags and escapes get all kinds out of the parser
         return Config(), ["The file isn't valid YAML. Save it as UTF-8, with one `key: value` a line."]
-    if not _is_shallow(data):
+    if (parts := _parts(data)) is None:
         return Config(), [too_deep]
+    try:
+        for part in {part for part in parts if isinstance(part, str | int)}:
+            str(part).encode()
+    except ValueError:
+        return Config(), ["The file has an endless number, or an escape such as `\\ud800`. Type the character itself."]
     if not isinstance(data, dict):
         return Config(), ["The file must hold `key: value` lines, such as `min-change: 5%`."]
     for section in [data, *(rule for value in data.values() if isinstance(value, list) for rule in value)]:
@@ -176,17 +181,19 @@ def parse_config(content: bytes, size: int) -> tuple[Config, list[str]]:
         return config, list(dict.fromkeys(map(_mistake, errors[:10])))
 
 
-def _is_shallow(data: Any) -> bool:
-    """YAML's aliases can nest a few lines into gigabytes, so refuse more than a config could need."""
-    level = [data]
+def _parts(data: Any) -> list[Any] | None:
+    """Every key and value. None if there are more than a config needs: YAML's aliases can nest into gigabytes."""
+    level, parts = [data], []
     for _ in range(MAX_DEPTH):
         inner: list[Any] = []
         for item in level:
-            inner.extend(item.values() if isinstance(item, dict) else item if isinstance(item, list | tuple) else ())
-            if len(inner) > 10_000:
-                return False
+            inner.extend(item if isinstance(item, dict | list | tuple | set) else ())
+            inner.extend(item.values() if isinstance(item, dict) else ())
+            if len(inner) > 20_000:
+                return None
+        parts += level
         level = inner
-    return not level
+    return None if level else parts
 
 
 def _mistake(error: ErrorDetails) -> str:

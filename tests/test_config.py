@@ -105,3 +105,19 @@ def test_the_reference_has_every_key_and_its_examples_are_valid():
     for field in *Config.model_fields.values(), *Override.model_fields.values():
         assert f"| `{field.alias}` |" in page
     assert parse(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])[1] == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'workflows: "\\ud800"',
+        '"\\ud800": 1',
+        'benchmarks: [{match: a, max: "a\\udfffb"}]',
+        "benchmarks: [{match: 0x" + "f" * 5000 + "}]",
+        "min-time: " + "9" * 5000 + " n s",
+    ],
+    ids=lambda text: text[:30],
+)
+def test_odd_text_is_a_mistake_and_no_crash(text):
+    config, (mistake,) = parse_config(text.encode(), len(text))
+    assert (config, mistake.isascii()) == (Config(), True)
