@@ -1,5 +1,8 @@
 """The `benchwarden` command. Each subcommand is the `command` of the module that has its name."""
 
+import os
+import sys
+import traceback
 from importlib import import_module
 from typing import Any
 
@@ -20,6 +23,9 @@ COMMANDS = {
 }
 
 
+CRASHED = 3  # Python's own status would be 1, which means a regression
+
+
 class Refusal(click.ClickException):
     exit_code = 2  # 1 means a regression
 
@@ -37,6 +43,8 @@ class Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        if sys.stdout is None:  # closed, as by `>&-`
+            sys.stdout = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
         try:
             return super().invoke(ctx)
         except InputError as error:
@@ -44,8 +52,13 @@ class Commands(click.Group):
 
             # A message quotes names from the input. Behind a bar, a line can't start a CI runner's ::command either.
             raise Refusal("\n  | ".join(map(visible, str(error).split("\n")))) from error
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, click.Abort):
             ctx.exit(130)  # click's own status would be 1
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except Exception:
+            click.echo(f"{traceback.format_exc()}This is a fault in Benchwarden, so there is no verdict.", err=True)
+            ctx.exit(CRASHED)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -53,5 +66,5 @@ class Commands(click.Group):
 def main() -> None:
     """Say whether a change made the benchmarks worse, and by how much.
 
-    Exit status: 0 nothing regressed, 1 a regression, 2 bad usage or input.
+    Exit status: 0 nothing regressed, 1 a regression, 2 bad usage or input, 3 a fault in Benchwarden.
     """

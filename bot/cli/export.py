@@ -1,4 +1,10 @@
+import csv
+import io
+from collections.abc import Iterable
+
 import click
+
+from bot.cli import output
 
 
 @click.command("export")
@@ -15,11 +21,13 @@ def command(repository: str, branches: tuple[str, ...], per_job: bool) -> None:
     asyncio.run(_export(repository, branches, per_job))
 
 
-async def _export(name: str, branches: tuple[str, ...], per_job: bool) -> None:
-    import csv
-    import io
-    import sys
+def _write(rows: Iterable[Iterable[object]]) -> bool:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\r\n").writerows(rows)
+    return output.write(text.getvalue().encode())
 
+
+async def _export(name: str, branches: tuple[str, ...], per_job: bool) -> None:
     from bot.jobs.exporting import export
     from bot.model import InputError
     from bot.report.csv_export import COLUMNS
@@ -31,14 +39,12 @@ async def _export(name: str, branches: tuple[str, ...], per_job: bool) -> None:
         if name.lower() not in homes:
             stored = ", ".join(sorted(homes)[:20]) or "none. Use the server's REDIS_URL or BENCHWARDEN_DATA_DIR"
             raise InputError(f"Nothing is stored for {name}. Repositories with data: {stored}.")
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8", newline="")
-        writer = csv.writer(sys.stdout, lineterminator="\r\n")
-        writer.writerow(COLUMNS)
+        _write([COLUMNS])
         empty = True
         async for rows in export(store.repository(homes[name.lower()].id), branches=branches, per_job=per_job):
-            writer.writerows(rows)
             empty = False
+            if not _write(rows):
+                break
         if empty and branches:
             raise InputError(
                 f"No results are stored for {' or '.join(branches)}. A pull request is named like pull/12."

@@ -25,9 +25,9 @@ def command(repository: str, file: Path, suite: str | None, into: str | None) ->
         raise InputError(f"{repository!r} is not a repository. Write it as OWNER/REPO.")
     if into and not re.fullmatch(r"[^/]+/[^/]+", into):
         raise InputError("--into takes the workflow's file name and the artifact's name, such as bench/results.")
-    sources = {name: runs for name, runs in read_history(file).items() if runs}
+    sources = {name: runs for name, runs in read_history(file).items() if any(run.benchmarks for run in runs)}
     if not sources:
-        raise InputError(f"{file} holds no runs.")
+        raise InputError(f"{file} holds no run with a usable number. Check that it is the right data.js.")
     if suite and suite not in sources:
         raise InputError(f"{file} has no suite {suite!r}. It has: {', '.join(map(repr, sources))}.")
     into = into and re.sub(r"\.ya?ml/", "/", into)

@@ -2,6 +2,7 @@ from collections.abc import Sequence
 
 import click
 
+from bot.cli import output
 from bot.model import InputError
 
 
@@ -52,7 +53,8 @@ async def _list() -> None:
     for each in failed:
         job = Job.model_validate_json(each.job)
         name = job.repository.full_name if job.repository else "-"
-        click.echo("\t".join(map(visible, [each.id, f"{each.time:%Y-%m-%dT%H:%M:%SZ}", job.kind, name, each.error])))
+        cells = each.id, f"{each.time:%Y-%m-%dT%H:%M:%SZ}", job.kind, name, each.error
+        output.write("\t".join(map(visible, cells)) + "\n")
     if not failed:
         click.echo("No job is set aside.", err=True)
 

@@ -65,18 +65,18 @@ def render(comparison: Comparison, form: str, everything: bool) -> bytes | str:
         return report_page(comparison, Context(), title="Benchmark comparison").encode(errors="replace")
     from bot.report.terminal import text
 
-    if sys.stdout is None:  # closed, as by `>&-`
-        return ""
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     return text(comparison, width=width, colour=colour, encoding=sys.stdout.encoding, everything=everything)
 
 
-def write(report: bytes | str) -> None:
-    """Print the report. If click handled a failed write, it would exit with 1, which means a regression."""
+def write(report: bytes | str) -> bool:
+    """Print the report. False if its reader has gone, as `head` does, which leaves the exit status as it is."""
     try:
         click.echo(report, nl=False)
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
         if not isinstance(error, BrokenPipeError):
             raise InputError(f"The report could not be written: {error.strerror}.") from error
+        return False
+    return True
