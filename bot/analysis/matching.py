@@ -15,6 +15,7 @@ from bot.model import Run, Sides
 Group = dict[str, tuple[str, ...]]  # the identity behind each name, for the names that share a plain name
 
 _NUMBERED = re.compile(r" #\d+\]?$| \[program \d+\]$")
+_POSITION = re.compile(r" #\d+$|^program \d+$")  # of a program among those that cargo ran
 _SUFFIX = re.compile(r" #\d+$| \[[^\[\]]*\]$")
 _GENERATED = re.compile(
     r"""(?<![\w.])(?:/tmp|/var/folders|/home/runner/work/_temp)(?:/[\w.-]+)+(?=/)  # a temporary folder
@@ -99,7 +100,9 @@ def _groups(run: Group, qualified: set[str]) -> dict[str, Group]:
     for name, identity in run.items():
         plain = identity[0] if identity else name if name in qualified else _SUFFIX.sub("", name[:_LONGEST])
         if plain in qualified:
-            groups[plain][name] = identity or (plain, "")
+            groups[plain][name] = (
+                (plain, _POSITION.sub("", identity[1]), *identity[2:]) if identity[1:] else (plain, "")
+            )
     return groups
 
 

@@ -36,19 +36,25 @@ def per_work_of(newest: Sequence[Run], runs: Sequence[Run]) -> list[Run]:
 def without_failed_work(sides: Sides, min_change: float) -> Sides:
     """A request that fails is usually quick. So more failures must not pass for speed, nor fewer for a slowdown."""
     keys = {each.key for run in (*sides.base, *sides.head) for each in run.benchmarks if each.failed and each.gates}
-    failures: dict[str, str] = {}
-    spoiled: dict[str, str] = {}
+    shares: dict[str, tuple[float, float]] = {}
+    worse = set()
     for key in sorted(keys):
         before, after = _results(sides.base, key), _results(sides.head, key)
-        if not before or not after:
-            continue
-        old, new = (fmean(each.failed for each in side) for side in (before, after))
-        low, high = (median(each.median for each in side) for side in (before, after))
-        is_worse = high > low * (1 + min_change) if after[0].better == "lower" else low > high * (1 + min_change)
-        if new - old > MORE_FAILURES and not is_worse:
-            failures[key[0]] = f"{new:.0%} of its requests failed, against {old:.0%} in base"
-        elif old - new > MORE_FAILURES and is_worse:
-            spoiled[key[0]] = f"{key[0]} was not compared: {old:.0%} of its requests failed in base, and {new:.0%} now."
+        if before and after:
+            shares[key[0]] = fmean(each.failed for each in before), fmean(each.failed for each in after)
+            old, new = (median(each.median for each in side) for side in (before, after))
+            if new > old * (1 + min_change) if after[0].better == "lower" else old > new * (1 + min_change):
+                worse.add(key[0])
+    failures = {
+        name: f"{new:.0%} of its requests failed, against {old:.0%} in base"
+        for name, (old, new) in shares.items()
+        if new - old > MORE_FAILURES and name not in worse
+    }
+    spoiled = {
+        name: f"{name} was not compared: {old:.0%} of its requests failed in base, and {new:.0%} now."
+        for name, (old, new) in shares.items()
+        if old - new > MORE_FAILURES and name in worse
+    }
     if not failures and not spoiled:
         return sides
     head = [replace(_without(run, failures), failures={**run.failures, **failures}) for run in sides.head]

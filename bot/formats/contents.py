@@ -20,7 +20,7 @@ from bot.model import InputError, NoResults, Run
 
 # Pages, documents and source code often quote results, but are never the results of this run.
 _NEVER_RESULTS = re.compile(
-    r"\.(html?|svg|css|[cm]?[jt]s|map|rst|adoc|py|go|rs|java|cs|[ch](pp)?|cc|sh|ya?ml|toml|ipynb)$|(^|/)\._",
+    r"\.(html?|svg|css|[cm]?[jt]s|map|rst|adoc|py|go|rs|java|cs|[ch](pp)?|cc|sh|ipynb)$|(^|/)\._",
     re.IGNORECASE,
 )
 _MARKDOWN_REPORT = re.compile(r"[\s`]{0,20}(ini\s{1,9})?BenchmarkDotNet[ =]v")  # the one kind of Markdown that is read
@@ -105,8 +105,8 @@ def _take(file: File, contents: Contents) -> None:
         # Of several folders of rounds, one that was stopped early makes the whole sequential.
         if not contents.manifest or manifest.sequential:
             contents.manifest = manifest
-    elif name.endswith(".md") and not _MARKDOWN_REPORT.match(content):
-        contents.passed_over[file.path] = unread.of_markdown(file.path, content)
+    elif name.endswith((".md", ".yml", ".yaml", ".toml")) and not _MARKDOWN_REPORT.match(content):
+        contents.passed_over[file.path] = unread.of_document(file.path, content)
     elif unread.is_profile(file.path, content):
         contents.passed_over[file.path] = Doubt()
         contents.profiles.add(file.path, content)

@@ -3,8 +3,11 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
+from posixpath import splitext
+from typing import NamedTuple
 
 from bot.formats.repeats import fingerprint, is_distinctive
 from bot.formats.results import Place, Results
@@ -14,8 +17,9 @@ from bot.model import Benchmark, Run
 _DAY = 86_400
 _STALE = 2 * _DAY  # far longer than a job takes
 ROUNDING = 0.01  # how far a printed figure may lie from the exact one
-_NEAREST = 50  # results of about the same value whose names are compared
-_WORD = re.compile(r"[^\W\d]\w*")
+_NEAREST = 200  # results of about the same value whose names are compared
+_WORD = re.compile(r"\w\w+|\d")  # JMH shortens packages to one letter
+_VALUE = attrgetter("value")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,15 +71,52 @@ def without_copies(parts: Sequence[Part], variants: Mapping[Part, Hashable]) -> 
 
 
 def richest_formats(parts: Sequence[Part]) -> list[Part]:
-    """Of one run in several formats of its tool, keep the richest. Names may differ by format, so values decide."""
+    """Of one run in several formats of its tool, keep the richest."""
     kept: dict[Part, Part] = {}
     for tool, rank in sorted({(part.tool, part.rank) for part in parts}):
-        richer = [part for part in kept.values() if part.tool == tool]
-        index = _Index([each for part in richer for each in _leading(part)]) if richer else None
+        richer = _Index([part for part in parts if part.tool == tool and part.rank < rank])
         for part in parts:
-            if (part.tool, part.rank) == (tool, rank) and (rest := index.unseen(part) if index else part):
+            if (part.tool, part.rank) == (tool, rank) and (rest := richer.unseen(part)):
                 kept[part] = rest
     return [kept[part] for part in parts if part in kept]
+
+
+class _Entry(NamedTuple):
+    value: float
+    words: set[str]
+    stem: str
+
+
+class _Index:
+    """Results by their mean and their median, since another format may give either, and under a shorter name."""
+
+    def __init__(self, parts: Sequence[Part]) -> None:
+        self._names = {each.name for part in parts for each in part.run.benchmarks}
+        self._sizes = {len(_leading(part)) for part in parts}
+        entries = (
+            _Entry(value, _words(each), _stem(part))
+            for part in parts
+            for each in _leading(part)
+            for value in (each.median, float(each.samples.mean()))
+        )
+        self._entries = sorted(entries, key=_VALUE)
+
+    def unseen(self, part: Part) -> Part | None:
+        """The part without the results that are here already. Unless most of them are, it is another run."""
+        leading = _leading(part) if self._entries else []
+        seen = {each.name for each in leading if self._has(each, _stem(part))}
+        if 2 * len(seen) <= len(leading):
+            return part
+        rest = tuple(each for each in part.run.benchmarks if each.name not in seen and each.name not in self._names)
+        if not rest or len(leading) in self._sizes:  # then the others were only rounded too coarsely to be found
+            return None
+        return replace(part, run=replace(part.run, benchmarks=rest))
+
+    def _has(self, benchmark: Benchmark, stem: str) -> bool:
+        low = bisect_left(self._entries, benchmark.median * (1 - ROUNDING), key=_VALUE)
+        high = bisect_right(self._entries, benchmark.median * (1 + ROUNDING), key=_VALUE)
+        words = _words(benchmark)
+        return any(words <= each.words or stem == each.stem for each in self._entries[low : min(high, low + _NEAREST)])
 
 
 def _leading(part: Part) -> list[Benchmark]:
@@ -83,28 +124,10 @@ def _leading(part: Part) -> list[Benchmark]:
     return list({each.name: each for each in reversed(part.run.benchmarks)}.values())
 
 
-class _Index:
-    """Results by their mean and their median, since another format may give either."""
+def _words(benchmark: Benchmark) -> set[str]:
+    return set(_WORD.findall(benchmark.identity[0] if benchmark.identity else benchmark.name))
 
-    def __init__(self, benchmarks: Sequence[Benchmark]) -> None:
-        self._names = {each.name for each in benchmarks}
-        self._values = sorted(
-            (value, each.name) for each in benchmarks for value in (each.median, float(each.samples.mean()))
-        )
 
-    def unseen(self, part: Part) -> Part | None:
-        """The part without the results that are here already. Unless most of them are, it is another run."""
-        leading = _leading(part)
-        seen = {each.name for each in leading if any(self._alike(each))}
-        if 2 * len(seen) <= len(leading):
-            return part
-        rest = tuple(each for each in part.run.benchmarks if each.name not in seen and each.name not in self._names)
-        if not rest or len(leading) == len(self._names):
-            return None
-        return replace(part, run=replace(part.run, benchmarks=rest))
-
-    def _alike(self, benchmark: Benchmark) -> Iterator[bool]:
-        value, words = benchmark.median, set(_WORD.findall(benchmark.name))
-        low = bisect_left(self._values, value * (1 - ROUNDING), key=lambda pair: pair[0])
-        high = bisect_right(self._values, value * (1 + ROUNDING), key=lambda pair: pair[0])
-        return (not words.isdisjoint(_WORD.findall(name)) for _, name in self._values[low : min(high, low + _NEAREST)])
+def _stem(part: Part) -> str:
+    """BenchmarkDotNet's formats may share no word of a name, but `X-report.csv` lies beside `X-report-full.json`."""
+    return splitext(part.path)[0].partition("-report")[0]

@@ -52,17 +52,17 @@ JSON = (
     "tools.size_limit",
     "tools.tinybench",
 )
-# A tool's own CSV, by the titles that its header must have.
+# A tool's own CSV, by the titles that its header must have. `a|b` is either.
 SHEETS = {
     "tools.jmh_csv": "benchmark mode score unit",
     "tools.benchmarkdotnet_csv": "method job mean",
     "tools.google_benchmark_csv": "name iterations realtime cputime timeunit",
     "tools.hyperfine_csv": "command mean stddev median",
-    "tools.nanobench_csv": "title name unit batch elapsed",
+    "tools.nanobench_csv": "name unit batch elapsed",
     "tools.haskell_criterion": "name mean meanlb meanub",
     "tools.tasty_bench": "name meanps 2stdevps",
     "tools.locust": "name medianresponsetime averageresponsetime",
-    "tools.jmeter": "timestamp elapsed label",
+    "tools.jmeter": "timestamp elapsed label|responsecode success|responsecode|threadname",
 }
 # Every one whose mark is in a log reads it, since one log can hold the output of several tools.
 # A mark that begins with plain text is searched for many times faster than one that doesn't.
@@ -73,7 +73,7 @@ LOGS = {
     "tools.libtest": r"bench:[ \t]+\d[\d,.]* \S+/iter|\.\.\. bench:",
     "tools.benchmark_js": r" x \d[\d,.]* ops/sec",
     "tools.jmh_text": r"Mode[ \t]+(Cnt|Samples)[ \t]+Score",
-    "tools.benchmarkdotnet_text": r"Method[ \t]*\|[^\n]{0,2000}?(Mean|Median)[ \t]*\|",
+    "tools.benchmarkdotnet_text": r"BenchmarkDotNet[ =]v\d|Mean[ \t]*\|[ \t]*Error[ \t]*\|",
     "tools.google_benchmark_text": r"Time[ \t]+CPU[ \t]+Iterations",
     "tools.catch2_text": r"benchmark name[ \t]+samples[ \t]+iterations",
     "tools.gungraun_text": r"Instructions:[ \t]+\d+(\||[^\n]{0,80}\n[ \t]*L1 )",
@@ -100,11 +100,9 @@ def parse(file: File, content: str) -> list[Results]:
     from bot.formats import streams, table
 
     log = text.clean(text.unix_lines(content))
-    found = []
-    for label, stream in streams.split(log, _has_results).items():
-        for results in _log(file, stream, unchanged=content if stream is log else stream):
-            results.stream = label
-            found.append(results)
+    labelled = streams.split(log, _has_results)
+    found = [each for label, stream in labelled.items() if label for each in _log(file, stream, stream, label)]
+    found += _log(file, labelled[""], labelled[""]) if found else _log(file, log, content)
     if not found:
         if isinstance(first := next(documents(log), None), Broken) and log.lstrip().startswith(first.start):
             raise NotJson(first.cause)
@@ -118,7 +116,7 @@ def _has_results(log: str) -> bool:
     return any(re.search(mark, log, re.MULTILINE) for mark in LOGS.values()) or has_document(log)
 
 
-def _log(file: File, log: str, unchanged: str) -> list[Results]:
+def _log(file: File, log: str, unchanged: str, label: str = "") -> list[Results]:
     """A table is read `unchanged` if it can be, since its first column may look like a log's time stamps."""
     modules = [module for module, mark in LOGS.items() if re.search(mark, log, re.MULTILINE)]
     found = _json(file, documents(log))
@@ -128,7 +126,10 @@ def _log(file: File, log: str, unchanged: str) -> list[Results]:
     except InputError:
         if not modules:  # otherwise it was a line of a log that looked like a header
             raise
-    return found + [_read(module, log, _results(file, module)) for module in modules]
+    found += [_read(module, log, _results(file, module)) for module in modules]
+    for results in found:
+        results.stream = label
+    return found
 
 
 def _table(file: File, content: str) -> list[Results]:
@@ -136,7 +137,8 @@ def _table(file: File, content: str) -> list[Results]:
 
     for titles, sheet in sheets.candidates(content):
         for module, needed in SHEETS.items():
-            if titles.issuperset(needed.split()):
+            # Someone who added a `branch` column has made it a table of their own.
+            if "branch" not in titles and all(titles.intersection(each.split("|")) for each in needed.split()):
                 limits.check(max(content.count("\n"), content.count("\r")), limits.NODES, "rows")
                 return [_read(module, sheet, _results(file, module))]
     return table.read(content, file)

@@ -19,8 +19,8 @@ _FIGURE = re.compile(r"([-+]?[\d.,]*\d(?:[eE][-+]?\d+)?) ?([^\d\s]{0,5})")
 
 
 def key(title: str) -> str:
-    """`Median Response Time` is `medianresponsetime`."""
-    return re.sub(r"[\W_]+", "", title.casefold())
+    """`Median Response Time` is `medianresponsetime`, and `Mean [ns]` is `mean`."""
+    return re.sub(r"\[\w{1,3}\]$|[\W_]", "", title.casefold())
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,7 @@ class Sheet:
         """None for an empty cell, NA and the like."""
         if (found := numbers.split(cell or "")) is None:
             raise ValueError(f"{(cell or '')[:40]!r} is not a number")
-        digits = found[0]
-        return numbers.value(digits, self._mark if "," in digits or "." in digits else ".") if digits else None
+        return numbers.value_as_written(found[0], self._mark) if found[0] else None
 
     @cached_property
     def _mark(self) -> numbers.Mark:

@@ -31,7 +31,7 @@ _HINTS = (
     Hint("hyperfine", r"Time \((mean|abs) \S+ ?\S*\):|\| Command \| Mean \[", "Add --export-json out.json."),
     Hint("k6", r'http_req_duration\.{3}|"type":"Point"|^metric_name,timestamp,', "Add --summary-export=out.json."),
     Hint("Locust", r"# reqs +# fails|^Timestamp.User Count.|^Method.Name.Error.", "Give the *_stats.csv of --csv."),
-    Hint("JMeter", r"summary [+=] +\d+ in |^Label.# Samples.|\"meanResTime\"", "Add -l out.jtl."),
+    Hint("JMeter", r"summary [+=] +\d+ in |^timeStamp.elapsed|# Samples.Average|meanResTime", "Give a whole -l FILE."),
     Hint("wrk", r"^unable to connect to \S+:", "It could not connect: start the server first."),
     Hint("size-limit", r"Size: +[\d.]+ k?B\b|Size Limit can|SizeLimitError", "Add --json, and mend any error."),
     Hint("Lighthouse", r"__LIGHTHOUSE_JSON__|\"isRepresentativeRun\"", "Use --output=json."),
@@ -47,10 +47,11 @@ _COMPANIONS = {
     "Lighthouse": r"(assertion-results|links|flags-.*)\.json",
     "BenchmarkTools.jl": r"(params|tune).*\.json",
 }
-_PROFILE = re.compile(r'\s*\{\s*"benchwarden_|(?:[^\n;,"\t]{1,1000};){1,500}[^\n;"]{0,1000}[^\s;\d] \d+\r?$', re.M)
+_OWN_JSON = re.compile(r'\s*\{\s*"benchwarden_')
 _NAMED = re.compile(r"bench(?!warden)|perf(?![a-z])|performance|timing|latenc|(?<!test.)result", re.IGNORECASE)
 _TIMING = re.compile(r"\d ?(?:[nuµμm]s|[nuµm]sec|(?:ops?|it|req|requests)/s(?:ec)?)\b|[Rr]equests per second")
-_STATISTIC = re.compile(r"\b(mean|median|avg|average|p50|elapsed|latency|throughput|ops)(?![a-z])", re.IGNORECASE)
+_STATISTIC = r"(?<![a-z])(mean|median|avg|average|p50|elapsed|duration|latency|throughput|ops)(?![a-z])"
+_LABELLED = re.compile(rf'{_STATISTIC}\w{{0,20}}"? ?[:=] ?[\["]?\d', re.IGNORECASE)
 _DECIMAL = re.compile(r"(?<![\w.:])\d+[.,]\d+(?![\d.])")
 _ARCHIVE = re.compile(r"\.(tar|tgz|7z|rar|xz|bz2|zst|xlsx?|ods|parquet)(\.gz)?$", re.IGNORECASE)
 _EXAMINED = 100_000  # characters at each end of a file
@@ -66,18 +67,20 @@ class Doubt(NamedTuple):
 
 def is_profile(path: str, content: str) -> bool:
     """Benchwarden's own profiles, and folded stacks."""
-    return path.endswith((".folded", ".collapsed")) or bool(
-        _PROFILE.match(content[: _EXAMINED // 5].partition("\n\n")[0])
-    )
+    if path.endswith((".folded", ".collapsed")) or _OWN_JSON.match(content):
+        return True
+    top = content[:_EXAMINED].split("\n", 5)[:-1]
+    return any(";" in line for line in top) and all(line.rstrip().rpartition(" ")[2].isdecimal() for line in top)
 
 
 def is_named_as_results(path: str) -> bool:
-    return bool(_NAMED.search(basename(path)))
+    name = basename(path)
+    return bool(_NAMED.search(name)) and "err" not in name.lower()
 
 
-def of_markdown(path: str, content: str) -> Doubt:
-    """Documents often quote results, so only the name makes one likely."""
-    return of_text(path, content) if is_named_as_results(path) else Doubt()
+def of_document(path: str, content: str) -> Doubt:
+    """Documents often quote results, and settings hold times, so both the name and the content must fit."""
+    return of_text("", content) if is_named_as_results(path) else Doubt()
 
 
 def of_binary(path: str) -> Doubt:
@@ -92,7 +95,8 @@ def of_text(path: str, content: str) -> Doubt:
     # A build log has a timing here and there. Results have them on many lines, or under the name of a statistic.
     timings = len(_TIMING.findall(ends))
     figures = timings or _DECIMAL.search(ends)
-    statistics = _STATISTIC.search(ends) and (figures or re.search(r"[:,;\t] ?\d", ends))
+    header = ends[:1000].partition("\n")[0]
+    statistics = _LABELLED.search(ends) or (figures and re.search(_STATISTIC, header, re.IGNORECASE))
     likely = timings * 10 > ends.count("\n") or statistics or (figures and is_named_as_results(path))
     return Doubt(likely=bool(likely))
 

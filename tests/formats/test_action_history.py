@@ -49,6 +49,22 @@ def test_an_imported_history_carries_on(results, save, file, tool, benches):
         assert (old.unit, old.better, old.median) == (new.unit, new.better, pytest.approx(new.median, rel=1e-4))
 
 
+@pytest.mark.parametrize(
+    ("tool", "result"),
+    [
+        ("pytest", bench("test_sort", 2000, "iter/sec", "mean: 500 usec\nrounds: 9")),
+        ("go", bench("BenchmarkSort - allocs/op", 3, "allocs/op", "1000 times\n2 procs")),
+        ("googlecpp", bench("BM_fill_median", 2, "us/iter", "iterations: 9\ncpu: 2 us\nthreads: 1")),
+        ("jmh", bench('shop.Cart.total ( {"items":"10"} )', 3, "ns/op", "iterations: 3\nforks: 1\nthreads: 1")),
+        ("customBiggerIsBetter", bench("requests", 90, "req/s")),
+    ],
+)
+def test_a_history_that_names_no_tool_is_read_as_if_it_did(save, tool, result):
+    [named], [unnamed] = (load_history([save(data_js({"Suite": (each, [result])}))]) for each in (tool, None))
+    assert unnamed.levels == named.levels
+    assert unnamed.benchmarks[0].better == named.benchmarks[0].better
+
+
 def test_a_go_line_that_is_there_whole_and_in_parts_counts_once(save):
     benches = [bench("BenchmarkA", 5, "ns/op 8 B/op"), bench("BenchmarkA - ns/op", 5, "ns/op")]
     [run] = read_history(save(data_js({"Go": ("go", benches)})))["Go"]

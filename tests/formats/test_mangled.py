@@ -1,8 +1,10 @@
 """Files as CI systems deliver them read like clean ones. Damaged ones give a result or our own error."""
 
+import csv
 import gzip
 import io
 import json
+import re
 import zipfile
 from contextlib import suppress
 from dataclasses import replace
@@ -17,9 +19,10 @@ from bot.formats import load, load_history, native, read
 from bot.model import InputError, NoResults, Run
 
 RESULTS = Path(__file__).parents[1] / "fixtures" / "results"
-FILES = sorted(path for path in RESULTS.iterdir() if path.is_file() and path.suffix != ".csv")
+FILES = sorted(path for path in RESULTS.iterdir() if path.is_file() and path.name != "table.csv")
 DOCUMENTS = [path for path in FILES if path.suffix == ".json" and path.stem != "cargo-criterion"]
 DOCUMENTS += (RESULTS / "asv" / "runner").iterdir()
+SWAPPED = str.maketrans(".,", ",.")
 ODD_VALUES = [None, True, 0, -1, 1e308, 10**400, float("nan"), "", "x", "\ud800", [], [[]], [None], {}, {"value": {}}]
 fuzz = settings(
     derandomize=True, database=None, deadline=None, max_examples=300, suppress_health_check=list(HealthCheck)
@@ -50,11 +53,26 @@ def shown(run):
     return native.dumps(replace(run, benchmarks=tuple(replace(each, identity=()) for each in run.benchmarks)))
 
 
-@pytest.mark.parametrize("delivery", DELIVERIES)
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)
-def test_delivery_changes_nothing(save, path, delivery):
-    delivered = save(DELIVERIES[delivery](path.read_text(encoding="utf-8")))
-    assert shown(load(delivered)) == shown(load(path))
+def test_delivery_changes_nothing(save, path):
+    content, clean = path.read_text(encoding="utf-8"), shown(load(path))
+    for name, deliver in DELIVERIES.items():
+        if path.suffix != ".csv" or name in ("crlf", "bom", "powershell", "gzip"):
+            assert shown(load(save(deliver(content)))) == clean, name
+
+
+@pytest.mark.parametrize("path", [path for path in FILES if path.suffix == ".csv"], ids=lambda path: path.name)
+def test_a_german_spreadsheet_changes_nothing(save, path):
+    content = path.read_text(encoding="utf-8")
+    saved = io.StringIO()
+    writer = csv.writer(saved, delimiter=";")
+    writer.writerows([["Results"], []])
+    for row in csv.reader(io.StringIO(content), delimiter=";" if '";"' in content else ","):
+        figures = (re.fullmatch(r"[\d,]+\.[\de+-]+( \w+)?", cell) for cell in row)
+        writer.writerow(
+            [cell.translate(SWAPPED) if figure else cell for cell, figure in zip(row, figures, strict=True)]
+        )
+    assert load(save(saved.getvalue())).levels == load(path).levels
 
 
 @pytest.mark.parametrize("share", [0.4, 0.7, 0.95])
@@ -76,6 +94,16 @@ def test_a_cut_off_document_is_an_error(save, path, share):
         ("criterion.txt", "[38.482 ns 41."),
         ("benchmark-js.txt", "4,435,"),
         ("cargo-criterion.json", '"group_name"'),
+        ("jmh.txt", "2,503 ± 0,1"),
+        ("benchmarkdotnet.md", "950."),
+        ("google-benchmark.txt", "6974 ns         43"),
+        ("catch2.txt", "16.20"),
+        ("divan.txt", "4.02"),
+        ("gungraun.txt", "   8"),
+        ("wrk.txt", "Requests/sec:    26"),
+        ("tinybench.txt", "'32253"),
+        ("jmeter.csv", ",142"),
+        ("jmeter.xml", 't="142'),
     ],
 )
 def test_a_log_cut_off_within_a_result_is_an_error(save, file, after):

@@ -6,6 +6,7 @@ from bot.formats import load, load_sides, native
 from bot.model import InputError
 
 approx = pytest.approx
+WRAPPED = "Vectors, in a test case whose own name is so long that the console has to wrap it as well"
 
 # file, name, metric, unit, median, samples, processes
 READINGS = [
@@ -44,6 +45,48 @@ READINGS = [
     ("bencher.json", "cart", "latency", "s", 2.5e-6, 1, ()),
     ("bencher.json", "cart", "throughput_ops_ms", "ops/s", 4000, 1, ()),
     ("native.json", "import", "time", "s", 0.102, 4, (2, 2)),
+    ("jmh.csv", "shop.Cart.total(items=10)", "throughput", "ops/s", 395_000, 1, ()),
+    ("jmh.csv", "shop.Cart.total(items=10)", "B/op", "B", 240, 1, ()),
+    ("jmh.csv", "shop.Cart.clear(threads=4)", "time", "s", 31e-9, 1, ()),
+    ("jmh.txt", "com.example.shop.Cart.total(items=10, kind=gift card)", "time", "s", 2.503e-6, 1, ()),
+    ("jmh.txt", "Stock.count", "time", "s", 31e-9, 1, ()),
+    ("benchmarkdotnet.csv", "Total(Items: 10) [Job(Runtime=.NET 8.0)]", "time", "s", 1204.5e-6, 1, ()),
+    ("benchmarkdotnet.csv", "Total(Items: 10) [Job(Runtime=.NET 8.0)]", "B/op", "B", 2560, 1, ()),
+    ("benchmarkdotnet.md", "Total(Items: 10) [Job(Runtime=.NET 8.0)]", "time", "s", 1204.5e-6, 1, ()),
+    ("benchmarkdotnet.md", "Total(Items: 10) [Job(Runtime=.NET 9.0)]", "B/op", "B", 0, 1, ()),
+    ("google-benchmark.csv", "BM_fill/4096", "time", "s", 7849.9e-9, 3, ()),
+    ("google-benchmark.txt", "BM_fill/4096", "time", "s", 7850e-9, 3, ()),
+    ("catch2.txt", f"{WRAPPED} / large / of int / fill", "time", "s", 16.2061e-6, 1, ()),
+    ("hyperfine.csv", "seq 1000", "time", "s", 0.0067462, 1, ()),
+    ("nanobench.json", "hashes / crc32", "time", "s", 2.5104e-6, 3, ()),
+    ("nanobench.csv", "hashes / crc32", "time", "s", 2.5104e-6, 1, ()),
+    ("gungraun.txt", "shop::cart::total small", "instructions", "instructions", 1520, 1, ()),
+    ("gungraun.txt", "shop::cart::total small", "heap bytes", "B", 240, 1, ()),
+    ("gungraun.txt", "shop::cart::clear", "instructions", "instructions", 88, 1, ()),
+    ("gungraun.jsonl", "shop::cart::total small", "instructions", "instructions", 1520, 1, ()),
+    ("divan.txt", "shop::cart::total::1000", "time", "s", 4.02e-6, 1, ()),
+    ("divan.txt", "shop::stock::total", "time", "s", 1.25e-3, 1, ()),
+    ("tinybench.json", "sort", "time", "s", 3.225353e-3, 6, ()),
+    ("tinybench-table.json", "sort", "time", "s", 3.225353e-3, 1, ()),
+    ("tinybench.txt", "join, 'quoted'", "time", "s", 182872e-9, 1, ()),
+    ("mitata.json", "arrays > sort 1000", "time", "s", 350.53e-6, 1, ()),
+    ("mitata.txt", "arrays > join", "time", "s", 322.47e-6, 1, ()),
+    ("mitata.txt", "join", "time", "s", 284.35e-6, 1, ()),
+    ("benchmark-ips.json", "sort", "throughput", "ops/s", 20757.7, 1, ()),
+    ("benchmark-ips.txt", "sort_by, with a label that is long", "throughput", "ops/s", 7521, 1, ()),
+    ("benchmarktools.json", "cart/total", "time", "s", 1.25e-6, 3, ()),
+    ("benchmarktools.json", "cart/clear", "time", "s", 31.5e-9, 1, ()),
+    ("haskell-criterion.csv", "cart/sort, reversed", "time", "s", 4.0117e-3, 1, ()),
+    ("tasty-bench.csv", "All.cart.total", "time", "s", 1.250311e-6, 1, ()),
+    ("androidx.json", "shop.CartBenchmark.total", "time", "s", 1250.5e-9, 3, ()),
+    ("androidx.json", "shop.ListBenchmark.scroll(mode=cold)", "frameDurationCpuMs", "s", 5.5e-3, 5, ()),
+    ("pytest-codspeed.json", "test_sort.py::test_sort", "time", "s", 2.5283e-6, 1, ()),
+    ("size-limit.json", "app", "size", "B", 312, 1, ()),
+    ("locust.csv", "GET /cart", "median", "s", 0.004, 1, ()),
+    ("jmeter.csv", "cart", "time", "s", 0.131, 3, ()),
+    ("jmeter.xml", "cart", "time", "s", 0.131, 3, ()),
+    ("wrk.txt", "/gb.cc", "median", "s", 6.92e-3, 1, ()),
+    ("wrk.txt", "/gb.cc", "throughput", "ops/s", 269.66, 1, ()),
 ]
 
 
@@ -71,6 +114,21 @@ def test_reads_what_the_tool_wrote(results, file, name, metric, unit, median, sa
         ("benchmark-js.txt", "broken"),
         ("action-custom.json", "broken"),
         ("native.json", "broken"),
+        ("jmh.txt", "com.example.shop.Cart.broken(kind=gift card)"),
+        ("benchmarkdotnet.csv", "Broken(Items: 10)"),
+        ("benchmarkdotnet.md", "Broken(Items: 10)"),
+        ("google-benchmark.csv", "BM_broken"),
+        ("google-benchmark.txt", "BM_broken"),
+        ("gungraun.txt", "shop::cart::broken"),
+        ("tinybench.json", "broken"),
+        ("tinybench-table.json", "broken"),
+        ("tinybench.txt", "broken"),
+        ("mitata.json", "broken"),
+        ("mitata.txt", "broken"),
+        ("size-limit.json", "gone"),
+        ("locust.csv", "GET /absent"),
+        ("jmeter.csv", "broken"),
+        ("wrk.txt", "/absent"),
     ],
 )
 def test_a_failure_is_reported_and_spoils_nothing(results, file, name):

@@ -23,6 +23,13 @@ from bot.model.units import normalise
         ("allocs/op", "allocs/op", 1, "lower"),
         ("ns/byte", "ns/byte", 1, "lower"),
         ("ms/request", "ms/request", 1, "lower"),
+        ("IOPS", "IOPS", 1, "higher"),
+        ("tpmC", "tpmC", 1, "higher"),
+        ("orders/hour", "orders/hour", 1, "higher"),
+        ("TFLOPS", "TFLOPS", 1, "higher"),
+        ("errors/s", "errors/s", 1, "lower"),
+        ("cache misses", "cache misses", 1, "lower"),
+        ("ms/s", "ms/s", 1, "lower"),
         ("Percent", "Percent", 1, None),
     ],
 )

@@ -87,6 +87,12 @@ def commonest_mark(numbers: Iterable[str]) -> Mark:
     return "," if lead > 0 else "."
 
 
+def value_as_written(digits: str, usual: Mark) -> float:
+    """With the `usual` mark, unless only the other one can read these digits."""
+    other: Mark = "," if usual == "." else "."
+    return value(digits, usual if _FORMS[usual].fullmatch(digits) else other)
+
+
 def value(digits: str, mark: Mark) -> float:
     if not digits:
         return float("nan")

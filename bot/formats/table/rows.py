@@ -18,6 +18,7 @@ from bot.model import InputError
 _DECORATION = re.compile(r"[-+=:|` \u2500-\u257f]*|\(\d+ \w+\)|Time: [\d.,]+ ms.*|#.*")
 _MOMENT = re.compile(r"(?!0?0:)\d\d?:\d\d:\d\d|1\d{9}(\d{3})?(\.\d+)?")  # a time of day, or since 1970
 _KEPT_CELLS = 100_000  # how many cells are kept for the checks in pooling.py
+_WORK = {"op", "byte", "item", "element", "iteration", "call", "request", "row"}  # beside a time, what was timed
 _ESCAPED = ("'=", "'+", "'-", "'@", "''", "'\t", "'\r")  # how the export keeps a name from becoming a formula
 
 
@@ -142,5 +143,7 @@ def _group(cells: dict[str, str], unit: str, line: int, header: Header) -> Group
             raise InputError(f"line {line} has nothing under {title!r}. Fill it in, or delete the row.")
     if group.better.lower() not in ("", "lower", "higher"):
         raise InputError(f"line {line} has {group.better[:40]!r} under `better`. Write lower or higher.")
+    if header.unit and group.unit in _WORK and "metric" not in header.columns:
+        group = group._replace(unit="")
     name = f"{group.name}/{group.case}" if group.case else group.name
     return group._replace(name=name, case="", better=group.better.lower(), unit=unit or group.unit or header.unit)

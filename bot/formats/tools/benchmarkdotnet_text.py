@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from functools import partial
 
-from bot.formats import text
+from bot.formats import sheets, text
 from bot.formats.results import Results
 from bot.formats.table import numbers
 from bot.formats.tools import benchmarkdotnet, benchmarkdotnet_table
@@ -28,7 +28,7 @@ class _Table:
 def read(log: str, results: Results) -> None:
     for table in _tables(text.lines(log), results):
         mark = numbers.commonest_mark(cell.partition(" ")[0] for row in table.rows for cell in row if " " in cell)
-        number = partial(numbers.value, mark=mark)
+        number = partial(numbers.value_as_written, usual=mark)
         benchmarkdotnet_table.add(results, table.titles, table.rows, number, owner=table.owner, shared=table.shared)
 
 
@@ -38,7 +38,7 @@ def _tables(lines: list[str], results: Results) -> list[_Table]:
     tables, table = [], None
     for number, line in enumerate(lines, 1):
         cells = _cells(line) if "|" in line else []
-        if "Method" in cells and ("Mean" in cells or "Median" in cells):
+        if "Method" in cells and not {"mean", "median"}.isdisjoint(map(sheets.key, cells)):
             tables.append(table := _Table(owner, shared, cells))
             shared = {}
         elif table and len(cells) == len(table.titles):

@@ -15,6 +15,7 @@ _COUNTS = re.compile(r"\s*(\d+)\s+\d+\s+(\d\S*) (\S+)")
 _TIMES = re.compile(r"\s*(\d\S*) (\S+)(?:\s+\d\S* \S+){2}")
 _FAILED = re.compile(r"Benchmark failed \((.*)")
 _ASSERTION = re.compile(r"  (CHECK|REQUIRE)\w*\(")
+_PADDING = 5  # before `samples`, where the titles are aligned to the right
 
 
 @dataclass
@@ -79,7 +80,8 @@ def _rows(lines: list[str]) -> list[_Row]:
     rows: list[_Row] = []
     for line in lines:
         if header := _HEADER.match(line):
-            width, analysed = header.end(), not line.endswith("mean")
+            analysed = not line.endswith("mean")
+            width = header.end() - (0 if analysed else _PADDING)
         elif not width or not line or line.startswith("-" * 20):
             pieces = []
         elif rows and rows[-1].count and (times := _TIMES.fullmatch(line)):

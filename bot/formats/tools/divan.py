@@ -28,9 +28,11 @@ def read(log: str, results: Results) -> None:
     lines = text.lines(log, indented=True)
     leaves: list[_Leaf] = []
     path: list[str] = []
-    bar, margin, latest = "│", 0, None
+    bar, margin, latest, ended = "│", 0, None, False
     for number, line in enumerate(lines, 1):
+        ended = ended or not line  # other output may draw trees too
         if header := _HEADER.match(line.lstrip()):
+            ended = False
             path, bar, margin = [header[1]], header[2], len(line) - len(line.lstrip())
         first, *cells = line[margin:].replace(bar, "│").rsplit("│", 5)
         if not path or header:
@@ -43,7 +45,8 @@ def read(log: str, results: Results) -> None:
                 raise text.cut_off(number)
             if len(cells) < 5:  # its own output, or a panic, follows its name
                 path.append(branch[2].partition("  ")[0].strip())
-                results.fail("::".join(path), "it started, but printed no result")
+                if not ended:
+                    results.fail("::".join(path), "it started, but printed no result")
             elif _FIGURE.fullmatch(cells[1].strip()):
                 name, *fastest = branch[2].rsplit(None, 2)
                 times = _seconds(*fastest), _seconds(*cells[1].split())

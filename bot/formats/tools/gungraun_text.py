@@ -12,6 +12,7 @@ TOOL = gungraun.TOOL
 _NAME = re.compile(r"(\w+(?:::\w+){2,})(?: (\w+)(?::.*)?| .*)?")  # the id's arguments are no part of the name
 _IAI_NAME = re.compile(r"[\w:]+")
 _COUNT = re.compile(r"\s+(Instructions|Estimated Cycles|Total bytes):\s+(\d+)(\||\s|$)")
+_METRIC = re.compile(r"  (=====|[A-Z][\w +-]{1,30}: +\S+\|)")
 _KEYS = {"Instructions": "Ir", "Estimated Cycles": "EstimatedCycles", "Total bytes": "TotalBytes"}
 _ERROR = re.compile(r"(gungraun|iai_callgrind)\w*: Error|.* panicked at ")
 
@@ -30,8 +31,13 @@ def read(log: str, results: Results) -> None:
     if _COUNT.match(lines[-1]) and lines[-1][-1].isdigit() and "Cycles" not in lines[-1]:
         raise text.cut_off(len(lines))
     entries: list[_Entry] = []
+    brackets = 0  # that the latest name has left open
     for above, line in zip(["", *lines], lines, strict=False):
-        if (name := _NAME.fullmatch(line)) and not _continues(entries, name[1]):
+        name = _NAME.fullmatch(line)
+        # Arguments can span lines, and one of those lines may look like a name.
+        is_argument = brackets > 0 and not _ERROR.match(line) and not _METRIC.match(line)
+        brackets = max(brackets + _opened(line), 0) if name or is_argument else 0
+        if name and not is_argument:
             entries.append(_Entry(name[1], name[2] or ""))
         elif count := _COUNT.match(line):
             if count[3] != "|" and _IAI_NAME.fullmatch(above) and not _NAME.fullmatch(above):
@@ -52,6 +58,5 @@ def read(log: str, results: Results) -> None:
             results.fail(f"{entry.path} {entry.case}", "it started, but printed no result")
 
 
-def _continues(entries: list[_Entry], path: str) -> bool:
-    """Arguments can span lines, and one of those lines may look like a name, though not of the same file."""
-    return bool(entries) and not entries[-1].counts and path.partition("::")[0] != entries[-1].path.partition("::")[0]
+def _opened(line: str) -> int:
+    return sum(map(line.count, "([{")) - sum(map(line.count, ")]}"))

@@ -8,6 +8,7 @@ from bot.formats.results import Results
 TOOL = "hyperfine"
 MARK = r'"results"\s*:\s*\[\s*\{\s*"command"\s*:|"hyperfine_version"\s*:'
 
+_RUNS = 10  # the fewest that it makes by default
 _METRICS = {"time_wall_clock": "time", "time_cpu": "CPU time", "memory_peak_resident": "peak memory"}
 
 
@@ -39,7 +40,8 @@ def read(document: Any, results: Results) -> None:
 
 def add_summary(results: Results, name: str, entry: Any) -> None:
     value = entry.get("median", entry.get("mean"))
-    results.add(name, value, "s", spread=summary.deviation(value, sd=entry.get("stddev"), minimum=entry.get("min")))
+    spread = summary.deviation(value, sd=entry.get("stddev"), minimum=entry.get("min"))
+    results.add(name, value, "s", spread=spread, count=_RUNS if entry.get("stddev") else 1)
 
 
 def full_name(entry: Any) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bot.formats import limits
 from bot.formats.names import without_secrets
 from bot.formats.results import Results
-from bot.formats.sheets import Sheet
+from bot.formats.sheets import Sheet, key
 
 TOOL = "JMeter"
 
@@ -22,10 +22,12 @@ class Request(NamedTuple):
 
 
 def read(sheet: Sheet, results: Results) -> None:
+    keys = [*map(key, sheet.titles)]
+    label = "label" if "label" in keys else keys[keys.index("elapsed") + 1]  # it may have been renamed
     add(
         results,
         (
-            Request(row["label"], elapsed, row.get("success", "").lower() != "false", row["timestamp"])
+            Request(row[label], elapsed, row.get("success", "").lower() != "false", row["timestamp"])
             for row in sheet.rows()
             if (elapsed := sheet.number(row["elapsed"])) is not None
         ),

@@ -12,7 +12,7 @@ _EPOCHS = 11  # its default
 
 def read(sheet: Sheet, results: Results) -> None:
     for row in sheet.rows():
-        name = nanobench.full_name(row["title"], row["name"])
+        name = nanobench.full_name(row.get("title", ""), row["name"])
         if (median := sheet.number(row["elapsed"])) is None:
             results.fail(name, "it has no timings")
             continue

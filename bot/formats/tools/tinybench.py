@@ -23,7 +23,9 @@ def recognises(document: Any) -> bool:
 
 
 def read(document: Any, results: Results) -> None:
-    for name, task in _tasks(document):
+    tasks = [*_tasks(document)]
+    results.rank += any(_cell(task) for _, task in tasks)  # the table holds less than the tasks
+    for name, task in tasks:
         if _cell(task):
             add_row(results, name, task)
         elif task.get("state") == "not-started":
@@ -76,7 +78,11 @@ def _tasks(node: Any, key: str = "", depth: int = 0) -> Iterator[tuple[str, Any]
     if isinstance(node, dict):
         name = next((node[title] for title in _NAMES if isinstance(node.get(title), str)), "")
         task = node["result"] if isinstance(node.get("result"), dict) else node
-        has_failed = "error" in task or "Error" in task or task.get("state") in ("errored", "aborted", "not-started")
+        has_failed = task.get("error", task.get("Error")) not in (None, False) or task.get("state") in (
+            "errored",
+            "aborted",
+            "not-started",
+        )
         if _statistics(task) or _cell(task) or (has_failed and (name or key)):
             yield name or key, task
         elif depth < _DEPTH:
