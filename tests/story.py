@@ -98,5 +98,5 @@ def report(pull):
 
 
 def check(pull):
-    (only,) = pull.checks
+    (only,) = [each for each in pull.checks if each.name == "Benchwarden"]
     return only

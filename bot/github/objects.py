@@ -56,8 +56,13 @@ class WorkflowRun(Object):
         return PurePosixPath(self.path.partition("@")[0]).stem or str(self.workflow_id)
 
     @property
+    def awaits_approval(self) -> bool:
+        """GitHub calls such a run completed, though none of its jobs has started."""
+        return "action_required" in (self.status, self.conclusion)
+
+    @property
     def finished(self) -> bool:
-        return self.status == "completed"
+        return self.status == "completed" and not self.awaits_approval
 
 
 class Artifact(Object):

@@ -40,6 +40,7 @@ FOR_A_REPOSITORY = _checked(
         "report": review.report,
         "stop_waiting": review.stop_waiting,
         "commented": receive.commented,
+        "commented_on_issue": receive.commented_on_issue,
         "pressed": receive.pressed,
         "backfill": installation.backfill,
         "repository_changed": installation.changed,

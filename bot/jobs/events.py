@@ -50,7 +50,7 @@ def _about_repository(event: str, payload: Payload, app_id: int) -> Task | None:
         case "pull_request", "edited" if "base" in payload.get("changes", {}):
             return "report", {"key": f"pull/{int(payload['number'])}"}
         case "issue_comment", "created":
-            return _command(payload)
+            return _command(payload, app_id)
         case "check_run", "requested_action" | "rerequested":
             return _press(payload, payload["check_run"], app_id)
         case "check_suite", "rerequested":
@@ -60,23 +60,22 @@ def _about_repository(event: str, payload: Payload, app_id: int) -> Task | None:
     return None
 
 
-def _command(payload: Payload) -> Task | None:
+def _command(payload: Payload, app_id: int) -> Task | None:
     comment, issue = payload["comment"], payload["issue"]
     user = comment["user"]
-    if (
-        not issue.get("pull_request")
-        or not user
-        or user.get("type") == "Bot"
-        or "/bench" not in comment["body"].lower()
-    ):
+    if not user or user.get("type") == "Bot" or "/bench" not in comment["body"].lower():
         return None
-    return "commented", {
-        "number": issue["number"],
-        "comment": comment["id"],
-        "user": user["login"],
-        "body": comment["body"],
-        "written": comment.get("created_at"),
-    }
+    arguments = {"number": issue["number"], "comment": comment["id"], "user": user["login"], "body": comment["body"]}
+    if issue.get("pull_request"):
+        return "commented", arguments | {"written": comment.get("created_at")}
+    return ("commented_on_issue", arguments) if _is_our_issue(issue, app_id) else None
+
+
+def _is_our_issue(issue: Payload, app_id: int) -> bool:
+    # `performed_via_github_app` is optional, so without it a bot's issue with our marker counts.
+    by_a_bot = (issue.get("user") or {}).get("type") == "Bot"
+    via = (issue.get("performed_via_github_app") or {}).get("id", app_id)
+    return by_a_bot and via == app_id and (issue.get("body") or "").startswith("<!-- benchwarden")
 
 
 def _press(payload: Payload, check: Payload, app_id: int) -> Task | None:

@@ -2,7 +2,7 @@
 
 from bot.github import WorkflowRun
 from bot.jobs import checks
-from bot.jobs.results.collect import is_benchmark_workflow, wanted_artifacts
+from bot.jobs.results.collect import artifacts_of, is_benchmark_workflow, is_branch_run, wanted
 from bot.jobs.runtime.queue import Job
 from bot.jobs.runtime.work import Work
 from bot.report.markup import code, prose
@@ -10,7 +10,7 @@ from bot.store.records import Outcome
 
 
 async def post(work: Work, failed: Job, reason: str) -> None:
-    if failed.kind == "commented":  # the report itself is sound
+    if "comment" in failed.arguments:  # the report itself is sound
         await work.github.react(failed.arguments["comment"], "confused")
         return
     commit = await _commit_of(work, failed)
@@ -20,9 +20,11 @@ async def post(work: Work, failed: Job, reason: str) -> None:
         f"{prose(reason)}\n\nThe job was set aside as {code(failed.id)}, so this commit's results were not fully "
         "checked. Press **Analyse again**, or ask whoever operates Benchwarden to run `benchwarden jobs retry`.\n"
     )
-    for owner in await work.store.checks(commit) or [checks.UNCLAIMED]:
+    for owner in await work.store.checks(commit) or [_likely_owner(work, failed)]:
         async with work.store.lock(owner):
             check = (await work.store.checks(commit)).get(owner)
+            if check and check.id and not (check.conclusion or check.held):
+                continue  # it waits for the run to be approved
             # A fault of ours must not let a known regression through.
             failing = check and "failure" in (check.conclusion, check.held and check.held.conclusion)
             outcome = Outcome(
@@ -34,12 +36,18 @@ async def post(work: Work, failed: Job, reason: str) -> None:
             await checks.publish(work, commit, owner, outcome)
 
 
+def _likely_owner(work: Work, failed: Job) -> str:
+    run = WorkflowRun.model_validate(failed.arguments["run"]) if "run" in failed.arguments else None
+    on_default = run and is_branch_run(work, run) and run.head_branch == work.repository.default_branch
+    return checks.BRANCH if on_default else checks.UNCLAIMED
+
+
 async def _commit_of(work: Work, failed: Job) -> str | None:
     match failed.arguments:
         case {"run": data}:
             run = WorkflowRun.model_validate(data)
-            ours = await is_benchmark_workflow(work, run) or await wanted_artifacts(work, run)
-            return run.head_sha if ours else None
+            ours = await is_benchmark_workflow(work, run) or await wanted(work, await artifacts_of(work, run))
+            return run.head_sha if ours and not run.awaits_approval else None
         case {"commit": commit}:
             return str(commit)
         case {"key": key}:

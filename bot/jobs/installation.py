@@ -9,6 +9,7 @@ from bot.jobs.default_branch import retention
 from bot.jobs.results.collect import collect_baseline, is_branch_run
 from bot.jobs.runtime.queue import Job
 from bot.jobs.runtime.work import Services, Work
+from bot.store.records import Home
 
 BACKFILL_COMMITS = 60  # of each workflow; more would hardly improve the estimate of noise
 BACKFILL_AGE = timedelta(days=90)  # GitHub's default retention of artifacts
@@ -26,16 +27,21 @@ async def added(services: Services, job: Job, repositories: list[Repository]) ->
 
 async def removed(services: Services, job: Job, installation: int, repositories: list[int] | None = None) -> None:
     """Without `repositories`, all of the installation's. One that has moved to another installation is kept."""
+    remaining: set[int] = set()
+    if repositories == []:  # narrowing an installation from all repositories to some names none of them
+        listed = services.app.installation(installation).items("/installation/repositories", "repositories", pages=1000)
+        remaining = {each["id"] async for each in listed}
+
+    def is_removed(repository: Home | Repository) -> bool:
+        named = repository.id in repositories if repositories else repository.id not in remaining
+        return named and repository.installation == installation
+
     for home in await services.store.homes():
-        if home.installation == installation and (repositories is None or home.id in repositories):
+        if is_removed(home):
             await services.store.forget(home.id)
     for failed in await services.store.failed_jobs():
         repository = Job.model_validate_json(failed.job).repository
-        if (
-            repository
-            and repository.installation == installation
-            and repository.id in (repositories or [repository.id])
-        ):
+        if repository and is_removed(repository):
             await services.store.drop_failed(failed.id)
 
 

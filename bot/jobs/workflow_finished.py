@@ -6,19 +6,20 @@ from bot.github import Artifact, WorkflowRun
 from bot.jobs.default_branch import update
 from bot.jobs.pull_request import head_runs, review
 from bot.jobs.results.collect import (
+    artifacts_of,
     batch_of,
     collect_baseline,
     is_benchmark_workflow,
     is_branch_run,
     troubles,
-    wanted_artifacts,
+    wanted,
 )
 from bot.jobs.runtime.work import Work
 
 
 async def finished(work: Work, run: WorkflowRun) -> None:
-    artifacts = [] if run.conclusion == "skipped" else await wanted_artifacts(work, run)
-    if not artifacts and not await is_benchmark_workflow(work, run):
+    artifacts = [] if run.conclusion == "skipped" or run.awaits_approval else await artifacts_of(work, run)
+    if not await wanted(work, artifacts) and not await is_benchmark_workflow(work, run):
         return
     if run.event == "merge_group":
         await review.report(work, review.queue_key(run.head_sha), head_runs.AnnouncedRun(run, artifacts))
@@ -38,8 +39,9 @@ async def _measured_a_branch(work: Work, run: WorkflowRun, artifacts: Sequence[A
     batch = await collect_baseline(work, run, artifacts)
     for key in await work.store.waiting_for(run.head_sha):
         await work.enqueue("report", key=key)
-    if on_default and run.conclusion != "skipped" and (batch is None or batch.uploads):
-        await update.update(work, run.head_sha, troubles(batch or batch_of(run, []))[0])
+    problems, _ = troubles(batch or batch_of(run, []))
+    if on_default and run.finished and run.conclusion != "skipped" and (problems or batch is None or batch.uploads):
+        await update.update(work, run.head_sha, problems)
 
 
 async def _pulls_of(work: Work, run: WorkflowRun, *, search: bool) -> list[int]:

@@ -7,7 +7,7 @@ import random
 from urllib.parse import urlsplit
 
 from bot.demo.server import eventually
-from tests.story import benchwarden, check, report
+from tests.story import Story, benchwarden, check, report
 
 
 async def keys_of(story):
@@ -68,6 +68,17 @@ async def test_removing_one_repository_keeps_the_others(story):
     await story.server.settled()
     assert await keys_of(story)
     assert (await benchwarden(story.server, "export", other.full_name))[0] == 2
+
+
+async def test_narrowing_an_installation_erases_only_what_it_no_longer_reaches(story):
+    await story.measure(parse=100)
+    other = Story(story.github, story.server)
+    other.repo.installation = story.repo.installation
+    await other.measure(parse=100)
+    await story.github.narrow_installation(without=other.repo)
+    await story.server.settled()
+    assert await keys_of(story)
+    assert await keys_of(other) == []
 
 
 async def test_a_job_queued_under_the_old_name_still_reports(story):

@@ -82,6 +82,12 @@ class Events(Webhooks):
         repo.installation = None
         return await self.deliver("installation_repositories", payload)
 
+    async def narrow_installation(self, *, without: Repository) -> Delivery:
+        """Go from all repositories to selected ones. GitHub doesn't say which were left out."""
+        payload = payloads.repositories_changed(without, installation_of(without), "removed")
+        without.installation = None
+        return await self.deliver("installation_repositories", payload | {"repositories_removed": []})
+
     async def rename(self, repo: Repository, name: str) -> Delivery:
         changes = {"repository": {"name": {"from": repo.name}}}
         repo.rename(name)

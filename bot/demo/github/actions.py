@@ -7,7 +7,7 @@ import io
 import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 
 from bot.demo.github.bare import BareRepository
@@ -76,6 +76,10 @@ class WorkflowRun:
         """Add an artifact. With `archive=False`, `name` and `content` are those of one bare file."""
         data = content if isinstance(content, bytes) else _zip(content)
         artifact = Artifact(self, name, data, len(data), archive)
+        # Ids don't rise with time, so a later attempt's are lower here. Its upload is at least a second later.
+        artifact.id -= (self.attempt - 1) * 10**7
+        if self.attempt > 1:
+            artifact.created_at = max([now(), *(each.created_at + timedelta(seconds=1) for each in self.artifacts)])
         self.artifacts.append(artifact)
         return artifact
 
@@ -93,6 +97,12 @@ class WorkflowRun:
         if not partial:
             self.artifacts.clear()
         return self
+
+    def approve(self) -> WorkflowRun:
+        """A run that awaits approval is `completed` as `action_required`. Approving it starts attempt 2."""
+        if self.conclusion != "action_required":
+            raise ValueError("The run awaits no approval")
+        return self.rerun()
 
 
 @dataclass(eq=False)

@@ -95,6 +95,11 @@ class Pull(Issue):
     def checks(self) -> list[Check]:
         return [check for check in self.repo_checks if check.sha == self.head_sha]
 
+    @property
+    def shown_checks(self) -> dict[str, Check]:
+        """By name. Of several with one name, only the one created last is shown, and counts if it is required."""
+        return {check.name: check for check in self.checks}
+
     def push(self, *, force: bool = False) -> str:
         """Add a commit to the head branch, or with `force` replace its last one."""
         parents = self.repo.commits[self.head_sha].parents if force else None

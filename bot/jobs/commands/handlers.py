@@ -15,6 +15,7 @@ from bot.report.markup import prose
 from bot.store.records import Acceptance, Finding, Options
 
 MAX_ACCEPTANCES = 20
+BUTTON_REASON = "accepted with the check's button"
 _REF = re.compile(r"(?!\.|.*\.\.)[^\s`]{1,200}")
 
 
@@ -70,7 +71,8 @@ async def _confirm(work: Work, request: Request, argument: str) -> str:
     current = await _current(work, request)
     if remeasure.awaited(current.review):
         return "It is being measured again already. The report will be updated when that ends."
-    batches = head_runs.counted(current.review)
+    pending = {run.id for run in current.unfinished}
+    batches = [batch for batch in head_runs.counted(current.review) if batch.run not in pending]
     refusals = await remeasure.measure_again(work, current.review, [b for b in batches if b.results] or batches)
     await review.publish(work, current)
     return "\n\n".join(map(prose, refusals))
@@ -85,8 +87,13 @@ async def _accept(work: Work, request: Request, argument: str) -> str:
         raise InputError("A newer push was measured after that comment was written. Read its report, and accept again.")
     acceptance_id = f"{origin.id} {argument[:100]}"
     if not any(acceptance.id == acceptance_id for acceptance in stored.acceptances):
-        verdicts = await work.store.verdicts(request.key)
-        findings, reason = await work.compute(_chosen, argument[:1000], stored.findings, verdicts)
+        if not stored.findings:
+            raise InputError("The report has no regression to accept.")
+        if origin.comment:
+            verdicts = await work.store.verdicts(request.key)
+            findings, reason = await work.compute(_chosen, argument[:1000], stored.findings, verdicts)
+        else:
+            findings, reason = stored.findings, BUTTON_REASON
         acceptance = Acceptance(
             id=acceptance_id, comment=origin.comment, user=origin.user, reason=reason, findings=findings
         )
@@ -96,9 +103,7 @@ async def _accept(work: Work, request: Request, argument: str) -> str:
 
 
 def _chosen(argument: str, findings: Sequence[Finding], verdicts: bytes | None) -> tuple[list[Finding], str]:
-    """The findings that an `accept` is about, and its reason."""
-    if not findings:
-        raise InputError("The report has no regression to accept.")
+    """The findings that a written `accept` is about, and its reason."""
     benchmarks = [*(row[:3] for row in conclude.read_verdicts(verdicts)), *(each.identity for each in findings)]
     pattern, reason = parse.accept_arguments(argument, benchmarks)
     chosen = [each for each in findings if pattern is None or parse.names(pattern, each.identity)]

@@ -1,12 +1,13 @@
 """Receives `/bench` commands and the check's buttons: checks permissions and rate limits, and replies."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import partial
 
 from bot.github import GitHubError
 from bot.jobs import checks
-from bot.jobs.commands import parse
+from bot.jobs.commands import on_issue, parse
 from bot.jobs.commands.handlers import HANDLERS, Origin, Request
 from bot.jobs.commands.parse import Command
 from bot.jobs.default_branch import update
@@ -18,6 +19,9 @@ from bot.report.markup import LIMIT, name, prose, size
 WINDOW, HOUR = timedelta(minutes=10), timedelta(hours=1)
 PER_USER = 20  # comments with commands, in each window and repository
 FROM_OUTSIDERS = 60  # an hour in total from people without write access; GitHub allows the App 500 posts
+
+# Takes the number of the pull request or issue, and whether the sender has write access. Returns the reply.
+Answer = Callable[[Work, int, Origin, bool], Awaitable[str]]
 
 HELP = """\
 | Command | Does |
@@ -35,16 +39,22 @@ These need write access. The pull request's author may also use plain `rerun`, `
 
 async def commented(work: Work, number: int, comment: int, user: str, body: str, written: datetime | None) -> None:
     if commands := await work.compute(parse.parse, body):
-        await _handle(work, number, Origin(f"comment-{comment}", user, comment=comment, written=written), commands)
+        origin = Origin(f"comment-{comment}", user, comment=comment, written=written)
+        await _handle(work, number, origin, partial(_on_pull, commands))
+
+
+async def commented_on_issue(work: Work, number: int, comment: int, user: str, body: str) -> None:
+    if commands := await work.compute(parse.parse, body):
+        origin = Origin(f"comment-{comment}", user, comment=comment)
+        await _handle(work, number, origin, partial(on_issue.answer, commands))
 
 
 async def pressed(work: Work, commit: str, owner: str | None, button: str, user: str) -> None:
     """Without `owner`, the whole check suite was re-run."""
     for each in [owner] if owner else list(await work.store.checks(commit)):
         if number := review.number_of(each):
-            argument = "accepted with the check's button" if button == "accept" else ""
             origin = Origin(f"press-{work.job.id}-{number}", user, commit=commit)
-            await _handle(work, number, origin, [Command(button, argument)])
+            await _handle(work, number, origin, partial(_on_pull, [Command(button)]))
         elif not await work.github.can_write(user):
             return
         elif each == checks.BRANCH:
@@ -57,7 +67,7 @@ async def pressed(work: Work, commit: str, owner: str | None, button: str, user:
                 await work.enqueue("workflow_finished", run=run)
 
 
-async def _handle(work: Work, number: int, origin: Origin, commands: Sequence[Command]) -> None:
+async def _handle(work: Work, number: int, origin: Origin, answer: Answer) -> None:
     request_id, user, comment = origin.id, origin.user, origin.comment
     if await work.store.command_state(request_id) == "done":
         return
@@ -78,8 +88,7 @@ async def _handle(work: Work, number: int, origin: Origin, commands: Sequence[Co
         if place > PER_USER:
             reply = f"That is over {PER_USER} commands in ten minutes, so {name(user)} is ignored for a while."
         else:
-            request = Request(origin, await work.github.pull(number), can_write)
-            reply = _joined([await _answer(work, request, command) for command in commands])
+            reply = await answer(work, number, origin, can_write)
         marker = f"<!-- benchwarden: {request_id} -->"
         if not reply:
             await _react(work, comment, "+1")
@@ -108,6 +117,11 @@ async def _react(work: Work, comment: int | None, reaction: str) -> None:
     if comment:
         with suppress(GitHubError):  # the comment may be deleted already, and a reaction is not essential
             await work.github.react(comment, reaction)
+
+
+async def _on_pull(commands: Sequence[Command], work: Work, number: int, origin: Origin, can_write: bool) -> str:
+    request = Request(origin, await work.github.pull(number), can_write)
+    return _joined([await _answer(work, request, command) for command in commands])
 
 
 async def _answer(work: Work, request: Request, command: Command) -> str:

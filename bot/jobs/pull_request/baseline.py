@@ -154,7 +154,7 @@ async def _fetch(work: Work, head: Collection[str], commits: Sequence[str], bran
     async def of_interest(runs: Sequence[WorkflowRun]) -> list[WorkflowRun]:
         own = [run for run in runs if is_branch_run(work, run) and run.head_sha in distances]
         likely = [run for run in own if run.workflow in workflows or await is_benchmark_workflow(work, run)]
-        return sorted(likely or own, key=lambda run: (distances[run.head_sha], -run.id))
+        return sorted(likely or own, key=lambda run: (distances[run.head_sha], -run.created_at.timestamp(), -run.id))
 
     at_base = await of_interest(await work.github.runs(head_sha=commits[0]))
     for run in at_base[:TRIES]:

@@ -1,10 +1,10 @@
 """Brings a review's stored results up to date with the workflow runs of its head."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bot.github import Artifact, Pull, WorkflowRun
-from bot.jobs.results.collect import BRANCH_EVENTS, collect, is_benchmark_workflow, is_current, wanted_artifacts
+from bot.jobs.results.collect import BRANCH_EVENTS, artifacts_of, collect, is_benchmark_workflow, is_current, wanted
 from bot.jobs.runtime.work import Work
 from bot.store.records import Batch, Review
 
@@ -45,10 +45,11 @@ async def collect_head(
             batches[run.id] = earlier
             continue
         elif expected or work.afresh:
-            artifacts = await wanted_artifacts(work, run)
+            artifacts = await artifacts_of(work, run)
         else:
             continue
-        if earlier and not await work.store.has_results(earlier) and all(each.expired for each in artifacts):
+        expired = all(each.expired for each in await wanted(work, artifacts))
+        if earlier and expired and not await work.store.has_results(earlier):
             return {}  # the old report stands: time alone must not turn a failure into "no results"
         batch = await collect(work, run, artifacts, earlier, confirming=run.id in review.reruns)
         if expected or batch.uploads:
@@ -78,12 +79,13 @@ def counted(review: Review) -> list[Batch]:
         ran = batch.conclusion not in ("cancelled", "skipped")
         return ran and bool(batch.results), bool(batch.uploads), batch.event not in BRANCH_EVENTS
 
-    best = {batch.workflow: batch for batch in sorted(review.batches.values(), key=lambda each: (rank(each), each.run))}
+    ranked = sorted(review.batches.values(), key=lambda each: (rank(each), each.created, each.run))
+    best = {batch.workflow: batch for batch in ranked}
     return [best[workflow] for workflow in sorted(best)]
 
 
-async def unfinished(work: Work, review: Review, runs: Sequence[WorkflowRun]) -> list[str]:
-    """Benchmark workflows whose first results for this head are still to come."""
-    measured = {batch.workflow for batch in review.batches.values() if batch.results}
+async def unfinished(work: Work, batches: Iterable[Batch], runs: Sequence[WorkflowRun]) -> list[WorkflowRun]:
+    """The runs of benchmark workflows whose first results for this head are still to come."""
+    measured = {batch.workflow for batch in batches if batch.results}
     going = [run for run in runs if not run.finished and run.workflow not in measured]
-    return sorted({run.workflow for run in going if await is_benchmark_workflow(work, run)})
+    return [run for run in going if await is_benchmark_workflow(work, run)]

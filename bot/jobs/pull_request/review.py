@@ -1,9 +1,10 @@
 """Reports on a pull request, or on an entry of a merge queue: one comment and one check."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
-from bot.github import GitHubError, Pull
+from bot.github import GitHubError, Pull, WorkflowRun
 from bot.jobs import checks
 from bot.jobs.pull_request import baseline, comment, conclude, head_runs, merge_queue, remeasure
 from bot.jobs.pull_request.conclude import Report, ReportInput
@@ -12,7 +13,10 @@ from bot.jobs.results.collect import troubles
 from bot.jobs.runtime.work import Work
 from bot.report import figures
 from bot.report.context import Context
+from bot.report.markup import prose
 from bot.store.records import Outcome, Review
+
+APPROVE = "Waiting for a maintainer to approve the workflow"
 
 
 def pull_key(number: int) -> str:
@@ -35,7 +39,7 @@ class CurrentReview:
     review: Review
     head: str
     pull: Pull | None
-    unfinished: list[str]
+    unfinished: list[WorkflowRun]
 
 
 async def report(work: Work, key: str, announced: AnnouncedRun | None = None) -> None:
@@ -71,13 +75,16 @@ async def catch_up(
         return None
     runs = await head_runs.runs_of(work, head, pull, announced)
     batches = await head_runs.collect_head(work, review, head, runs, announced)
+    unfinished = await head_runs.unfinished(work, batches.values(), runs)
     if not batches:
+        if notice := _approval_notice(unfinished):
+            await checks.keep_pending(work, head, review.key, APPROVE, notice)
         return None
     if review.head != head:
         review = await head_runs.start_head(work, review, head, [run for run in runs if run.id in batches])
     review.batches = batches
     await work.store.save_review(review)
-    return CurrentReview(review, head, pull, await head_runs.unfinished(work, review, runs))
+    return CurrentReview(review, head, pull, unfinished)
 
 
 async def publish(work: Work, current: CurrentReview) -> None:
@@ -102,11 +109,31 @@ async def publish(work: Work, current: CurrentReview) -> None:
     try:
         outcome.summary += await comment.publish(work, review, pull.number, report) if pull else ""
     except GitHubError:
-        await checks.publish(work, current.head, review.key, outcome, waiting=waiting)  # the verdict is known anyway
+        await _publish_check(work, current, outcome, waiting)  # the verdict is known anyway
         raise
-    await checks.publish(work, current.head, review.key, outcome, waiting=waiting)
+    await _publish_check(work, current, outcome, waiting)
     if token and pull:
         await work.save_page(token, conclude.draw, given, f"{work.repository.full_name} #{pull.number}")
+
+
+async def _publish_check(work: Work, current: CurrentReview, outcome: Outcome, waiting: str | None) -> None:
+    if outcome.conclusion != "failure" and _approval_notice(current.unfinished):
+        await checks.keep_pending(work, current.head, current.review.key, APPROVE, outcome.summary)
+    else:
+        await checks.publish(work, current.head, current.review.key, outcome, waiting=waiting)
+
+
+def _approval_notice(unfinished: Sequence[WorkflowRun]) -> str:
+    return " ".join(dict.fromkeys(prose(_why_missing(run)) for run in unfinished if run.awaits_approval))
+
+
+def _why_missing(run: WorkflowRun) -> str:
+    if run.awaits_approval:
+        return (
+            f"The workflow `{run.workflow}` has not run yet: someone with write access must approve it, on this pull "
+            "request's page or under Actions. The check ends when that run has finished."
+        )
+    return f"The workflow `{run.workflow}` has not finished, so its results are missing."
 
 
 async def input_of(work: Work, current: CurrentReview) -> ReportInput:
@@ -121,13 +148,13 @@ async def input_of(work: Work, current: CurrentReview) -> ReportInput:
 
     problems, notes = gathered.problems, gathered.notes
     for batch in batches:
-        if batch.workflow not in current.unfinished:
+        if all(run.workflow != batch.workflow for run in current.unfinished):
             its_problems, its_notes = troubles(batch)
             problems += its_problems
             notes += its_notes
-            if not batch.uploads and not its_problems:
+            if not (batch.uploads or its_problems or its_notes):
                 notes.append(f"The workflow `{batch.workflow}` uploaded no results for this commit.")
-    problems += [f"The workflow `{name}` has not finished, so its results are missing." for name in current.unfinished]
+    problems += sorted(set(map(_why_missing, current.unfinished)))
 
     policy = (await work.config()).policy
     if options := review.options:
@@ -151,6 +178,9 @@ def _rerun_notes(review: Review) -> list[str]:
 async def _waiting_title(work: Work, current: CurrentReview, report: Report) -> str | None:
     """Why the check should not end yet, if it shouldn't."""
     review, now = current.review, datetime.now(UTC)
+    if _approval_notice(current.unfinished):
+        review.deadline = None  # `wait` limits how long a run may take, not how long a maintainer may
+        return None
     if remeasure.awaited(review):
         title = "Measuring again, to be sure"
     elif current.unfinished and report.conclusion != "failure":

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from bot.github import Artifact, BadDownload, WorkflowRun
+from bot import config
+from bot.github import Artifact, BadDownload, WorkflowRun, newest_of_each_name
 from bot.jobs.results.read import read_artifact
 from bot.jobs.results.suite_names import is_listed, suite_name, workflow_of
 from bot.jobs.runtime.work import Work
@@ -17,6 +18,7 @@ BRANCH_EVENTS = ("push", "schedule", "workflow_dispatch")
 MAX_ARTIFACTS = 256  # as many as a matrix has jobs
 MAX_RUN_BYTES = 2**30
 MAX_RUN_BENCHMARKS = 100_000
+MAX_NAMED = 10  # artifacts in one sentence
 
 
 def is_branch_run(work: Work, run: WorkflowRun) -> bool:
@@ -36,11 +38,14 @@ async def is_benchmark_workflow(work: Work, run: WorkflowRun) -> bool:
     return "bench" in run.workflow.lower() or run.workflow in map(workflow_of, await work.store.suites())
 
 
-async def wanted_artifacts(work: Work, run: WorkflowRun) -> list[Artifact]:
-    if not await is_allowed(work, run):
-        return []
-    patterns = (await work.config()).artifacts
-    return [each for each in await work.github.artifacts(run.id) if is_listed(patterns, each.name)]
+async def artifacts_of(work: Work, run: WorkflowRun) -> list[Artifact]:
+    """All of them, or none if the config leaves the workflow out."""
+    return await work.github.artifacts(run.id) if await is_allowed(work, run) else []
+
+
+async def wanted(work: Work, artifacts: Sequence[Artifact]) -> list[Artifact]:
+    patterns = (await work.config()).artifacts if artifacts else ()
+    return [each for each in artifacts if is_listed(patterns, each.name)]
 
 
 async def is_current(work: Work, batch: Batch | None, run: WorkflowRun) -> bool:
@@ -50,10 +55,11 @@ async def is_current(work: Work, batch: Batch | None, run: WorkflowRun) -> bool:
 
 
 async def collect(
-    work: Work, run: WorkflowRun, artifacts: Sequence[Artifact], earlier: Batch | None, *, confirming: bool = False
+    work: Work, run: WorkflowRun, uploaded: Sequence[Artifact], earlier: Batch | None, *, confirming: bool = False
 ) -> Batch:
     """Read the newest artifact of each name, and keep the results of `earlier` attempts as further runs."""
-    newest = {each.name: each for each in sorted(artifacts, key=lambda each: each.id)}
+    artifacts = await wanted(work, uploaded)
+    newest = {each.name: each for each in newest_of_each_name(artifacts)}
     stored = await _still_wanted(work, run, earlier)
     known = {upload.id: upload for upload in stored}
     # A full re-run drops the old artifacts. One that is still listed was replaced by a partial re-run.
@@ -73,6 +79,8 @@ async def collect(
         return batch_of(run, [])
     await work.remember()
     batch = batch_of(run, uploads)
+    if not uploads:
+        batch.unmatched = sorted({each.name for each in uploaded})[:MAX_NAMED]
     if earlier and earlier.attempt > batch.attempt:  # a late delivery
         batch.attempt, batch.conclusion = earlier.attempt, earlier.conclusion
     return batch
@@ -147,7 +155,7 @@ async def collect_baseline(work: Work, run: WorkflowRun, artifacts: Sequence[Art
     if artifacts is None:
         if await is_current(work, earlier, run):
             return earlier
-        artifacts = await wanted_artifacts(work, run)
+        artifacts = await artifacts_of(work, run)
     batch = await collect(work, run, artifacts, earlier)
     for upload in batch.results:
         if run.event != "push" and upload.commit not in (None, run.head_sha):
@@ -168,6 +176,10 @@ def troubles(batch: Batch) -> tuple[list[str], list[str]]:
         for each in batch.uploads
         if each.foreign and readable
     ]
+    if batch.unmatched:
+        # A name with a suffix is a file's, so it was probably meant as results. Others are often logs or builds.
+        unzipped = any(re.search(r"\.[a-z]{2,5}$", name) for name in batch.unmatched)
+        (problems if unzipped else notes).append(_none_matched(batch, unzipped=unzipped))
     if batch.conclusion not in ("success", "skipped", "neutral"):
         ending = _ENDINGS.get(batch.conclusion or "", "did not finish")
         consequence = "its results may be incomplete" if readable else "it left no results"
@@ -175,10 +187,19 @@ def troubles(batch: Batch) -> tuple[list[str], list[str]]:
     return problems, notes
 
 
+def _none_matched(batch: Batch, *, unzipped: bool) -> str:
+    names = ", ".join(f"`{name}`" for name in batch.unmatched)
+    reason = " With `archive: false`, an artifact is named after its file, whatever `name` says." if unzipped else ""
+    return (
+        f"The workflow `{batch.workflow}` uploaded {names}. Nothing was read, since no name fits `artifacts` in "
+        f"`{config.PATH}` (by default `*bench*`).{reason} Rename the {'file' if unzipped else 'artifact'} that has "
+        "the results, or list it there."
+    )
+
+
 _ENDINGS = {
     "failure": "failed",
     "cancelled": "was cancelled",
     "timed_out": "timed out",
     "startup_failure": "could not start",
-    "action_required": "is waiting for approval",
 }

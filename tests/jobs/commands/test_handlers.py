@@ -225,3 +225,11 @@ async def test_accept_and_revoke_count_in_the_order_written(story, pull, first, 
     await story.github.announce_comment(late)
     await story.server.settled()
     assert check(pull).conclusion == conclusion
+
+
+async def test_the_accept_button_works_whatever_the_benchmarks_are_called(story):
+    story.run(accept_fd=100, accepted=100, parse=100)
+    pull = await story.pull(accept_fd=400, accepted=100, parse=400)
+    await story.github.press(check(pull), "accept")
+    await story.server.settled()
+    assert check(pull).conclusion == "success"

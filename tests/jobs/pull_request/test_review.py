@@ -287,6 +287,26 @@ async def test_the_results_of_a_failed_attempt_give_way_to_its_rerun(story):
     assert "in 2 runs" not in await story.say(pull, "/bench explain parse")
 
 
+async def test_after_a_partial_rerun_the_later_artifact_counts_though_its_id_is_lower(story):
+    story.run(parse=100)
+    pull = story.repo.open_pull("change")
+    run = await story.measure(pull, parse=100, options={"conclusion": "failure"})
+    await story.finish_rerun(run.rerun(partial=True), parse=300)
+    assert run.artifacts[1].id < run.artifacts[0].id
+    assert check(pull).conclusion == "failure"
+
+
+async def test_artifacts_whose_names_do_not_fit_are_named(story):
+    pull = story.repo.open_pull("change")
+    for target in None, pull:
+        run = story.repo.run(target, artifacts={"logs": {"a.log": "text"}})
+        run.upload("results.json", results(parse=100).encode(), archive=False)
+        await story.announce(run)
+        (shown,) = story.repo.checks_on(run.sha)
+        assert shown.conclusion == "neutral"
+        assert all(word in shown.summary for word in ("`logs`", "`results.json`", "`archive: false`", "`*bench*`"))
+
+
 async def test_time_alone_does_not_lift_a_failure(story):
     await story.measure(parse=100)
     pull = story.repo.open_pull("change")
