@@ -88,6 +88,7 @@ class Pull(Object):
     number: int
     state: str
     author: str | None = _at("user", "login", default=None)
+    author_association: str | None = None
     head_sha: str = _at("head", "sha")
     head_branch: str = _at("head", "ref")
     source: int | None = _at("head", "repo", "id", default=None)

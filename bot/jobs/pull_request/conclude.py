@@ -2,20 +2,26 @@
 
 import gzip
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bot.analysis import Comparison, Policy, Row, compare_suites
+from bot.analysis.estimate import JOB_ALLOWANCE
 from bot.jobs.acceptances import bounds, covered
 from bot.jobs.commands.parse import names
 from bot.jobs.results.load import StoredSides
-from bot.jobs.results.read import one_run
-from bot.jobs.results.suite_names import realigned, shard_homes
-from bot.model import Run, Sides
-from bot.report import explanation, markdown, overall, page, wording
-from bot.report.context import AcceptanceNote, Baseline, Commands, Context
-from bot.store import codec
-from bot.store.records import Acceptance, Conclusion, Finding
+from bot.jobs.results.sides import sides_of
+from bot.model import Sides
+from bot.report import explanation, markdown, overall, page, state, wording
+from bot.report.context import AcceptanceNote, Baseline, Context
+from bot.store.records import Acceptance, Bounds, Conclusion, Finding
+
+_CONCLUSIONS: dict[state.State, Conclusion] = {
+    "regressed": "failure",
+    "suspect": "neutral",
+    "undecided": "neutral",
+    "clear": "success",
+}
 
 
 @dataclass(frozen=True)
@@ -39,22 +45,14 @@ class Report:
 
 def judge(given: ReportInput) -> Report:
     comparison, context = _analyse(given)
-    accepted = wording.accepted(context)
-    unaccepted = [row for row in comparison.rows if _is_worse(row) and wording.identity(row) not in accepted]
-    compared = any(row.base and row.head for row in comparison.rows)
-    conclusion: Conclusion = "success"
-    if any(row.verdict == "regressed" for row in unaccepted):
-        conclusion = "failure"
-    elif unaccepted or context.problems or not compared or any(row.error for row in comparison.rows):
-        conclusion = "neutral"
     own_name = {theirs: ours for each in given.sides for ours, theirs in each.names.items()}
     verdicts = [(own_name.get(row.suite, row.suite), row.name, row.metric, row.verdict) for row in comparison.rows]
     return Report(
-        conclusion,
+        _CONCLUSIONS[state.assess(comparison, context).state],
         overall.headline(comparison, context),
         markdown.comment(comparison, context),
         _findings(comparison),
-        {own_name.get(row.suite, row.suite) for row in unaccepted},
+        {own_name.get(row.suite, row.suite) for row in state.unaccepted(comparison, context)},
         any(map(wording.has_changed, comparison.rows)),
         gzip.compress(json.dumps(verdicts).encode(), 1),
     )
@@ -88,21 +86,29 @@ def _findings(comparison: Comparison) -> list[Finding]:
             metric=row.metric,
             better=row.better,
             change=bounds(row.change),
-            difference=bounds(row.difference),
+            difference=bounds(row.difference) or _from_nothing(row),
         )
         for row in filter(_is_worse, comparison.rows)
     ]
+
+
+def _from_nothing(row: Row) -> Bounds | None:
+    """A new benchmark that breaks a limit has no change. Its level takes that place, so an acceptance has a bound."""
+    level = row.head.median if row.head else None
+    return (level, level * (1 - JOB_ALLOWANCE), level * (1 + JOB_ALLOWANCE)) if level else None
 
 
 def _analyse(given: ReportInput) -> tuple[Comparison, Context]:
     suites: dict[str, Sides] = {}
     baselines: list[Baseline] = []
     problems = list(given.context.problems)
+    notes: list[str] = []
     for stored in given.sides:
-        found = _sides(stored)
-        suites |= {suite: sides for suite, (sides, _) in found.items() if sides.head or suite not in suites}
-        baselines += [baseline for _, baseline in found.values() if baseline]
-        if lacking := [suite for suite, (sides, _) in found.items() if not sides.base]:
+        found = sides_of(stored)
+        suites |= {suite: each.sides for suite, each in found.items() if each.sides.head or suite not in suites}
+        baselines += [each.baseline for each in found.values() if each.baseline]
+        notes += [each.note for each in found.values() if each.note]
+        if lacking := [suite for suite, each in found.items() if not each.sides.base]:
             problems.append(_no_baseline(lacking, stored.branch))
     comparison = compare_suites(suites, given.policy) if suites else Comparison("separate", (), policy=given.policy)
 
@@ -114,61 +120,17 @@ def _analyse(given: ReportInput) -> tuple[Comparison, Context]:
     ]
     ever_accepted = {finding.identity for acceptance in given.acceptances for finding in acceptance.findings}
     outgrown = any(each.identity in ever_accepted and each.identity not in covering for each in _findings(comparison))
-    notes = ["A regression has grown clearly beyond what was accepted, so it counts again."] if outgrown else []
+    if outgrown:
+        notes.insert(0, "A regression has grown clearly beyond what was accepted, so it counts again.")
     return comparison, replace(
         given.context,
         baselines=tuple(dict.fromkeys(baselines)),
         problems=tuple(problems),
         notes=(*notes, *given.context.notes),
         acceptances=tuple(acceptances),
-        offer=given.context.offer or Commands(),
     )
 
 
 def _no_baseline(suites: Sequence[str], branch: str) -> str:
     listed = ", ".join(f"`{suite}`" for suite in suites[:5]) + (" and others" if len(suites) > 5 else "")
     return f"No baseline was found for {listed}. The workflow must also run, and succeed, on pushes to `{branch}`."
-
-
-def _sides(stored: StoredSides) -> dict[str, tuple[Sides, Baseline | None]]:
-    found: dict[str, tuple[Sides, Baseline | None]] = {}
-    head: dict[str, Sequence[Run]] = {}
-    for suite, blobs in stored.head.items():
-        results = [codec.decode(blob) for blob in blobs]
-        if attempts := [each for each in results if isinstance(each, Sides)]:
-            commit = next((run.commit for run in attempts[-1].base if run.commit), None)
-            found[suite] = _joined(attempts), Baseline(commit, stored.branch) if commit else None
-        else:
-            head[stored.names.get(suite, suite)] = [each for each in results if isinstance(each, Run)]
-
-    past = {
-        each.commit: {suite: list(map(one_run, blobs)) for suite, blobs in each.suites.items()} for each in stored.past
-    }
-    homes = shard_homes(head, *list(past.values())[:1])
-    lined_up = {commit: realigned(suites, homes) for commit, suites in past.items()}
-    nearest = next(iter(lined_up.values()), {})
-    for suite in dict.fromkeys([*head, *nearest]):
-        found.setdefault(suite, _against_past(suite, head.get(suite, []), lined_up, stored))
-    return found
-
-
-def _against_past(
-    suite: str, head: Sequence[Run], past: Mapping[str, Mapping[str, Sequence[Run]]], stored: StoredSides
-) -> tuple[Sides, Baseline | None]:
-    commits = [commit for commit, suites in past.items() if suite in suites]
-    if not commits:
-        return Sides([], head, "separate"), None
-    base, *earlier = commits
-    history = [run for commit in reversed(earlier) for run in past[commit][suite]]
-    baseline = Baseline(base, stored.branch, stored.approximate, stored.distances[base])
-    return Sides(past[base][suite], head, "separate", history), baseline
-
-
-def _joined(attempts: Sequence[Sides]) -> Sides:
-    """The rounds of several attempts, as one series."""
-    return replace(
-        attempts[-1],
-        base=[run for each in attempts for run in each.base],
-        head=[run for each in attempts for run in each.head],
-        sequential=any(each.sequential for each in attempts),
-    )

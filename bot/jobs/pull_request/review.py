@@ -12,7 +12,7 @@ from bot.jobs.pull_request.head_runs import AnnouncedRun
 from bot.jobs.results.collect import troubles
 from bot.jobs.runtime.work import Work
 from bot.report import figures
-from bot.report.context import Context
+from bot.report.context import Commands, Context
 from bot.report.markup import prose
 from bot.store.records import Outcome, Review
 
@@ -166,7 +166,16 @@ async def input_of(work: Work, current: CurrentReview) -> ReportInput:
             notes.append("Results that hold both sides keep their own base.")
         notes.append(f"Until the next push, {' and '.join(asked)}, as `{options.user}` asked.")
     notes = [*work.config_mistakes, *notes, *_rerun_notes(review)]
-    return ReportInput(gathered.sides, policy, acceptances, Context(current.head, (), tuple(problems), tuple(notes)))
+    offer = Commands(await _author_can_write(work, pull)) if pull else None
+    context = Context(current.head, (), tuple(problems), tuple(notes), offer=offer)
+    return ReportInput(gathered.sides, policy, acceptances, context)
+
+
+async def _author_can_write(work: Work, pull: Pull) -> bool:
+    """This only chooses the comment's wording, so it saves the request where a fork's author seems an outsider."""
+    if pull.source != work.repository.id and pull.author_association not in ("OWNER", "MEMBER", "COLLABORATOR"):
+        return False
+    return bool(pull.author and await work.github.can_write(pull.author))
 
 
 def _rerun_notes(review: Review) -> list[str]:

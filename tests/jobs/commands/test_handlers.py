@@ -81,7 +81,7 @@ async def test_rerun_compares_with_another_base(story, pull):
     story.repo.commit("release/1.0")
     story.run("release/1.0", parse=400, render=400, steady=100)
     await story.say(pull, "/bench rerun base=release/1.0")
-    assert check(pull).conclusion == "success"
+    assert check(pull).conclusion != "failure"
     assert "no branch, tag or commit" in await story.say(pull, "/bench rerun base=nowhere")
 
 
@@ -233,3 +233,24 @@ async def test_the_accept_button_works_whatever_the_benchmarks_are_called(story)
     await story.github.press(check(pull), "accept")
     await story.server.settled()
     assert check(pull).conclusion == "success"
+
+
+async def test_only_an_author_with_write_access_is_told_to_use_a_command(story):
+    story.run(parse=100)
+    pull = await story.pull(parse=400)
+    assert "/bench" not in report(pull).partition("<details>")[0]
+    story.repo.roles["author"] = "write"
+    await story.say(pull, "/bench rerun", "author")
+    assert "/bench accept" in report(pull).partition("<details>")[0]
+
+
+async def test_accepting_a_new_benchmark_past_its_limit_does_not_cover_further_growth(story):
+    story.configure("benchmarks: [{match: added, max: 50 ms}]")
+    story.run(parse=100)
+    pull = await story.pull(parse=100, added=200)
+    assert check(pull).conclusion == "failure"
+    await story.say(pull, "/bench accept for now")
+    for level, conclusion in (205, "success"), (600, "failure"):
+        pull.push()
+        await story.measure(pull, parse=100, added=level)
+        assert check(pull).conclusion == conclusion

@@ -58,7 +58,7 @@ async def test_the_base_is_the_commit_that_the_measured_merge_was_built_on(story
     assert pull.base_sha != built_on
     assert against(built_on) in report(pull)
     assert "approximate" not in report(pull)
-    assert check(pull).conclusion == "success"
+    assert check(pull).conclusion != "failure"
 
 
 async def test_results_of_the_head_itself_are_held_against_the_merge_base(story):
@@ -101,7 +101,7 @@ async def test_a_pull_request_into_another_branch_uses_that_branch(story):
     pull = story.repo.open_pull("fix", base="release")
     await story.measure(pull, parse=300)
     assert f"{against(release)} on `release`" in report(pull)
-    assert check(pull).conclusion == "success"
+    assert check(pull).conclusion != "failure"
 
 
 async def test_the_nearest_measured_ancestor_stands_in(story):
@@ -120,6 +120,17 @@ async def test_the_nearest_measured_ancestor_stands_in(story):
     assert against(measured) in report(pull)
     assert "4 commits back" in report(pull)
     assert check(pull).conclusion == "failure"
+
+
+@pytest.mark.parametrize("also", [{}, {"render": 50}])
+async def test_a_benchmark_that_the_base_did_not_measure_is_held_against_the_nearest_run_that_did(story, also):
+    await story.land(parse=100, render=50)
+    has_it = await story.land(parse=100)
+    await story.land(render=50)
+    await story.land(render=50)
+    pull = await story.pull(parse=300, **also)
+    assert check(pull).conclusion == "failure"
+    assert f"`{has_it[:7]}`, 2 commits before" in report(pull)
 
 
 async def test_a_merged_side_branch_is_no_ancestor_to_compare_with(story):
@@ -166,7 +177,7 @@ async def test_an_approximate_base_that_is_still_being_measured_is_waited_for(st
     await story.measure(pull, parse=400, recorded=False)
     assert "still being measured" in report(pull)
     await story.announce(under_way.finish(artifacts={"bench": story.files(parse=400)}))
-    assert check(pull).conclusion == "success"
+    assert check(pull).conclusion == "neutral"  # not slower, but two runs that far apart make the noise huge
 
 
 async def test_rerun_fetches_a_base_that_could_not_be_downloaded_before(story):

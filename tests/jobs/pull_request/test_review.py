@@ -350,4 +350,4 @@ async def test_a_pull_request_that_is_given_another_base_is_judged_again(story):
     edited = {"action": "edited", "changes": {"base": {"ref": {"from": "main"}, "sha": {"from": before}}}}
     await story.github.deliver("pull_request", opened.payload | edited)
     await story.server.settled()
-    assert check(pull).conclusion == "success"
+    assert check(pull).conclusion == "neutral"  # not slower, but two runs that far apart make the noise huge

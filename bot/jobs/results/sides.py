@@ -1,0 +1,112 @@
+"""From stored results to the two sides of each suite's comparison. Pure; this runs in a child process."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from bot.analysis.matching import named_like
+from bot.jobs.results.load import StoredSides
+from bot.jobs.results.read import one_run
+from bot.jobs.results.suite_names import realigned, shard_homes
+from bot.model import Key, Run, Sides
+from bot.report.context import Baseline
+from bot.report.figures import plural
+from bot.store import codec
+
+Past = dict[str, Sequence[Run]]  # one suite's runs by commit, newest first
+
+
+@dataclass(frozen=True)
+class SuiteSides:
+    sides: Sides
+    baseline: Baseline | None = None
+    note: str = ""
+
+
+def sides_of(stored: StoredSides) -> dict[str, SuiteSides]:
+    found: dict[str, SuiteSides] = {}
+    head: dict[str, Sequence[Run]] = {}
+    for suite, blobs in stored.head.items():
+        results = [codec.decode(blob) for blob in blobs]
+        if attempts := [each for each in results if isinstance(each, Sides)]:
+            commit = next((run.commit for run in attempts[-1].base if run.commit), None)
+            found[suite] = SuiteSides(joined(attempts), Baseline(commit, stored.branch) if commit else None)
+        else:
+            head[stored.names.get(suite, suite)] = [each for each in results if isinstance(each, Run)]
+
+    past = {
+        each.commit: {suite: list(map(one_run, blobs)) for suite, blobs in each.suites.items()} for each in stored.past
+    }
+    homes = shard_homes(head, *list(past.values())[:1])
+    lined_up = {commit: realigned(suites, homes) for commit, suites in past.items()}
+    nearest = next(iter(lined_up.values()), {})
+    for suite in dict.fromkeys([*head, *nearest]):
+        own = {commit: suites[suite] for commit, suites in lined_up.items() if suite in suites}
+        found.setdefault(suite, _against_past(head.get(suite, []), own, stored))
+    return found
+
+
+def _against_past(head: Sequence[Run], past: Past, stored: StoredSides) -> SuiteSides:
+    if not past:
+        return SuiteSides(Sides([], head, "separate"))
+    note = ""
+    if head and not _keys(head) <= _keys(next(iter(past.values()))):
+        past, older = _completed(head, past)
+        note = _note(older, stored.distances) if older else ""
+    base, *earlier = past
+    history = [run for commit in reversed(earlier) for run in past[commit]]
+    baseline = Baseline(base, stored.branch, stored.approximate, stored.distances[base])
+    return SuiteSides(Sides(past[base], head, "separate", history), baseline, note)
+
+
+def _completed(head: Sequence[Run], past: Past) -> tuple[Past, dict[Key, str]]:
+    """The past for a branch that measures only some benchmarks at each commit, as a monorepo's does.
+
+    It starts at the nearest commit that has any of head's benchmarks. Each one that this commit lacks is moved there
+    from the nearest earlier commit that has it. Also returns the commit of each that the newest commit lacks.
+    """
+    past = {commit: named_like(head[-1], runs) for commit, runs in past.items()}
+    sources: dict[Key, str] = {}
+    lacking = _keys(head)
+    for commit, runs in past.items():
+        sources |= dict.fromkeys(sorted(lacking & _keys(runs)), commit)
+        lacking -= sources.keys()
+    commits = list(past)
+    base = next(iter(sources.values()), commits[0])
+    completed = {commit: list(past[commit]) for commit in commits[commits.index(base) :]}
+    for commit in dict.fromkeys(source for source in sources.values() if source != base):
+        for index, run in enumerate(past[commit]):
+            # Moved rather than copied, or one measurement would count twice.
+            completed[commit][index] = replace(
+                run, benchmarks=tuple(each for each in run.benchmarks if sources.get(each.key) != commit)
+            )
+            target = completed[base][at := index % len(completed[base])]
+            moved = [each for each in run.benchmarks if sources.get(each.key) == commit]
+            added = [each for each in moved if each.key not in target.by_key]
+            completed[base][at] = replace(target, benchmarks=(*target.benchmarks, *added))
+    older = {key: commit for key, commit in sources.items() if commit != commits[0]}
+    return {commit: runs for commit, runs in completed.items() if commit == base or _keys(runs)}, older
+
+
+def _note(older: Mapping[Key, str], distances: Mapping[str, int]) -> str:
+    names = list(dict.fromkeys(name for name, _ in older))
+    listed = ", ".join(f"`{name}`" for name in names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+    *nearer, furthest = dict.fromkeys(older.values())
+    return (
+        f"The base's run did not measure {listed}, so {'it is' if len(names) == 1 else 'each is'} compared with the "
+        f"nearest earlier run that did: {'back to ' if nearer else ''}`{furthest[:7]}`, "
+        f"{plural(distances[furthest], 'commit')} before the base."
+    )
+
+
+def _keys(runs: Iterable[Run]) -> set[Key]:
+    return {key for run in runs for key in run.by_key}
+
+
+def joined(attempts: Sequence[Sides]) -> Sides:
+    """The rounds of several attempts, as one series."""
+    return replace(
+        attempts[-1],
+        base=[run for each in attempts for run in each.base],
+        head=[run for each in attempts for run in each.head],
+        sequential=any(each.sequential for each in attempts),
+    )
