@@ -3,7 +3,7 @@
 import fcntl
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,9 +12,10 @@ from bot.formats import native
 from bot.formats.rounds import Manifest
 from bot.measure.signals import undisturbed
 from bot.model import InputError, Run
+from bot.model.profile import Profile
 
 MANIFEST = "manifest.json"
-ROUND = re.compile(r"(base|head)-\d+\.json")
+RESULT = re.compile(r"(base|head)-\d+\.json|profiles\.json")
 UNFINISHED = "The measurement was cut short. These are the rounds that it finished."
 
 
@@ -39,7 +40,7 @@ def _require_only_results(folder: Path) -> None:
     names = {path.name for path in folder.iterdir()}
     manifest = folder / MANIFEST
     if manifest.is_file() and b'"benchwarden_rounds"' in manifest.read_bytes():
-        names = {name for name in names if name != MANIFEST and not ROUND.fullmatch(name)}
+        names = {name for name in names if name != MANIFEST and not RESULT.fullmatch(name)}
     if names:
         raise InputError(f"{folder} holds other files, such as {min(names)!r}. Give --out a new or empty folder.")
 
@@ -49,7 +50,7 @@ def add_round(folder: Path, number: int, base: Run, head: Run, manifest: Manifes
     with undisturbed():
         if number == 1:
             for path in folder.iterdir():
-                if ROUND.fullmatch(path.name):
+                if RESULT.fullmatch(path.name):
                     path.unlink()
             finish(folder, replace(manifest, warnings=(*manifest.warnings, UNFINISHED)))
         files = {folder / f"base-{number}.json": base, folder / f"head-{number}.json": head}
@@ -60,6 +61,14 @@ def add_round(folder: Path, number: int, base: Run, head: Run, manifest: Manifes
             for path in files:
                 path.unlink(missing_ok=True)
             raise
+
+
+def add_profiles(folder: Path, profiles: Sequence[Profile]) -> None:
+    from bot.formats.profiles import stored  # pydantic is slow to import
+
+    if profiles:
+        with undisturbed():
+            (folder / stored.NAME).write_text(stored.dumps(profiles), encoding="utf-8")
 
 
 def finish(folder: Path, manifest: Manifest) -> None:

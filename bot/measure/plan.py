@@ -10,6 +10,7 @@ from bot.measure import git
 Mode: TypeAlias = Literal["alternate", "duet", "count"]
 
 BENCHMARK_TIMEOUT = 60  # seconds for one call of a harness's benchmark, with its set-up
+PROFILE_BUDGET = 60  # seconds
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Plan:
     out: Path
     harness: str | None = None  # None: the command is timed whole, or writes to {out}
     benchmark_timeout: float = BENCHMARK_TIMEOUT
+    profile_budget: float = PROFILE_BUDGET
 
 
 def head_version(root: Path, ref: str | None, out: Path) -> Version:

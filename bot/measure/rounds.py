@@ -29,6 +29,7 @@ Undecided: TypeAlias = Callable[[Sequence[Run], Sequence[Run], float], Collectio
 class Measured:
     pair: Pair
     method: Method
+    manifest: Manifest
 
 
 @contextmanager
@@ -43,19 +44,26 @@ def measured(plan: Plan, undecided: Undecided, progress: Progress) -> Iterator[M
             space.set_up(side, progress.say)
         warnings = [*_about_versions(plan), *pair.check_program(started)]
         chosen = method.choose(plan, pair, progress.say)
-        manifest = Manifest(
-            plan.base.sha,
-            plan.head.sha,
-            _cpu(),
-            chosen.mode,
-            warnings=(*warnings, *chosen.warnings),
-            harness=plan.harness,
-            layout_allowance=chosen.layout_allowance,
-        )
-        for number, (base, head) in enumerate(take_rounds(plan, chosen, undecided, progress), start=1):
-            folder.add_round(plan.out, number, base, head, manifest)
-        folder.finish(plan.out, manifest)
-        yield Measured(pair, chosen)
+        yield record(plan, pair, chosen, warnings, undecided, progress)
+
+
+def record(
+    plan: Plan, pair: Pair, chosen: Method, warnings: Sequence[str], undecided: Undecided, progress: Progress
+) -> Measured:
+    """Fill `plan.out` with the rounds of a pair that is ready."""
+    manifest = Manifest(
+        plan.base.sha,
+        plan.head.sha,
+        _cpu(),
+        chosen.mode,
+        warnings=(*warnings, *chosen.warnings),
+        harness=plan.harness,
+        layout_allowance=chosen.layout_allowance,
+    )
+    for number, (base, head) in enumerate(take_rounds(plan, chosen, undecided, progress), start=1):
+        folder.add_round(plan.out, number, base, head, manifest)
+    folder.finish(plan.out, manifest)
+    return Measured(pair, chosen, manifest)
 
 
 def take_rounds(plan: Plan, chosen: Method, undecided: Undecided, progress: Progress) -> Iterator[tuple[Run, Run]]:

@@ -11,6 +11,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+MAX_PROFILES = 20  # benchmarks
 MAX_STACKS = 5_000
 MAX_DEPTH = 128
 MAX_NAME = 300  # characters of a function's name, or of its path

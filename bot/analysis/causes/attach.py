@@ -7,11 +7,10 @@ from dataclasses import replace
 from bot.analysis.causes.diagnose import diagnose
 from bot.analysis.result import Comparison, Row
 from bot.model import Run, Sides
-from bot.model.profile import Profile
+from bot.model.profile import MAX_PROFILES, Profile
 
 _COST_UNITS = ("s", "ops/s")
 _COST_METRICS = ("instructions", "cycles")
-_MOST_ROWS = 20
 
 
 def slower(rows: Sequence[Row]) -> list[Row]:
@@ -37,7 +36,7 @@ def with_causes(comparison: Comparison, suites: Mapping[str, Sides]) -> Comparis
         rows = [row for row in comparison.rows if row.suite == suite]
         slow = slower(rows)
         names = _benchmarks(pairs, {row.name for row in rows}, {row.name for row in slow})
-        for row in [row for row in slow if row.name in names][:_MOST_ROWS]:
+        for row in [row for row in slow if row.name in names][: 2 * MAX_PROFILES]:
             diagnosed[row] = replace(row, diagnosis=diagnose(*pairs[names[row.name]], slowdown(row)))
         if slow and not names.keys() & {row.name for row in slow} and any(head.uploaded for _, head in pairs.values()):
             warnings.append(

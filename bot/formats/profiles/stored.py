@@ -10,10 +10,9 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from bot.formats import limits
 from bot.model import InputError
-from bot.model.profile import MAX_DEPTH, MAX_NAME, MAX_STACKS, Function, Profile
+from bot.model.profile import MAX_DEPTH, MAX_NAME, MAX_PROFILES, MAX_STACKS, Function, Profile
 
 NAME = "profiles.json"
-MAX_PROFILES = 20  # of one side
 MAX_ROUNDS = 100
 
 _Name = Annotated[str, Field(max_length=MAX_NAME)]

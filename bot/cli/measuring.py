@@ -1,0 +1,164 @@
+"""What `run` and `bisect` share: their options, and the step from measured rounds to a comparison with causes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar, get_args
+
+import click
+from click.core import ParameterSource
+
+from bot.cli.options import PERCENT, policy_from
+from bot.measure.harnesses import HARNESSES
+from bot.measure.plan import BENCHMARK_TIMEOUT, PROFILE_BUDGET, Mode, Plan, Version
+from bot.model import MAX_ROUNDS, InputError
+
+if TYPE_CHECKING:
+    from bot.analysis import Policy
+    from bot.measure.rounds import Measured
+    from bot.model.profile import Profile
+
+TIMEOUT = 1800
+WEEK = 7 * 24 * 3600
+EXPLAINED = 0.6  # the share of the added cost that the causes must hold for profiling to stop early
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+class _Seconds(click.ParamType[float]):
+    name = "seconds"
+
+    def convert(self, value: str | float, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        seconds: float = click.FLOAT(value, param, ctx)
+        if not 0 < seconds <= WEEK:  # unlike click's range, this refuses "nan"
+            self.fail(f"{value!r} must be above zero, and at most a week.", param, ctx)
+        return seconds
+
+
+_OPTIONS = (
+    click.option(
+        "--setup", metavar="CMD", help="A shell command that builds or installs, run once in each side's copy."
+    ),
+    click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="The folder for the results."),
+    click.option(
+        "--harness",
+        type=click.Choice(list(HARNESSES), case_sensitive=False),
+        help="The benchmark tool that COMMAND runs. Base and head then take short turns at each of its benchmarks.",
+    ),
+    click.option(
+        "--mode",
+        type=click.Choice(get_args(Mode), case_sensitive=False),
+        help="In turns, both at once on one core by CPU time, or by counting instructions under valgrind. [default: "
+        "duet for a timed command that keeps one core busy, otherwise alternate]",
+    ),
+    click.option("--rounds", type=click.IntRange(2, MAX_ROUNDS), help="Take this many. [default: go on until decided]"),
+    click.option("--budget", type=_Seconds(), default=300, show_default=True, help="Stop going on after this long."),
+    click.option(
+        "--timeout",
+        type=_Seconds(),
+        help=f"Limit for any one command. [default: {TIMEOUT}, and {BENCHMARK_TIMEOUT} for one benchmark of a harness]",
+    ),
+    click.option(
+        "--profile-budget",
+        type=_Seconds(),
+        default=PROFILE_BUDGET,
+        show_default=True,
+        help="The extra time that profiling may take.",
+    ),
+    click.option(
+        "--config",
+        type=click.Path(exists=True, path_type=Path),
+        help="A benchwarden.yml. The options below override it.",
+    ),
+    click.option("--min-change", type=PERCENT, help="A smaller change is never a regression. [default: 3%]"),
+    click.option("--false-alarms", type=PERCENT, help="Share of clean reports that may raise an alarm. [default: 5%]"),
+)
+
+
+def options(function: Function) -> Function:
+    """The command gets them as keywords, which make an `Options`."""
+    for option in reversed(_OPTIONS):
+        function = option(function)
+    return function
+
+
+def is_given(option: str) -> bool:
+    return click.get_current_context().get_parameter_source(option) != ParameterSource.DEFAULT
+
+
+@dataclass(frozen=True)
+class Options:
+    words: tuple[str, ...]
+    setup: str | None
+    out: Path | None
+    harness: str | None
+    mode: Mode | None
+    rounds: int | None
+    budget: float
+    timeout: float | None
+    profile_budget: float
+    config: Path | None
+    min_change: float | None
+    false_alarms: float | None
+
+    def check(self, *, calibrate: bool = False) -> None:
+        if os.name != "posix":
+            raise InputError("Measuring needs Linux or macOS. On Windows, use WSL.")
+        if (self.rounds or calibrate) and is_given("budget"):
+            raise click.UsageError("--budget is for going on until decided. Leave it out with --rounds or --calibrate.")
+
+    @property
+    def overrides(self) -> dict[str, float]:
+        thresholds = {"min_change": self.min_change, "false_alarms": self.false_alarms}
+        return {name: value for name, value in thresholds.items() if value is not None}
+
+    def policy(self) -> Policy:
+        return policy_from(self.config, self.overrides)
+
+    def plan(self, root: Path, base: Version, head: Version, folder: Path) -> Plan:
+        return Plan(
+            root,
+            Path.cwd().relative_to(root),
+            base,
+            head,
+            self.words,
+            self.setup,
+            self.mode,
+            self.rounds,
+            self.budget,
+            self.timeout or TIMEOUT,
+            folder,
+            self.harness,
+            self.timeout or BENCHMARK_TIMEOUT,
+            self.profile_budget,
+        )
+
+
+def profile_regressions(plan: Plan, policy: Policy, measured: Measured, say: Callable[[str], None]) -> None:
+    """Add to the folder the profiles of what its rounds show to be slower."""
+    from bot.analysis import compare_suites
+    from bot.analysis.causes.attach import slowdown, slower
+    from bot.formats import load_sides
+
+    rows = slower(compare_suites({"": load_sides(plan.out)}, policy).rows)
+    slowdowns: dict[str, float] = {}
+    for row in rows:
+        slowdowns.setdefault(row.name, slowdown(row))
+    if slowdowns:
+        profile_benchmarks(plan, measured, slowdowns, say)
+
+
+def profile_benchmarks(plan: Plan, measured: Measured, slowdowns: dict[str, float], say: Callable[[str], None]) -> None:
+    from bot.analysis.causes.diagnose import diagnose
+    from bot.measure import folder, profiling
+
+    def explained(name: str, base: Profile, head: Profile) -> bool:
+        diagnosis = diagnose(base, head, slowdowns[name])
+        return bool(diagnosis and sum(cause.share for cause in diagnosis.causes) >= EXPLAINED)
+
+    profiled = profiling.profile(plan, measured, list(slowdowns), explained, say)
+    folder.add_profiles(plan.out, profiled.profiles)
+    folder.finish(plan.out, replace(measured.manifest, warnings=(*measured.manifest.warnings, *profiled.warnings)))

@@ -1,0 +1,27 @@
+"""What head changes, as git sees it."""
+
+import re
+from pathlib import Path
+
+from bot.measure.git import git
+from bot.measure.plan import Plan
+from bot.model.diff import Diff
+
+_OPTIONS = ("--no-color", "--no-ext-diff", "--no-textconv", "--no-relative", "--find-renames", "--dst-prefix=b/")
+_NEW_PATH = re.compile(r"^\+\+\+ b/(.+?)\t?$", re.MULTILINE)
+
+
+def between(root: Path, *commits: str) -> Diff:
+    """With one commit, between that and the working tree."""
+    text = git(root, "-c", "core.quotePath=false", "diff", *_OPTIONS, "--end-of-options", *commits, "--")
+    patches = re.split(r"^diff --git ", text, flags=re.MULTILINE)
+    return Diff({path[1]: patch for patch in patches if (path := _NEW_PATH.search(patch))})
+
+
+def of_head(plan: Plan, copy: Path) -> Diff:
+    """`copy` is head's, whose index is ours to change."""
+    if not plan.head.uncommitted:
+        return between(plan.root, plan.base.sha, plan.head.sha)
+    installed = (f":(exclude,glob)**/{folder}/**" for folder in ("site-packages", "node_modules"))
+    git(copy, "add", "--intent-to-add", "--", ".", *installed)  # so that new files count
+    return between(copy, plan.base.sha)

@@ -1,0 +1,94 @@
+"""Runs cProfile inside a measured Python, and writes what it saw as JSON into the folder that this file lies in.
+
+As `sitecustomize`, a copy of this profiles the whole process. Under another name, it profiles only what is given to
+`profiled`. It must work on any Python from 3.7 on. If a file `waits` lies beside it, it counts time by the clock.
+"""
+
+from __future__ import annotations
+
+import atexit
+import cProfile
+import dis
+import importlib.machinery
+import json
+import os
+import resource
+import sys
+import time
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+HERE = Path(__file__).parent
+CLOCK = time.perf_counter_ns if (HERE / "waits").exists() else time.process_time_ns
+PROFILE = cProfile.Profile(CLOCK, 1e-9)
+
+
+def profiled(function: Any) -> Any:
+    """Leaves a file `waited` if most calls wait of their own accord."""
+    calls = waits = 0
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        nonlocal calls, waits
+        calls += 1
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
+        PROFILE.enable()
+        try:
+            return function(*args, **kwargs)
+        finally:
+            PROFILE.disable()
+            waits += resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw > before
+
+    @atexit.register
+    def note_waiting() -> None:
+        if 2 * waits > calls:
+            (HERE / "waited").touch()
+
+    return call
+
+
+def describe(code: CodeType | str) -> list[Any]:
+    """Name, file, first line and last line."""
+    if isinstance(code, str):
+        return [code, "", 0, 0]
+    first = code.co_firstlineno
+    if code.co_name == "<module>":  # a script's own statements tend to follow its definitions
+        definitions = [each for each in nested(code) if not each.co_name.startswith("<")]
+        first = min(max(map(last_line, definitions), default=0) + 1, last_line(code))
+    return [getattr(code, "co_qualname", code.co_name), code.co_filename, first, last_line(code)]
+
+
+def nested(code: CodeType) -> list[CodeType]:
+    return [each for each in code.co_consts if isinstance(each, CodeType)]
+
+
+def last_line(code: CodeType) -> int:
+    return max(
+        [code.co_firstlineno, *(line or 0 for _, line in dis.findlinestarts(code)), *map(last_line, nested(code))]
+    )
+
+
+def write() -> None:
+    PROFILE.disable()
+    entries: Any = PROFILE.getstats()
+    index = {entry.code if isinstance(entry.code, str) else id(entry.code): n for n, entry in enumerate(entries)}
+
+    def callees(entry: Any) -> list[tuple[int, int]]:
+        keys = [(call.code if isinstance(call.code, str) else id(call.code), call) for call in entry.calls or ()]
+        return [(index[key], round(call.totaltime * 1e9)) for key, call in keys if key in index]
+
+    rows = [[*describe(each.code), each.callcount, round(each.inlinetime * 1e9), callees(each)] for each in entries]
+    (HERE / f"{os.getpid()}.json").write_text(json.dumps(rows))
+
+
+def run_hidden_sitecustomize() -> None:
+    spec: Any = importlib.machinery.PathFinder.find_spec(__name__, [path for path in sys.path if path != str(HERE)])
+    if spec:
+        exec(spec.loader.get_code(__name__), {"__name__": __name__, "__file__": spec.origin})
+
+
+if __name__ in ("sitecustomize", "benchwarden_profile"):
+    atexit.register(write)
+if __name__ == "sitecustomize":
+    run_hidden_sitecustomize()
+    PROFILE.enable()
