@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.measure.process import MANY_CORES, cores_wanted
+from bot.measure.process import MANY_CORES, cores_wanted, share_waiting
 from bot.measure.side import Side
 
 LOOKS = 100
@@ -26,9 +26,7 @@ def blind_spot(sides: Sequence[Side]) -> str | None:
 def describe(looks: Sequence[tuple[float, int]]) -> str | None:
     if len(looks) < RUNS:
         return "ends before the scheduler could interleave two of it"
-    total = sum(seconds for seconds, _ in looks)
-    busy = sum(seconds for seconds, threads in looks if threads)
-    if 1 - busy / total > WAITING:
-        return f"waits for about {1 - busy / total:.0%} of its time"
+    if (waiting := share_waiting(looks)) > WAITING:
+        return f"waits for about {waiting:.0%} of its time"
     cores = cores_wanted(looks)
     return f"would use about {cores:.1f} cores" if cores > MANY_CORES else None

@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -56,6 +57,7 @@ class Launcher:
     def __init__(self, folder: Path, *, log: Path, timeout: float) -> None:
         self._log = log
         self._folder = folder
+        self.pid = 0  # of the latest command
         self.busy = False  # a command has been started, and neither finished nor stopped
         self._timeout = self.default_timeout = timeout
         self._supervisor = subprocess.Popen(
@@ -92,7 +94,7 @@ class Launcher:
             "watch": watch,
         }
         self._send(request)
-        self._receive()
+        self.pid = self._receive()
 
     def start(self) -> None:
         self._send("go")
@@ -180,6 +182,17 @@ def cores_wanted(looks: Sequence[tuple[float, int]]) -> float:
     """The mean number of runnable threads of a watched command, over the time in which it had any."""
     busy = sum(seconds for seconds, threads in looks if threads)
     return sum(seconds * threads for seconds, threads in looks) / busy if busy else 0.0
+
+
+def share_waiting(looks: Sequence[tuple[float, int]]) -> float:
+    """The share of its time in which a watched command had no runnable thread."""
+    total = sum(seconds for seconds, _ in looks)
+    return sum(seconds for seconds, threads in looks if not threads) / total if total else 0.0
+
+
+def cpu_seconds(pid: int) -> float:
+    """What a live process has used so far. Linux only: this is the clock that clock_getcpuclockid(3) returns."""
+    return time.clock_gettime(~pid << 3 | 2)
 
 
 def quietest_core() -> int:

@@ -1,7 +1,7 @@
 """Runs one side's commands, accounts for what they use, and ends whatever they leave running.
 
 This is a program of its own, on the standard library alone, so that it can adopt orphans and can still clean up when
-Benchwarden is killed. It speaks lines of JSON: a request, "ready", "go", a result, and after one side of a duet
+Benchwarden is killed. It speaks lines of JSON: a request, a process id, "go", a result, and after one side of a duet
 "rest", "resting". SIGUSR1 ends the command that is running. When stdin closes, the supervisor stops.
 """
 
@@ -85,7 +85,7 @@ def execute(request: dict[str, Any], signals: int) -> dict[str, Any]:
                 shell.wait()
             if request["core"] is not None:
                 os.sched_setaffinity(pid, {request["core"]})
-            reply("ready")
+            reply(pid)
             if not sys.stdin.readline():
                 sys.exit()
             started = time.perf_counter()

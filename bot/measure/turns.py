@@ -12,12 +12,14 @@ from bot.model import Benchmark, Samples
 
 # Each process has a speed of its own, from its addresses and hash seed, which only more rounds can average out. But
 # starting a round costs about a second. So a round takes this long on each side, shared among the benchmarks:
-ROUND_SECONDS = 0.36
+ROUND_SECONDS = 0.42
 BENCHMARK_SECONDS = 0.04, 0.15  # the least and the most that one of them gets
-FEWEST_TURNS = 3
+FEWEST_TURNS = 4
 SLOW_TURN_SECONDS = 0.25  # one such turn is enough for a round, and needs no warm-up
 # With a fixed length, a periodic cost such as a garbage collection could always fall just inside one side's turns.
 STRETCH = 0.75, 1.25
+UNDISTURBED = 0.05  # a pair of turns that is this much slower than the best counts half
+TRIMMED = 0.3  # of the weight, at each end of the ratios
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,13 @@ def common_pace(paces: Sequence[Pace], stretch: float = 1) -> Pace:
     """Both sides do the same work in a turn: as much as suits the slower one."""
     iterations = max(round(min(pace.iterations for pace in paces) * stretch), 1)
     seconds = max(pace.seconds * iterations / pace.iterations for pace in paces)
-    return Pace(seconds, iterations, all(pace.one_core for pace in paces), all(pace.repeats for pace in paces))
+    return Pace(
+        seconds,
+        iterations,
+        one_core=all(pace.one_core for pace in paces),
+        waits=any(pace.waits for pace in paces),
+        repeats=all(pace.repeats for pace in paces),
+    )
 
 
 def levels(sides: Sequence[Sequence[Benchmark]]) -> list[list[Benchmark]]:
@@ -69,8 +77,15 @@ def _paired(first: Samples, second: Samples) -> tuple[float, float]:
 
     Each side's own median would be far noisier: on a machine with two speeds, the medians can fall on different ones.
     """
-    ratios = np.sort(np.log(second / first))
-    cut = len(ratios) // 3  # leaves out the turns that another program interrupted
-    half = math.exp(ratios[cut : len(ratios) - cut].mean() / 2)
+    ratios = np.log(second / first)
+    # Other work only ever adds time, so the pairs that came nearest to both sides' best were the least disturbed.
+    excess = np.log(first / first.min()) + np.log(second / second.min())
+    half = math.exp(_trimmed_mean(ratios, 1 / (UNDISTURBED + excess)) / 2)
     middle = float(np.median(np.sqrt(first * second)))
     return middle / half, middle * half
+
+
+def _trimmed_mean(values: Samples, weights: Samples) -> float:
+    order = np.argsort(values)
+    edges = np.concatenate([[0], np.cumsum(weights[order])]) / weights.sum()
+    return float(np.average(values[order], weights=np.diff(np.clip(edges, TRIMMED, 1 - TRIMMED))))

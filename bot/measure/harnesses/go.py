@@ -1,29 +1,28 @@
 """`go test -bench`. Each side runs one benchmark with `-count`, and is paused after each line of figures."""
 
 import math
-import os
 import re
 import time
-from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bot.formats import load
 from bot.measure import process
 from bot.measure.harnesses import go_build, held_pipe
 from bot.measure.harnesses.go_build import Program
-from bot.measure.harnesses.go_output import FIGURES, Listing, exactly, reason
+from bot.measure.harnesses.go_output import FIGURES, Listing, exactly, read_figures, reason
 from bot.measure.harnesses.go_pace import Attempt, find_pace
+from bot.measure.harnesses.go_turns import HeldTurns
 from bot.measure.harnesses.harness import LAYOUT_ALLOWANCE, BenchmarkError, Harness, Pace, ProcessTurns, Turns
 from bot.measure.harnesses.held_pipe import HeldPipe
-from bot.measure.process import Command, CommandError
+from bot.measure.process import Command, CommandError, Usage
 from bot.measure.side import Side
 from bot.model import Benchmark
 
 OUR_FLAGS = re.compile(r"-test\.(run|skip|bench|benchtime|count|cpu|v|timeout|testlogfile|\w+profile|trace)=")
-WATCHED_SECONDS = 0.05
+WATCHED_SECONDS = 0.08
+WAITING = 0.05  # share of the time
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,10 @@ class Go(Harness):
 
     def try_out(self, name: str) -> Pace:
         pace = find_pace(lambda iterations: self._attempt(name, Pace(0, iterations, one_core=False)))
-        return replace(pace, one_core=self._fits_one_core(name, pace))
+        watched = self._cases[name].command(pace.iterations * math.ceil(WATCHED_SECONDS / pace.seconds), 1)
+        looks = self._run(watched, watch=True).looks
+        one_core = process.cores_wanted(looks) <= process.MANY_CORES and self._runs_on_one_core(name)
+        return replace(pace, one_core=one_core, waits=process.share_waiting(looks) > WAITING)
 
     def _attempt(self, name: str, pace: Pace) -> Attempt:
         elapsed = []
@@ -108,16 +110,13 @@ class Go(Harness):
             least = {benchmark.metric: float(benchmark.samples.min()) for benchmark in turns.finish()}
         return Attempt(max(least.get("time", 0) * pace.iterations, 1e-9), min(elapsed), least.get("B/op", 0))
 
-    def _fits_one_core(self, name: str, pace: Pace) -> bool:
-        if not process.can_pin() or len(os.sched_getaffinity(0)) == 1:
-            return False  # there is nothing to choose
-        command = self._cases[name].command(pace.iterations * math.ceil(WATCHED_SECONDS / pace.seconds), 1)
+    def _runs_on_one_core(self, name: str) -> bool:
+        """Its name, or whether it is skipped, may depend on the number of cores."""
         try:
-            looks = self.side.launcher.run(replace(command, timeout=self.timeout), watch=True).looks
-            self._attempt(name, replace(pace, iterations=1))  # its very name may depend on the number of cores
-        except (CommandError, BenchmarkError):
+            self._attempt(name, Pace(0, one_core=True))
+        except BenchmarkError:
             return False
-        return process.cores_wanted(looks) <= process.MANY_CORES
+        return True
 
     @contextmanager
     def round(self, names: Sequence[str], seed: int) -> Iterator[None]:
@@ -140,64 +139,21 @@ class Go(Harness):
         with HeldPipe(self.side.scratch / "go-output") as pipe:
             command = case.command(pace.iterations, count, *flags)
             with self.side.launcher.running(replace(command, core=core, pipe=pipe.path)):
-                yield HeldTurns(name, self.side, pipe, self.timeout)
+                yield HeldTurns(name, pace, self.side, pipe, self.timeout)
 
     def alone(self, name: str, iterations: int) -> Command:
+        self._cases[name].program.lay_out(self.side, self._seed)
         return self._cases[name].command(iterations, 1)
 
     def _run_once(self, name: str, command: Command) -> list[Benchmark]:
+        self._run(command)
+        return read_figures(name, FIGURES.findall(self.side.launcher.output()), self.side.scratch)
+
+    def _run(self, command: Command, *, watch: bool = False) -> Usage:
         try:
-            self.side.launcher.run(replace(command, timeout=self.timeout))
+            return self.side.launcher.run(replace(command, timeout=self.timeout), watch=watch)
         except CommandError as error:
             raise BenchmarkError(reason(self.side.launcher.output(), error.ending)) from error
-        return _read(name, FIGURES.findall(self.side.launcher.output()), self.side)
-
-
-class HeldTurns:
-    """A line of figures is left unread in the pipe, which blocks the program until its next turn."""
-
-    def __init__(self, name: str, side: Side, pipe: HeldPipe, timeout: float) -> None:
-        self._name, self._side, self._pipe, self._timeout = name, side, pipe, timeout
-        self._figures: list[str] = []
-
-    def take(self) -> None:
-        if self._figures:
-            self._pipe.release()
-        if not (line := self._read_on()):
-            raise BenchmarkError("it gave no result when it ran alone")
-        self._figures.append(line)
-
-    def finish(self) -> list[Benchmark]:
-        self._pipe.release()
-        while self._read_on():  # to the end, so that TestMain can clean up
-            self._pipe.release()
-        return _read(self._name, self._figures, self._side)
-
-    def _read_on(self) -> str:
-        """The next line of figures, or nothing if the program ends well without one."""
-        deadline, printed = time.monotonic() + self._timeout, deque[str](maxlen=20)
-        try:
-            while text := self._pipe.peek(deadline).decode(errors="replace"):
-                if FIGURES.fullmatch(text):
-                    return text
-                printed.append(text)
-                self._pipe.release()
-            self._side.launcher.finish("Go")
-        except TimeoutError:
-            raise BenchmarkError(f"it {process.too_long(self._timeout)}") from None
-        except CommandError as error:
-            raise BenchmarkError(reason("\n".join([*printed, self._side.launcher.output()]), error.ending)) from error
-        return ""
-
-
-def _read(name: str, figures: Sequence[str], side: Side) -> list[Benchmark]:
-    if not figures:
-        raise BenchmarkError("it gave no result when it ran alone")
-    file = side.scratch / "go-figures.txt"
-    # Numbered in place of the iterations, since the reader takes lines that are all alike for a copy.
-    lines = [f"BenchmarkTurn\t{number}\t{line.split(maxsplit=1)[1]}" for number, line in enumerate(figures, start=1)]
-    file.write_text("".join(lines), encoding="utf-8")
-    return [replace(benchmark, name=name, identity=()) for benchmark in load(file).benchmarks]
 
 
 def _selecting(program: Program, pattern: str, skipped: Sequence[str], *flags: str) -> Command:

@@ -12,7 +12,7 @@ from bot.measure.side import Side
 
 NOT_BUILT = re.compile(r"^FAIL\t(\S+) \[(?:build|setup) failed\]", re.MULTILINE)
 LINKER_FLAG = re.compile(r"^\s+-(\w+)", re.MULTILINE)
-# Older versions of the linker round each function's address to 32 bytes, which is half a line of the cache.
+# Go starts a function on either half of a cache line. Always taking the first half removes much of layout's noise.
 ALIGNMENT = 64
 
 
@@ -72,7 +72,7 @@ def _linker_flags(link: Command) -> set[str]:
 
 def _tuned(link: Command, known: set[str]) -> Command:
     linker, *options = link.argv
-    aligned = [f"-funcalign={ALIGNMENT}"] if "funcalign" in known and not link.environment.get("NOALIGN") else []
+    aligned = [f"-funcalign={ALIGNMENT}"] if "funcalign" in known else []
     # Without collecting garbage, the linker is quicker, which leaves time for more rounds.
     environment = {"GOGC": "off", "GOMEMLIMIT": "1GiB", **link.environment}
     return replace(link, argv=[linker, *aligned, *options], environment=environment)

@@ -1,8 +1,15 @@
-"""What a Go test program prints while its benchmarks run. Their figures are left to `bot.formats`."""
+"""What a Go test program prints while its benchmarks run."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
+from bot.formats import load
+from bot.measure.harnesses.harness import BenchmarkError
+from bot.model import Benchmark
+
+NO_RESULT = "it gave no result when it ran alone"
 FIGURES = re.compile(r"(?<![ \d]) *\d+\t +[\d.]+ \S.*\n")  # what follows the name
 _STARTED = re.compile(r"Benchmark\S*")
 _PANIC = re.compile(r"^(?:panic|fatal error): .*", re.MULTILINE)
@@ -38,6 +45,17 @@ class Listing:
             elif message := _LOGGED.match(line):
                 logged = message[1]
         return listing
+
+
+def read_figures(name: str, figures: Sequence[str], scratch: Path) -> list[Benchmark]:
+    """Each metric, with a sample from each line, as `compare` would read them."""
+    if not figures:
+        raise BenchmarkError(NO_RESULT)
+    # Numbered in place of the iterations, since the reader takes lines that are all alike for a copy.
+    lines = [f"BenchmarkTurn\t{number}\t{line.split(maxsplit=1)[1]}" for number, line in enumerate(figures, start=1)]
+    file = scratch / "go-figures.txt"
+    file.write_text("".join(lines), encoding="utf-8")
+    return [replace(benchmark, name=name, identity=()) for benchmark in load(file).benchmarks]
 
 
 def reason(output: str, ending: str) -> str:

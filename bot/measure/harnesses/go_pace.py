@@ -4,12 +4,13 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bot.measure.harnesses.harness import TURN_SECONDS, Pace
+from bot.measure.harnesses.harness import Pace
 
+TURN_SECONDS = 0.001  # Go spends as long between two turns, so shorter ones gain nothing
 LONGEST_TURN_SECONDS = 1.0  # Go's own default
 MOST_ITERATIONS = 10**9  # Go's own limit
 # Go collects garbage before each turn, so a turn must allocate this much to bear its share of collections.
-TURN_BYTES = 16e6
+TURN_BYTES = 12e6
 ALLOCATING_TURN_SECONDS = 0.02  # at most: code that takes longer to allocate that much spends little on collections
 SET_UP_SHARE = 0.02  # of a turn, at most, for set-up that a benchmark does not keep out of its time
 

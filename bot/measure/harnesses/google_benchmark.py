@@ -8,10 +8,11 @@ from dataclasses import replace
 
 from bot.formats import load
 from bot.measure import process
-from bot.measure.harnesses.harness import LAYOUT_ALLOWANCE, TURN_SECONDS, BenchmarkError, Harness, Pace, ProcessTurns
+from bot.measure.harnesses.harness import LAYOUT_ALLOWANCE, BenchmarkError, Harness, Pace, ProcessTurns
 from bot.measure.process import Command, CommandError
 from bot.model import Benchmark, InputError
 
+TURN_SECONDS = 0.002
 SPECIAL = re.compile(r"[.\[\\()*+?{|^$]")  # in a POSIX extended pattern, which allows no other character to be escaped
 # Without these in its name, a benchmark is run on one thread, and its CPU time is that of this thread.
 MAY_USE_THREADS = re.compile(r"/(threads:(?!1$)|real_time|manual_time|process_time)")

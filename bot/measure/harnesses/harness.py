@@ -12,8 +12,6 @@ from bot.measure.process import Command
 from bot.measure.side import Side
 from bot.model import Benchmark
 
-# The speed of a shared machine changes many times a second. Turns this short meet the same speed on both sides.
-TURN_SECONDS = 0.002
 # What the placement of machine code may add to a time, where it can't be varied. docs/run.md has the measurements.
 LAYOUT_ALLOWANCE = 0.05
 
@@ -29,6 +27,7 @@ class Pace:
     seconds: float  # of one turn, with any set-up that it repeats
     iterations: int = 1  # in one turn; 1 also if the tool chooses the number itself
     one_core: bool = True  # False if it runs threads in parallel
+    waits: bool = True  # False if it is known never to sleep, so that CPU time is a limit for its time
     repeats: bool = True  # False if a process may call it only once
 
 

@@ -5,7 +5,6 @@ import math
 import os
 import select
 import shutil
-import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -14,13 +13,17 @@ from typing import Any
 
 import numpy as np
 
-from bot.measure.harnesses.harness import TURN_SECONDS, BenchmarkError, Harness, Pace, Turns
+from bot.measure.harnesses.harness import BenchmarkError, Harness, Pace, Turns
 from bot.measure.isolation import with_python_path
 from bot.measure.process import Command, CommandError, Launcher, can_pin, quietest_core, too_long
 from bot.measure.side import Side
+from bot.measure.turns import SLOW_TURN_SECONDS
 from bot.model import Benchmark
 
 PLUGIN = "benchwarden_plugin"
+# The speed of a shared machine changes from one millisecond to the next. Turns this short meet the same speed.
+TURN_SECONDS = 0.0004
+MESSAGE_SECONDS = 0.0001  # to ask for a turn, and to reply
 
 
 class Session:
@@ -76,6 +79,7 @@ class Test:
         self.name, self.session, self._timeout = name, session, timeout
         self._samples: list[float] = []
         self.iterations = 1
+        self.elapsed = 0.0  # seconds of the latest turn, with its set-up
         reply = self._ask(start=True)
         self.waiting = "ready" in reply  # otherwise it was skipped, or made no use of the fixture
         self.repeats = bool(reply.get("ready"))
@@ -85,6 +89,7 @@ class Test:
         if "seconds" not in reply:
             raise BenchmarkError("it was skipped")
         self._samples.append(reply["seconds"] / self.iterations)
+        self.elapsed = reply["elapsed"]
 
     def finish(self) -> list[Benchmark]:
         if self.waiting:
@@ -138,11 +143,11 @@ class Pytest(Harness):
         if not test.waiting:
             return None
         seconds = _time_turn(test)
-        if test.repeats and seconds < 1:
-            while (seconds := min(_time_turn(test), _time_turn(test))) < TURN_SECONDS * 0.7:
-                test.iterations = math.ceil(test.iterations * TURN_SECONDS / seconds)
+        if test.repeats and seconds < SLOW_TURN_SECONDS:
+            while (seconds := min(_time_turn(test) for _ in range(3))) < TURN_SECONDS * 0.7:
+                test.iterations = math.ceil(test.iterations * TURN_SECONDS / max(seconds, 1e-7))
         test.finish()
-        return Pace(seconds, test.iterations, repeats=test.repeats)
+        return Pace(seconds + MESSAGE_SECONDS, test.iterations, repeats=test.repeats)
 
     @contextmanager
     def round(self, names: Sequence[str], seed: int) -> Iterator[None]:
@@ -201,6 +206,5 @@ class Pytest(Harness):
 
 
 def _time_turn(test: Test) -> float:
-    started = time.perf_counter()
     test.take()
-    return time.perf_counter() - started
+    return test.elapsed

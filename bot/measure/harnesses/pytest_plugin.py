@@ -7,7 +7,7 @@ them the paths `requests` and `replies`. Each message is a line of JSON:
     (none)                {"collected": {NAME: FILE}, "errors": {FILE: WHY}, "pid": N}
     {"run": [NAME, ...]}  (none; the tests that follow, in order)
     {"start": true}       {"ready": REPEATS} when the next test reaches its benchmark, or else {"ended": ...}
-    {"iterations": N}     {"seconds": SECONDS}
+    {"iterations": N}     {"seconds": TIMED, "elapsed": WITH_SET_UP}
     {"stop": true}        {"ended": WHY, "skipped": BOOL}, where WHY is null unless the test failed
 """
 
@@ -118,7 +118,13 @@ class Plugin:
         stats = fixture._make_stats(1) if hasattr(fixture, "_make_stats") else None  # some tests read them
         core, tracer = self.settings["core"], sys.gettrace()
         if self.settings["counted"]:
+            target.counted = True
             gc.collect()  # so that the next collection does not depend on what came before
+        if "BENCHWARDEN_PROFILE" in os.environ:  # the module of `run --profile`
+            profiler = __import__(os.environ["BENCHWARDEN_PROFILE"])
+            if repeats:
+                target.time(1)  # to fill the caches
+            target.function = profiler.profiled(target.function)
         sys.settrace(None)  # coverage would slow it down
         try:
             self.reply(ready=repeats)
@@ -126,10 +132,11 @@ class Plugin:
                 request = self.receive() if core is None else on_core(core, self.receive)
                 if "stop" in request:
                     return target.result
+                started = CLOCKS[0]()
                 seconds = target.time(request["iterations"])
                 if stats:
                     stats.update(seconds / request["iterations"])
-                self.reply(seconds=seconds)
+                self.reply(seconds=seconds, elapsed=CLOCKS[0]() - started)
         finally:
             sys.settrace(tracer)
 
@@ -143,6 +150,7 @@ class Target:
         self.function, self.args, self.kwargs, self.setup, self.teardown = function, args, kwargs, setup, teardown
         self.timer = getattr(fixture, "_timer", CLOCKS[0])
         self.disable_gc = getattr(fixture, "_disable_gc", False)
+        self.counted = False
         self.result = None
 
     def time(self, iterations: int) -> float:
@@ -158,16 +166,19 @@ class Target:
 
     def time_calls(self, count: int, args: Any, kwargs: Any) -> float:
         function, timer, cpu_timer, calls = self.function, self.timer, CLOCKS[1], range(count - 1)
+        counted = self.counted
         paused = self.disable_gc and gc.isenabled()
         if paused:
             gc.disable()
         try:
             waits, cpu_start, start = waits_so_far(), cpu_timer(), timer()
-            os.getpgrp()  # under valgrind, the count starts here
+            if counted:
+                os.getpgrp()  # valgrind's count starts here
             for _ in calls:
                 function(*args, **kwargs)
             self.result = function(*args, **kwargs)
-            os.getppid()  # and ends here
+            if counted:
+                os.getppid()  # and ends here
             seconds, cpu_seconds = timer() - start, cpu_timer() - cpu_start
         finally:
             if paused:
