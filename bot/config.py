@@ -4,7 +4,8 @@ import difflib
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -140,6 +141,11 @@ class Config(Section):
     def policy(self) -> Policy:
         rules = tuple(each.rule for each in self.benchmarks)
         return Policy(self.false_alarms, self.min_change, self.min_time, self.alpha, self.streak, rules)
+
+
+def is_listed(patterns: Iterable[str], *names: str) -> bool:
+    """Whether `workflows` or `artifacts` has any of the names."""
+    return any(fnmatchcase(name.lower(), each.lower().replace("[", "[[]")) for each in patterns for name in names)
 
 
 def parse_config(content: bytes, size: int) -> tuple[Config, list[str]]:

@@ -22,7 +22,7 @@ python_packages() {
     [[ $python ]] || { say "Benchwarden needs Python 3.11 or newer on PATH."; exit 2; }
     "$python" -c 'import ensurepip' 2>/dev/null || apt_install python3-venv
     "$python" -m venv "$venv"
-    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check uv==0.13.15 >&2
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --require-hashes --requirement "$root/requirements-uv.txt" >&2
   fi
   "$venv/bin/uv" pip install --quiet --python "$venv" --require-hashes --requirement "$root/$1"
   "$venv/bin/uv" pip install --quiet --python "$venv" --no-deps --editable "$root"
@@ -66,9 +66,10 @@ optional_programs() {
   have "$browser" || have chromium || have chromium-browser || debian+=("$browser" fonts-dejavu-core)
   have initdb || compgen -G "/usr/lib/postgresql/*/bin/initdb" >/dev/null || debian+=(postgresql)
   have shellcheck || debian+=(shellcheck)
-  for program in actionlint caddy docker-compose kustomize; do
+  for program in act actionlint caddy docker-compose kustomize zizmor; do
     have "$program" || linters+=("$program")
   done
+  have go || linters+=(go-nocgo)
   ((!${#debian[@]})) || apt_install "${debian[@]}" ||
     { say "Install these yourself, then try again: ${debian[*]}"; exit 2; }
   ((!${#linters[@]})) || conda_install "${linters[@]}" ||

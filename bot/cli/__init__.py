@@ -11,13 +11,16 @@ import click
 from bot.model import InputError
 
 COMMANDS = {
+    "action": "action",
     "compare": "compare",
     "demo": "demo",
     "doctor": "doctor",
     "export": "export",
     "import": "import_",
+    "init": "init",
     "jobs": "jobs",
     "noise": "noise",
+    "publish": "publish",
     "run": "run",
     "serve": "serve",
 }

@@ -11,7 +11,7 @@ from bot.cli import COMMANDS, main
 def test_help_lists_every_command():
     result = CliRunner().invoke(main, ["--help"])
     assert result.exit_code == 0
-    assert all(f"\n  {name} " in result.stdout for name in COMMANDS)
+    assert all(f"\n  {name} " in result.stdout for name in COMMANDS.keys() - {"action"})  # only for action.yml
 
 
 def test_a_name_in_an_error_cannot_command_a_terminal_or_a_ci_runner(tmp_path):

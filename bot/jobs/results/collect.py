@@ -6,9 +6,10 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from bot import config
+from bot.config import is_listed
 from bot.github import Artifact, BadDownload, WorkflowRun, newest_of_each_name
 from bot.jobs.results.read import read_artifact
-from bot.jobs.results.suite_names import is_listed, suite_name, workflow_of
+from bot.jobs.results.suite_names import suite_name, workflow_of
 from bot.jobs.runtime.work import Work
 from bot.model import InputError, NoResults
 from bot.store.records import Batch, Upload

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from bot.model import Benchmark, Key, Run
@@ -16,10 +15,6 @@ if TYPE_CHECKING:  # the analysing processes import this module, and start soone
 # Words are split at dashes, underscores and spaces, and before a file suffix, but not within "3.12".
 _SEPARATOR = re.compile(r"([-_ @#+]+|\.(?=[A-Za-z])|(?<=[A-Za-z])\.)")
 _HASH = re.compile(r"(?=.*[a-f])(?=.*\d)[0-9a-f]{7,40}")
-
-
-def is_listed(patterns: Iterable[str], *names: str) -> bool:
-    return any(fnmatchcase(name.lower(), each.lower().replace("[", "[[]")) for each in patterns for name in names)
 
 
 def workflow_of(suite: str) -> str:

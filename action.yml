@@ -1,0 +1,115 @@
+name: Benchwarden
+description: Measures base and head in one job, and says whether the benchmarks got worse.
+branding:
+  icon: activity
+  color: green
+
+inputs:
+  run:
+    description: The command that runs the benchmarks. Without it, the step reports on what other jobs measured.
+    default: ""
+  setup:
+    description: A shell command that builds or installs. It runs once in each side's copy.
+    default: ""
+  harness:
+    description: "The tool that `run` starts: pytest, go, criterion or google-benchmark."
+    default: ""
+  mode:
+    description: How to measure, as for `benchwarden run --mode`.
+    default: ""
+  budget:
+    description: Seconds after which measuring stops, if it is still undecided. By default, 300.
+    default: ""
+  rounds:
+    description: A fixed number of rounds, in place of `budget`.
+    default: ""
+  timeout:
+    description: Seconds that one set-up or one command may take. By default, 1800.
+    default: ""
+  min-change:
+    description: A smaller change is never a regression. It overrides the config. By default, 3%.
+    default: ""
+  false-alarms:
+    description: The share of clean reports that may raise an alarm. It overrides the config. By default, 5%.
+    default: ""
+  base:
+    description: The branch, tag or commit to compare with. By default, it follows from the event.
+    default: ""
+  working-directory:
+    description: The folder in which `setup` and `run` start.
+    default: .
+  name:
+    description: Names the artifact, as bench-NAME. By default, the job's id. A matrix adds its values.
+    default: ""
+  fail-on:
+    description: "When the step fails: regressed, suspect, undecided or never. It always fails if it could not measure."
+    default: regressed
+  comment:
+    description: Whether to keep a comment on the pull request.
+    default: "true"
+  accept-label:
+    description: The label that accepts a pull request's regressions.
+    default: accept-regression
+  jobs-result:
+    description: In a job that reports for others, how they ended, as `needs.JOB.result` says.
+    default: ""
+
+outputs:
+  verdict:
+    description: regressed, suspect, undecided or clear.
+    value: ${{ steps.publish.outputs.verdict }}
+  folder:
+    description: The folder with the results and report.html.
+    value: ${{ steps.prepare.outputs.folder }}
+
+# The steps are in bot/cli/action.py. With -I, Python ignores the repository's own modules and the PYTHON* variables.
+runs:
+  using: composite
+  steps:
+    - name: Install Benchwarden
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/scripts/install-action" "$RUNNER_TEMP/benchwarden-python"
+
+    - name: Fetch the base
+      id: prepare
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        ACTION_INPUTS: ${{ toJSON(inputs) }}
+        ACTION_MATRIX: ${{ toJSON(matrix) }}
+        ACTION_JOB_INDEX: ${{ strategy.job-index }}
+        GITHUB_TOKEN: ${{ github.token }}
+      run: exec "$RUNNER_TEMP/benchwarden-python/bin/python" -I -m bot action prepare
+
+    - name: Measure base and head
+      id: measure
+      if: steps.prepare.outputs.base != ''
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        ACTION_INPUTS: ${{ toJSON(inputs) }}
+        ACTION_FOLDER: ${{ steps.prepare.outputs.folder }}
+        ACTION_BASE: ${{ steps.prepare.outputs.base }}
+      run: exec "$RUNNER_TEMP/benchwarden-python/bin/python" -I -m bot action measure
+
+    # Also after a failure, or the comment would go on showing the verdict of an earlier commit.
+    - name: Report
+      id: publish
+      if: ${{ !cancelled() && steps.prepare.outputs.reports == 'true' }}
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        ACTION_INPUTS: ${{ toJSON(inputs) }}
+        ACTION_FOLDER: ${{ steps.prepare.outputs.folder }}
+        ACTION_BASE: ${{ steps.prepare.outputs.base }}
+        ACTION_MEASURED: ${{ steps.measure.outcome }}
+        GITHUB_TOKEN: ${{ github.token }}
+      run: exec "$RUNNER_TEMP/benchwarden-python/bin/python" -I -m bot action publish
+
+    - name: Upload the results
+      if: ${{ !cancelled() && steps.prepare.outputs.folder != '' }}
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      with:
+        name: ${{ steps.prepare.outputs.name }}
+        path: ${{ steps.prepare.outputs.folder }}
+        overwrite: true # a re-run of one job finds its earlier artifact

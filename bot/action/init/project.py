@@ -1,0 +1,91 @@
+"""A repository as `init` sees it, and what it may conclude."""
+
+import re
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from bot.measure import git
+
+FOREIGN_FOLDERS = {".venv", "3rdparty", "external", "node_modules", "testdata", "third_party", "vendor", "venv"}
+MAX_BYTES = 2**20  # of one file
+
+
+@dataclass(frozen=True)
+class Step:
+    """A step of the workflow that installs a toolchain: an action with its inputs, or a command."""
+
+    uses: str = ""
+    inputs: Mapping[str, str] = field(default_factory=dict)
+    run: str = ""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to run one set of benchmarks."""
+
+    tool: str  # where there is a `harness_command`, the name for `--harness`
+    found: str  # completes "Found ..."
+    command: str  # with {out}, if it writes results
+    harness_command: str | None = None
+    setup: str = ""
+    folder: PurePosixPath = field(default_factory=PurePosixPath)
+    toolchain: tuple[Step, ...] = ()
+    size: int = 0  # how many benchmarks, roughly
+    slow: bool = False  # one run takes minutes, so there is no time for rounds
+    guesses: tuple[str, ...] = ()  # what the user should check
+
+
+class Project:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        listed = git.git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
+        paths = map(PurePosixPath, filter(None, listed))
+        self.files = dict.fromkeys(sorted(path for path in paths if FOREIGN_FOLDERS.isdisjoint(path.parts)))
+
+    def text(self, path: PurePosixPath) -> str:
+        """Empty if there is no such file."""
+        try:
+            with (self.root / path).open(encoding="utf-8-sig", errors="replace") as file:
+                return file.read(MAX_BYTES)
+        except OSError:
+            return ""
+
+    def toml(self, path: PurePosixPath) -> dict[str, Any]:
+        try:
+            return tomllib.loads(self.text(path))
+        except tomllib.TOMLDecodeError:
+            return {}
+
+    def search(self, names: str, content: str) -> dict[PurePosixPath, int]:
+        """How often `content` occurs in each file whose path `names` finds. Both are regular expressions."""
+        candidates = (path for path in self.files if re.search(names, str(path)))
+        counts = {path: len(re.findall(content, self.text(path), re.MULTILINE)) for path in candidates}
+        return {path: count for path, count in counts.items() if count}
+
+    def by_owner(self, paths: Iterable[PurePosixPath], *markers: str) -> dict[PurePosixPath, list[PurePosixPath]]:
+        """The paths, grouped by the nearest folder above each that has one of the files `markers`, or the top."""
+        groups = defaultdict(list)
+        for path in paths:
+            owners = (folder for folder in path.parents if any(folder / marker in self.files for marker in markers))
+            groups[next(owners, PurePosixPath())].append(path)
+        return groups
+
+    def default_branch(self) -> str:
+        refs = git.git(self.root, "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes/origin")
+        targets = dict(line.split(" ") for line in refs.splitlines())
+        if target := targets.get("refs/remotes/origin/HEAD"):
+            return target.removeprefix("refs/remotes/origin/")
+        for name in ("main", "master"):
+            if targets.keys() & {f"refs/heads/{name}", f"refs/remotes/origin/{name}"}:
+                return name
+        return git.git(self.root, "branch", "--show-current") or "main"
+
+
+def place(paths: Iterable[PurePosixPath]) -> str:
+    """Such as "benchmarks/test_parse.py and 2 other files"."""
+    first, *others = paths
+    return f"{first} and {len(others)} other file{'s' * (len(others) > 1)}" if others else str(first)

@@ -1,0 +1,132 @@
+"""Python's benchmark tools, and how a project installs: with pip, uv or Poetry."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+from bot.action.init.project import Project, Recipe, Step, place
+
+PACKAGE_FILES = ("pyproject.toml", "setup.py")
+VERSION = "3.13"
+MAX_LISTED = 5  # files on the command line
+
+
+def pytest(project: Project) -> Iterator[Recipe]:
+    counts = project.search(r"\.py$", r"^[ \t]*(?:async )?def (?:test|bench)\w*\([^()]{0,500}\bbenchmark\b")
+    for folder, files in project.by_owner(counts, *PACKAGE_FILES).items():
+        installer, setup, toolchain = _environment(project, folder, "pytest-benchmark")
+        command = f".venv/bin/pytest {shlex.join(_targets([file.relative_to(folder) for file in files]))}"
+        yield Recipe(
+            "pytest",
+            f"pytest benchmarks in {place(files)}, installed with {installer}",
+            f"{command} --benchmark-enable --benchmark-only --benchmark-json {{out}}",
+            harness_command=command,
+            setup=setup,
+            folder=folder,
+            toolchain=toolchain,
+            size=sum(counts[file] for file in files),
+        )
+
+
+def _targets(files: Sequence[PurePosixPath]) -> list[str]:
+    """A folder where possible, so that a later file in it is measured too."""
+    targets = set()
+    for file in files:
+        collected = file.name.startswith("test_") or file.stem.endswith("_test")
+        own_folder = next((each for each in reversed(file.parents) if re.search("bench|perf", each.name)), None)
+        targets.add(str(own_folder if own_folder and collected else file))
+    return sorted(targets) if len(targets) <= MAX_LISTED else [posixpath.commonpath(targets) or "."]
+
+
+def pyperf(project: Project) -> Iterator[Recipe]:
+    for folder, files in project.by_owner(
+        project.search(r"\.py$", r"^ *(import|from) pyperf\b"), *PACKAGE_FILES
+    ).items():
+        installer, setup, toolchain = _environment(project, folder, "pyperf")
+        script = files[0].relative_to(folder)
+        yield Recipe(
+            "pyperf",
+            f"pyperf benchmarks in {place(files)}, installed with {installer}",
+            f".venv/bin/python {shlex.quote(str(script))} --processes 1 --output {{out}}",
+            setup=setup,
+            folder=folder,
+            toolchain=toolchain,
+            guesses=(f"It runs only {script}. Choose the script that matters most.",) if files[1:] else (),
+        )
+
+
+def asv(project: Project) -> Iterator[Recipe]:
+    for folder, (config, *_) in project.by_owner(project.search(r"asv\.conf\.jsonc?$", "{"), *PACKAGE_FILES).items():
+        _, setup, toolchain = _environment(project, folder, "asv")
+        results = re.search(r'^\s{0,20}"results_dir" *: *"([^"]+)"', project.text(config), re.MULTILINE)
+        own = config.relative_to(folder)
+        yield Recipe(
+            "asv",
+            f"asv benchmarks, by {config}",
+            f".venv/bin/asv machine --yes && .venv/bin/asv run --config {shlex.quote(str(own))} --python same "
+            '--record-samples --set-commit-hash "$(git rev-parse HEAD)" && '
+            f"cp -r {shlex.quote(str(own.parent / (results[1] if results else 'results')))} {{out}}",
+            setup=setup,
+            folder=folder,
+            toolchain=toolchain,
+            slow=True,
+        )
+
+
+def _environment(project: Project, folder: PurePosixPath, tool: str) -> tuple[str, str, tuple[Step, ...]]:
+    """The installer's name, a set-up that makes .venv with the project and `tool` in it, and the steps before that."""
+    settings = project.toml(folder / "pyproject.toml")
+    poetry = settings.get("tool", {}).get("poetry")
+    extra = _best(settings.get("project", {}).get("optional-dependencies", {}), tool)
+    group = _best({**settings.get("dependency-groups", {}), **(poetry or {}).get("group", {})}, tool)
+    python = Step("actions/setup-python", _version(project, folder, settings))
+
+    if any(each / "uv.lock" in project.files for each in (folder, *folder.parents)):
+        choice = ["--group", group] if group else ["--extra", extra] if extra else []
+        # In a workspace, uv would put the environment at the top.
+        place = "" if folder / "uv.lock" in project.files else 'UV_PROJECT_ENVIRONMENT="$PWD/.venv" '
+        sync = shlex.join(["uv", "sync", "--frozen", *choice])
+        return "uv", f"{place}{sync} && uv pip install {tool}", (python, Step(run="pipx install uv"))
+    if poetry is not None or folder / "poetry.lock" in project.files:
+        choice = ["--with", group] if group else ["--extras", extra] if extra else []
+        install = shlex.join(["poetry", "install", *choice])  # Poetry uses a .venv that it finds
+        setup = f"python -m venv .venv && {install} && .venv/bin/pip install {tool}"
+        return "Poetry", setup, (python, Step(run="pipx install poetry"))
+
+    # Editable, since pytest often imports the package from the source folder, which must then have what is compiled.
+    packaged = "project" in settings or "build-system" in settings or folder / "setup.py" in project.files
+    wanted = ["-e", f".[{extra}]" if extra else "."] if packaged else []
+    if group and not extra:
+        wanted += ["--group", group]
+    listed = {
+        str(path.relative_to(folder)): project.text(path)
+        for path in project.files
+        if folder in path.parents and re.search(r"requirements[^/]*(/[^/]*)?\.txt$", str(path))
+    }
+    files = ["requirements.txt"] if not packaged and "requirements.txt" in listed else []
+    files += filter(None, [None if extra or group else _best(listed, tool)])
+    wanted += [word for name in dict.fromkeys(files) for word in ("-r", name)]
+    return "pip", f"python -m venv .venv && .venv/bin/pip install {shlex.join([*wanted, tool])}", (python,)
+
+
+def _best(choices: Mapping[str, Any], tool: str) -> str | None:
+    """The list of requirements that is most likely to have what the benchmarks import."""
+    texts = {name: str(content).lower().replace("_", "-") for name, content in choices.items()}
+    # pytest-codspeed has the same fixture.
+    needles = (tool, "pytest-codspeed", "pytest") if tool == "pytest-benchmark" else (tool,)
+    for needle in needles:
+        if names := [name for name, text in texts.items() if needle in text]:
+            return min(names, key=lambda name: ("bench" not in name, "test" not in name, len(name)))
+    return None
+
+
+def _version(project: Project, folder: PurePosixPath, settings: Mapping[str, Any]) -> dict[str, str]:
+    if folder / ".python-version" in project.files:
+        return {"python-version-file": str(folder / ".python-version")}
+    required = str(settings.get("project", {}).get("requires-python", "")).replace(" ", "")
+    if re.search(r"(<=?|==|~=)3\.|>=?3\.(1[4-9]|[2-9]\d)", required):  # it may rule out VERSION
+        return {"python-version-file": str(folder / "pyproject.toml")}
+    return {"python-version": VERSION}

@@ -1,0 +1,59 @@
+"""The inputs of action.yml, as arguments for `benchwarden run` and `benchwarden publish`."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from bot.model import InputError
+
+# Each of these inputs is the option of the same name.
+THRESHOLDS = ("min-change", "false-alarms")
+FOR_RUN = ("setup", "harness", "mode", "rounds", "budget", "timeout", *THRESHOLDS)
+FOR_PUBLISH = ("fail-on", "accept-label", "jobs-result", *THRESHOLDS)
+SWITCHES = {"true": True, "false": False}
+MAX_NAME = 100
+
+Inputs = Mapping[str, str]
+
+
+def run_arguments(inputs: Inputs) -> list[str]:
+    return [*_options(inputs, FOR_RUN), "--", inputs["run"].strip()]
+
+
+def publish_arguments(inputs: Inputs) -> list[str]:
+    return [*_options(inputs, FOR_PUBLISH), "--comment" if is_on(inputs, "comment") else "--no-comment"]
+
+
+def _options(inputs: Inputs, names: tuple[str, ...]) -> list[str]:
+    return [f"--{name}={value}" for name in names if (value := inputs.get(name, "").strip())]
+
+
+def is_on(inputs: Inputs, name: str) -> bool:
+    value = inputs[name].strip().lower()
+    if value not in SWITCHES:
+        raise InputError(f"The input `{name}` must be `true` or `false`, not {value!r}.")
+    return SWITCHES[value]
+
+
+def measures(inputs: Inputs) -> bool:
+    """Without `run`, the Action reports on what other jobs have measured."""
+    if inputs["run"].strip():
+        return True
+    if given := [name for name in FOR_RUN if name not in THRESHOLDS and inputs.get(name)]:
+        raise InputError(f"The input `{given[0]}` needs `run`, the command that runs the benchmarks.")
+    return False
+
+
+def artifact_name(name: str, matrix: Any = None, index: str = "") -> str:
+    """A name that the App reads, that is the same in each run, and that no other job of a matrix has."""
+    words = "-".join(["bench", name, *_values(matrix)])
+    safe = re.sub(r"[^\w.+]+", "-", words).strip("-")
+    return safe if len(safe) <= MAX_NAME else f"{safe[:MAX_NAME]}-{index}"
+
+
+def _values(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _values(each)
+    elif value is not None:
+        yield str(value)

@@ -1,0 +1,73 @@
+"""The job in which this process runs, as the runner's GITHUB_* variables describe it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING, Self
+
+from bot.measure.workflow_event import WorkflowEvent
+from bot.model import InputError
+
+if TYPE_CHECKING:
+    from bot.github import RepositoryAPI
+
+
+@dataclass(frozen=True)
+class Job:
+    event: WorkflowEvent
+    repository: str
+    commit: str
+    branch: str
+    workflow: str  # the stem of its file, as the App names it
+    id: str
+    run: int
+    attempt: int
+    server_url: str
+    api_url: str
+    token: str = field(repr=False)
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        variable = os.environ.get
+        event = WorkflowEvent.from_environment()
+        if event is None or not variable("GITHUB_REPOSITORY"):
+            raise InputError("This works only inside a GitHub Actions workflow. Elsewhere, use `benchwarden compare`.")
+        if not variable("GITHUB_TOKEN"):
+            raise InputError("GITHUB_TOKEN is not set. Give this step `env: {GITHUB_TOKEN: '${{ github.token }}'}`.")
+        workflow_file = PurePosixPath(variable("GITHUB_WORKFLOW_REF", "").partition("@")[0])
+        return cls(
+            event=event,
+            repository=os.environ["GITHUB_REPOSITORY"],
+            commit=variable("GITHUB_SHA", ""),
+            branch=variable("GITHUB_REF_NAME", ""),
+            workflow=workflow_file.stem or variable("GITHUB_WORKFLOW", ""),
+            id=variable("GITHUB_JOB", ""),
+            run=int(variable("GITHUB_RUN_ID") or 0),
+            attempt=int(variable("GITHUB_RUN_ATTEMPT") or 1),
+            server_url=variable("GITHUB_SERVER_URL", "https://github.com"),
+            api_url=variable("GITHUB_API_URL", "https://api.github.com"),
+            token=os.environ["GITHUB_TOKEN"].strip(),
+        )
+
+    @property
+    def default_branch(self) -> str:
+        # A `schedule` event names no repository, and always runs on the default branch.
+        return self.event.get("repository.default_branch") or self.branch
+
+    def run_url(self, run: int) -> str:
+        return f"{self.server_url}/{self.repository}/actions/runs/{run}"
+
+    @asynccontextmanager
+    async def github(self) -> AsyncIterator[RepositoryAPI]:
+        # Imported late: with a new environment it takes seconds, and finding the base seldom needs it.
+        import aiohttp
+
+        from bot.github import RepositoryAPI
+        from bot.github.workflow import WorkflowClient
+
+        async with aiohttp.ClientSession(trust_env=True, cookie_jar=aiohttp.DummyCookieJar()) as session:
+            yield RepositoryAPI(WorkflowClient(session, token=self.token, api_url=self.api_url), self.repository)

@@ -1,0 +1,116 @@
+"""Reports from inside a workflow: the job summary, the comment, and whether the job should fail."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from bot import config
+from bot.action import comment, results, runner, subject
+from bot.action.job import Job
+from bot.action.judge import judge
+from bot.action.subject import Subject
+from bot.analysis import Comparison
+from bot.config import Config
+from bot.github import GitHubError, RateLimited, RepositoryAPI, WorkflowRun
+from bot.model import InputError
+from bot.report import markdown, markup, overall, page, state, wording
+from bot.report.context import Context
+from bot.report.state import State
+
+# A run that ended so has measured nothing, and one that replaces it will report.
+UNFINISHED = ("cancelled", "skipped", "action_required", "stale")
+
+
+@dataclass(frozen=True)
+class Request:
+    folder: Path | None  # None: the artifacts of the run
+    page: Path | None  # where to write the report page
+    name: str
+    config: Path | None  # None: the base branch's
+    thresholds: Mapping[str, Any]
+    fail_on: State | None
+    comment: bool
+    label: str
+    jobs_result: str
+
+
+async def publish(job: Job, request: Request) -> int:
+    """Returns the exit status."""
+    async with job.github() as github:
+        if job.event.name != "workflow_run":
+            own = subject.of_own_run(job)
+            if request.comment or request.fail_on:
+                return await _publish(job, github, await subject.refreshed(own, github), request)
+            # The App or a later job gives the verdict, so the label means nothing here.
+            return await _publish(job, github, own, replace(request, label=""))
+        run = WorkflowRun.model_validate(job.event.get("workflow_run"))
+        about = None if run.conclusion in UNFINISHED else await subject.of_other_run(job, github, run)
+        if about is None:
+            runner.annotate("notice", "That run did not finish measuring the head of an open pull request.")
+            return 0
+        return await _publish(job, github, about, replace(request, jobs_result=run.conclusion or "failure"))
+
+
+async def _publish(job: Job, github: RepositoryAPI, about: Subject, request: Request) -> int:
+    settings, mistakes = await _config(github, about.base_branch, request.config)
+    if request.folder:
+        found = results.from_folder(request.folder, request.name)
+    else:
+        found = await results.from_artifacts(github, about.run, settings.artifacts)
+    policy = replace(settings.policy, **request.thresholds)
+    notes = [f"`{config.PATH}`: {each} The default applies meanwhile." for each in mistakes]
+    comparison, context = judge(found, about, policy, label=request.label, jobs_result=request.jobs_result, notes=notes)
+
+    report = markdown.comment(comparison, context) + _signature(job, about, request)
+    runner.add_summary(report)
+    if request.comment and settings.comment != "never":
+        news = bool(context.problems) or any(map(wording.has_changed, comparison.rows))
+        name = request.name if request.folder else ""
+        await comment.keep(github, about, name, report, create=news or settings.comment == "always")
+
+    assessment = state.assess(comparison, context)
+    fail_on = request.fail_on if settings.on_regression == "fail" else None
+    status = int(fail_on is not None and assessment.fails(fail_on))
+    # On `workflow_run`, the run that measured has failed already, and this one only comments.
+    if not status and _measuring_failed(comparison, context) and job.event.name != "workflow_run":
+        status = 2
+    runner.set_outputs(verdict=assessment.state)
+    level: runner.Level = "error" if status else "notice" if assessment.state == "clear" else "warning"
+    runner.annotate(level, "\n".join([overall.headline(comparison, context), *context.problems]))
+    if request.page and comparison.rows:
+        _write_page(request.page, comparison, context, job.repository)
+    return status
+
+
+async def _config(github: RepositoryAPI, branch: str, path: Path | None) -> tuple[Config, list[str]]:
+    """A mistake in it is no error, or it would block the pull request that mends it."""
+    if path:
+        return config.read_config(path)
+    try:
+        found = await github.file(config.PATH, branch)
+    except (GitHubError, RateLimited) as error:
+        raise InputError(
+            f"{config.PATH} could not be fetched: {error}. Check that the job has `contents: read`, and re-run it."
+        ) from None
+    return config.parse_config(*found) if found else (Config(), [])
+
+
+def _measuring_failed(comparison: Comparison, context: Context) -> bool:
+    """A job is only green or red, so what was not measured has to be red. A suite that is all new was measured."""
+    rows = comparison.rows
+    all_new = bool(rows) and all(row.verdict == "new" for row in rows)
+    return bool(context.problems) or not (all_new or any(map(wording.was_compared, rows)))
+
+
+def _write_page(path: Path, comparison: Comparison, context: Context, title: str) -> None:
+    try:
+        path.write_text(page.report_page(comparison, context, title=title), encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise InputError(f"The report page could not be written to {path}: {error.strerror}.") from None
+
+
+def _signature(job: Job, about: Subject, request: Request) -> str:
+    """Every workflow comments under the same login, so the comment has to say where it comes from."""
+    source = markup.name(request.name if request.folder else about.workflow)
+    return f"\n<sub>Benchwarden, for {source}. {markup.link('Log and artifacts', job.run_url(about.run))}.</sub>\n"

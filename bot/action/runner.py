@@ -1,0 +1,50 @@
+"""What a step can tell its runner: annotations, outputs and the job summary."""
+
+import os
+import re
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import click
+
+from bot.model import InputError
+
+Level: TypeAlias = Literal["notice", "warning", "error"]
+
+# The token, if the workflow gives it to the whole job, and the files through which a step gives orders to later ones.
+_HIDDEN = re.compile(r"(GITHUB|GH|ACTIONS_\w+)_TOKEN|GITHUB_(ENV|OUTPUT|PATH|STATE|STEP_SUMMARY)")
+
+
+def hide_from_commands() -> None:
+    """Remove the variables that the measured code has no business with."""
+    for name in list(filter(_HIDDEN.fullmatch, os.environ)):
+        del os.environ[name]
+
+
+def annotate(level: Level, message: str) -> None:
+    """Show a message in the log and on the run's page."""
+    click.echo(f"::{level} title=Benchwarden::{_escaped(message)}")
+
+
+def _escaped(text: str) -> str:
+    """Text that stays inside its workflow command."""
+    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+
+
+def set_outputs(**values: object) -> None:
+    """Each value must be one line."""
+    _append("GITHUB_OUTPUT", "".join(f"{name}={value}\n" for name, value in values.items()))
+
+
+def add_summary(markdown: str) -> None:
+    _append("GITHUB_STEP_SUMMARY", f"\n{markdown}")
+
+
+def _append(variable: str, text: str) -> None:
+    if not (path := os.environ.get(variable)):
+        return
+    try:
+        with Path(path).open("a", encoding="utf-8", errors="replace") as file:
+            file.write(text)
+    except OSError as error:
+        raise InputError(f"The file that {variable} names can't be written: {error.strerror}.") from None

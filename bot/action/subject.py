@@ -1,0 +1,77 @@
+"""What a report is about. It comes from the event and from GitHub, and never from an artifact."""
+
+from dataclasses import dataclass, replace
+
+from bot.action import runner
+from bot.action.job import Job
+from bot.github import GitHubError, Pull, QueueEntry, RateLimited, RepositoryAPI, WorkflowRun
+from bot.model import InputError
+
+
+@dataclass(frozen=True)
+class Subject:
+    workflow: str
+    run: int  # the workflow run that measured
+    attempt: int
+    head: str
+    base_branch: str
+    pull: int | None = None  # the pull request that gets the comment
+    labels: frozenset[str] = frozenset()
+    from_fork: bool = False
+    outdated: bool = False  # the pull request has a newer head
+    queued: int | None = None  # the pull request that a merge queue is trying
+
+
+def of_own_run(job: Job) -> Subject:
+    event = job.event
+    subject = Subject(job.workflow, job.run, job.attempt, job.commit, job.branch)
+    if entry := QueueEntry.of((event.get("merge_group.head_ref") or "").removeprefix("refs/heads/")):
+        return replace(subject, base_branch=entry.target, queued=entry.number)
+    if not event.get("pull_request"):
+        return subject
+    return replace(
+        subject,
+        head=event.get("pull_request.head.sha") or job.commit,
+        base_branch=event.get("pull_request.base.ref") or job.default_branch,
+        pull=event.get("pull_request.number") or event.get("number"),
+        labels=frozenset(label["name"] for label in event.get("pull_request.labels") or ()),
+        from_fork=event.get("pull_request.head.repo.id") != event.get("pull_request.base.repo.id"),
+    )
+
+
+async def refreshed(subject: Subject, github: RepositoryAPI) -> Subject:
+    """With the pull request as it is now: a re-run gets the event of the first attempt.
+
+    A commit in the queue or on a branch takes the labels of the pull request that it came from.
+    """
+    number = subject.pull or subject.queued
+    try:
+        pull = await (github.pull(number) if number else github.merged_pull(subject.head))
+    except (GitHubError, RateLimited) as error:
+        runner.annotate("warning", f"The pull request's labels could not be read: {error}")
+        return subject
+    if pull is None:
+        return subject
+    return replace(subject, labels=_labels(pull), outdated=bool(subject.pull) and pull.head_sha != subject.head)
+
+
+async def of_other_run(job: Job, github: RepositoryAPI, run: WorkflowRun) -> Subject | None:
+    """The open pull request whose head the run measured. For a fork's run, GitHub names none."""
+    if run.event != "pull_request" or not (run.source_name and run.head_branch):
+        return None
+    try:
+        pulls = await github.open_pulls(run.source_name.partition("/")[0], run.head_branch)
+    except (GitHubError, RateLimited) as error:
+        raise InputError(f"The pull request could not be found: {error}. Check `pull-requests: write`.") from None
+    own = [pull for pull in pulls if (pull.head_sha, pull.source) == (run.head_sha, run.source)]
+    pull = min(own, key=lambda each: (each.base_branch != job.default_branch, each.number), default=None)
+    if pull is None:
+        return None
+    from_fork = run.source != job.event.get("repository.id")
+    return Subject(
+        run.workflow, run.id, run.run_attempt, run.head_sha, pull.base_branch, pull.number, _labels(pull), from_fork
+    )
+
+
+def _labels(pull: Pull) -> frozenset[str]:
+    return frozenset(label.name for label in pull.labels)

@@ -1,0 +1,110 @@
+"""The steps of action.yml. Each is a process of its own, so that the one that measures never has the token.
+
+ACTION_INPUTS holds the Action's inputs as JSON. The outputs of `prepare` come back as ACTION_FOLDER and ACTION_BASE.
+"""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from bot.action import failure, inputs, runner
+from bot.cli import publish, run
+from bot.measure import git
+from bot.model import InputError
+
+REPORT_PAGE = "report.html"
+
+
+@click.group(hidden=True)
+def command() -> None:
+    """The steps of action.yml."""
+
+
+@command.command("prepare")
+def prepare_step() -> None:
+    """Check the inputs, name the results, and fetch the base."""
+    from bot.action import base
+    from bot.action.job import Job
+
+    job, given = Job.from_environment(), _inputs()
+    publish.command.make_context("publish", inputs.publish_arguments(given))  # now, and not after minutes of measuring
+    if not inputs.measures(given):
+        runner.set_outputs(reports="true")
+        return
+    matrix = json.loads(os.environ.get("ACTION_MATRIX") or "null")
+    name = inputs.artifact_name(given["name"] or job.id, matrix, os.environ.get("ACTION_JOB_INDEX", ""))
+    folder = Path(os.environ["RUNNER_TEMP"], "benchwarden", name)
+    if folder.exists():
+        raise InputError(f"An earlier step of this job has measured {name} already. Give each step its own `name`.")
+    folder.mkdir(parents=True)
+    runner.set_outputs(reports="true", name=name, folder=folder)
+    with _recording_failure(folder):
+        root = git.root_of(Path.cwd())
+        runner.set_outputs(base=base.fetch_base(job, root, given["base"].strip()))
+    if base.holds_token(root):
+        runner.annotate(
+            "warning",
+            "actions/checkout left the token where the measured code can read it. "
+            "Give that step `persist-credentials: false`.",
+        )
+
+
+@command.command("measure")
+def measure_step() -> None:
+    """Run `benchwarden run`. It fails only if it could not measure: the verdict is for the last step to give."""
+    from bot import config
+
+    folder, file = Path(os.environ["ACTION_FOLDER"]), _base_config()
+    arguments = ["--base", os.environ["ACTION_BASE"], "--head", "HEAD", "--out", str(folder)]
+    if not config.read_config(file)[1]:  # `run` refuses a config with a mistake, and the report will name it
+        arguments += ["--config", str(file)]
+    arguments += inputs.run_arguments(_inputs())
+    runner.hide_from_commands()
+    with _recording_failure(folder):
+        try:
+            run.command.main(arguments, "benchwarden run", standalone_mode=False)
+        except SystemExit as ending:
+            if ending.code not in (0, 1):
+                raise
+
+
+@command.command("publish")
+def publish_step() -> None:
+    """Run `benchwarden publish`."""
+    arguments = inputs.publish_arguments(_inputs())
+    if os.environ.get("ACTION_BASE"):
+        arguments += ["--config", str(_base_config())]
+    if folder := os.environ.get("ACTION_FOLDER"):
+        arguments += ["--name", Path(folder).name, "--html", str(Path(folder, REPORT_PAGE)), folder]
+        if os.environ.get("ACTION_MEASURED") != "success":
+            arguments += ["--jobs-result", "failure"]
+    publish.command.main(arguments, "benchwarden publish", standalone_mode=False)
+
+
+def _inputs() -> inputs.Inputs:
+    return {name: str(value) for name, value in json.loads(os.environ["ACTION_INPUTS"]).items()}
+
+
+def _base_config() -> Path:
+    """A copy of the base's config, since a pull request must not set its own thresholds. Empty if it has none."""
+    from bot import config
+
+    file = Path(os.environ["ACTION_FOLDER"] + ".yml")
+    file.write_bytes(git.file_at(git.root_of(Path.cwd()), os.environ["ACTION_BASE"], config.PATH) or b"")
+    return file
+
+
+@contextmanager
+def _recording_failure(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        failure.record(folder, str(error))
+        raise
+    except click.ClickException as error:
+        failure.record(folder, error.format_message())
+        raise

@@ -1,0 +1,80 @@
+"""`benchwarden publish`: report from inside a workflow, with the job's token and no server."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bot.cli.options import PERCENT, policy_from
+
+
+@click.command()
+@click.argument("folder", required=False, type=click.Path(exists=True, path_type=Path))
+@click.option("--name", help="Tells this job's comment from those of other jobs. [default: bench-JOB]")
+@click.option("--comment/--no-comment", default=True, help="Keep a comment on the pull request. [default: yes]")
+@click.option(
+    "--fail-on",
+    type=click.Choice(["regressed", "suspect", "undecided", "never"], case_sensitive=False),
+    default="regressed",
+    show_default=True,
+    help="When to exit with 1: on a proven regression; also on a suspected one; also when it could not tell; or never.",
+)
+@click.option(
+    "--accept-label",
+    default="accept-regression",
+    show_default=True,
+    help="The pull request's label that accepts its regressions.",
+)
+@click.option(
+    "--jobs-result",
+    type=click.Choice(["success", "failure", "cancelled", "skipped"]),
+    default="success",
+    help="How the jobs that measured ended, as `needs.JOB.result` says.",
+)
+@click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write the report page there.")
+@click.option(
+    "--config",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A benchwarden.yml. [default: the base branch's]",
+)
+@click.option("--min-change", type=PERCENT, help="A smaller change is never a regression. [default: 3%]")
+@click.option("--false-alarms", type=PERCENT, help="Share of clean reports that may raise an alarm. [default: 5%]")
+def command(
+    folder: Path | None,
+    name: str | None,
+    comment: bool,
+    fail_on: Any,
+    accept_label: str,
+    jobs_result: str,
+    html: Path | None,
+    config: Path | None,
+    **thresholds: float | None,
+) -> None:
+    """Report results from inside a GitHub Actions workflow.
+
+    Writes the job summary and the pull request's comment, with GITHUB_TOKEN. FOLDER is what `benchwarden run` wrote, or
+    holds several such folders. Without it, the run's artifacts are read: on `workflow_run`, the ended run's.
+
+    Exit status: 0 nothing regressed, 1 a regression, 2 bad usage or a measurement that failed.
+    """
+    import asyncio
+
+    from bot.action.inputs import artifact_name
+    from bot.action.job import Job
+    from bot.action.publish import Request, publish
+
+    policy_from(None, thresholds)  # refuses a bad one
+    job = Job.from_environment()
+    request = Request(
+        folder=folder,
+        page=html,
+        name=name or artifact_name(job.id),
+        config=config,
+        thresholds={option: value for option, value in thresholds.items() if value is not None},
+        fail_on=None if fail_on == "never" else fail_on,
+        comment=comment,
+        label=accept_label,
+        jobs_result=jobs_result,
+    )
+    sys.exit(asyncio.run(publish(job, request)))

@@ -1,0 +1,100 @@
+"""The steps of action.yml, one after another, without a runner to start them."""
+
+import json
+from pathlib import Path
+
+import pytest
+import yaml
+
+from bot.action import inputs
+from bot.cli import publish, run
+from tests.action.jobs import commit, git, pull_event
+
+ROOT = Path(__file__).parents[2]
+DECLARED = yaml.safe_load((ROOT / "action.yml").read_text())["inputs"]
+REPORT = 'echo "BenchmarkParse 1000 $(cat cost) ns/op" > {out}'
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    folder = tmp_path / "project"
+    git(tmp_path, "init", folder)
+    commit(folder, {"cost": "100", ".github/benchwarden.yml": "min-change: 20%"})
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture
+def pull(repo):
+    return repo.open_pull("change")
+
+
+@pytest.fixture
+def action(runner, pull, project):
+    async def step(name, given, **variables):
+        values = {name: each["default"] for name, each in DECLARED.items()} | {"base": "HEAD~1"} | given
+        return await runner.step(pull_event(pull), "action", name, ACTION_INPUTS=json.dumps(values), **variables)
+
+    async def action(**given):
+        given = {"run": REPORT, "rounds": "6"} | given
+        prepared = await step("prepare", given)
+        if prepared.status:
+            return prepared
+        found = {"ACTION_FOLDER": prepared.outputs["folder"], "ACTION_BASE": prepared.outputs["base"]}
+        measured = await step("measure", given, apart=True, **found)
+        assert not measured.summary
+        return await step("publish", given, **found, ACTION_MEASURED="failure" if measured.status else "success")
+
+    return action
+
+
+async def test_a_pull_request_cannot_relax_its_own_thresholds(action, project, pull, runner):
+    commit(project, {"cost": "150", ".github/benchwarden.yml": "min-change: 90%"})
+    assert (await action()).status == 1
+    assert "Parse" in (runner.folder / "benchwarden/bench-measure/report.html").read_text()
+
+    assert "own `name`" in (await action()).log
+    commit(project, {"cost": "200"})
+    assert (await action(name="second")).status == 0
+
+
+async def test_the_measured_code_gets_neither_the_token_nor_the_runners_files(action, project, tmp_path):
+    commit(project, {"notes": ""})
+    assert (await action(setup=f"env > {tmp_path}/seen", rounds="2")).status == 0
+    seen = {line.partition("=")[0] for line in (tmp_path / "seen").read_text().splitlines()}
+    assert "GITHUB_SHA" in seen
+    assert not seen & {"GITHUB_TOKEN", "GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"}
+
+
+async def test_a_head_that_fails_to_build_is_reported_without_its_output(action, project, pull):
+    commit(project, {"broken": "hunter2"})
+    ended = await action(setup="if cat broken; then exit 3; fi", **{"fail-on": "never"})
+    assert (ended.status, ended.outputs["verdict"]) == (2, "undecided")
+    assert "set-up of head failed" in pull.comments[0].body
+    assert "hunter2" not in pull.comments[0].body
+
+
+@pytest.mark.parametrize(
+    ("given", "named"),
+    [({"fail-on": "always"}, "fail-on"), ({"comment": "maybe"}, "comment"), ({"run": "", "setup": "make"}, "`run`")],
+)
+async def test_a_bad_input_is_refused_before_measuring(action, given, named):
+    ended = await action(**given)
+    assert (ended.status, ended.outputs) == (2, {})
+    assert named in ended.log
+
+
+def test_the_inputs_cover_the_options_of_both_commands():
+    def options(command):
+        return {name[2:] for each in command.params for name in each.opts if name.startswith("--")}
+
+    assert options(run.command) - DECLARED.keys() == {"head", "out", "config", "calibrate"}
+    assert options(publish.command) - DECLARED.keys() == {"html", "config"}
+    handled = {*inputs.FOR_RUN, *inputs.FOR_PUBLISH, "run", "base", "name", "comment", "working-directory"}
+    assert handled == DECLARED.keys()
+
+
+def test_each_job_of_a_matrix_gets_an_artifact_name_of_its_own():
+    assert inputs.artifact_name("measure", {"python": "3.13", "os": {"image": "a/b: c"}}) == "bench-measure-3.13-a-b-c"
+    long = {inputs.artifact_name("measure", {"command": "x" * 300 + str(index)}, str(index)) for index in range(2)}
+    assert [len(name) < 110 for name in long] == [True, True]

@@ -1,0 +1,111 @@
+"""The workflow that `init` writes, run by act from a shallow clone to the comment. It installs from PyPI."""
+
+import asyncio
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from bot.action.init.workflows import PINS
+from bot.cli import main
+from tests.action.jobs import WRITE, commit, git, pull_event, write
+
+pytestmark = pytest.mark.tools
+
+ROOT = Path(__file__).parents[2]
+ACTION = "example/benchwarden@v1"
+PYTHON = {
+    "pyproject.toml": '[project]\nname = "parser"\nversion = "1"\n[tool.pytest.ini_options]\npythonpath = ["."]\n',
+    "uv.lock": 'version = 1\nrequires-python = ">=3.11"\n'
+    '[[package]]\nname = "parser"\nversion = "1"\nsource = { virtual = "." }\n',
+    "bot.py": "raise SystemExit('The Action must import its own bot')\n",
+    "parsing.py": "def parse():\n    return sum(range(10000))\n",
+    "benchmarks/test_parse.py": "import parsing\n\ndef test_parse(benchmark):\n    benchmark(parsing.parse)\n",
+}
+GO = {
+    "go.mod": "module example.com/parser\n\ngo 1.19\n",
+    "parse.go": "package parser\n\nvar sum int\n\n"
+    "func Parse() {\n\tfor i := 0; i < 10000; i++ {\n\t\tsum += i\n\t}\n}\n",
+    "parse_test.go": 'package parser\n\nimport "testing"\n\n'
+    "func BenchmarkParse(b *testing.B) {\n\tfor i := 0; i < b.N; i++ {\n\t\tParse()\n\t}\n}\n",
+}
+# GitHub's own actions can't be fetched here. The toolchains are on PATH already, and an upload is a copy.
+UPLOAD = """
+inputs: {name: {description: ""}, path: {description: ""}, overwrite: {description: ""}}
+runs:
+  using: composite
+  steps: [{shell: bash, run: 'cp -r "${{ inputs.path }}" "$UPLOADS/${{ inputs.name }}"'}]
+"""
+NOTHING = "runs: {using: composite, steps: [{shell: bash, run: 'true'}]}"
+
+
+def shallow_clone_of_a_pull_request(folder, files, slow_file):
+    """As actions/checkout leaves it: the merge commit, without its parents."""
+    origin, clone = folder / "origin", folder / "clone"
+    git(folder, "init", "--initial-branch", "main", origin)
+    write(origin, files)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(origin)
+        assert CliRunner().invoke(main, ["init", "--action", ACTION]).exit_code == 0
+    base = commit(origin, {})
+    git(origin, "switch", "--create", "change")
+    commit(origin, {slow_file: files[slow_file].replace("10000", "30000")})
+    git(origin, "switch", "--create", "merge", "main")
+    git(origin, "merge", "--no-ff", "change", "--message", "Merge")
+    git(folder, "clone", "--depth=1", f"file://{origin}", clone)
+    return clone, base
+
+
+def local_actions(folder):
+    for name in git(ROOT, "ls-files", "--cached", "--others", "--exclude-standard", ":!tests", ":!docs").splitlines():
+        (folder / "benchwarden" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, folder / "benchwarden" / name, follow_symlinks=False)
+    yield f"--local-repository={ACTION}={folder / 'benchwarden'}"
+    for name, pin in PINS.items():
+        write(folder / name, {"action.yml": UPLOAD if name == "actions/upload-artifact" else NOTHING})
+        yield f"--local-repository={name}@{pin.split()[0]}={folder / name}"
+
+
+def act(folder, clone, repo, event):
+    write(folder, {"event.json": json.dumps(event[1]), "bin/pipx": "#!/bin/sh\n", "uploads/.keep": ""})
+    (folder / "bin/pipx").chmod(0o755)
+    (folder / "bin/uv").symlink_to(Path(sys.executable).with_name("uv"))
+    (folder / "bin/python3").symlink_to(Path(sys.executable).resolve())
+    path = os.pathsep.join([str(folder / "bin"), os.environ["PATH"], str(ROOT / ".venv/programs/bin")])
+    program = shutil.which("act", path=path)
+    assert program, "Install act, or run scripts/test --all."
+    command = [
+        *(program, event[0], "--eventpath", folder / "event.json", "--platform", "ubuntu-latest=-self-hosted"),
+        *("--container-daemon-socket", "-", "--no-cache-server", "--action-offline-mode"),
+        *("--action-cache-path", folder / "act", *local_actions(folder / "actions")),
+        *("--secret", f"GITHUB_TOKEN={repo.site.workflow_token(repo, WRITE)}"),
+        *("--env", f"GITHUB_API_URL={repo.site.api_url}", "--env", f"GITHUB_REPOSITORY={repo.full_name}"),
+        *("--env", f"UPLOADS={folder / 'uploads'}"),
+    ]
+    variables = os.environ | {"PATH": path, "ACT_DISABLE_VERSION_CHECK": "1"}
+    return subprocess.run(command, cwd=clone, env=variables, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("files", "slow_file", "benchmark"),
+    [pytest.param(PYTHON, "parsing.py", "test_parse", id="python"), pytest.param(GO, "parse.go", "Parse", id="go")],
+)
+async def test_from_init_to_the_comment(repo, github, tmp_path, files, slow_file, benchmark):
+    clone, base = shallow_clone_of_a_pull_request(tmp_path, files, slow_file)
+    pull = repo.open_pull("change")
+    done = await asyncio.to_thread(act, tmp_path, clone, repo, pull_event(pull))
+    print(done.stdout, done.stderr)
+
+    (comment,) = pull.comments
+    assert done.returncode == 1
+    assert "verdict=regressed" in done.stdout
+    assert all(word in comment.body for word in (benchmark, base[:7], pull.head_sha[:7]))
+    assert len(github.requests_for(repo)) == 3
+    uploaded = tmp_path / "uploads/bench-measure"
+    assert json.loads((uploaded / "manifest.json").read_text())["base"] == base
+    assert benchmark in (uploaded / "report.html").read_text()
