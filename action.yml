@@ -26,6 +26,12 @@ inputs:
   timeout:
     description: Seconds that one set-up or one command may take. By default, 1800.
     default: ""
+  profile:
+    description: Whether to profile what got slower, and name the functions.
+    default: "true"
+  profile-budget:
+    description: Seconds for profiling, after the measuring.
+    default: ""
   min-change:
     description: A smaller change is never a regression. It overrides the config. By default, 3%.
     default: ""

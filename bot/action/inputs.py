@@ -8,7 +8,7 @@ from bot.model import InputError
 
 # Each of these inputs is the option of the same name.
 THRESHOLDS = ("min-change", "false-alarms")
-FOR_RUN = ("setup", "harness", "mode", "rounds", "budget", "timeout", *THRESHOLDS)
+FOR_RUN = ("setup", "harness", "mode", "rounds", "budget", "timeout", "profile-budget", *THRESHOLDS)
 FOR_PUBLISH = ("fail-on", "accept-label", "jobs-result", *THRESHOLDS)
 SWITCHES = {"true": True, "false": False}
 MAX_NAME = 100
@@ -17,7 +17,8 @@ Inputs = Mapping[str, str]
 
 
 def run_arguments(inputs: Inputs) -> list[str]:
-    return [*_options(inputs, FOR_RUN), "--", inputs["run"].strip()]
+    profile = ["--profile"] if is_on(inputs, "profile") else []
+    return [*_options(inputs, FOR_RUN), *profile, "--", inputs["run"].strip()]
 
 
 def publish_arguments(inputs: Inputs) -> list[str]:

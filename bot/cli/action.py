@@ -62,9 +62,9 @@ def measure_step() -> None:
     arguments = ["--base", os.environ["ACTION_BASE"], "--head", "HEAD", "--out", str(folder)]
     if not config.read_config(file)[1]:  # `run` refuses a config with a mistake, and the report will name it
         arguments += ["--config", str(file)]
-    arguments += inputs.run_arguments(_inputs())
     runner.hide_from_commands()
     with _recording_failure(folder):
+        arguments += inputs.run_arguments(_inputs())
         try:
             run.command.main(arguments, "benchwarden run", standalone_mode=False)
         except SystemExit as ending:

@@ -4,9 +4,9 @@ import asyncio
 import json
 import os
 import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 from click.testing import CliRunner
 
@@ -96,20 +96,18 @@ class Runner:
             **others,
         }
 
-    async def step(self, event, *arguments, apart=False, **settings):
-        """Run `benchwarden ARGUMENTS`: in this process, which is quicker, or `apart` from it."""
-        return await asyncio.to_thread(self._step, list(map(str, arguments)), self.variables(event, **settings), apart)
+    async def step(self, event, *arguments, **settings):
+        """Run `benchwarden ARGUMENTS` in a thread, so that the stand-in can answer meanwhile."""
+        return await asyncio.to_thread(self.offline_step, event, *arguments, **settings)
 
-    def _step(self, words, variables, apart):
-        if apart:
-            command = [sys.executable, "-I", "-m", "bot", *words]
-            done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
-            status, log = done.returncode, done.stdout + done.stderr
-        else:
-            result = CliRunner().invoke(main, words, env=variables, catch_exceptions=False)
-            status, log = result.exit_code, result.output
+    def offline_step(self, event, *arguments, **settings):
+        variables = self.variables(event, **settings)
+        with patch.dict(os.environ, variables):
+            result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
         summary, outputs = (Path(variables[name]).read_text() for name in ("GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT"))
-        return Ended(status, log, summary, dict(line.split("=", 1) for line in outputs.splitlines()))
+        return Ended(
+            result.exit_code, result.output, summary, dict(line.split("=", 1) for line in outputs.splitlines())
+        )
 
     async def publish(self, event, files=None, *options, **settings):
         folder = [write(self.folder / f"results-{self._steps}", files)] if files else []

@@ -31,19 +31,19 @@ def pull(repo):
 
 @pytest.fixture
 def action(runner, pull, project):
-    async def step(name, given, **variables):
-        values = {name: each["default"] for name, each in DECLARED.items()} | {"base": "HEAD~1"} | given
-        return await runner.step(pull_event(pull), "action", name, ACTION_INPUTS=json.dumps(values), **variables)
-
     async def action(**given):
-        given = {"run": REPORT, "rounds": "6"} | given
-        prepared = await step("prepare", given)
+        defaults = {name: each["default"] for name, each in DECLARED.items()}
+        values = defaults | {"base": "HEAD~1", "run": REPORT, "rounds": "6", "profile": "false"} | given
+        event, variables = pull_event(pull), {"ACTION_INPUTS": json.dumps(values)}
+        prepared = await runner.step(event, "action", "prepare", **variables)
         if prepared.status:
             return prepared
-        found = {"ACTION_FOLDER": prepared.outputs["folder"], "ACTION_BASE": prepared.outputs["base"]}
-        measured = await step("measure", given, apart=True, **found)
+        variables |= {"ACTION_FOLDER": prepared.outputs["folder"], "ACTION_BASE": prepared.outputs["base"]}
+        measured = runner.offline_step(event, "action", "measure", **variables)
+        print(measured.log)
         assert not measured.summary
-        return await step("publish", given, **found, ACTION_MEASURED="failure" if measured.status else "success")
+        outcome = "failure" if measured.status else "success"
+        return await runner.step(event, "action", "publish", **variables, ACTION_MEASURED=outcome)
 
     return action
 
@@ -90,7 +90,7 @@ def test_the_inputs_cover_the_options_of_both_commands():
 
     assert options(run.command) - DECLARED.keys() == {"head", "out", "config", "calibrate"}
     assert options(publish.command) - DECLARED.keys() == {"html", "config"}
-    handled = {*inputs.FOR_RUN, *inputs.FOR_PUBLISH, "run", "base", "name", "comment", "working-directory"}
+    handled = {*inputs.FOR_RUN, *inputs.FOR_PUBLISH, "run", "base", "name", "comment", "profile", "working-directory"}
     assert handled == DECLARED.keys()
 
 
