@@ -1,6 +1,6 @@
 """Base against head."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from bot.analysis.estimate import Budget
 from bot.analysis.history import cpu_models
 from bot.analysis.matching import comparable
 from bot.analysis.policy import Policy
-from bot.analysis.result import Comparison, Row
+from bot.analysis.result import Comparison, CpuModels, Row
 from bot.analysis.subjects import Subject, subjects_of, with_units
 from bot.analysis.validate import as_runs, check_policy, check_sides
 from bot.model import Design, Run, Sides
@@ -55,6 +55,7 @@ def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT) -> Com
         both, others = _split(subjects, sides)
         if both:
             shared[name] = Suite(sides, both)
+            warnings += _about_cpus(name, shared[name])
         lone[name] = sides, others
         warnings += [*_warnings(name, sides, both, others), *limits.misfits(policy, name, subjects)]
 
@@ -75,7 +76,7 @@ def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT) -> Com
     design = min(used, key=WEAKEST_FIRST.index, default=WEAKEST_FIRST[0])
     learned = (len(suite.history) for suite in shared.values() if suite.sides.design == "separate")
     result = Comparison(design, (*judged, *unmatched), tuple(dict.fromkeys(warnings)), max(learned, default=0), policy)
-    return with_causes(result, suites)
+    return with_causes(replace(result, cpu_models=_cpu_models(shared.values())), suites)
 
 
 def undecided(
@@ -111,9 +112,6 @@ def _warnings(suite: str, sides: Sides, both: Sequence[Subject], others: Sequenc
     for run in (*sides.base, *sides.head):
         yield from run.warnings
     prefix = f"{suite}: " if suite else ""
-    if both and cpu_models.differ(sides.base, sides.head):
-        before, after = (" and ".join(cpu_models.models_of(runs)) for runs in (sides.base, sides.head))
-        yield f"{prefix}Base and head ran on different CPU models: base on {before}, head on {after}."
     in_base, in_head = ({key for run in runs for key in run.by_key} for runs in (sides.base, sides.head))
     if renamed := [s.key[0] for s in others if s.key in in_base and s.key in in_head]:
         yield f"{prefix}Not compared, since base and head have different units: {_some(renamed)}."
@@ -123,6 +121,25 @@ def _warnings(suite: str, sides: Sides, both: Sequence[Subject], others: Sequenc
     failures = {name for run in sides.head for name in run.failures}
     if flaky := [s.key[0] for s in both if s.key[0] in failures]:
         yield f"{prefix}Judged by the runs of head in which they did not fail: {_some(flaky)}."
+
+
+def _about_cpus(name: str, suite: Suite) -> Iterator[str]:
+    """Say nothing of a difference in CPU models that the history has taken out."""
+    sides, prefix = suite.sides, f"{name}: " if name else ""
+    if sides.design == "separate" and not suite.jobs.across_models.any():
+        return
+    before, after = (" and ".join(cpu_models.models_of(runs)) for runs in (sides.base, sides.head))
+    if cpu_models.differ(sides.base, sides.head):
+        yield f"{prefix}Base and head ran on different CPU models: base on {before}, head on {after}."
+    elif sides.design == "separate":
+        yield f"{prefix}The history has too few runs on head's CPU model, {after}."
+
+
+def _cpu_models(suites: Iterable[Suite]) -> CpuModels:
+    separate = [suite for suite in suites if suite.sides.design == "separate" and suite.timed.any()]
+    if any(suite.jobs.across_models.any() for suite in separate):
+        return "different"
+    return "same" if all(run.cpu for suite in separate for run in suite.sides.head) else "unrecorded"
 
 
 def _under_the_floor(judged: Sequence[Row], suites: Mapping[str, Suite]) -> Iterator[str]:

@@ -8,9 +8,10 @@ import numpy as np
 
 from bot.analysis import rows, verdicts
 from bot.analysis.comparison import HISTORY
-from bot.analysis.designs import paired, separate_jobs
+from bot.analysis.designs import paired
 from bot.analysis.designs.choose import Suite
 from bot.analysis.estimate import Budget, Estimate
+from bot.analysis.history import judging
 from bot.analysis.matching import like_newest
 from bot.analysis.policy import Policy
 from bot.analysis.result import SCHEMA
@@ -92,16 +93,13 @@ def _of_jobs(suite: Suite, budget: Budget) -> tuple[Estimate, Iterator[tuple[int
     """The estimate of one job, that of ever more jobs, and the machine's share of the variance."""
     if not suite.jobs.has_history.any():
         raise InputError(
-            f"The noise between jobs takes at least {separate_jobs.FEWEST_RUNS} runs of a benchmark to learn. "
+            f"The noise between jobs takes at least {judging.FEWEST_RUNS} runs of a benchmark to learn. "
             "Give more runs, or use --design same-machine if these ran on one machine."
         )
-    known = suite.jobs.forecast()[0]
-    one = separate_jobs.outlook(known, 1, budget).where(suite.jobs.has_history & ~suite.exact, suite.estimate(budget))
-    more = (
-        (jobs, separate_jobs.outlook(known, jobs, budget).where(suite.jobs.has_history, one))
-        for jobs in range(1, MOST_JOBS + 1)
-    )
-    shares = np.where(known.loading > 0, 1 - (known.noise / one.noise) ** 2, np.nan)
+    known, learned = suite.jobs.forecast, suite.jobs.has_history
+    one = judging.outlook(known, 1, budget).where(learned & ~suite.exact, suite.estimate(budget))
+    more = ((jobs, judging.outlook(known, jobs, budget).where(learned, one)) for jobs in range(1, MOST_JOBS + 1))
+    shares = np.where(suite.timed & learned, np.maximum(1 - (known.adjusted.noise[-1] / one.noise) ** 2, 0), np.nan)
     return one, more, rows.numbers(nan_arrays.median(shares[:, None]))[0]
 
 

@@ -8,6 +8,8 @@ from bot.analysis.policy import Policy
 from bot.model import Better, Design, Samples
 
 Verdict: TypeAlias = Literal["regressed", "suspect", "improved", "inconclusive", "unchanged", "new", "missing"]
+# Of timings from separate jobs. "different": some were compared across models that the history can't relate.
+CpuModels: TypeAlias = Literal["same", "different", "unrecorded"]
 
 SCHEMA = 1
 WORST_FIRST: tuple[Verdict, ...] = ("regressed", "suspect", "improved", "inconclusive", "unchanged", "new", "missing")
@@ -141,6 +143,7 @@ class Comparison:
     warnings: tuple[str, ...] = ()
     history_runs: int = 0  # the most earlier runs that any suite learned its noise from
     policy: Policy = field(default_factory=Policy)
+    cpu_models: CpuModels = "same"
 
     @property
     def verdict(self) -> Verdict:

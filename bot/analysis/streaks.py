@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bot.analysis import rows, verdicts
-from bot.analysis.designs import separate_jobs
 from bot.analysis.estimate import Budget, Estimate
-from bot.analysis.history.forecast import RECENT, Forecast, forecast
+from bot.analysis.history import judging
+from bot.analysis.history.forecast import RECENT, forecast
 from bot.analysis.result import Alert, Series, Streak
 from bot.analysis.stats import nan_arrays
 from bot.analysis.stats.log_scale import Scale
@@ -21,14 +21,16 @@ PER_RUN = 0.175  # the share of the false-alarm budget that a run of the branch 
 class StreakFinder:
     """In its tables each benchmark has only the runs that measured it, so that a streak passes over holes."""
 
-    def __init__(self, suite: str, subjects: Sequence[Subject], values: Samples, chance: float) -> None:
+    def __init__(
+        self, suite: str, subjects: Sequence[Subject], values: Samples, cpus: Sequence[str | None], chance: float
+    ) -> None:
         self.suite, self.subjects, self.values, self.chance = suite, subjects, values, chance
-        self.scale = Scale.fit_start(values, separate_jobs.FEWEST_RUNS, signs_of(subjects))
+        self.scale = Scale.fit_start(values, judging.FEWEST_RUNS, signs_of(subjects))
         levels = self.scale.forward(values)
-        self.size, self.runs = nan_arrays.count(levels), nan_arrays.packed(levels)[1]
-        # A further run, which repeats the latest levels, shows what a pull request would be judged by now.
-        whole = forecast(np.vstack([levels, nan_arrays.latest(levels)]), len(levels), subjects, self.scale)
-        self.known, self.now = whole.ranked(self.runs), whole[-1]
+        # A further, empty run shows what a pull request would be judged by now.
+        self.forecast = forecast(np.vstack([levels, levels[:1] * np.nan]), [*cpus, cpus[-1]], subjects, self.scale)
+        self.levels, self.runs = nan_arrays.packed(self.forecast.plain.value[:-1])
+        self.size = nan_arrays.count(self.levels)
         noisy = [subject.gates and not subject.exact for subject in subjects]
         self.checks = np.maximum(nan_arrays.count(np.where(noisy, levels, np.nan).T), 1)
 
@@ -36,7 +38,7 @@ class StreakFinder:
         starts = len(self.runs) - streak + 1
         if starts < 1:
             return
-        runs = [self.known[offset : offset + starts] for offset in range(streak)]
+        runs = np.array([self.runs[offset : offset + starts] for offset in range(streak)])
         estimate, worse = self._weigh(runs, self.checks[self.runs[:starts]], self.chance * PER_RUN)
         change = verdicts.ranges(estimate, self.scale)[1]
         before, after = self.scale.back(estimate.reference), self.scale.back(estimate.reference + estimate.shift)
@@ -57,7 +59,8 @@ class StreakFinder:
 
     def _steps(self, j: int, starts: list[int], estimate: Estimate, streak: int) -> Iterator[tuple[int, int]]:
         """Of one benchmark's streaks, those that are a step of their own: its first run, and the streak's."""
-        levels, reference, shift = self.known.level[:, j], estimate.reference[:, j], estimate.shift[:, j]
+        levels, shift = self.levels[:, j], estimate.shift[:, j]
+        reference = self.forecast.plain.level[self.runs[:, j], j][: len(shift)]
         after, halfway = reference + shift, reference + shift / 2
         last = -RECENT - streak
         for start in starts:
@@ -78,7 +81,7 @@ class StreakFinder:
         """The benchmarks whose latest runs are beyond noise, though too few for an alert."""
         lengths = np.zeros_like(self.size)
         for length in range(1, min(streak, len(self.runs))):
-            runs = [self.known.ranked(np.maximum(self.size - length + offset, 0)) for offset in range(length)]
+            runs = np.take_along_axis(self.runs, np.maximum(self.size - length + np.arange(length)[:, None], 0), axis=0)
             lengths[self._weigh(runs, self.checks[-1], self.chance)[1]] = length
         # Just after a step, the recent runs still stand partly at the old level.
         settled = {(alert.name, alert.metric): alert.confirmed + RECENT // 2 for alert in alerts}
@@ -87,30 +90,20 @@ class StreakFinder:
             if first > settled.get(subject.key, -1):
                 yield Streak(*subject.key, first=first, length=int(lengths[j]), suite=self.suite)
 
-    def _weigh(self, runs: Sequence[Forecast], checks: Positions, chance: float) -> tuple[Estimate, Mask]:
+    def _weigh(self, runs: Positions, checks: Positions, chance: float) -> tuple[Estimate, Mask]:
         """Hold consecutive runs against what was known before the first of them, and say where all are worse."""
-        known = runs[0]
-        rise = np.array([run.level - known.level for run in runs])
-        slower = np.array([run.slowness - known.slowness for run in runs])
-        jobs = separate_jobs.Jobs(
-            level=known.level + rise,
-            plain_error=known.plain_error + rise,
-            error=known.error + rise - known.loading * slower,
-            common=known.common + slower,
-            dispersion=np.array([run.dispersion for run in runs]),
-        )
-        estimate = separate_jobs.weigh(
-            jobs, separate_jobs.without_base_run(known), Budget(chance, chance, chance / checks)
-        )
-        errors = np.where(estimate.excused == 0, jobs.plain_error, jobs.error)  # those that the estimate rests on
+        jobs = judging.by_level_alone(self.forecast.at(runs))
+        estimate = judging.weigh(jobs, Budget(chance, chance, chance / checks))
+        plain, adjusted = (series.value - series.level[0] for series in (jobs.plain, jobs.adjusted))
+        errors = np.where(estimate.excused == 0, plain, adjusted)  # those that the estimate rests on
         # A first run that is nearer to the old level was noise, and would get the wrong commit named.
         all_worse = (errors > 0).all(axis=0) & (errors[0] > estimate.shift / 2)
-        proven = (estimate.shift > estimate.bar) & (known.runs >= separate_jobs.FEWEST_RUNS)
+        proven = (estimate.shift > estimate.bar) & (jobs.runs[0] >= judging.FEWEST_RUNS)
         return estimate, all_worse & proven & verdicts.is_large(estimate, self.scale, self.subjects)
 
     def series(self) -> Iterator[Series]:
-        estimate = separate_jobs.outlook(self.now, 1, Budget(self.chance, self.chance, self.chance / self.checks[-1]))
-        known = (self.size >= separate_jobs.FEWEST_RUNS) & self.scale.logarithmic
+        estimate = judging.outlook(self.forecast, 1, Budget(self.chance, self.chance, self.chance / self.checks[-1]))
+        known = (self.size >= judging.FEWEST_RUNS) & self.scale.logarithmic
         figures = estimate.noise, verdicts.floor_of(estimate, self.scale, self.subjects)
         noise, floor = (rows.numbers(np.where(known, figure, np.nan)) for figure in figures)
         for j, subject in enumerate(self.subjects):

@@ -32,7 +32,8 @@ def trends(suites: Mapping[str, Sequence[Run]], policy: Policy = DEFAULT) -> dic
         if not subjects:
             found[name] = Trend((), (), ())
             continue
-        finder = StreakFinder(name, subjects, levels_of(runs, subjects), policy.false_alarms / len(suites))
+        cpus = [run.cpu for run in runs]
+        finder = StreakFinder(name, subjects, levels_of(runs, subjects), cpus, policy.false_alarms / len(suites))
         alerts = sorted(finder.alerts(policy.streak), key=lambda alert: (alert.confirmed, alert.name, alert.metric))
         found[name] = Trend(tuple(alerts), tuple(finder.streaks(policy.streak, alerts)), tuple(finder.series()))
     return found

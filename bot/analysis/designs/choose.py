@@ -50,7 +50,7 @@ class Suite:
 
     @cached_property
     def jobs(self) -> SeparateJobs:
-        return SeparateJobs(self.sides, self.subjects, self.scale, self.past, self.after, self.timed)
+        return SeparateJobs(self.sides, self.subjects, self.scale, self.past, self.after)
 
     @property
     def checks(self) -> int:

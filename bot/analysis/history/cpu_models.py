@@ -1,50 +1,101 @@
-"""Hosted runners mix several CPU models, which makes a history jump between levels."""
+"""Hosted runners mix several CPU models, and each benchmark has its own ratio between any two of them.
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+The ratios are learned wherever two consecutive runs had different models, since those ran nearly the same code.
+"""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
-from bot.analysis.estimate import JOB_ALLOWANCE, PROCESS_ALLOWANCE
-from bot.analysis.history.forecast import Forecast
 from bot.analysis.stats import nan_arrays
+from bot.analysis.stats.nan_arrays import Mask
+from bot.analysis.subjects import Subject
 from bot.model import Run, Samples
 
-FEWEST_RUNS = 3  # on one model, to learn how it differs
+FIRST_RUNS = 3  # on a new model; they set its offset, and are not judged
+SWITCHES = 8  # a model's offset is the median over this many of the latest switches to or from it
 
 
-def offsets(levels: Samples, cpus: Sequence[str | None], learned: int) -> Samples:
-    """What each run's CPU model adds to each benchmark, beside the commonest model of the first `learned` runs."""
-    added = np.zeros_like(levels)
-    models = _familiar(cpus[:learned])
-    if len(models) < 2 or not set(cpus[learned:]) <= set(models):  # on an unknown model, the jumps are noise
-        return added
-    usual = np.flatnonzero([cpu == models[0] for cpu in cpus[:learned]])
-    for model in models[1:]:
-        on_model = np.array([cpu == model for cpu in cpus])
-        rows = np.flatnonzero(on_model[:learned])
-        neighbours = usual[np.abs(rows[:, None] - usual).argmin(axis=1)]  # which ran nearly the same code
-        added[on_model] = nan_arrays.filled(nan_arrays.median(levels[rows] - levels[neighbours]))
-    return added
+@dataclass(frozen=True)
+class OnOneModel:
+    """One value for each run and benchmark."""
+
+    levels: Samples  # as if all had run on the first model; NaN for the FIRST_RUNS on each further one
+    # In a run that follows a switch: how much lower and higher its level is by the latest two switches alone.
+    below: Samples
+    above: Samples
 
 
-def is_strange(head: Sequence[Run], past: Sequence[Run]) -> bool:
-    """Whether every head job ran on a model that the history knows too little about."""
-    models = _familiar([run.cpu for run in past])
-    return bool(models) and all(run.cpu and run.cpu not in models for run in head)
+class _Model:
+    """One value a benchmark in each array."""
+
+    def __init__(self, benchmarks: int) -> None:
+        self.offset = np.full(benchmarks, np.nan)  # what the model adds; NaN until the benchmark has run on it
+        self.observed: deque[Samples] = deque(maxlen=SWITCHES)
+        self.to_wait = np.full(benchmarks, FIRST_RUNS)
+        self.runs = 0
+
+    def observe(self, offset: Samples) -> None:
+        self.observed.append(offset)
+        median = nan_arrays.median(np.array(self.observed))
+        self.offset = np.where(median == median, median, self.offset)
+
+    def disagreement(self, sign: int) -> Samples:
+        """How far the latest two observations, which are one visit's, lie above the offset, or for -1 below it."""
+        latest = np.array([self.offset, *list(self.observed)[-2:]])
+        return nan_arrays.filled(nan_arrays.highest(sign * (latest - self.offset)))
 
 
-def on_strange_model(known: Forecast, timed: nan_arrays.Mask) -> Forecast:
-    """Fall back on the allowances. Where no common speed is taken out, each benchmark has to carry the larger one."""
-    own = np.where(known.loading > 0, PROCESS_ALLOWANCE, JOB_ALLOWANCE * timed)
-    return replace(
-        known,
-        safe_noise=np.hypot(known.safe_noise, own),
-        core=np.hypot(known.core, own),
-        common_rise=np.maximum(known.common_rise, JOB_ALLOWANCE),
-        common_fall=np.maximum(known.common_fall, JOB_ALLOWANCE),
-    )
+def on_one_model(
+    levels: Samples, cpus: Sequence[str | None], subjects: Sequence[Subject], learned: int | None = None
+) -> OnOneModel:
+    """Take each run's CPU model out of `levels`, which are on their Scale. No row depends on a later one.
+
+    Only the first `learned` runs are learned from. Runs that record no model count as a model of their own.
+    """
+    corrected, doubts = levels.copy(), np.zeros((2, *levels.shape))
+    if len(set(cpus)) < 2:
+        return OnOneModel(corrected, *doubts)
+    models = {cpu: _Model(len(subjects)) for cpu in set(cpus)}
+    before = models[cpus[0]]
+    departure = latest = before.offset  # each benchmark's last level in the visit before, and in any visit
+    for cpu, rows in _visits(cpus, len(cpus) if learned is None else learned):
+        model, visit = models[cpu], levels[rows]
+        first = nan_arrays.packed(visit)[0][:FIRST_RUNS]
+        learns = learned is None or rows.start < learned
+        is_new = np.isnan(model.offset) & np.isfinite(first[0]) & learns
+        if is_new.any():  # the whole jump is put down to the model; a benchmark's first model adds nothing
+            model.offset = np.where(is_new, nan_arrays.filled(nan_arrays.median(first) - latest), model.offset)
+            model.to_wait[is_new & np.isnan(latest)] = 0
+        moved = visit - model.offset
+        seen = np.cumsum(visit == visit, axis=0)
+        corrected[rows] = np.where((seen - 1) * learns >= model.to_wait, moved, np.nan)
+        # The commoner of the two models is the yardstick, and the rarer one is measured against it.
+        rarer, sign = (model, 1) if model.runs <= before.runs else (before, -1)
+        if model is not before:
+            doubts[:, rows.start] = rarer.disagreement(sign), rarer.disagreement(-sign)
+        if learns:
+            rarer.observe(rarer.offset + sign * np.where(is_new, 0, first[0] - model.offset - departure))
+            before, departure = model, nan_arrays.latest(moved)
+            latest = np.where(departure == departure, departure, latest)
+            model.to_wait -= seen[-1]
+            model.runs += len(visit)
+    depends = depend_on_model(subjects)
+    return OnOneModel(np.where(depends, corrected, levels), *doubts * depends)
+
+
+def depend_on_model(subjects: Sequence[Subject]) -> Mask:
+    return np.array([subject.timed or subject.counts_cpu_events for subject in subjects])
+
+
+def _visits(cpus: Sequence[str | None], learned: int) -> Iterator[tuple[str | None, slice]]:
+    """The stretches of consecutive runs on one model. None reaches across the end of the first `learned` runs."""
+    for (cpu, _), group in groupby(range(len(cpus)), key=lambda run: (cpus[run], run < learned)):
+        runs = list(group)
+        yield cpu, slice(runs[0], runs[-1] + 1)
 
 
 def differ(base: Sequence[Run], head: Sequence[Run]) -> bool:
@@ -54,8 +105,3 @@ def differ(base: Sequence[Run], head: Sequence[Run]) -> bool:
 
 def models_of(runs: Sequence[Run]) -> list[str]:
     return sorted({run.cpu for run in runs if run.cpu})
-
-
-def _familiar(cpus: Sequence[str | None]) -> list[str]:
-    """The commonest first."""
-    return [cpu for cpu, runs in Counter(cpus).most_common() if cpu and runs >= FEWEST_RUNS]

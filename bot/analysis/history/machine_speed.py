@@ -1,58 +1,50 @@
-"""How slow each run's machine was, as the other benchmarks of that run tell it."""
+"""What the machine added to each benchmark, as the other benchmarks of the same run tell it.
 
-from dataclasses import dataclass
+Benchmarks move together because they share a CPU, a disk or a cache. So each one's move from run to run is regressed
+on the moves of the others.
+"""
 
 import numpy as np
 
-from bot.analysis.history.weights import Past
+from bot.analysis.history import weights
 from bot.analysis.stats import nan_arrays
 from bot.analysis.stats.nan_arrays import Mask
 from bot.model import Samples
 
-FEWEST = 4  # benchmarks; with fewer, a change in one can't be told from a change of machine
-OUTLIER = 6  # typical sizes; beyond this a benchmark has moved for reasons of its own
+FEWEST_BENCHMARKS = 4  # with fewer, a change in one of them would shift their median
+MOST_OWN_MOVE = 3  # typical sizes; so that a real change in one benchmark can't excuse another, or be blamed on it
+RIDGE = 20  # in squared typical sizes: about ten runs' worth of evidence that benchmarks are unrelated
+WINDOW = 50  # the regression learns from at least this many earlier runs, and at most twice as many
 
 
-@dataclass(frozen=True)
-class MachineSpeed:
-    """One value for each run and benchmark."""
-
-    slowness: Samples  # only its differences between runs mean anything
-    loading: Samples  # how strongly the benchmark follows it
-
-    def __getitem__(self, columns: slice) -> "MachineSpeed":
-        return MachineSpeed(self.slowness[:, columns], self.loading[:, columns])
-
-
-def machine_speed(levels: Samples, past: Past, timed: Mask) -> MachineSpeed:
-    previous = np.maximum(past.known - 1, 0)
-    moves = np.where(timed & (past.known > 0)[:, None], levels - levels[previous], np.nan)
-    # A count that no tool marked as one never moves, and says nothing about the machine.
-    moves[past.mean(np.sign(np.abs(moves)), 0.5, 1) < 0.15] = np.nan
-    enough = nan_arrays.count(moves.T)[:, None] >= FEWEST
-    if not enough.any():
-        return MachineSpeed(np.zeros_like(levels), np.zeros_like(levels))
-    usual = past.typical(moves)
-    common = np.where(enough, nan_arrays.median_of_others(moves), 0)
-    common = np.where(enough, _sharpened(common, _loading(moves, common, usual, past), moves, past), 0)
-    slowness = np.cumsum(common, axis=0)[previous] + common
-    return MachineSpeed(slowness, _loading(moves, common, usual, past) * timed)
+def machine_effect(levels: Samples, timed: Mask) -> Samples:
+    """One value for each run and benchmark. Only its differences between runs mean anything."""
+    moves = np.where(timed, levels - weights.previous(levels), np.nan)
+    # A count that no tool marked as one seldom moves, and says nothing about the machine.
+    moves[weights.earlier_mean(np.sign(np.abs(moves))) < 1 / 2] = np.nan
+    common = common_to(moves)
+    winsorised = common + nan_arrays.clip(moves - common, MOST_OWN_MOVE * weights.typical_size(moves - common))
+    size = weights.typical_size(moves)
+    scores = nan_arrays.filled(winsorised / size)
+    predicted = [
+        _from_the_others(scores[max(start - WINDOW, 0) : start + WINDOW])[min(start, WINDOW) :]
+        for start in range(0, len(scores), WINDOW)
+    ]
+    return np.cumsum(nan_arrays.filled(np.vstack(predicted) * size), axis=0)
 
 
-def _loading(moves: Samples, common: Samples, usual: Samples, past: Past) -> Samples:
-    """A robust slope of each benchmark's moves on the common ones, which starts at one."""
-    weight = np.where(moves == moves, common / (np.abs(common) + usual), 0)
-    tamed = nan_arrays.clip(moves, OUTLIER * np.maximum(usual, np.abs(common)))
-    slope: Samples = (past.total(tamed * weight) + 0.01) / (past.total(common * weight) + 0.01)
-    return np.clip(slope, 0, 2.5)
+def common_to(changes: Samples) -> Samples:
+    """A column with each run's median change, or zero where it has too few benchmarks."""
+    return np.where(nan_arrays.count(changes.T) >= FEWEST_BENCHMARKS, nan_arrays.median(changes.T), 0)[:, None]
 
 
-def _sharpened(common: Samples, loading: Samples, moves: Samples, past: Past) -> Samples:
-    """The common move again, this time listening most to the benchmarks that have followed it best."""
-    own = moves - loading * common
-    usual = past.typical(own)
-    weight = np.where(moves == moves, loading / usual**2 / (1 + (own / usual / 3) ** 4), 0)
-    votes = nan_arrays.filled(weight * (loading * common + nan_arrays.clip(own, OUTLIER * usual)))
-    say = weight * loading
-    sharper: Samples = (votes.sum(axis=1, keepdims=True) - votes) / (say.sum(axis=1, keepdims=True) - say + 1e-3)
-    return sharper
+def _from_the_others(scores: Samples) -> Samples:
+    """Predict each cell from the rest of its row, by a ridge regression on the rows above it.
+
+    All these regressions follow from one Cholesky factor of size runs x runs, so the cost is linear in benchmarks.
+    """
+    factor = np.linalg.cholesky(scores @ scores.T + RIDGE * np.eye(len(scores)))
+    innovations = np.linalg.inv(factor) @ scores
+    leverage = np.cumsum(innovations**2, axis=0) - innovations**2
+    predicted: Samples = scores - innovations * np.diag(factor)[:, None] / (1 - leverage)
+    return predicted

@@ -1,4 +1,4 @@
-"""What each run of a table may learn from the runs above it, and never from itself or a later one."""
+"""Averages over the earlier runs. Each row of a result depends only on the rows above it."""
 
 import numpy as np
 
@@ -8,37 +8,35 @@ from bot.model import Samples
 
 HALF_LIFE = 30  # runs, after which a run counts for half
 MOST_RUNS = 20_000  # the weights would overflow soon after
-FINEST = 0.005  # relative differences under this are all alike to a typical size
+LEAST_NOISE = 0.01  # even the quietest timing has the odd bad run
+OUTLIER = 8  # typical sizes; anything larger is a spike or a change of code
 
 
-class Past:
-    """`known` says for each row how many of the table's first rows it may learn from."""
+def earlier_count(table: Samples) -> Positions:
+    present = table == table
+    counts: Positions = np.cumsum(present, axis=0) - present
+    return counts
 
-    def __init__(self, known: Positions) -> None:
-        self.known = known
-        self._weights = np.exp2(np.arange(len(known)) / HALF_LIFE)[:, None]
-        self._scale = np.exp2((1 - known) / HALF_LIFE)[:, None]
 
-    def without_latest(self) -> "Past":
-        return Past(np.maximum(self.known - 1, 0))
+def earlier_mean(table: Samples, ones: float = 0) -> Samples:
+    """An exponentially weighted mean, which starts as if it had seen `ones` runs with the value 1."""
+    weights = np.exp2(np.arange(len(table)) / HALF_LIFE)[:, None]
+    sums = np.zeros((2, *table.shape))
+    np.cumsum((nan_arrays.filled(table) * weights)[:-1], axis=0, out=sums[0, 1:])
+    np.cumsum(((table == table) * weights)[:-1], axis=0, out=sums[1, 1:])
+    total, weight = sums + ones * weights
+    mean: Samples = total / weight
+    return mean
 
-    def _running(self, values: Samples) -> Samples:
-        sums = np.zeros((len(values) + 1, values.shape[1]))
-        np.cumsum(values, axis=0, out=sums[1:])
-        return sums[self.known]
 
-    def count(self, values: Samples) -> Positions:
-        return self._running(np.isfinite(values).astype(float)).astype(np.intp)
+def typical_size(table: Samples) -> Samples:
+    """The geometric mean of the earlier sizes, which spikes and steps hardly raise. NaN until there is one."""
+    return np.exp(earlier_mean(np.log(np.abs(table) + LEAST_NOISE)))
 
-    def total(self, values: Samples) -> Samples:
-        """Weighted, with one for the latest run."""
-        return self._running(nan_arrays.filled(values) * self._weights) * self._scale
 
-    def mean(self, values: Samples, guess: Samples | float, runs: float) -> Samples:
-        """Weighted, starting from a `guess` that counts as much as that many `runs`."""
-        weight = self._running((values == values) * self._weights) * self._scale
-        return (self.total(values) + runs * guess) / (weight + runs)
-
-    def typical(self, errors: Samples) -> Samples:
-        """A size of error that neither spikes nor steps can inflate: the geometric mean."""
-        return np.exp(self.mean(np.log(np.abs(errors) + FINEST), -3, 0.1))
+def previous(table: Samples) -> Samples:
+    """The nearest value above each cell, passing over holes."""
+    rows = np.where(table == table, np.arange(1, len(table) + 1)[:, None], 0)
+    padded = np.vstack([np.full((1, table.shape[1]), np.nan), table])
+    above = np.vstack([np.zeros_like(rows[:1]), np.maximum.accumulate(rows[:-1])])
+    return nan_arrays.ranked(padded, above)

@@ -1,7 +1,5 @@
 """One or more jobs against the default branch's history."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -112,28 +110,6 @@ def test_one_spike_in_two_jobs_is_no_regression():
     levels = jobs(43)
     levels[-2, 0] *= 3
     assert judge(levels, heads=2).rows[0].verdict == "inconclusive"
-
-
-def on_two_models(head_model, head_level):
-    slow = np.random.default_rng(1).random(42) < 0.4
-    levels = jobs(benchmarks=1) * np.where(slow, 1.4, 1)[:, None]
-    runs = [replace(run, cpu="Xeon" if is_slow else "EPYC") for run, is_slow in zip(as_runs(levels), slow, strict=True)]
-    return judge_runs([*runs, Run.from_samples({"b0": [head_level]}, cpu=head_model)])
-
-
-@pytest.mark.parametrize(
-    ("model", "level", "verdict"),
-    [
-        ("EPYC", 1.0, "unchanged"),
-        ("EPYC", 1.15, "regressed"),
-        ("Xeon", 1.4, "unchanged"),
-        ("Xeon", 1.6, "regressed"),
-        ("Graviton", 1.6, "suspect"),
-        (None, 1.4, "suspect"),
-    ],
-)
-def test_each_cpu_model_has_its_own_level(model, level, verdict):
-    assert on_two_models(model, level).verdict == verdict
 
 
 def test_benchmarks_come_and_go():
