@@ -109,6 +109,17 @@ async def test_a_slowdown_that_is_explained_and_accepted(transcript):
     transcript.assert_golden("slower_then_accepted")
 
 
+async def test_an_author_with_write_access_adds_a_benchmark_that_is_over_its_limit(transcript):
+    transcript.story.repo.roles["author"] = "write"
+    transcript.story.configure("benchmarks: [{match: export, max: 10 ms}]")
+    await transcript.history(bench=SUITE)
+    pull = await transcript.pull(bench=SUITE | {"export": 20})
+    await transcript.say(pull, "/bench explain export")
+    await transcript.say(pull, "/bench accept the limit is too strict")
+    transcript.note_report(pull)
+    transcript.assert_golden("over_its_limit")
+
+
 async def test_no_baseline(transcript):
     await transcript.pull(bench=SUITE)
     transcript.assert_golden("no_baseline")
