@@ -12,6 +12,7 @@ from bot.model import InputError
 
 COMMANDS = {
     "action": "action",
+    "bisect": "bisect",
     "compare": "compare",
     "demo": "demo",
     "doctor": "doctor",

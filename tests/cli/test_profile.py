@@ -149,7 +149,7 @@ def test_the_pytest_harness(slower):
 @pytest.mark.tools
 def test_the_go_harness():
     slow_down("lib.go", GO, {"lib_test.go": GO_BENCHMARK, "go.mod": "module example.com/lib\n"})
-    assert first_cause("--harness", "go", "--", "go test -trimpath -bench .") == ["fold", "lib.go", 7, True]
+    assert first_cause("--harness", "go", "--", "go test -bench .") == ["fold", "lib.go", 7, True]
 
 
 @pytest.mark.tools

@@ -18,3 +18,10 @@ def test_a_function_runs_from_its_name_to_its_closing_brace():
     sources = Sources(Path.cwd(), Path.cwd())
     found = [sources.function(name, "a.cc", line) for name, line in (("one", 1), ("x::fold", 5), ("x::fold", 7))]
     assert [(each.line, each.last_line) for each in found] == [(1, 1), (3, 9), (3, 9)]
+
+
+def test_a_path_that_go_has_trimmed_starts_with_the_module():
+    commit({"server/go.mod": "module example.com/app\n", "server/sort/sort.go": ""})
+    sources = Sources(Path.cwd(), Path.cwd())
+    assert sources.locate("example.com/app/sort/sort.go") == ("server/sort/sort.go", True)
+    assert sources.locate("sort/sort.go") == ("sort/sort.go", False)

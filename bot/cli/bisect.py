@@ -1,0 +1,50 @@
+"""`benchwarden bisect`: find the commit that made a benchmark slower."""
+
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import click
+
+from bot.cli import measuring, output
+from bot.measure import git
+from bot.measure.plan import Version
+
+
+@click.command()
+@click.argument("good")
+@click.argument("bad")
+@click.argument("words", nargs=-1, required=True, metavar="-- COMMAND...")
+@click.option("--benchmark", metavar="NAME", help="Its name, or a part of it. [default: the one that got most slower]")
+@click.option("--profile/--no-profile", default=True, show_default=True, help="Profile the commit that is found.")
+@measuring.options
+def command(good: str, bad: str, benchmark: str | None, profile: bool, **given: Any) -> None:
+    """Find the first commit between GOOD and BAD that is slower.
+
+    COMMAND and the options are those of `benchwarden run`; --budget and --rounds hold for each comparison. The commit
+    goes to stdout, and all else to stderr. --out keeps its comparison with its parent.
+
+    \b
+      benchwarden bisect v1.4 main --harness pytest --benchmark test_parse -- pytest benchmarks
+
+    Exit status: 0 a commit was found, 1 none could be named, 2 bad usage or a command that failed.
+    """
+    options = measuring.Options(**given)
+    options.check()
+    policy = options.policy()
+
+    from bot.cli.bisection import bisect
+    from bot.measure import commits
+    from bot.measure.folder import claimed
+    from bot.measure.signals import stoppable
+
+    root = git.root_of(Path.cwd())
+    line = commits.line(root, git.resolve(root, good), git.resolve(root, bad))
+    with stoppable(), TemporaryDirectory(prefix="benchwarden-") as unkept:
+        plan = options.plan(root, Version(line[0]), Version(line[-1]), (options.out or Path(unkept)).resolve())
+        with claimed(plan.out):
+            culprit = bisect(plan, policy, line, benchmark, profile=profile)
+    if not culprit:
+        sys.exit(1)
+    output.write(f"{culprit}\n")

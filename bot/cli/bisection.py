@@ -1,0 +1,191 @@
+"""The steps of `benchwarden bisect`, and what it says about each."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+
+from bot import analysis
+from bot.analysis import Comparison, Policy, Range, Row, bisection
+from bot.cli import measuring, output
+from bot.formats import load_sides
+from bot.measure import git, method, rounds
+from bot.measure.commits import Commits
+from bot.measure.method import Method
+from bot.measure.plan import Plan, Version
+from bot.measure.progress import Progress
+from bot.measure.signals import Stopped
+from bot.measure.workspace import workspace
+from bot.model import InputError, Run, Sides
+from bot.report import figures, wording
+
+SECOND_THOUGHTS = 2  # times that the search may go on after its result did not hold
+
+
+def bisect(plan: Plan, policy: Policy, line: Sequence[str], benchmark: str | None, *, profile: bool) -> str | None:
+    """The first slow commit of `line`, if one can be named."""
+    method.check(plan)
+    with Progress(plan) as progress, workspace(plan) as space:
+        steps = _Steps(plan, policy, line, Commits(space, progress.say), progress)
+        try:
+            whole = steps.compare_ends(benchmark)
+            return steps.find(whole, profile=profile) if whole else None
+        except OSError as error:
+            raise InputError(f"The measurement could not go on: {error}") from error
+        except Stopped:
+            fast, slow = (line[position][:12] for position in steps.search.span)
+            progress.say(f"Stopped. To go on from here, give {fast} {slow} as GOOD and BAD.")
+            raise
+
+
+class _Steps:
+    def __init__(self, plan: Plan, policy: Policy, line: Sequence[str], commits: Commits, progress: Progress) -> None:
+        self._plan, self._policy, self._line, self._commits, self._progress = plan, policy, line, commits, progress
+        self.search = bisection.Search(len(line) - 1)
+
+    def compare_ends(self, benchmark: str | None) -> Row | None:
+        """The regression to follow."""
+        self._say(f"Comparing the ends, {self._line[0][:7]} and {self._line[-1][:7]}")
+        pair, warnings = self._commits.pair(self._line[0], self._line[-1])
+        chosen = method.choose(self._plan, pair, self._progress.say)
+        self._plan = replace(self._plan, mode=chosen.mode)  # each mode has metrics of its own
+        for warning in warnings:
+            self._say(f"Warning: {warning}")
+        if chosen.suite:
+            chosen.suite.names = _matching(chosen.suite.names, benchmark)
+
+        def worst(comparison: Comparison) -> Row | None:
+            names = _matching([row.name for row in comparison.rows], benchmark)
+            return bisection.worst(row for row in comparison.rows if row.name in names and (row.gates or benchmark))
+
+        def undecided(base: Sequence[Run], head: Sequence[Run], layout_allowance: float) -> Collection[str]:
+            row = worst(self._compare(base, head, layout_allowance))
+            if row and bisection.part_of(row, row).low > bisection.HALF:
+                return ()
+            return analysis.undecided(base, head, self._policy, layout_allowance=layout_allowance)
+
+        comparison = self._measure(chosen, undecided)
+        if whole := worst(comparison):
+            self._say(f"Following {_label(whole)}, which is {_change(whole)} after {self.search.last} commits")
+        else:
+            self._show(comparison)
+            self._say("BAD is not shown to be slower than GOOD, so there is nothing to look for.")
+        return whole
+
+    def find(self, whole: Row, *, profile: bool) -> str | None:
+        for _ in range(1 + SECOND_THOUGHTS):
+            while (position := self.search.next()) is not None:
+                self._place(position, whole)
+            fast, slow = self.search.span
+            plan = replace(self._plan, base=Version(self._line[fast]), head=Version(self._line[slow]))
+            measured, row = self._compare_neighbours(plan, whole)
+            if not self.search.contradicts(bisection.part_of(whole, row)):
+                break
+            self._say("That is less than the search had found. Measuring both against GOOD again")
+            for position in sorted({fast, slow} - {0, self.search.last}):
+                self._place(position, whole)
+            if self.search.span == (fast, slow):
+                break
+        if profile:
+            measuring.profile_regressions(plan, self._policy, measured, self._say)
+        self._show(analysis.compare_suites({"": load_sides(plan.out)}, self._policy))
+        return self._conclude(self._line[fast : slow + 1], whole, row)
+
+    def _place(self, position: int, whole: Row) -> None:
+        """Find on which side of halfway the commit lies, or skip it."""
+        sha, (fast, slow) = self._line[position], self.search.span
+        self._say(f"{figures.plural(slow - fast, 'commit')} left. Measuring {self._title(sha)}")
+        try:
+            pair, _ = self._commits.pair(self._line[0], sha)
+            chosen = method.choose(self._plan, pair, lambda _: None, {whole.name})
+        except InputError as error:
+            self._skip(position, str(error).partition("\n")[0].removesuffix(" Its output ended with:"))
+            return
+        row = _row_like(whole, self._measure(chosen, self._until(bisection.is_settled, whole)))
+        if not row:
+            self._skip(position, f"It has no result for {_label(whole)}.")
+            return
+        part = bisection.part_of(whole, row)
+        self.search.parts[position] = part.estimate
+        doubt = "" if bisection.is_settled(part) else ", probably"
+        self._say(f"{sha[:7]} is {'slow' if part.estimate > bisection.HALF else 'fast'}{doubt}: {_change(row)}")
+
+    def _skip(self, position: int, why: str) -> None:
+        self.search.skipped.add(position)
+        self._say(f"Skipping {self._line[position][:7]}. {why}")
+
+    def _compare_neighbours(self, plan: Plan, whole: Row) -> tuple[rounds.Measured, Row]:
+        self._say(f"Measuring {self._title(plan.head.sha)} against {plan.base}")
+        pair, warnings = self._commits.pair(plan.base.sha, plan.head.sha)
+        chosen = method.choose(plan, pair, lambda _: None, {whole.name})
+        undecided = self._until(bisection.is_step_settled, whole)
+        measured = rounds.record(plan, pair, chosen, warnings, undecided, self._progress)
+        row = _row_like(whole, analysis.compare_suites({"": load_sides(plan.out)}, self._policy))
+        if not row:
+            raise InputError(f"{whole.name} gave no result this time. Bisect again, from {plan.base} to {plan.head}.")
+        return measured, row
+
+    def _conclude(self, span: Sequence[str], whole: Row, row: Row) -> str | None:
+        step, slow = bisection.part_of(whole, row), span[-1]
+        if bisection.is_spread(step):
+            self._say(
+                f"The slowdown is spread over several commits. Half of it is reached at {self._title(slow)}, "
+                f"which adds about {max(step.estimate, 0):.0%} of it. Bisect each side of that commit for the others."
+            )
+        if step.low <= 0 or (bisection.is_spread(step) and row.verdict != "regressed"):
+            if not bisection.is_spread(step):
+                self._say(f"The search ended at {self._title(slow)}, but could not confirm it. Raise --budget.")
+            return None
+        if len(span) > 2:
+            candidates = ", ".join(sha[:7] for sha in span[1:])
+            self._say(f"The first slow commit is one of {candidates}. Only the last of them could be measured.")
+            return None
+        which = "One slow commit" if bisection.is_spread(step) else "The first slow commit"
+        self._say(f"{which} is {self._title(slow)}")
+        if len(git.parents(self._plan.root, slow)) > 1:
+            self._say(f"It is a merge. To look inside it, bisect up to {slow[:7]}^2 from where that branch began.")
+        return slow
+
+    def _until(self, is_settled: Callable[[Range], bool], whole: Row) -> rounds.Undecided:
+        def undecided(base: Sequence[Run], head: Sequence[Run], layout_allowance: float) -> Collection[str]:
+            row = _row_like(whole, self._compare(base, head, layout_allowance))
+            return [whole.name] if row and not is_settled(bisection.part_of(whole, row)) else []
+
+        return undecided
+
+    def _measure(self, chosen: Method, undecided: rounds.Undecided) -> Comparison:
+        base, head = zip(*rounds.take_rounds(self._plan, chosen, undecided, self._progress), strict=True)
+        return self._compare(base, head, chosen.layout_allowance)
+
+    def _compare(self, base: Sequence[Run], head: Sequence[Run], layout_allowance: float) -> Comparison:
+        sides = Sides(base, head, "paired", layout_allowance=layout_allowance)
+        return analysis.compare_suites({"": sides}, self._policy)
+
+    def _title(self, sha: str) -> str:
+        return f"{sha[:7]} ({git.git(self._plan.root, 'log', '-1', '--no-show-signature', '--format=%s', sha)[:70]})"
+
+    def _show(self, comparison: Comparison) -> None:
+        self._progress.say(f"\n{output.render(comparison, 'text', everything=False)!s}")
+
+    def _say(self, message: str) -> None:
+        self._progress.say(figures.visible(message))
+
+
+def _matching(names: Sequence[str], wanted: str | None) -> list[str]:
+    if wanted in names:
+        return [name for name in names if name == wanted]
+    found = [name for name in names if not wanted or wanted.casefold() in name.casefold()]
+    if wanted and not found:
+        raise InputError(f"No benchmark has {wanted!r} in its name. There are: {', '.join(sorted(set(names))[:10])}.")
+    return found
+
+
+def _row_like(whole: Row, comparison: Comparison) -> Row | None:
+    same = (row for row in comparison.rows if wording.identity(row) == wording.identity(whole))
+    return next((row for row in same if row.base and row.head), None)
+
+
+def _label(row: Row) -> str:
+    return row.name if row.metric == "time" else f"{row.name} ({row.metric})"
+
+
+def _change(row: Row) -> str:
+    return f"{wording.change(row)} ({span})" if (span := wording.span(row)) else wording.change(row)
