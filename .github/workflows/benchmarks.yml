@@ -1,29 +1,34 @@
 name: Benchmarks
 
-on: pull_request
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled] # a label can accept a regression
+  push:
+    branches: [main]
+  merge_group:
 
-permissions:
-  contents: read
+permissions: {}
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.event.pull_request.number || github.run_id }}
+  cancel-in-progress: true
 
 jobs:
   measure:
     runs-on: ubuntu-latest
     timeout-minutes: 20
+    permissions:
+      contents: read
+      pull-requests: write # for the comment
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
-          fetch-depth: 2 # the merge commit, and its first parent as the base
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with:
           python-version: "3.11"
-      - name: Measure base and head
-        # Status 1 is a regression, which the App's check and the job summary report.
-        run: |
-          scripts/run run --mode duet --out "$RUNNER_TEMP/bench" -- .venv/bin/python -m benchmarks.own '{out}' \
-            || [ $? -eq 1 ]
-      - uses: actions/upload-artifact@v4
-        if: ${{ !cancelled() }}
+      - uses: ./ # the Action as this commit has it, so that each pull request also tries it
         with:
-          name: bench
-          path: ${{ runner.temp }}/bench
+          mode: duet
+          setup: scripts/run --version # makes .venv
+          run: .venv/bin/python -m benchmarks.own {out}

@@ -3,17 +3,21 @@
 import asyncio
 import json
 import os
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from unittest.mock import patch
 
+import yaml
 from click.testing import CliRunner
 
 from bot.cli import main
 from bot.demo.github.payloads import accounts, events, issues
 from bot.formats.rounds import Manifest
 
+ROOT = Path(__file__).parents[2]
+DEFAULTS = {name: each["default"] for name, each in yaml.safe_load((ROOT / "action.yml").read_text())["inputs"].items()}
 WRITE = {"actions": "read", "contents": "read", "pull_requests": "write"}
 READ = WRITE | {"pull_requests": "read"}  # what a fork's pull request gets
 BASE = "b" * 40
@@ -49,6 +53,24 @@ def commit(folder, files):
     git(write(folder, files), "add", "--all")
     git(folder, "commit", "--message", "Change")
     return git(folder, "rev-parse", "HEAD")
+
+
+def copy_of_the_action(folder):
+    """As a runner downloads it: no virtual environment, and no bytecode."""
+    for name in git(ROOT, "ls-files", "--cached", "--others", "--exclude-standard", ":!tests", ":!docs").splitlines():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, folder / name, follow_symlinks=False)
+    return folder
+
+
+def checkout_of_pull_request(origin, change):
+    """A clone as actions/checkout leaves it: the merge of `change` into the origin's branch, without its parents."""
+    git(origin, "switch", "--create", "change")
+    commit(origin, change)
+    git(origin, "switch", "--create", "merge", "HEAD~1")
+    git(origin, "merge", "--no-ff", "change", "--message", "Merge")
+    git(origin.parent, "clone", "--depth=1", f"file://{origin}", "clone")
+    return origin.parent / "clone"
 
 
 def pull_event(pull):

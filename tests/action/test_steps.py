@@ -1,17 +1,13 @@
 """The steps of action.yml, one after another, without a runner to start them."""
 
 import json
-from pathlib import Path
 
 import pytest
-import yaml
 
 from bot.action import inputs
 from bot.cli import publish, run
-from tests.action.jobs import commit, git, pull_event
+from tests.action.jobs import DEFAULTS, commit, git, pull_event
 
-ROOT = Path(__file__).parents[2]
-DECLARED = yaml.safe_load((ROOT / "action.yml").read_text())["inputs"]
 REPORT = 'echo "BenchmarkParse 1000 $(cat cost) ns/op" > {out}'
 
 
@@ -32,8 +28,7 @@ def pull(repo):
 @pytest.fixture
 def action(runner, pull, project):
     async def action(**given):
-        defaults = {name: each["default"] for name, each in DECLARED.items()}
-        values = defaults | {"base": "HEAD~1", "run": REPORT, "rounds": "6", "profile": "false"} | given
+        values = DEFAULTS | {"base": "HEAD~1", "run": REPORT, "rounds": "6", "profile": "false"} | given
         event, variables = pull_event(pull), {"ACTION_INPUTS": json.dumps(values)}
         prepared = await runner.step(event, "action", "prepare", **variables)
         if prepared.status:
@@ -88,10 +83,10 @@ def test_the_inputs_cover_the_options_of_both_commands():
     def options(command):
         return {name[2:] for each in command.params for name in each.opts if name.startswith("--")}
 
-    assert options(run.command) - DECLARED.keys() == {"head", "out", "config", "calibrate"}
-    assert options(publish.command) - DECLARED.keys() == {"html", "config"}
+    assert options(run.command) - DEFAULTS.keys() == {"head", "out", "config", "calibrate"}
+    assert options(publish.command) - DEFAULTS.keys() == {"html", "config"}
     handled = {*inputs.FOR_RUN, *inputs.FOR_PUBLISH, "run", "base", "name", "comment", "profile", "working-directory"}
-    assert handled == DECLARED.keys()
+    assert handled == DEFAULTS.keys()
 
 
 def test_each_job_of_a_matrix_gets_an_artifact_name_of_its_own():

@@ -13,11 +13,10 @@ from click.testing import CliRunner
 
 from bot.action.init.workflows import PINS
 from bot.cli import main
-from tests.action.jobs import WRITE, commit, git, pull_event, write
+from tests.action.jobs import ROOT, WRITE, checkout_of_pull_request, commit, copy_of_the_action, git, pull_event, write
 
 pytestmark = pytest.mark.tools
 
-ROOT = Path(__file__).parents[2]
 ACTION = "example/benchwarden@v1"
 PYTHON = {
     "pyproject.toml": '[project]\nname = "parser"\nversion = "1"\n[tool.pytest.ini_options]\npythonpath = ["."]\n',
@@ -44,28 +43,8 @@ runs:
 NOTHING = "runs: {using: composite, steps: [{shell: bash, run: 'true'}]}"
 
 
-def shallow_clone_of_a_pull_request(folder, files, slow_file):
-    """As actions/checkout leaves it: the merge commit, without its parents."""
-    origin, clone = folder / "origin", folder / "clone"
-    git(folder, "init", "--initial-branch", "main", origin)
-    write(origin, files)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(origin)
-        assert CliRunner().invoke(main, ["init", "--action", ACTION]).exit_code == 0
-    base = commit(origin, {})
-    git(origin, "switch", "--create", "change")
-    commit(origin, {slow_file: files[slow_file].replace("10000", "30000")})
-    git(origin, "switch", "--create", "merge", "main")
-    git(origin, "merge", "--no-ff", "change", "--message", "Merge")
-    git(folder, "clone", "--depth=1", f"file://{origin}", clone)
-    return clone, base
-
-
 def local_actions(folder):
-    for name in git(ROOT, "ls-files", "--cached", "--others", "--exclude-standard", ":!tests", ":!docs").splitlines():
-        (folder / "benchwarden" / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, folder / "benchwarden" / name, follow_symlinks=False)
-    yield f"--local-repository={ACTION}={folder / 'benchwarden'}"
+    yield f"--local-repository={ACTION}={copy_of_the_action(folder / 'benchwarden')}"
     for name, pin in PINS.items():
         write(folder / name, {"action.yml": UPLOAD if name == "actions/upload-artifact" else NOTHING})
         yield f"--local-repository={name}@{pin.split()[0]}={folder / name}"
@@ -95,8 +74,13 @@ def act(folder, clone, repo, event):
     ("files", "slow_file", "benchmark"),
     [pytest.param(PYTHON, "parsing.py", "test_parse", id="python"), pytest.param(GO, "parse.go", "Parse", id="go")],
 )
-async def test_from_init_to_the_comment(repo, github, tmp_path, files, slow_file, benchmark):
-    clone, base = shallow_clone_of_a_pull_request(tmp_path, files, slow_file)
+async def test_from_init_to_the_comment(repo, github, tmp_path, monkeypatch, files, slow_file, benchmark):
+    origin = write(tmp_path / "origin", files)
+    monkeypatch.chdir(origin)
+    git(origin, "init", "--initial-branch", "main")
+    assert CliRunner().invoke(main, ["init", "--action", ACTION]).exit_code == 0
+    base = commit(origin, {})
+    clone = checkout_of_pull_request(origin, {slow_file: files[slow_file].replace("10000", "30000")})
     pull = repo.open_pull("change")
     done = await asyncio.to_thread(act, tmp_path, clone, repo, pull_event(pull))
     print(done.stdout, done.stderr)

@@ -30,7 +30,7 @@ def go(project: Project) -> Iterator[Recipe]:
 
 
 def cargo(project: Project) -> Iterator[Recipe]:
-    counts = project.search(r"\.rs$", r"\.bench_(function|with_input)\(")
+    counts = project.search(r"\.rs$", r"\bcriterion_group!|\.bench_(function|with_input)\(")
     for folder, files in project.by_owner(counts, "Cargo.toml").items():
         manifest = project.toml(folder / "Cargo.toml")
         if "criterion" not in project.text(folder / "Cargo.toml"):

@@ -15,7 +15,7 @@ MAX_LISTED = 5  # files on the command line
 
 
 def pytest(project: Project) -> Iterator[Recipe]:
-    counts = project.search(r"\.py$", r"^[ \t]*(?:async )?def (?:test|bench)\w*\([^()]{0,500}\bbenchmark\b")
+    counts = project.search(r"\.py$", r"^[ \t]*(?:async )?def (?:test|bench_)\w*\([^()]{0,500}\bbenchmark\b")
     for folder, files in project.by_owner(counts, *PACKAGE_FILES).items():
         installer, setup, toolchain = _environment(project, folder, "pytest-benchmark")
         command = f".venv/bin/pytest {shlex.join(_targets([file.relative_to(folder) for file in files]))}"
