@@ -1,6 +1,7 @@
 """`benchwarden init` on small repositories of each kind."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -224,14 +225,22 @@ def test_any_command_survives_yaml(text):
 def test_every_workflow_passes_actionlint_and_zizmor(init, tmp_path, monkeypatch):
     cases = [(files, ()) for files in [*(files for files, _ in PROJECTS.values()), *SLOW.values()]]
     written = list(ROOT.glob(".github/workflows/*.yml"))
+    in_manual = []  # these name actions by tag, to be short, which zizmor would object to
     for number, (files, options) in enumerate([*cases, (GO, ["--app"]), (GO, ["--upload"]), (GO, ["--forks"])]):
         git(tmp_path, "init", str(number))
         monkeypatch.chdir(write(tmp_path / str(number), files))
         assert init({}, "--action", PINNED, *options).exit_code == 0
         written += Path.cwd().glob(".github/workflows/*")
 
+    for number, text in enumerate(re.findall("```yaml\n(name: .*?)```", (ROOT / "docs/action.md").read_text(), re.S)):
+        in_manual.append(tmp_path / f"manual-{number}.yml")
+        in_manual[-1].write_text(text)
+
     path = f"{ROOT / '.venv/programs/bin'}{os.pathsep}{os.environ['PATH']}"
-    for name, *arguments in ("actionlint", *written), ("zizmor", "--offline", *written, ROOT / "action.yml"):
+    for name, *arguments in (
+        ("actionlint", *written, *in_manual),
+        ("zizmor", "--offline", *written, ROOT / "action.yml"),
+    ):
         program = shutil.which(name, path=path)
         assert program, f"Install {name}, or run scripts/test --all."
         done = subprocess.run([program, *arguments], cwd=ROOT, capture_output=True, text=True)
