@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from posixpath import basename
 
-from bot.formats import cpu, documents, registry, text, unread
+from bot.formats import documents, native, registry, text, unread
 from bot.formats.files import File, walk
 from bot.formats.limits import Tally
 from bot.formats.merge import agreed, brief, merge
 from bot.formats.parts import Part
 from bot.formats.profiles.found import Found
 from bot.formats.results import Unread, full_sha
-from bot.formats.rounds import Manifest
+from bot.formats.rounds import Manifest, round_of
 from bot.formats.unread import Doubt
 from bot.model import InputError, NoResults, Run
 
@@ -23,6 +23,7 @@ _NEVER_RESULTS = re.compile(
     r"\.(html?|svg|css|[cm]?[jt]s|map|rst|adoc|py|go|rs|java|cs|[ch](pp)?|cc|sh|ipynb)$|(^|/)\._",
     re.IGNORECASE,
 )
+_BESIDE_SAMPLES = {"benchmark.json", "estimates.json", "tukey.json", "raw.csv"}  # most files of criterion's folder
 _MARKDOWN_REPORT = re.compile(r"[\s`]{0,20}(ini\s{1,9})?BenchmarkDotNet[ =]v")  # the one kind of Markdown that is read
 
 
@@ -30,6 +31,7 @@ _MARKDOWN_REPORT = re.compile(r"[\s`]{0,20}(ini\s{1,9})?BenchmarkDotNet[ =]v")  
 class Contents:
     parts: list[Part] = field(default_factory=list)
     manifest: Manifest | None = None
+    empty_rounds: list[Part] = field(default_factory=list)  # of a side that has no benchmarks yet
     commits: dict[str, str | None] = field(default_factory=dict)  # by the path of each commit.txt
     cpus: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
@@ -73,13 +75,17 @@ def scan(path: Path) -> Contents:
             _take(file, contents)
     if not contents.parts and not contents.manifest:
         raise NoResults(unread.why_nothing(contents.passed_over))
+    if contents.manifest and contents.parts:
+        contents.parts += contents.empty_rounds
+        for part in contents.empty_rounds:
+            contents.passed_over.pop(part.path, None)
     tools, read = {part.tool for part in contents.parts}, {part.path for part in contents.parts}
     contents.warnings += unread.notices(contents.passed_over, tools, read)
     return contents
 
 
 def _take(file: File, contents: Contents) -> None:
-    if _NEVER_RESULTS.search(file.path):
+    if _NEVER_RESULTS.search(file.path) or (basename(file.path) in _BESIDE_SAMPLES and file.beside("sample.json")):
         contents.passed_over[file.path] = Doubt()
         return
     data = file.read(wanted=text.is_text)
@@ -95,6 +101,8 @@ def _take(file: File, contents: Contents) -> None:
         if not contents.commits[file.path]:
             contents.warnings.append("commit.txt holds no full SHA, and was ignored. Use `git rev-parse HEAD`.")
     elif name == "cpu.txt":
+        from bot.formats import cpu
+
         if model := cpu.model(content):
             contents.cpus[file.path] = model
         else:
@@ -131,6 +139,8 @@ def _take_results(file: File, content: str, contents: Contents) -> None:
     parts = [Part.of(each, file.path) for each in found]
     filled = [part for part in parts if part.run.benchmarks or part.run.failures]
     contents.parts += filled
+    if not filled and round_of(file.path):
+        contents.empty_rounds += [part for part in parts if part.tool == native.TOOL]
     if not filled:
         doubt = unread.of_text(file.path, content)
         if found and not doubt.tool:

@@ -6,15 +6,13 @@ from urllib.parse import urlsplit
 from bot.formats import limits
 
 # Where GitHub's runners check a repository out: .../work/REPO/REPO/, and its forms in containers and on Windows.
-_WORKSPACE = re.compile(
-    r"""(?<![^\s'"=\[(])(?:[A-Z]:)?(?:[/\\][\w.-]+){0,8}?[/\\](?:work|_work|__w|a)[/\\]([\w.-]+)[/\\]\1[/\\]"""
-)
-_PASSWORD = re.compile(r"(://[^/:@\s]{0,200}:)[^/@\s]{1,200}@")
-_SECRET = re.compile(r"((?:password|passwd|pwd|secret|token|api[-_]?key|[?&]key|signature)=)[^&;,\s#]+", re.IGNORECASE)
+_WORKSPACE = r"""(?<![^\s'"=\[(])(?:[A-Z]:)?(?:[/\\][\w.-]+){0,8}?[/\\](?:work|_work|__w|a)[/\\]([\w.-]+)[/\\]\1[/\\]"""
+_PASSWORD = r"(://[^/:@\s]{0,200}:)[^/@\s]{1,200}@"
+_SECRET = r"(?i)((?:password|passwd|pwd|secret|token|api[-_]?key|[?&]key|signature)=)[^&;,\s#]+"
 
 
 def portable(name: str) -> str:
-    return _WORKSPACE.sub("", name) if name.count("/") + name.count("\\") > 3 else name
+    return re.sub(_WORKSPACE, "", name) if name.count("/") + name.count("\\") > 3 else name
 
 
 def page_of(url: str) -> str:
@@ -26,4 +24,4 @@ def page_of(url: str) -> str:
 def without_secrets(address: str) -> str:
     """Names are shown in comments, and URLs and connection strings can hold credentials."""
     limits.check(len(address), limits.NAME_CHARACTERS, "characters in one name")
-    return _SECRET.sub(r"\1***", _PASSWORD.sub(r"\1***@", address))
+    return re.sub(_SECRET, r"\1***", re.sub(_PASSWORD, r"\1***@", address))

@@ -59,7 +59,7 @@ def read(document: Any, results: Results) -> None:
 
 def _validate(entry: dict[str, Any]) -> None:
     name, samples, processes = entry["name"], entry["samples"], entry.get("processes")
-    if not isinstance(samples, list) or any(isinstance(value, bool | str) for value in samples):
+    if not isinstance(samples, list) or not {bool, str}.isdisjoint(map(type, samples)):
         raise InputError(f'"samples" of {name!r} must be a list of numbers.')
     if entry.get("better") not in (None, "lower", "higher"):
         raise InputError(f'"better" of {name!r} must be "lower" or "higher".')

@@ -37,7 +37,7 @@ class Part:
     @classmethod
     def of(cls, results: Results, path: str) -> "Part":
         details = results.setting, results.one_sample, results.place, results.stream, results.rank
-        return cls(path, results.tool, results.run(), *details, results.measured or moment_of(path))
+        return cls(path, results.tool, results.run(), *details, results.measured or (moment_of(path) if path else None))
 
 
 def without_stale(parts: Sequence[Part]) -> tuple[list[Part], list[str]]:

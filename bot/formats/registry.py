@@ -118,11 +118,14 @@ def _has_results(log: str) -> bool:
 
 def _log(file: File, log: str, unchanged: str, label: str = "") -> list[Results]:
     """A table is read `unchanged` if it can be, since its first column may look like a log's time stamps."""
+    from bot.formats import table
+
     modules = [module for module, mark in LOGS.items() if re.search(mark, log, re.MULTILINE)]
     found = _json(file, documents(log))
     try:
-        if tables := not found and (_table(file, unchanged) or (log != unchanged and _table(file, log))):
-            return tables
+        for content in () if found else dict.fromkeys((unchanged, log)):
+            if tables := (not modules and _sheet(file, content)) or table.read(content, file):
+                return tables
     except InputError:
         if not modules:  # otherwise it was a line of a log that looked like a header
             raise
@@ -132,8 +135,8 @@ def _log(file: File, log: str, unchanged: str, label: str = "") -> list[Results]
     return found
 
 
-def _table(file: File, content: str) -> list[Results]:
-    from bot.formats import sheets, table
+def _sheet(file: File, content: str) -> list[Results]:
+    from bot.formats import sheets
 
     for titles, sheet in sheets.candidates(content):
         for module, needed in SHEETS.items():
@@ -141,7 +144,7 @@ def _table(file: File, content: str) -> list[Results]:
             if "branch" not in titles and all(titles.intersection(each.split("|")) for each in needed.split()):
                 limits.check(max(content.count("\n"), content.count("\r")), limits.NODES, "rows")
                 return [_read(module, sheet, _results(file, module))]
-    return table.read(content, file)
+    return []
 
 
 def _json(file: File, found: Iterable[Any]) -> list[Results]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from bot.formats.files import File
 from bot.formats.names import portable
 from bot.formats.siblings import Measurement, Name
 from bot.formats.text import uncoloured
-from bot.model import Benchmark, Better, InputError, NoResults, Run
+from bot.model import Benchmark, Better, InputError, NoResults, Run, Samples
 from bot.model.units import normalise
 
 _METRICS = {"s": "time", "B": "size", "ops/s": "throughput", "": "value"}
@@ -102,22 +103,22 @@ class Results:
         self.file.tally.add_result(name, metric, len(samples))
 
         least = 0 if known.name in ("s", "ops/s") else -_LARGEST
-        usable = (samples >= least) & (samples <= _LARGEST)
-        if not (kept := np.count_nonzero(usable)):
-            self.fail(full, f"its {metric} is {'missing' if not len(samples) else _flaw(samples[0])}")
-            return
-        if kept < len(samples):
+        if not _all_within(samples, least):
+            usable = (samples >= least) & (samples <= _LARGEST)
+            if not (kept := np.count_nonzero(usable)):
+                self.fail(full, f"its {metric} is {'missing' if not len(samples) else _flaw(samples[0])}")
+                return
             flaw = _flaw(samples[~usable][0])
             self.warn(f"{name}: {len(samples) - kept} of {len(samples)} samples are {flaw}, and were left out.")
             owners = np.repeat(np.arange(len(processes)), processes)
             processes = np.bincount(owners[usable]).tolist() if processes else ()
             samples = samples[usable]
 
-        sizes = tuple(size for size in processes if size)
+        sizes = tuple(filter(None, processes))
         summary = len(samples) == 1
         benchmark = Benchmark(
             name,
-            samples * known.scale,
+            samples if known.scale == 1 else samples * known.scale,
             metric,
             known.name,
             better or known.better or "lower",
@@ -177,6 +178,7 @@ def full_sha(commit: object) -> str | None:
     return text if _SHA.fullmatch(text) else None
 
 
+@lru_cache(maxsize=1)  # a benchmark's metrics come one after another
 def _name(name: str | Name) -> Name:
     full = Name(*map(_cleaned, name)) if isinstance(name, Name) else Name(_cleaned(name))
     if not full.plain:
@@ -185,7 +187,7 @@ def _name(name: str | Name) -> Name:
 
 
 def _cleaned(text: str) -> str:
-    return portable(uncoloured(_text(text)).strip())
+    return portable(uncoloured(_text(text)).strip()) if text != "" else ""
 
 
 def _text(text: str) -> str:
@@ -194,6 +196,14 @@ def _text(text: str) -> str:
     limits.check(len(text), limits.NAME_CHARACTERS, "characters in one name")
     # JSON can spell half a surrogate pair, which nothing further on could encode.
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def _all_within(samples: Samples, least: float) -> bool:
+    """False if there are none, or any is NaN. For a few values, plain Python is several times quicker than NumPy."""
+    if len(samples) > 100:
+        return bool(samples.min() >= least and samples.max() <= _LARGEST)
+    values = samples.tolist()
+    return bool(values) and min(values) >= least and max(values) <= _LARGEST and not math.isnan(sum(values))
 
 
 def _is_amount(value: object) -> bool:

@@ -5,33 +5,33 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-_EXTENSION = re.compile(r"(\.(json|jsonl|ndjson|txt|log|out|xml|csv|tsv|gz|zip))+(?=/|$)")
-_STAMP = re.compile(
-    r"""(?<![a-z\d])(
+# Patterns are compiled on first use, since a bare file needs none of them.
+_EXTENSION = r"(\.(json|jsonl|ndjson|txt|log|out|xml|csv|tsv|gz|zip))+(?=/|$)"
+_STAMP = r"""(?x)(?<![a-z\d])(
         [\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}                                # a UUID
       | 20\d\d[-_.]?(0[1-9]|1[0-2])[-_.]?[0-3]\d                              # a date,
         ([t_ .-]?\d\d[-_.:]?\d\d([-_.:]?\d\d)?(\.\d+)?z?)?                    # perhaps with a time
       | 1\d{9}(\d{3})?(?<!0{6})                                               # seconds or milliseconds since 1970
       | (?=\d*[a-f])(?=[a-f]*\d)[\da-f]{7,64}                                 # a hash
       | 0\d{3}                                                                # pytest-benchmark's counter
-    )(?![a-z\d])""",
-    re.VERBOSE,
-)
-_DATE = re.compile(r"(?<![a-z\d])(20[1-3]\d)[-_.]?(0[1-9]|1[0-2])[-_.]?([0-3]\d)(?![a-su-z\d])")
-_EPOCH = re.compile(r"(?<![a-z\d])(1[6-9]\d{8})(?:\d{3})?(?<!0{6})(?![a-z\d])")
-_COUNTED = re.compile(r"(?<![a-z])(run|round|rep|repeat|trial|attempt|try|pass|sample)[-_. ]?\d+(?!\.?\d)")
-_LAST_NUMBER = re.compile(r"(.*?)([a-z]*)[-_. (/]*(?<!\d)(?<!\d\.)(\d{1,6})\)?(\D*)", re.DOTALL)
-_PARAMETERS = re.compile(r"[a-z]|(thread|worker|cpu|core|proc|job|client|user|size|level|version|py|python|opt)s?")
+    )(?![a-z\d])"""
+_DATE = r"(?<![a-z\d])(20[1-3]\d)[-_.]?(0[1-9]|1[0-2])[-_.]?([0-3]\d)(?![a-su-z\d])"
+_EPOCH = r"(?<![a-z\d])(1[6-9]\d{8})(?:\d{3})?(?<!0{6})(?![a-z\d])"
+_COUNTED = r"(?<![a-z])(run|round|rep|repeat|trial|attempt|try|pass|sample)[-_. ]?\d+(?!\.?\d)"
+_LAST_NUMBER = r"(?s)(.*?)([a-z]*)[-_. (/]*(?<!\d)(?<!\d\.)(\d{1,6})\)?(\D*)"
+_PARAMETERS = r"[a-z]|(thread|worker|cpu|core|proc|job|client|user|size|level|version|py|python|opt)s?"
 _LONGEST = 400  # of a path that is worth taking apart
 
 
 def stems(paths: Collection[str]) -> dict[str, str]:
     """Each path without its counters, dates and hashes. Repeats of one measurement have the same stem."""
-    found = {path: _COUNTED.sub(r"\1", _STAMP.sub("", _EXTENSION.sub("", path.lower()))) for path in paths}
+    if not any(paths):
+        return dict.fromkeys(paths, "")
+    found = {path: re.sub(_COUNTED, r"\1", re.sub(_STAMP, "", re.sub(_EXTENSION, "", path.lower()))) for path in paths}
     numbered: dict[str, dict[str, int]] = defaultdict(dict)
     for path, stem in found.items():
-        match = _LAST_NUMBER.fullmatch(stem) if len(stem) <= _LONGEST else None
-        if match and not _PARAMETERS.fullmatch(match[2]):
+        match = re.fullmatch(_LAST_NUMBER, stem) if len(stem) <= _LONGEST else None
+        if match and not re.fullmatch(_PARAMETERS, match[2]):
             numbered[match[1] + match[2] + match[4]][path] = int(match[3])
     plain = set(found.values())
     for stem, numbers in numbered.items():
@@ -46,9 +46,9 @@ def stems(paths: Collection[str]) -> dict[str, str]:
 
 def moment_of(path: str) -> float | None:
     """The date in a path, in seconds since 1970."""
-    if date := _DATE.search(path.lower()):
+    if date := re.search(_DATE, path.lower()):
         return time.mktime((int(date[1]), int(date[2]), int(date[3]), 12, 0, 0, 0, 0, 0))
-    return float(epoch[1]) if (epoch := _EPOCH.search(path.lower())) else None
+    return float(epoch[1]) if (epoch := re.search(_EPOCH, path.lower())) else None
 
 
 def differences(texts: Sequence[str]) -> list[str]:

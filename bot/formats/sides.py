@@ -72,7 +72,8 @@ def _copied(rounds: dict[str, dict[int | None, list[Part]]], numbers: Sequence[i
 
 def _names(rounds: dict[int | None, list[Part]]) -> set[str]:
     runs = [part.run for parts in rounds.values() for part in parts]
-    return {name for run in runs for name in (*run.failures, *(each.name for each in run.benchmarks))}
+    plain = {name for run in runs for each in run.benchmarks for name in (each.name, *each.identity[:1])}
+    return plain.union(*(run.failures for run in runs))
 
 
 def _side_of(path: str, otherwise: str) -> str:

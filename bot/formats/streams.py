@@ -8,14 +8,15 @@ _CERTAIN = re.compile(r"^(?:([a-z][\w.-]{0,80}) +\||(#\d+) \d+\.\d+)(?: |$)", re
 # A benchmark's own name can begin like these: `[info] `, `web:bench: `, `packages/web bench: `.
 _POSSIBLE = re.compile(r"^(?:\[([^\[\]\n]{1,100})\]|([\w@][\w@/:.#-]{0,100}(?: [\w:-]{1,40})?):)(?: |$)", re.MULTILINE)
 _WHOLE_RESULT = re.compile(r" x \d[\d,.]* ops/sec|\S\s{1,22}time:\s+\[|Error")
+_START = 2000  # characters, which nearly always show that a log has no labels
 _MOST = 100  # labels that are examined, by their number of lines
 
 
 def split(log: str, has_results: Callable[[str], bool]) -> dict[str, str]:
     """The output under each label, without the label. All other lines are under the empty label."""
-    if streams := _streams(log, _CERTAIN, has_results):
+    if ("|" in log or "#" in log) and (streams := _streams(log, _CERTAIN, has_results)):
         return streams
-    if _POSSIBLE.search(log) and not has_results(_unlabelled(log)):
+    if _POSSIBLE.search(log) and not any(has_results(_unlabelled(part)) for part in (log[:_START], log)):
         streams = _streams(log, _POSSIBLE, has_results)
         # A real label stands before all that the tool prints, and not only before the names of its results.
         lines = (line for label, stream in streams.items() if label for line in stream.split("\n")[:-1])

@@ -6,15 +6,14 @@ import re
 from bot.formats import limits
 from bot.model import InputError
 
-_ESCAPE = re.compile(r"\0|\x1b(?:\[[0-?]*[ -/]*[@-~]|\([AB0]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+_ESCAPE = r"\0|\x1b(?:\[[0-?]*[ -/]*[@-~]|\([AB0]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
 _MOMENT = rf"\d{{4}}-\d\d-\d\d[T ]{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?"
 _GITLAB = rf"{_MOMENT} [0-9a-f]{{2}}[OE]"  # with the number of the stream
 # `gh run view --log` puts the job and the step before the time stamp.
-_PREFIX = re.compile(
-    rf"^(?:[^\t\n]{{1,200}}\t[^\t\n]{{1,200}}\t)?\ufeff?"
-    rf"(?:{_GITLAB}|{_MOMENT}|\[{_MOMENT}\]|\[{_CLOCK}\]|{_CLOCK})(?: |$)",
-    re.MULTILINE,
+_PREFIX = (
+    rf"(?m)^(?:[^\t\n]{{1,200}}\t[^\t\n]{{1,200}}\t)?\ufeff?"
+    rf"(?:{_GITLAB}|{_MOMENT}|\[{_MOMENT}\]|\[{_CLOCK}\]|{_CLOCK})(?: |$)"
 )
 
 
@@ -37,11 +36,11 @@ def unix_lines(text: str) -> str:
 
 def clean(log: str) -> str:
     """Take out colour codes and the time stamps that CI systems put before each line."""
-    return _PREFIX.sub("", uncoloured(log))
+    return re.sub(_PREFIX, "", uncoloured(log))
 
 
 def uncoloured(text: str) -> str:
-    return _ESCAPE.sub("", text) if "\x1b" in text or "\0" in text else text
+    return re.sub(_ESCAPE, "", text) if "\x1b" in text or "\0" in text else text
 
 
 def cut_off(line: int) -> InputError:

@@ -7,53 +7,48 @@ from typing import NamedTuple
 ADVICE = "See docs/formats.md for each tool's flag, and for a JSON layout that any harness can write."
 
 
-class Hint(NamedTuple):
-    tool: str
-    mark: str
-    remedy: str
-
-
-# Outputs that can't be read, of tools that have one that can.
+# Outputs that can't be read, of tools that have one that can: the tool, a mark of that output, and the remedy.
 _HINTS = (
-    Hint("pytest-benchmark", r"Name \(time in \S+\)|^name,min,max,", "Add --benchmark-json=out.json."),
-    Hint("pytest-codspeed", r"Time \(best\)|^codspeed: ", "Use --codspeed-mode=walltime, and give .codspeed/."),
-    Hint("pyperf", r"Mean \+- std dev: ", "Add -o out.json."),
-    Hint("asv", r"· (Discovering benchmarks|Running \d+ total benchmarks)", "Give its results/ folder."),
-    Hint("Go", r"^geomean +\d|│ +sec/op +│|old time/op", "Give the output of `go test -bench`, not benchstat's."),
-    Hint("Google Benchmark", r"Time\(ns\) +CPU\(ns\)|^Run on \(\d+ X ", "Add --benchmark_out=out.json."),
-    Hint("Catch2", r'"catch2-version"|is a Catch2? v[\d.]+ host application', "Use --reporter xml --out out.xml."),
-    Hint("nanobench", r"\| +err% \|", "Render ankerl::nanobench::templates::json() into a file."),
-    Hint("criterion", r'"point_estimate"|^group,function,value,', "Give all of target/criterion."),
-    Hint("JMH", r"^# JMH version|^# Benchmark mode: ", "Add -rf json -rff out.json."),
-    Hint("BenchmarkDotNet", r"BenchmarkDotNet([ =]v\d|Caption>)|^Target.Target_", "Add --exporters fulljson."),
-    Hint("vitest", r"name +hz +min +max +mean| BENCH +Summary", "Add --outputJson, or from v5 --reporter=json."),
-    Hint("tinybench", r'"period"\s*:[^\0]{0,2000}"(rme|throughput)"', "Save each task's `name` and `result`."),
-    Hint("hyperfine", r"Time \((mean|abs) \S+ ?\S*\):|\| Command \| Mean \[", "Add --export-json out.json."),
-    Hint("k6", r'http_req_duration\.{3}|"type":"Point"|^metric_name,timestamp,', "Add --summary-export=out.json."),
-    Hint("Locust", r"# reqs +# fails|^Timestamp.User Count.|^Method.Name.Error.", "Give the *_stats.csv of --csv."),
-    Hint("JMeter", r"summary [+=] +\d+ in |^timeStamp.elapsed|# Samples.Average|meanResTime", "Give a whole -l FILE."),
-    Hint("wrk", r"^unable to connect to \S+:", "It could not connect: start the server first."),
-    Hint("size-limit", r"Size: +[\d.]+ k?B\b|Size Limit can|SizeLimitError", "Add --json, and mend any error."),
-    Hint("Lighthouse", r"__LIGHTHOUSE_JSON__|\"isRepresentativeRun\"", "Use --output=json."),
-    Hint("Haskell criterion", r"^time +[\d.]+ \S+s +\(|\"reportAnalysis\"", "Add --csv out.csv."),
-    Hint("tasty-bench", r"^ +[\d.]+ +[pnμm]?s ± +[\d.]+ +[pnμm]?s", "Add --csv out.csv."),
-    Hint("BenchmarkTools.jl", r"BenchmarkTools\.(Trial|BenchmarkGroup)", "Write it with BenchmarkTools.save."),
+    ("pytest-benchmark", r"Name \(time in \S+\)|^name,min,max,", "Add --benchmark-json=out.json."),
+    ("pytest-codspeed", r"Time \(best\)|^codspeed: ", "Use --codspeed-mode=walltime, and give .codspeed/."),
+    ("pyperf", r"Mean \+- std dev: ", "Add -o out.json."),
+    ("asv", r"· (Discovering benchmarks|Running \d+ total benchmarks)", "Give its results/ folder."),
+    ("Go", r"^geomean +\d|│ +sec/op +│|old time/op", "Give the output of `go test -bench`, not benchstat's."),
+    ("Google Benchmark", r"Time\(ns\) +CPU\(ns\)|^Run on \(\d+ X ", "Add --benchmark_out=out.json."),
+    ("Catch2", r'"catch2-version"|is a Catch2? v[\d.]+ host application', "Use --reporter xml --out out.xml."),
+    ("nanobench", r"\| +err% \|", "Render ankerl::nanobench::templates::json() into a file."),
+    ("criterion", r'"point_estimate"|^group,function,value,', "Give all of target/criterion."),
+    ("JMH", r"^# JMH version|^# Benchmark mode: ", "Add -rf json -rff out.json."),
+    ("BenchmarkDotNet", r"BenchmarkDotNet([ =]v\d|Caption>)|^Target.Target_", "Add --exporters fulljson."),
+    ("vitest", r"name +hz +min +max +mean| BENCH +Summary", "Add --outputJson, or from v5 --reporter=json."),
+    ("tinybench", r'"period"\s*:[^\0]{0,2000}"(rme|throughput)"', "Save each task's `name` and `result`."),
+    ("hyperfine", r"Time \((mean|abs) \S+ ?\S*\):|\| Command \| Mean \[", "Add --export-json out.json."),
+    ("k6", r'http_req_duration\.{3}|"type":"Point"|^metric_name,timestamp,', "Add --summary-export=out.json."),
+    ("Locust", r"# reqs +# fails|^Timestamp.User Count.|^Method.Name.Error.", "Give the *_stats.csv of --csv."),
+    ("JMeter", r"summary [+=] +\d+ in |^timeStamp.elapsed|# Samples.Average|meanResTime", "Give a whole -l FILE."),
+    ("wrk", r"^unable to connect to \S+:", "It could not connect: start the server first."),
+    ("size-limit", r"Size: +[\d.]+ k?B\b|Size Limit can|SizeLimitError", "Add --json, and mend any error."),
+    ("Lighthouse", r"__LIGHTHOUSE_JSON__|\"isRepresentativeRun\"", "Use --output=json."),
+    ("Haskell criterion", r"^time +[\d.]+ \S+s +\(|\"reportAnalysis\"", "Add --csv out.csv."),
+    ("tasty-bench", r"^ +[\d.]+ +[pnμm]?s ± +[\d.]+ +[pnμm]?s", "Add --csv out.csv."),
+    ("BenchmarkTools.jl", r"BenchmarkTools\.(Trial|BenchmarkGroup)", "Write it with BenchmarkTools.save."),
 )  # fmt: skip
 # What a tool writes beside its results, under names that don't show the tool.
 _COMPANIONS = {
     "asv": r"(benchmarks|machine)\.json",
-    "criterion": r"(benchmark|sample|tukey)\.json",
+    "criterion": r"sample\.json",
     "gungraun": r"(callgrind|cachegrind|dhat|massif|memcheck)\..*",
     "Lighthouse": r"(assertion-results|links|flags-.*)\.json",
     "BenchmarkTools.jl": r"(params|tune).*\.json",
 }
 _OWN_JSON = re.compile(r'\s*\{\s*"benchwarden_')
-_NAMED = re.compile(r"bench(?!warden)|perf(?![a-z])|performance|timing|latenc|(?<!test.)result", re.IGNORECASE)
-_TIMING = re.compile(r"\d ?(?:[nuµμm]s|[nuµm]sec|(?:ops?|it|req|requests)/s(?:ec)?)\b|[Rr]equests per second")
+# These are compiled on first use, since most inputs have no file that needs them.
+_NAMED = r"(?i)bench(?!warden)|perf(?![a-z])|performance|timing|latenc|(?<!test.)result"
+_TIMING = r"\d ?(?:[nuµμm]s|[nuµm]sec|(?:ops?|it|req|requests)/s(?:ec)?)\b|[Rr]equests per second"
 _STATISTIC = r"(?<![a-z])(mean|median|avg|average|p50|elapsed|duration|latency|throughput|ops)(?![a-z])"
-_LABELLED = re.compile(rf'{_STATISTIC}\w{{0,20}}"? ?[:=] ?[\["]?\d', re.IGNORECASE)
-_DECIMAL = re.compile(r"(?<![\w.:])\d+[.,]\d+(?![\d.])")
-_ARCHIVE = re.compile(r"\.(tar|tgz|7z|rar|xz|bz2|zst|xlsx?|ods|parquet)(\.gz)?$", re.IGNORECASE)
+_LABELLED = rf'(?i){_STATISTIC}\w{{0,20}}"? ?[:=] ?[\["]?\d'
+_DECIMAL = r"(?<![\w.:])\d+[.,]\d+(?![\d.])"
+_ARCHIVE = r"(?i)\.(tar|tgz|7z|rar|xz|bz2|zst|xlsx?|ods|parquet)(\.gz)?$"
 _EXAMINED = 100_000  # characters at each end of a file
 
 
@@ -75,7 +70,7 @@ def is_profile(path: str, content: str) -> bool:
 
 def is_named_as_results(path: str) -> bool:
     name = basename(path)
-    return bool(_NAMED.search(name)) and "err" not in name.lower()
+    return bool(re.search(_NAMED, name)) and "err" not in name.lower()
 
 
 def of_document(path: str, content: str) -> Doubt:
@@ -84,19 +79,20 @@ def of_document(path: str, content: str) -> Doubt:
 
 
 def of_binary(path: str) -> Doubt:
-    likely = bool(_ARCHIVE.search(path)) and is_named_as_results(path)
+    likely = bool(re.search(_ARCHIVE, path)) and is_named_as_results(path)
     return Doubt("it is not text, gzip or a zip. Unpack it, or save it as CSV or JSON.", likely)
 
 
 def of_text(path: str, content: str) -> Doubt:
     ends = content if len(content) <= 2 * _EXAMINED else f"{content[:_EXAMINED]}\n{content[-_EXAMINED:]}"
-    if hint := next((hint for hint in _HINTS if re.search(hint.mark, ends, re.MULTILINE)), None):
-        return Doubt(f"it is output of {hint.tool} in a form that can't be read. {hint.remedy}", True, hint.tool)
+    for tool, mark, remedy in _HINTS:
+        if re.search(mark, ends, re.MULTILINE):
+            return Doubt(f"it is output of {tool} in a form that can't be read. {remedy}", True, tool)
     # A build log has a timing here and there. Results have them on many lines, or under the name of a statistic.
-    timings = len(_TIMING.findall(ends))
-    figures = timings or _DECIMAL.search(ends)
+    timings = len(re.findall(_TIMING, ends))
+    figures = timings or re.search(_DECIMAL, ends)
     header = ends[:1000].partition("\n")[0]
-    statistics = _LABELLED.search(ends) or (figures and re.search(_STATISTIC, header, re.IGNORECASE))
+    statistics = re.search(_LABELLED, ends) or (figures and re.search(_STATISTIC, header, re.IGNORECASE))
     likely = timings * 10 > ends.count("\n") or statistics or (figures and is_named_as_results(path))
     return Doubt(likely=bool(likely))
 

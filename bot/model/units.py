@@ -15,12 +15,7 @@ class Unit(NamedTuple):
     @property
     def better(self) -> Better | None:
         """The direction that the unit itself implies, if any."""
-        spent = re.split(r"/|[ _]per[ _]", self.name.casefold())[0].strip()
-        if spent in _SECONDS or _MISHAPS.search(self.name):
-            return "lower"
-        if _RATE.fullmatch(self.name):
-            return "higher"
-        return "lower" if spent in _BYTES or spent in _COSTS else None
+        return _direction(self.name)
 
 
 def _spellings(scales: dict[str, float]) -> dict[str, float]:
@@ -62,6 +57,16 @@ _RATE = re.compile(
 )
 _MISHAPS = re.compile(r"(?<![a-z])(err(or)?|fail(ure)?|fault|timeout|drop|miss(e)?|retrie)s?(?![a-z])", re.IGNORECASE)
 _COSTS = {"allocs", "allocations", "cycles", "ticks", "instructions", "gas", "queries", "syscalls", "joules"}
+
+
+@lru_cache(maxsize=1024)
+def _direction(unit: str) -> Better | None:
+    spent = re.split(r"/|[ _]per[ _]", unit.casefold())[0].strip()
+    if spent in _SECONDS or _MISHAPS.search(unit):
+        return "lower"
+    if _RATE.fullmatch(unit):
+        return "higher"
+    return "lower" if spent in _BYTES or spent in _COSTS else None
 
 
 @lru_cache(maxsize=1024)

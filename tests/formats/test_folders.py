@@ -151,6 +151,12 @@ def test_rounds_with_a_manifest(folder):
     assert (sides.base[0].commit, sides.head[0].commit, sides.head[0].cpu) == (A, B, "AMD EPYC")
 
 
+def test_a_base_without_benchmarks_is_still_a_side(folder):
+    empty = {"benchwarden": 1, "benchmarks": []}
+    sides = read(folder({"manifest.json": Manifest().dumps(), "base-1.json": empty, "head-1.json": [2]}))
+    assert (sides.base[0].benchmarks, levels(sides.head), sides.warnings) == ((), [2], ())
+
+
 def test_hand_made_rounds_stay_paired_when_one_is_lost(folder):
     files = {"base-1.json": [1], "head-1.json": [2], "base-2.json": [3], "Base_03.json": [5], "head-3.json": [6]}
     sides = load_sides(folder(files | {"commit.txt": B}))

@@ -33,7 +33,7 @@ def test_other_files_draw_no_notice(results, folder):
         "bench-stderr.log": "",
         "benchmarks.yml": "python-version: 3.12\n",
         "bench-report.html": "<td>12 ms</td>",
-        "bench-profiles.json": {"benchwarden_profiles": 1, "mean": 12.5},
+        "bench-profiles.json": {"benchwarden_profiles": 1, "base": [], "head": []},
         "bench-stacks.txt": "main;bench;parse 12\nmain;bench 3\nmain 1\n",
         "out_stats.csv": (results / "locust.csv").read_text(),
         "out_failures.csv": "Method,Name,Error,Occurrences\nGET,/absent,404,259\n",

@@ -1,6 +1,7 @@
 """What each of a header's titles stands for."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from bot.model import InputError
@@ -38,6 +39,7 @@ class Title(NamedTuple):
     unit: str = ""
 
 
+@lru_cache(maxsize=1024)  # the first rows of every file are tried as headers
 def title(cell: str) -> Title:
     """`Elapsed (ms)`, `elapsed_ms` and `elapsedMs` are all ("elapsed", "ms")."""
     cell = " ".join(cell[:100].split())
