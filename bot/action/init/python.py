@@ -87,9 +87,9 @@ def _environment(project: Project, folder: PurePosixPath, tool: str) -> tuple[st
     if any(each / "uv.lock" in project.files for each in (folder, *folder.parents)):
         choice = ["--group", group] if group else ["--extra", extra] if extra else []
         # In a workspace, uv would put the environment at the top.
-        place = "" if folder / "uv.lock" in project.files else 'UV_PROJECT_ENVIRONMENT="$PWD/.venv" '
+        here = "" if folder / "uv.lock" in project.files else 'UV_PROJECT_ENVIRONMENT="$PWD/.venv" '
         sync = shlex.join(["uv", "sync", "--frozen", *choice])
-        return "uv", f"{place}{sync} && uv pip install {tool}", (python, Step(run="pipx install uv"))
+        return "uv", f"{here}{sync} && uv pip install {tool}", (python, Step(run="pipx install uv"))
     if poetry is not None or folder / "poetry.lock" in project.files:
         choice = ["--with", group] if group else ["--extras", extra] if extra else []
         install = shlex.join(["poetry", "install", *choice])  # Poetry uses a .venv that it finds
@@ -99,7 +99,9 @@ def _environment(project: Project, folder: PurePosixPath, tool: str) -> tuple[st
     # Editable, since pytest often imports the package from the source folder, which must then have what is compiled.
     packaged = "project" in settings or "build-system" in settings or folder / "setup.py" in project.files
     wanted = ["-e", f".[{extra}]" if extra else "."] if packaged else []
+    steps = ["python -m venv .venv"]
     if group and not extra:
+        steps.append(".venv/bin/pip install 'pip>=25.1'")  # for --group
         wanted += ["--group", group]
     listed = {
         str(path.relative_to(folder)): project.text(path)
@@ -109,7 +111,8 @@ def _environment(project: Project, folder: PurePosixPath, tool: str) -> tuple[st
     files = ["requirements.txt"] if not packaged and "requirements.txt" in listed else []
     files += filter(None, [None if extra or group else _best(listed, tool)])
     wanted += [word for name in dict.fromkeys(files) for word in ("-r", name)]
-    return "pip", f"python -m venv .venv && .venv/bin/pip install {shlex.join([*wanted, tool])}", (python,)
+    steps.append(f".venv/bin/pip install {shlex.join([*wanted, tool])}")
+    return "pip", " && ".join(steps), (python,)
 
 
 def _best(choices: Mapping[str, Any], tool: str) -> str | None:
