@@ -2,6 +2,8 @@
 
 import pytest
 
+from bot.formats import native
+from bot.model import Run
 from tests.action.jobs import BASE, READ, finished_event, pull_event, rounds
 
 SLOWER, SAME = rounds(Parse=1.5), rounds(Parse=1)
@@ -118,9 +120,14 @@ async def test_when_it_fails_and_when_it_comments(runner, repo, pull, config, op
     assert ended.summary
 
 
-async def test_sides_with_no_benchmark_in_common_do_not_pass(runner, pull):
-    renamed = SAME | {name: "BenchmarkOther 1 5 ns/op\n" for name in SAME if name.startswith("base")}
-    assert (await runner.publish(pull_event(pull), renamed)).status == 2
+async def test_the_first_benchmarks_pass_with_a_warning_but_sides_with_none_in_common_do_not(runner, pull):
+    def with_base(text):
+        return SAME | {name: text for name in SAME if name.startswith("base")}
+
+    new = await runner.publish(pull_event(pull), with_base(native.dumps(Run(()))))
+    assert (new.status, new.outputs["verdict"]) == (0, "undecided")
+    assert "::warning" in new.log
+    assert (await runner.publish(pull_event(pull), with_base("BenchmarkOther 1 5 ns/op\n"))).status == 2
 
 
 async def test_jobs_that_each_comment_lose_none_of_each_others_results(runner, pull):

@@ -6,7 +6,7 @@ import pytest
 
 from bot.action import inputs
 from bot.cli import publish, run
-from tests.action.jobs import DEFAULTS, commit, git, pull_event
+from tests.action.jobs import DEFAULTS, commit, git, pull_event, rounds
 
 REPORT = 'echo "BenchmarkParse 1000 $(cat cost) ns/op" > {out}'
 
@@ -67,6 +67,14 @@ async def test_a_head_that_fails_to_build_is_reported_without_its_output(action,
     assert (ended.status, ended.outputs["verdict"]) == (2, "undecided")
     assert "set-up of head failed" in pull.comments[0].body
     assert "hunter2" not in pull.comments[0].body
+
+
+async def test_without_run_it_reports_on_the_artifacts_of_other_jobs(runner, repo, pull):
+    others = repo.run(pull, status="in_progress", artifacts={"bench-a": rounds(Parse=1.5)})
+    variables = {"ACTION_INPUTS": json.dumps(DEFAULTS), "ACTION_FOLDER": "", "ACTION_MEASURED": "skipped"}
+    assert (await runner.step(pull_event(pull), "action", "prepare", **variables)).outputs == {"reports": "true"}
+    ended = await runner.step(pull_event(pull), "action", "publish", run=others.id, **variables)
+    assert (ended.status, len(pull.comments)) == (1, 1)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ MAX_LISTED = 5  # files on the command line
 def pytest(project: Project) -> Iterator[Recipe]:
     counts = project.search(r"\.py$", r"^[ \t]*(?:async )?def (?:test|bench_)\w*\([^()]{0,500}\bbenchmark\b")
     for folder, files in project.by_owner(counts, *PACKAGE_FILES).items():
-        installer, setup, toolchain = _environment(project, folder, "pytest-benchmark")
+        installer, setup, toolchain = _environment(project, folder, "pytest-benchmark", files)
         command = f".venv/bin/pytest {shlex.join(_targets([file.relative_to(folder) for file in files]))}"
         yield Recipe(
             "pytest",
@@ -45,7 +45,7 @@ def pyperf(project: Project) -> Iterator[Recipe]:
     for folder, files in project.by_owner(
         project.search(r"\.py$", r"^ *(import|from) pyperf\b"), *PACKAGE_FILES
     ).items():
-        installer, setup, toolchain = _environment(project, folder, "pyperf")
+        installer, setup, toolchain = _environment(project, folder, "pyperf", files)
         script = files[0].relative_to(folder)
         yield Recipe(
             "pyperf",
@@ -60,7 +60,7 @@ def pyperf(project: Project) -> Iterator[Recipe]:
 
 def asv(project: Project) -> Iterator[Recipe]:
     for folder, (config, *_) in project.by_owner(project.search(r"asv\.conf\.jsonc?$", "{"), *PACKAGE_FILES).items():
-        _, setup, toolchain = _environment(project, folder, "asv")
+        _, setup, toolchain = _environment(project, folder, "asv", [])
         results = re.search(r'^\s{0,20}"results_dir" *: *"([^"]+)"', project.text(config), re.MULTILINE)
         own = config.relative_to(folder)
         yield Recipe(
@@ -76,31 +76,35 @@ def asv(project: Project) -> Iterator[Recipe]:
         )
 
 
-def _environment(project: Project, folder: PurePosixPath, tool: str) -> tuple[str, str, tuple[Step, ...]]:
+def _environment(
+    project: Project, folder: PurePosixPath, tool: str, benchmarks: Sequence[PurePosixPath]
+) -> tuple[str, str, tuple[Step, ...]]:
     """The installer's name, a set-up that makes .venv with the project and `tool` in it, and the steps before that."""
     settings = project.toml(folder / "pyproject.toml")
     poetry = settings.get("tool", {}).get("poetry")
-    extra = _best(settings.get("project", {}).get("optional-dependencies", {}), tool)
+    optional = settings.get("project", {}).get("optional-dependencies", {})
+    extra = _best(optional, tool)
     group = _best({**settings.get("dependency-groups", {}), **(poetry or {}).get("group", {})}, tool)
+    extras = sorted(optional.keys() & _imported(project, benchmarks) | ({extra} if extra and not group else set()))
     python = Step("actions/setup-python", _version(project, folder, settings))
 
     if any(each / "uv.lock" in project.files for each in (folder, *folder.parents)):
-        choice = ["--group", group] if group else ["--extra", extra] if extra else []
+        choice = [f"--group={group}"] * bool(group) + [f"--extra={name}" for name in extras]
         # In a workspace, uv would put the environment at the top.
         here = "" if folder / "uv.lock" in project.files else 'UV_PROJECT_ENVIRONMENT="$PWD/.venv" '
         sync = shlex.join(["uv", "sync", "--frozen", *choice])
         return "uv", f"{here}{sync} && uv pip install {tool}", (python, Step(run="pipx install uv"))
     if poetry is not None or folder / "poetry.lock" in project.files:
-        choice = ["--with", group] if group else ["--extras", extra] if extra else []
+        choice = [f"--with={group}"] * bool(group) + [f"--extras={name}" for name in extras]
         install = shlex.join(["poetry", "install", *choice])  # Poetry uses a .venv that it finds
         setup = f"python -m venv .venv && {install} && .venv/bin/pip install {tool}"
         return "Poetry", setup, (python, Step(run="pipx install poetry"))
 
     # Editable, since pytest often imports the package from the source folder, which must then have what is compiled.
     packaged = "project" in settings or "build-system" in settings or folder / "setup.py" in project.files
-    wanted = ["-e", f".[{extra}]" if extra else "."] if packaged else []
+    wanted = ["-e", f".[{','.join(extras)}]" if extras else "."] if packaged else []
     steps = ["python -m venv .venv"]
-    if group and not extra:
+    if group:
         steps.append(".venv/bin/pip install 'pip>=25.1'")  # for --group
         wanted += ["--group", group]
     listed = {
@@ -113,6 +117,14 @@ def _environment(project: Project, folder: PurePosixPath, tool: str) -> tuple[st
     wanted += [word for name in dict.fromkeys(files) for word in ("-r", name)]
     steps.append(f".venv/bin/pip install {shlex.join([*wanted, tool])}")
     return "pip", " && ".join(steps), (python,)
+
+
+def _imported(project: Project, files: Sequence[PurePosixPath]) -> set[str]:
+    """The words of the files' imports. An extra is often named after the module that needs it."""
+    lines = (
+        line for file in files for line in project.text(file).splitlines() if line.startswith(("import ", "from "))
+    )
+    return {word for line in lines for word in re.findall(r"\w+", line)}
 
 
 def _best(choices: Mapping[str, Any], tool: str) -> str | None:

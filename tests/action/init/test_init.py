@@ -56,19 +56,20 @@ PROJECTS = {
     ),
     "uv": (
         {
-            "lib/pyproject.toml": PACKAGE + '[dependency-groups]\ndocs = []\ntest = ["pytest-codspeed"]',
+            "lib/pyproject.toml": PACKAGE + "optional-dependencies = {orjson = [], yaml = []}\n"
+            '[dependency-groups]\ndocs = []\ntest = ["pytest-codspeed"]',
             "lib/uv.lock": "",
-            "lib/tests/test_parse.py": BENCHMARK,
+            "lib/tests/test_parse.py": "from parser.orjson import parse\n" + BENCHMARK,
         },
         {
             "working-directory": "lib",
-            "setup": "uv sync --frozen --group test && uv pip install pytest-benchmark",
+            "setup": "uv sync --frozen --group=test --extra=orjson && uv pip install pytest-benchmark",
             "run": ".venv/bin/pytest tests/test_parse.py",
         },
     ),
     "poetry": (
         {"pyproject.toml": '[tool.poetry.group.bench.dependencies]\npytest-benchmark = "*"', "test_a.py": BENCHMARK},
-        {"setup": "python -m venv .venv && poetry install --with bench && .venv/bin/pip install pytest-benchmark"},
+        {"setup": "python -m venv .venv && poetry install --with=bench && .venv/bin/pip install pytest-benchmark"},
     ),
     "pyperf": (
         {"bench.py": "import pyperf"},
