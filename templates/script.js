@@ -86,3 +86,4 @@ function pointAtCommit(event) {
 if (byId("list")) browse(byId("list"));
 addEventListener("pointermove", pointAtCommit);
 addEventListener("pointerdown", pointAtCommit);
+{% include "flame.js" %}

@@ -84,6 +84,10 @@ def command(
     if history:
         sides = replace(sides, history=[*load_history(history, like=sides.base[-1]), *sides.history])
     design = design or ("separate" if history and sides.design != "paired" else sides.design)
+    if any(profile.uploaded for run in sides.head for profile in run.profiles):
+        from bot.measure import changes
+
+        sides = changes.marked(sides, Path.cwd())
     comparison = compare_suites({"": replace(sides, design=design)}, policy)
     output.require_overlap(comparison, sides)
     output.write(output.render(comparison, form, everything))

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from bot.measure.git import git
 from bot.measure.plan import Plan
-from bot.model.diff import Diff
+from bot.model import InputError, Sides
+from bot.model.diff import Diff, with_head_profiles
 
 _OPTIONS = ("--no-color", "--no-ext-diff", "--no-textconv", "--no-relative", "--find-renames", "--dst-prefix=b/")
 _NEW_PATH = re.compile(r"^\+\+\+ b/(.+?)\t?$", re.MULTILINE)
@@ -16,6 +17,17 @@ def between(root: Path, *commits: str) -> Diff:
     text = git(root, "-c", "core.quotePath=false", "diff", *_OPTIONS, "--end-of-options", *commits, "--")
     patches = re.split(r"^diff --git ", text, flags=re.MULTILINE)
     return Diff({path[1]: patch for patch in patches if (path := _NEW_PATH.search(patch))})
+
+
+def marked(sides: Sides, folder: Path) -> Sides:
+    """With the changed functions marked in head's profiles, if the results name two commits of this repository."""
+    base, head = (runs[-1].commit if runs else None for runs in (sides.base, sides.head))
+    if not base or not head:
+        return sides
+    try:
+        return with_head_profiles(sides, between(folder, base, head).marked)
+    except InputError:
+        return sides
 
 
 def of_head(plan: Plan, copy: Path) -> Diff:

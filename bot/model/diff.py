@@ -10,7 +10,7 @@ from posixpath import basename
 from typing import NamedTuple
 
 from bot.model.profile import Function, Profile
-from bot.model.run import Run
+from bot.model.run import Sides
 
 _HUNK = re.compile(r"@@ -\d{1,9}(?:,\d{1,9})? \+(\d{1,9})(?:,(\d{1,9}))? @@ ?(.*)")
 # After a keyword such as `def`, or, as in C, at the left margin after a type.
@@ -87,14 +87,24 @@ class Diff:
         return line + sum(shifts)
 
 
-def with_head_profiles(runs: Sequence[Run], change: Callable[[Profile], Profile]) -> list[Run]:
-    """Head's runs, with `change` applied to each profile of head."""
-    return [
+class PullChanges(NamedTuple):
+    """Patches by path. A workflow usually measures a merge of head into base, whose lines differ from head's."""
+
+    own: Mapping[str, str]  # the pull request's
+    merged_in: Mapping[str, str]  # from head to the commit that was measured
+
+    def applied(self, sides: Sides) -> Sides:
+        """With head's line numbers in head's profiles, and the changed functions marked."""
+        own, merged_in = Diff(self.own), Diff(self.merged_in)
+        return with_head_profiles(sides, lambda profile: own.marked(merged_in.undone(profile)))
+
+
+def with_head_profiles(sides: Sides, change: Callable[[Profile], Profile]) -> Sides:
+    head = [
         replace(run, profiles=tuple(each if each.is_base else change(each) for each in run.profiles))
-        if run.profiles
-        else run
-        for run in runs
+        for run in sides.head
     ]
+    return replace(sides, head=head)
 
 
 def _with_functions(profile: Profile, change: Callable[[Function], Function]) -> Profile:

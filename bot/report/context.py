@@ -45,6 +45,7 @@ class Context:
     acceptances: tuple[AcceptanceNote, ...] = ()
     page_url: str | None = None
     offer: Commands | Label | None = None  # how a reader can respond; None outside a pull request
+    source_url: str | None = None  # a file of head is at this address, a slash and its path
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bot.analysis import Comparison, Row, Side
-from bot.report import figures, limits, overall, text_charts, wording
+from bot.report import causes, figures, limits, overall, text_charts, wording
 from bot.report.context import Context
 from bot.report.markup import LIMIT, fit, label, paragraphs, phrase, prose
 
@@ -12,20 +12,21 @@ _SAMPLES = 12  # listed in full up to here
 _HISTORY = 40
 
 
-def explain(rows: Sequence[Row], comparison: Comparison) -> str:
+def explain(rows: Sequence[Row], comparison: Comparison, context: Context = Context()) -> str:  # noqa: B008
     """A section for each of `rows`, worst first. Always under `LIMIT` bytes."""
     if not rows:
         return 'No benchmark matches. The report lists the names under "All benchmarks". `*` stands for any text.\n'
     suites = wording.several_suites(comparison.rows)
-    sections = (_section(row, comparison, suites) for row in wording.worst_first(rows, Context())[:_ROWS])
+    sections = (_section(row, comparison, context, suites) for row in wording.worst_first(rows, Context())[:_ROWS])
     body = fit(sections, len(rows), LIMIT - 1_000, gap="\n\n", rest="more matched; ask for them by a longer name.")
     return paragraphs(body, f"<sub>{overall.method(comparison)}</sub>") + "\n"
 
 
-def _section(row: Row, comparison: Comparison, suites: bool) -> str:
+def _section(row: Row, comparison: Comparison, context: Context, suites: bool) -> str:
     title = f"#### {label(row, suite=suites)}: {wording.verdict(row)}{'' if row.gates else ', report only'}"
     facts = "\n".join(f"- **{name}:** {text}" for name, text in _facts(row, comparison.policy.alpha))
-    return paragraphs(title, prose(row.reason), facts)
+    why = causes.markdown_sentence(row, context) if row.diagnosis else ""
+    return paragraphs(title, prose(row.reason), facts, why, causes.markdown_table(row, context))
 
 
 def _facts(row: Row, alpha: float) -> Iterator[tuple[str, str]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from bot.analysis import Comparison, Row
-from bot.report import figures, limits, next_steps, overall, text_charts, wording
+from bot.report import causes, figures, limits, next_steps, overall, text_charts, wording
 from bot.report.context import AcceptanceNote, Baseline, Context
 from bot.report.markup import (
     LIMIT,
@@ -41,11 +41,13 @@ def comment(comparison: Comparison, context: Context = Context()) -> str:  # noq
         remarks(context.problems, 2 * _LIST, WARNING),
         _failures(rows, suites),
         _changes(changed, context, suites),
+        causes.markdown_sentences(changed, context, suites),
         _tolerated(rows, suites),
         fit(acceptances, len(context.acceptances), _LIST, gap="\n\n"),
         _summary(comparison, context),
         remarks(context.notes, _LIST),
         next_steps.for_author(comparison, context),
+        causes.markdown_fold(changed, context, suites),
         _warnings(comparison, assessment),
         _for_maintainers(comparison, context),
     )

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from bot.analysis import Comparison
-from bot.report import next_steps, wording
-from bot.report.charts import history, overview, samples
+from bot.report import causes, next_steps, wording
+from bot.report.charts import flame, history, overview, samples
 from bot.report.charts.entries import entries_of, range_axis
 from bot.report.charts.tracks import tracks_of
 from bot.report.context import Context, Timeline
@@ -17,6 +17,7 @@ LISTED = 2_500  # benchmarks on one page; the least notable beyond these are onl
 _DOTS = 60_000  # samples drawn on one page
 _MOST_DOTS = 200  # in one strip
 _FINDINGS = 4  # named right below the headline
+_FLAME_GRAPHS = 10
 _UNITS = 4  # charts of measured values
 _STEPS = 100
 _NOISIEST = 5
@@ -40,6 +41,9 @@ def report_page(comparison: Comparison, context: Context, *, title: str) -> str:
         metrics=len({row.metric for row in rows}) > 1,
         entries=entries,
         findings=[entry for entry in entries if wording.has_changed(entry.row)][:_FINDINGS],
+        causes=causes,
+        diagnosed=causes.diagnosed(rows)[:_FLAME_GRAPHS],
+        flame=flame,
         unlisted=rows[LISTED:],
         verdicts=Counter(wording.verdict(entry.row) for entry in entries),
         axis=range_axis(entries),

@@ -3,8 +3,10 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
+from bot.report.page import report_page
 from tests.browser import chromium
 from tests.pages import COMMITS, MARKUP, every_kind, report, repository, row, series, sha, step
+from tests.report.test_causes import CONTEXT, compared
 
 pytestmark = pytest.mark.browser
 
@@ -156,3 +158,16 @@ def test_pointing_at_a_run_offers_its_commit(visit):
     expect(card.locator("a.pointed")).to_have_attribute("href", f"{COMMITS}/{sha(12)}")
     page.get_by_label("Sort").select_option(label="Noisiest first")
     assert names(page)[0] == "wild"
+
+
+def test_the_flame_graph_can_be_zoomed_and_searched(visit):
+    page = visit(report_page(compared(), CONTEXT, title=""))
+    box = {name: page.locator(f".flame svg svg:has(text:text-is('{name}'))") for name in ("normalise", "render")}
+    box["normalise"].click()
+    expect(box["normalise"]).to_have_attribute("width", "100%")
+    expect(box["render"]).to_be_hidden()
+    page.get_by_role("button", name="Zoom out").click()
+    expect(box["render"]).to_be_visible()
+    page.get_by_label("Find a function or file").fill("SORT")
+    expect(page.locator(".flame svg svg:not(.faded) text")).to_have_text(["sorted"])
+    expect(page.locator(".flame output")).to_contain_text("25.4%")

@@ -53,5 +53,8 @@ def _function(frame: dict[str, Any], sources: Sources) -> Function:
     path, line = unquote(frame["url"].removeprefix("file://")), frame["lineNumber"] + 1
     if frame["functionName"]:
         return sources.function(frame["functionName"], path, line)
+    if (frame["lineNumber"], frame["columnNumber"]) == (0, 0):
+        file, own = sources.locate(path)
+        return Function("(top level)", file, own=own)
     # A function without a name can't be found again on the other side, so its caller answers for it.
     return Function("(anonymous)", sources.locate(path)[0], line, line)
