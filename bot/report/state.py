@@ -92,10 +92,11 @@ def _slower_machine(comparison: Comparison, judged: Sequence[Row]) -> Doubt | No
     risen = sum(map(_rose_without_proof, timings))
     if comparison.design != "separate" or risen < 2 or 2 * risen <= len(timings):
         return None
+    hint = "on a different CPU model" if comparison.cpu_models == "different" else "as they do on a slower machine"
     return Doubt(
-        "most timings got worse together, so the machine may have been slower",
-        "Measure again, since another job may get another machine. `benchwarden run` avoids the question: "
-        "it measures base and head in one job.",
+        f"most timings got worse together, {hint}",
+        "Measure again, since the next job may get another machine. Or use `benchwarden run`, which measures "
+        "base and head on the same machine.",
     )
 
 

@@ -44,8 +44,8 @@ def text(
 def _lines(comparison: Comparison, width: int, everything: bool) -> Iterator[Line]:
     rows = wording.worst_first(comparison.rows, Context())
     suites = wording.several_suites(rows)
-    colour = _COLOURS.get(assess(comparison, Context()).state, "")
-    yield from _wrapped(overall.headline(comparison, Context()), width, _BOLD + colour)
+    state = assess(comparison, Context()).state
+    yield from _wrapped(overall.headline(comparison, Context()), width, _BOLD + _COLOURS.get(state, ""))
     for row in rows:
         if row.error:
             yield from _wrapped(f"Failed: {_label(row, suites)}: {row.error}", width, _RED)
@@ -58,14 +58,19 @@ def _lines(comparison: Comparison, width: int, everything: bool) -> Iterator[Lin
         yield from _table(measured, suites, width, comparison.policy.alpha)
     else:
         yield from _table(_worth_seeing(measured), suites, width, None)
-    if remainder := overall.remainder(comparison, Context()):
+    if closing := list(_closing(comparison, width, advise=everything or state != "clear", explain=everything)):
         yield "", ""
-        yield from _wrapped(remainder, width)
+        yield from closing
+
+
+def _closing(comparison: Comparison, width: int, *, advise: bool, explain: bool) -> Iterator[Line]:
+    yield from _wrapped(overall.remainder(comparison, Context()), width)
     for warning in comparison.warnings:
         yield from _wrapped(f"Warning: {warning}", width, _YELLOW)
-    for advice in next_steps.advice(comparison, Context()):
-        yield from _wrapped(f"What would help: {advice}", width)
-    if everything:
+    if advise:
+        for advice in next_steps.advice(comparison, Context()):
+            yield from _wrapped(f"What would help: {advice}", width)
+    if explain:
         yield from _wrapped(overall.method(comparison), width, _DIM)
 
 

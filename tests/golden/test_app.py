@@ -16,13 +16,14 @@ class Transcript:
 
     def __init__(self, story):
         self.story = story
+        self.cpu = "AMD EPYC 7763"
         self._machine = Machine()
         self._sections = []
 
     def run(self, target, artifacts, *, typical=True):
         run = self.story.repo.run(target)
         for name, suite in artifacts.items():
-            results = self._machine.measure(suite, typical=typical)
+            results = self._machine.measure(suite, typical=typical, cpu=self.cpu)
             run.upload(name, {"results.json": results, "commit.txt": run.checkout_sha})
         return run
 
@@ -125,7 +126,8 @@ async def test_no_baseline(transcript):
     transcript.assert_golden("no_baseline")
 
 
-async def test_a_matrix_with_no_history(transcript):
+async def test_a_matrix_with_no_history_and_no_cpu_model(transcript):
+    transcript.cpu = None
     await transcript.history(1, bench_linux=SUITE, bench_macos=SUITE)
     await transcript.pull(bench_linux=SUITE, bench_macos=SUITE | {"render": 190})
     transcript.assert_golden("matrix")

@@ -52,6 +52,15 @@ def test_an_acceptance_by_label_names_the_label_and_ends_the_offer():
     assert text.count("slow-is-fine") == 1
 
 
+@pytest.mark.parametrize(
+    ("cpu_models", "floor", "advised"), [("unrecorded", 0.3, True), ("unrecorded", 0.05, False), ("same", 0.3, False)]
+)
+def test_recording_the_cpu_is_advised_in_the_fold_where_it_could_help(cpu_models, floor, advised):
+    text = comment(comparison(quiet(floor=floor), cpu_models=cpu_models), PULL)
+    assert ("cpu.txt" in text) == advised
+    assert "cpu.txt" not in above_the_fold(text)
+
+
 def test_a_second_measurement_is_mentioned():
     assert "measured 2 times" in above_the_fold(comment(comparison(quiet(head=side(0.3, runs=2))), PULL))
 
