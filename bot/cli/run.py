@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import statistics
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,7 +18,7 @@ from bot.cli import measuring, output
 from bot.cli.options import fail_on_option
 from bot.measure import git
 from bot.measure.plan import Plan, base_version, head_version
-from bot.model import InputError, Run
+from bot.model import InputError, Run, Sides
 
 if TYPE_CHECKING:
     from bot.analysis import Comparison, Policy
@@ -115,7 +116,26 @@ def _analyse(plan: Plan, policy: Policy) -> Comparison:
     comparison = compare_suites({"": sides}, policy)
     if not plan.harness or sides.base[0].benchmarks:  # a base from before the first benchmark is no mistake
         output.require_overlap(comparison, sides)
+    if plan.harness and not plan.rounds and (advice := _longer_budget(comparison, sides, plan.budget)):
+        click.echo(advice, err=True)
     return comparison
+
+
+def _longer_budget(comparison: Comparison, sides: Sides, budget: float) -> str | None:
+    """What more time would buy. A range narrows with the square root of the number of rounds."""
+    from bot.analysis import undecided
+    from bot.report.figures import percent
+
+    names = undecided(sides.base, sides.head, comparison.policy, layout_allowance=sides.layout_allowance)
+    rows = [row for row in comparison.rows if row.name in names and row.verdict in ("suspect", "inconclusive")]
+    margins = [(row.change.high - row.change.low) / 2 for row in rows if row.gates and row.change]
+    if not margins:
+        return None
+    count, margin = len({row.name for row in rows}), statistics.median(margins)
+    return (
+        f"Still undecided: {count}, {'typically ' if count > 1 else ''}known to within {percent(margin)}. "
+        f"With --budget {4 * budget:g}, that would be about {percent(margin / 2)}."
+    )
 
 
 def _floors(comparison: Comparison, rounds: int) -> str:

@@ -91,36 +91,36 @@ def _by_harness(plan: Plan, pair: Pair, say: Say, only: Collection[str] | None) 
     kind = pytest_count.CountingPytest if counted else pkgutil.resolve_name(HARNESSES[plan.harness or ""])
     base: Harness = kind(pair.base, plan.benchmark_timeout)
     head: Harness = kind(pair.head, plan.benchmark_timeout)
-    unusable: list[str] = []
 
     def try_out(side: Side) -> None:
         if side is pair.head:
             head.discover(only)
             return
-        unusable.clear()
         try:
             base.discover(only)
         except InputError as error:  # as in the pull request that adds the first benchmark
             say(str(error))
-            unusable.append(f"No benchmark of base could be measured. {str(error).partition(' Its output')[0]}")
+            base.failures[side.title] = str(error).partition(" Its output")[0]
 
     pair.warm_up(try_out, say)
     if not head.paces:
         raise InputError(_nothing_works(head))
+    if not (base.paces or base.failures):
+        base.failures[pair.base.title] = "it skipped every benchmark"
     suite = Suite(base, head, pytest_count.schedule if counted else turns.schedule)
     benchmarks = f"{len(suite.names)} benchmark{'s' if len(suite.names) != 1 else ''}"
     if counted:
         say(f"Counting the instructions of {benchmarks} under valgrind")
-        return Method("count", suite.measure, (*unusable, callgrind.BLIND), suite)
+        return Method("count", suite.measure, (callgrind.BLIND,), suite)
     if not suite.layout_allowance:
         say(f"Measuring {benchmarks} in turns, with another layout in each round")
-        return Method("alternate", suite.measure, tuple(unusable), suite)
+        return Method("alternate", suite.measure, (), suite)
     say(f"Measuring {benchmarks} in turns")
     allowance = (
         f"Code layout could not be varied, and can move a time by itself, so {suite.layout_allowance:.0%} was allowed "
         "for it. A smaller slowdown is shown, but is no regression."
     )
-    return Method("alternate", suite.measure, (*unusable, allowance), suite)
+    return Method("alternate", suite.measure, (allowance,), suite)
 
 
 def _nothing_works(harness: Harness) -> str:

@@ -178,9 +178,7 @@ class _Profiling:
         seconds = PYTEST_ROUND if self._plan.harness == "pytest" else SAMPLED_ROUND
         iterations = math.ceil(pace.iterations * seconds / pace.seconds) if pace.repeats else 1
         for harness in (suite.base, suite.head):
-            with harness.round([], seed):
-                command = harness.alone(self._name, iterations)
-            yield command
+            yield harness.alone(self._name, iterations, seed)
 
     def _run(self, commands: Mapping[int, Command]) -> None:
         """At the same time. The keys are indexes of sides."""

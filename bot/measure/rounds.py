@@ -1,5 +1,6 @@
 """A whole measurement: prepare both sides, and take rounds until there are enough."""
 
+import math
 import platform
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -19,7 +20,7 @@ from bot.measure.workspace import workspace
 from bot.model import MAX_ROUNDS, Run
 
 FIRST_LOOK = 10  # fewer rounds say too little about the noise to stop on
-FIRST_LOOK_AT_COUNTS = 2  # enough to see whether they repeat
+SAME_COUNT = 0.0002  # counts that repeat within this share need no third round
 
 # From base's rounds, head's rounds and the layout allowance, the names of the benchmarks that need more rounds.
 Undecided: TypeAlias = Callable[[Sequence[Run], Sequence[Run], float], Collection[str]]
@@ -70,7 +71,7 @@ def take_rounds(plan: Plan, chosen: Method, undecided: Undecided, progress: Prog
     """Base's and head's run of each round, until the plan's number, its budget, or nothing is undecided."""
     bases, heads = [], []
     started, filled = time.monotonic(), 0.0
-    next_look = FIRST_LOOK_AT_COUNTS if chosen.mode == "count" else FIRST_LOOK
+    next_look = FIRST_LOOK
     wanted: Collection[str] | None = None
     for number in range(1, (plan.rounds or MAX_ROUNDS) + 1):
         base, head = chosen.take_round(number, wanted)
@@ -92,17 +93,24 @@ def take_rounds(plan: Plan, chosen: Method, undecided: Undecided, progress: Prog
             return
         if plan.rounds:
             continue
-        if number >= next_look and seconds < plan.budget:
+        names: Collection[str] | None = None
+        if number == 2 and chosen.mode == "count":
+            names = _not_repeated(*bases) | _not_repeated(*heads)
+        elif number >= next_look and seconds < plan.budget:
             next_look = number + number // 10  # spaced out, since each look analyses every round so far
             names = undecided(bases, heads, chosen.layout_allowance)
-            if chosen.suite:
-                names = wanted = chosen.suite.comparable(names)
-            if not names:
-                progress.say(f"Decided after {number} rounds")
-                return
+        if names is not None and chosen.suite:
+            names = wanted = chosen.suite.comparable(names)
+        if names is not None and not names:
+            progress.say(f"Decided after {number} rounds")
+            return
         if seconds >= plan.budget:
             progress.say(f"Stopped after {number} rounds, at the limit of time that --budget sets")
             return
+
+
+def _not_repeated(first: Run, second: Run) -> set[str]:
+    return {key[0] for key, count in second.levels.items() if not math.isclose(count, first.levels[key], rel_tol=SAME_COUNT)}
 
 
 def _share_of_limits(run: Run) -> float:

@@ -7,13 +7,14 @@ from dataclasses import replace
 
 from bot.measure import turns
 from bot.measure.harnesses.harness import BenchmarkError, Harness, Pace, Turns
+from bot.measure.turns import Schedule
 from bot.model import Benchmark, Run
 
 LARGEST_SEED = 2**31 - 1
 
 
 class Suite:
-    def __init__(self, base: Harness, head: Harness, schedule: Callable[[Sequence[Pace], int], turns.Schedule]) -> None:
+    def __init__(self, base: Harness, head: Harness, schedule: Callable[[Sequence[Pace], int], Schedule]) -> None:
         self.base, self.head = self._sides = base, head
         self.layout_allowance = max(base.layout_allowance, head.layout_allowance)
         self._schedule = schedule
@@ -35,7 +36,7 @@ class Suite:
                 stack.enter_context(side.round([name for name in chosen if side in self._sides_with(name)], seed))
             for name in chosen:
                 sides = [side for side in order if side in self._sides_with(name)]
-                for side, benchmarks in self._take_turns(name, sides, len(chosen)).items():
+                for side, benchmarks in self._measure_one(name, sides, len(chosen)).items():
                     measured[side] += benchmarks
         base, head = (Run(tuple(measured[side]), dict(self._failures[side])) for side in self._sides)
         # The analysis reports head's failures. Without this, what failed on base would just look new.
@@ -49,23 +50,29 @@ class Suite:
     def _sides_with(self, name: str) -> list[Harness]:
         return [side for side in self._sides if name in side.paces and name not in self._failures[side]]
 
-    def _take_turns(self, name: str, sides: Sequence[Harness], benchmarks: int) -> dict[Harness, list[Benchmark]]:
+    def _measure_one(self, name: str, sides: Sequence[Harness], benchmarks: int) -> dict[Harness, list[Benchmark]]:
         schedule = self._schedule([side.paces[name] for side in sides], benchmarks)
-        pace, kept, count = schedule.pace, schedule.kept, schedule.warm_up + schedule.kept
+        parts = [self._take_turns(name, self._working(name, sides), schedule) for _ in range(schedule.processes)]
+        joined = {side: turns.joined([part[side] for part in parts]) for side in self._working(name, sides)}
+        return dict(zip(joined, turns.levels(list(joined.values())), strict=True))
+
+    def _take_turns(self, name: str, sides: Sequence[Harness], schedule: Schedule) -> dict[Harness, list[Benchmark]]:
+        count = schedule.warm_up + schedule.kept
         ready: dict[Harness, Turns] = {}
-        results: dict[Harness, list[Benchmark]] = {}
+        results = {}
         with ExitStack() as stack:
             for side in sides:
                 with self._noting_failure(name, side):
-                    ready[side] = stack.enter_context(side.turns(name, pace, count))
+                    ready[side] = stack.enter_context(side.turns(name, schedule.pace, count))
             for _ in range(count):
                 for side in self._working(name, ready):
                     with self._noting_failure(name, side):
                         ready[side].take()
             for side in self._working(name, ready):
                 with self._noting_failure(name, side):
-                    results[side] = [replace(each, samples=each.samples[-kept:]) for each in ready[side].finish()]
-        return dict(zip(results, turns.levels(list(results.values())), strict=True))
+                    metrics = ready[side].finish()
+                    results[side] = [replace(each, samples=each.samples[-schedule.kept :]) for each in metrics]
+        return results
 
     def _working(self, name: str, sides: Collection[Harness]) -> list[Harness]:
         return [side for side in sides if name not in self._failures[side]]

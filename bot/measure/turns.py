@@ -2,8 +2,10 @@
 
 import math
 import random
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from bot.model import Benchmark, Samples
 ROUND_SECONDS = 0.42
 BENCHMARK_SECONDS = 0.04, 0.15  # the least and the most that one of them gets
 FEWEST_TURNS = 4
+TURNS_A_PROCESS = 10  # where a new one is cheap
 SLOW_TURN_SECONDS = 0.25  # one such turn is enough for a round, and needs no warm-up
 # With a fixed length, a periodic cost such as a garbage collection could always fall just inside one side's turns.
 STRETCH = 0.75, 1.25
@@ -27,8 +30,9 @@ class Schedule:
     """The turns of one benchmark in one round."""
 
     pace: Pace
-    warm_up: int
-    kept: int
+    warm_up: int  # in each process
+    kept: int  # likewise
+    processes: int = 1
 
 
 def schedule(paces: Sequence[Pace], benchmarks: int) -> Schedule:
@@ -37,7 +41,9 @@ def schedule(paces: Sequence[Pace], benchmarks: int) -> Schedule:
     if not pace.repeats or pace.seconds >= SLOW_TURN_SECONDS:
         return Schedule(pace, 0, 1)
     seconds = np.clip(ROUND_SECONDS / benchmarks, *BENCHMARK_SECONDS)
-    return Schedule(pace, 1, max(math.ceil(seconds / pace.seconds), FEWEST_TURNS))
+    turns = max(math.ceil(seconds / pace.seconds), FEWEST_TURNS)
+    processes = max(turns // TURNS_A_PROCESS, 1) if pace.starts_quickly else 1
+    return Schedule(pace, 1, turns // processes, processes)
 
 
 def common_pace(paces: Sequence[Pace], stretch: float = 1) -> Pace:
@@ -50,7 +56,16 @@ def common_pace(paces: Sequence[Pace], stretch: float = 1) -> Pace:
         one_core=all(pace.one_core for pace in paces),
         waits=any(pace.waits for pace in paces),
         repeats=all(pace.repeats for pace in paces),
+        starts_quickly=all(pace.starts_quickly for pace in paces),
     )
+
+
+def joined(parts: Sequence[Sequence[Benchmark]]) -> list[Benchmark]:
+    """The turns of several processes, one after the other."""
+    samples = defaultdict(list)
+    for benchmark in chain(*parts):
+        samples[benchmark.key].append(benchmark.samples)
+    return [replace(benchmark, samples=np.concatenate(samples[benchmark.key])) for benchmark in parts[0]]
 
 
 def levels(sides: Sequence[Sequence[Benchmark]]) -> list[list[Benchmark]]:

@@ -44,9 +44,10 @@ class Criterion(Harness):
             try:
                 self.side.launcher.run(replace(program, argv=[*program.argv, "--list"]))
             except CommandError as error:
-                self.failures[Path(executable).name.rpartition("-")[0]] = self._reason(error)
+                self.failures[_target(program)] = self._reason(error)
             for name in LISTED.findall(self.side.launcher.output()):
-                self._programs.setdefault(name, program)
+                if self._programs.setdefault(name, program) is not program:
+                    self.failures[f"{name} in {_target(program)}"] = "another target has a benchmark of this name"
         if not self._programs and not self.failures:
             raise InputError(
                 f"The command on {self.side.name} ran no benchmark of criterion. Give one like `cargo bench`."
@@ -82,7 +83,7 @@ class Criterion(Harness):
     def turns(self, name: str, pace: Pace, count: int) -> Iterator[ProcessTurns]:
         yield ProcessTurns(lambda: self._run_once(name))
 
-    def alone(self, name: str, iterations: int) -> Command:
+    def alone(self, name: str, iterations: int, seed: int) -> Command:
         return self._command(name, f"--profile-time={max(round(iterations * self.paces[name].seconds), 1)}")
 
     def _command(self, name: str, *options: str) -> Command:
@@ -106,3 +107,7 @@ class Criterion(Harness):
     def _reason(self, error: CommandError) -> str:
         panic = PANIC.search(self.side.launcher.output())
         return " ".join(panic[0].split()) if panic else f"it {error.ending}"
+
+
+def _target(program: Command) -> str:
+    return Path(program.argv[0]).name.rpartition("-")[0]  # less cargo's hash

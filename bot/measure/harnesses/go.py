@@ -44,7 +44,7 @@ class Go(Harness):
     def __init__(self, side: Side, timeout: float) -> None:
         super().__init__(side, timeout)
         self._cases: dict[str, Case] = {}
-        self._seed = 0
+        self._linker = go_build.Linker(side)
 
     def list_benchmarks(self) -> list[str]:
         programs, self.failures = go_build.build(self.side)
@@ -102,13 +102,14 @@ class Go(Harness):
 
     def _attempt(self, name: str, pace: Pace) -> Attempt:
         elapsed = []
-        with self._turns(name, pace, 2, "-test.benchmem=true") as turns:
+        with self.turns(name, pace, 2, "-test.benchmem=true") as turns:
             for _ in range(2):
                 started = time.perf_counter()
                 turns.take()
                 elapsed.append(time.perf_counter() - started)
             least = {benchmark.metric: float(benchmark.samples.min()) for benchmark in turns.finish()}
-        return Attempt(max(least.get("time", 0) * pace.iterations, 1e-9), min(elapsed), least.get("B/op", 0))
+        timed = max(least.get("time", 0) * pace.iterations, 1e-9)
+        return Attempt(timed, min(elapsed), least.get("B/op", 0), elapsed[0] - elapsed[1])
 
     def _runs_on_one_core(self, name: str) -> bool:
         """Its name, or whether it is skipped, may depend on the number of cores."""
@@ -120,17 +121,13 @@ class Go(Harness):
 
     @contextmanager
     def round(self, names: Sequence[str], seed: int) -> Iterator[None]:
-        self._seed = seed
+        self._linker.start({self._cases[name].program for name in names}, seed)
         yield
+        self._linker.finish()
 
     @contextmanager
-    def turns(self, name: str, pace: Pace, count: int) -> Iterator[Turns]:
-        self._cases[name].program.lay_out(self.side, self._seed)
-        with self._turns(name, pace, count) as turns:
-            yield turns
-
-    @contextmanager
-    def _turns(self, name: str, pace: Pace, count: int, *flags: str) -> Iterator[Turns]:
+    def turns(self, name: str, pace: Pace, count: int, *flags: str) -> Iterator[Turns]:
+        self._linker.finish()
         case = self._cases[name]
         if not held_pipe.AVAILABLE:
             yield ProcessTurns(lambda: self._run_once(name, case.command(pace.iterations, 1, *flags)))
@@ -141,8 +138,9 @@ class Go(Harness):
             with self.side.launcher.running(replace(command, core=core, pipe=pipe.path)):
                 yield HeldTurns(name, pace, self.side, pipe, self.timeout)
 
-    def alone(self, name: str, iterations: int) -> Command:
-        self._cases[name].program.lay_out(self.side, self._seed)
+    def alone(self, name: str, iterations: int, seed: int) -> Command:
+        self._linker.start([self._cases[name].program], seed)
+        self._linker.finish()
         return self._cases[name].command(iterations, 1)
 
     def _run_once(self, name: str, command: Command) -> list[Benchmark]:

@@ -1,9 +1,11 @@
 """The test programs that the user's `go test` builds, and linking them again with another layout."""
 
+import os
 import re
+import shlex
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from bot.measure.harnesses.recorder import Recorder
@@ -16,20 +18,37 @@ LINKER_FLAG = re.compile(r"^\s+-(\w+)", re.MULTILINE)
 ALIGNMENT = 64
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Program:
     """The tests and benchmarks of one package."""
 
     command: Command  # as `go test` would have run it
     link: Command | None  # None if its layout can't be varied
-    seed: int = 0  # of the layout that it has now
 
-    def lay_out(self, side: Side, seed: int) -> None:
-        """Shuffle the functions. Any edit moves them, so a change counts only if it shows in many layouts."""
-        if self.link and seed != self.seed:
-            *options, main = self.link.argv
-            side.launcher.run(replace(self.link, argv=[*options, f"-randlayout={seed}", main]))
-            self.seed = seed
+
+class Linker:
+    """Shuffles the functions of programs. Any edit moves them, so a change counts only if it shows in many layouts."""
+
+    def __init__(self, side: Side) -> None:
+        self._launcher = side.launcher
+        self._script = side.scratch / "go-link.sh"
+        self._running: Command | None = None
+
+    def start(self, programs: Collection[Program], seed: int) -> None:
+        """Returns at once, so that both sides link at the same time."""
+        if links := [program.link for program in programs if program.link]:
+            lines = []
+            for link in links:
+                lines += [["cd", str(link.folder)], [link.argv[0], f"-randlayout={seed}", *link.argv[1:]]]
+            self._script.write_bytes(os.fsencode("\n".join(map(shlex.join, lines))))
+            self._running = replace(links[0], argv=["/bin/sh", "-e", str(self._script)])
+            self._launcher.prepare(self._running)
+            self._launcher.start()
+
+    def finish(self) -> None:
+        running, self._running = self._running, None
+        if running:
+            self._launcher.finish(running.title)
 
 
 def build(side: Side) -> tuple[list[Program], dict[str, str]]:

@@ -12,6 +12,7 @@ MOST_ITERATIONS = 10**9  # Go's own limit
 # Go collects garbage before each turn, so a turn must allocate this much to bear its share of collections.
 TURN_BYTES = 12e6
 ALLOCATING_TURN_SECONDS = 0.02  # at most: code that takes longer to allocate that much spends little on collections
+QUICK_START = 0.02  # seconds
 SET_UP_SHARE = 0.02  # of a turn, at most, for set-up that a benchmark does not keep out of its time
 
 
@@ -22,6 +23,7 @@ class Attempt:
     timed: float  # seconds that Go counted
     elapsed: float  # seconds in all, with the set-up that Go repeats for each turn
     allocated: float  # bytes for each iteration
+    start_up: float = 0.0  # seconds that the process took before its first turn
 
 
 def find_pace(attempt: Callable[[int], Attempt]) -> Pace:
@@ -41,4 +43,5 @@ def find_pace(attempt: Callable[[int], Attempt]) -> Pace:
     collecting = min(each * TURN_BYTES / last.allocated, ALLOCATING_TURN_SECONDS) if last.allocated else 0.0
     seconds = min(max(TURN_SECONDS, timed_set_up / SET_UP_SHARE, untimed, collecting), LONGEST_TURN_SECONDS)
     iterations = min(math.ceil(seconds / each), MOST_ITERATIONS)
-    return Pace(iterations * each + untimed, iterations)
+    start_up = min(first.start_up, last.start_up)
+    return Pace(iterations * each + untimed, iterations, starts_quickly=start_up < QUICK_START)

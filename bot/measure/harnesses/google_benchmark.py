@@ -42,7 +42,7 @@ class GoogleBenchmark(Harness):
         core = process.quietest_core() if pace.one_core and process.can_pin() else None
         yield ProcessTurns(lambda: self._run_once(name, core))
 
-    def alone(self, name: str, iterations: int) -> Command:
+    def alone(self, name: str, iterations: int, seed: int) -> Command:
         return self._command(name, iterations * TURN_SECONDS)
 
     def _command(self, name: str, seconds: float) -> Command:

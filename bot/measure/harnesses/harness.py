@@ -29,6 +29,7 @@ class Pace:
     one_core: bool = True  # False if it runs threads in parallel
     waits: bool = True  # False if it is known never to sleep, so that CPU time is a limit for its time
     repeats: bool = True  # False if a process may call it only once
+    starts_quickly: bool = False  # a round can afford several processes for it
 
 
 class Turns(Protocol):
@@ -82,7 +83,7 @@ class Harness(ABC):
         """Get ready for at most `count` turns."""
 
     @abstractmethod
-    def alone(self, name: str, iterations: int) -> Command:
+    def alone(self, name: str, iterations: int, seed: int) -> Command:
         """A command that runs only this benchmark and ends, for a profiler. Not every tool obeys `iterations`."""
 
 

@@ -168,11 +168,12 @@ class Pytest(Harness):
         test.iterations = pace.iterations
         yield test
 
-    def alone(self, name: str, iterations: int) -> Command:
+    def alone(self, name: str, iterations: int, seed: int) -> Command:
         requests = [{"run": [name]}, {"start": True}, {"iterations": iterations}, {"stop": True}]
         for file, lines in (("requests", requests), ("replies", [])):  # plain files stand in for the pipes
             (self._folder / file).unlink(missing_ok=True)
             (self._folder / file).write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+        self._seed = seed
         return self._command([name])
 
     def _start(self, name: str, timeout: float) -> Test:

@@ -27,6 +27,7 @@ import pytest
 
 OPTIONS_TURNED_OFF = ("save", "autosave", "json", "compare", "compare_fail", "histogram", "cprofile")
 FIXTURE_PACKAGES = ("pytest_benchmark", "pytest_codspeed")
+POOL = 16384 if sys.version_info[:2] > (3, 9) else 4096  # bytes; CPython keeps small objects of one size in a pool
 # Saved now, since a test may replace them with a frozen clock.
 CLOCKS = [time.perf_counter, getattr(time, "thread_time", time.perf_counter)]
 
@@ -38,7 +39,7 @@ class Plugin:
         self.replies = Path(settings["replies"]).open("w", buffering=1)  # noqa: SIM115
         self.errors: dict[str, str] = {}
         self.reports: list[Any] = []
-        self.padding = [] if settings["counted"] else scatter_heap()
+        self.padding = [] if settings["counted"] or os.environ.get("NOSC") else scatter_heap()
 
     def receive(self) -> Any:
         return json.loads(self.requests.readline())
@@ -69,7 +70,6 @@ class Plugin:
         for index, item in enumerate(items, start=1):
             self.receive()
             self.reports = []
-            session.shouldfail = session.shouldstop = False  # after -x, pytest would tear down every fixture
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=items[index] if index < len(items) else None)
             reasons = [reason_of(report) for report in self.reports if report.failed]
             self.reply(ended=reasons[0] if reasons else None, skipped=any(each.skipped for each in self.reports))
@@ -120,6 +120,7 @@ class Plugin:
         if self.settings["counted"]:
             target.counted = True
             gc.collect()  # so that the next collection does not depend on what came before
+            self.padding = fill_heap()
         if "BENCHWARDEN_PROFILE" in os.environ:  # the module of `run --profile`
             profiler = __import__(os.environ["BENCHWARDEN_PROFILE"])
             if repeats:
@@ -132,6 +133,8 @@ class Plugin:
                 request = self.receive() if core is None else on_core(core, self.receive)
                 if "stop" in request:
                     return target.result
+                if os.environ.get("RESC"):
+                    self.more = [bytes(s) for s in random.choices(range(1, 200, 8), k=random.randrange(40))]
                 started = CLOCKS[0]()
                 seconds = target.time(request["iterations"])
                 if stats:
@@ -203,11 +206,29 @@ def on_core(core: int, wait: Callable[[], Any]) -> Any:
         os.sched_setaffinity(0, allowed)
 
 
-def scatter_heap() -> list[bytes]:
+def scatter_heap() -> list[object]:
     """Leave random holes in the heap, so that where a benchmark's objects lie differs from process to process."""
     chance = random.Random()
     blocks = [bytes(size) for size in range(8, 2048, 16) for _ in range(chance.randrange(4096 // size + 4))]
     return [block for block in blocks if chance.random() < 0.5]
+
+
+def fill_heap() -> list[object]:
+    """Fill the holes in the heap, until each size of object has just begun a new pool.
+
+    Allocating at the end of a pool takes more instructions. Any edit can move a benchmark there, and add 1% to it.
+    """
+    blocks: list[object] = []
+    for size in range(16, 513, 16):
+        page = in_page = 0
+        for number in range(1000, 100_000):  # the limit is for a Python with another allocator
+            blocks.append(object() if size == 16 else number + 1 if size == 32 else bytes(size - 40))
+            if id(blocks[-1]) // POOL != page:
+                if in_page * size > 0.85 * POOL:
+                    break
+                page, in_page = id(blocks[-1]) // POOL, 0
+            in_page += 1
+    return blocks
 
 
 def reason_of(report: Any) -> str:
@@ -224,6 +245,7 @@ def pytest_cmdline_main(config: Any) -> Iterator[None]:
     if settings:
         for option in OPTIONS_TURNED_OFF:
             setattr(config.option, f"benchmark_{option}", None)
+        config.option.maxfail = 0
         if hasattr(config.option, "numprocesses"):  # xdist would run the tests in other processes
             config.option.numprocesses, config.option.dist = 0, "no"
         config.pluginmanager.register(Plugin(json.loads(settings)))

@@ -1,0 +1,181 @@
+"""`run --harness pytest`, with the real pytest-benchmark. A test's `timer` makes its time exact where that helps."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from bot.analysis import compare_suites
+from bot.formats import load_sides
+from tests.cli.test_run import commit, git, invoke, repository, run, two_rounds, write  # noqa: F401
+
+PYTEST = ("--harness", "pytest", "--", sys.executable, "-m", "pytest", "-p", "pytest_benchmark.plugin")
+SUITE = """
+import os, threading, time
+import pytest
+from parsing import COST
+
+now = 0
+
+def spend(microseconds):
+    global now
+    now += microseconds / 1e6
+    return microseconds
+
+exact = pytest.mark.benchmark(timer=lambda: now)
+on_head = COST > 100
+
+@exact
+@pytest.mark.parametrize("size", [1, 2])
+def test_sizes(benchmark, size):
+    assert benchmark(spend, microseconds=size * COST) == size * COST
+    assert benchmark.stats.stats.median == pytest.approx(size * COST / 1e6)
+
+def test_crash(benchmark):
+    benchmark(lambda: on_head and os._exit(3))
+
+@exact
+def test_set_up(benchmark):
+    benchmark.pedantic(lambda items: spend(items.pop()), setup=lambda: (([spend(COST) and 7],), {}), rounds=3)
+
+@exact
+def test_once(benchmark):
+    items = [9]
+    benchmark.pedantic(lambda: spend(items.pop()))
+
+def test_waits_for_a_thread(benchmark):
+    benchmark(lambda: (thread := threading.Thread(target=time.sleep, args=[0.01])).start() or thread.join())
+
+def test_wrong(benchmark):
+    assert benchmark(int, on_head) == 0, "wrong answer"
+
+def test_mended(benchmark):
+    benchmark(lambda: 1 / on_head)
+
+@pytest.mark.skipif(not on_head, reason="not yet")
+def test_new(benchmark):
+    benchmark(int)
+
+def test_gone(benchmark):
+    if on_head:
+        pytest.skip()
+    benchmark(int)
+
+def test_no_benchmark():
+    os._exit(1)
+"""
+
+
+@pytest.fixture(autouse=True)
+def few_plugins(monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+
+
+def on_both_sides(files):
+    git("switch", "main")
+    commit({"pytest.ini": "[pytest]\npythonpath = src\naddopts = -x --benchmark-disable", **files})
+    git("switch", "slower")
+    git("merge", "main", "--message", "Merge")
+
+
+def rows():
+    report = json.loads(invoke("compare", "--format", "json", "../out").stdout)
+    return {row["name"].removeprefix("test_suite.py::test_"): row for row in report["benchmarks"]}, report["warnings"]
+
+
+def test_each_benchmark_is_measured_or_reported_whatever_the_others_do():
+    on_both_sides({"test_suite.py": SUITE})
+    write({"test_broken.py": "import nothing"})
+    two_rounds(*PYTEST)
+    found, warnings = rows()
+
+    def microseconds(name):
+        return [found[name][side]["median"] * 1e6 for side in ("base", "head")]
+
+    assert microseconds("sizes[1]") == pytest.approx([100, 150])
+    assert microseconds("sizes[2]") == pytest.approx([200, 300])
+    assert microseconds("set_up") == pytest.approx([7, 7])
+    assert microseconds("once") == pytest.approx([9, 9])
+    assert min(microseconds("waits_for_a_thread")) > 10_000
+    assert {name: (row["verdict"], row["error"]) for name, row in found.items() if not row["change"]} == {
+        "crash": ("missing", "it failed with exit status 3"),
+        "wrong": ("missing", "AssertionError: wrong answer"),
+        "gone": ("missing", None),
+        "new": ("new", None),
+        "mended": ("new", None),
+        "test_broken.py": ("missing", "ModuleNotFoundError: No module named 'nothing'"),
+    }
+    assert any("test_mended failed on base: ZeroDivisionError" in warning for warning in warnings)
+    assert len(load_sides(Path("../out")).head[1].benchmarks) == 5  # those that one side lacks are measured once
+
+
+def test_a_benchmark_that_hangs_in_a_later_round_is_stopped_and_the_next_one_goes_on(tmp_path):
+    suite = f"""
+import time, pathlib
+from parsing import COST
+
+def test_hangs(benchmark):
+    if COST > 100 and pathlib.Path({str(tmp_path / "out/head-1.json")!r}).exists():
+        benchmark(time.sleep, 600)
+    benchmark(int)
+
+def test_next(benchmark):
+    benchmark(int)
+"""
+    on_both_sides({"test_suite.py": suite})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("bot.cli.measuring.BENCHMARK_TIMEOUT", 1.5)
+        two_rounds(*PYTEST)
+    last = load_sides(Path("../out")).head[1]
+    assert "stopped after 1.5 s" in last.failures["test_suite.py::test_hangs"]
+    assert [benchmark.name for benchmark in last.benchmarks] == ["test_suite.py::test_next"]
+
+
+def test_the_change_that_adds_the_first_benchmark_finds_it_new():
+    commit({"bench/test_suite.py": "def test_first(benchmark): benchmark(int)"})
+    result = run("--base", "main", *PYTEST, "bench")
+    sides = load_sides(Path("../out"))
+    assert result.exit_code == 0
+    assert [row.verdict for row in compare_suites({"": sides}).rows] == ["new"]
+    assert "failed on base" in sides.base[0].warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--harness", "pytest", "--", "true"], "ended before pytest had run"),
+        (["--harness", "pytest", "--", "pytest", "{out}"], "Leave {out} out"),
+        (["--harness", "pytest", "--mode", "duet", "--", "pytest"], "take turns"),
+        (["--harness", "go", "--mode", "count", "--", "go"], "--mode count is for"),
+    ],
+)
+def test_a_mistake_is_explained(arguments, message):
+    result = two_rounds(*arguments)
+    assert result.exit_code == 2
+    assert message in result.stderr
+
+
+@pytest.mark.tools
+def test_counting_sees_one_percent_more_work_and_leaves_out_the_set_up():
+    suite = """
+from parsing import COST
+
+def work(steps):
+    for _ in range(steps):
+        sorted("an order of letters")
+
+def test_more(benchmark):
+    benchmark(work, 98 + COST // 50)
+
+def test_set_up(benchmark):
+    benchmark.pedantic(work, [100], setup=lambda: work(COST))
+"""
+    on_both_sides({"test_suite.py": suite})
+    result = run("--base", "main", "--mode", "count", "--min-change", "0.5%", *PYTEST)
+    found, _ = rows()
+    assert result.exit_code == 1
+    assert "Decided after 2 rounds" in result.stderr
+    assert found["more"]["metric"] == "instructions"
+    assert found["more"]["change"]["estimate"] == pytest.approx(0.01, abs=0.002)
+    assert found["set_up"]["change"]["estimate"] == pytest.approx(0, abs=0.002)
