@@ -26,6 +26,7 @@ TIMED = ("--budget=30", "--min-change=1%")
 COUNTED = ("--mode=count", "--min-change=0.5%")
 PYTEST = ("pytest", "-q", "-p", "no:cacheprovider")
 GO_PROGRAM = "./work.test -test.run NONE -test.bench . -test.benchtime 50ms > {out}"
+COMPILE = "c++ -std=c++17 -O2 work.cc -lbenchmark -pthread -o work"
 # For each method, its project and the arguments of `benchwarden run`.
 METHODS = {
     "pytest": ("python", [*TIMED, "--harness=pytest", "--", *PYTEST]),
@@ -33,6 +34,8 @@ METHODS = {
     "pytest-compare-fail": ("python", []),
     "pytest-count": ("python", [*COUNTED, "--harness=pytest", "--", *PYTEST]),
     "go": ("go", [*TIMED, "--harness=go", "--", "go", "test", "-bench", ".", "./..."]),
+    "google-benchmark": ("cpp", [*TIMED, "--harness=google-benchmark", f"--setup={COMPILE}", "--", "./work"]),
+    "criterion": ("rust", [*TIMED, "--harness=criterion", "--", "cargo", "bench"]),
     "go-out": ("go", [*TIMED, "--setup=go test -c -o work.test", "--", GO_PROGRAM]),
 }
 
@@ -54,7 +57,25 @@ def go_files(sizes, lengths):
     }
 
 
-GENERATED = {"python": python_files, "go": go_files}
+def cpp_files(sizes, lengths):
+    functions = [f"[[gnu::noinline]] void f{i}() {{{'sink = sink * 31;' * n}}}\n" for i, n in enumerate(lengths)]
+    calls = "".join(f"f{i}();" for i in range(len(lengths)))
+    return {
+        "sizes.h": "".join(f"const int size_of_{kind} = {size};\n" for kind, size in sizes.items()),
+        "unrelated.h": f"volatile long sink;\n{''.join(functions)}void unrelated() {{{calls}}}\n",
+    }
+
+
+def rust_files(sizes, lengths):
+    functions = [f"#[inline(never)] fn f{i}() {{{f'black_box({i});' * n}}}\n" for i, n in enumerate(lengths)]
+    calls = "".join(f"f{i}();" for i in range(len(lengths)))
+    return {
+        "sizes.rs": "".join(f"const {kind.upper()}: usize = {sizes[kind]};\n" for kind in KINDS[:2]),
+        "unrelated.rs": f"{''.join(functions)}fn unrelated() {{{calls}}}\n",
+    }
+
+
+GENERATED = {"python": python_files, "go": go_files, "cpp": cpp_files, "rust": rust_files}
 
 
 def commit(repository, files):
@@ -68,7 +89,7 @@ def commit(repository, files):
 def create(repository, project, number, percent):
     """The same number gives the same two commits. Returns the kind of work that head does more of, if any."""
     chance = random.Random(f"{number} {percent}")
-    slowed = KINDS[number % len(KINDS)] if percent else None
+    slowed = KINDS[number % (2 if project == "rust" else len(KINDS))] if percent else None
     lengths = [chance.randint(1, 30) for _ in range(chance.randint(5, 9))]
     shutil.copytree(PROJECTS / project, repository, ignore=shutil.ignore_patterns("__pycache__"))
     commit(repository, GENERATED[project](dict.fromkeys(KINDS, STEPS), lengths[: chance.randint(1, 4)]))

@@ -110,7 +110,9 @@ def take_rounds(plan: Plan, chosen: Method, undecided: Undecided, progress: Prog
 
 
 def _not_repeated(first: Run, second: Run) -> set[str]:
-    return {key[0] for key, count in second.levels.items() if not math.isclose(count, first.levels[key], rel_tol=SAME_COUNT)}
+    return {
+        key[0] for key, count in second.levels.items() if not math.isclose(count, first.levels[key], rel_tol=SAME_COUNT)
+    }
 
 
 def _share_of_limits(run: Run) -> float:

@@ -22,6 +22,8 @@ from typing import Any, BinaryIO
 
 LINUX = sys.platform == "linux"
 PR_SET_CHILD_SUBREAPER = 36
+ADDR_NO_RANDOMIZE = 0x40000
+PERSONALITY = ctypes.CDLL(None).personality(-1) if LINUX else 0  # -1 only asks
 RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 WATCH_INTERVAL = 0.002
 GRACE = 2.0  # seconds between SIGTERM and SIGKILL
@@ -66,6 +68,8 @@ def occupy(core: int) -> None:
 
 
 def execute(request: dict[str, Any], signals: int) -> dict[str, Any]:
+    if LINUX:  # the command inherits this
+        ctypes.CDLL(None).personality(PERSONALITY | ADDR_NO_RANDOMIZE * request["same_addresses"])
     ours, theirs = socket.socketpair()
     with theirs, Path(request["log"]).open("wb") as log, ExitStack() as stack:
         shell = subprocess.Popen(

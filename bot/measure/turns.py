@@ -14,7 +14,7 @@ from bot.model import Benchmark, Samples
 
 # Each process has a speed of its own, from its addresses and hash seed, which only more rounds can average out. But
 # starting a round costs about a second. So a round takes this long on each side, shared among the benchmarks:
-ROUND_SECONDS = 0.42
+ROUND_SECONDS = 0.36
 BENCHMARK_SECONDS = 0.04, 0.15  # the least and the most that one of them gets
 FEWEST_TURNS = 4
 TURNS_A_PROCESS = 10  # where a new one is cheap

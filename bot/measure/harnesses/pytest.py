@@ -203,7 +203,8 @@ class Pytest(Harness):
         environment = {"PYTHONHASHSEED": str(self._seed)} | with_python_path(command.environment, [self._folder])
         environment["PYTEST_PLUGINS"] = ",".join(filter(None, [environment.get("PYTEST_PLUGINS"), PLUGIN]))
         environment["BENCHWARDEN_PLUGIN"] = json.dumps(settings)
-        return replace(command, environment=environment)
+        # The interpreter is no part of the change, so moving it about would only add noise. The plugin varies the heap.
+        return replace(command, environment=environment, same_addresses=True)
 
 
 def _time_turn(test: Test) -> float:

@@ -39,7 +39,7 @@ class Plugin:
         self.replies = Path(settings["replies"]).open("w", buffering=1)  # noqa: SIM115
         self.errors: dict[str, str] = {}
         self.reports: list[Any] = []
-        self.padding = [] if settings["counted"] or os.environ.get("NOSC") else scatter_heap()
+        self.padding = [] if settings["counted"] else scatter_heap()
 
     def receive(self) -> Any:
         return json.loads(self.requests.readline())
@@ -133,8 +133,6 @@ class Plugin:
                 request = self.receive() if core is None else on_core(core, self.receive)
                 if "stop" in request:
                     return target.result
-                if os.environ.get("RESC"):
-                    self.more = [bytes(s) for s in random.choices(range(1, 200, 8), k=random.randrange(40))]
                 started = CLOCKS[0]()
                 seconds = target.time(request["iterations"])
                 if stats:

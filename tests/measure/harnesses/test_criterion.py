@@ -48,9 +48,7 @@ def test_cargo_bench_is_measured_benchmark_by_benchmark():
     git("switch", "slower")
     git("merge", "main", "--message", "Merge")
     # Base's build saves head from compiling criterion again.
-    setup = (
-        "cp -a ../../built target || { cargo bench --no-run; cp -a target ../../built; }"
-    )
+    setup = "cp -a ../../built target || { cargo bench --no-run; cp -a target ../../built; }"
     options = ["--base", "main", "--rounds", 2, "--harness", "criterion", "--setup", setup]
     result = run(*options, "--", "cargo", "bench", "parse|crash")
     sides = load_sides(Path("../out"))
