@@ -135,7 +135,7 @@ class Plugin:
                     return target.result
                 started = CLOCKS[0]()
                 seconds = target.time(request["iterations"])
-                if stats:
+                if stats is not None:
                     stats.update(seconds / request["iterations"])
                 self.reply(seconds=seconds, elapsed=CLOCKS[0]() - started)
         finally:
