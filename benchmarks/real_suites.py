@@ -17,7 +17,7 @@ SDIST = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--no-
 
 def graphql_core(scratch):
     subprocess.run([*SDIST, "graphql-core==3.2.6"], cwd=scratch, check=True)
-    subprocess.run(["tar", "xf", *scratch.glob("*.tar.gz")], cwd=scratch, check=True)
+    subprocess.run(["tar", "--no-same-owner", "-xf", *scratch.glob("*.tar.gz")], cwd=scratch, check=True)
     line = "    if not isinstance(root, Node):\n"
     slower = ("src/graphql/language/visitor.py", line, f"    sum(range(20_000))\n{line}")
     command = ["--harness=pytest", "--", "pytest", "-o", "pythonpath=src", "-o", "addopts=", "tests/benchmarks"]

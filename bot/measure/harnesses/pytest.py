@@ -6,7 +6,7 @@ import os
 import select
 import shutil
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from bot.measure.isolation import with_python_path
 from bot.measure.process import Command, CommandError, Launcher, can_pin, quietest_core, too_long
 from bot.measure.side import Side
 from bot.measure.turns import SLOW_TURN_SECONDS
-from bot.model import Benchmark
+from bot.model import Benchmark, InputError
 
 PLUGIN = "benchwarden_plugin"
 # The speed of a shared machine changes from one millisecond to the next. Turns this short meet the same speed.
@@ -132,7 +132,10 @@ class Pytest(Harness):
         session = Session(self.side.launcher, self._command([]), self._folder)
         greeting = session.receive(self.side.launcher.default_timeout)
         session.send(run=[])
-        session.close(self.timeout)
+        with suppress(CommandError):  # which is how it ends
+            session.receive(self.timeout)
+            session.close(patience=0)
+            raise InputError("The command starts pytest more than once. Give one pytest all the paths.")
         self._files, self.failures = greeting["collected"], greeting["errors"]
         if not self._files:
             raise self.side.launcher.failure(f"On {self.side.name}, pytest found no test with the `benchmark` fixture.")

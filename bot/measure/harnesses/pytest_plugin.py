@@ -1,6 +1,6 @@
 """A pytest plugin that measures each benchmark only when it is asked to. A copy of it is loaded into the user's pytest.
 
-It must work on any Python from 3.7 on, with only pytest installed. BENCHWARDEN_PLUGIN holds its settings as JSON, among
+It must work on any Python from 3.8 on, with only pytest installed. BENCHWARDEN_PLUGIN holds its settings as JSON, among
 them the paths `requests` and `replies`. Each message is a line of JSON:
 
     request               reply
@@ -8,7 +8,7 @@ them the paths `requests` and `replies`. Each message is a line of JSON:
     {"run": [NAME, ...]}  (none; the tests that follow, in order)
     {"start": true}       {"ready": REPEATS} when the next test reaches its benchmark, or else {"ended": ...}
     {"iterations": N}     {"seconds": TIMED, "elapsed": WITH_SET_UP}
-    {"stop": true}        {"ended": WHY, "skipped": BOOL}, where WHY is null unless the test failed
+    {"stop": true}        {"ended": WHY}, where WHY is null unless the test failed
 """
 
 from __future__ import annotations
@@ -72,7 +72,7 @@ class Plugin:
             self.reports = []
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=items[index] if index < len(items) else None)
             reasons = [reason_of(report) for report in self.reports if report.failed]
-            self.reply(ended=reasons[0] if reasons else None, skipped=any(each.skipped for each in self.reports))
+            self.reply(ended=reasons[0] if reasons else None)
         if hasattr(session.config, "_benchmarksession"):
             del session.config._benchmarksession.benchmarks[:]  # or it would spend time on a table
         getattr(gc, "freeze", gc.disable)()  # the collections at exit take longer than the turns
