@@ -66,6 +66,10 @@ optional_programs() {
   have "$browser" || have chromium || have chromium-browser || debian+=("$browser" fonts-dejavu-core)
   have initdb || compgen -G "/usr/lib/postgresql/*/bin/initdb" >/dev/null || debian+=(postgresql)
   have shellcheck || debian+=(shellcheck)
+  have valgrind || debian+=(valgrind)
+  [[ -f /usr/include/benchmark/benchmark.h ]] || debian+=(g++ libbenchmark-dev)
+  have cargo || debian+=(cargo)
+  compgen -G "/usr/share/cargo/registry/criterion-[0-9]*" >/dev/null || debian+=(librust-criterion-dev)
   for program in act actionlint caddy docker-compose kustomize zizmor; do
     have "$program" || linters+=("$program")
   done
