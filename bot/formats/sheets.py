@@ -15,6 +15,7 @@ Row = Mapping[str, str]
 
 _FEWEST_CELLS = 5  # of a row in a wide sheet; a line with fewer is other output
 _SAMPLED_ROWS = 1000  # enough to learn the decimal mark from
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")
 _FIGURE = re.compile(r"([-+]?[\d.,]*\d(?:[eE][-+]?\d+)?) ?([^\d\s]{0,5})")
 
 
@@ -50,7 +51,7 @@ class Sheet:
                     yield cells[:width] + [""] * (width - len(cells))
         except csv.Error as error:
             raise InputError(f"line {self.line + reader.line_num} can't be read ({error}). Check its quotes.") from None
-        if 1 < len(cells) < width and not self.content.endswith(("\n", "\r")):
+        if 1 < len(cells) < width and not self.content.endswith(("\n", "\r", '"')):
             raise text.cut_off(self.line + reader.line_num)
 
     def rows(self) -> Iterator[Row]:
@@ -63,6 +64,10 @@ class Sheet:
         if (found := numbers.split(cell or "")) is None:
             raise ValueError(f"{(cell or '')[:40]!r} is not a number")
         return numbers.value_as_written(found[0], self._mark) if found[0] else None
+
+    def whole(self, cell: str | None) -> float | None:
+        """A number that the tool writes without decimals, so `1.425` is in the thousands."""
+        return float(re.sub("[.,]", "", cell)) if cell and _GROUPED.fullmatch(cell) else self.number(cell)
 
     @cached_property
     def _mark(self) -> numbers.Mark:

@@ -195,3 +195,12 @@ def test_a_time_orders_the_commits_of_one_date(save):
     rows = [("3,fix,c", 12), ("2,fix,b", 11), ("1,main,a", 10)]
     content = "".join(f"parse,{cells},2026-01-05,2026-01-05T{hour}:00:00\n" for cells, hour in rows)
     assert samples(load_sides(save(f"test,elapsed,ref,sha,date,time\n{content}")).head) == [3]
+
+
+def test_a_tools_csv_may_have_been_edited(results, save):
+    assert load(save("timeStamp;elapsed;label;success\n1;1.425;cart;true\n")).levels == {("cart", "time"): 1.425}
+    google = results / "google-benchmark.csv"
+    remarked = google.read_text().replace('"rows"', '"rows",Remarks').replace(",1500", ",1500,checked").rstrip()
+    assert load(save(remarked)).levels == load(google).levels
+    with pytest.raises(InputError, match="order of the columns"):
+        load(save("Mean,Job,Method\n1 ns,Short,Total\n"))

@@ -8,6 +8,7 @@ from bot.formats.names import without_secrets
 from bot.formats.results import Results
 from bot.formats.siblings import Name
 from bot.formats.tools.benchmarkdotnet import without_id
+from bot.model import InputError
 
 _SETTINGS = frozenset(
     """AnalyzeLaunchVariance EvaluateOverhead MaxAbsoluteError MaxRelativeError MinInvokeCount MinIterationTime
@@ -50,6 +51,8 @@ def add(
     parsed = [match.groups("") for title in titles if (match := _TITLE.fullmatch(title))]
     keys = [title.lower() for title, _ in parsed]
     first = min(keys.index(key) for key in ("mean", "median") if key in keys)
+    if "method" not in keys[:first]:
+        raise InputError("`Method` and the parameters must come before `Mean`. Restore the order of the columns.")
     varying = {key for at, key in enumerate(keys[:first]) if len({row[at] for row in rows}) > 1}
     for row in rows:
         name = _name({**shared, **dict(zip(titles[:first], row, strict=False))}, owner, varying)

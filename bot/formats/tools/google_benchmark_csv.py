@@ -16,7 +16,7 @@ def read(sheet: Sheet, results: Results) -> None:
     for cells in sheet.records():
         cell = dict(zip(keys[:counters], cells, strict=False))
         named = zip(sheet.titles[counters:], cells[counters:], strict=True)
-        row: dict[str, Any] = {title: sheet.number(counter) for title, counter in named if counter}
+        row: dict[str, Any] = {title: sheet.number(counter) for title, counter in named if counter[-1:].isdigit()}
         row |= {title: sheet.number(cell[key(title)]) for title in ("iterations", "real_time", "cpu_time")}
         row |= {"name": cell["name"], "time_unit": cell["timeunit"], "error_message": cell.get("errormessage")}
         if row["real_time"] is None:

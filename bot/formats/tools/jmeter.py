@@ -29,7 +29,7 @@ def read(sheet: Sheet, results: Results) -> None:
         (
             Request(row[label], elapsed, row.get("success", "").lower() != "false", row["timestamp"])
             for row in sheet.rows()
-            if (elapsed := sheet.number(row["elapsed"])) is not None
+            if (elapsed := sheet.whole(row["elapsed"])) is not None
         ),
     )
 

@@ -14,11 +14,11 @@ def read(sheet: Sheet, results: Results) -> None:
         if kind in ("", "None") and row["name"] in ("Aggregated", "Total"):
             continue
         name = without_secrets(f"{kind} {row['name']}")
-        count = sheet.number(row.get("requestcount", row.get("requests")))
+        count = sheet.whole(row.get("requestcount", row.get("requests")))
         if not count or (median := sheet.number(row["medianresponsetime"])) is None:
             results.fail(name, "it completed no request")
             continue
-        failed = (sheet.number(row.get("failurecount", row.get("failures"))) or 0) / count
+        failed = (sheet.whole(row.get("failurecount", row.get("failures"))) or 0) / count
         spread = summary.deviation(median, p75=sheet.number(row.get("75")))
         results.add(name, median, "ms", metric="median", spread=spread, count=count, failed=failed)
         if (slow := sheet.number(row.get("95"))) is not None:
