@@ -262,8 +262,7 @@ async def test_files_come_from_the_default_branch_unless_a_ref_is_named(api, rep
     repo.commit("main", {"a/b.yml": "on main", "large": bytes(2**20 + 1)})
     repo.commit("fix/it", {"a/b.yml": "on the branch"})
     assert base64.b64decode((await api.get("/contents/a/b.yml"))["content"]) == b"on main"
-    raw = await api.send("GET", "/contents/a/b.yml", headers={"Accept": "application/vnd.github.raw"}, ref="fix/it")
-    assert await raw.text() == "on the branch"
+    assert base64.b64decode((await api.get("/contents/a/b.yml", ref="fix/it"))["content"]) == b"on the branch"
     assert (await api.get("/contents/large"))["content"] == ""
     assert await api.status("GET", "/contents/missing") == 404
 
@@ -272,9 +271,7 @@ async def test_commits_are_found_by_any_ref(api, repo):
     sha = repo.tags["v1"] = repo.commit("fix/it")
     for ref in (sha, sha[:7], "fix/it", "fix%2Fit", "heads/fix/it", "v1"):
         assert (await api.get(f"/commits/{ref}"))["sha"] == sha
-    assert each((await api.get(f"/git/commits/{sha}"))["parents"], "sha") == [repo.branches["main"]]
     assert await api.status("GET", "/commits/nowhere") == 422
-    assert await api.status("GET", "/git/commits/main") == 404
 
 
 async def test_the_list_of_commits_goes_by_date_through_every_parent(api, repo):
@@ -362,15 +359,13 @@ async def test_runs_are_filtered(api, repo):
     old = repo.run(created_at=datetime(2024, 5, 1, 12, tzinfo=UTC), conclusion="failure")
     lint = repo.run(repo.open_pull("topic"), workflow="Lint", status="in_progress")
 
-    async def ids(path="/actions/runs", **query):
-        return each((await api.get(path, **query))["workflow_runs"], "id")
+    async def ids(**query):
+        return each((await api.get("/actions/runs", **query))["workflow_runs"], "id")
 
     assert await ids() == [lint.id, old.id]
     assert await ids(status="failure") == await ids(status="completed") == await ids(event="push") == [old.id]
     assert await ids(created="2024-04-01..2024-05-01") == await ids(created="<2024-05-01T13:00:00Z") == [old.id]
     assert await ids(created=">2024-05-01") == await ids(head_sha=lint.sha) == await ids(actor="author") == [lint.id]
-    assert await ids("/actions/workflows/lint.yml/runs") == [lint.id]
-    assert await ids(f"/actions/workflows/{old.workflow.id}/runs") == [old.id]
 
 
 async def test_a_filtered_list_of_runs_stops_at_1000(api, repo):
@@ -396,7 +391,7 @@ async def storage_url(api, artifact):
 
 async def test_an_artifact_comes_from_storage_with_its_digest(api, browser, repo):
     run = repo.run(artifacts=RESULTS)
-    [listed] = (await api.get("/actions/artifacts", name="bench"))["artifacts"]
+    [listed] = (await api.get(f"/actions/runs/{run.id}/artifacts", name="bench"))["artifacts"]
     data = await (await browser.get(await storage_url(api, run.artifacts[0]))).read()
     assert zipfile.ZipFile(io.BytesIO(data)).read("out.json") == b"{}"
     assert (listed["digest"], listed["size_in_bytes"]) == (f"sha256:{hashlib.sha256(data).hexdigest()}", len(data))
@@ -421,7 +416,6 @@ async def test_an_expired_artifact_is_gone(api, repo, listed, shown, status):
     [artifact] = run.artifacts
     artifact.expire(listed=listed)
     assert each((await api.get(f"/actions/runs/{run.id}/artifacts"))["artifacts"], "expired") == shown
-    assert (await api.get("/actions/artifacts"))["artifacts"] == []
     assert await api.status("GET", f"/actions/artifacts/{artifact.id}/zip") == status
 
 
@@ -594,8 +588,8 @@ async def test_a_push_tells_whether_it_was_forced(github, receiver, repo):
     assert [event.data["forced"] for event in receiver.events] == [False, True]
 
 
-async def test_buttons_and_issues_are_heard_with_their_sender(github, receiver, api, repo):
-    pull, issue = repo.open_pull("topic"), repo.open_issue("Slower")
+async def test_buttons_are_heard_with_their_sender(github, receiver, api, repo):
+    pull = repo.open_pull("topic")
     await create_check(api, pull.head_sha, conclusion="failure", actions=[BUTTON])
     [check] = pull.checks
     with pytest.raises(ValueError, match="no button"):
@@ -603,12 +597,7 @@ async def test_buttons_and_issues_are_heard_with_their_sender(github, receiver, 
     await github.press(check, "accept", "visitor")
     await github.rerequest(check, "visitor")
     await github.rerequest(check, "visitor", suite=True)
-    await github.close_issue(issue, "visitor")
-    await github.reopen_issue(issue, "visitor")
-    assert heard(receiver) == [
-        *("check_run.requested_action", "check_run.rerequested", "check_suite.rerequested"),
-        *("issues.closed", "issues.reopened"),
-    ]
+    assert heard(receiver) == ["check_run.requested_action", "check_run.rerequested", "check_suite.rerequested"]
     assert receiver.events[0].data["requested_action"] == {"identifier": "accept"}
     assert {event.data["sender"]["login"] for event in receiver.events} == {"visitor"}
 

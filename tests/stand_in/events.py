@@ -1,6 +1,6 @@
 """What people do on GitHub, beyond what the demo shows. Each `async` method sends one webhook."""
 
-from bot.demo.github import Check, Delivery, Issue, Pull, Repository
+from bot.demo.github import Check, Delivery, Pull, Repository
 from bot.demo.github.bare import BareRepository, installation_of
 from bot.demo.github.payloads import Json, actions, events, issues
 from bot.demo.github.stamps import now
@@ -21,17 +21,6 @@ class Events(Webhooks):
         if action == "synchronize":
             fields |= {"before": before, "after": pull.head_sha}
         return await self._tell("pull_request", action, pull.repo, pull.closed_by or pull.author, **fields)
-
-    async def announce_issue(self, issue: Issue, action: str, user: str) -> Delivery:
-        return await self._tell("issues", action, issue.repo, user, issue=issues.issue(issue))
-
-    async def close_issue(self, issue: Issue, user: str = "maintainer") -> Delivery:
-        issue.close(user)
-        return await self.announce_issue(issue, "closed", user)
-
-    async def reopen_issue(self, issue: Issue, user: str = "maintainer") -> Delivery:
-        issue.reopen()
-        return await self.announce_issue(issue, "reopened", user)
 
     async def press(self, check: Check, identifier: str, user: str = "maintainer") -> Delivery:
         if identifier not in check.buttons:

@@ -25,31 +25,24 @@ def _tree(sha: str) -> str:
     return sha[::-1]
 
 
-def git_commit(repo: BareRepository, sha: str) -> Json:
-    made = repo.commits[sha]
-    unsigned = {"verified": False, "reason": "unsigned", "signature": None, "payload": None, "verified_at": None}
-    return {
-        **_pointer(repo, sha),
-        **_signatures(made),
-        "node_id": f"C_{sha}",
-        "message": made.message,
-        "parents": [_pointer(repo, parent) for parent in made.parents],
-        "tree": {"sha": _tree(sha), "url": f"{api_url(repo)}/git/trees/{_tree(sha)}"},
-        "verification": unsigned,
-    }
-
-
 def commit(repo: BareRepository, sha: str) -> Json:
-    inner = git_commit(repo, sha)
-    author = user(repo.site, repo.commits[sha].author)
+    made, pointer = repo.commits[sha], _pointer(repo, sha)
+    author = user(repo.site, made.author)
+    tree = {"sha": _tree(sha), "url": f"{api_url(repo)}/git/trees/{_tree(sha)}"}
     return {
-        **_pointer(repo, sha),
-        "node_id": inner["node_id"],
-        "parents": inner["parents"],
-        "commit": {key: inner[key] for key in ("author", "committer", "message", "tree", "url")} | {"comment_count": 0},
+        **pointer,
+        "node_id": f"C_{sha}",
+        "parents": [_pointer(repo, parent) for parent in made.parents],
+        "commit": {
+            **_signatures(made),
+            "message": made.message,
+            "tree": tree,
+            "url": pointer["url"],
+            "comment_count": 0,
+        },
         "author": author,
         "committer": author,
-        "comments_url": f"{inner['url']}/comments",
+        "comments_url": f"{pointer['url']}/comments",
     }
 
 

@@ -4,7 +4,7 @@ import operator
 from datetime import datetime, timedelta
 from functools import partial
 
-from bot.demo.github.actions import Artifact, WorkflowRun
+from bot.demo.github.actions import WorkflowRun
 from bot.demo.github.calls import PAGING, Call, Fields, Refusal, Reply, Routes, found, parse_time
 from bot.demo.github.payloads import actions
 from bot.demo.github.stamps import now
@@ -12,7 +12,6 @@ from bot.demo.github.storage import signed_url
 
 routes = Routes()
 _RUN_FILTERS = "actor branch check_suite_id created event head_sha status"
-_RUN_QUERY = f"{PAGING} {_RUN_FILTERS} exclude_pull_requests"
 _MOST_FILTERED_RUNS = 1000
 _MOST_RERUNS = 50
 _RERUN_WINDOW = timedelta(days=30)
@@ -23,16 +22,15 @@ class Rerun(Fields):
     enable_debug_logging: bool = False
 
 
-@routes.add("GET {repo}/actions/runs", "actions", query=_RUN_QUERY)
+@routes.add("GET {repo}/actions/runs", "actions", query=f"{PAGING} {_RUN_FILTERS}")
 def list_runs(call: Call) -> Reply:
-    return _page_of_runs(call, call.repo.runs)
-
-
-@routes.add("GET {repo}/actions/workflows/{workflow}/runs", "actions", query=_RUN_QUERY)
-def list_runs_of_workflow(call: Call) -> Reply:
-    wanted = call.params["workflow"]
-    workflow = found(known for known in call.repo.workflows.values() if wanted in (str(known.id), known.file))
-    return _page_of_runs(call, [run for run in call.repo.runs if run.workflow is workflow])
+    chosen = [run for run in call.repo.runs if _passes_filters(call, run)]
+    chosen.sort(key=lambda run: (run.created_at, run.id), reverse=True)
+    filtered = any(name in call.query for name in _RUN_FILTERS.split())
+    show = partial(actions.workflow_run, call.repo)
+    reply = call.page(chosen[:_MOST_FILTERED_RUNS] if filtered else chosen, show, "workflow_runs")
+    reply.body["total_count"] = len(chosen)
+    return reply
 
 
 @routes.add("GET {repo}/actions/runs/{id}", "actions")
@@ -56,12 +54,8 @@ def rerun(call: Call) -> Reply:
 
 @routes.add("GET {repo}/actions/runs/{id}/artifacts", "actions", query=f"{PAGING} name")
 def list_artifacts_of_run(call: Call) -> Reply:
-    return _page_of_artifacts(call, _run(call).artifacts)
-
-
-@routes.add("GET {repo}/actions/artifacts", "actions", query=f"{PAGING} name")
-def list_artifacts(call: Call) -> Reply:
-    return _page_of_artifacts(call, [artifact for artifact in call.repo.artifacts if not artifact.expired])
+    named = [artifact for artifact in _run(call).artifacts if call.admits("name", artifact.name)]
+    return call.page(sorted(named, key=lambda artifact: -artifact.id), actions.artifact, "artifacts")
 
 
 @routes.add("GET {repo}/actions/artifacts/{id}/zip", "actions")
@@ -74,24 +68,6 @@ def download_artifact(call: Call) -> Reply:
 
 def _run(call: Call) -> WorkflowRun:
     return found(run for run in call.repo.runs if run.id == int(call.params["id"]))
-
-
-def _page_of_artifacts(call: Call, artifacts: list[Artifact]) -> Reply:
-    named = [artifact for artifact in artifacts if call.admits("name", artifact.name)]
-    return call.page(sorted(named, key=lambda artifact: -artifact.id), actions.artifact, "artifacts")
-
-
-def _page_of_runs(call: Call, runs: list[WorkflowRun]) -> Reply:
-    chosen = [run for run in runs if _passes_filters(call, run)]
-    chosen.sort(key=lambda run: (run.created_at, run.id), reverse=True)
-    filtered = any(name in call.query for name in _RUN_FILTERS.split())
-    show = partial(actions.workflow_run, call.repo)
-    reply = call.page(chosen[:_MOST_FILTERED_RUNS] if filtered else chosen, show, "workflow_runs")
-    reply.body["total_count"] = len(chosen)
-    if call.query.get("exclude_pull_requests") == "true":
-        for shown in reply.body["workflow_runs"]:
-            shown["pull_requests"] = []
-    return reply
 
 
 def _passes_filters(call: Call, run: WorkflowRun) -> bool:

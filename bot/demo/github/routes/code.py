@@ -40,8 +40,6 @@ def get_file(call: Call) -> Reply:
     files = call.repo.commits[commit_named(call, call.query.get("ref", "HEAD"), 404)].files
     if path not in files:
         raise Refusal(404, "Not Found")
-    if ".raw" in call.headers.get("Accept", ""):
-        return Reply(as_bytes(files[path]), headers={"Content-Type": "application/vnd.github.raw; charset=utf-8"})
     return Reply(code.file(call.repo, path, as_bytes(files[path])))
 
 
@@ -57,13 +55,6 @@ def list_commits(call: Call) -> Reply:
 @routes.add("GET {repo}/commits/{ref*}", "contents", query=PAGING)
 def get_commit(call: Call) -> Reply:
     return Reply(code.commit(call.repo, commit_named(call, call.params["ref"], 422)))
-
-
-@routes.add("GET {repo}/git/commits/{sha}", "contents")
-def get_git_commit(call: Call) -> Reply:
-    if call.params["sha"] not in call.repo.commits:
-        raise Refusal(404, "Not Found")
-    return Reply(code.git_commit(call.repo, call.params["sha"]))
 
 
 @routes.add("GET {repo}/compare/{span*}", "contents", query=PAGING)
