@@ -61,7 +61,7 @@ async def test_deliveries_that_failed_while_we_were_down_are_fetched_at_start(ow
         await own_github.ping()
     async with server:
         await eventually(lambda: pull.checks)
-    assert "slower" in report(pull)
+    assert "`parse`" in report(pull)
     assert sum(each.redelivery for each in own_github.deliveries) == 1
 
 

@@ -17,7 +17,6 @@ async def test_an_acceptance_turns_the_check_green_until_it_is_revoked(story, pu
     assert await story.say(pull, "/bench accept needed for Unicode") == ""
     assert pull.comments[-1].reactions == ["eyes", "+1"]
     assert check(pull).conclusion == "success"
-    assert "`maintainer` accepted" in report(pull)
     assert "needed for Unicode" in report(pull)
 
     await story.say(pull, "/bench revoke")

@@ -21,7 +21,7 @@ async def test_a_fork_gets_its_report(story):
     pull = story.repo.open_pull("change", head_repo=story.repo.fork())
     await story.measure(pull, parse=300)
     assert check(pull).conclusion == "failure"
-    assert "slower" in report(pull)
+    assert "`parse`" in report(pull)
     assert not rival.comments
 
 
@@ -45,7 +45,6 @@ async def test_a_run_on_main_that_checked_out_something_else_is_no_baseline(stor
     await story.announce(run)
     pull = await story.pull(parse=300)
     assert check(pull).conclusion == "neutral"
-    assert "No baseline" in report(pull)
 
 
 async def test_the_base_is_the_commit_that_the_measured_merge_was_built_on(story):

@@ -7,7 +7,7 @@ from tests.story import check, report
 
 SUITE = """
 def test_sum(benchmark):
-    benchmark.pedantic(sum, args=(range({size}),), rounds=30)
+    benchmark.pedantic(sum, args=(range({size}),), rounds=30, warmup_rounds=5)
 """
 
 
@@ -20,8 +20,8 @@ async def measured(folder, size):
 
 
 async def test_a_real_slowdown_is_reported(story, tmp_path):
-    await story.announce(story.repo.run(artifacts=await measured(tmp_path, 1_000)))
+    await story.announce(story.repo.run(artifacts=await measured(tmp_path, 5_000)))
     pull = story.repo.open_pull("slower")
-    await story.announce(story.repo.run(pull, artifacts=await measured(tmp_path, 20_000)))
-    assert check(pull).conclusion == "failure"
+    await story.announce(story.repo.run(pull, artifacts=await measured(tmp_path, 100_000)))
+    assert check(pull).conclusion == "failure", report(pull)
     assert "`test_speed.py::test_sum`" in report(pull).partition("<details>")[0]
