@@ -23,8 +23,9 @@ async def post(work: Work, failed: Job, reason: str) -> None:
     for owner in await work.store.checks(commit) or [_likely_owner(work, failed)]:
         async with work.store.lock(owner):
             check = (await work.store.checks(commit)).get(owner)
-            if check and check.id and not (check.conclusion or check.held):
-                continue  # it waits for the run to be approved
+            awaits_approval = check and check.id and not (check.conclusion or check.held)
+            if awaits_approval and "run" not in failed.arguments:  # else the approved run has finished
+                continue
             # A fault of ours must not let a known regression through.
             failing = check and "failure" in (check.conclusion, check.held and check.held.conclusion)
             outcome = Outcome(

@@ -150,7 +150,9 @@ def _commit_in(name: str, run: WorkflowRun) -> str | None:
 
 async def collect_baseline(work: Work, run: WorkflowRun, artifacts: Sequence[Artifact] | None = None) -> Batch | None:
     """Store a run of one of the repository's own branches, as a baseline for others."""
-    if not is_branch_run(work, run) or run.conclusion != "success":
+    # The Action fails its job when it finds a regression. Its rounds are whole, and are the ones that matter most.
+    failed = run.conclusion == "failure" and bool(artifacts)
+    if not is_branch_run(work, run) or not (run.conclusion == "success" or failed):
         return None
     earlier = await work.store.batch(run.head_sha, run.id)
     if artifacts is None:
@@ -158,6 +160,12 @@ async def collect_baseline(work: Work, run: WorkflowRun, artifacts: Sequence[Art
             return earlier
         artifacts = await artifacts_of(work, run)
     batch = await collect(work, run, artifacts, earlier)
+    if failed:
+        unusable = [upload for upload in batch.uploads if not (upload.both_sides or upload.sound)]
+        await work.store.drop_results(unusable)
+        batch.uploads = [upload for upload in batch.uploads if upload not in unusable]
+        if not any(upload.both_sides for upload in batch.results):
+            return None
     for upload in batch.results:
         if run.event != "push" and upload.commit not in (None, run.head_sha):
             upload.problem = f"The artifact `{upload.artifact}` was measured on another commit, so it is no baseline."
@@ -185,6 +193,11 @@ def troubles(batch: Batch) -> tuple[list[str], list[str]]:
         ending = _ENDINGS.get(batch.conclusion or "", "did not finish")
         consequence = "its results may be incomplete" if readable else "it left no results"
         problems.insert(0, f"The workflow `{batch.workflow}` {ending}, so {consequence}. See its log, then re-run it.")
+    if batch.conclusion == "failure" and any(upload.both_sides for upload in batch.results):
+        notes.append(
+            f"If `{batch.workflow}` failed only because its Benchwarden step found a regression, give that step "
+            "`fail-on: never`. Then this check alone decides, and `/bench accept` can pass it."
+        )
     return problems, notes
 
 
