@@ -8,14 +8,37 @@ import aiohttp
 from redis.asyncio import Redis
 from redis.exceptions import RedisError
 
-from bot.github import App
-from bot.jobs.runtime.queue import Queue, open_queue
+from bot.github import App, GitHubError, NotFound, RateLimited, Repository, RepositoryAPI
+from bot.jobs.runtime.queue import Job, Queue, open_queue
 from bot.jobs.runtime.subprocesses import Processes
-from bot.jobs.runtime.work import Services
+from bot.jobs.runtime.work import Services, Work
 from bot.model import InputError
 from bot.settings import Credentials, Settings
-from bot.store import Store
+from bot.store import Busy, Store
 from bot.store.embedded import embedded_redis
+
+
+@asynccontextmanager
+async def open_work(settings: Settings, name: str, kind: str) -> AsyncIterator[Work]:
+    """The repository called `name`, for an operator's command. What GitHub refuses becomes an `InputError`."""
+    credentials = settings.credentials()
+    if credentials is None:
+        raise InputError("There are no credentials. Run this with the server's settings, once the App is set up.")
+    async with open_storage(settings) as storage, open_services(settings, credentials, *storage) as services:
+        try:
+            yield Work(services, Job(kind=kind), await _repository(services.app, name))
+        except GitHubError as error:
+            raise InputError(f"{error}. Check the App with a plain `benchwarden doctor`, then try again.") from None
+        except (Busy, RateLimited):
+            raise InputError("The repository is busy or rate limited. Try again in a few minutes.") from None
+
+
+async def _repository(app: App, name: str) -> Repository:
+    try:
+        installation = (await app.call("GET", f"/repos/{name}/installation"))["id"]
+        return await RepositoryAPI(app.installation(installation), name).repository()
+    except NotFound:
+        raise InputError(f"The App is not installed on {name}. Check the name, or install it there.") from None
 
 
 @asynccontextmanager

@@ -35,30 +35,12 @@ def command(repository: str, file: Path, suite: str | None, into: str | None) ->
 
 
 async def _import(name: str, sources: Mapping[str, Sequence[Run]], into: str | None) -> None:
-    from bot.github import GitHubError, NotFound, RateLimited, Repository
     from bot.jobs.importing import import_history
-    from bot.jobs.runtime.queue import Job
-    from bot.jobs.runtime.work import Work
     from bot.settings import load_settings
-    from bot.store import Busy
-    from bot.wiring import open_services, open_storage
+    from bot.wiring import open_work
 
-    settings = load_settings()
-    credentials = settings.credentials()
-    if credentials is None:
-        raise InputError("There are no credentials. Run this with the server's settings, once the App is set up.")
-    async with open_storage(settings) as storage, open_services(settings, credentials, *storage) as services:
-        try:
-            installation = (await services.app.call("GET", f"/repos/{name}/installation"))["id"]
-            found = await services.app.installation(installation).call("GET", f"/repos/{name}")
-            work = Work(services, Job(kind="import"), Repository.model_validate(found | {"installation": installation}))
-            imported = await import_history(work, sources, into)
-        except NotFound:
-            raise InputError(f"The App is not installed on {name}. Check the name, or install it there.") from None
-        except GitHubError as error:
-            raise InputError(f"{error}. Run `benchwarden doctor`, then try again.") from None
-        except (Busy, RateLimited):
-            raise InputError("The repository is busy or rate limited. Try again in a few minutes.") from None
+    async with open_work(load_settings(), name, "import") as work:
+        imported = await import_history(work, sources, into)
     for each in imported:
         click.echo(f"{each.source!r} -> {each.suite}: {each.kept} commits of its {each.runs} runs are in the history.")
     if any(each.kept < each.runs for each in imported):

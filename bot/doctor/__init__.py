@@ -4,6 +4,8 @@ from bot.doctor import github, storage
 from bot.doctor.diagnosis import Diagnosis
 from bot.settings import Settings, misspelled_variables
 
+__all__ = ["Diagnosis", "examine"]
+
 
 async def examine(settings: Settings) -> list[Diagnosis]:
     ignored = [Diagnosis("note", "Settings", sentence) for sentence in misspelled_variables()]

@@ -8,3 +8,4 @@ class Diagnosis:
     subject: str
     text: str
     remedy: str = ""
+    quotation: str = ""  # Markdown that the App would post

@@ -18,6 +18,7 @@ TRIES = 30  # earlier runs to look at on GitHub, when the store has none
 @dataclass(frozen=True)
 class Base:
     sha: str
+    chosen_as: str = field(compare=False)
     approximate: bool = False
 
 
@@ -81,15 +82,18 @@ async def _measured_the_pull(work: Work, batch: Batch) -> bool:
 
 async def _base_of(work: Work, review: Review, batch: Batch, pull: Pull | None) -> Base | None:
     if review.options and review.options.base_sha:
-        return Base(review.options.base_sha)
+        return Base(review.options.base_sha, "what `/bench rerun` asked for")
     if pull is None:
         commit = await work.github.commit(batch.commit)
-        return Base(commit.parents[0].sha) if commit and commit.parents else None
+        return Base(commit.parents[0].sha, "the first parent") if commit and commit.parents else None
     if batch.event in BRANCH_EVENTS or _recorded(batch) == batch.commit:  # head itself was checked out
-        return Base(await work.github.merge_base(pull.base_branch, batch.commit))
+        return Base(
+            await work.github.merge_base(pull.base_branch, batch.commit),
+            "the merge base, since head itself was measured",
+        )
     if parent := await _merged_onto(work, batch):
-        return Base(parent)
-    return Base(await _likely_tip(work, pull, batch), approximate=True)
+        return Base(parent, "the first parent of the merge that was measured")
+    return Base(await _likely_tip(work, pull, batch), "probably the branch's tip when the run began", approximate=True)
 
 
 async def _likely_tip(work: Work, pull: Pull, batch: Batch) -> str:
@@ -124,9 +128,8 @@ async def _with_past(work: Work, review: Review, head: Blobs, base: Base, branch
     past = await load_past(
         work.store, measured, wanted=lambda suite: workflow_of(suite) in workflows, runs=HISTORY, samples=True
     )
-    return StoredSides(
-        head, branch, names, base.sha, base.approximate, past, {m.commit: distances[m.commit] for m in past}
-    )
+    own_distances = {each.commit: distances[each.commit] for each in past}
+    return StoredSides(head, branch, names, base.sha, base.approximate, past, own_distances, base.chosen_as)
 
 
 def _suites(measured: Mapping[str, Sequence[Batch]]) -> set[str]:

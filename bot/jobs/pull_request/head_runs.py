@@ -9,6 +9,7 @@ from bot.jobs.runtime.work import Work
 from bot.store.records import Batch, Review
 
 PULL_EVENTS = ("pull_request", "pull_request_target", "pull_request_review")
+PAGES = 3  # of one commit's runs
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ def belongs_to(run: WorkflowRun, pull: Pull) -> bool:
 
 async def runs_of(work: Work, head: str, pull: Pull | None, announced: AnnouncedRun | None) -> list[WorkflowRun]:
     """The latest that is known of each of head's runs. GitHub's list can lag behind a webhook, or be ahead of it."""
-    runs = [*await work.github.runs(head_sha=head, pages=3), *([announced.run] if announced else [])]
+    runs = [*await work.github.runs(head_sha=head, pages=PAGES), *([announced.run] if announced else [])]
     latest = {run.id: run for run in sorted(runs, key=lambda run: (run.run_attempt, run.finished))}
     return [run for run in latest.values() if (belongs_to(run, pull) if pull else run.event == "merge_group")]
 

@@ -30,6 +30,7 @@ class StoredSides:
     approximate: bool = False
     past: Sequence[Measured] = ()  # the base, if it was measured, then its ancestors
     distances: Mapping[str, int] = field(default_factory=dict)  # of each of those from the base
+    chosen_as: str = ""  # why `base` is the base
 
 
 async def load_past(

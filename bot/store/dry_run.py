@@ -1,0 +1,86 @@
+"""A repository's store for a dry run: it reads Redis, and keeps what a pull request's job writes in memory."""
+
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
+from typing import Any, Self
+
+from bot.store.pages import Pages
+from bot.store.records import Batch
+from bot.store.repository import Detail, RepositoryStore
+
+_READS = {"exists", "get", "hget", "hgetall", "hvals", "mget", "scan_iter", "zrangebyscore", "execute"}
+
+
+class _ReadOnly:
+    """So that a write which `DryRunStore` doesn't know of fails, and never reaches Redis."""
+
+    def __init__(self, redis: Any) -> None:
+        self._redis = redis
+
+    def __getattr__(self, command: str) -> Any:
+        if command not in _READS:
+            raise RuntimeError(f"A dry run must not send {command} to Redis.")
+        return getattr(self._redis, command)
+
+    def pipeline(self, **options: Any) -> Self:
+        return type(self)(self._redis.pipeline(**options))
+
+
+class _DryRunPages(Pages):
+    async def reserve(self, name: str) -> str:
+        token: bytes | None = await self._redis.hget(self._index, name)
+        return token.decode() if token else "NOT-DRAWN-YET"
+
+    async def erase(self) -> None:
+        pass
+
+
+class DryRunStore(RepositoryStore):
+    def __init__(self, real: RepositoryStore) -> None:
+        super().__init__(_ReadOnly(real._redis), real._prefix, real._lease)
+        self.pages = _DryRunPages(self._redis, real.pages._index)
+        self._results: dict[tuple[Detail, str], bytes] = {}
+        self._batches: dict[tuple[str, int], Batch] = {}
+        self._suites: set[str] = set()
+
+    def lock(self, name: str) -> AbstractAsyncContextManager[None]:
+        return nullcontext()
+
+    # What the same job reads again
+
+    async def save_results(self, upload: str, samples: bytes, levels: bytes) -> None:
+        self._results |= {("samples", upload): samples, ("levels", upload): levels}
+
+    async def results(self, wanted: Sequence[tuple[Detail, str]]) -> list[bytes | None]:
+        stored = await super().results(wanted)
+        return [blob or self._results.get(key) for key, blob in zip(wanted, stored, strict=True)]
+
+    async def has_results(self, batch: Batch) -> bool:
+        return all(await self.results([("samples", upload.id) for upload in batch.results]))
+
+    async def add_batch(self, batch: Batch) -> None:
+        self._batches[batch.commit, batch.run] = batch
+
+    async def batch(self, commit: str, run: int) -> Batch | None:
+        return self._batches.get((commit, run)) or await super().batch(commit, run)
+
+    async def batches(self, commits: Sequence[str]) -> dict[str, list[Batch]]:
+        stored = await super().batches(commits)
+        merged = {(batch.commit, batch.run): batch for batches in stored.values() for batch in batches} | self._batches
+        found: dict[str, list[Batch]] = {}
+        for batch in sorted(merged.values(), key=lambda batch: (batch.created, batch.run)):
+            found.setdefault(batch.commit, []).append(batch)
+        return {commit: found[commit] for commit in commits if commit in found}
+
+    async def add_suites(self, suites: Sequence[str]) -> None:
+        self._suites.update(suites)
+
+    async def suites(self) -> set[str]:
+        return await super().suites() | self._suites
+
+    # What only a later job would read
+
+    async def _discard(self, *_: Any, **__: Any) -> None:
+        pass
+
+    drop_results = save_review = save_verdicts = wait_for = save_check = drop_check = _discard
