@@ -11,7 +11,7 @@ from itertools import groupby
 from rich.cells import cell_len
 
 from bot.analysis import Comparison, Row
-from bot.report import figures, limits, next_steps, overall, wording
+from bot.report import causes, figures, limits, next_steps, overall, wording
 from bot.report.context import Context
 from bot.report.state import assess
 
@@ -58,6 +58,11 @@ def _lines(comparison: Comparison, width: int, everything: bool) -> Iterator[Lin
         yield from _table(measured, suites, width, comparison.policy.alpha)
     else:
         yield from _table(_worth_seeing(measured), suites, width, None)
+    for row in causes.diagnosed(rows):
+        yield "", ""
+        yield from _wrapped(f"{_label(row, suites)}: {causes.plain(row)}", width)
+        for line in causes.plain_list(row) if len(row.causes) > 1 else ():
+            yield from _wrapped(line, width, indent="  ")
     if closing := list(_closing(comparison, width, advise=everything or state != "clear", explain=everything)):
         yield "", ""
         yield from closing
