@@ -99,7 +99,7 @@ async def _config(github: RepositoryAPI, branch: str, path: Path | None) -> tupl
 def _measuring_failed(comparison: Comparison, context: Context) -> bool:
     """A job is only green or red, so what was not measured has to be red. A suite that is all new was measured."""
     rows = comparison.rows
-    all_new = bool(rows) and all(row.verdict == "new" for row in rows)
+    all_new = any(row.head for row in rows) and not any(row.base for row in rows)
     return bool(context.problems) or not (all_new or any(map(wording.was_compared, rows)))
 
 
