@@ -14,7 +14,7 @@ from bot.analysis import Comparison
 from bot.config import Config
 from bot.github import GitHubError, RateLimited, RepositoryAPI, WorkflowRun
 from bot.model import InputError
-from bot.report import markdown, markup, overall, page, state, wording
+from bot.report import causes, markdown, markup, overall, page, state, wording
 from bot.report.context import Context
 from bot.report.state import State
 
@@ -61,6 +61,7 @@ async def _publish(job: Job, github: RepositoryAPI, about: Subject, request: Req
     policy = replace(settings.policy, **request.thresholds)
     notes = [f"`{config.PATH}`: {each} The default applies meanwhile." for each in mistakes]
     comparison, context = judge(found, about, policy, label=request.label, jobs_result=request.jobs_result, notes=notes)
+    context = replace(context, source_url=f"{job.server_url}/{job.repository}/blob/{about.head}")
 
     report = markdown.comment(comparison, context) + _signature(job, about, request)
     runner.add_summary(report)
@@ -78,6 +79,9 @@ async def _publish(job: Job, github: RepositoryAPI, about: Subject, request: Req
     runner.set_outputs(verdict=assessment.state)
     level: runner.Level = "error" if status else "notice" if assessment.state == "clear" else "warning"
     runner.annotate(level, "\n".join([overall.headline(comparison, context), *context.problems]))
+    if job.event.name != "workflow_run":  # whose annotations would land on the default branch
+        for each in causes.annotations(comparison, context):
+            runner.annotate("warning", each.message, title=each.title, file=each.path, line=each.line)
     if request.page and comparison.rows:
         _write_page(request.page, comparison, context, job.repository)
     return status

@@ -21,9 +21,13 @@ def hide_from_commands() -> None:
         del os.environ[name]
 
 
-def annotate(level: Level, message: str) -> None:
-    """Show a message in the log and on the run's page."""
-    click.echo(f"::{level} title=Benchwarden::{_escaped(message)}")
+def annotate(level: Level, message: str, *, title: str = "Benchwarden", **place: object) -> None:
+    """Show a message in the log and on the run's page. With a `file` and a `line`, it is also shown in the diff."""
+    properties = ",".join(
+        f"{name}={_escaped(str(value)).replace(':', '%3A').replace(',', '%2C')}"
+        for name, value in {"title": title, **place}.items()
+    )
+    click.echo(f"::{level} {properties}::{_escaped(message)}")
 
 
 def _escaped(text: str) -> str:

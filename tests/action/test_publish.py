@@ -1,10 +1,15 @@
 """`benchwarden publish`, on pull requests, in the merge queue and on the default branch."""
 
+import re
+from dataclasses import replace
+
 import pytest
 
 from bot.formats import native
+from bot.formats.profiles import stored
 from bot.model import Run
 from tests.action.jobs import BASE, READ, finished_event, pull_event, rounds
+from tests.profiles import profile
 
 SLOWER, SAME = rounds(Parse=1.5), rounds(Parse=1)
 LABEL = "accept-regression"
@@ -36,6 +41,17 @@ async def test_a_regression_fails_the_job_and_a_second_push_updates_the_same_com
     assert (second.status, second.outputs) == (0, {"verdict": "clear"})
     assert pull.comments == [comment]
     assert pull.head_sha[:7] in comment.body
+
+
+async def test_the_function_to_blame_is_linked_and_annotated(runner, repo, pull):
+    def measured(cost, **fields):
+        costs = {"main;lex": cost, "main;fold": 500}
+        return replace(profile(costs, changed=["lex"], file="src/a,b.py"), benchmark="BenchmarkParse", **fields)
+
+    profiles = stored.dumps([measured(500, is_base=True), measured(1000)])
+    ended = await runner.publish(pull_event(pull), SLOWER | {stored.NAME: profiles})
+    assert re.search(r"^::warning title=[^:,]+,file=src/a%2Cb\.py,line=\d+::.* lex\b", ended.log, re.MULTILINE)
+    assert f"/{repo.full_name}/blob/{pull.head_sha}/src/" in pull.comments[0].body
 
 
 async def test_a_late_run_never_sets_the_comment_back(runner, pull):
