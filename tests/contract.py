@@ -29,6 +29,7 @@ REPLIES = {
     "GET {repo}/compare/{span*}": "CommitComparison",
     "GET {repo}/pulls": "[PullRequestSimple]",
     "GET {repo}/pulls/{number}": "PullRequest",
+    "GET {repo}/pulls/{number}/files": "[DiffEntry]",
     "GET {repo}/commits/{ref*}/pulls": "[PullRequestSimple]",
     "GET {repo}/actions/runs": "ReposOwnerRepoActionsRunsGetResponse200",
     "GET {repo}/actions/runs/{id}": "WorkflowRun",

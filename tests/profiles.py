@@ -1,10 +1,13 @@
 """Profiles written by hand: each stack as `main;parse;~sorted`, where `~` marks a function outside the project."""
 
+import json
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
 
+from bot.formats import native
+from bot.formats.profiles import stored
 from bot.model import Run, Sides
 from bot.model.profile import Function, Profile
 
@@ -44,3 +47,22 @@ def slower_sides(base: Profile, head: Profile) -> Sides:
 
     *earlier, last = runs(0.39)
     return Sides(runs(0.3), [*earlier, replace(last, profiles=(replace(base, is_base=True), head))], "paired")
+
+
+def pull_with_profiles(repo):
+    """A pull request that changes `fold` on line 5, and what `run --profile` wrote for a merge that has it on line 8.
+
+    The profile marks the wrong function as changed, so only GitHub's diff gives the right one.
+    """
+    source = "import os\n\n\n\ndef fold(items):\n    total = 0\n    total += 1\n    return total\n"
+    repo.commit(files={"lib.py": source})
+    pull, source = repo.open_pull("change"), source.replace("+= 1", "+= 2")
+    repo.commit("change", files={"lib.py": source})
+    merge = repo.commits.add([pull.base_sha, pull.head_sha], {"lib.py": "#\n" * 3 + source}, "Merge", "web-flow")
+
+    costs = {"main;fold": 400, "main;render": 600}
+    sides = slower_sides(profile(costs), profile(costs | {"main;fold": 700}, changed=["render"]))
+    files = {stored.NAME: stored.dumps(sides.head[-1].profiles)}
+    for side, runs in (("base", sides.base), ("head", sides.head)):
+        files |= {f"{side}-{number}.json": native.dumps(run) for number, run in enumerate(runs, start=1)}
+    return pull, files | {"manifest.json": json.dumps({"benchwarden_rounds": 1, "head": merge})}

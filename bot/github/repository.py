@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import IO, Any, NamedTuple
 from urllib.parse import quote, urlencode
@@ -79,6 +80,20 @@ class RepositoryAPI:
         return str(found["merge_base_commit"]["sha"])
 
     # Pull requests
+
+    async def patches(self, number: int, head: str, measured: str | None) -> tuple[dict[str, str], dict[str, str]]:
+        """By path: the pull request's patches, and those from its head to the commit that was measured.
+
+        GitHub lists 3,000 files of the first and 300 of the second, and gives no patch for a large or binary one.
+        """
+        own = [each async for each in self._items(f"/pulls/{number}/files", None, {}, pages=30)]
+        merged_in = []
+        if measured and measured != head:
+            with suppress(NotFound):  # the results may name any commit
+                span = f"{head}...{quote(measured, safe='')}"
+                merged_in = (await self._call("GET", f"/compare/{span}?per_page=1")).get("files", [])
+        first, second = ({each["filename"]: each.get("patch", "") for each in files} for files in (own, merged_in))
+        return first, second
 
     async def pull(self, number: int) -> Pull:
         return Pull.model_validate(await self._call("GET", f"/pulls/{number}"))

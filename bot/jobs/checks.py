@@ -3,8 +3,8 @@
 Of the checks with one name on a commit, GitHub shows and counts only the one that was created last.
 """
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 from bot.github import NotFound
 from bot.jobs.runtime.work import Work
@@ -18,6 +18,7 @@ BUTTONS = {
     "confirm": ("Measure again", "Re-runs the workflow for more evidence"),
     "accept": ("Accept", "Records the regression as intended"),
 }
+_Annotation: TypeAlias = Mapping[str, str | int]
 _BEST_FIRST: tuple[Conclusion | None, ...] = ("success", "neutral", None, "failure")  # None is still running
 
 
@@ -39,7 +40,7 @@ async def publish(work: Work, commit: str, owner: str, outcome: Outcome, *, wait
         check.conclusion, check.held = outcome.conclusion, None
         fields = _fields(owner, outcome.title, outcome.summary, outcome.url)
         fields |= {"status": "completed", "conclusion": outcome.conclusion, "actions": _actions(outcome.buttons)}
-    await _write(work, commit, owner, check, fields)
+    await _write(work, commit, owner, check, fields, () if check.held else outcome.annotations)
 
 
 async def keep_pending(work: Work, commit: str, owner: str, title: str, summary: str) -> None:
@@ -73,17 +74,25 @@ async def _check_of(work: Work, commit: str, owner: str) -> Check:
     return check
 
 
-async def _write(work: Work, commit: str, owner: str, check: Check, fields: Mapping[str, Any]) -> None:
+async def _write(
+    work: Work,
+    commit: str,
+    owner: str,
+    check: Check,
+    fields: Mapping[str, Any],
+    annotations: Sequence[_Annotation] = (),
+) -> None:
     rivals = await _rivals(work, commit, owner)
     if check.id and any((other.id or 0) > check.id for other in rivals.values()):
         check.id = None  # an edit would stay hidden
     if check.id:
         try:
-            await work.github.edit_check(check.id, {"name": name_of(owner), **fields})
+            await work.github.edit_check(check.id, {"name": name_of(owner), **_annotated(fields, annotations, check)})
         except NotFound:  # checks expire
             check.id = None
     if check.id is None:
-        check.id = await work.github.add_check(commit, name_of(owner), fields)
+        check.annotated = []
+        check.id = await work.github.add_check(commit, name_of(owner), _annotated(fields, annotations, check))
     await work.store.save_check(commit, owner, check)
     # Asked again, since a rival's job holds another lock. The worse check is made anew, so that it is the one shown.
     for key, other in (await _rivals(work, commit, owner)).items():
@@ -102,6 +111,14 @@ def _fields(owner: str, title: str, summary: str, url: str | None) -> dict[str, 
     # For a fork, GitHub's events name neither the pull request nor the branch, so `external_id` has to.
     fields: dict[str, Any] = {"external_id": owner, "output": {"title": title, "summary": summary}}
     return fields | {"details_url": url} if url else fields
+
+
+def _annotated(fields: Mapping[str, Any], annotations: Sequence[_Annotation], check: Check) -> Mapping[str, Any]:
+    """The fields, with the annotations that the check doesn't have yet. Notes those in `check`."""
+    by_place = {f"{each['path']}:{each['start_line']}": each for each in annotations}
+    new = {place: each for place, each in by_place.items() if place not in check.annotated}
+    check.annotated += new
+    return {**fields, "output": {**fields["output"], "annotations": [*new.values()]}} if new else fields
 
 
 def _actions(buttons: Iterable[str]) -> list[dict[str, str]]:

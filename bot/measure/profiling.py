@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 from bot.measure import changes, duet
 from bot.measure.plan import Plan
-from bot.measure.process import Command, CommandError, can_pin, quietest_core
+from bot.measure.process import Command, CommandError, Usage, can_pin, quietest_core
 from bot.measure.profilers.go import GoProfile
 from bot.measure.profilers.native import Callgrind, Perf
 from bot.measure.profilers.node import NodeProfile
@@ -82,7 +82,12 @@ class _Profiling:
         self._method, self._sides = measured.method, measured.pair.sides
         self._sources = [Sources(side.relocation.copy, side.folder) for side in self._sides]
         self._equal_work = plan.harness not in _UNEQUAL_WORK
-        self._one_core = can_pin() and self._fits_one_core()
+        if suite := self._method.suite:
+            one_core = all(harness.paces[name].one_core for harness in (suite.base, suite.head))
+        else:
+            [usage] = self._run({1: self._sides[1].command()}, watch=True)
+            one_core, self._command_seconds = self._method.mode == "duet" or not duet.describe(usage.looks), usage.cpu
+        self._one_core = one_core and can_pin()
 
     def run(self, until: float, explained: Explained) -> tuple[Profile, Profile]:
         profiler, first = self._first_round()
@@ -135,15 +140,8 @@ class _Profiling:
             yield from (Perf(), Callgrind())
         else:
             yield from (CProfile(whole_process=True, waits=not self._one_core), NodeProfile())
-            head = self._sides[1]
-            seconds = 2 * Callgrind.SLOWER * head.launcher.run(head.command()).cpu
-            fits = seconds < (self._deadline - time.monotonic()) / 2
+            fits = 2 * Callgrind.SLOWER * self._command_seconds < (self._deadline - time.monotonic()) / 2
             yield from (Callgrind(), Perf()) if fits else (Perf(), Callgrind())
-
-    def _fits_one_core(self) -> bool:
-        if suite := self._method.suite:
-            return all(harness.paces[self._name].one_core for harness in (suite.base, suite.head))
-        return self._method.mode != "alternate" or not duet.blind_spot(self._sides)
 
     def _round(self, profiler: Profiler) -> list[Stacks]:
         """If they can, the sides share one core, so that both meet the same changes in the machine's speed."""
@@ -160,8 +158,6 @@ class _Profiling:
                 for index in random.sample(range(2), 2):
                     self._run({index: commands[index]})
         except CommandError as error:
-            if time.monotonic() >= self._deadline:
-                raise OutOfTimeError from error
             raise ProfilerError(f"under {profiler.name} it {error.ending} (try it so by hand)") from error
         try:
             return [profiler.read(folder, sources) for folder, sources in zip(folders, self._sources, strict=True)]
@@ -180,15 +176,19 @@ class _Profiling:
         for harness in (suite.base, suite.head):
             yield harness.alone(self._name, iterations, seed)
 
-    def _run(self, commands: Mapping[int, Command]) -> None:
+    def _run(self, commands: Mapping[int, Command], *, watch: bool = False) -> list[Usage]:
         """At the same time. The keys are indexes of sides."""
         if (left := self._deadline - time.monotonic()) <= 0:
             raise OutOfTimeError
         launchers = {self._sides[index].launcher: command for index, command in commands.items()}
         with ExitStack() as stack:
             for launcher, command in launchers.items():
-                launcher.prepare(replace(command, timeout=left))
+                launcher.prepare(replace(command, timeout=left), watch=watch)
                 launcher.start()
                 stack.callback(launcher.stop)
-            for launcher, command in launchers.items():
-                launcher.finish(command.title)
+            try:
+                return [launcher.finish(command.title) for launcher, command in launchers.items()]
+            except CommandError as error:
+                if time.monotonic() >= self._deadline:
+                    raise OutOfTimeError from error
+                raise

@@ -35,6 +35,7 @@ class Upload(Record):
     benchmarks: int = 0
     commit: str | None = None  # what was checked out, where the results record it
     both_sides: bool = False  # it holds its own base, as what `benchwarden run` writes does
+    profiled: bool = False  # it holds profiles
     problem: str | None = None
     foreign: bool = False  # the problem is only that nothing in it is a result
     sound: bool = True  # its attempt succeeded, so it still counts after a re-run
@@ -117,12 +118,14 @@ class Outcome(Record):
     summary: str
     url: str | None = None
     buttons: list[str] = []
+    annotations: list[dict[str, str | int]] = []  # as GitHub takes them
 
 
 class Check(Record):
     id: int | None = None  # None while we don't know whether GitHub made it
     conclusion: Conclusion | None = None  # None while it runs
     held: Outcome | None = None  # what a waiting check concludes with at its deadline
+    annotated: list[str] = []  # path and line of those that it has, since GitHub only ever adds annotations
 
 
 class StoredAlert(Finding):

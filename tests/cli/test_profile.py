@@ -111,7 +111,8 @@ def everything_is_slower(monkeypatch):
 
 def profile(*arguments):
     """The first row of what `compare` then finds in the folder, and the warnings."""
-    result = invoke("run", "--base", "HEAD", "--out", "../out", "--rounds", 6, "--profile", *arguments)
+    options = "--rounds", 6, "--profile", "--profile-budget", 600  # so that a busy machine takes as many rounds
+    result = invoke("run", "--base", "HEAD", "--out", "../out", *options, *arguments)
     assert result.exit_code == 1, result.output
     report = json.loads(invoke("compare", "--format", "json", "../out").stdout)
     return report["benchmarks"][0], " ".join(report["warnings"])
@@ -139,7 +140,7 @@ def test_a_python_command():
 
 
 @pytest.mark.tools
-@pytest.mark.parametrize("slower", ["items * 9", "__import__('time').sleep(0.01)"])
+@pytest.mark.parametrize("slower", ["items * 9", "__import__('time').sleep(0.03)"])
 def test_the_pytest_harness(slower):
     commit({"lib.py": PYTHON, "test_lib.py": BENCHMARK})
     write({"lib.py": PYTHON.replace("items * 1", slower)})

@@ -12,7 +12,8 @@ from bot.jobs.commands.parse import names
 from bot.jobs.results.load import StoredSides
 from bot.jobs.results.sides import sides_of
 from bot.model import Sides
-from bot.report import explanation, markdown, overall, page, state, wording
+from bot.model.diff import PullChanges
+from bot.report import causes, explanation, markdown, overall, page, state, wording
 from bot.report.context import AcceptanceNote, Baseline, Context
 from bot.store.records import Acceptance, Bounds, Conclusion, Finding
 
@@ -30,6 +31,7 @@ class ReportInput:
     policy: Policy
     acceptances: Sequence[Acceptance]
     context: Context
+    changes: PullChanges | None = None  # fetched only if there are profiles
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Report:
     worse_suites: set[str]  # head's suites with a regression or a suspect that nobody accepted
     changed: bool
     verdicts: bytes
+    annotations: Sequence[causes.Annotation]
 
 
 def judge(given: ReportInput) -> Report:
@@ -55,6 +58,7 @@ def judge(given: ReportInput) -> Report:
         {own_name.get(row.suite, row.suite) for row in state.unaccepted(comparison, context)},
         any(map(wording.has_changed, comparison.rows)),
         gzip.compress(json.dumps(verdicts).encode(), 1),
+        causes.annotations(comparison, context),
     )
 
 
@@ -68,10 +72,10 @@ def draw(given: ReportInput, title: str) -> bytes:
 
 
 def explain(given: ReportInput, pattern: str) -> str:
-    comparison, _ = _analyse(given)
+    comparison, context = _analyse(given)
     rows = [row for row in comparison.rows if names(pattern, wording.identity(row))]
     rows = rows or [row for row in comparison.rows if pattern.casefold() in row.name.casefold()]
-    return explanation.explain(rows, comparison)
+    return explanation.explain(rows, comparison, context)
 
 
 def _is_worse(row: Row) -> bool:
@@ -110,6 +114,8 @@ def _analyse(given: ReportInput) -> tuple[Comparison, Context]:
         notes += [each.note for each in found.values() if each.note]
         if lacking := [suite for suite, each in found.items() if not each.sides.base]:
             problems.append(_no_baseline(lacking, stored.branch))
+    if given.changes:
+        suites = {suite: given.changes.applied(sides) for suite, sides in suites.items()}
     comparison = compare_suites(suites, given.policy) if suites else Comparison("separate", (), policy=given.policy)
 
     covering = covered(given.acceptances, _findings(comparison), given.policy.min_change)

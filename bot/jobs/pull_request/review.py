@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from bot.github import GitHubError, Pull, WorkflowRun
 from bot.jobs import checks
-from bot.jobs.pull_request import baseline, comment, conclude, head_runs, merge_queue, remeasure
+from bot.jobs.pull_request import baseline, causes, comment, conclude, head_runs, merge_queue, remeasure
 from bot.jobs.pull_request.conclude import Report, ReportInput
 from bot.jobs.pull_request.head_runs import AnnouncedRun
 from bot.jobs.results.collect import troubles
@@ -167,8 +167,9 @@ async def input_of(work: Work, current: CurrentReview) -> ReportInput:
         notes.append(f"Until the next push, {' and '.join(asked)}, as `{options.user}` asked.")
     notes = [*work.config_mistakes, *notes, *_rerun_notes(review)]
     offer = Commands(await _author_can_write(work, pull)) if pull else None
-    context = Context(current.head, (), tuple(problems), tuple(notes), offer=offer)
-    return ReportInput(gathered.sides, policy, acceptances, context)
+    source_url = f"{work.repository.html_url}/blob/{current.head}" if work.repository.html_url else None
+    context = Context(current.head, (), tuple(problems), tuple(notes), offer=offer, source_url=source_url)
+    return ReportInput(gathered.sides, policy, acceptances, context, await causes.changes_of(work, pull, batches))
 
 
 async def _author_can_write(work: Work, pull: Pull) -> bool:
@@ -211,4 +212,5 @@ async def _outcome(work: Work, current: CurrentReview, report: Report, url: str 
         summary=report.summary,
         url=url,
         buttons=buttons if current.pull else [],
+        annotations=[*map(causes.for_check, report.annotations)],
     )

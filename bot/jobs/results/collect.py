@@ -135,6 +135,7 @@ async def _read(work: Work, run: WorkflowRun, artifact: Artifact, siblings: Sequ
     else:
         await work.store.save_results(upload.id, reading.samples, reading.levels)
         upload.benchmarks, upload.both_sides = reading.benchmarks, reading.both_sides
+        upload.profiled = reading.profiled
         upload.commit = reading.commit or _commit_in(artifact.name, run)
     upload.suite = suite_name(
         artifact.name, run, commit=upload.commit, siblings=siblings, known=await work.store.suites()

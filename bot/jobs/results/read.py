@@ -19,6 +19,7 @@ class Reading:
     benchmarks: int
     commit: str | None
     both_sides: bool
+    profiled: bool
 
 
 def read_artifact(path: Path, name: str) -> Reading:
@@ -26,9 +27,12 @@ def read_artifact(path: Path, name: str) -> Reading:
 
 
 def reading_of(results: Run | Sides) -> Reading:
-    levels = levels_of(results.head if isinstance(results, Sides) else [results])
+    head = results.head if isinstance(results, Sides) else [results]
+    levels, profiled = levels_of(head), any(run.profiles for run in head)
     both_sides = isinstance(results, Sides)
-    return Reading(codec.encode(results), codec.encode(levels), len(levels.benchmarks), levels.commit, both_sides)
+    return Reading(
+        codec.encode(results), codec.encode(levels), len(levels.benchmarks), levels.commit, both_sides, profiled
+    )
 
 
 def levels_of(runs: Sequence[Run]) -> Run:

@@ -1,10 +1,11 @@
 """Commits and files."""
 
 import base64
+import difflib
 import hashlib
 
 from bot.demo.github.bare import BareRepository
-from bot.demo.github.git import Commit
+from bot.demo.github.git import Commit, as_bytes
 from bot.demo.github.payloads import Json
 from bot.demo.github.payloads.accounts import api_url, html_url, user
 from bot.demo.github.stamps import iso
@@ -66,3 +67,26 @@ def file(repo: BareRepository, path: str, content: bytes) -> Json:
         "url": url,
         "_links": {"self": url, "git": None, "html": None},
     }
+
+
+def changed_files(repo: BareRepository, base: str, head: str) -> list[Json]:
+    before, after = repo.commits[base].files, repo.commits[head].files
+    entries = []
+    for path in sorted(path for path in {*before, *after} if before.get(path) != after.get(path)):
+        old, new = (as_bytes(files.get(path, "")).decode(errors="replace").splitlines() for files in (before, after))
+        lines = list(difflib.unified_diff(old, new, lineterm=""))[2:]
+        added, removed = (sum(line.startswith(sign) for line in lines) for sign in "+-")
+        entry = {
+            "sha": _tree(head),
+            "filename": path,
+            "status": "added" if path not in before else "modified" if path in after else "removed",
+            "additions": added,
+            "deletions": removed,
+            "changes": added + removed,
+            "blob_url": f"{html_url(repo)}/blob/{head}/{path}",
+            "raw_url": f"{html_url(repo)}/raw/{head}/{path}",
+            "contents_url": f"{api_url(repo)}/contents/{path}?ref={head}",
+            "patch": "\n".join(lines),
+        }
+        entries.append(entry)
+    return entries

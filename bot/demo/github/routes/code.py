@@ -8,6 +8,7 @@ from bot.demo.github.payloads import accounts, code, links
 
 routes = Routes()
 _COARSE_ROLES = {"maintain": "write", "triage": "read"}
+_MOST_COMPARED_FILES = 300
 _MOST_UNPAGED_COMMITS = 250
 
 
@@ -79,5 +80,6 @@ def compare(call: Call) -> Reply:
         "base_commit": show(base),
         "merge_base_commit": show(merge_base),
         "commits": page.body,
+        "files": code.changed_files(call.repo, merge_base, head)[:_MOST_COMPARED_FILES],
     }
     return Reply(comparison, headers=page.headers)

@@ -2,6 +2,7 @@
 
 from bot.demo.github.calls import PAGING, Call, Reply, Routes, found
 from bot.demo.github.issues import Pull
+from bot.demo.github.payloads.code import changed_files
 from bot.demo.github.payloads.issues import full_pull, listed_pull
 from bot.demo.github.routes.code import commit_named
 from bot.demo.github.routes.issues import THREAD_FILTERS, chosen_threads
@@ -20,6 +21,14 @@ def list_pulls(call: Call) -> Reply:
 @routes.add("GET {repo}/pulls/{number}", "pull_requests")
 def get_pull(call: Call) -> Reply:
     return Reply(full_pull(found(pull for pull in call.repo.pulls if pull.number == int(call.params["number"]))))
+
+
+@routes.add("GET {repo}/pulls/{number}/files", "pull_requests", query=PAGING)
+def list_files(call: Call) -> Reply:
+    repo = call.repo
+    pull = found(pull for pull in repo.pulls if pull.number == int(call.params["number"]))
+    fork_point = repo.commits.merge_base(repo.branches[pull.base], pull.head_sha) or pull.base_sha
+    return call.page(changed_files(repo, fork_point, pull.head_sha), dict)
 
 
 @routes.add("GET {repo}/commits/{ref*}/pulls", "pull_requests", query=PAGING)
