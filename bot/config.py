@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import MaxDepthExceededError
@@ -66,7 +66,10 @@ def _spelled(word: Any) -> str:
 
 
 Share = Annotated[float, BeforeValidator(share), Field(ge=0, le=100)]
-Patterns = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+_LISTED = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+Patterns = Annotated[tuple[str, ...], _LISTED]
+Label = Annotated[str, Field(min_length=1, max_length=50)]
+Login = Annotated[str, Field(pattern=r"^@?[\w-]{1,39}$"), AfterValidator(lambda login: login.removeprefix("@"))]
 Written = Annotated[Amount, BeforeValidator(_written)]
 PERCENTAGE, SWITCH = "a percentage such as `5%`", "`true` or `false`"
 LIMIT = "an amount such as `2.5 s`, `150 kB`, `900 req/s` or `10`"
@@ -135,6 +138,13 @@ class Config(Section):
         3600, gt=0, le=86400, description="a time such as `30 min`, up to `24 h`"
     )
     pages: bool | None = Field(None, description=SWITCH)
+    branches: Patterns = Field((), description="a list of branch names, such as `[release/*]`")
+    labels: Annotated[tuple[Label, ...], _LISTED] = Field(
+        (), max_length=20, description="a list of up to 20 labels, each of up to 50 characters"
+    )
+    assignees: Annotated[tuple[Login, ...], _LISTED] = Field(
+        (), max_length=10, description="a list of up to 10 GitHub users (a team can't be assigned)"
+    )
     benchmarks: tuple[Override, ...] = Field((), max_length=500, description="a list of rules, each with a `match`")
 
     @property

@@ -77,6 +77,7 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(8080, ge=0, le=65535, validation_alias="PORT")
     redis_url: SecretStr | None = Field(None, validation_alias="REDIS_URL")
+    notify_urls: SecretStr | None = None
     log_level: Level = "info"
 
     concurrency: int = Field(16, ge=1)  # jobs at once in one worker

@@ -13,6 +13,7 @@ from bot.jobs.runtime.queue import Job, Queue, open_queue
 from bot.jobs.runtime.subprocesses import Processes
 from bot.jobs.runtime.work import Services, Work
 from bot.model import InputError
+from bot.notifier import Notifier
 from bot.settings import Credentials, Settings
 from bot.store import Busy, Store
 from bot.store.embedded import embedded_redis
@@ -80,6 +81,8 @@ async def open_app(settings: Settings, credentials: Credentials) -> AsyncIterato
 async def open_services(
     settings: Settings, credentials: Credentials, store: Store, queue: Queue
 ) -> AsyncIterator[Services]:
+    urls = settings.notify_urls
+    notifier = await asyncio.to_thread(Notifier, urls.get_secret_value()) if urls else None
     async with open_app(settings, credentials) as app:
         with closing(Processes(settings.processes, settings.memory_mb)) as processes:
-            yield Services(app, store, queue, processes, settings.public_url)
+            yield Services(app, store, queue, processes, settings.public_url, notifier)

@@ -3,7 +3,7 @@
 from bot.analysis.comparison import compare, compare_suites, undecided
 from bot.analysis.policy import Amount, Policy, Rule, matches
 from bot.analysis.result import Alert, Comparison, Limit, Modes, Range, Row, Series, Side, Streak, Trend, Verdict, Welch
-from bot.analysis.trend import has_recovered, track, trends
+from bot.analysis.trend import track, trends
 
 __all__ = [
     "Alert",
@@ -23,7 +23,6 @@ __all__ = [
     "Welch",
     "compare",
     "compare_suites",
-    "has_recovered",
     "matches",
     "track",
     "trends",

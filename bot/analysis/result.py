@@ -10,6 +10,7 @@ from bot.model import Better, Design, Samples
 Verdict: TypeAlias = Literal["regressed", "suspect", "improved", "inconclusive", "unchanged", "new", "missing"]
 # Of timings from separate jobs. "different": some were compared across models that the history can't relate.
 CpuModels: TypeAlias = Literal["same", "different", "unrecorded"]
+Kind: TypeAlias = Literal["step", "drift"]
 
 SCHEMA = 1
 WORST_FIRST: tuple[Verdict, ...] = ("regressed", "suspect", "improved", "inconclusive", "unchanged", "new", "missing")
@@ -164,7 +165,7 @@ class Comparison:
 
 @dataclass(frozen=True, slots=True)
 class Alert:
-    """A lasting step for the worse on the default branch. Positions are indexes into the tracked runs."""
+    """One benchmark's lasting change for the worse on a branch. Positions are indexes into the tracked runs."""
 
     name: str
     metric: str
@@ -176,6 +177,13 @@ class Alert:
     after: float
     change: Range | None  # None from zero
     suite: str = ""
+    kind: Kind = "step"
+    until: int | None = None  # where a drift has risen to so far, which may be before or after `confirmed`
+
+    @property
+    def last(self) -> int:
+        """The run at which it had reached `after`."""
+        return self.confirmed if self.until is None else self.until
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -184,7 +192,9 @@ class Alert:
             "suite": self.suite,
             "unit": self.unit,
             "better": self.better,
+            "kind": self.kind,
             "first": self.first,
+            "last": self.last,
             "confirmed": self.confirmed,
             "before": self.before,
             "after": self.after,

@@ -164,8 +164,12 @@ class RepositoryAPI:
         listed = self._items("/issues", None, {"state": "all", "since": f"{since:%Y-%m-%dT%H:%M:%SZ}"})
         return min([each["number"] async for each in listed if self._is_own(each, marker)], default=None)
 
-    async def add_issue(self, title: str, body: str) -> int:
-        return int((await self._call("POST", "/issues", {"title": title, "body": body}))["number"])
+    async def add_issue(self, title: str, body: str, labels: Sequence[str], assignees: Sequence[str] = ()) -> int:
+        fields = {"title": title, "body": body, "labels": list(labels), "assignees": list(assignees)}
+        return int((await self._call("POST", "/issues", fields))["number"])
+
+    async def assign(self, number: int, user: str) -> None:
+        await self._call("POST", f"/issues/{number}/assignees", {"assignees": [user]})
 
     async def edit_issue(self, number: int, **fields: str) -> None:
         await self._call("PATCH", f"/issues/{number}", fields)

@@ -12,7 +12,7 @@ from redis.exceptions import RedisError
 
 from bot import telemetry
 from bot.github import GitHubError, RateLimited, Unavailable, Uninstalled
-from bot.jobs import failure_notice, installation, redelivery, workflow_finished
+from bot.jobs import announce, failure_notice, installation, redelivery, workflow_finished
 from bot.jobs.commands import receive
 from bot.jobs.pull_request import review
 from bot.jobs.runtime.queue import Job, NotQueued
@@ -54,6 +54,7 @@ FOR_THE_APP = _checked(
         "uninstalled": installation.uninstalled,
         "catch_up": redelivery.catch_up,
         "redeliver": redelivery.redeliver,
+        "announce": announce.send,
     }
 )
 

@@ -60,8 +60,11 @@ async def changed(work: Work) -> None:
         await work.store.pages.erase()
 
 
-async def backfill(work: Work) -> None:
-    """Store the default branch's recent results. It opens no issue, and leaves half the rate limit untouched."""
+async def backfill(work: Work, branch: str | None = None) -> None:
+    """Store the recent results of a watched branch, or the default one.
+
+    It opens no issue, and leaves half the rate limit untouched.
+    """
     work.github.quota.spare_half()
     work.repository = await work.github.repository()
     await work.remember()
@@ -69,7 +72,7 @@ async def backfill(work: Work) -> None:
     commits: dict[int, set[str]] = {}  # by workflow
     misses: Counter[int] = Counter()
     seen: set[int] = set()
-    query = {"branch": work.repository.default_branch, "status": "success"}
+    query = {"branch": branch or work.repository.default_branch, "status": "success"}
 
     def is_wanted(run: WorkflowRun) -> bool:
         found = len(commits.get(run.workflow_id, ()))
@@ -92,4 +95,4 @@ async def backfill(work: Work) -> None:
 
     if commits:
         async with work.store.lock(checks.BRANCH):
-            await retention.trace(work, set().union(*commits.values()))
+            await retention.trace(work, set().union(*commits.values()), name=branch)

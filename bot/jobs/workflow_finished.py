@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from bot.config import is_listed
 from bot.github import Artifact, WorkflowRun
 from bot.jobs.default_branch import update
 from bot.jobs.pull_request import head_runs, review
@@ -40,8 +41,9 @@ async def _measured_a_branch(work: Work, run: WorkflowRun, artifacts: Sequence[A
     for key in await work.store.waiting_for(run.head_sha):
         await work.enqueue("report", key=key)
     problems, _ = troubles(batch or batch_of(run, []))
-    if on_default and run.finished and run.conclusion != "skipped" and (problems or batch is None or batch.uploads):
-        await update.update(work, run.head_sha, problems)
+    watched = on_default or is_listed((await work.config()).branches, run.head_branch or "")
+    if watched and run.finished and run.conclusion != "skipped" and (problems or batch is None or batch.uploads):
+        await update.update(work, run.head_sha, problems, name=None if on_default else run.head_branch)
 
 
 async def _pulls_of(work: Work, run: WorkflowRun, *, search: bool) -> list[int]:

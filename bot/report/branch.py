@@ -1,133 +1,127 @@
-"""What is said about the default branch: the issue for a slowdown, and the check on each commit."""
+"""What the check on a commit of a watched branch says."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from bot.analysis import Alert, Streak
-from bot.report import figures, overall, text_charts, wording
-from bot.report.context import IncidentNote
-from bot.report.markup import (
-    WARNING,
-    commit,
-    fit,
-    label,
-    link,
-    name,
-    paragraphs,
-    phrase,
-    remarks,
-    stacked,
-    table_row,
-    unbroken,
-)
-
-_ROWS = 200
+from bot.analysis import Row, Streak
+from bot.report import incident, limits, overall, wording
+from bot.report.figures import capital, plural
+from bot.report.incident import IncidentNote
+from bot.report.markup import WARNING, commit, fit, label, paragraphs, phrase, remarks
+from bot.report.state import Doubt
 
 
-def issue_title(step: IncidentNote) -> str:
-    """Names stay out of it: a title has no code spans to keep them from notifying."""
-    return f"{overall.finding(step.alerts)} since {step.first[:7]}"
+@dataclass(frozen=True)
+class CommitState:
+    runs: int  # of history, with this commit's
+    streak: int | None  # worse commits in a row that confirm a slowdown; None if all results are paired
+    incidents: Sequence[IncidentNote] = ()  # the open ones
+    streaks: Sequence[Streak] = ()
+    unproven: Sequence[Row] = ()  # worse than their base in a paired run, but not clearly enough for an issue
+    over_limit: Sequence[Row] = ()
+    doubts: Sequence[Doubt] = ()
+    problems: Sequence[str] = ()
+    config_mistakes: Sequence[str] = ()
+    runs_missing: int = 0  # until every suite has enough history to be judged
+    page_url: str | None = None
+
+    @property
+    def is_clear(self) -> bool:
+        """Measured, and nothing is worse."""
+        return bool(self.runs) and not any(_findings(self)) and not any(_reasons_for_doubt(self))
 
 
-def issue_body(step: IncidentNote) -> str:
-    alerts = sorted(step.alerts, key=lambda alert: (_recovered(alert, step), -wording.worsening(alert)))
-    remaining = _still_worse(step)
-    state = overall.finding(remaining) if remaining else "Everything has recovered"
-    lead = f"**{state}** on {name(step.branch)}. {_culprit(step)}"
-    legend = f"<sub>{text_charts.LEGEND}</sub>"
-    return paragraphs(lead, _table(alerts, step), _outlook(step), _page(step.page_url), legend) + "\n"
+def title(state: CommitState) -> str:
+    findings, reasons = list(_findings(state)), list(_reasons_for_doubt(state))
+    if findings:
+        parts = [*findings, *reasons[:1]]
+    elif not state.is_clear:
+        parts = [f"could not tell: {'; '.join(reasons) or 'this commit has no results'}"]
+    elif state.streak is None:
+        parts = ["no slowdown found against the commit's base"]
+    else:
+        parts = [f"no lasting slowdown found, with {plural(state.runs, 'run')} of history"]
+    return capital("; ".join([*parts, *(["the config has a mistake"] if state.config_mistakes else [])]))
 
 
-def _outlook(step: IncidentNote) -> str:
-    total, remaining = len(step.alerts), len(_still_worse(step))
-    if not remaining:
-        return ""
-    progress = f"{total - remaining:,} of {total:,} recovered so far. " if remaining < total else ""
+def summary(state: CommitState) -> str:
+    incidents = [note for note in state.incidents if note.still_worse]
+    advice = [doubt.advice for doubt in state.doubts if doubt.advice and not state.runs_missing]
+    text = paragraphs(
+        remarks([*state.problems, *state.config_mistakes], 8_000, WARNING),
+        fit(map(_incident, incidents), len(incidents), 20_000, gap="\n\n"),
+        _list("Past a limit", [(row, limits.standing(row)) for row in state.over_limit]),
+        _list("Worse, not yet confirmed", [(each, _in_a_row(each.length)) for each in _longest_first(state)]),
+        _list("Worse, but too uncertain to open an issue", [(row, _change(row)) for row in state.unproven]),
+        *advice,
+        _method(state),
+        incident.page_link(state.page_url),
+    )
+    return text + "\n"
+
+
+def _findings(state: CommitState) -> Iterator[str]:
+    incidents = [note for note in state.incidents if note.still_worse]
+    if len(incidents) == 1:
+        yield incident.title(incidents[0], incidents[0].still_worse)
+    elif incidents:
+        yield overall.finding([alert for note in incidents for alert in note.still_worse])
+    if state.over_limit:
+        yield overall.past_limits(state.over_limit)
+    if state.streaks:
+        count = plural(wording.count_benchmarks(state.streaks), "benchmark")
+        yield f"{count} measured worse {_in_a_row(_longest_first(state)[0].length)}, not yet confirmed"
+    if state.unproven:
+        yield f"{plural(wording.count_benchmarks(state.unproven), 'benchmark')} may be worse, but it is not proven"
+
+
+def _reasons_for_doubt(state: CommitState) -> Iterator[str]:
+    if state.problems:
+        yield "some results are missing"
+    if state.runs_missing:
+        yield f"the history needs {plural(state.runs_missing, 'more run')}"
+    yield from (doubt.reason for doubt in state.doubts if doubt.partial or not state.runs_missing)
+
+
+def _longest_first(state: CommitState) -> list[Streak]:
+    return sorted(state.streaks, key=lambda each: -each.length)
+
+
+def _in_a_row(commits: int) -> str:
+    return "on this commit" if commits == 1 else f"on {commits} commits in a row"
+
+
+def _change(row: Row) -> str:
+    return f"{wording.change(row)} ({wording.span(row)})" if wording.span(row) else wording.change(row)
+
+
+def _method(state: CommitState) -> str:
+    if not state.runs:
+        return "This commit has no results to judge."
+    if state.streak is None:
+        return "This commit and its base were measured on one machine, so a clear slowdown opens an issue at once."
     return (
-        f"{progress}This issue closes itself once everything has recovered. "
-        "If the change is intended, close it: that accepts the new level."
+        f"The branch has {plural(state.runs, 'run')} of history. A slowdown is confirmed, and opens an issue, "
+        f"once a benchmark has measured worse {_in_a_row(state.streak).replace('this', 'one')}."
     )
 
 
-def _recovered(alert: Alert, step: IncidentNote) -> bool:
-    return wording.identity(alert) in step.recovered
-
-
-def _still_worse(step: IncidentNote) -> list[Alert]:
-    return [alert for alert in step.alerts if not _recovered(alert, step)]
-
-
-def _culprit(step: IncidentNote) -> str:
-    # Bare hashes and numbers, so that GitHub links them. They come from GitHub, not from results.
-    first = f"{step.first} (#{step.pull})" if step.pull else step.first
-    if not step.unmeasured:
-        return f"The first bad commit is {first}; the last good one is {step.last_good}."
-    return (
-        f"The cause is one of the {step.unmeasured + 1:,} commits after {step.last_good}, up to and including {first}. "
-        "Only the last of them was measured."
+def _incident(note: IncidentNote) -> str:
+    start = note.start
+    if note.crept_until:
+        heading = f"**Gradually worse from {commit(start.last_good)} to {commit(note.crept_until)}**"
+    else:
+        heading = f"**Worse since {commit(start.first)}**{f' (#{start.pull})' if start.pull else ''}"
+    lines = _lines([(alert, wording.change(alert)) for alert in note.still_worse[:20]])
+    return paragraphs(
+        heading + (f", see #{note.issue}" if note.issue else ""), fit(lines, len(note.still_worse), 8_000)
     )
 
 
-def _table(alerts: Sequence[Alert], step: IncidentNote) -> str:
-    suites = wording.several_suites(alerts)
-
-    def line(alert: Alert, drawing: str) -> str:
-        words = unbroken(wording.change(alert))
-        change = f"{words}, *recovered*" if _recovered(alert, step) else f"**{words}**"
-        levels = (unbroken(figures.amount(level, alert.unit)) for level in (alert.before, alert.after))
-        return table_row(label(alert, suite=suites), *levels, stacked(change, wording.span(alert)), drawing)
-
-    head = table_row("Benchmark", "Before", "After", "Change (95% range)", text_charts.HEADING), "|---|--:|--:|---|---|"
-    shown = alerts[:_ROWS]
-    return fit(map(line, shown, text_charts.ranges(shown)), len(alerts), 55_000, head=head)
+def _list(heading: str, items: Sequence[tuple[wording.Named, str]]) -> str:
+    return fit(_lines(items), len(items), 9_000, head=(f"**{heading}**", ""))
 
 
-def _page(url: str | None) -> str:
-    return f"{link('History and charts', url)}." if url else ""
-
-
-def commit_state(
-    *,
-    streaks: Sequence[Streak],
-    steps: Sequence[IncidentNote],
-    streak: int,
-    runs: int,
-    problems: Sequence[str] = (),
-    page_url: str | None = None,
-) -> tuple[str, str]:
-    """The title and summary of a commit's check. `streak` worse commits in a row confirm a step."""
-    steps = [step for step in steps if _still_worse(step)]
-    streaks = sorted(streaks, key=lambda each: -each.length)
-    history = f"{figures.plural(runs, 'run')} of history"
-    summary = paragraphs(
-        remarks(problems, 8_000, WARNING),
-        fit(map(_open_step, steps), len(steps), 25_000, gap="\n\n"),
-        _streaks(streaks, streak),
-        f"Judged on {history}. A step is confirmed once {figures.plural(streak, 'commit')} in a row measure worse.",
-        _page(page_url),
-    )
-    parts = []
-    if len(steps) == 1:
-        parts.append(f"{overall.finding(_still_worse(steps[0]))} since {steps[0].first[:7]}")
-    elif steps:
-        parts.append(overall.finding([alert for step in steps for alert in _still_worse(step)]))
-    if streaks:
-        count = figures.plural(wording.count_benchmarks(streaks), "benchmark")
-        parts.append(f"{count} measured worse on {streaks[0].length} of {streak} commits, not yet confirmed")
-    if problems:
-        parts.append("some results are missing")
-    quiet = f"No lasting slowdown found, with {history}" if runs > streak else f"Too early to judge, with {history}"
-    return figures.capital("; ".join(parts)) or quiet, summary + "\n"
-
-
-def _open_step(step: IncidentNote) -> str:
-    alerts = sorted(_still_worse(step), key=wording.worsening, reverse=True)
-    suites = wording.several_suites(alerts)
-    lines = (f"- {label(alert, suite=suites)}: {phrase(wording.change(alert))}" for alert in alerts[:20])
-    pull = f" (#{step.pull})" if step.pull else ""
-    return paragraphs(f"**Worse since {commit(step.first)}**{pull}", fit(lines, len(alerts), 8_000))
-
-
-def _streaks(streaks: Sequence[Streak], needed: int) -> str:
-    suites = wording.several_suites(streaks)
-    lines = (f"- {label(each, suite=suites)}: {each.length} of {needed}" for each in streaks)
-    return fit(lines, len(streaks), 20_000, head=("**Worse, not yet confirmed**", ""))
+def _lines(items: Sequence[tuple[wording.Named, str]]) -> Iterator[str]:
+    suites = wording.several_suites(item for item, _ in items)
+    return (f"- {label(item, suite=suites)}: {phrase(text)}" for item, text in items)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bot.analysis import Alert, Trend
+from bot.analysis import Trend
 
 
 @dataclass(frozen=True)
@@ -46,20 +46,6 @@ class Context:
     page_url: str | None = None
     offer: Commands | Label | None = None  # how a reader can respond; None outside a pull request
     source_url: str | None = None  # a file of head is at this address, a slash and its path
-
-
-@dataclass(frozen=True)
-class IncidentNote:
-    """One confirmed slowdown of the default branch, as its issue tells it."""
-
-    branch: str
-    alerts: tuple[Alert, ...]
-    first: str  # the first commit that measured worse
-    last_good: str
-    unmeasured: int  # commits between those two that have no results
-    pull: int | None = None
-    recovered: frozenset[tuple[str, str, str]] = frozenset()  # suite, name and metric
-    page_url: str | None = None
 
 
 @dataclass(frozen=True)

@@ -31,12 +31,12 @@ def _alarm(rows: Sequence[Row]) -> str:
     if regressed := [row for row in rows if row.verdict == "regressed"]:
         broken = [row for row in regressed if limits.is_broken(row)]
         changed = [row for row in regressed if not limits.is_broken(row)]
-        return "; ".join(tell(group) for tell, group in ((finding, changed), (_past_limits, broken)) if group)
+        return "; ".join(tell(group) for tell, group in ((finding, changed), (past_limits, broken)) if group)
     direction = "slower" if all(map(is_speed, rows)) else "worse"
     return f"{plural(count_benchmarks(rows), 'benchmark')} may be {direction}, but it is not proven"
 
 
-def _past_limits(rows: Sequence[Row]) -> str:
+def past_limits(rows: Sequence[Row]) -> str:
     count, sides = count_benchmarks(rows), set(map(limits.side, rows))
     side = sides.pop() if len(sides) == 1 else "outside"
     return f"1 benchmark is {side} its limit" if count == 1 else f"{count:,} benchmarks are {side} their limits"

@@ -73,6 +73,10 @@ class Store:
     async def drop_failed(self, job: str) -> None:
         await self._redis.hdel("bw:failed", job)
 
+    async def claim(self, announcement: str) -> bool:
+        """True for the first to ask. The claim outlasts every retry and redelivery."""
+        return bool(await self._redis.set(f"bw:announced:{announcement}", 1, ex=timedelta(days=90), nx=True))
+
     # Webhook deliveries
 
     async def caught_up(self) -> datetime | None:

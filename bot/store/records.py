@@ -10,6 +10,7 @@ from bot.model import Better
 Conclusion: TypeAlias = Literal["success", "neutral", "failure"]
 Identity: TypeAlias = tuple[str, str, str]  # suite, name and metric
 Bounds: TypeAlias = tuple[float, float, float]  # estimate, low and high
+Kind: TypeAlias = Literal["step", "drift"]
 
 
 class Record(BaseModel):
@@ -129,37 +130,59 @@ class Check(Record):
 
 
 class StoredAlert(Finding):
-    """A benchmark that stayed worse on the default branch."""
+    """A benchmark that stayed worse on a watched branch."""
 
     unit: str
     before: float
     after: float
     recovered: bool = False
+    kind: Kind = "step"  # "drift" as soon as a part of its rise is one
+    # The commits that its figures span, where those differ from the incident's `first` and `confirmed`.
+    first: str | None = None
+    last: str | None = None
+    steps: dict[str, float] = {}  # once it has risen again: the size of each step, by the commit that confirmed it
 
 
-class Incident(Record):
+class Step(Record):
+    """Where on a branch something got worse."""
+
+    first: str
+    last_good: str
+    confirmed: str
+    unmeasured: int  # commits between `last_good` and `first`
+    pull: int | None = None
+    to_comment: bool = False  # on the pull request that caused it
+
+
+class Incident(Step):
     """The alerts that have one cause, and their issue."""
 
     id: str
     opened: datetime
-    first: str
-    last_good: str
-    confirmed: str
-    unmeasured: int
+    kind: Kind = "step"
     alerts: list[StoredAlert] = Field(alias="drops")
+    further: list[Step] = []  # later steps of the same benchmarks, while it was open
     state: Literal["open", "recovered", "accepted"] = "open"
-    pull: int | None = None
     issue: int | None = None
     issue_digest: str | None = None
+    to_announce: bool = False
+
+    @property
+    def steps(self) -> list[Step]:
+        """Those that can be blamed on a commit."""
+        return [self, *self.further] if self.kind == "step" else list(self.further)
 
 
 class Branch(Record):
-    """The default branch."""
+    """A watched branch: the default one, or one that the config's `branches` names."""
 
     name: str = Field("", alias="branch")
+    is_default: bool = True
+    updated: datetime | None = None
     line: list[str] = []  # first-parent commits, oldest first, measured or not
     announced: list[str] = []  # the latest commits that came by webhook; other history opens no issue
     incidents: list[Incident] = []
+    deleted: dict[str, str] = {}  # workflows whose file is gone, each with the last commit that it measured
 
 
 class FailedJob(Record):

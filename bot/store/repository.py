@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias
 from bot.store import locks
 from bot.store.pages import Pages
 from bot.store.records import Batch, Branch, Check, Review, Upload
+from bot.store.renames import Renames
 
 # Results expire, unless `retain` keeps them as part of a watched branch's history.
 RESULTS_KEPT = timedelta(days=30)
@@ -81,7 +82,13 @@ class RepositoryStore:
         return await self._names("commit")
 
     async def batches(self, commits: Sequence[str]) -> dict[str, list[Batch]]:
-        """The commits that have batches, in the order given, each with its batches oldest first."""
+        """The commits that have batches, in the order given, each with its batches oldest first.
+
+        Those of a workflow that was renamed come under its new name.
+        """
+        return (await self.renames()).batches(await self.batches_as_run(commits))
+
+    async def batches_as_run(self, commits: Sequence[str]) -> dict[str, list[Batch]]:
         pipeline = self._redis.pipeline(transaction=False)
         for commit in commits:
             pipeline.hvals(self._key("commit", commit))
@@ -106,12 +113,39 @@ class RepositoryStore:
                 pipeline.unlink(key)
         await pipeline.execute()
 
+    async def renames(self) -> Renames:
+        found = await self._redis.get(self._key("renames"))
+        return Renames.model_validate_json(found) if found else Renames()
+
+    async def save_renames(self, renames: Renames) -> None:
+        await self._redis.set(self._key("renames"), renames.model_dump_json())
+
+    # What paired runs were found to show. This is only a cache.
+
+    async def paired_runs(self, digests: Sequence[str]) -> list[bytes | None]:
+        return await self._redis.mget([self._key("paired", each) for each in digests]) if digests else []
+
+    async def save_paired_run(self, digest: str, run: bytes) -> None:
+        await self._redis.set(self._key("paired", digest), run, ex=RESULTS_KEPT)
+
+    # Watched branches
+
     async def branch(self) -> Branch:
+        """The default branch."""
         found = await self._redis.get(self._key("watch"))
         return Branch.model_validate_json(found) if found else Branch()
 
+    async def other_branches(self) -> list[Branch]:
+        return [Branch.model_validate_json(each) for each in await self._redis.hvals(self._key("branches"))]
+
     async def save_branch(self, branch: Branch) -> None:
-        await self._redis.set(self._key("watch"), branch.model_dump_json())
+        if branch.is_default:
+            await self._redis.set(self._key("watch"), branch.model_dump_json())
+        else:
+            await self._redis.hset(self._key("branches"), branch.name, branch.model_dump_json())
+
+    async def forget_branch(self, name: str) -> None:
+        await self._redis.hdel(self._key("branches"), name)
 
     # Suites that were lately measured, other than by forks
 
@@ -125,7 +159,10 @@ class RepositoryStore:
 
     async def review(self, key: str) -> Review:
         found = await self._redis.get(self._key("review", key))
-        return Review.model_validate_json(found) if found else Review(key=key)
+        review = Review.model_validate_json(found) if found else Review(key=key)
+        if review.acceptances:
+            review.acceptances = list(map((await self.renames()).acceptance, review.acceptances))
+        return review
 
     async def save_review(self, review: Review) -> None:
         await self._redis.set(self._key("review", review.key), review.model_dump_json(), ex=REVIEWS_KEPT)

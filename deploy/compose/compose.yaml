@@ -11,7 +11,7 @@ services:
     restart: unless-stopped
     stop_grace_period: 40s # longer than BENCHWARDEN_DRAIN_SECONDS
     env_file:
-      - path: .env # any other setting goes here too
+      - path: .env # any other setting goes here too, such as BENCHWARDEN_NOTIFY_URLS
         required: false
     environment:
       BENCHWARDEN_PUBLIC_URL: https://${DOMAIN:?Set DOMAIN in .env to this server's public host name}

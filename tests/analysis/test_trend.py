@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks.calibration import as_runs
 from bot import InputError, Policy, Rule, Run, track
-from bot.analysis import has_recovered, trends
+from bot.analysis import trends
 
 
 def branch(runs=50, benchmarks=6, noise=0.01, seed=0):
@@ -118,15 +118,6 @@ def test_each_series_has_its_noise_and_floor():
     assert [series.noise for series in old] == pytest.approx([0.045] * 6, rel=0.3)
     assert all(0.1 < series.floor < 0.3 for series in old)
     assert (young.noise, young.floor, np.isnan(young.values).sum()) == (None, None, 99)
-
-
-def test_recovery_takes_a_streak_too():
-    levels = branch()
-    levels[25:, 0] *= 2
-    (alert,) = track(as_runs(levels))
-    assert has_recovered(alert, [2, 1, np.nan, 1.1, 0.9], 3)
-    assert not has_recovered(alert, [1, 1], 3)
-    assert not has_recovered(alert, [1, 1, 2, 1], 3)
 
 
 def test_bad_arguments_are_refused():

@@ -7,7 +7,8 @@ import numpy as np
 from cmarkgfm.cmark import Options
 
 from bot.analysis import Alert, Comparison, Range, Row, Side
-from bot.report.context import Baseline, Context, IncidentNote
+from bot.report.context import Baseline, Context
+from bot.report.incident import Blame, IncidentNote
 
 HEAD, BASE = "4f2a91c" + "0" * 33, "b71e0d3" + "0" * 33
 PULL = Context(HEAD, (Baseline(BASE, "main"),))
@@ -52,8 +53,8 @@ def alert(name="parse", change=(0.21, 0.12, 0.30), metric="time", unit="s", suit
     return Alert(name, metric, unit, "lower", 3, 5, 0.298, 0.298 * (1 + change[0]), Range(*change), suite)
 
 
-def step(*alerts, branch="main", unmeasured=0, **fields):
-    return IncidentNote(branch, alerts, HEAD, BASE, unmeasured, **fields)
+def step(*alerts, branch="main", unmeasured=0, pull=None, **fields):
+    return IncidentNote(branch, alerts, Blame(HEAD, BASE, unmeasured, pull), **fields)
 
 
 class Rendered(HTMLParser):

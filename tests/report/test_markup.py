@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.analysis import Streak
-from bot.report import branch, markup
+from bot.report import branch, incident, markup
 from bot.report.context import AcceptanceNote, Baseline, Context
 from bot.report.explanation import explain
 from bot.report.markdown import comment
@@ -38,9 +38,10 @@ def documents(text, count=1):
     context = Context(HEAD, tuple(baselines), tuple(names), tuple(names), tuple(acceptances))
     slowdown = step(*(alert(name, metric=text, unit=text, suite=name) for name in names), branch=text)
     streaks = [Streak(name, text, 0, 1, name) for name in names]
-    title, summary = branch.commit_state(streaks=streaks, steps=[slowdown] * count, streak=3, runs=9, problems=names)
-    issue = branch.issue_body(slowdown).replace(HEAD, "head").replace(BASE, "base")  # those two are meant to link
-    return comment(result, context), explain(rows, result), issue, title.replace(HEAD[:7], "head"), summary
+    state = branch.CommitState(9, 3, [slowdown] * count, streaks, unproven=rows, over_limit=rows, problems=names)
+    about_a_branch = incident.body(slowdown), incident.on_pull(slowdown, slowdown.start), branch.title(state)
+    unlinked = (re.sub(f"{HEAD}|{BASE}|{HEAD[:7]}", "commit", text) for text in about_a_branch)  # meant to link
+    return comment(result, context), explain(rows, result), *unlinked, branch.summary(state)
 
 
 def structure(rendered):

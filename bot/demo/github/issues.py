@@ -37,6 +37,7 @@ class Issue:
     body: str | None = None
     app_id: int | None = None
     labels: list[str] = field(default_factory=list)
+    assignees: list[str] = field(default_factory=list)
     state: str = "open"
     state_reason: str | None = None
     closed_by: str | None = None

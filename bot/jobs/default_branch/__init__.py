@@ -1,1 +1,1 @@
-"""The history of the default branch, the check on each of its commits, and its issues."""
+"""The history of the default branch and of other watched branches, the check on each commit, and their issues."""

@@ -1,98 +1,101 @@
-"""Finds the alerts and streaks in a branch's stored results. Pure; these functions run in a child process."""
+"""A branch's alerts, with commits in place of positions. Pure; `track` runs in a child process."""
 
-import gzip
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import numpy as np
-
-from bot.analysis import Alert, Policy, Range, Series, Streak, has_recovered, trends
+from bot.analysis import Alert, Range, Streak
+from bot.analysis.levels import OUTSIDE, Levels
 from bot.jobs.acceptances import bounds
-from bot.jobs.results.load import Measured
-from bot.jobs.results.read import levels_of, one_run
-from bot.jobs.results.suite_names import realigned, shard_homes, workflow_of
-from bot.model import Run
-from bot.report import page
-from bot.report.context import Timeline
+from bot.jobs.default_branch.history import History, Suite, tracked
+from bot.jobs.results.suite_names import workflow_of
 from bot.store.records import Identity, Incident, StoredAlert
 
 
 @dataclass(frozen=True)
 class LocatedAlert:
-    """An alert, with commits in place of positions."""
-
     alert: StoredAlert
     last_good: str
     first: str
     confirmed: str
+    last: str
+    paired: bool  # so its place is certain
+
+
+@dataclass(frozen=True)
+class Followed:
+    """One benchmark's levels, to hold its stored alerts against."""
+
+    levels: Levels
+    commits: Sequence[str]
+
+    def has_recovered(self, alert: StoredAlert, first: str, last: str, streak: int) -> bool:
+        return self.levels.has_recovered(self._placed(alert, first, last), streak)
+
+    def whole_rise(self, alert: StoredAlert, first: str, last: str, latest: LocatedAlert) -> StoredAlert:
+        """From the level before `alert` to the one after `latest`."""
+        later = self._placed(latest.alert, latest.first, latest.last)
+        return stored(self.levels.whole_rise(self._placed(alert, first, last), later))
+
+    def size(self, alert: StoredAlert) -> float:
+        return self.levels.rise_of(alert_of(alert)).size
+
+    def _placed(self, alert: StoredAlert, first: str, last: str) -> Alert:
+        start, end = (self.commits.index(each) if each in self.commits else OUTSIDE for each in (first, last))
+        return replace(alert_of(alert), first=start, confirmed=end)
 
 
 @dataclass(frozen=True)
 class Tracking:
-    located: list[LocatedAlert]
+    located: list[LocatedAlert]  # steps, oldest first, then drifts
     streaks: list[Streak]  # of the suites that the newest commit measured
-    recovered: set[tuple[str, Identity]]  # by incident id
-    retired: set[Identity]  # of the benchmarks above, those now ignored or no longer measured
-    runs: int
+    followed: dict[Identity, Followed]  # the benchmarks of the alerts above and of open incidents, unless retired
+    runs: dict[str, int]  # by suite
 
 
-def track(past: Sequence[Measured], policy: Policy, incidents: Sequence[Incident], news: Collection[str]) -> Tracking:
-    """`past` is newest first. An alert is returned only if its streak holds a commit of `news`."""
-    timelines = _timelines(past, policy)
-    found = {(t.suite, s.name, s.metric): (s, t.commits) for t in timelines for s in t.trend.series}
+def track(history: History, incidents: Sequence[Incident], news: Collection[str]) -> Tracking:
+    """An alert is returned only if it rests on a commit of `news`."""
+    suites = tracked(history)
+    followed: dict[Identity, Followed] = {}
+
+    def follow(identity: Identity) -> bool:
+        """False for a benchmark that is ignored, report-only or no longer measured."""
+        name, key = identity[0], identity[1:]
+        levels = suites[name][1].levels.get(key) if name in suites else None
+        if levels and levels.subject.gates and not _has_stopped(levels, suites[name][0], history):
+            followed[identity] = Followed(levels, suites[name][0].commits)
+        return identity in followed
+
+    for incident in incidents:
+        for each in incident.alerts if incident.state == "open" else ():
+            follow(each.identity)
     located = []
-    for timeline in timelines:
-        for alert in timeline.trend.alerts:
-            if any(commit in news for commit in timeline.commits[alert.first : alert.confirmed + 1]):
-                series, commits = found[timeline.suite, alert.name, alert.metric]
-                located.append(_located(alert, timeline.suite, series, commits, policy.streak))
-    recovered = {
-        (incident.id, alert.identity)
-        for incident in incidents
-        for alert in incident.alerts
-        if incident.state == "open"
-        and alert.identity in found
-        and _is_back(alert, incident.first, *found[alert.identity], policy.streak)
-    }
-    watched = {alert.identity for incident in incidents if incident.state == "open" for alert in incident.alerts}
-    watched |= {each.alert.identity for each in located}
-    retired = {
-        each for each in watched if each not in found or _has_stopped(*found[each], each[0], past, policy.streak)
-    }
-    streaks = [streak for t in timelines if t.commits[-1] == past[0].commit for streak in t.trend.streaks]
-    return Tracking(located, streaks, recovered, retired, max((len(t.commits) for t in timelines), default=0))
-
-
-def draw(past: Sequence[Measured], policy: Policy, name: str, branch: str, commit_url: str) -> bytes:
-    html = page.repository_page(name, branch, _timelines(past, policy), commit_url=commit_url)
-    return gzip.compress(html.encode(), 6)
+    for suite, found in suites.values():
+        for alert in found.alerts:
+            identity = alert.suite, alert.name, alert.metric
+            is_news = any(each in news for each in suite.commits[alert.first : max(alert.confirmed, alert.last) + 1])
+            if is_news and suite.places[alert.first] > history.settled.get(identity, OUTSIDE) and follow(identity):
+                located.append(_located(alert, suite, followed[identity].levels, history))
+    located.sort(key=lambda each: each.alert.kind == "drift")
+    streaks = [
+        each
+        for suite, found in suites.values()
+        for each in found.streaks
+        if suite.commits[-1] == history.past[0].commit and found.levels[each.name, each.metric].subject.gates
+    ]
+    return Tracking(located, streaks, followed, {name: len(suite.runs) for name, (suite, _) in suites.items()})
 
 
 def alert_of(alert: StoredAlert) -> Alert:
     """Without positions, which mean nothing once the history has moved on."""
     change = Range(*alert.change) if alert.change else None
-    return Alert(
-        alert.name, alert.metric, alert.unit, alert.better, 0, 0, alert.before, alert.after, change, alert.suite
-    )
+    figures = alert.before, alert.after, change
+    return Alert(alert.name, alert.metric, alert.unit, alert.better, 0, 0, *figures, alert.suite, alert.kind)
 
 
-def _timelines(past: Sequence[Measured], policy: Policy) -> list[Timeline]:
-    decoded = [{suite: list(map(one_run, blobs)) for suite, blobs in each.suites.items()} for each in past]
-    homes = shard_homes(*decoded[:3])
-    commits: dict[str, list[str]] = {}
-    runs: dict[str, list[Run]] = {}
-    for measured, suites in zip(reversed(past), reversed(decoded), strict=True):
-        for suite, jobs in realigned(suites, homes).items():
-            commits.setdefault(suite, []).append(measured.commit)
-            # A commit counts once in a streak, however often it was measured.
-            runs.setdefault(suite, []).append(jobs[0] if len(jobs) == 1 else levels_of(jobs))
-    return [Timeline(suite, tuple(commits[suite]), trend) for suite, trend in trends(runs, policy).items()]
-
-
-def _located(alert: Alert, suite: str, series: Series, commits: Sequence[str], streak: int) -> LocatedAlert:
+def stored(alert: Alert) -> StoredAlert:
     difference = alert.after - alert.before
-    stored = StoredAlert(
-        suite=suite,
+    return StoredAlert(
+        suite=alert.suite,
         name=alert.name,
         metric=alert.metric,
         better=alert.better,
@@ -101,20 +104,28 @@ def _located(alert: Alert, suite: str, series: Series, commits: Sequence[str], s
         unit=alert.unit,
         before=alert.before,
         after=alert.after,
+        kind=alert.kind,
     )
-    stored.recovered = _is_back(stored, commits[alert.first], series, commits, streak)
-    last_good = np.flatnonzero(~np.isnan(series.values[: alert.first]))[-1]
-    return LocatedAlert(stored, commits[last_good], commits[alert.first], commits[alert.confirmed])
 
 
-def _has_stopped(series: Series, commits: Sequence[str], suite: str, past: Sequence[Measured], streak: int) -> bool:
+def _located(alert: Alert, suite: Suite, levels: Levels, history: History) -> LocatedAlert:
+    link = suite.links[alert.first] if suite.links[-1] else None
+    change = link.changes.get((alert.name, alert.metric)) if link else None
+    earlier = levels.runs[levels.runs < alert.first]
+    is_paired = bool(change and (change.proven or alert.kind == "drift"))
+    last_good = suite.bases[alert.first] if is_paired or not len(earlier) else suite.places[earlier[-1]]
+    result = stored(alert)
+    result.recovered = levels.has_recovered(alert, history.policy.streak)
+    commits = (suite.commits[position] for position in (alert.first, alert.confirmed, alert.last))
+    first, confirmed, last = commits
+    return LocatedAlert(result, history.line[max(last_good, 0)], first, confirmed, last, is_paired)
+
+
+def _has_stopped(levels: Levels, suite: Suite, history: History) -> bool:
     """Whether its workflow has measured `streak` commits in a row without it."""
-    latest = [each.commit for each in past if workflow_of(suite) in map(workflow_of, each.suites)][:streak]
-    return all(
-        commit not in latest for commit, value in zip(commits, series.values, strict=True) if not np.isnan(value)
-    )
-
-
-def _is_back(alert: StoredAlert, first: str, series: Series, commits: Sequence[str], streak: int) -> bool:
-    since = series.values[commits.index(first) if first in commits else 0 :]
-    return has_recovered(alert_of(alert), since[~np.isnan(since)].tolist(), streak)
+    workflow = workflow_of(levels.suite)
+    latest = [each.commit for each in history.past if workflow in map(workflow_of, each.suites)][
+        : history.policy.streak
+    ]
+    runs = (run for commit, run in zip(suite.commits, suite.runs, strict=True) if commit in latest)
+    return not any(levels.subject.key in run.by_key for run in runs)

@@ -1,58 +1,125 @@
-"""Opens, updates and closes the issue of an incident."""
+"""Tells people of an incident: its issue, a comment on the pull request that caused it, and an announcement."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 
 from bot.github import GitHubError
-from bot.jobs.default_branch.incidents import note_of
+from bot.jobs import announce
+from bot.jobs.default_branch.alerts import alert_of
 from bot.jobs.runtime.work import Work
-from bot.report import branch
-from bot.store.records import Incident
+from bot.report import incident as texts
+from bot.report.incident import Blame, IncidentNote
+from bot.store.records import Branch, Incident, Step
 
-OFF = (403, 404, 410)  # issues are disabled, or the App may not write them
+OFF = (403, 404, 410)  # issues are disabled, the pull request is locked, or the App may not write there
+CAUSE_MARKER = "<!-- benchwarden: slowed the branch -->"
 
 
-async def keep_current(work: Work, incident: Incident, branch_name: str, page_url: str | None) -> None:
-    recovered = all(alert.recovered for alert in incident.alerts)
-    if incident.issue and not await work.github.issue_is_open(incident.issue):
-        incident.state = "recovered" if recovered else "accepted"  # a person closed it, so the new level stands
-        return
-    incident.pull = incident.pull or await _pull_of(work, incident)
-    try:
-        await _write(work, incident, branch_name, page_url, close=recovered)
-    except GitHubError as error:
-        if error.status not in OFF:
-            raise
-    if recovered:
+def note_of(incident: Incident, branch: Branch, page_url: str | None) -> IncidentNote:
+    ends = {incident.confirmed, *(alert.last for alert in incident.alerts)}
+    last = next((commit for commit in reversed(branch.line) if commit in ends), incident.confirmed)
+    return IncidentNote(
+        branch.name,
+        tuple(map(alert_of, incident.alerts)),
+        _blame(incident),
+        crept_until=last if incident.kind == "drift" else None,
+        further=tuple(map(_blame, incident.further)),
+        recovered=frozenset(alert.identity for alert in incident.alerts if alert.recovered),
+        issue=incident.issue,
+        page_url=page_url,
+    )
+
+
+def _blame(step: Step) -> Blame:
+    return Blame(step.first, step.last_good, step.unmeasured, step.pull)
+
+
+async def notice_closed(work: Work, incident: Incident) -> None:
+    """If a person closed its issue, the new level stands."""
+    if incident.issue and not _has_recovered(incident) and not await work.github.issue_is_open(incident.issue):
+        incident.state = "accepted"
+
+
+async def keep_current(work: Work, incident: Incident, branch: Branch, page_url: str | None) -> None:
+    """Each part looks first whether it was done, so a retry repeats nothing."""
+    for step in incident.steps:
+        step.pull = step.pull or await _pull_of(work, step.first)
+    with _tolerating(*OFF):
+        await _write(work, incident, note_of(incident, branch, page_url))
+    note = note_of(incident, branch, page_url)
+    if _has_recovered(incident):
+        if incident.alerts and not incident.to_announce:
+            await announce.queue(work, f"{incident.id}:recovered", note)
         incident.state = "recovered"
+        return
+    if incident.to_announce:
+        await announce.queue(work, f"{incident.id}:opened", note)
+        incident.to_announce = False
+    for step in incident.steps if (await work.config()).comment != "never" else ():
+        if step.to_comment and step.pull and await _is_one_pull(work, step, branch):
+            with _tolerating(*OFF):
+                if not await work.github.own_comments(step.pull, CAUSE_MARKER):
+                    await work.github.add_comment(step.pull, f"{CAUSE_MARKER}\n{texts.on_pull(note, _blame(step))}")
+            step.to_comment = False
 
 
-async def _pull_of(work: Work, incident: Incident) -> int | None:
+def _has_recovered(incident: Incident) -> bool:
+    """Also if all its benchmarks are retired."""
+    return all(alert.recovered for alert in incident.alerts)
+
+
+@contextmanager
+def _tolerating(*statuses: int) -> Iterator[None]:
     try:
-        return await work.github.pull_that_merged(incident.first)
+        yield
     except GitHubError as error:
-        if error.status not in (404, 422):  # force-pushed away
+        if error.status not in statuses:
             raise
-        return None
 
 
-async def _write(work: Work, incident: Incident, branch_name: str, page_url: str | None, *, close: bool) -> None:
-    if not incident.alerts:  # they are ignored or no longer measured, so the text stays as it last was
+async def _pull_of(work: Work, commit: str) -> int | None:
+    with _tolerating(404, 422):  # force-pushed away
+        return await work.github.pull_that_merged(commit)
+    return None
+
+
+async def _is_one_pull(work: Work, step: Step, branch: Branch) -> bool:
+    """Whether every commit that may be the cause came with the step's pull request, as in a merge by rebasing."""
+    if not step.unmeasured or step.last_good not in branch.line:
+        return not step.unmeasured
+    return await _pull_of(work, branch.line[branch.line.index(step.last_good) + 1]) == step.pull
+
+
+async def _write(work: Work, incident: Incident, note: IncidentNote) -> None:
+    if not incident.alerts:  # they are retired, so the text stays as it last was
         if incident.issue:
             await work.github.edit_issue(incident.issue, state="closed", state_reason="not_planned")
         return
-    step = note_of(incident, branch_name, page_url)
     marker = f"<!-- benchwarden: {incident.id} -->"
-    title, body = branch.issue_title(step), f"{marker}\n{branch.issue_body(step)}"
+    title, body = texts.title(note), f"{marker}\n{texts.body(note)}"
     digest = hashlib.sha256((title + body).encode()).hexdigest()
     if incident.issue is None:
         # Look first: an earlier try may have opened one, and lost GitHub's reply.
         incident.issue = await work.github.own_issue(marker, since=incident.opened - timedelta(days=1))
     if incident.issue is None:
-        if not close:
-            incident.issue = await work.github.add_issue(title, body)
-    elif close:
+        if not _has_recovered(incident):
+            incident.issue = await _open(work, title, body)
+    elif _has_recovered(incident):
         await work.github.edit_issue(incident.issue, title=title, body=body, state="closed", state_reason="completed")
     elif digest != incident.issue_digest:
         await work.github.edit_issue(incident.issue, title=title, body=body)
     incident.issue_digest = digest
+
+
+async def _open(work: Work, title: str, body: str) -> int:
+    """GitHub refuses the whole issue if one assignee can't be assigned. They are then tried one by one."""
+    config = await work.config()
+    with _tolerating(422):
+        return await work.github.add_issue(title, body, config.labels, config.assignees)
+    number = await work.github.add_issue(title, body, config.labels)
+    for user in config.assignees:
+        with _tolerating(422):
+            await work.github.assign(number, user)
+    return number

@@ -1,44 +1,93 @@
-"""Puts a branch's measured commits in order, and deletes the results that are too old."""
+"""Puts a watched branch's measured commits in order, and deletes the results that are too old."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 
+from bot.config import is_listed
+from bot.jobs.default_branch.workflow_files import follow_renames
 from bot.jobs.results import ancestry
 from bot.jobs.runtime.work import Work
 from bot.store.records import Batch, Branch
 
 PER_COMMIT = 5  # runs of one workflow; a nightly schedule can measure the same commit for months
 MOST = 1000  # the largest `history` that a config may set
+IDLE = timedelta(days=400)  # after which a branch other than the default one is forgotten
 
 
-async def trace(work: Work, wanted: Collection[str], *, pages: int = 10) -> tuple[Branch, dict[str, list[Batch]]]:
-    """Follow the branch to its tip and back to the `wanted` commits, and drop what is too old.
+async def trace(
+    work: Work, wanted: Collection[str], *, name: str | None = None, pages: int = 10
+) -> tuple[Branch, dict[str, list[Batch]]]:
+    """Follow a branch to its tip and back to the `wanted` commits, and drop what is too old.
 
-    Returns the measured commits too, oldest first. The caller holds the branch's lock.
+    `name` is None for the default branch. Returns the measured commits too, oldest first. The caller holds the lock
+    `checks.BRANCH`, which is one for all branches, since they share commits.
     """
-    branch = await work.store.branch()
     # Asked afresh: the branch may have been renamed since the webhook.
     work.repository = await work.github.repository()
-    branch.name = work.repository.default_branch
-    commits = await ancestry.ancestors(work.github, branch.name, branch.line, pages=pages if branch.line else 1)
+    branch, others = await _load(work, name)
+    tip = await _tip(work, branch)
+    if tip is None:
+        return Branch(), {}
+    known = branch.line or ([] if branch.is_default else others[0].line)  # a new branch starts from the default one
+    commits = await ancestry.ancestors(work.github, tip, known, pages=pages if known else 1)
     commits = await ancestry.extended(work.github, commits, wanted, pages=pages)
-    orphaned = await work.store.batches(list(set(branch.line) - set(commits)))
-    measured = await work.store.batches(commits)
+    as_run = await work.store.batches_as_run(commits)
+    renames = await (follow_renames(work, as_run) if branch.is_default else work.store.renames())
+    measured = renames.batches(as_run)
+    for alert in (alert for incident in branch.incidents for alert in incident.alerts):
+        alert.suite = renames.suite(alert.suite)
 
-    history = (await work.config()).history
     # With a mistake in the config, `history` may have fallen back to its default. Don't delete results for that.
+    history = (await work.config()).history
     kept = _within(measured, commits[-ancestry.MAX_COMMITS :], MOST if work.config_mistakes else history)
-    dropped = [batch for commit, batches in measured.items() for batch in batches if batch not in kept.get(commit, ())]
+    gone = [each for each in others if not await _is_still_watched(work, each)]
+    shared = {commit for each in others if each not in gone for commit in each.line}
+    left = {commit for each in (branch, *gone) for commit in each.line} - {*commits, *shared}
     await work.store.retain(
-        kept=[batch for batches in kept.values() for batch in batches],
-        dropped=dropped,
-        orphaned=[batch for batches in orphaned.values() for batch in batches],
+        kept=_flat(kept),
+        dropped=[
+            each for each in _flat(measured) if each.commit not in shared and each not in kept.get(each.commit, ())
+        ],
+        orphaned=_flat(await work.store.batches(list(left))),
     )
+    for each in gone:
+        await work.store.forget_branch(each.name)
+
     oldest = next(iter(kept), None)
     too_old = oldest is not None and next(iter(measured)) != oldest
     branch.line = commits[commits.index(oldest) :] if oldest and too_old else commits[-ancestry.MAX_COMMITS :]
+    branch.updated = datetime.now(UTC)
     await work.store.save_branch(branch)
     return branch, kept
+
+
+async def _load(work: Work, name: str | None) -> tuple[Branch, list[Branch]]:
+    """The branch, and the other watched ones with the default one first."""
+    default, others = await work.store.branch(), await work.store.other_branches()
+    if name is None:
+        default.name = work.repository.default_branch
+        return default, others
+    branch = next((each for each in others if each.name == name), Branch(name=name, is_default=False))
+    return branch, [default, *(each for each in others if each is not branch)]
+
+
+async def _tip(work: Work, branch: Branch) -> str | None:
+    """None if it was deleted, or is a tag: a run's `head_branch` names those too."""
+    if branch.is_default:
+        return branch.name
+    commit = await work.github.commit(f"heads/{branch.name}")
+    return commit.sha if commit else None
+
+
+async def _is_still_watched(work: Work, branch: Branch) -> bool:
+    is_named = is_listed((await work.config()).branches, branch.name) or bool(work.config_mistakes)
+    is_idle = branch.updated is not None and datetime.now(UTC) - branch.updated > IDLE
+    return branch.is_default or (is_named and not is_idle)
+
+
+def _flat(measured: Mapping[str, Iterable[Batch]]) -> list[Batch]:
+    return [batch for batches in measured.values() for batch in batches]
 
 
 def _within(measured: Mapping[str, Sequence[Batch]], commits: Sequence[str], history: int) -> dict[str, list[Batch]]:

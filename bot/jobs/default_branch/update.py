@@ -1,74 +1,92 @@
-"""Watches the default branch: a check on each commit, and an issue for each step that lasts."""
+"""Watches a branch: a check on each commit, and an issue for each slowdown that lasts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 from bot.jobs import checks
 from bot.jobs.acceptances import covered, together
-from bot.jobs.default_branch import alerts, incidents, issues, retention
-from bot.jobs.default_branch.alerts import LocatedAlert, Tracking
+from bot.jobs.default_branch import alerts, check, history, incidents, issues, retention, workflow_files
+from bot.jobs.default_branch.alerts import LocatedAlert
+from bot.jobs.default_branch.history import History
+from bot.jobs.default_branch.paired import load_paired
 from bot.jobs.pull_request import review
 from bot.jobs.results.collect import troubles
-from bot.jobs.results.load import Measured, load_past
+from bot.jobs.results.load import load_past
+from bot.jobs.results.suite_names import workflow_of
 from bot.jobs.runtime.work import Work
-from bot.report.branch import commit_state
-from bot.store.records import Acceptance, Branch, Conclusion, Outcome
+from bot.store.records import Acceptance, Batch, Branch
 
 ANNOUNCED = 50
 
 
-async def update(work: Work, commit: str, problems: Sequence[str] | None = None) -> None:
-    """Update the issues and the checks after a run on `commit` has ended. `problems` are those of that run."""
+async def update(work: Work, commit: str, problems: Sequence[str] = (), *, name: str | None = None) -> None:
+    """Update the issues and the checks after a run on `commit` has ended. `problems` are those of that run.
+
+    `name` is None for the default branch.
+    """
     async with work.store.lock(checks.BRANCH):
-        branch, measured = await retention.trace(work, [commit])
+        branch, measured = await retention.trace(work, [commit], name=name)
         if commit not in branch.line:
             return  # force-pushed away, or older than the history
-        config = await work.config()
+        if not branch.is_default and not branch.announced:
+            await work.enqueue("backfill", branch=name)
         branch.announced = [*(each for each in branch.announced if each != commit), commit][-ANNOUNCED:]
-        past = await load_past(work.store, dict(reversed(measured.items())), runs=retention.MOST, samples=False)
-        found = await work.compute(alerts.track, past, config.policy, branch.incidents, set(branch.announced))
+        for incident in branch.incidents:
+            if incident.state == "open":
+                await issues.notice_closed(work, incident)  # first, or a further step would go to a closed issue
+        measured = await _without_deleted_workflows(work, branch, measured)
 
-        news = incidents.refresh(branch, found)
-        accepted = await _accepted_on_their_pulls(work, branch, news)
-        for index, located in enumerate(news):
-            incidents.record(branch, located, datetime.now(UTC), accepted=index in accepted)
+        policy = (await work.config()).policy
+        past = await load_past(work.store, dict(reversed(measured.items())), runs=retention.MOST, samples=False)
+        results = History(branch.line, past, await load_paired(work, measured, past), policy, incidents.settled(branch))
+        found = await work.compute(alerts.track, results, branch.incidents, set(branch.announced))
+        accepted = await _accepted_on_their_pulls(work, branch, incidents.new_steps(branch, found))
+        branch = await work.compute(incidents.updated, branch, found, accepted, policy.streak, datetime.now(UTC))
         await work.store.save_branch(branch)  # first, so that a retry looks for the same issue
 
-        token = await work.reserve_page(checks.BRANCH, private=work.repository.private) if past else None
+        token = await work.reserve_page(check.owner_of(branch), private=work.repository.private) if past else None
         page_url = work.page_url(token)
         for incident in branch.incidents:
             if incident.state == "open":
-                await issues.keep_current(work, incident, branch.name, page_url)
+                await issues.keep_current(work, incident, branch, page_url)
                 await work.store.save_branch(branch)
 
         # A late result can change the state of the newest commit too.
-        for each in dict.fromkeys(
-            [commit, *(newest.commit for newest in past[:1] if newest.commit in branch.announced)]
-        ):
-            stored = [problem for batch in measured.get(each, ()) for problem in troubles(batch)[0]]
-            its_problems = list(dict.fromkeys([*stored, *(problems or () if each == commit else ())]))
-            state = await _as_of(work, each, branch, past) or found
-            await _check(work, each, branch, state, its_problems, page_url)
+        newest = [each.commit for each in past[:1] if each.commit in branch.announced]
+        for each in dict.fromkeys([commit, *newest]):
+            batches = measured.get(each, [])
+            stored = [problem for batch in batches for problem in troubles(batch)[0]]
+            its_problems = list(dict.fromkeys([*stored, *(problems if each == commit else ())]))
+            await check.publish(work, each, batches, its_problems, branch, results, found, page_url)
         if token:
-            name, commit_url = work.repository.full_name, f"{work.repository.html_url}/commit"
-            await work.save_page(token, alerts.draw, past, config.policy, name, branch.name, commit_url)
+            commit_url = f"{work.repository.html_url}/commit"
+            await work.save_page(token, history.draw, results, work.repository.full_name, branch.name, commit_url)
 
 
-async def _as_of(work: Work, commit: str, branch: Branch, past: Sequence[Measured]) -> Tracking | None:
-    """The tracking as it stood at `commit`, or None if no later commit has results."""
-    at = incidents.positions(branch)
-    earlier = [each for each in past if at[each.commit] <= at[commit]]
-    if len(earlier) == len(past):
-        return None
-    return await work.compute(alerts.track, earlier, (await work.config()).policy, [], set())
+async def _without_deleted_workflows(
+    work: Work, branch: Branch, measured: Mapping[str, Sequence[Batch]]
+) -> dict[str, list[Batch]]:
+    """Their benchmarks can never recover, so their issues would stay open for good."""
+    latest = {batch.workflow: commit for commit, batches in measured.items() for batch in batches}
+    lately = list(measured)[-(await work.config()).streak :]
+    opened = [incident for incident in branch.incidents if incident.state == "open"]
+    for workflow in {workflow_of(alert.suite) for incident in opened for alert in incident.alerts} & latest.keys():
+        last_run = latest[workflow]
+        if last_run not in lately and await workflow_files.was_deleted(work, workflow, last_run, branch.line[-1]):
+            branch.deleted[workflow] = last_run
+    branch.deleted = {workflow: run for workflow, run in branch.deleted.items() if latest.get(workflow) == run}
+    return {
+        commit: [batch for batch in batches if batch.workflow not in branch.deleted]
+        for commit, batches in measured.items()
+    }
 
 
-async def _accepted_on_their_pulls(work: Work, branch: Branch, news: Sequence[LocatedAlert]) -> set[int]:
-    """The indexes of the alerts that were accepted on a pull request which was merged about then."""
+async def _accepted_on_their_pulls(work: Work, branch: Branch, steps: Mapping[int, LocatedAlert]) -> set[int]:
+    """The keys of the steps that were accepted on a pull request which was merged about then."""
     config, at = await work.config(), incidents.positions(branch)
-    alerted = {each.alert.identity for each in news}
+    alerted = {each.alert.identity for each in steps.values()}
     merged: list[tuple[int, list[Acceptance]]] = []
-    for stored in await work.store.reviews_with_acceptances() if news else ():
+    for stored in await work.store.reviews_with_acceptances() if steps else ():
         number = review.number_of(stored.key)
         if number and any(
             each.identity in alerted for acceptance in stored.acceptances for each in acceptance.findings
@@ -77,32 +95,14 @@ async def _accepted_on_their_pulls(work: Work, branch: Branch, news: Sequence[Lo
             if pull.merged_at and pull.merge_commit_sha in at:
                 merged.append((at[pull.merge_commit_sha], stored.acceptances))
 
+    by_span: dict[tuple[int, int], dict[int, LocatedAlert]] = {}
+    for key, step in steps.items():
+        # In plain results, noise can put the first bad commit a little before or after the true one.
+        start = at[step.last_good] + (1 if step.paired else -1)
+        by_span.setdefault((start, at[step.confirmed]), {})[key] = step
     accepted: set[int] = set()
-    for span in {(each.last_good, each.confirmed) for each in news}:
-        # Noise can put the first bad commit a little before or after the true one.
-        acceptances = together(given for place, given in merged if at[span[0]] - 1 <= place <= at[span[1]])
-        alerts = {index: each.alert for index, each in enumerate(news) if (each.last_good, each.confirmed) == span}
-        covering = covered(acceptances, alerts.values(), config.min_change)
-        accepted |= {index for index, alert in alerts.items() if alert.identity in covering}
+    for (start, end), within in by_span.items():
+        acceptances = together(given for place, given in merged if start <= place <= end)
+        covering = covered(acceptances, (step.alert for step in within.values()), config.min_change)
+        accepted |= {key for key, step in within.items() if step.alert.identity in covering}
     return accepted
-
-
-async def _check(
-    work: Work, commit: str, branch: Branch, state: Tracking, problems: Sequence[str], page_url: str | None
-) -> None:
-    config, at = await work.config(), incidents.positions(branch)
-    standing = [each for each in branch.incidents if each.state == "open" and at.get(each.confirmed, -1) <= at[commit]]
-    conclusion: Conclusion = "neutral" if standing or state.streaks or problems else "success"
-    # Only the commit that confirms a step fails: where issues are off, nobody could turn the later ones green.
-    if config.on_regression == "fail" and any(each.confirmed == commit for each in standing):
-        conclusion = "failure"
-    title, summary = commit_state(
-        streaks=state.streaks,
-        steps=[incidents.note_of(each, branch.name, page_url) for each in standing],
-        streak=config.streak,
-        runs=state.runs,
-        problems=[*problems, *work.config_mistakes],
-        page_url=page_url,
-    )
-    outcome = Outcome(conclusion=conclusion, title=title, summary=summary, url=page_url)
-    await checks.publish(work, commit, checks.BRANCH, outcome)

@@ -10,6 +10,7 @@ from bot.config import Config
 from bot.github import App, Repository, RepositoryAPI
 from bot.jobs.runtime.queue import Job, Queue
 from bot.jobs.runtime.subprocesses import Processes
+from bot.notifier import Notifier
 from bot.report.page import CONTENT_SECURITY_POLICY
 from bot.store import Store
 from bot.store.records import Home
@@ -24,6 +25,7 @@ class Services:
     queue: Queue
     processes: Processes
     public_url: str | None
+    notifier: Notifier | None = None
 
 
 class Work:

@@ -7,25 +7,8 @@ import random
 import pytest
 
 from bot.demo.server import eventually
+from tests.jobs.default_branch.stories import FAST, SLOW, check_on, land
 from tests.story import benchwarden
-
-FAST = {"parse": 100, "render": 50, "steady": 10}
-SLOW = {"parse": 200, "render": 100, "steady": 10}
-
-
-@pytest.fixture
-async def main(story):
-    await story.history(15, **FAST)
-    return story
-
-
-def check_on(story, sha):
-    (only,) = story.repo.checks_on(sha)
-    return only
-
-
-async def land(story, count, levels):
-    return [await story.land(**levels) for _ in range(count)]
 
 
 async def test_three_in_a_row_open_one_issue_which_closes_after_three_recovered(main):
@@ -35,8 +18,8 @@ async def test_three_in_a_row_open_one_issue_which_closes_after_three_recovered(
     await main.measure(**SLOW)
     second = await main.land(**SLOW)
     assert check_on(main, good).conclusion == "success"
-    assert "1 of 3" in check_on(main, first).title
-    assert "2 of 3" in check_on(main, second).title
+    assert "on this commit, not yet" in check_on(main, first).title
+    assert "on 2 commits in a row" in check_on(main, second).title
     assert not main.repo.issues
 
     third, fourth = await land(main, 2, SLOW)
@@ -84,7 +67,7 @@ async def test_several_runs_of_one_commit_are_one_step(main):
     for _ in range(3):
         await main.measure(**SLOW, options={"event": "schedule"})
     assert not main.repo.issues
-    assert "1 of 3" in check_on(main, sha).title
+    assert "on this commit, not yet" in check_on(main, sha).title
 
 
 async def test_unmeasured_commits_neither_count_nor_break_the_streak_and_widen_the_blame(main):
@@ -155,7 +138,7 @@ async def test_commits_that_were_force_pushed_away_do_not_count(main):
     main.repo.branches["main"] = good
     sha = await main.land(**SLOW)
     assert not main.repo.issues
-    assert "1 of 3" in check_on(main, sha).title
+    assert "on this commit, not yet" in check_on(main, sha).title
 
 
 async def test_a_rewritten_step_keeps_its_issue(main):
@@ -202,14 +185,27 @@ async def test_history_is_bounded_but_a_typo_does_not_cut_it(main):
     assert (len(commits), commits[-1]) == (10, last)
 
 
-@pytest.mark.parametrize("ignored", [True, False])
-async def test_an_issue_closes_once_its_benchmarks_are_ignored_or_gone(main, ignored):
+@pytest.mark.parametrize("rule", ["ignore", "report-only", None])
+async def test_an_issue_closes_once_its_benchmarks_no_longer_count_or_are_gone(main, rule):
     await land(main, 3, FAST | {"parse": 200})
-    main.configure("benchmarks: [{match: parse, ignore: true}]" if ignored else "")
-    *_, last = await land(main, 3, FAST | {"parse": 200} if ignored else {"render": 50, "steady": 10})
+    main.configure(f"benchmarks: [{{match: parse, {rule}: true}}]" if rule else "")
+    *_, last = await land(main, 3, FAST | {"parse": 400} if rule else {"render": 50, "steady": 10})
     (issue,) = main.repo.issues
     assert (issue.state, issue.state_reason) == ("closed", "not_planned")
     assert check_on(main, last).conclusion == "success"
+
+
+async def test_a_further_step_updates_the_issue_and_only_the_earlier_level_closes_it(main):
+    await land(main, 3, FAST | {"parse": 150})
+    first, _, third = await land(main, 3, FAST | {"parse": 300})
+    (issue,) = main.repo.issues
+    assert "3× slower" in issue.title
+    assert f"worse again with {first}" in issue.body
+    assert check_on(main, third).conclusion == "failure"
+    await land(main, 3, FAST | {"parse": 120})
+    assert issue.state == "open"
+    await land(main, 3, FAST)
+    assert [each.state for each in main.repo.issues] == ["closed"]
 
 
 async def test_results_that_a_partial_rerun_replaced_are_deleted(story):

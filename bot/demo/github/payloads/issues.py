@@ -47,7 +47,7 @@ def _thread(thread: Issue) -> Json:
         "title": thread.title,
         "state": thread.state,
         "labels": [_label(thread.repo, name) for name in thread.labels],
-        "assignees": [],
+        "assignees": [user(thread.repo.site, login) for login in thread.assignees],
         "locked": False,
         "html_url": _page(thread),
         "closed_at": iso(thread.closed_at),

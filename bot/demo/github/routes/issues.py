@@ -20,6 +20,11 @@ class NewIssue(Fields):
     title: Title
     body: Text | None = None
     labels: list[str] = Field(default=[])
+    assignees: list[str] = Field(default=[], max_length=10)
+
+
+class Assignees(Fields):
+    assignees: list[str]
 
 
 class IssueChange(Fields):
@@ -66,8 +71,18 @@ def list_issues(call: Call) -> Reply:
 def create_issue(call: Call) -> Reply:
     _need_issues(call)
     fields = call.fields(NewIssue)
+    if not set(fields.assignees) <= call.repo.roles.keys():
+        raise Refusal(422, "Validation Failed")
     issue = call.repo.open_issue(fields.title, fields.body, author=call.world.app.login)
-    issue.labels, issue.app_id = fields.labels, call.world.app.id
+    issue.labels, issue.assignees, issue.app_id = fields.labels, fields.assignees, call.world.app.id
+    return Reply(issues.issue(issue), 201)
+
+
+@routes.add("POST {repo}/issues/{number}/assignees")
+def add_assignees(call: Call) -> Reply:
+    """Those who have no role in the repository are skipped."""
+    issue = _thread(call)
+    issue.assignees += [login for login in call.fields(Assignees).assignees if login in call.repo.roles]
     return Reply(issues.issue(issue), 201)
 
 

@@ -1,0 +1,91 @@
+"""How often paired results on a branch open a false issue, and what they catch: `python -m benchmarks.paired_branch`.
+
+Each push measures its commit against its parent, on a runner whose speed varies by 10%. The noise is simulated.
+"""
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from benchmarks.calibration import SHAPES, as_runs
+from benchmarks.targets import Targets
+from bot import Policy
+from bot.analysis.chain import Link, changes_of
+from bot.analysis.trend import SuiteHistory, TrackedSuite, trends
+from bot.model import Samples, Sides
+
+PUSHES = 200  # in one history, as the App keeps by default
+
+
+@dataclass(frozen=True)
+class Setup:
+    shape: str = "normal"
+    rounds: int = 10
+    noise: float = 0.02  # of a round's ratio
+    gaps: float = 0.0  # the share of pushes whose run is lost
+    policy: Policy = Policy()  # noqa: RUF009 (it is frozen)
+
+
+def measured(rng: Generator, levels: Samples, setup: Setup, pushes: Sequence[tuple[int, int]]) -> SuiteHistory:
+    """`levels` has a row for each commit, and `pushes` the base and head of each run."""
+    runs, links, heads = [], [], np.array([head for _, head in pushes])
+    for position, (base, head) in enumerate(pushes):
+        runner, size = rng.lognormal(0, 0.1), (setup.rounds, levels.shape[1])
+        before, after = (
+            levels[commit] * runner * np.exp(SHAPES[setup.shape](rng, size) * setup.noise / np.sqrt(2))
+            for commit in (base, head)
+        )
+        changes = changes_of("", Sides(as_runs(before), as_runs(after), "paired"), setup.policy, suites=1)
+        earlier = int(np.searchsorted(heads, base, side="right")) - 1
+        gap = position > 0 and base > heads[position - 1]
+        links.append(Link({each.key: each for each in changes}, earlier, gap))
+        runs += as_runs(np.median(after, axis=0)[None])
+    return SuiteHistory(runs, links)
+
+
+def tracked(rng: Generator, levels: Samples, setup: Setup) -> TrackedSuite:
+    pushes = [(commit - 1, commit) for commit in range(1, len(levels)) if rng.random() >= setup.gaps]
+    return trends({"": measured(rng, levels, setup, pushes)}, setup.policy, drift=True)[""]
+
+
+def false_issues(rng: Generator, setup: Setup, histories: int) -> tuple[int, int]:
+    """In unchanged code: how many pushes would open an issue, and how many there were."""
+    found = [tracked(rng, np.ones((PUSHES + 1, 6)), setup) for _ in range(histories)]
+    opened = sum(len({alert.confirmed for alert in each.alerts}) for each in found)
+    return opened, sum(len(each.series[0].values) for each in found)
+
+
+def caught(rng: Generator, rise: Samples, kind: str, trials: int) -> float:
+    """The share of trials in which one benchmark of six, multiplied by `rise`, gets an alert of that kind."""
+    levels = np.ones((len(rise), 6))
+    levels[:, 0] = rise
+    alerts = (tracked(rng, levels, Setup()).alerts for _ in range(trials))
+    return float(np.mean([any((alert.name, alert.kind) == ("b0", kind) for alert in each) for each in alerts]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--histories", type=int, default=20, help=f"of {PUSHES} pushes, for each case")
+    histories = parser.parse_args().histories
+    targets, rng = Targets(), np.random.default_rng(0)
+    # With no minimum change, only the statistics stand between noise and an issue.
+    strictest = Policy(min_change=0)
+    cases = {f"{shape} noise": Setup(shape, policy=strictest) for shape in SHAPES}
+    cases["5 rounds"] = Setup(rounds=5, policy=strictest)
+    cases["one run in four lost"] = Setup("heavy-tailed", gaps=0.25, policy=strictest)
+    for name, setup in cases.items():
+        opened, pushes = false_issues(rng, setup, histories)
+        targets.at_most(f"false issues in 200 pushes, {name} ({opened} in {pushes})", 200 * opened / pushes, 1)
+    for size in 0.03, 0.05, 0.15:
+        print(f"a step of {size:.0%}: caught at once in {caught(rng, np.array([1, 1 + size]), 'step', 200):.0%}")
+    for rate in 0.005, 0.01:
+        rise = (1 + rate) ** np.maximum(np.arange(-20, 41), 0)
+        print(f"a creep of {rate:.1%} a commit: caught within 40 commits in {caught(rng, rise, 'drift', 30):.0%}")
+    targets.exit()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,161 @@
+"""One benchmark along a branch: how far it has risen, and whether it has come back."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bot.analysis.drift import Span, drifts
+from bot.analysis.result import Alert, Kind, Range
+from bot.analysis.stats.log_scale import Scale
+from bot.analysis.stats.nan_arrays import Positions
+from bot.analysis.subjects import Subject
+from bot.model import Samples
+
+OUTSIDE = -1  # the position of a run that the history no longer has
+NEARBY = 10  # runs whose median is the level before a rise, or after it
+CLEAR = 1.5  # margins, so three standard errors
+MOST_TO_RECOVER = 20  # runs that a recovery waits for, however noisy the benchmark is
+
+
+@dataclass(frozen=True)
+class Rise:
+    """On the benchmark's Scale."""
+
+    size: float
+    margin: float  # half of its 95% range
+
+
+@dataclass(frozen=True, eq=False)
+class Levels(ABC):
+    """Arrays have one entry for each run that measured the benchmark. An alert's positions count all runs."""
+
+    suite: str
+    subject: Subject
+    scale: Scale
+    runs: Positions
+
+    @abstractmethod
+    def whole_rise(self, earlier: Alert, latest: Alert) -> Alert:
+        """`latest`, but counted from the level before `earlier`."""
+
+    @abstractmethod
+    def has_recovered(self, alert: Alert, streak: int) -> bool:
+        """Whether the benchmark is back at its level from before the alert. A partial recovery is none."""
+
+    def alert(self, kind: Kind, span: Span, before: float, rise: Rise) -> Alert:
+        """`before` is in the benchmark's unit."""
+        first, last, confirmed = self.runs[[span.first, span.last, span.confirmed]].tolist()
+        subject = self.subject
+        unsized = Alert(*subject.key, subject.unit, subject.better, first, confirmed, 0, 0, None, self.suite)
+        return self._sized(replace(unsized, kind=kind, until=last), before, rise)
+
+    def least(self, levels: Samples) -> Samples:
+        """The smallest rise from each level that counts."""
+        values = self.scale.back(levels)
+        difference = np.maximum(self.subject.min_change * np.abs(values), self.subject.min_difference)
+        return np.maximum(self.scale.forward(values + self.subject.sign * difference) - levels, 1e-9)
+
+    def rise_of(self, alert: Alert) -> Rise:
+        before, after = self._forward(alert.before), self._forward(alert.after)
+        if not alert.change:
+            return Rise(after - before, 0)
+        low, high = (self._forward(alert.before * (1 + end)) for end in (alert.change.low, alert.change.high))
+        return Rise(after - before, abs(high - low) / 2)
+
+    def _sized(self, alert: Alert, before: float, rise: Rise) -> Alert:
+        ends = self._forward(before) + rise.size + np.array([0, -rise.margin, rise.margin])
+        after, *bounds = self.scale.back(ends).tolist()
+        change = Range(after / before - 1, *sorted(end / before - 1 for end in bounds)) if before > 0 else None
+        return replace(alert, before=before, after=after, change=change)
+
+    def _is_back(self, alert: Alert, remaining: Rise) -> bool:
+        least = self.least(np.array([self._forward(alert.before)]))[0]
+        return bool(remaining.size < min(max(least, remaining.margin), self.rise_of(alert).size / 2))
+
+    def _forward(self, value: float) -> float:
+        return float(self.scale.forward(np.array([value]))[0])
+
+    def _after(self, position: int) -> int:
+        """Where in the arrays the runs after `position` begin."""
+        return int(np.searchsorted(self.runs, position, side="right"))
+
+
+@dataclass(frozen=True, eq=False)
+class PlainLevels(Levels):
+    """Each run measured only its own commit."""
+
+    values: Samples  # on the Scale, as if all had run on one CPU model
+    measured: Samples  # on the Scale, as they were
+
+    @cached_property
+    def noise(self) -> float:
+        """The standard deviation of a run. Second differences are blind to a slope, and their median to steps."""
+        bends = np.abs(np.diff(self.values, 2))
+        return float(np.median(bends)) / (0.6745 * math.sqrt(6)) if len(bends) else 0.0
+
+    def with_drifts(self, steps: Sequence[Alert], windows: Positions, settled: int) -> list[Alert]:
+        """The drifts after the run at `settled`, and those of `steps` that are not just a piece of one."""
+        start = self._after(settled - 1)
+        later = {self._span(step, start): step for step in steps if step.first > settled}
+        values = self.values[start:]
+        found, abrupt = drifts(values, windows, list(later), self.least(values))
+        kept = [*(step for step in steps if step.first <= settled), *(later[span] for span in abrupt)]
+        return [*kept, *(self._drift(span, start, kept) for span in found)]
+
+    def _span(self, step: Alert, start: int) -> Span:
+        first, confirmed = (self._after(run - 1) - start for run in (step.first, step.confirmed))
+        return Span(first, confirmed, confirmed)
+
+    def _drift(self, found: Span, start: int, steps: Sequence[Alert]) -> Alert:
+        span = Span(found.first + start, found.last + start, found.confirmed + start)
+        before, count = self._level_before(span.first)
+        around = np.arange(max(span.last - NEARBY // 2 + 1, span.first), min(span.last + NEARBY // 2, len(self.runs)))
+        # Runs before the last stand on the slope, so each gets the part of the rise that was still to come.
+        reached = np.minimum((around - span.first + 1) / (span.last - span.first + 1), 1)
+        within = [step for step in steps if span.first <= self._after(step.first - 1) <= around[0]]
+        stepped = sum(self.rise_of(step).size for step in within)
+        size = stepped + np.median((self.values[around] - before - stepped) / reached)
+        offset = np.median((self.measured - self.values)[around], keepdims=True)  # of the CPU models it runs on
+        # The span's ends were chosen by these same values, so the plain margin would be too narrow.
+        rise = Rise(float(size), CLEAR * self._margin(count, len(around)))
+        return self.alert("drift", span, float(self.scale.back(before + offset)[0]), rise)
+
+    def whole_rise(self, earlier: Alert, latest: Alert) -> Alert:
+        if latest.kind == "drift" and latest.first <= earlier.first:
+            return latest
+        before, count = self._reference(earlier)
+        between, count_between = self._level_before(self._after(latest.first - 1))
+        own = self.rise_of(latest)
+        rise = Rise(between - before + own.size, math.hypot(own.margin, self._margin(count, count_between)))
+        return self._sized(latest, earlier.before, rise)
+
+    def has_recovered(self, alert: Alert, streak: int) -> bool:
+        before, count = self._reference(alert)
+        size = self.rise_of(alert).size
+        # Enough runs that noise alone can't carry their median halfway back.
+        needed = math.ceil((CLEAR * self._margin(math.inf, 1) / (size / 2)) ** 2) if size > 0 else 0
+        needed = max(streak, min(needed, MOST_TO_RECOVER))
+        latest = self.values[self._after(alert.last) :][-needed:] - before
+        if len(latest) < needed or latest[-streak:].max() >= size / 2:
+            return False
+        return self._is_back(alert, Rise(float(np.median(latest)), self._margin(count, needed)))
+
+    def _reference(self, alert: Alert) -> tuple[float, int]:
+        first = self._after(alert.first - 1)
+        if first:
+            return self._level_before(first)
+        return self._forward(alert.before) - float(np.median(self.measured - self.values)), NEARBY
+
+    def _level_before(self, first: int) -> tuple[float, int]:
+        """And how many runs it rests on: fewer, where the level had only just moved."""
+        nearby = self.values[max(first - NEARBY, 0) : first]
+        level, latest = float(np.median(nearby)), float(np.median(nearby[-3:]))
+        return (latest, 3) if abs(latest - level) > CLEAR * self._margin(len(nearby), 3) else (level, len(nearby))
+
+    def _margin(self, before: float, after: float) -> float:
+        """Of the difference between the medians of so many runs. A median's error is 1.25 times that of a mean."""
+        return 1.96 * 1.25 * self.noise * math.sqrt(1 / before + 1 / after)

@@ -1,0 +1,127 @@
+"""The check on one commit of a watched branch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from bot.analysis import Policy, Row, compare_suites
+from bot.analysis.comparison import HISTORY
+from bot.analysis.history.judging import FEWEST_RUNS
+from bot.jobs import checks
+from bot.jobs.default_branch import alerts, incidents, issues
+from bot.jobs.default_branch.alerts import Tracking
+from bot.jobs.default_branch.history import History
+from bot.jobs.pull_request import review
+from bot.jobs.results.load import Blobs, StoredSides
+from bot.jobs.results.sides import sides_of
+from bot.jobs.results.suite_names import workflow_of
+from bot.jobs.runtime.work import Work
+from bot.report import limits, state, wording
+from bot.report.branch import CommitState, summary, title
+from bot.report.context import Context
+from bot.store.records import Batch, Branch, Conclusion, Outcome
+
+
+@dataclass(frozen=True)
+class _Findings:
+    """What the commit's own results show, when they are judged as a pull request's are."""
+
+    doubts: Sequence[state.Doubt] = ()
+    over_limit: Sequence[Row] = ()
+    worse_in_pairs: Sequence[Row] = ()
+
+
+def owner_of(branch: Branch) -> str:
+    return checks.BRANCH if branch.is_default else f"{checks.BRANCH}/{branch.name}"
+
+
+async def publish(
+    work: Work,
+    commit: str,
+    batches: Sequence[Batch],
+    problems: Sequence[str],
+    branch: Branch,
+    history: History,
+    latest: Tracking,
+    page_url: str | None,
+) -> None:
+    config, at = await work.config(), incidents.positions(branch)
+    past = [each for each in history.past if at[each.commit] <= at[commit]]
+    if len(past) < len(history.past):  # so that it says how things stood at that commit
+        latest = await work.compute(alerts.track, replace(history, past=past), [], set())
+    uploads = [upload for batch in batches for upload in batch.results]
+    head: Blobs = {}
+    for upload, blob in zip(uploads, await work.store.results([("samples", u.id) for u in uploads]), strict=True):
+        if blob:
+            head.setdefault(upload.suite, []).append(blob)
+    found = await work.compute(_findings, _against_earlier(commit, head, branch, history), config.policy)
+
+    opened = [each for each in branch.incidents if each.state == "open"]
+    standing = [each for each in opened if at.get(each.confirmed, -1) <= at[commit]]
+    explained = {
+        alert.identity
+        for each in branch.incidents
+        for alert in each.alerts
+        if each in standing or commit in (each.confirmed, alert.last)
+    }
+    runs = {suite: latest.runs.get(suite, 0) for suite in head}
+    plain = [runs[upload.suite] for upload in uploads if upload.suite in runs and not upload.both_sides]
+    said = CommitState(
+        incidents=[issues.note_of(each, branch, page_url) for each in standing],
+        streaks=latest.streaks if head else (),
+        unproven=[row for row in found.worse_in_pairs if wording.identity(row) not in explained],
+        over_limit=found.over_limit,
+        doubts=found.doubts,
+        problems=problems,
+        config_mistakes=work.config_mistakes,
+        runs=max(runs.values(), default=0),
+        runs_missing=max(FEWEST_RUNS + 1 - min(plain), 0) if plain else 0,
+        streak=config.streak if plain else None,
+        page_url=page_url,
+    )
+    conclusion: Conclusion = "success" if said.is_clear else "neutral"
+    # Only the commit that confirms a step fails: where issues are off, nobody could turn the later ones green.
+    confirms = any(step.confirmed == commit for each in standing for step in each.steps)
+    if config.on_regression == "fail" and (confirms or await _breaks_a_limit(work, commit, found.over_limit)):
+        conclusion = "failure"
+    outcome = Outcome(conclusion=conclusion, title=title(said), summary=summary(said), url=page_url)
+    await checks.publish(work, commit, owner_of(branch), outcome)
+
+
+def _against_earlier(commit: str, head: Blobs, branch: Branch, history: History) -> StoredSides:
+    """Other workflows are left out: they may not have finished, or may not run on every commit."""
+    at, workflows = incidents.positions(branch), set(map(workflow_of, head))
+    past = [
+        replace(each, suites=suites)
+        for each in history.past
+        if at[each.commit] < at[commit]
+        and (suites := {suite: blobs for suite, blobs in each.suites.items() if workflow_of(suite) in workflows})
+    ][:HISTORY]
+    distances = {each.commit: at[commit] - 1 - at[each.commit] for each in past}
+    return StoredSides(head, branch.name, past=past, distances=distances)
+
+
+def _findings(stored: StoredSides, policy: Policy) -> _Findings:
+    """Runs in a child process."""
+    suites = {suite: found.sides for suite, found in sides_of(stored).items()}
+    if not suites:
+        return _Findings()
+    comparison = compare_suites(suites, policy)
+    rows = [row for row in comparison.rows if row.gates]
+    paired = [row for row in rows if suites[row.suite].design != "separate" and not limits.is_broken(row)]
+    doubts = state.assess(comparison, Context()).doubts
+    if comparison.cpu_models == "different" and not doubts:
+        doubts = (state.Doubt("it ran on a CPU model that the history hardly knows"),)
+    return _Findings(
+        doubts,
+        [row for row in rows if row.limit and row.limit.state in ("broken", "inherited")],
+        list(filter(wording.looks_worse, paired)),
+    )
+
+
+async def _breaks_a_limit(work: Work, commit: str, over_limit: Sequence[Row]) -> bool:
+    """Unless that was accepted on the commit's pull request."""
+    broken = {wording.identity(row) for row in over_limit if limits.is_broken(row)}
+    if broken and (number := await work.github.pull_that_merged(commit)):
+        acceptances = (await work.store.review(review.pull_key(number))).acceptances
+        broken -= {finding.identity for acceptance in acceptances for finding in acceptance.findings}
+    return bool(broken)

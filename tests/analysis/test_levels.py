@@ -1,0 +1,42 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from benchmarks.calibration import as_runs
+from bot.analysis import trends
+from bot.analysis.levels import OUTSIDE
+from tests.analysis.test_trend import branch
+
+
+def followed(factors, noise=0.005, seed=0):
+    """The first benchmark's alerts and levels, when 25 good runs are followed by these."""
+    levels = branch(25 + len(factors), noise=noise, seed=seed)
+    levels[25:, 0] *= factors
+    found = trends({"": as_runs(levels)}, drift=True)[""]
+    return found.alerts, found.levels["b0", "time"]
+
+
+@pytest.mark.parametrize(
+    ("later", "recovered"),
+    [([1, 1, 1], True), ([0.5] * 3, True), ([1, 1], False), ([1, 1, 2, 1], False), ([1.3] * 30, False)],
+)
+def test_only_a_streak_at_the_earlier_level_is_a_recovery(later, recovered):
+    (alert, *_), levels = followed([2, 2, 2, *later])
+    assert levels.has_recovered(alert, 3) == recovered
+    assert levels.has_recovered(replace(alert, first=OUTSIDE), 3) == recovered
+
+
+def test_three_fast_machines_are_no_recovery_from_a_small_step():
+    levels = branch(80) * np.random.default_rng(1).lognormal(0, 0.04, (80, 1))
+    levels[40:, 0] *= 1.1
+    levels[-3:] = levels[-3:] / levels[-3:, 1:2] * 0.92
+    found = trends({"": as_runs(levels)})[""]
+    assert not found.levels["b0", "time"].has_recovered(found.alerts[0], 3)
+
+
+def test_the_whole_rise_counts_from_before_the_first_step():
+    (first, second), levels = followed([1.5] * 5 + [3] * 3)
+    whole = levels.whole_rise(first, second)
+    assert whole.before == first.before
+    assert whole.change.low < 2 < whole.change.high < 2.2
