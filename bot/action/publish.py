@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bot import config
-from bot.action import comment, results, runner, subject
+from bot.action import comment, profiles, results, runner, subject
 from bot.action.job import Job
 from bot.action.judge import judge
 from bot.action.subject import Subject
@@ -58,6 +58,7 @@ async def _publish(job: Job, github: RepositoryAPI, about: Subject, request: Req
         found = results.from_folder(request.folder, request.name)
     else:
         found = await results.from_artifacts(github, about.run, settings.artifacts)
+    found = await profiles.at_head(found, about, github)
     policy = replace(settings.policy, **request.thresholds)
     notes = [f"`{config.PATH}`: {each} The default applies meanwhile." for each in mistakes]
     comparison, context = judge(found, about, policy, label=request.label, jobs_result=request.jobs_result, notes=notes)
