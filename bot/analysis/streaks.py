@@ -7,7 +7,7 @@ import numpy as np
 from bot.analysis import rows, verdicts
 from bot.analysis.estimate import Budget, Estimate
 from bot.analysis.history import judging
-from bot.analysis.history.forecast import RECENT, forecast
+from bot.analysis.history.forecast import RECENT, Forecast, forecast
 from bot.analysis.result import Alert, Series, Streak
 from bot.analysis.stats import nan_arrays
 from bot.analysis.stats.log_scale import Scale
@@ -35,11 +35,9 @@ class StreakFinder:
         self.checks = np.maximum(nan_arrays.count(np.where(noisy, levels, np.nan).T), 1)
 
     def alerts(self, streak: int) -> Iterator[Alert]:
-        starts = len(self.runs) - streak + 1
-        if starts < 1:
+        if len(self.runs) < streak:
             return
-        runs = np.array([self.runs[offset : offset + starts] for offset in range(streak)])
-        estimate, worse = self._weigh(runs, self.checks[self.runs[:starts]], self.chance * PER_RUN)
+        estimate, worse = self.from_each_run(streak)
         change = verdicts.ranges(estimate, self.scale)[1]
         before, after = self.scale.back(estimate.reference), self.scale.back(estimate.reference + estimate.shift)
         for j in np.flatnonzero(worse.any(axis=0)).tolist():
@@ -56,6 +54,11 @@ class StreakFinder:
                     change=rows.ranges(change[:, start, j, None])[0],
                     suite=self.suite,
                 )
+
+    def from_each_run(self, streak: int, worse_by: float = 0) -> tuple[Estimate, Mask]:
+        """Judge the `streak` runs that begin at each run. `worse_by` adds a step there, for a backtest."""
+        runs = np.array([self.runs[offset : len(self.runs) - streak + 1 + offset] for offset in range(streak)])
+        return self._weigh(self.forecast.at(runs).worse_by(worse_by), self.checks[runs[0]], self.chance * PER_RUN)
 
     def _steps(self, j: int, starts: list[int], estimate: Estimate, streak: int) -> Iterator[tuple[int, int]]:
         """Of one benchmark's streaks, those that are a step of their own: its first run, and the streak's."""
@@ -82,7 +85,7 @@ class StreakFinder:
         lengths = np.zeros_like(self.size)
         for length in range(1, min(streak, len(self.runs))):
             runs = np.take_along_axis(self.runs, np.maximum(self.size - length + np.arange(length)[:, None], 0), axis=0)
-            lengths[self._weigh(runs, self.checks[-1], self.chance)[1]] = length
+            lengths[self._weigh(self.forecast.at(runs), self.checks[-1], self.chance)[1]] = length
         # Just after a step, the recent runs still stand partly at the old level.
         settled = {(alert.name, alert.metric): alert.confirmed + RECENT // 2 for alert in alerts}
         for j in np.flatnonzero(lengths * np.isfinite(self.values[-1])).tolist():
@@ -90,9 +93,9 @@ class StreakFinder:
             if first > settled.get(subject.key, -1):
                 yield Streak(*subject.key, first=first, length=int(lengths[j]), suite=self.suite)
 
-    def _weigh(self, runs: Positions, checks: Positions, chance: float) -> tuple[Estimate, Mask]:
+    def _weigh(self, runs: Forecast, checks: Positions, chance: float) -> tuple[Estimate, Mask]:
         """Hold consecutive runs against what was known before the first of them, and say where all are worse."""
-        jobs = judging.by_level_alone(self.forecast.at(runs))
+        jobs = judging.by_level_alone(runs)
         estimate = judging.weigh(jobs, Budget(chance, chance, chance / checks))
         plain, adjusted = (series.value - series.level[0] for series in (jobs.plain, jobs.adjusted))
         errors = np.where(estimate.excused == 0, plain, adjusted)  # those that the estimate rests on

@@ -11,6 +11,7 @@ import click
 from bot.model import InputError
 
 COMMANDS = {
+    "backtest": "backtest",
     "action": "action",
     "bisect": "bisect",
     "compare": "compare",

@@ -13,7 +13,7 @@ from bot.formats.parts import Part
 from bot.formats.series import natural_order
 from bot.model import InputError, Run, Sides
 
-__all__ = ["load", "load_history", "load_sides", "read"]
+__all__ = ["load", "load_history", "load_sides", "load_suites", "read"]
 
 
 def read(path: str | PathLike[str], *, name: str | None = None) -> Run | Sides:
@@ -63,6 +63,14 @@ def load_history(paths: Iterable[str | PathLike[str]], *, like: Run | None = Non
             else:
                 runs += _history(scan(path), split=len(given) == 1)
     return runs
+
+
+def load_suites(path: str | PathLike[str]) -> dict[str, list[Run]]:
+    """Like `load_history`, but the suites of a data.js stay apart. Anything else is one suite without a name."""
+    from bot.formats import action_history
+
+    with naming(str(path)):
+        return action_history.suites_in(Path(path)) or {"": _history(scan(Path(path)), split=True)}
 
 
 def _arrange(contents: Contents, base: str | None = None, head: str | None = None) -> Run | Sides:

@@ -1,6 +1,5 @@
 """A report of noise as text: what could be seen, and what would help most."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 from statistics import median
 
@@ -8,27 +7,17 @@ from bot.analysis import Policy
 from bot.analysis.noise_report import MOST_JOBS, NoiseReport, Outlook
 from bot.model import MAX_ROUNDS
 from bot.report.figures import amount, percent, plural, visible
+from bot.report.paragraphs import joined, wrapped
 from bot.report.wording import floor_size
 
-_WIDTH = 100
 _SHORT_HISTORY = 20  # runs
 
 
 def text(report: NoiseReport) -> str:
-    paragraphs = [_wrapped(_opening(report)), _table(report), _wrapped(_legend(report))]
-    paragraphs.append("\n".join(_wrapped(advice, "  " if advice[0] == "-" else "") for advice in _advice(report)))
-    paragraphs += [_wrapped(f"Warning: {warning}") for warning in (*_thresholds(report), *report.warnings)]
-    lines = "\n\n".join(filter(None, paragraphs)).splitlines()
-    # GitHub Actions would take a line that starts with two colons for a command.
-    return "".join(
-        line.replace("::", "\\::", 1) + "\n" if line.lstrip().startswith("::") else line + "\n" for line in lines
-    )
-
-
-def _wrapped(paragraph: str, indent: str = "") -> str:
-    return textwrap.fill(
-        visible(paragraph), _WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
-    )
+    paragraphs = [wrapped(_opening(report)), _table(report), wrapped(_legend(report))]
+    paragraphs.append("\n".join(wrapped(advice, "  " if advice[0] == "-" else "") for advice in _advice(report)))
+    paragraphs += [wrapped(f"Warning: {warning}") for warning in (*_thresholds(report), *report.warnings)]
+    return joined(paragraphs)
 
 
 def _opening(report: NoiseReport) -> str:

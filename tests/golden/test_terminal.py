@@ -1,4 +1,4 @@
-"""Everything that `compare` and `noise` print."""
+"""Everything that `compare`, `noise` and `backtest` print."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -95,3 +95,12 @@ def test_compare_with_copied_results():
 def test_noise():
     save(Machine(), "runs", MIXED, 12)
     assert_golden("terminal/noise.txt", session("noise runs", "noise runs --design separate"))
+
+
+def test_backtest():
+    machine = Machine()
+    Path("runs").mkdir()
+    for position in range(90):
+        changed = {"parse_large": 300 if position < 20 else 390, "render": 48 * 1.008 ** max(position - 45, 0)}
+        Path(f"runs/{position:02}.json").write_text(machine.measure(SUITE | changed))
+    assert_golden("terminal/backtest.txt", session("backtest runs"))

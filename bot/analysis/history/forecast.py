@@ -1,7 +1,7 @@
 """Predicts every run from the runs before it, and says how far off it may be. docs/method.md has the equations."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -58,6 +58,11 @@ class Forecast:
             for name, part in vars(self).items()
         }
         return Forecast(**parts)  # type: ignore[arg-type]
+
+    def worse_by(self, shift: float) -> "Forecast":
+        """Each cell as if it alone had been worse. It has next to no say in what it is held against."""
+        plain, adjusted = (replace(each, value=each.value + shift) for each in (self.plain, self.adjusted))
+        return replace(self, measured=self.measured + shift, plain=plain, adjusted=adjusted)
 
 
 def forecast(

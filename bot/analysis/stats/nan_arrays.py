@@ -57,6 +57,8 @@ def quantile(table: Samples, share: float) -> Samples:
     """NaN for an empty column."""
     if not len(table):
         return np.full(table.shape[1:], np.nan)
+    if len(table) == 1:
+        return np.array(table[0])
     ordered, last = np.sort(table, axis=0), np.maximum(count(table) - 1, 0)
     rank = (last * share).astype(np.intp)
     below, above = ranked(ordered, rank), ranked(ordered, np.minimum(rank + 1, last))

@@ -36,6 +36,9 @@ def _area(start: Samples, df: Samples) -> Samples:
 
 def critical(chance: ArrayLike, df: ArrayLike) -> Samples:
     """The value that is exceeded with the given chance, which is under a half. `df` is rounded down."""
+    if isinstance(df, int) and 1 <= df <= NORMAL:  # a table of chances has few different ones
+        distinct = np.unique(np.asarray(chance))
+        return np.array([_critical(each, df) for each in distinct.tolist()])[np.searchsorted(distinct, chance)]
     whole = np.clip(np.nan_to_num(np.asarray(df) + 1e-6, nan=1), 1, NORMAL).astype(int)
     return np.asarray(_each_critical(chance, whole), dtype=float)
 

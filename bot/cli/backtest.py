@@ -1,0 +1,66 @@
+"""`benchwarden backtest`: how the verdicts would have done on a history."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from bot.cli import output
+from bot.cli.options import PERCENT, policy_from
+from bot.model import InputError, Run
+
+_INPUT = click.Path(exists=True, path_type=Path)
+
+
+@click.command()
+@click.argument("history", type=_INPUT)
+@click.option("--suite", help="Only this suite of a data.js.")
+@click.option("--runs", "latest", type=click.IntRange(min=1), metavar="N", help="Only the latest N runs.")
+@click.option("--config", type=_INPUT, help="A benchwarden.yml. The option below overrides it.")
+@click.option("--min-change", type=PERCENT, help="A smaller change is never a regression. [default: 3%]")
+@click.option(
+    "--format", "form", type=click.Choice(["text", "json"], case_sensitive=False), default="text", show_default=True
+)
+def command(
+    history: Path, suite: str | None, latest: int | None, config: Path | None, min_change: float | None, form: str
+) -> None:
+    """Replay a history, and say how the verdicts would have done.
+
+    It shows the false alarms, the slowdowns that would have been caught, and the steps and drifts. HISTORY is
+    github-action-benchmark's data.js, a table from `benchwarden export`, or a folder with one run in each entry.
+    """
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from bot.analysis.backtest import SLOWDOWNS, backtest
+    from bot.analysis.result import SCHEMA
+    from bot.formats import load_suites
+    from bot.report.backtest import text
+
+    policy = policy_from(config, {"min_change": min_change})
+    found, skipped = [], []
+    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
+        task = progress.add_task("Reading", total=None)
+        suites = _chosen(load_suites(history), suite)
+        progress.update(task, description="Replaying", total=len(suites) * len(SLOWDOWNS))
+        for name, runs in suites.items():
+            try:
+                found.append(backtest(name, runs[-latest:] if latest else runs, policy, lambda: progress.advance(task)))
+            except InputError as error:  # an old suite with a few runs must not stop the others
+                skipped.append(f"{name or history}: {error}")
+    if not found:
+        raise InputError("\n".join(skipped) or f"{history} has no runs.")
+    if form == "json":
+        suites_found = [each.to_dict() for each in found]
+        output.write(output.as_json({"schema": SCHEMA, "suites": suites_found, "warnings": skipped}))
+    else:
+        output.write(text(found, skipped, policy).encode(sys.stdout.encoding, "backslashreplace"))
+
+
+def _chosen(suites: dict[str, list[Run]], name: str | None) -> dict[str, list[Run]]:
+    if name is None:
+        return suites
+    if chosen := {each: runs for each, runs in suites.items() if each.casefold() == name.casefold()}:
+        return chosen
+    names = ", ".join(map(repr, filter(None, suites)))
+    raise InputError(f"There is no suite {name!r}. " + (f"There are: {names}." if names else "Leave out --suite."))
