@@ -89,6 +89,21 @@ def test_an_old_step_is_not_noise():
     assert judge(levels).rows[0].floor == pytest.approx(floor, rel=0.3)
 
 
+def test_a_freak_run_spoils_neither_the_level_nor_the_noise():
+    levels = jobs()
+    levels[-4, 0] *= 100
+    levels[-1, 0] *= 1.25
+    row = judge(levels).rows[0]
+    assert row.verdict == "regressed"
+    assert row.reference == pytest.approx(1, abs=0.03)
+
+
+def test_a_large_regression_hides_no_other():
+    levels = jobs(machine=0.05)
+    levels[-1, :2] *= 1000, 1.2
+    assert verdicts(judge(levels))[:2] == ["regressed", "regressed"]
+
+
 def test_a_spike_in_the_base_run_is_no_improvement():
     levels = jobs()
     levels[-2, 0] *= 2
