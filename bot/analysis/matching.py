@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bot.analysis.workload import per_equal_work, per_work_of, without_failed_work
+from bot.analysis.workload import per_equal_work, per_work_of, without_failed_history, without_failed_work
 from bot.model import Run, Sides
 
 Group = dict[str, tuple[str, ...]]  # the identity behind each name, for the names that share a plain name
@@ -31,8 +31,8 @@ _LONGEST = 500  # of a name that is searched for ids
 
 
 def like_newest(runs: Sequence[Run]) -> list[Run]:
-    """The runs, with the names and the work per iteration of the last."""
-    return per_work_of(runs[-1:], named_like(runs[-1], runs)) if runs else []
+    """The runs, with the names and the work per iteration of the last, and without what failures made look quick."""
+    return without_failed_history(per_work_of(runs[-1:], named_like(runs[-1], runs))) if runs else []
 
 
 def comparable(sides: Sides, min_change: float) -> Sides:

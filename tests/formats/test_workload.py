@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot import Policy, compare, load
+from bot import Policy, compare, load, track
 from bot.analysis.policy import Rule
 
 LOCUST = "Type,Name,Request Count,Failure Count,Median Response Time,Average Response Time\nGET,/,100,{1},{0},{0}\n"
@@ -36,7 +36,16 @@ def test_failed_requests_are_no_change_in_speed(judge, write):
         assert all("requests failed" in row.error for row in rows)
     assert judge(write(20, 60), write(120, 0)).verdict != "regressed"
     assert judge(write(120, 0), write(900, 5)).verdict == "regressed"
+    assert judge(write(120, 2), write(360, 0)).verdict == "regressed"
     assert "improved" in [row.verdict for row in judge(write(120, 5), write(20, 5)).rows]
+
+
+def test_mending_failed_requests_is_no_step_on_a_branch(save):
+    def alerts(failures):
+        results = [k6(100 + day % 3, failures) for day in range(15)] + [k6(1000 + day, 0) for day in range(3)]
+        return len(track([load(save(each)) for each in results]))
+
+    assert (alerts(60), alerts(0)) == (0, 1)
 
 
 def test_jmeter_with_a_renamed_label_is_still_in_milliseconds(save):
