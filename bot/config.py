@@ -225,6 +225,11 @@ def _mistake(error: ErrorDetails) -> str:
     return f"`{key[:60]}`{where} is not a setting. {hint}"
 
 
+def notes_on(mistakes: Iterable[str]) -> list[str]:
+    """The mistakes, as a report tells them."""
+    return [f"`{PATH}`: {each} The default applies meanwhile." for each in mistakes]
+
+
 def read_config(path: Path | str) -> tuple[Config, list[str]]:
     """A file's config and its mistakes."""
     try:

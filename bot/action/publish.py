@@ -60,7 +60,7 @@ async def _publish(job: Job, github: RepositoryAPI, about: Subject, request: Req
         found = await results.from_artifacts(github, about.run, settings.artifacts)
     found = await profiles.at_head(found, about, github)
     policy = replace(settings.policy, **request.thresholds)
-    notes = [f"`{config.PATH}`: {each} The default applies meanwhile." for each in mistakes]
+    notes = config.notes_on(mistakes)
     comparison, context = judge(found, about, policy, label=request.label, jobs_result=request.jobs_result, notes=notes)
     context = replace(context, source_url=f"{job.server_url}/{job.repository}/blob/{about.head}")
 

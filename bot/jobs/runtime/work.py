@@ -46,7 +46,7 @@ class Work:
         if self._config is None:
             file = await self.github.file(config.PATH)
             self._config, mistakes = await self.compute(config.parse_config, *file) if file else (Config(), [])
-            self.config_mistakes = [f"`{config.PATH}`: {each} The default applies meanwhile." for each in mistakes]
+            self.config_mistakes = config.notes_on(mistakes)
         return self._config
 
     async def compute(self, function: Callable[..., T], *arguments: Any) -> T:
