@@ -18,7 +18,7 @@ from cause_plants import PLANTS, PROJECTS
 from targets import Targets
 
 from bot.analysis import compare_suites
-from bot.analysis.causes.diagnose import diagnose
+from bot.analysis.causes.attribute import attribute
 from bot.cli.measuring import profile_benchmarks
 from bot.formats import load_sides
 from bot.measure import profiling
@@ -101,7 +101,7 @@ def main(folder, language=None):
         if not record.exists():
             continue
         change, profiles = json.loads(record.read_text()), load_sides(folder / name).head[-1].profiles
-        causes = [cause.function.name for cause in diagnose(*profiles, change["given"]).causes]
+        causes = [cause.function.name for cause in attribute(*profiles, change["given"]).causes]
         what = f"{plant.project}, {plant.kind} in {plant.function}" if plant else name
         print(f"{change['measured']:+5.0%}  {profiles[0].costs.shape[1]:2} rounds  {what}: {causes}", flush=True)
         if plant:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
-from bot.analysis.causes.result import Cause, Diagnosis
+from bot.analysis.causes.result import Attribution, Cause
 from bot.analysis.policy import Policy
 from bot.model import Better, Design, Samples
 
@@ -102,11 +102,11 @@ class Row:
     error: str | None = None  # why head has no number
     modes: Modes | None = None
     limit: Limit | None = None  # a broken one makes the verdict "regressed", even with no base or a tiny change
-    diagnosis: Diagnosis | None = None  # only of a regression that was profiled
+    attribution: Attribution | None = None  # only of a regression that was profiled
 
     @property
     def causes(self) -> tuple[Cause, ...]:
-        return self.diagnosis.causes if self.diagnosis else ()
+        return self.attribution.causes if self.attribution else ()
 
     def to_dict(self) -> dict[str, Any]:
         parts = {
@@ -132,7 +132,7 @@ class Row:
             "floor": self.floor,
             "noise": self.noise,
             "error": self.error,
-            "causes": [cause.to_dict() for cause in self.causes] if self.diagnosis else None,
+            "causes": [cause.to_dict() for cause in self.causes] if self.attribution else None,
             **{key: part.to_dict() if part else None for key, part in parts.items()},
         }
 

@@ -152,12 +152,12 @@ def profile_regressions(plan: Plan, policy: Policy, measured: Measured, say: Cal
 
 
 def profile_benchmarks(plan: Plan, measured: Measured, slowdowns: dict[str, float], say: Callable[[str], None]) -> None:
-    from bot.analysis.causes.diagnose import diagnose
+    from bot.analysis.causes.attribute import attribute
     from bot.measure import folder, profiling
 
     def explained(name: str, base: Profile, head: Profile) -> bool:
-        diagnosis = diagnose(base, head, slowdowns[name])
-        return bool(diagnosis and sum(cause.share for cause in diagnosis.causes) >= EXPLAINED)
+        attribution = attribute(base, head, slowdowns[name])
+        return bool(attribution and sum(cause.share for cause in attribution.causes) >= EXPLAINED)
 
     profiled = profiling.profile(plan, measured, list(slowdowns), explained, say)
     folder.add_profiles(plan.out, profiled.profiles)

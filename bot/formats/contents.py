@@ -15,7 +15,7 @@ from bot.formats.parts import Part
 from bot.formats.profiles.found import Found
 from bot.formats.results import Unread, full_sha
 from bot.formats.rounds import Manifest, round_of
-from bot.formats.unread import Doubt
+from bot.formats.unread import Omission
 from bot.model import InputError, NoResults, Run
 
 # Pages, documents and source code often quote results, but are never the results of this run.
@@ -35,7 +35,7 @@ class Contents:
     commits: dict[str, str | None] = field(default_factory=dict)  # by the path of each commit.txt
     cpus: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
-    passed_over: dict[str, Doubt] = field(default_factory=dict)  # by path
+    passed_over: dict[str, Omission] = field(default_factory=dict)  # by path
     profiles: Found = field(default_factory=Found)
 
     def run(self, parts: list[Part] | None = None) -> Run:
@@ -86,7 +86,7 @@ def scan(path: Path) -> Contents:
 
 def _take(file: File, contents: Contents) -> None:
     if _NEVER_RESULTS.search(file.path) or (basename(file.path) in _BESIDE_SAMPLES and file.beside("sample.json")):
-        contents.passed_over[file.path] = Doubt()
+        contents.passed_over[file.path] = Omission()
         return
     data = file.read(wanted=text.is_text)
     if not text.is_text(data):
@@ -116,7 +116,7 @@ def _take(file: File, contents: Contents) -> None:
     elif name.endswith((".md", ".yml", ".yaml", ".toml")) and not _MARKDOWN_REPORT.match(content):
         contents.passed_over[file.path] = unread.of_document(file.path, content)
     elif unread.is_profile(file.path, content):
-        contents.passed_over[file.path] = Doubt()
+        contents.passed_over[file.path] = Omission()
         contents.profiles.add(file.path, content)
     else:
         _take_results(file, content, contents)
@@ -130,11 +130,11 @@ def _take_results(file: File, content: str, contents: Contents) -> None:
     except NoResults as error:
         if isinstance(error, registry.NotJson) and not file.path:
             raise InputError(str(error)) from None
-        doubt = unread.of_text(file.path, content)
-        if str(error) and not doubt.tool:
-            likely = doubt.likely or isinstance(error, Unread) or file.path.lower().endswith(".json")
-            doubt = Doubt(str(error), likely or (not content.strip() and unread.is_named_as_results(file.path)))
-        contents.passed_over[file.path] = doubt
+        omission = unread.of_text(file.path, content)
+        if str(error) and not omission.tool:
+            likely = omission.likely or isinstance(error, Unread) or file.path.lower().endswith(".json")
+            omission = Omission(str(error), likely or (not content.strip() and unread.is_named_as_results(file.path)))
+        contents.passed_over[file.path] = omission
         return
     parts = [Part.of(each, file.path) for each in found]
     filled = [part for part in parts if part.run.benchmarks or part.run.failures]
@@ -142,8 +142,8 @@ def _take_results(file: File, content: str, contents: Contents) -> None:
     if not filled and round_of(file.path):
         contents.empty_rounds += [part for part in parts if part.tool == native.TOOL]
     if not filled:
-        doubt = unread.of_text(file.path, content)
-        if found and not doubt.tool:
+        omission = unread.of_text(file.path, content)
+        if found and not omission.tool:
             why = f"it looks like {found[0].tool} output, but holds no benchmark. Check that any ran."
-            doubt = Doubt(why, likely=doubt.likely or unread.is_named_as_results(file.path))
-        contents.passed_over[file.path] = doubt
+            omission = Omission(why, likely=omission.likely or unread.is_named_as_results(file.path))
+        contents.passed_over[file.path] = omission

@@ -52,7 +52,7 @@ _ARCHIVE = r"(?i)\.(tar|tgz|7z|rar|xz|bz2|zst|xlsx?|ods|parquet)(\.gz)?$"
 _EXAMINED = 100_000  # characters at each end of a file
 
 
-class Doubt(NamedTuple):
+class Omission(NamedTuple):
     """Why a file was not read."""
 
     reason: str = ""
@@ -73,45 +73,45 @@ def is_named_as_results(path: str) -> bool:
     return bool(re.search(_NAMED, name)) and "err" not in name.lower()
 
 
-def of_document(path: str, content: str) -> Doubt:
+def of_document(path: str, content: str) -> Omission:
     """Documents often quote results, and settings hold times, so both the name and the content must fit."""
-    return of_text("", content) if is_named_as_results(path) else Doubt()
+    return of_text("", content) if is_named_as_results(path) else Omission()
 
 
-def of_binary(path: str) -> Doubt:
+def of_binary(path: str) -> Omission:
     likely = bool(re.search(_ARCHIVE, path)) and is_named_as_results(path)
-    return Doubt("it is not text, gzip or a zip. Unpack it, or save it as CSV or JSON.", likely)
+    return Omission("it is not text, gzip or a zip. Unpack it, or save it as CSV or JSON.", likely)
 
 
-def of_text(path: str, content: str) -> Doubt:
+def of_text(path: str, content: str) -> Omission:
     ends = content if len(content) <= 2 * _EXAMINED else f"{content[:_EXAMINED]}\n{content[-_EXAMINED:]}"
     for tool, mark, remedy in _HINTS:
         if re.search(mark, ends, re.MULTILINE):
-            return Doubt(f"it is output of {tool} in a form that can't be read. {remedy}", True, tool)
+            return Omission(f"it is output of {tool} in a form that can't be read. {remedy}", True, tool)
     # A build log has a timing here and there. Results have them on many lines, or under the name of a statistic.
     timings = len(re.findall(_TIMING, ends))
     figures = timings or re.search(_DECIMAL, ends)
     header = ends[:1000].partition("\n")[0]
     statistics = re.search(_LABELLED, ends) or (figures and re.search(_STATISTIC, header, re.IGNORECASE))
     likely = timings * 10 > ends.count("\n") or statistics or (figures and is_named_as_results(path))
-    return Doubt(likely=bool(likely))
+    return Omission(likely=bool(likely))
 
 
-def notices(doubts: dict[str, Doubt], tools: set[str], read: set[str]) -> list[str]:
+def notices(doubts: dict[str, Omission], tools: set[str], read: set[str]) -> list[str]:
     """A warning for each likely file, unless it only accompanies the results that were `read` from those `tools`."""
     companions = re.compile("|".join(_COMPANIONS[tool] for tool in tools & _COMPANIONS.keys()))
     stems = {path.rpartition(".")[0] for path in read}
     return [
-        f"{path[-200:]!a} was passed over: {doubt.reason or f'it is not in a known format. {ADVICE}'}"
-        for path, doubt in doubts.items()
-        if doubt.likely
-        and doubt.tool not in tools
+        f"{path[-200:]!a} was passed over: {omission.reason or f'it is not in a known format. {ADVICE}'}"
+        for path, omission in doubts.items()
+        if omission.likely
+        and omission.tool not in tools
         and not companions.fullmatch(basename(path))
-        and (doubt.reason or path.rpartition(".")[0] not in stems)
+        and (omission.reason or path.rpartition(".")[0] not in stems)
     ]
 
 
-def why_nothing(doubts: dict[str, Doubt]) -> str:
+def why_nothing(doubts: dict[str, Omission]) -> str:
     if not doubts:
         return "there are no result files in it. Check that the benchmarks ran, and where they wrote to."
     if "" in doubts:

@@ -32,11 +32,11 @@ class Annotation:
     message: str
 
 
-def diagnosed(rows: Sequence[Row]) -> list[Row]:
+def profiled(rows: Sequence[Row]) -> list[Row]:
     """The first row of each benchmark that was profiled. Its other metrics have the same profile."""
     first: dict[tuple[str, str], Row] = {}
     for row in rows:
-        if row.diagnosis:
+        if row.attribution:
             first.setdefault((row.suite, row.name), row)
     return list(first.values())
 
@@ -112,13 +112,13 @@ def markdown_sentences(rows: Sequence[Row], context: Context, suites: bool) -> s
     """A sentence for each of the worst regressions. `rows` are those that the report shows, worst first."""
     lines = [
         f"{markup.label(row, suite=suites)}: " * (len(rows) > 1) + markdown_sentence(row, context)
-        for row in diagnosed(rows)[:_SENTENCES]
+        for row in profiled(rows)[:_SENTENCES]
     ]
     return markup.fit(lines, len(lines), 6_000, gap="\n\n")
 
 
 def markdown_fold(rows: Sequence[Row], context: Context, suites: bool) -> str:
-    blamed = [row for row in diagnosed(rows) if row.causes]
+    blamed = [row for row in profiled(rows) if row.causes]
     tables = (
         markup.paragraphs(markup.label(row, suite=suites), markdown_table(row, context)) for row in blamed[:_TABLES]
     )
@@ -151,7 +151,7 @@ def _linked(function: Function, context: Context) -> str:
 def annotations(comparison: Comparison, context: Context) -> list[Annotation]:
     """One for each changed function that holds a good part of a regression that nobody accepted."""
     found: dict[Function, Annotation] = {}
-    for row in diagnosed(wording.worst_first(unaccepted(comparison, context), context)):
+    for row in profiled(wording.worst_first(unaccepted(comparison, context), context)):
         for cause in row.causes:
             function = cause.function
             if function.changed and function.in_repository and function.line and cause.share >= _LEAST_ANNOTATED:

@@ -25,7 +25,7 @@ def explain(rows: Sequence[Row], comparison: Comparison, context: Context = Cont
 def _section(row: Row, comparison: Comparison, context: Context, suites: bool) -> str:
     title = f"#### {label(row, suite=suites)}: {wording.verdict(row)}{'' if row.gates else ', report only'}"
     facts = "\n".join(f"- **{name}:** {text}" for name, text in _facts(row, comparison.policy.alpha))
-    why = causes.markdown_sentence(row, context) if row.diagnosis else ""
+    why = causes.markdown_sentence(row, context) if row.attribution else ""
     return paragraphs(title, prose(row.reason), facts, why, causes.markdown_table(row, context))
 
 

@@ -42,7 +42,7 @@ def report_page(comparison: Comparison, context: Context, *, title: str) -> str:
         entries=entries,
         findings=[entry for entry in entries if wording.has_changed(entry.row)][:_FINDINGS],
         causes=causes,
-        diagnosed=causes.diagnosed(rows)[:_FLAME_GRAPHS],
+        profiled=causes.profiled(rows)[:_FLAME_GRAPHS],
         flame=flame,
         unlisted=rows[LISTED:],
         verdicts=Counter(wording.verdict(entry.row) for entry in entries),

@@ -58,7 +58,7 @@ def _lines(comparison: Comparison, width: int, everything: bool) -> Iterator[Lin
         yield from _table(measured, suites, width, comparison.policy.alpha)
     else:
         yield from _table(_worth_seeing(measured), suites, width, None)
-    for row in causes.diagnosed(rows):
+    for row in causes.profiled(rows):
         yield "", ""
         yield from _wrapped(f"{_label(row, suites)}: {causes.plain(row)}", width)
         for line in causes.plain_list(row) if len(row.causes) > 1 else ():

@@ -1,10 +1,10 @@
-"""Gives each row that got slower the diagnosis of its profiles."""
+"""Gives each row that got slower the attribution of its profiles."""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from bot.analysis.causes.diagnose import diagnose
+from bot.analysis.causes.attribute import attribute
 from bot.analysis.result import Comparison, Row
 from bot.model import Run, Sides
 from bot.model.profile import MAX_PROFILES, Profile
@@ -27,7 +27,7 @@ def slowdown(row: Row) -> float:
 
 
 def with_causes(comparison: Comparison, suites: Mapping[str, Sides]) -> Comparison:
-    diagnosed: dict[Row, Row] = {}
+    profiled: dict[Row, Row] = {}
     warnings = []
     for suite, sides in suites.items():
         pairs = _pairs(sides.base, sides.head)
@@ -37,13 +37,13 @@ def with_causes(comparison: Comparison, suites: Mapping[str, Sides]) -> Comparis
         slow = slower(rows)
         names = _benchmarks(pairs, {row.name for row in rows}, {row.name for row in slow})
         for row in [row for row in slow if row.name in names][: 2 * MAX_PROFILES]:
-            diagnosed[row] = replace(row, diagnosis=diagnose(*pairs[names[row.name]], slowdown(row)))
+            profiled[row] = replace(row, attribution=attribute(*pairs[names[row.name]], slowdown(row)))
         if slow and not names.keys() & {row.name for row in slow} and any(head.uploaded for _, head in pairs.values()):
             warnings.append(
                 "No profile could be matched with a benchmark that got slower. "
                 "Name each file after its benchmark, as in base/NAME.folded and head/NAME.folded."
             )
-    rows = [diagnosed.get(row, row) for row in comparison.rows]
+    rows = [profiled.get(row, row) for row in comparison.rows]
     return replace(comparison, rows=tuple(rows), warnings=(*comparison.warnings, *dict.fromkeys(warnings)))
 
 

@@ -51,7 +51,7 @@ class Frame:
 
 
 @dataclass(frozen=True, eq=False)
-class Diagnosis:
+class Attribution:
     profiler: str
     causes: tuple[Cause, ...]  # largest first; empty if nothing stands out from the noise
     tree: Frame

@@ -55,7 +55,7 @@ def test_the_stacks_of_another_benchmark_explain_nothing(tmp_path):
     comparison = compare_suites(
         {"": load_sides(write(tmp_path, {"base/render.folded": BASE, "head/render.folded": HEAD}))}
     )
-    assert not any(row.diagnosis for row in comparison.rows)
+    assert not any(row.attribution for row in comparison.rows)
     assert "Name each file after its benchmark" in comparison.warnings[-1]
 
 

@@ -3,14 +3,14 @@ from dataclasses import replace
 import pytest
 
 from bot.analysis import compare_suites
-from bot.analysis.causes.diagnose import diagnose
+from bot.analysis.causes.attribute import attribute
 from tests.profiles import profile, slower_sides
 
 BASE = {"main;parse": 200, "main;parse;~sorted": 100, "main;parse;fold": 300, "main;render": 400}
 
 
 def causes(base, head, slowdown=0.3):
-    return diagnose(base, head, slowdown).causes
+    return attribute(base, head, slowdown).causes
 
 
 def names(base, head, slowdown=0.3):

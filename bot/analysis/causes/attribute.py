@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bot.analysis.causes.align import Aligned, Stack, align
 from bot.analysis.causes.blame import Blame, blame
 from bot.analysis.causes.growth import LEAST_OF_WHOLE, Costs, grew_in_share, grew_outright
-from bot.analysis.causes.result import Cause, Diagnosis, Frame
+from bot.analysis.causes.result import Attribution, Cause, Frame
 from bot.model import Samples
 from bot.model.profile import Function, FunctionKey, Profile
 
@@ -19,13 +19,13 @@ LEAST_SHARE = 0.05  # of the added cost, for a cause
 _LEAST_DRAWN = 0.002  # of head's cost, for a frame of the tree
 
 
-def diagnose(base: Profile, head: Profile, slowdown: float) -> Diagnosis | None:
+def attribute(base: Profile, head: Profile, slowdown: float) -> Attribution | None:
     """`slowdown` is the measured rise in cost, such as 0.2. None if a profile is empty."""
     profiles = align(base, head)
     if not profiles.base.size:
         return None
     ledger = _Ledger(profiles, base.sample, head.sample, base.equal_work and head.equal_work, slowdown)
-    return Diagnosis(head.profiler, ledger.causes(), _tree(profiles, ledger.slowdown))
+    return Attribution(head.profiler, ledger.causes(), _tree(profiles, ledger.slowdown))
 
 
 class _Ledger:
