@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bot.action import runner
-from bot.action.job import Job
+from bot.action.job import WorkflowJob
 from bot.measure import git
 from bot.model import InputError
 
@@ -14,7 +14,7 @@ from bot.model import InputError
 PRIVILEGED_EVENTS = ("pull_request_target", "workflow_run", "issue_comment")
 
 
-def fetch_base(job: Job, root: Path, ref: str = "") -> str:
+def fetch_base(job: WorkflowJob, root: Path, ref: str = "") -> str:
     """The base's SHA. It is `ref`, if that is given, or else follows from the event."""
     if job.event.name in PRIVILEGED_EVENTS:
         raise InputError(
@@ -27,7 +27,7 @@ def fetch_base(job: Job, root: Path, ref: str = "") -> str:
     return base
 
 
-def _base_of(job: Job, head: str, parents: list[str]) -> str:
+def _base_of(job: WorkflowJob, head: str, parents: list[str]) -> str:
     event = job.event
     if queue_base := event.get("merge_group.base_sha"):
         return str(queue_base)
@@ -50,7 +50,7 @@ def _base_of(job: Job, head: str, parents: list[str]) -> str:
     return parents[0] if parents else head
 
 
-async def _merge_base(job: Job, other: str, head: str) -> str | None:
+async def _merge_base(job: WorkflowJob, other: str, head: str) -> str | None:
     """GitHub is asked, since a shallow clone would have to fetch the whole history to tell."""
     from bot.github import GitHubError, NotFound, RateLimited
 
@@ -63,7 +63,7 @@ async def _merge_base(job: Job, other: str, head: str) -> str | None:
         raise InputError(f"GitHub would not name the base: {error}. Re-run the job, or set `base`.") from None
 
 
-def _fetch(job: Job, root: Path, ref: str) -> str:
+def _fetch(job: WorkflowJob, root: Path, ref: str) -> str:
     if commit := git.find(root, ref):
         return commit
     shallow = git.git(root, "rev-parse", "--is-shallow-repository") == "true"
@@ -78,14 +78,14 @@ def _fetch(job: Job, root: Path, ref: str) -> str:
     return git.resolve(root, "FETCH_HEAD")
 
 
-def _fetch_submodules(job: Job, root: Path, commit: str) -> None:
+def _fetch_submodules(job: WorkflowJob, root: Path, commit: str) -> None:
     """A submodule that is checked out has only the head's commit."""
     for path, wanted in git.submodules(root, commit).items():
         if (root / path / ".git").exists():
             _fetch_submodules(job, root / path, _fetch(job, root / path, wanted))
 
 
-def _credentials(job: Job) -> dict[str, str]:
+def _credentials(job: WorkflowJob) -> dict[str, str]:
     """Variables that give git the token for one command. It is in no argument and no file."""
     key = f"http.{job.server_url}/.extraheader"
     secret = b64encode(f"x-access-token:{job.token}".encode()).decode()

@@ -4,46 +4,44 @@ import hashlib
 import re
 
 from bot.action import runner
-from bot.action.subject import Subject
+from bot.action.target import Target
 from bot.github import GitHubError, NotFound, RateLimited, RepositoryAPI, Unavailable
 
 _WRITTEN_BY = re.compile(r"run (\d{1,20}) attempt (\d{1,5}) -->")
 
 
-async def keep(github: RepositoryAPI, subject: Subject, name: str, markdown: str, *, create: bool) -> None:
+async def keep(github: RepositoryAPI, target: Target, name: str, markdown: str, *, create: bool) -> None:
     """Jobs with another `name` have another comment. The job's status doesn't depend on whether this succeeds."""
-    if subject.pull is None:
+    if target.pull is None:
         return
-    if subject.outdated:
+    if target.outdated:
         runner.annotate("notice", "The pull request has newer commits, so the comment is left to their run.")
         return
     try:
         try:
-            await _write(github, subject.pull, subject, name, markdown, create=create)
+            await _write(github, target.pull, target, name, markdown, create=create)
         except (Unavailable, NotFound):  # it may have been posted all the same, or deleted just now
-            await _write(github, subject.pull, subject, name, markdown, create=create)
+            await _write(github, target.pull, target, name, markdown, create=create)
     except (GitHubError, RateLimited) as error:
-        _explain(error, subject)
+        _explain(error, target)
 
 
-async def _write(
-    github: RepositoryAPI, number: int, subject: Subject, name: str, markdown: str, *, create: bool
-) -> None:
-    key = hashlib.sha256(f"{subject.workflow}/{name}".encode(errors="replace")).hexdigest()[:12]
+async def _write(github: RepositoryAPI, number: int, target: Target, name: str, markdown: str, *, create: bool) -> None:
+    key = hashlib.sha256(f"{target.workflow}/{name}".encode(errors="replace")).hexdigest()[:12]
     marker = f"<!-- benchwarden {key} "
     own = await github.own_comments(number, marker)
     stamps = filter(None, (_WRITTEN_BY.match(comment.body, len(marker)) for comment in own))
-    if any((int(stamp[1]), int(stamp[2])) > (subject.run, subject.attempt) for stamp in stamps):
+    if any((int(stamp[1]), int(stamp[2])) > (target.run, target.attempt) for stamp in stamps):
         runner.annotate("notice", "A later run has written the comment, so it is left as it is.")
         return
-    body = f"{marker}run {subject.run} attempt {subject.attempt} -->\n{markdown}"
+    body = f"{marker}run {target.run} attempt {target.attempt} -->\n{markdown}"
     await github.keep_one_comment(number, own, body, create=create)
 
 
-def _explain(error: GitHubError | RateLimited, subject: Subject) -> None:
+def _explain(error: GitHubError | RateLimited, target: Target) -> None:
     if not isinstance(error, GitHubError) or error.status != 403:
         runner.annotate("warning", f"The comment could not be written: {error}. The report is in the job summary.")
-    elif subject.from_fork:
+    elif target.from_fork:
         runner.annotate(
             "notice",
             "The token of a fork's pull request can't comment, so the report is in the job summary. "

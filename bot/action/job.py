@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Job:
+class WorkflowJob:
     event: WorkflowEvent
     repository: str
     commit: str

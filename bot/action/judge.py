@@ -4,29 +4,29 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.action.results import Results
-from bot.action.subject import Subject
+from bot.action.target import Target
 from bot.analysis import Comparison, Policy, compare_suites
 from bot.report import state, wording
 from bot.report.context import AcceptanceNote, Baseline, Context, Label
 
 
 def judge(
-    results: Results, subject: Subject, policy: Policy, *, label: str, jobs_result: str, notes: Sequence[str]
+    results: Results, target: Target, policy: Policy, *, label: str, jobs_result: str, notes: Sequence[str]
 ) -> tuple[Comparison, Context]:
     """`jobs_result` is how the jobs that measured ended, in GitHub's words."""
     # The App names a suite the same way, so that a rule of the config matches in both.
-    suites = {f"{subject.workflow}/{name}": sides for name, sides in results.suites.items()}
+    suites = {f"{target.workflow}/{name}": sides for name, sides in results.suites.items()}
     comparison = compare_suites(suites, policy) if suites else Comparison("paired", (), policy=policy)
     bases = dict.fromkeys(run.commit for sides in suites.values() for run in sides.base)
     context = Context(
-        head=subject.head or None,
-        baselines=tuple(Baseline(sha, subject.base_branch) for sha in bases if sha),
+        head=target.head or None,
+        baselines=tuple(Baseline(sha, target.base_branch) for sha in bases if sha),
         problems=tuple(results.problems),
         notes=(*notes, *results.notes),
-        offer=Label(label, author_can_write=not subject.from_fork) if subject.pull and label else None,
+        offer=Label(label, author_can_write=not target.from_fork) if target.pull and label else None,
     )
     worse = frozenset(map(wording.identity, state.unaccepted(comparison, context)))
-    if worse and label.casefold() in map(str.casefold, subject.labels):
+    if worse and label.casefold() in map(str.casefold, target.labels):
         context = replace(context, acceptances=(AcceptanceNote("", "", worse, label=label),))
     # A job also fails because of a regression, and then nothing need be missing.
     if jobs_result != "success" and not results.problems and state.assess(comparison, context).state != "regressed":

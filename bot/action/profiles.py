@@ -3,18 +3,18 @@
 from dataclasses import replace
 
 from bot.action.results import Results
-from bot.action.subject import Subject
+from bot.action.target import Target
 from bot.github import GitHubError, RateLimited, RepositoryAPI
 from bot.model.diff import Diff, with_head_profiles
 from bot.model.profile import Profile
 
 
-async def at_head(results: Results, subject: Subject, github: RepositoryAPI) -> Results:
+async def at_head(results: Results, target: Target, github: RepositoryAPI) -> Results:
     profiled = [run for sides in results.suites.values() for run in sides.head if run.profiles]
-    if not profiled or not subject.pull or subject.outdated:
+    if not profiled or not target.pull or target.outdated:
         return results
     try:
-        own, merged_in = map(Diff, await github.patches(subject.pull, subject.head, profiled[-1].commit))
+        own, merged_in = map(Diff, await github.patches(target.pull, target.head, profiled[-1].commit))
     except (GitHubError, RateLimited):
         return results  # the verdict doesn't need them
 

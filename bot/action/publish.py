@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from bot import config
-from bot.action import comment, profiles, results, runner, subject
-from bot.action.job import Job
+from bot.action import comment, profiles, results, runner, target
+from bot.action.job import WorkflowJob
 from bot.action.judge import judge
-from bot.action.subject import Subject
+from bot.action.target import Target
 from bot.analysis import Comparison
 from bot.config import Config
 from bot.github import GitHubError, RateLimited, RepositoryAPI, WorkflowRun
@@ -35,24 +35,24 @@ class Request:
     jobs_result: str
 
 
-async def publish(job: Job, request: Request) -> int:
+async def publish(job: WorkflowJob, request: Request) -> int:
     """Returns the exit status."""
     async with job.github() as github:
         if job.event.name != "workflow_run":
-            own = subject.of_own_run(job)
+            own = target.of_own_run(job)
             if request.comment or request.fail_on:
-                return await _publish(job, github, await subject.refreshed(own, github), request)
+                return await _publish(job, github, await target.refreshed(own, github), request)
             # The App or a later job gives the verdict, so the label means nothing here.
             return await _publish(job, github, own, replace(request, label=""))
         run = WorkflowRun.model_validate(job.event.get("workflow_run"))
-        about = None if run.conclusion in UNFINISHED else await subject.of_other_run(job, github, run)
+        about = None if run.conclusion in UNFINISHED else await target.of_other_run(job, github, run)
         if about is None:
             runner.annotate("notice", "That run did not finish measuring the head of an open pull request.")
             return 0
         return await _publish(job, github, about, replace(request, jobs_result=run.conclusion or "failure"))
 
 
-async def _publish(job: Job, github: RepositoryAPI, about: Subject, request: Request) -> int:
+async def _publish(job: WorkflowJob, github: RepositoryAPI, about: Target, request: Request) -> int:
     settings, mistakes = await _config(github, about.base_branch, request.config)
     if request.folder:
         found = results.from_folder(request.folder, request.name)
@@ -115,7 +115,7 @@ def _write_page(path: Path, comparison: Comparison, context: Context, title: str
         raise InputError(f"The report page could not be written to {path}: {error.strerror}.") from None
 
 
-def _signature(job: Job, about: Subject, request: Request) -> str:
+def _signature(job: WorkflowJob, about: Target, request: Request) -> str:
     """Every workflow comments under the same login, so the comment has to say where it comes from."""
     source = markup.name(request.name if request.folder else about.workflow)
     return f"\n<sub>Benchwarden, for {source}. {markup.link('Log and artifacts', job.run_url(about.run))}.</sub>\n"

@@ -28,9 +28,9 @@ def command() -> None:
 def prepare_step() -> None:
     """Check the inputs, name the results, and fetch the base."""
     from bot.action import base
-    from bot.action.job import Job
+    from bot.action.job import WorkflowJob
 
-    job, given = Job.from_environment(), _inputs()
+    job, given = WorkflowJob.from_environment(), _inputs()
     publish.command.make_context("publish", inputs.publish_arguments(given))  # now, and not after minutes of measuring
     if not inputs.measures(given):
         runner.set_outputs(reports="true")

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from bot.cli import output
-from bot.cli.options import PERCENT, policy_from
+from bot.cli.options import min_change_option, policy_from
 from bot.model import InputError, Run
 
 _INPUT = click.Path(exists=True, path_type=Path)
@@ -17,7 +17,7 @@ _INPUT = click.Path(exists=True, path_type=Path)
 @click.option("--suite", help="Only this suite of a data.js.")
 @click.option("--runs", "latest", type=click.IntRange(min=1), metavar="N", help="Only the latest N runs.")
 @click.option("--config", type=_INPUT, help="A benchwarden.yml. The option below overrides it.")
-@click.option("--min-change", type=PERCENT, help="A smaller change is never a regression. [default: 3%]")
+@min_change_option
 @click.option(
     "--format", "form", type=click.Choice(["text", "json"], case_sensitive=False), default="text", show_default=True
 )

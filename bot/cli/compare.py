@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, get_args
 import click
 
 from bot.cli import output
-from bot.cli.options import PERCENT, fail_on_option, policy_from
+from bot.cli.options import fail_on_option, false_alarms_option, min_change_option, policy_from
 from bot.model import Design, InputError, Sides
 
 if TYPE_CHECKING:
@@ -41,8 +41,8 @@ _INPUT = click.Path(exists=True, path_type=Path)
 @click.option("--all", "everything", is_flag=True, help="List every benchmark, with its floor, bootstrap and t-test.")
 @fail_on_option
 @click.option("--config", type=_INPUT, help="A benchwarden.yml. The options below override it.")
-@click.option("--min-change", type=PERCENT, help="A smaller change is never a regression. [default: 3%]")
-@click.option("--false-alarms", type=PERCENT, help="Share of clean reports that may raise an alarm. [default: 5%]")
+@min_change_option
+@false_alarms_option
 @click.option(
     "--alpha",
     type=click.FloatRange(0, 0.5, min_open=True),

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar, get_args
 import click
 from click.core import ParameterSource
 
-from bot.cli.options import PERCENT, policy_from
+from bot.cli.options import false_alarms_option, min_change_option, policy_from
 from bot.measure.harnesses import HARNESSES
 from bot.measure.plan import BENCHMARK_TIMEOUT, PROFILE_BUDGET, Mode, Plan, Version
 from bot.model import MAX_ROUNDS, InputError
@@ -73,8 +73,8 @@ _OPTIONS = (
         type=click.Path(exists=True, path_type=Path),
         help="A benchwarden.yml. The options below override it.",
     ),
-    click.option("--min-change", type=PERCENT, help="A smaller change is never a regression. [default: 3%]"),
-    click.option("--false-alarms", type=PERCENT, help="Share of clean reports that may raise an alarm. [default: 5%]"),
+    min_change_option,
+    false_alarms_option,
 )
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from bot.cli import output
-from bot.cli.options import PERCENT, policy_from
+from bot.cli.options import PERCENT, min_change_option, policy_from
 from bot.model import Design, InputError, Run, Sides
 
 _INPUT = click.Path(exists=True, path_type=Path)
@@ -24,7 +24,7 @@ _INPUT = click.Path(exists=True, path_type=Path)
     "[default: separate if they record several commits or CPU models]",
 )
 @click.option("--config", type=_INPUT, help="A benchwarden.yml. The option below overrides it.")
-@click.option("--min-change", type=PERCENT, help="A smaller change is never a regression. [default: 3%]")
+@min_change_option
 @click.option(
     "--format", "form", type=click.Choice(["text", "json"], case_sensitive=False), default="text", show_default=True
 )

@@ -32,6 +32,12 @@ class _Percent(click.ParamType[float]):
 
 PERCENT = _Percent()  # "5%" or "5" -> 0.05
 
+min_change_option = click.option(
+    "--min-change", type=PERCENT, help="A smaller change is never a regression. [default: 3%]"
+)
+false_alarms_option = click.option(
+    "--false-alarms", type=PERCENT, help="Share of clean reports that may raise an alarm. [default: 5%]"
+)
 fail_on_option = click.option(
     "--fail-on",
     type=click.Choice(["regressed", "suspect", "undecided"], case_sensitive=False),

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from bot.cli.options import PERCENT, policy_from
+from bot.cli.options import false_alarms_option, min_change_option, policy_from
 
 
 @click.command()
@@ -38,8 +38,8 @@ from bot.cli.options import PERCENT, policy_from
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A benchwarden.yml. [default: the base branch's]",
 )
-@click.option("--min-change", type=PERCENT, help="A smaller change is never a regression. [default: 3%]")
-@click.option("--false-alarms", type=PERCENT, help="Share of clean reports that may raise an alarm. [default: 5%]")
+@min_change_option
+@false_alarms_option
 def command(
     folder: Path | None,
     name: str | None,
@@ -61,11 +61,11 @@ def command(
     import asyncio
 
     from bot.action.inputs import artifact_name
-    from bot.action.job import Job
+    from bot.action.job import WorkflowJob
     from bot.action.publish import Request, publish
 
     policy_from(None, thresholds)  # refuses a bad one
-    job = Job.from_environment()
+    job = WorkflowJob.from_environment()
     request = Request(
         folder=folder,
         page=html,

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 
 from bot.action import runner
-from bot.action.job import Job
+from bot.action.job import WorkflowJob
 from bot.github import GitHubError, Pull, QueueEntry, RateLimited, RepositoryAPI, WorkflowRun
 from bot.model import InputError
 
 
 @dataclass(frozen=True)
-class Subject:
+class Target:
     workflow: str
     run: int  # the workflow run that measured
     attempt: int
@@ -22,15 +22,15 @@ class Subject:
     queued: int | None = None  # the pull request that a merge queue is trying
 
 
-def of_own_run(job: Job) -> Subject:
+def of_own_run(job: WorkflowJob) -> Target:
     event = job.event
-    subject = Subject(job.workflow, job.run, job.attempt, job.commit, job.branch)
+    target = Target(job.workflow, job.run, job.attempt, job.commit, job.branch)
     if entry := QueueEntry.of((event.get("merge_group.head_ref") or "").removeprefix("refs/heads/")):
-        return replace(subject, base_branch=entry.target, queued=entry.number)
+        return replace(target, base_branch=entry.target, queued=entry.number)
     if not event.get("pull_request"):
-        return subject
+        return target
     return replace(
-        subject,
+        target,
         head=event.get("pull_request.head.sha") or job.commit,
         base_branch=event.get("pull_request.base.ref") or job.default_branch,
         pull=event.get("pull_request.number") or event.get("number"),
@@ -39,23 +39,23 @@ def of_own_run(job: Job) -> Subject:
     )
 
 
-async def refreshed(subject: Subject, github: RepositoryAPI) -> Subject:
+async def refreshed(target: Target, github: RepositoryAPI) -> Target:
     """With the pull request as it is now: a re-run gets the event of the first attempt.
 
     A commit in the queue or on a branch takes the labels of the pull request that it came from.
     """
-    number = subject.pull or subject.queued
+    number = target.pull or target.queued
     try:
-        pull = await (github.pull(number) if number else github.merged_pull(subject.head))
+        pull = await (github.pull(number) if number else github.merged_pull(target.head))
     except (GitHubError, RateLimited) as error:
         runner.annotate("warning", f"The pull request's labels could not be read: {error}")
-        return subject
+        return target
     if pull is None:
-        return subject
-    return replace(subject, labels=_labels(pull), outdated=bool(subject.pull) and pull.head_sha != subject.head)
+        return target
+    return replace(target, labels=_labels(pull), outdated=bool(target.pull) and pull.head_sha != target.head)
 
 
-async def of_other_run(job: Job, github: RepositoryAPI, run: WorkflowRun) -> Subject | None:
+async def of_other_run(job: WorkflowJob, github: RepositoryAPI, run: WorkflowRun) -> Target | None:
     """The open pull request whose head the run measured. For a fork's run, GitHub names none."""
     if run.event != "pull_request" or not (run.source_name and run.head_branch):
         return None
@@ -68,7 +68,7 @@ async def of_other_run(job: Job, github: RepositoryAPI, run: WorkflowRun) -> Sub
     if pull is None:
         return None
     from_fork = run.source != job.event.get("repository.id")
-    return Subject(
+    return Target(
         run.workflow, run.id, run.run_attempt, run.head_sha, pull.base_branch, pull.number, _labels(pull), from_fork
     )
 
