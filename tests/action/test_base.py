@@ -8,7 +8,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from bot.action.base import fetch_base, holds_token
-from bot.action.job import Job
+from bot.action.job import WorkflowJob
 from bot.demo.github.git import Commit
 from bot.demo.github.stamps import now
 from bot.model import InputError
@@ -50,7 +50,7 @@ def find(origin, repo, runner, tmp_path, monkeypatch):
         payload = {"repository": {"default_branch": "main"}} | payload
         for name, value in runner.variables((event, payload), **variables).items():
             monkeypatch.setenv(name, value)
-        base = await asyncio.to_thread(fetch_base, Job.from_environment(), clone, ref)
+        base = await asyncio.to_thread(fetch_base, WorkflowJob.from_environment(), clone, ref)
         git(clone, "cat-file", "-e", f"{base}^{{tree}}")
         return next(name for name, sha in shas.items() if sha == base)
 
@@ -133,5 +133,5 @@ async def test_the_bases_commit_of_a_submodule_is_fetched_too(origin, runner, tm
     git(tmp_path, "clone", "--depth=1", "--recurse-submodules", "--shallow-submodules", f"file://{project}", "clone")
     for name, value in runner.variables(("schedule", {})).items():
         monkeypatch.setenv(name, value)
-    fetch_base(Job.from_environment(), tmp_path / "clone")
+    fetch_base(WorkflowJob.from_environment(), tmp_path / "clone")
     assert git(tmp_path / "clone/library", "cat-file", "-t", shas["first"]) == "commit"
