@@ -21,6 +21,7 @@ from bot.measure.side import Side
 from bot.model import Benchmark
 
 OUR_FLAGS = re.compile(r"-test\.(run|skip|bench|benchtime|count|cpu|v|timeout|testlogfile|\w+profile|trace)=")
+QUICK_SECONDS = 0.03  # for a turn of one iteration
 WATCHED_SECONDS = 0.08
 WAITING = 0.05  # share of the time
 
@@ -94,22 +95,24 @@ class Go(Harness):
         return Listing.read(self.side.launcher.output())
 
     def try_out(self, name: str) -> Pace:
-        pace = find_pace(lambda iterations: self._attempt(name, Pace(0, iterations, one_core=False)))
+        # One interrupted turn must not set the pace for all rounds, so a quick benchmark gets several tries.
+        quick = self._attempt(name, Pace(0, one_core=False)).elapsed < QUICK_SECONDS
+        pace = find_pace(lambda iterations: self._attempt(name, Pace(0, iterations, one_core=False), 7 if quick else 2))
         watched = self._cases[name].command(pace.iterations * math.ceil(WATCHED_SECONDS / pace.seconds), 1)
         looks = self._run(watched, watch=True).looks
         one_core = process.cores_wanted(looks) <= process.MANY_CORES and self._runs_on_one_core(name)
         return replace(pace, one_core=one_core, waits=process.share_waiting(looks) > WAITING)
 
-    def _attempt(self, name: str, pace: Pace) -> Attempt:
+    def _attempt(self, name: str, pace: Pace, count: int = 2) -> Attempt:
         elapsed = []
-        with self.turns(name, pace, 2, "-test.benchmem=true") as turns:
-            for _ in range(2):
+        with self.turns(name, pace, count, "-test.benchmem=true") as turns:
+            for _ in range(count):
                 started = time.perf_counter()
                 turns.take()
                 elapsed.append(time.perf_counter() - started)
             least = {benchmark.metric: float(benchmark.samples.min()) for benchmark in turns.finish()}
         timed = max(least.get("time", 0) * pace.iterations, 1e-9)
-        return Attempt(timed, min(elapsed), least.get("B/op", 0), elapsed[0] - elapsed[1])
+        return Attempt(timed, min(elapsed), least.get("B/op", 0), elapsed[0] - min(elapsed))
 
     def _runs_on_one_core(self, name: str) -> bool:
         """Its name, or whether it is skipped, may depend on the number of cores."""
