@@ -1,6 +1,7 @@
 """The demo: a slowdown is caught on its pull request and accepted, and another is caught on main."""
 
 import asyncio
+import json
 import sys
 from asyncio.subprocess import PIPE
 from collections.abc import Callable
@@ -13,9 +14,10 @@ import aiohttp
 from bot.demo import project
 from bot.demo.github import Check, Pull, Repository, StandIn
 from bot.demo.server import Server
+from bot.formats.rounds import Manifest
 from bot.model import InputError
 
-HISTORY = 15
+HISTORY = 8
 
 
 @dataclass(frozen=True)
@@ -45,15 +47,16 @@ class _Demo:
     async def first_day(self) -> None:
         self.audience.tell(f"Measuring {HISTORY} commits of a tiny project, then installing the App, which reads them.")
         for _ in range(HISTORY):
+            base = self._tip()
             self.repo.commit()
-            self.repo.run(artifacts={"bench": {"results.json": await _measure("fast")}})
+            self.repo.run(artifacts={"bench": await _measure(base, "fast")})
         await self.github.install(self.repo)
         await self.server.settled()
 
     async def pull_request(self) -> Check:
-        self.audience.tell("A pull request swaps a set for a list. Measuring it, and sending the signed webhook.")
+        self.audience.tell("A pull request swaps a set for a list. Measuring both in turns, and sending the webhook.")
         pull = self.repo.open_pull("simpler")
-        check = await self._workflow(pull, "slow")
+        check = await self._workflow(pull, self._tip())
         self.audience.show("The comment", pull.bot_comments[0].body)
         self._show_check(check)
 
@@ -65,32 +68,36 @@ class _Demo:
         return check
 
     async def slowdown_on_main(self) -> Check:
-        self.audience.tell("The same change is pushed straight to main, with nobody's consent. Two commits follow.")
-        for _ in range(3):
-            self.repo.commit()
-            check = await self._workflow(None, "slow")
-            self._show_check(check)
+        self.audience.tell("The same change is pushed straight to main, with nobody's consent.")
+        base = self._tip()
+        self.repo.commit()
+        check = await self._workflow(None, base)
+        self._show_check(check)
         for issue in self.repo.issues:
             self.audience.show(f"Issue: {issue.title}", issue.body or "")
         return check
 
-    async def _workflow(self, pull: Pull | None, version: str) -> Check:
+    async def _workflow(self, pull: Pull | None, base: str) -> Check:
         run = self.repo.run(pull)
-        run.upload("bench", {"results.json": await _measure(version), "commit.txt": run.checkout_sha})
+        run.upload("bench", await _measure(base, "slow") | {"commit.txt": run.checkout_sha})
         await self.github.announce(run)
         await self.server.settled()
         if not (checks := self.repo.checks_on(run.sha)):
             raise InputError(f"The server posted no check. Its log:\n{self.server.log.read_text()}")
         return checks[0]
 
+    def _tip(self) -> str:
+        return self.repo.branches[self.repo.default_branch]
+
     def _show_check(self, check: Check) -> None:
         self.audience.show("", f"Check **{check.name}** on `{check.sha[:7]}`: **{check.conclusion}**. {check.title}")
 
 
-async def _measure(version: str) -> bytes:
-    # A process of its own each time, as a CI job would be.
-    job = await asyncio.create_subprocess_exec(sys.executable, "-I", project.__file__, version, stdout=PIPE)
-    return (await job.communicate())[0]
+async def _measure(base: str, version: str) -> dict[str, str]:
+    """The folder that `benchwarden run` would upload for this version, against the fast one at the commit `base`."""
+    job = await asyncio.create_subprocess_exec(sys.executable, "-I", project.__file__, "fast", version, stdout=PIPE)
+    rounds: dict[str, str] = json.loads((await job.communicate())[0])
+    return rounds | {"manifest.json": Manifest(base).dumps()}
 
 
 async def _save(check: Check, path: Path) -> None:

@@ -16,7 +16,7 @@ def test_the_demo_catches_a_real_slowdown_and_leaves_only_its_pages(folder):
     )
 
     assert done.returncode == 0, done.stderr
-    for words in "unique_words", "slower", "failure", "accepted", "2 of 3", "Issue:":
+    for words in "unique_words", "slower", "failure", "accepted", "Issue:":
         assert words in done.stdout
     assert "unique_words" in (folder / "benchwarden-demo" / "report.html").read_text()
     assert not list((folder / "tmp").iterdir())
