@@ -12,8 +12,9 @@ from bot.model import Benchmark
 
 SLOWER = 50  # times, under callgrind
 MOST_ITERATIONS = 50
-# The plugin calls these two functions of the C library around what it measures.
-OPTIONS = ("--instr-atstart=no", "--zero-before=getpgrp", "--dump-before=getppid")
+# The plugin calls these two functions of the C library around what it measures. While callgrind skips the stubs
+# that lead into shared libraries, it fails to zero their cost, and the set-up would leak into the count.
+OPTIONS = ("--instr-atstart=no", "--zero-before=getpgrp", "--dump-before=getppid", "--skip-plt=no")
 
 
 def schedule(paces: Sequence[Pace], benchmarks: int) -> turns.Schedule:

@@ -214,7 +214,7 @@ def scatter_heap() -> list[object]:
 def fill_heap() -> list[object]:
     """Fill the holes in the heap, until each size of object has just begun a new pool.
 
-    Allocating at the end of a pool takes more instructions. Any edit can move a benchmark there, and add 1% to it.
+    Allocating at the end of a pool takes more instructions. Any edit can move a benchmark there, and add 0.4% to it.
     """
     blocks: list[object] = []
     for size in range(16, 513, 16):

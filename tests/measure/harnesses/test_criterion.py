@@ -32,7 +32,12 @@ use std::time::Duration;
 
 fn suite(c: &mut Criterion) {
     let cost: u64 = std::fs::read_to_string("cost").unwrap().parse().unwrap();
-    c.bench_function("parse (small)", |b| b.iter_custom(|count| Duration::from_micros(count * cost)));
+    let wait = |count: u64| {
+        let time = Duration::from_micros(count * cost);
+        std::thread::sleep(time);
+        time
+    };
+    c.bench_function("parse (small)", |b| b.iter_custom(wait));
     c.bench_function("crash", |_| panic!("no input"));
     c.bench_function("left out", |_| panic!());
 }
