@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 
 from bot.formats import load
 from bot.measure import process
@@ -13,6 +14,7 @@ from bot.measure.process import Command, CommandError
 from bot.model import Benchmark, InputError
 
 TURN_SECONDS = 0.002
+TRIES = 8
 SPECIAL = re.compile(r"[.\[\\()*+?{|^$]")  # in a POSIX extended pattern, which allows no other character to be escaped
 # Without these in its name, a benchmark is run on one thread, and its CPU time is that of this thread.
 MAY_USE_THREADS = re.compile(r"/(threads:(?!1$)|real_time|manual_time|process_time)")
@@ -35,12 +37,20 @@ class GoogleBenchmark(Harness):
         if not (measured := self._run_once(name, None)):
             return None  # a line that the program printed by itself
         seconds = time.perf_counter() - started
-        return Pace(seconds, one_core=not MAY_USE_THREADS.search(name) and _never_waits(measured))
+        # Other programs can only make a turn seem to wait, so one turn that doesn't is proof enough.
+        turns = chain([measured], (self._run_once(name, None) for _ in range(TRIES if seconds < 1 else 0)))
+        busy = not MAY_USE_THREADS.search(name) and any(map(_never_waits, turns))
+        return Pace(seconds, one_core=busy, waits=not busy)
 
     @contextmanager
     def turns(self, name: str, pace: Pace, count: int) -> Iterator[ProcessTurns]:
         core = process.quietest_core() if pace.one_core and process.can_pin() else None
-        yield ProcessTurns(lambda: self._run_once(name, core))
+
+        def take() -> list[Benchmark]:
+            measured = self._run_once(name, core)
+            return measured if pace.waits else _less_interruptions(measured)
+
+        yield ProcessTurns(take)
 
     def alone(self, name: str, iterations: int, seed: int) -> Command:
         return self._command(name, iterations * TURN_SECONDS)
@@ -74,4 +84,12 @@ class GoogleBenchmark(Harness):
 def _never_waits(measured: list[Benchmark]) -> bool:
     """A benchmark whose own thread waits may be waiting for other threads, which need other cores."""
     seconds = {benchmark.metric: benchmark.median for benchmark in measured}
-    return seconds.get("CPU time", 0) >= 0.9 * seconds.get("time", 0)
+    return seconds.get("CPU time", 0) >= 0.98 * seconds.get("time", 0)
+
+
+def _less_interruptions(measured: list[Benchmark]) -> list[Benchmark]:
+    """If a benchmark never waits, any real time beyond its CPU time went to other programs."""
+    cpu = {benchmark.name: benchmark.samples for benchmark in measured if benchmark.metric == "CPU time"}
+    return [
+        replace(each, samples=cpu.get(each.name, each.samples)) if each.metric == "time" else each for each in measured
+    ]
