@@ -9,6 +9,7 @@ from bot.report.charts import flame, history, overview, samples
 from bot.report.charts.entries import entries_of, range_axis
 from bot.report.charts.tracks import tracks_of
 from bot.report.context import Context, Timeline
+from bot.report.figures import plural
 from bot.report.templates import content_security_policy, render
 
 CONTENT_SECURITY_POLICY = content_security_policy()
@@ -63,6 +64,7 @@ def repository_page(name: str, branch: str, timelines: Sequence[Timeline], *, co
     series = [track.series for track in tracks]
     steps = [(track, alert) for track in tracks for alert in track.alerts]
     steps.sort(key=lambda step: len(step[0].series.values) - step[1].first)
+    kinds = Counter(alert.kind for _, alert in steps)
     noisy = sorted((track for track in tracks if track.series.noise), key=lambda track: -(track.series.noise or 0))
     return render(
         "repository.html",
@@ -81,5 +83,6 @@ def repository_page(name: str, branch: str, timelines: Sequence[Timeline], *, co
         total=len(tracks),
         steps=steps[:_STEPS],
         step_count=len(steps),
+        found=" and ".join(plural(count, f"confirmed {kind}") for kind, count in kinds.most_common()),
         noisiest=noisy[:_NOISIEST],
     )

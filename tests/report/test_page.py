@@ -158,6 +158,14 @@ def test_the_repository_page_leads_with_steps_and_links_their_commits():
     assert "Benchmark Noise Floor wild 30% 120%" in words(html)
 
 
+def test_a_drift_is_given_as_a_span_and_marks_no_commit():
+    drift = replace(step("crept", 5), kind="drift", until=15)
+    html = repository([series("crept", [1] * 5 + [1 + n / 36 for n in range(1, 12)])], [drift])
+    assert "1 confirmed drift for the worse" in words(html)
+    assert "gradually, from 0000005 to 0000015" in words(html)
+    assert 'class="step"' not in html[html.index("<article") : html.index("</article>")]
+
+
 def test_a_step_older_than_the_chart_is_listed_but_not_drawn():
     html = repository([series("old", [1] * 10 + [1.3] * 290)], [step("old", 10)])
     card = html[html.index("<article") : html.index("</article>")]

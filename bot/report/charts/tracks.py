@@ -21,7 +21,9 @@ class Track:
 
     @property
     def kind(self) -> str:
-        return "confirmed step" if self.alerts else "not yet confirmed" if self.streak else "no step"
+        if self.alerts:
+            return f"confirmed {self.alerts[-1].kind}"
+        return "not yet confirmed" if self.streak else "no step"
 
     @property
     def start(self) -> int:
@@ -36,7 +38,8 @@ class Track:
     @property
     def steps(self) -> list[int]:
         """Where the chart marks a step, counted from `start`."""
-        return [alert.first - self.start for alert in self.alerts if alert.first >= self.start]
+        steps = (alert.first - self.start for alert in self.alerts if alert.kind == "step")
+        return [step for step in steps if step >= 0]
 
     def chart(self) -> History | None:
         return history(self.series.values[self.start :], self.series.noise, steps=self.steps)
