@@ -11,7 +11,7 @@ import numpy as np
 
 from bot.analysis.comparison import compare_suites
 from bot.analysis.drift import SHORTEST, WINDOWS, Span
-from bot.analysis.levels import CLEAR, OUTSIDE, Levels, Rise
+from bot.analysis.levels import CLEAR, Levels, Rise
 from bot.analysis.policy import Policy
 from bot.analysis.result import Alert, Kind
 from bot.analysis.stats import student_t
@@ -44,6 +44,9 @@ class Link:
     base: int  # the latest run at or before the commit that it was measured against, or OUTSIDE
     gap: bool  # that run is of an earlier commit, and no run covers what came between
 
+    def renamed(self, keys: Mapping[Key, Key]) -> "Link":
+        return replace(self, changes={keys.get(key, key): change for key, change in self.changes.items()})
+
 
 def changes_of(suite: str, sides: Sides, policy: Policy, suites: int) -> list[Change]:
     """Judge one paired run of a branch, where `suites` suites share the budget."""
@@ -72,6 +75,7 @@ class Chain(Levels):
     margins: Samples
     proven: Mask
     gaps: Mask  # some commits since the run before were not measured in pairs
+    bridged: tuple[int, ...] = ()  # the runs whose move was found in a gap
 
     @classmethod
     def of(cls, suite: str, subject: Subject, scale: Scale, values: Samples, links: Sequence[Link | None]) -> "Chain":
@@ -98,7 +102,7 @@ class Chain(Levels):
         """With a change that was found in the gap before the run at `position`."""
         here = self.runs == position
         moves, margins = self.moves + here * rise.size, np.hypot(self.margins, here * rise.margin)
-        return replace(self, moves=moves, margins=margins, proven=self.proven | here)
+        return replace(self, moves=moves, margins=margins, proven=self.proven | here, bridged=(*self.bridged, position))
 
     def steps(self) -> Iterator[Alert]:
         for at in np.flatnonzero(self._is_step()).tolist():
@@ -130,6 +134,9 @@ class Chain(Levels):
                 ended = last + 1
                 yield self._alert("drift", Span(first, last, max(confirmed, int(reached[0]))))
 
+    def is_paired(self, alert: Alert) -> bool:
+        return alert.first not in self.bridged
+
     def whole_rise(self, earlier: Alert, latest: Alert) -> Alert:
         if latest.kind == "drift" and latest.first <= earlier.first:
             return latest
@@ -149,8 +156,10 @@ class Chain(Levels):
 
     def _since(self, alert: Alert, counted: Mask) -> Rise:
         """The sum of the `counted` moves since the level before the alert."""
-        known = self.rise_of(alert) if alert.first == OUTSIDE else Rise(0, 0)
-        counted = counted & (self.runs > (alert.last if alert.first == OUTSIDE else alert.first - 1))
+        # Where the chain no longer has the alert's own move, its stored size stands in.
+        has_move = ((self.runs == alert.first) & ((self.moves != 0) | (self.margins > 0))).any()
+        known = Rise(0, 0) if has_move else self.rise_of(alert)
+        counted = counted & (self.runs > (alert.first - 1 if has_move else alert.last))
         return Rise(known.size + self.moves[counted].sum(), math.hypot(known.margin, *self.margins[counted]))
 
     def _alert(self, kind: Kind, span: Span) -> Alert:

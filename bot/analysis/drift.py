@@ -15,6 +15,7 @@ from bot.model import Samples
 
 WINDOWS = (10, 20, 40, 80)  # the numbers of latest runs that are tested; the longer ones find slower creep
 SHORTEST = 4  # runs; a quicker rise is a step
+BETWEEN_STEPS = 3  # standard deviations, for the test that leaves known steps out
 EVIDENCE = 10  # twice the log of the likelihood ratio by which a shape must win: "very strong" (Kass and Raftery, 1995)
 
 
@@ -45,9 +46,13 @@ def rising(table: Samples, chances: Samples) -> Positions:
             score = np.cumsum(as_later, axis=0)
             score[window:] -= np.cumsum(as_earlier, axis=0)[:-window]
             size = np.minimum(np.arange(1, len(levels) + 1), window)[:, None]
-            deviation = np.sqrt(size * (size - 1) * (2 * size + 5) / 18)
-            longest = np.where((score - 1 > bar * deviation) & (levels == levels), size, longest)
+            longest = np.where((score - 1 > bar * np.sqrt(_variance(size))) & (levels == levels), size, longest)
     return longest
+
+
+def _variance(size: Positions | int) -> Samples:
+    """Of Kendall's score, where nothing is rising."""
+    return np.asarray(size * (size - 1) * (2 * size + 5) / 18)
 
 
 def drifts(values: Samples, windows: Positions, steps: Sequence[Span], least: Samples) -> tuple[list[Span], list[Span]]:
@@ -72,7 +77,7 @@ def drifts(values: Samples, windows: Positions, steps: Sequence[Span], least: Sa
             drift, start = None, now
         elif not drift and 0 < windows[now] <= now + 1 - start:
             fit = _Fit(values, now + 1 - windows[now], now, abrupt)
-            drift = fit if fit.is_gradual(least) else None
+            drift = fit if fit.rises_between_steps() and fit.is_gradual(least) else None
     return [*found, _span(drift, values, abrupt)] if drift else found, abrupt
 
 
@@ -114,6 +119,13 @@ class _Fit:
         best = (heights * products).argmax()
         error = np.sum((self._smooth - heights[best] * shapes[best]) ** 2)
         return _Ramp(int(first[best]), int(last[best]), heights[best], max(error, np.finfo(float).eps))
+
+    def rises_between_steps(self) -> bool:
+        """A step alone passes the Mann-Kendall test. So with known steps, it is made again within each stretch."""
+        stretches = np.split(self._values[self.start : self.end + 1], self._edges[1:])
+        score = sum(np.tril(np.sign(each[:, None] - each)).sum() for each in stretches)
+        variance = sum(_variance(len(each)) for each in stretches)
+        return len(stretches) == 1 or bool(score > BETWEEN_STEPS * np.sqrt(variance))
 
     def is_gradual(self, least: Samples) -> bool:
         step = self.best(self._runs, self._runs)

@@ -46,6 +46,10 @@ class Levels(ABC):
     def has_recovered(self, alert: Alert, streak: int) -> bool:
         """Whether the benchmark is back at its level from before the alert. A partial recovery is none."""
 
+    def is_paired(self, alert: Alert) -> bool:
+        """Whether paired runs measured the alert's own commits."""
+        return False
+
     def alert(self, kind: Kind, span: Span, before: float, rise: Rise) -> Alert:
         """`before` is in the benchmark's unit."""
         first, last, confirmed = self.runs[[span.first, span.last, span.confirmed]].tolist()

@@ -69,16 +69,22 @@ def _tracked(name: str, history: SuiteHistory, policy: Policy, drift: bool) -> T
     if not subjects:
         return TrackedSuite((), (), (), {})
     finder = StreakFinder(name, subjects, levels_of(runs, subjects), [run.cpu for run in runs], policy.false_alarms)
+    renamed = [_new_keys(given, run) for given, run in zip(history.runs, runs, strict=True)]
+    former = {old: new for keys in renamed for old, new in keys.items() if old not in runs[-1].by_key}
+    history = SuiteHistory(
+        runs,
+        [link and link.renamed(keys) for link, keys in zip(history.links, renamed, strict=False)],
+        {former.get(key, key): at for key, at in sorted(history.settled.items(), key=lambda each: each[1])},
+    )
     found = (_paired if history.links else _plain)(finder, history, policy.streak, drift)
-    former = {
-        old.key: found.levels[new.key]
-        for given, run in zip(history.runs, runs, strict=True)
-        if given is not run
-        for old, new in zip(given.benchmarks, run.benchmarks, strict=True)
-        if new.key in found.levels
-    }
     alerts = sorted(found.alerts, key=lambda alert: (alert.confirmed, alert.name, alert.metric))
-    return replace(found, alerts=tuple(alerts), levels={**former, **found.levels})
+    aliases = {old: found.levels[new] for old, new in former.items() if new in found.levels}
+    return replace(found, alerts=tuple(alerts), levels={**aliases, **found.levels})
+
+
+def _new_keys(given: Run, renamed: Run) -> dict[Key, Key]:
+    pairs = zip(given.benchmarks, renamed.benchmarks, strict=True) if given is not renamed else ()
+    return {old.key: new.key for old, new in pairs if old.key != new.key}
 
 
 def _plain(finder: StreakFinder, history: SuiteHistory, streak: int, drift: bool) -> TrackedSuite:

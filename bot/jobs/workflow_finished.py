@@ -43,7 +43,7 @@ async def _measured_a_branch(work: Work, run: WorkflowRun, artifacts: Sequence[A
     problems, _ = troubles(batch or batch_of(run, []))
     watched = on_default or is_listed((await work.config()).branches, run.head_branch or "")
     if watched and run.finished and run.conclusion != "skipped" and (problems or batch is None or batch.uploads):
-        await update.update(work, run.head_sha, problems, name=None if on_default else run.head_branch)
+        await update.update(work, run.head_sha, {run.workflow: problems}, name=None if on_default else run.head_branch)
 
 
 async def _pulls_of(work: Work, run: WorkflowRun, *, search: bool) -> list[int]:

@@ -182,6 +182,7 @@ class Branch(Record):
     line: list[str] = []  # first-parent commits, oldest first, measured or not
     announced: list[str] = []  # the latest commits that came by webhook; other history opens no issue
     incidents: list[Incident] = []
+    problems: dict[str, dict[str, list[str]]] = {}  # of each workflow's latest run, by announced commit
     deleted: dict[str, str] = {}  # workflows whose file is gone, each with the last commit that it measured
 
 

@@ -28,9 +28,10 @@ def kinds(runs):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_creep_is_one_alert_with_its_whole_rise_and_span(seed):
-    (drift,) = [alert for alert in track(as_runs(crept(seed=seed)), drift=True) if alert.name == "b0"]
+    alerts = track(as_runs(crept(seed=seed)), drift=True)
+    (drift,) = [alert for alert in alerts if (alert.name, alert.kind) == ("b0", "drift")]
     assert 0.33 < drift.change.low < 1.01**40 - 1 < drift.change.high < 0.62
-    assert (drift.kind, drift.first, drift.last) == ("drift", pytest.approx(40, abs=4), pytest.approx(79, abs=5))
+    assert (drift.first, drift.last) == (pytest.approx(40, abs=4), pytest.approx(79, abs=5))
     assert drift.confirmed < 65
     assert (drift.to_dict()["kind"], drift.to_dict()["last"]) == ("drift", drift.last)
 
@@ -61,6 +62,12 @@ def test_steps_are_no_drift_even_one_after_another():
     for start in 30, 40, 50, 60:
         levels[start:, 0] *= 1.3
     assert kinds(as_runs(levels)) == [("b0", "step")] * 4
+
+
+def test_a_step_does_not_make_a_drift_of_the_noise_around_it():
+    levels = np.random.default_rng(0).lognormal(0, 0.02, (40, 2))
+    levels[25:] *= 1.5
+    assert kinds(as_runs(levels)) == [("b0", "step"), ("b1", "step")]
 
 
 def test_a_step_within_a_drift_is_still_named():

@@ -18,7 +18,7 @@ from bot.jobs.runtime.work import Work
 from bot.report import limits, state, wording
 from bot.report.branch import CommitState, summary, title
 from bot.report.context import Context
-from bot.store.records import Batch, Branch, Conclusion, Outcome
+from bot.store.records import Batch, Branch, Conclusion, Incident, Outcome
 
 
 @dataclass(frozen=True)
@@ -55,14 +55,9 @@ async def publish(
             head.setdefault(upload.suite, []).append(blob)
     found = await work.compute(_findings, _against_earlier(commit, head, branch, history), config.policy)
 
-    opened = [each for each in branch.incidents if each.state == "open"]
-    standing = [each for each in opened if at.get(each.confirmed, -1) <= at[commit]]
-    explained = {
-        alert.identity
-        for each in branch.incidents
-        for alert in each.alerts
-        if each in standing or commit in (each.confirmed, alert.last)
-    }
+    standing = _standing(branch, commit)
+    accepted = [each for each in branch.incidents if each.state == "accepted" and _confirms(commit, each)]
+    explained = {alert.identity for each in (*standing, *accepted) for alert in each.alerts}
     runs = {suite: latest.runs.get(suite, 0) for suite in head}
     plain = [runs[upload.suite] for upload in uploads if upload.suite in runs and not upload.both_sides]
     said = CommitState(
@@ -80,11 +75,27 @@ async def publish(
     )
     conclusion: Conclusion = "success" if said.is_clear else "neutral"
     # Only the commit that confirms a step fails: where issues are off, nobody could turn the later ones green.
-    confirms = any(step.confirmed == commit for each in standing for step in each.steps)
+    confirms = any(_confirms(commit, each) for each in standing)
     if config.on_regression == "fail" and (confirms or await _breaks_a_limit(work, commit, found.over_limit)):
         conclusion = "failure"
     outcome = Outcome(conclusion=conclusion, title=title(said), summary=summary(said), url=page_url)
     await checks.publish(work, commit, owner_of(branch), outcome)
+
+
+def _confirms(commit: str, incident: Incident) -> bool:
+    return any(step.confirmed == commit for step in incident.steps)
+
+
+def _standing(branch: Branch, commit: str) -> list[Incident]:
+    """The open incidents that reach back to the commit, and its own steps, even if a later commit has undone them."""
+    at, found = incidents.positions(branch), []
+    for each in branch.incidents:
+        if each.state == "open" and at.get(each.confirmed, -1) <= at[commit]:
+            found.append(each)
+        elif each.state == "recovered" and each.alerts and _confirms(commit, each):
+            as_then = [alert.model_copy(update={"recovered": False}) for alert in each.alerts]
+            found.append(each.model_copy(update={"alerts": as_then}))
+    return found
 
 
 def _against_earlier(commit: str, head: Blobs, branch: Branch, history: History) -> StoredSides:

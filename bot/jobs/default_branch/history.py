@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bot.analysis import Policy
-from bot.analysis.chain import Link
+from bot.analysis.chain import Change, Link
 from bot.analysis.trend import SuiteHistory, TrackedSuite, trends
 from bot.jobs.default_branch import paired
 from bot.jobs.results.load import Measured
 from bot.jobs.results.read import levels_of, one_run
-from bot.jobs.results.suite_names import realigned, shard_homes
+from bot.jobs.results.suite_names import family_of, realigned, shard_homes
 from bot.model import Key, Run
 from bot.report import page
 from bot.report.context import Timeline
@@ -79,7 +79,8 @@ def _suites(history: History) -> dict[str, Suite]:
                 if run.base:
                     base = at[run.base] if run.base in at else foreign.setdefault(run.base, previous)
                 if base < place:
-                    link = Link({each.key: each for each in run.changes}, suite.position(base), gap=base > previous)
+                    changes = {each.key: each for each in (*_moved_in(history, measured, name, results), *run.changes)}
+                    link = Link(changes, suite.position(base), gap=base > previous)
             suite.commits.append(measured.commit)
             suite.places.append(place)
             # A commit counts once in a streak, however often it was measured.
@@ -87,3 +88,11 @@ def _suites(history: History) -> dict[str, Suite]:
             suite.links.append(link)
             suite.bases.append(base if link and suite.position(base) == len(suite.runs) - 2 else previous)
     return suites
+
+
+def _moved_in(history: History, measured: Measured, name: str, results: Mapping[str, Sequence[Run]]) -> list[Change]:
+    """The changes of benchmarks that another shard measured then, which may belong to this one now."""
+    own = {key for run in results.get(name, ()) for key in run.by_key}
+    shards = (other for other in results if other != name and family_of(other) == family_of(name))
+    stored = filter(None, (history.paired.get((measured.commit, other)) for other in shards))
+    return [each for run in stored for each in paired.JSON.validate_json(run).changes if each.key not in own]

@@ -28,6 +28,13 @@ def settled(branch: Branch) -> dict[Identity, int]:
     return found
 
 
+def rename(branch: Branch, tracking: Tracking) -> None:
+    """Give the stored alerts the names that `tracking` uses. The functions below rely on that."""
+    for incident in branch.incidents:
+        for alert in incident.alerts:
+            _, alert.name, alert.metric = tracking.names[alert.identity]
+
+
 def new_steps(branch: Branch, tracking: Tracking) -> dict[int, LocatedAlert]:
     """The steps that no incident has yet, by their index in `tracking.located`."""
     at, known = positions(branch), _by_benchmark(branch)
@@ -46,11 +53,8 @@ def updated(branch: Branch, tracking: Tracking, accepted: Collection[int], strea
     branch.incidents = [each for each in branch.incidents if each.state == "open" or _is_on_line(each, at)]
     for incident in filter(_is_open, branch.incidents):
         incident.alerts = [alert for alert in incident.alerts if _is_followed(alert, tracking)]
-        for alert in incident.alerts:
-            alert.name, alert.metric = tracking.followed[alert.identity].levels.subject.key  # as it is called today
-    followed = {(each.levels.suite, *each.levels.subject.key): each for each in tracking.followed.values()}
 
-    known = _by_benchmark(branch)
+    followed, known = tracking.followed, _by_benchmark(branch)
     for index, located in enumerate(tracking.located):
         identity = located.alert.identity
         earlier = known.setdefault(identity, [])
@@ -69,7 +73,7 @@ def updated(branch: Branch, tracking: Tracking, accepted: Collection[int], strea
             first, last = _span(incident, alert)
             last = last if last in at else incident.last_good  # it was force-pushed away
             alert.recovered |= followed[alert.identity].has_recovered(alert, first, last, streak)
-        _reconsider(incident, tracking, followed, at)
+        _reconsider(incident, tracking, at)
     return branch
 
 
@@ -188,7 +192,7 @@ def _extend(incident: Incident, alert: StoredAlert, located: LocatedAlert, follo
     alert.last = located.last
 
 
-def _reconsider(incident: Incident, tracking: Tracking, followed: Mapping[Identity, Followed], at: Places) -> None:
+def _reconsider(incident: Incident, tracking: Tracking, at: Places) -> None:
     """The start of a drift can pass for a step. Once that step is the lesser part, no commit is blamed any more."""
     standing = {alert.identity: alert for alert in incident.alerts if not alert.recovered}
     drifts = [each for each in tracking.located if each.alert.kind == "drift" and each.alert.identity in standing]
@@ -196,7 +200,7 @@ def _reconsider(incident: Incident, tracking: Tracking, followed: Mapping[Identi
         return
     if incident.kind == "step":
         for identity, alert in standing.items():
-            if alert.kind == "step" or next(iter(alert.steps.values())) >= followed[identity].size(alert) / 2:
+            if alert.kind == "step" or next(iter(alert.steps.values())) >= tracking.followed[identity].size(alert) / 2:
                 return
         incident.kind, incident.pull, incident.to_comment = "drift", None, False
         incident.confirmed = max((incident.confirmed, drifts[0].confirmed), key=lambda commit: at.get(commit, -1))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import chain
 
 from bot.jobs import checks
 from bot.jobs.acceptances import covered, together
@@ -19,10 +20,12 @@ from bot.store.records import Acceptance, Batch, Branch
 ANNOUNCED = 50
 
 
-async def update(work: Work, commit: str, problems: Sequence[str] = (), *, name: str | None = None) -> None:
-    """Update the issues and the checks after a run on `commit` has ended. `problems` are those of that run.
+async def update(
+    work: Work, commit: str, problems: Mapping[str, list[str]] | None = None, *, name: str | None = None
+) -> None:
+    """Update the issues and the checks after a run on `commit` has ended.
 
-    `name` is None for the default branch.
+    `problems` are those of that run, under its workflow's name. `name` is None for the default branch.
     """
     async with work.store.lock(checks.BRANCH):
         branch, measured = await retention.trace(work, [commit], name=name)
@@ -31,6 +34,9 @@ async def update(work: Work, commit: str, problems: Sequence[str] = (), *, name:
         if not branch.is_default and not branch.announced:
             await work.enqueue("backfill", branch=name)
         branch.announced = [*(each for each in branch.announced if each != commit), commit][-ANNOUNCED:]
+        # A failed run leaves no batch, so without this the next workflow to finish would turn the check green.
+        branch.problems.setdefault(commit, {}).update(problems or {})
+        branch.problems = {each: branch.problems[each] for each in branch.announced if each in branch.problems}
         for incident in branch.incidents:
             if incident.state == "open":
                 await issues.notice_closed(work, incident)  # first, or a further step would go to a closed issue
@@ -40,6 +46,7 @@ async def update(work: Work, commit: str, problems: Sequence[str] = (), *, name:
         past = await load_past(work.store, dict(reversed(measured.items())), runs=retention.MOST, samples=False)
         results = History(branch.line, past, await load_paired(work, measured, past), policy, incidents.settled(branch))
         found = await work.compute(alerts.track, results, branch.incidents, set(branch.announced))
+        incidents.rename(branch, found)
         accepted = await _accepted_on_their_pulls(work, branch, incidents.new_steps(branch, found))
         branch = await work.compute(incidents.updated, branch, found, accepted, policy.streak, datetime.now(UTC))
         await work.store.save_branch(branch)  # first, so that a retry looks for the same issue
@@ -56,7 +63,7 @@ async def update(work: Work, commit: str, problems: Sequence[str] = (), *, name:
         for each in dict.fromkeys([commit, *newest]):
             batches = measured.get(each, [])
             stored = [problem for batch in batches for problem in troubles(batch)[0]]
-            its_problems = list(dict.fromkeys([*stored, *(problems if each == commit else ())]))
+            its_problems = list(dict.fromkeys(chain(stored, *branch.problems.get(each, {}).values())))
             await check.publish(work, each, batches, its_problems, branch, results, found, page_url)
         if token:
             commit_url = f"{work.repository.html_url}/commit"

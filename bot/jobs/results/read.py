@@ -43,7 +43,8 @@ def levels_of(runs: Sequence[Run]) -> Run:
             found.setdefault(benchmark.key, []).append(benchmark)
     cpus = {run.cpu for run in runs}
     benchmarks = tuple(map(_level, found.values()))
-    return Run(benchmarks, cpu=cpus.pop() if len(cpus) == 1 else None, commit=runs[-1].commit)
+    failures = {name: error for run in runs for name, error in run.failures.items()}
+    return Run(benchmarks, failures, cpu=cpus.pop() if len(cpus) == 1 else None, commit=runs[-1].commit)
 
 
 def _level(repeats: Sequence[Benchmark]) -> Benchmark:

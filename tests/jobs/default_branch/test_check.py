@@ -2,7 +2,7 @@
 
 import json
 
-from tests.jobs.default_branch.stories import FAST, check_on, land
+from tests.jobs.default_branch.stories import FAST, Pushes, check_on, land
 from tests.story import results
 
 
@@ -39,3 +39,13 @@ async def test_the_commit_that_passes_a_limit_fails_and_later_ones_say_so(main):
     assert [check_on(main, sha).conclusion for sha in (within, broke, later)] == ["success", "failure", "neutral"]
     assert check_on(main, later).title.startswith("1 benchmark is over its limit")
     assert "over its limit of 150 ms" in check_on(main, later).summary
+
+
+async def test_a_workflow_that_failed_keeps_the_check_from_green_until_it_succeeds(story):
+    pushes, sha = Pushes(story), story.repo.commit()
+    folder = pushes.folder()
+    failed = story.repo.run(workflow="Other benchmarks", conclusion="failure")
+    await story.announce(failed, pushes.run())
+    assert check_on(story, sha).title == "Could not tell: some results are missing"
+    await story.announce(failed.rerun().finish(artifacts={"bench-other": folder}))
+    assert check_on(story, sha).conclusion == "success"

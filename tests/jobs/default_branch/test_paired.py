@@ -21,6 +21,8 @@ async def test_a_step_opens_its_issue_at_once_and_closes_when_it_is_undone(story
     undone = await pushes.push(parse=100)
     assert [each.state for each in story.repo.issues] == ["closed"]
     assert check_on(story, undone).conclusion == "success"
+    await story.announce(next(run for run in story.repo.runs if run.sha == bad))
+    assert check_on(story, bad).conclusion == "failure"
 
 
 async def test_a_lost_run_and_a_push_of_several_commits_blame_only_that_push(story):

@@ -185,11 +185,11 @@ async def test_history_is_bounded_but_a_typo_does_not_cut_it(main):
     assert (len(commits), commits[-1]) == (10, last)
 
 
-@pytest.mark.parametrize("rule", ["ignore", "report-only", None])
-async def test_an_issue_closes_once_its_benchmarks_no_longer_count_or_are_gone(main, rule):
+@pytest.mark.parametrize("rule", ["ignore", "report-only"])
+async def test_an_issue_closes_once_its_benchmarks_no_longer_count(main, rule):
     await land(main, 3, FAST | {"parse": 200})
-    main.configure(f"benchmarks: [{{match: parse, {rule}: true}}]" if rule else "")
-    *_, last = await land(main, 3, FAST | {"parse": 400} if rule else {"render": 50, "steady": 10})
+    main.configure(f"benchmarks: [{{match: parse, {rule}: true}}]")
+    *_, last = await land(main, 3, FAST | {"parse": 400})
     (issue,) = main.repo.issues
     assert (issue.state, issue.state_reason) == ("closed", "not_planned")
     assert check_on(main, last).conclusion == "success"
