@@ -132,7 +132,12 @@ class PlainLevels(Levels):
         if latest.kind == "drift" and latest.first <= earlier.first:
             return latest
         before, count = self._reference(earlier)
-        between, count_between = self._level_before(self._after(latest.first - 1))
+        first = self._after(latest.first - 1)
+        if latest.kind == "step":  # soon after another step, its own `before` may still be the oldest level
+            after = self.values[first : self._after(latest.last)]
+            rise = Rise(float(np.median(after)) - before, self._margin(count, len(after)))
+            return self._sized(latest, earlier.before, rise)
+        between, count_between = self._level_before(first)
         own = self.rise_of(latest)
         rise = Rise(between - before + own.size, math.hypot(own.margin, self._margin(count, count_between)))
         return self._sized(latest, earlier.before, rise)

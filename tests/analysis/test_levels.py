@@ -35,8 +35,9 @@ def test_three_fast_machines_are_no_recovery_from_a_small_step():
     assert not found.levels["b0", "time"].has_recovered(found.alerts[0], 3)
 
 
-def test_the_whole_rise_counts_from_before_the_first_step():
-    (first, second), levels = followed([1.5] * 5 + [3] * 3)
+@pytest.mark.parametrize("between", [3, 12])
+def test_the_whole_rise_counts_from_before_the_first_step(between):
+    (first, second), levels = followed([1.5] * between + [3] * 3)
     whole = levels.whole_rise(first, second)
     assert whole.before == first.before
     assert whole.change.low < 2 < whole.change.high < 2.2

@@ -199,7 +199,7 @@ async def test_a_further_step_updates_the_issue_and_only_the_earlier_level_close
     await land(main, 3, FAST | {"parse": 150})
     first, _, third = await land(main, 3, FAST | {"parse": 300})
     (issue,) = main.repo.issues
-    assert "3× slower" in issue.title
+    assert " 3× slower" in issue.title
     assert f"worse again with {first}" in issue.body
     assert check_on(main, third).conclusion == "failure"
     await land(main, 3, FAST | {"parse": 120})
