@@ -12,7 +12,7 @@ from redis.exceptions import RedisError
 
 from bot import telemetry
 from bot.github import GitHubError, RateLimited, Unavailable, Uninstalled
-from bot.jobs import announce, failure_notice, installation, redelivery, workflow_finished
+from bot.jobs import announce, backfill, failure_notice, installation, redelivery, workflow_finished
 from bot.jobs.commands import receive
 from bot.jobs.pull_request import review
 from bot.jobs.runtime.queue import Job, NotQueued
@@ -42,7 +42,7 @@ FOR_A_REPOSITORY = _checked(
         "commented": receive.commented,
         "commented_on_issue": receive.commented_on_issue,
         "pressed": receive.pressed,
-        "backfill": installation.backfill,
+        "backfill": backfill.backfill,
         "repository_changed": installation.changed,
         "apologise": failure_notice.post,
     }
