@@ -1,0 +1,39 @@
+"""What surrounds every page that the server draws, and the addresses by which those pages link to each other."""
+
+from dataclasses import dataclass
+from hashlib import sha256
+from urllib.parse import quote, urlencode
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Give it to a template as `frame`. Without one, a page stands alone and links to nothing of the server's."""
+
+    root: str = ""  # the public address's own path, where a proxy serves us below one
+    repository: str | None = None  # OWNER/REPO, if the page belongs to one
+    user: str | None = None  # who is signed in
+    sign_in: str | None = None  # None where sign-in is off
+    sign_out: str | None = None  # takes a POST
+
+    def link(self, below: str = "", **query: object) -> str:
+        """The repository's page, or one below it."""
+        return self.root + repository_path(self.repository or "", below, **query)
+
+    def benchmark(self, identity: tuple[str, str, str], **query: object) -> str:
+        return self.link(f"/benchmarks/{benchmark_id(identity)}", **query)
+
+
+def repository_path(full_name: str, below: str = "", **query: object) -> str:
+    """Empty parts of `query` are left out."""
+    return with_query(f"/repos/{quote(full_name)}{below}", **query)
+
+
+def with_query(path: str, /, **query: object) -> str:
+    given = urlencode({name: value for name, value in query.items() if value})
+    return f"{path}?{given}" if given else path
+
+
+def benchmark_id(identity: tuple[str, str, str]) -> str:
+    """Short, however long the name is. Its first part leaves the suite out, so a link outlives a renamed workflow."""
+    suite, name, metric = (each.encode(errors="backslashreplace") for each in identity)
+    return f"{sha256(b'%d %b%b' % (len(name), name, metric)).hexdigest()[:12]}-{sha256(suite).hexdigest()[:6]}"
