@@ -6,7 +6,7 @@ import logging
 import signal
 import sys
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Literal
@@ -14,6 +14,7 @@ from typing import Literal
 from aiohttp import web
 
 from bot.jobs.dispatch import run_job
+from bot.jobs.runtime import downloads
 from bot.jobs.runtime.queue import Job, NotQueued, Queue
 from bot.model import InputError
 from bot.settings import Credentials, Settings, misspelled_variables
@@ -26,6 +27,7 @@ from bot.wiring import open_services, open_storage
 log = logging.getLogger(__name__)
 
 Role = Literal["all", "web", "worker"]
+SWEEP_SECONDS = 3600
 
 
 async def serve(settings: Settings, role: Role) -> None:
@@ -111,19 +113,28 @@ async def _listening(app: web.Application, settings: Settings) -> AsyncIterator[
 async def _work(settings: Settings, credentials: asyncio.Future[Credentials], store: Store, queue: Queue) -> None:
     found = await asyncio.shield(credentials)
     async with open_services(settings.completed_by(found), found, store, queue) as services:
-        catching_up = asyncio.create_task(_catch_up_every(settings.catch_up_seconds, queue))
+        catch_up = Job(kind="catch_up", id="catch-up")
+        chores = [asyncio.create_task(_every(settings.catch_up_seconds, partial(queue.add, catch_up)))]
+        chores.append(asyncio.create_task(_every(SWEEP_SECONDS, partial(_sweep, store, queue))))
         try:
             run = partial(run_job, services, settings.attempts)
             await queue.work(run, concurrency=settings.concurrency, lease=settings.lease_seconds)
         finally:
-            catching_up.cancel()
+            for chore in chores:
+                chore.cancel()
 
 
-async def _catch_up_every(seconds: float, queue: Queue) -> None:
+async def _every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
     while True:
         with suppress(NotQueued):
-            await queue.add(Job(kind="catch_up", id="catch-up"))
+            await chore()
         await asyncio.sleep(seconds)
+
+
+async def _sweep(store: Store, queue: Queue) -> None:
+    await asyncio.to_thread(downloads.sweep)  # not a job, since each worker has a temporary folder of its own
+    if store.blobs.has_objects:
+        await queue.add(Job(kind="sweep", id="sweep"))
 
 
 async def _drain(worker: asyncio.Task[None], seconds: float) -> None:

@@ -7,6 +7,7 @@ import tempfile
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
@@ -50,6 +51,15 @@ def _absolute(path: Path) -> Path:
         raise ValueError("The home folder isn't known. Give a path without ~") from None
 
 
+def _results_url(text: str) -> str:
+    url = urlsplit(text.strip())
+    if url.username or url.password or url.query or url.fragment:
+        raise ValueError("It must have no password, ? or # in it. Keys and the endpoint go in the AWS_ variables")
+    if not ((url.scheme == "s3" and url.hostname) or (url.scheme == "file" and not url.netloc and url.path[:1] == "/")):
+        raise ValueError("It must be like s3://BUCKET/FOLDER, or file:///FOLDER with three slashes")
+    return f"{url.scheme}://{url.netloc}{url.path}"
+
+
 Address = Annotated[str, AfterValidator(address)]
 AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
 # A secret that was kept in a file often ends in a line break, which GitHub's form can't hold.
@@ -77,6 +87,7 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(8080, ge=0, le=65535, validation_alias="PORT")
     redis_url: SecretStr | None = Field(None, validation_alias="REDIS_URL")
+    results_url: Annotated[str, AfterValidator(_results_url)] | None = None
     notify_urls: SecretStr | None = None
     log_level: Level = "info"
 

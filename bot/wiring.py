@@ -9,14 +9,16 @@ from redis.asyncio import Redis
 from redis.exceptions import RedisError
 
 from bot.github import App, GitHubError, NotFound, RateLimited, Repository, RepositoryAPI
-from bot.jobs.runtime.queue import Job, Queue, open_queue
+from bot.jobs.runtime.queue import Job, NotQueued, Queue, open_queue
 from bot.jobs.runtime.subprocesses import Processes
 from bot.jobs.runtime.work import Services, Work
 from bot.model import InputError
 from bot.notifier import Notifier
 from bot.settings import Credentials, Settings
-from bot.store import Busy, Store
+from bot.store import Busy, Outage, Store
 from bot.store.embedded import embedded_redis
+from bot.store.errors import redis_trouble
+from bot.store.objects import Objects
 
 
 @asynccontextmanager
@@ -44,25 +46,36 @@ async def _repository(app: App, name: str) -> Repository:
 
 @asynccontextmanager
 async def open_storage(settings: Settings, *, share: bool = True) -> AsyncIterator[tuple[Store, Queue]]:
-    """With `share`, an embedded Redis that a running server has started is used too."""
+    async with open_store(settings, share=share) as (store, url), open_queue(url) as queue:
+        yield store, queue
+
+
+@asynccontextmanager
+async def open_store(settings: Settings, *, share: bool = True) -> AsyncIterator[tuple[Store, str]]:
+    """The store and its Redis's URL. What goes wrong with storage inside the block becomes an `InputError`.
+
+    With `share`, an embedded Redis that a running server has started is used too.
+    """
     async with AsyncExitStack() as stack:
         if settings.redis_url:
             url = settings.redis_url.get_secret_value()
         else:
             url = await stack.enter_async_context(embedded_redis(settings.data_dir, share=share))
+        objects = Objects(settings.results_url) if settings.results_url else None
         try:
             redis = await stack.enter_async_context(Redis.from_url(url, socket_timeout=10, max_connections=5000))
-            store = Store(redis, lease=settings.lease_seconds)
+            store = Store(redis, objects, lease=settings.lease_seconds)
             await asyncio.wait_for(store.check_format(), 10)
         except InputError:
             raise
         except (RedisError, OSError, ValueError) as error:
-            # Only the type: the URL may hold a password.
-            raise InputError(
-                f"Redis can't be used ({type(error).__name__}). Check that it runs and that REDIS_URL is right, "
-                "such as redis://localhost:6379/0. Unset REDIS_URL to have one started for you."
-            ) from None
-        yield store, await stack.enter_async_context(open_queue(url))
+            raise InputError(redis_trouble(error)) from None
+        try:
+            yield store, url
+        except RedisError as error:
+            raise InputError(redis_trouble(error)) from None
+        except (Outage, NotQueued) as error:
+            raise InputError(str(error)) from None
 
 
 @asynccontextmanager

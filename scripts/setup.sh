@@ -74,6 +74,7 @@ optional_programs() {
     have "$program" || linters+=("$program")
   done
   have go || linters+=(go-nocgo)
+  have weed || linters+=(seaweedfs)
   ((!${#debian[@]})) || apt_install "${debian[@]}" ||
     { say "Install these yourself, then try again: ${debian[*]}"; exit 2; }
   ((!${#linters[@]})) || conda_install "${linters[@]}" ||

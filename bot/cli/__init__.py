@@ -21,6 +21,7 @@ COMMANDS = {
     "import": "import_",
     "init": "init",
     "jobs": "jobs",
+    "move-results": "move_results",
     "noise": "noise",
     "publish": "publish",
     "run": "run",

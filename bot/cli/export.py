@@ -32,9 +32,9 @@ async def _export(name: str, branches: tuple[str, ...], per_job: bool) -> None:
     from bot.model import InputError
     from bot.report.csv_export import COLUMNS
     from bot.settings import load_settings
-    from bot.wiring import open_storage
+    from bot.wiring import open_store
 
-    async with open_storage(load_settings()) as (store, _):
+    async with open_store(load_settings()) as (store, _):
         homes = {home.full_name.lower(): home for home in await store.homes()}
         if name.lower() not in homes:
             stored = ", ".join(sorted(homes)[:20]) or "none. Use the server's REDIS_URL or BENCHWARDEN_DATA_DIR"

@@ -46,9 +46,9 @@ async def _list() -> None:
     from bot.jobs.runtime.queue import Job
     from bot.report.figures import visible
     from bot.settings import load_settings
-    from bot.wiring import open_storage
+    from bot.wiring import open_store
 
-    async with open_storage(load_settings()) as (store, _):
+    async with open_store(load_settings()) as (store, _):
         failed = await store.failed_jobs()
     for each in failed:
         job = Job.model_validate_json(each.job)

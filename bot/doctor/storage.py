@@ -1,45 +1,47 @@
-"""Whether Redis answers, and would keep what it is given."""
+"""Whether Redis and the object store answer, and would keep what they are given."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
 from typing import Any
 
 from redis.asyncio import Redis
-from redis.exceptions import AuthenticationError, RedisError, ResponseError
+from redis.exceptions import ResponseError
 
 from bot.doctor.diagnosis import Diagnosis
 from bot.model import InputError
 from bot.settings import Settings
-from bot.store import Store
-from bot.store.embedded import embedded_redis
+from bot.store import Outage, Store
+from bot.wiring import open_store
 
 OLDEST = (6, 2)  # the queue needs XAUTOCLAIM
+NEARLY_FULL = 0.8  # of `maxmemory`
 
 
 async def examine(settings: Settings) -> list[Diagnosis]:
+    where = "at REDIS_URL" if settings.redis_url else f"embedded, in {settings.data_dir}"
     try:
-        facts = await _facts(settings)
+        async with open_store(settings) as (store, url):
+            await store.check_writes()  # so that a replica or a full Redis shows
+            found = list(judge(await _facts(url), where))
+            return [*found, await _objects(store)] if settings.results_url else found
     except InputError as error:
         return [Diagnosis("fault", "Redis", str(error))]
-    except AuthenticationError:
-        remedy = "Put the right one in REDIS_URL: redis://:PASSWORD@HOST:6379/0."
-        return [Diagnosis("fault", "Redis", "It wants another password.", remedy)]
-    except (RedisError, OSError, ValueError) as error:
-        # Only the type: the URL may hold a password.
-        remedy = "Check that it runs and that REDIS_URL is right, such as redis://localhost:6379/0."
-        return [Diagnosis("fault", "Redis", f"It can't be used ({type(error).__name__}).", remedy)]
-    return list(judge(facts, "at REDIS_URL" if settings.redis_url else f"embedded, in {settings.data_dir}"))
 
 
-async def _facts(settings: Settings) -> dict[str, Any]:
-    async with AsyncExitStack() as stack:
-        if settings.redis_url:
-            url = settings.redis_url.get_secret_value()
-        else:
-            url = await stack.enter_async_context(embedded_redis(settings.data_dir, share=True))
-        redis = await stack.enter_async_context(Redis.from_url(url, socket_timeout=5, socket_connect_timeout=5))
+async def _objects(store: Store) -> Diagnosis:
+    try:
+        await store.blobs.check()
+    except Outage as outage:
+        return Diagnosis("fault", "Object store", str(outage), "Jobs wait until it works.")
+    if left := len(await store.blobs.in_redis()):
+        text = f"It works, but Redis still holds {left:,} large values."
+        return Diagnosis("note", "Object store", text, "Run `benchwarden move-results`.")
+    return Diagnosis("ok", "Object store", "It works, and holds all results.")
+
+
+async def _facts(url: str) -> dict[str, Any]:
+    async with Redis.from_url(url, socket_timeout=5, socket_connect_timeout=5) as redis:
         facts: dict[str, Any] = await redis.info()
-        await Store(redis).check_format()  # a write, so a replica or a full Redis shows too
         with suppress(ResponseError):  # hosted services forbid CONFIG
             facts["appendfsync"] = (await redis.config_get("appendfsync")).get("appendfsync", "unknown")
         return facts
@@ -52,6 +54,9 @@ def judge(facts: Mapping[str, Any], where: str) -> Iterator[Diagnosis]:
         yield Diagnosis("fault", "Redis", f"Version {version} is too old.", "Use Redis 6.2 or newer, or Valkey.")
     else:
         yield Diagnosis("ok", "Redis", f"Version {version}, {where}, holds {facts['used_memory'] / 1e6:,.0f} MB.")
+    if facts["used_memory"] > NEARLY_FULL * (limit := facts.get("maxmemory", 0)) > 0:
+        text = f"Redis is near its `maxmemory` of {limit / 1e6:,.0f} MB, at which webhooks are refused."
+        yield Diagnosis("note", "Memory", text, "Raise the limit, or keep results in an object store.")
     yield _persistence(facts)
     yield _eviction(facts)
 

@@ -12,13 +12,14 @@ from redis.exceptions import RedisError
 
 from bot import telemetry
 from bot.github import GitHubError, RateLimited, Unavailable, Uninstalled
-from bot.jobs import announce, backfill, failure_notice, installation, redelivery, workflow_finished
+from bot.jobs import announce, backfill, failure_notice, installation, redelivery, sweep, workflow_finished
 from bot.jobs.commands import receive
 from bot.jobs.pull_request import review
 from bot.jobs.runtime.queue import Job, NotQueued
 from bot.jobs.runtime.work import Services, Work
 from bot.model import InputError
-from bot.store import Busy
+from bot.store import Busy, Outage
+from bot.store.errors import redis_trouble
 from bot.store.records import FailedJob
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 Handler = Callable[..., Awaitable[None]]
 TEMPORARY = (Unavailable, RedisError, NotQueued, TimeoutError, BrokenProcessPool)
 OTHER_ATTEMPTS = 3  # for an error that is not temporary
+OUTAGE_PAUSE = 4  # seconds
 
 
 def _checked(handlers: dict[str, Handler]) -> dict[str, Handler]:
@@ -55,6 +57,7 @@ FOR_THE_APP = _checked(
         "catch_up": redelivery.catch_up,
         "redeliver": redelivery.redeliver,
         "announce": announce.send,
+        "sweep": sweep.objects,
     }
 )
 
@@ -65,9 +68,13 @@ async def run_job(services: Services, attempts: int, body: str) -> float | None:
     name = job.repository.full_name if job.repository else None
     telemetry.labels.set({"delivery": job.delivery or None, "job": job.kind, "repository": name})
     began = time.monotonic()
-    result, delay = await _attempt(services, attempts, job)
-    if delay is None:
-        await services.store.clear_starts(job.id)
+    try:
+        result, delay = await _attempt(services, attempts, job)
+        if delay is None:
+            await services.store.clear_starts(job.id)
+    except RedisError as error:
+        log.error("%s", redis_trouble(error))
+        result, delay = "put off", OUTAGE_PAUSE
     seconds = time.monotonic() - began
     telemetry.JOBS.labels(job.kind, result).inc()
     telemetry.JOB_SECONDS.labels(job.kind).observe(seconds)
@@ -86,13 +93,19 @@ async def _attempt(services: Services, attempts: int, job: Job) -> tuple[str, fl
     except (Busy, RateLimited) as pause:
         await services.store.count_start(job.id, -1)
         return "put off", (pause.wait if isinstance(pause, RateLimited) else 0) + random.uniform(0.1, 1)
+    except Outage as outage:
+        # Our own fault, so it counts as no attempt: giving up would leave a regression unreported.
+        log.error("%s", outage)
+        await services.store.count_start(job.id, -1)
+        return "put off", OUTAGE_PAUSE * random.uniform(0.5, 1.5)
     except Uninstalled as error:
         if error.status == 403 and job.kind == "stop_waiting":  # only suspended, and a check is still running
             await services.store.count_start(job.id, -1)
             return "put off", 600
         return "dropped", None
     except Exception as error:
-        log.warning("Job failed: %s", error, exc_info=not isinstance(error, (*TEMPORARY, GitHubError, InputError)))
+        reason = redis_trouble(error) if isinstance(error, RedisError) else error
+        log.warning("Job failed: %s", reason, exc_info=not isinstance(error, (*TEMPORARY, GitHubError, InputError)))
         if starts < (attempts if isinstance(error, TEMPORARY) else min(attempts, OTHER_ATTEMPTS)):
             return "failed", min(2 ** (starts - 1), 600) * random.uniform(0.8, 1.2)
         public = str(error) if isinstance(error, GitHubError | InputError) else "The server met an internal error."
@@ -111,8 +124,8 @@ async def _dispatch(services: Services, job: Job) -> None:
 
 
 async def _set_aside(services: Services, job: Job, error: str, public: str) -> None:
-    if job.kind == "catch_up":
-        return  # it runs every few minutes anyway
+    if job.kind in ("catch_up", "sweep"):
+        return  # it soon runs again anyway
     failed = FailedJob(id=job.id, job=job.model_dump_json(), error=error[:1000], time=datetime.now(UTC))
     await services.store.set_aside(failed)
     log.error("Job set aside as %s", job.id)

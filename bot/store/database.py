@@ -6,26 +6,34 @@ from typing import Any
 from redis.asyncio import Redis
 
 from bot.model import InputError
+from bot.store.blobs import FOLDER_KEY, NO_URL, Blobs
+from bot.store.objects import Objects
 from bot.store.pages import page_key
 from bot.store.records import FailedJob, Home
 from bot.store.repository import RepositoryStore
 
-FORMAT = 1
+FORMAT = 2  # the newest that we read. Redis says 1 until it names an object, so that a release can be rolled back.
 
 
 class Store:
-    def __init__(self, redis: Redis, *, lease: float = 30) -> None:
+    def __init__(self, redis: Redis, objects: Objects | None = None, *, lease: float = 30) -> None:
+        self.blobs = Blobs(redis, objects)
         self._redis: Any = redis  # redis-py types each reply as either a value or an awaitable
         self._lease = lease
 
     async def check_format(self) -> None:
-        await self._redis.set("bw:format", FORMAT, nx=True)
-        found = int(await self._redis.get("bw:format"))
-        if found > FORMAT:
-            raise InputError(f"Redis holds data in format {found}, from a newer Benchwarden. Upgrade this one.")
+        """It writes only to an empty Redis, so that a full one can still be read."""
+        found, folder = await self._redis.mget("bw:format", FOLDER_KEY)
+        if found is None:
+            await self._redis.set("bw:format", 1, nx=True)
+        elif int(found) > FORMAT:
+            raise InputError(f"Redis holds data in format {int(found)}, from a newer Benchwarden. Upgrade this one.")
+        if folder and not self.blobs.has_objects:
+            raise InputError(NO_URL)
 
-    async def ping(self) -> None:
-        await self._redis.ping()
+    async def check_writes(self) -> None:
+        """Raises if Redis would refuse a write, though it changes nothing."""
+        await self._redis.set("bw:format", 1, nx=True)
 
     async def page(self, token: str) -> tuple[str, bytes] | None:
         """Its security policy and its gzipped HTML. Both are empty while it is being drawn."""
@@ -38,7 +46,7 @@ class Store:
     # Repositories
 
     def repository(self, repository: int) -> RepositoryStore:
-        return RepositoryStore(self._redis, f"bw:r:{repository}:", self._lease)
+        return RepositoryStore(self._redis, self.blobs, f"bw:r:{repository}:", self._lease)
 
     async def remember(self, home: Home) -> None:
         await self._redis.hset("bw:repositories", home.id, home.model_dump_json())

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any, Self
 
+from bot.store.blobs import Blobs
 from bot.store.pages import Pages
 from bot.store.records import Batch
 from bot.store.repository import Detail, RepositoryStore
@@ -26,6 +27,14 @@ class _ReadOnly:
         return type(self)(self._redis.pipeline(**options))
 
 
+class _DryRunBlobs(Blobs):
+    async def _write(self, key: str, value: bytes) -> bytes:
+        raise RuntimeError(f"A dry run must not write {key} to the object store.")
+
+    async def _forget(self, key: str, pointer: bytes) -> bytes | None:
+        return None
+
+
 class _DryRunPages(Pages):
     async def reserve(self, name: str) -> str:
         token: bytes | None = await self._redis.hget(self._index, name)
@@ -37,7 +46,8 @@ class _DryRunPages(Pages):
 
 class DryRunStore(RepositoryStore):
     def __init__(self, real: RepositoryStore) -> None:
-        super().__init__(_ReadOnly(real._redis), real._prefix, real._lease)
+        redis = _ReadOnly(real._redis)
+        super().__init__(redis, _DryRunBlobs(redis, real._blobs._objects), real._prefix, real._lease)
         self.pages = _DryRunPages(self._redis, real.pages._index)
         self._results: dict[tuple[Detail, str], bytes] = {}
         self._batches: dict[tuple[str, int], Batch] = {}

@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 PROGRAMS = ("redis-server", "valkey-server")
 MAX_SOCKET_PATH = 103  # bytes; macOS has the lowest limit
 STOP_SECONDS = 5
+FULL = 2**20  # a disk with fewer bytes free counts as full
 
 
 @asynccontextmanager
@@ -71,14 +72,21 @@ class _Server:
             self._child = self._spawn()
         while await self._state() != "up":
             if self._child and self._child.poll() is not None:
-                raise InputError(self._why_it_ended())
+                raise InputError(self._full_disk() or self._why_it_ended())
             await asyncio.sleep(0.02)
+        # Redis says so only in its own log, where nobody looks.
+        if self._child and "Truncating the AOF" in self._said():
+            log.warning(
+                "Redis's append-only file was cut off, and its unfinished last write was dropped. A crash or a full "
+                "disk does that, and loses nothing that was acknowledged. If the file was copied, the copy was cut "
+                "short, and later data is missing."
+            )
 
     async def keep_alive(self) -> None:
         while True:
             await asyncio.sleep(1)
             if await self._has_ended():
-                log.error("The embedded Redis ended; starting it again")
+                log.error("%s", self._full_disk() or "The embedded Redis ended; starting it again")
                 try:
                     await self.start()
                 except InputError as error:
@@ -139,8 +147,20 @@ class _Server:
                 [program, *arguments], stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
             )
 
+    def _said(self) -> str:
+        return (self._folder / "log").read_text(errors="replace")
+
+    def _full_disk(self) -> str | None:
+        """Asks the disk, since Redis's log is on it too and may have been left empty."""
+        if shutil.disk_usage(self._folder).free >= FULL and "No space left" not in self._said():
+            return None
+        return (
+            f"The disk that holds {self._folder} is full, so the embedded Redis stopped. Free some space. "
+            "Don't restore a backup: nothing stored is lost."
+        )
+
     def _why_it_ended(self) -> str:
-        last_lines = (self._folder / "log").read_text(errors="replace").splitlines()[-4:]
+        last_lines = self._said().splitlines()[-4:]
         return "\n".join(
             [
                 f"The embedded Redis would not start, and its data in {self._folder} was left as it is. It said:",

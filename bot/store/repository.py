@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import Any, Literal, TypeAlias
 
 from bot.store import locks
+from bot.store.blobs import Blobs, is_blob
 from bot.store.pages import Pages
 from bot.store.records import Batch, Branch, Check, Review, Upload
 from bot.store.renames import Renames
@@ -19,9 +20,10 @@ Detail: TypeAlias = Literal["samples", "levels"]  # everything, or only each ben
 
 
 class RepositoryStore:
-    def __init__(self, redis: Any, prefix: str, lease: float) -> None:
+    def __init__(self, redis: Any, blobs: Blobs, prefix: str, lease: float) -> None:
         self.pages = Pages(redis, prefix + "pages")
         self._redis = redis
+        self._blobs = blobs
         self._prefix = prefix
         self._lease = lease
 
@@ -37,31 +39,29 @@ class RepositoryStore:
 
     async def erase(self) -> None:
         await self.pages.erase()
-        keys = [key async for key in self._redis.scan_iter(self._key("*"), count=5000)]
+        keys = [key.decode() async for key in self._redis.scan_iter(self._key("*"), count=5000)]
+        await self._blobs.drop(list(filter(is_blob, keys)))
         if keys:
             await self._redis.unlink(*keys)
 
     # Results
 
     async def save_results(self, upload: str, samples: bytes, levels: bytes) -> None:
-        pipeline = self._redis.pipeline()
-        pipeline.set(self._key("samples", upload), samples, ex=RESULTS_KEPT, nx=True)
-        pipeline.set(self._key("levels", upload), levels, ex=RESULTS_KEPT, nx=True)
-        await pipeline.execute()
+        await self._blobs.put(self._key("levels", upload), levels, RESULTS_KEPT, replace=False)
+        await self._blobs.put(self._key("samples", upload), samples, RESULTS_KEPT, replace=False)
 
     async def results(self, wanted: Sequence[tuple[Detail, str]]) -> list[bytes | None]:
-        return await self._redis.mget([self._key(*each) for each in wanted]) if wanted else []
+        return await self._blobs.get([self._key(*each) for each in wanted])
 
     async def has_results(self, batch: Batch) -> bool:
-        keys = [self._key("samples", upload.id) for upload in batch.results]
+        keys = self._result_keys(batch.results)
         return not keys or await self._redis.exists(*keys) == len(keys)
 
     def _result_keys(self, uploads: Iterable[Upload]) -> list[str]:
         return [self._key(detail, upload.id) for upload in uploads for detail in ("samples", "levels")]
 
     async def drop_results(self, uploads: Iterable[Upload]) -> None:
-        if keys := self._result_keys(uploads):
-            await self._redis.unlink(*keys)
+        await self._blobs.drop(self._result_keys(uploads))
 
     # Measured commits. Only these can be baselines, so a pull request's batches never come here.
 
@@ -98,8 +98,10 @@ class RepositoryStore:
             if found
         }
 
-    async def retain(self, *, kept: Iterable[Batch], dropped: Iterable[Batch], orphaned: Iterable[Batch]) -> None:
+    async def retain(self, *, kept: Iterable[Batch], dropped: Sequence[Batch], orphaned: Iterable[Batch]) -> None:
         """`orphaned` batches were force-pushed away. They are left to expire, since a force push may be undone."""
+        # First, since only the batch says which results are its own.
+        await self.drop_results(upload for batch in dropped for upload in batch.results)
         pipeline = self._redis.pipeline()
         for batch in orphaned:
             for key in self._key("commit", batch.commit), *self._result_keys(batch.results):
@@ -109,8 +111,6 @@ class RepositoryStore:
                 pipeline.persist(key)
         for batch in dropped:
             pipeline.hdel(self._key("commit", batch.commit), batch.run)
-            for key in self._result_keys(batch.results):
-                pipeline.unlink(key)
         await pipeline.execute()
 
     async def renames(self) -> Renames:
@@ -123,10 +123,10 @@ class RepositoryStore:
     # What paired runs were found to show. This is only a cache.
 
     async def paired_runs(self, digests: Sequence[str]) -> list[bytes | None]:
-        return await self._redis.mget([self._key("paired", each) for each in digests]) if digests else []
+        return await self._blobs.get([self._key("paired", each) for each in digests])
 
     async def save_paired_run(self, digest: str, run: bytes) -> None:
-        await self._redis.set(self._key("paired", digest), run, ex=RESULTS_KEPT)
+        await self._blobs.put(self._key("paired", digest), run, RESULTS_KEPT)
 
     # Watched branches
 
@@ -176,11 +176,10 @@ class RepositoryStore:
         return [await self.review(key) for key in sorted(await self._members("consenting"))]
 
     async def verdicts(self, review: str) -> bytes | None:
-        found: bytes | None = await self._redis.get(self._key("verdicts", review))
-        return found
+        return (await self._blobs.get([self._key("verdicts", review)]))[0]
 
     async def save_verdicts(self, review: str, verdicts: bytes) -> None:
-        await self._redis.set(self._key("verdicts", review), verdicts, ex=RESULTS_KEPT)
+        await self._blobs.put(self._key("verdicts", review), verdicts, RESULTS_KEPT)
 
     async def waiting_for(self, commit: str) -> set[str]:
         return await self._members(f"waiting:{commit}")

@@ -13,6 +13,7 @@ from bot import telemetry
 from bot.jobs.runtime.queue import Queue
 from bot.settings import Credentials
 from bot.store import Store
+from bot.store.errors import redis_trouble
 
 TIMEOUT = 2  # seconds; a frozen Redis never answers
 
@@ -28,12 +29,13 @@ class Health:
         return web.Response(text="ok\n")
 
     async def ready(self, request: web.Request) -> web.Response:
+        """Whether a webhook would be taken. That needs no object store."""
         if self._credentials() is None:
             return web.Response(status=503, text="Not set up yet. The server's console has the link.\n")
         try:
-            await asyncio.wait_for(self._store.ping(), TIMEOUT)
-        except (RedisError, OSError):
-            return web.Response(status=503, text="Redis does not answer.\n")
+            await asyncio.wait_for(self._store.check_writes(), TIMEOUT)
+        except (RedisError, OSError) as error:
+            return web.Response(status=503, text=redis_trouble(error) + "\n")
         return web.Response(text="ok\n")
 
     async def metrics(self, request: web.Request) -> web.Response:

@@ -48,7 +48,7 @@ class Webhook:
         try:
             await self._queue.add(job)
         except NotQueued as error:
-            return 503, f"The delivery could not be queued ({error}). It will be fetched again later."
+            return 503, f"The delivery could not be queued, and will be fetched again later. {error}"
         return 202, "Queued."
 
 

@@ -137,7 +137,7 @@ async def test_a_redis_that_is_away_forgetful_or_locked(doctor, folder):
 
 
 def test_an_old_redis_fails():
-    first, *_ = judge({"redis_version": "6.0.16"}, "")
+    first, *_ = judge({"redis_version": "6.0.16", "used_memory": 1}, "")
     assert (first.level, first.text) == ("fault", "Version 6.0.16 is too old.")
 
 

@@ -4,8 +4,8 @@ import pytest
 from click.testing import CliRunner
 
 from bot.cli import main
+from bot.store import Store
 from bot.store.dry_run import DryRunStore
-from bot.store.repository import RepositoryStore
 from tests.story import benchwarden, report, results
 
 
@@ -81,7 +81,7 @@ async def test_it_asks_for_no_rerun_and_leaves_an_earlier_report_alone(story):
 
 async def test_a_write_that_the_dry_run_does_not_know_fails(story):
     async with story.redis() as redis:
-        store = DryRunStore(RepositoryStore(redis, "bw:r:0:", 1))
+        store = DryRunStore(Store(redis).repository(0))
         with pytest.raises(RuntimeError, match="must not send set"):
             await store.set_command_state("any", "done")
 

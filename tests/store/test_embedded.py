@@ -108,3 +108,21 @@ async def test_what_keeps_it_from_starting_is_named(folder, monkeypatch):
     for data, message in [("x" * 100, "shorter path"), ("file", "Can't write to"), ("data", "No redis-server")]:
         with pytest.raises(InputError, match=message):
             await embedded_redis(folder / data).__aenter__()
+
+
+async def test_a_cut_off_file_gets_a_line_in_our_log(folder, caplog):
+    async with embedded_redis(folder) as url:
+        await ask(url, "SET", "key", "value")
+    assert not caplog.text
+    written = max(folder.rglob("*.aof"), key=lambda path: b"value" in path.read_bytes())
+    written.write_bytes(written.read_bytes()[:-3])
+    async with embedded_redis(folder):
+        assert "append-only file was cut off" in caplog.text
+
+
+async def test_on_a_full_disk_nobody_is_told_to_restore_a_backup(folder, monkeypatch):
+    (folder / "redis").mkdir()
+    (folder / "redis/appendonly.aof").write_bytes(b"REDIS0099")  # which keeps it from starting, as a full disk does
+    monkeypatch.setattr("bot.store.embedded.FULL", 2**60)
+    with pytest.raises(InputError, match=r"is full.*Don't restore a backup"):
+        await embedded_redis(folder).__aenter__()

@@ -7,6 +7,7 @@ from redis.asyncio import Redis
 
 from bot.demo.server import Server
 from bot.store.embedded import embedded_redis
+from bot.store.errors import redis_trouble
 
 
 @contextmanager
@@ -37,7 +38,7 @@ async def test_health_follows_the_process_and_readiness_follows_redis(own_github
             process = (await redis.info())["process_id"]
         with frozen(process):
             alive, ready, metrics = await asyncio.gather(*map(server.get, ["/healthz", "/readyz", "/metrics"]))
-        assert (alive[0], ready, metrics[0]) == (200, (503, "Redis does not answer.\n"), 200)
+        assert (alive[0], ready, metrics[0]) == (200, (503, redis_trouble(TimeoutError()) + "\n"), 200)
         assert "benchwarden_jobs_due NaN" in metrics[1]  # not the last figure, which may be long out of date
         assert (await server.get("/readyz"))[0] == 200
 

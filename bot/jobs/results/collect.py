@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 from bot import config
 from bot.config import is_listed
 from bot.github import Artifact, BadDownload, WorkflowRun, newest_of_each_name
 from bot.jobs.results.read import read_artifact
 from bot.jobs.results.suite_names import suite_name, workflow_of
+from bot.jobs.runtime import downloads
 from bot.jobs.runtime.work import Work
 from bot.model import InputError, NoResults
 from bot.store.records import Batch, Upload
@@ -124,7 +124,7 @@ def _excess(artifacts: int, downloaded: int, benchmarks: int) -> str | None:
 async def _read(work: Work, run: WorkflowRun, artifact: Artifact, siblings: Sequence[str]) -> Upload:
     upload = Upload(id=str(artifact.id), artifact=artifact.name, suite="", sound=False)
     try:
-        with NamedTemporaryFile(prefix="benchwarden-") as file:
+        with downloads.temporary_file() as file:
             await work.github.download(artifact, file)
             reading = await work.compute(read_artifact, Path(file.name), artifact.name)
     except BadDownload as error:

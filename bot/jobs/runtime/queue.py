@@ -14,6 +14,7 @@ from redis.asyncio import Redis
 from redis.exceptions import RedisError
 
 from bot.github import Repository
+from bot.store.errors import redis_trouble
 
 PER_LANE = 4  # jobs at once, across all workers
 ENQUEUE_TIMEOUT = 5  # GitHub waits ten seconds for our answer
@@ -85,7 +86,7 @@ class Queue:
                         # A task costs more than all else in answering a webhook, so a burst is queued as one.
                         await self._docket.add("bundle")(entries)
         except (RedisError, OSError) as error:
-            raise NotQueued(type(error).__name__) from error
+            raise NotQueued(redis_trouble(error)) from error
         finally:
             self._under_way -= 1
 

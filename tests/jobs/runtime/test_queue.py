@@ -107,7 +107,7 @@ async def test_adding_fails_while_redis_is_down_and_works_again_after(redis_serv
 async def test_adding_fails_while_redis_is_frozen(redis_server, queue, monkeypatch):
     monkeypatch.setattr(queue_module, "ENQUEUE_TIMEOUT", 0.1)
     redis_server.process.send_signal(signal.SIGSTOP)
-    with pytest.raises(NotQueued, match="TimeoutError"):
+    with pytest.raises(NotQueued, match="does not answer in time"):
         await queue.add(Job(kind="any"))
     redis_server.process.send_signal(signal.SIGCONT)
 

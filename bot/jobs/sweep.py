@@ -1,0 +1,13 @@
+"""Deletes the objects that Redis no longer names."""
+
+import logging
+
+from bot.jobs.runtime.queue import Job
+from bot.jobs.runtime.work import Services
+
+log = logging.getLogger(__name__)
+
+
+async def objects(services: Services, job: Job) -> None:
+    if deleted := await services.store.blobs.sweep():
+        log.info("Deleted %d objects that had expired or were left by a crash", deleted)
