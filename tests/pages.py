@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from bot.analysis import Alert, Comparison, Range, Row, Series, Side, Trend, Welch
-from bot.report.context import Context, Timeline
-from bot.report.page import report_page, repository_page
+from bot.analysis import Comparison, Range, Row, Side, Welch
+from bot.report.context import Context
+from bot.report.page import report_page
 
-COMMITS = "https://github.example/team/project/commit"
 MARKUP = "\"'></title></text></svg><img src=x><script>document.title='run'</script>{{ 7 * 7 }}"
 
 
@@ -61,21 +60,3 @@ def every_kind():
 
 def report(rows, context=None, title="team/project", **fields):
     return report_page(Comparison("separate", tuple(rows), **fields), context or Context(), title=title)
-
-
-def sha(run):
-    return f"{run:07d}".ljust(40, "a")
-
-
-def series(name, values, noise=0.01):
-    return Series(name, "time", "s", "lower", np.array(values, dtype=float), noise, noise and 4 * noise)
-
-
-def step(name, first):
-    return Alert(name, "time", "s", "lower", first, first + 2, 1.0, 1.3, Range(0.3, 0.25, 0.35))
-
-
-def repository(tracked, alerts=(), streaks=(), name="team/project", branch="main"):
-    commits = tuple(sha(run) for run in range(len(tracked[0].values)))
-    timeline = Timeline("", commits, Trend(tuple(alerts), tuple(streaks), tuple(tracked)))
-    return repository_page(name, branch, [timeline], commit_url=COMMITS)

@@ -14,10 +14,11 @@ class Frame:
     user: str | None = None  # who is signed in
     sign_in: str | None = None  # None where sign-in is off
     sign_out: str | None = None  # takes a POST
+    secret: str | None = None  # "/pages/TOKEN", where the visitor came by that link and may see only what is below it
 
     def link(self, below: str = "", **query: object) -> str:
         """The repository's page, or one below it."""
-        return self.root + repository_path(self.repository or "", below, **query)
+        return self.root + with_query((self.secret or repository_path(self.repository or "")) + below, **query)
 
     def benchmark(self, identity: tuple[str, str, str], **query: object) -> str:
         return self.link(f"/benchmarks/{benchmark_id(identity)}", **query)

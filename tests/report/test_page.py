@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.analysis import Comparison, Streak, compare, trends
+from bot.analysis import Comparison, compare
 from bot.analysis.result import Limit
 from bot.model import Run
 from bot.report import overall, page
-from bot.report.context import AcceptanceNote, Baseline, Context, Timeline
-from tests.pages import COMMITS, MARKUP, every_kind, one_sided, report, repository, row, series, sha, side, step
+from bot.report.context import AcceptanceNote, Baseline, Context
+from tests.pages import MARKUP, every_kind, one_sided, report, row, sha, side
 
 
 def words(html):
@@ -83,10 +83,8 @@ def test_with_nothing_to_compare_there_are_no_empty_charts(rows):
     assert 'class="chart"' not in html
 
 
-@pytest.mark.parametrize(
-    "html", [report(every_kind()), repository([series("a", [1, 2])])], ids=["report", "repository"]
-)
-def test_the_policy_allows_the_pages_own_style_and_script_and_nothing_else(html):
+def test_the_policy_allows_the_pages_own_style_and_script_and_nothing_else():
+    html = report(every_kind())
     sources = {}
     for tag in "style", "script":
         [inline] = re.findall(f"<{tag}>(.*?)</{tag}>", html, flags=re.DOTALL)
@@ -106,13 +104,11 @@ def test_every_string_stays_text():
     text = f"{MARKUP}\u202e\x00\ud800"
     context = Context(text, (Baseline(text, text),), (text,), (text,), (AcceptanceNote(text, text, frozenset()),))
     rows = [row(text, "regressed", 0.2, metric=text, unit=text, suite=text, reason=text, error=text), row("other")]
-    tracked = [replace(series(text, [1, 1, 2, 2]), metric=text, unit=text, suite=text), series("other", [1] * 4)]
-    alert = replace(step(text, 2), metric=text, unit=text, suite=text)
-    for html in report(rows, context, text, warnings=(text,)), repository(tracked, [alert], name=text, branch=text):
-        assert "<img" not in html
-        assert html.count("<script") == 1
-        assert "{{ 7 * 7 }}\\u202e\\x00\\ud800" in html
-        assert not set(html) & set("\u202e\x00\ud800")
+    html = report(rows, context, text, warnings=(text,))
+    assert "<img" not in html
+    assert html.count("<script") == 1
+    assert "{{ 7 * 7 }}\\u202e\\x00\\ud800" in html
+    assert not set(html) & set("\u202e\x00\ud800")
 
 
 def test_a_huge_report_keeps_its_regressions_and_says_what_it_left_out():
@@ -139,52 +135,3 @@ def test_whatever_the_analysis_concludes_can_be_drawn(samples, better, unit):
     runs = [Run.from_samples(each, unit=unit, better=better) for each in samples]
     comparison = compare(runs[-2:-1], runs[-1:], design="separate", history=runs[:-2])
     assert_drawable(page.report_page(comparison, Context(), title=""))
-    timeline = Timeline("", tuple(map(sha, range(len(runs)))), trends({"": runs})[""])
-    assert_drawable(page.repository_page("project", "main", [timeline], commit_url=COMMITS))
-
-
-def test_the_repository_page_leads_with_steps_and_links_their_commits():
-    tracked = [
-        series("calm", [1] * 20),
-        series("wild", [1, 2] * 10, noise=0.3),
-        series("rising", [1] * 18 + [2, 2]),
-        series("stepped", [1] * 12 + [1.3] * 8),
-    ]
-    html = repository(tracked, [step("stepped", 12)], [Streak("rising", "time", 18, 2)])
-    assert listed(html) == ["stepped", "rising", "wild", "calm"]
-    assert "stepped 30% slower 1 s → 1.3 s 0000012 1.3 s" in words(html)
-    assert f'at <a href="{COMMITS}/{sha(12)}">' in html
-    assert "Worse for 2 runs, not yet confirmed" in words(html)
-    assert "Benchmark Noise Floor wild 30% 120%" in words(html)
-
-
-def test_a_drift_is_given_as_a_span_and_marks_no_commit():
-    drift = replace(step("crept", 5), kind="drift", until=15)
-    html = repository([series("crept", [1] * 5 + [1 + n / 36 for n in range(1, 12)])], [drift])
-    assert "1 confirmed drift for the worse" in words(html)
-    assert "gradually, from 0000005 to 0000015" in words(html)
-    assert 'class="step"' not in html[html.index("<article") : html.index("</article>")]
-
-
-def test_a_step_older_than_the_chart_is_listed_but_not_drawn():
-    html = repository([series("old", [1] * 10 + [1.3] * 290)], [step("old", 10)])
-    card = html[html.index("<article") : html.index("</article>")]
-    assert re.findall(r"<code>(\d+)</code>", card) == ["0000100", "0000299", "0000010"]
-    assert 'class="step"' not in card
-
-
-def test_benchmarks_that_are_young_or_long_gone_say_so():
-    text = words(repository([series("young", [np.nan] * 299 + [1], None), series("gone", [1] + [np.nan] * 299)]))
-    assert "Too few runs to know its noise" in text
-    assert "Not in the latest 200 runs" in text
-
-
-def test_a_huge_repository_keeps_its_steps():
-    tracked = [series(f"case {number}", [1, 1, 1.3, 1.3]) for number in range(page.LISTED + 1)]
-    html = repository(tracked, [step(tracked[-1].name, 2)])
-    assert listed(html)[0] == tracked[-1].name
-    assert "2,500 most notable of 2,501" in html
-
-
-def test_a_repository_without_results_says_what_to_do():
-    assert "No results on main yet" in page.repository_page("project", "main", [], commit_url=COMMITS)

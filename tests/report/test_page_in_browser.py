@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from bot.report.page import report_page
 from tests.browser import chromium
-from tests.pages import COMMITS, MARKUP, every_kind, report, repository, row, series, sha, step
+from tests.pages import MARKUP, every_kind, report, row
 from tests.report.test_causes import CONTEXT, compared
 
 pytestmark = pytest.mark.browser
@@ -15,15 +15,6 @@ LONG = "tests/a_folder/test_a_module.py::TestSomething::test_a_very_long_name" +
 
 def busy_report():
     return report([*every_kind(), row(LONG, "regressed", 0.1), row(MARKUP, "regressed", 0.1, unit=MARKUP)], title=LONG)
-
-
-def busy_repository():
-    tracked = [series(name, [1] * 12 + [1.3] * 8) for name in ("stepped", LONG, MARKUP)]
-    tracked.append(series("wild", [1, 2] * 10, noise=0.3))
-    return repository(tracked, [step("stepped", 12), step(LONG, 11), step(MARKUP, 10)])
-
-
-both_pages = pytest.mark.parametrize("build", [busy_report, busy_repository])
 
 
 @pytest.fixture(scope="module")
@@ -68,17 +59,15 @@ def luminance(rgb):
     return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
 
 
-@both_pages
-def test_names_stay_text(visit, build):
-    page = visit(build())
+def test_names_stay_text(visit):
+    page = visit(busy_report())
     assert MARKUP in names(page)
     assert page.locator("img").count() == 0
     assert page.title().endswith("Benchwarden")
 
 
-@both_pages
-def test_nothing_overflows_a_small_phone(visit, build):
-    page = visit(build(), width=320, anchor="#b1")
+def test_nothing_overflows_a_small_phone(visit):
+    page = visit(busy_report(), width=320, anchor="#b1")
     assert page.evaluate("document.documentElement.scrollWidth") == 320
     assert page.evaluate("[...document.querySelectorAll('#list > *')].every(e => e.scrollWidth <= e.clientWidth)")
 
@@ -147,17 +136,6 @@ def test_two_thousand_benchmarks_can_be_filtered_paged_and_linked_to(visit):
     page.get_by_label("Show", exact=True).select_option("unchanged")
     page.get_by_role("button", name="Show more").click()
     expect(page.locator("#count")).to_have_text("Showing 240 of 1,999")
-
-
-def test_pointing_at_a_run_offers_its_commit(visit):
-    page = visit(busy_repository())
-    card = page.locator("#b0")
-    card.scroll_into_view_if_needed()
-    mark = card.locator(".step").bounding_box()
-    page.mouse.move(mark["x"] + mark["width"] / 2, mark["y"] + 10)
-    expect(card.locator("a.pointed")).to_have_attribute("href", f"{COMMITS}/{sha(12)}")
-    page.get_by_label("Sort").select_option(label="Noisiest first")
-    assert names(page)[0] == "wild"
 
 
 def test_the_flame_graph_can_be_zoomed_and_searched(visit):
