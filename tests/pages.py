@@ -60,3 +60,7 @@ def every_kind():
 
 def report(rows, context=None, title="team/project", **fields):
     return report_page(Comparison("separate", tuple(rows), **fields), context or Context(), title=title)
+
+
+def sha(run):
+    return f"{run:07d}".ljust(40, "a")
