@@ -72,9 +72,14 @@ class Side:
     median: float
     values: Samples  # pooled over the runs
     runs: int
+    thinned_from: int | None = None  # how many samples `values` stands for, once it has been stored
+
+    @property
+    def count(self) -> int:
+        return self.thinned_from or len(self.values)
 
     def to_dict(self) -> dict[str, float]:
-        return {"median": self.median, "samples": len(self.values), "runs": self.runs}
+        return {"median": self.median, "samples": self.count, "runs": self.runs}
 
 
 @dataclass(frozen=True, slots=True, eq=False)

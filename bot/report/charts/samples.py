@@ -7,6 +7,7 @@ import numpy as np
 from bot.analysis import Row
 from bot.model import Samples
 
+MOST_DOTS = 200  # in one strip
 _LEFT, _RIGHT = 44, 294
 _MIDDLES = {"base": 22, "head": 60}
 _SCATTER = 23  # the height over which dots are spread, so that equal ones stay apart
@@ -33,7 +34,7 @@ def strips(row: Row, most: int) -> Strips | None:
     sides = {name: side for name, side in (("base", row.base), ("head", row.head)) if side}
     if not sides:
         return None
-    shown = {name: _evenly_ranked(side.values, most) for name, side in sides.items()}
+    shown = {name: evenly_ranked(side.values, most).tolist() for name, side in sides.items()}
     medians = [side.median for side in sides.values()]
     low, high = _limits(list(shown.values()), medians)
 
@@ -50,16 +51,14 @@ def strips(row: Row, most: int) -> Strips | None:
         ],
         low,
         high,
-        thinned=any(len(side.values) > most for side in sides.values()),
+        thinned=any(side.count > len(shown[name]) for name, side in sides.items()),
         clipped=any(values[0] < low or values[-1] > high for values in shown.values()),
     )
 
 
-def _evenly_ranked(values: Samples, most: int) -> list[float]:
+def evenly_ranked(values: Samples, most: int) -> Samples:
     ordered = np.sort(values)
-    if len(ordered) > most:
-        ordered = ordered[np.arange(most) * (len(ordered) - 1) // (most - 1)]
-    return list(ordered.tolist())
+    return ordered[np.arange(most) * (len(ordered) - 1) // (most - 1)] if len(ordered) > most else ordered
 
 
 def _limits(sides: list[list[float]], medians: list[float]) -> tuple[float, float]:

@@ -1,0 +1,160 @@
+"""A judged comparison as bytes, from which its page and its JSON are drawn later.
+
+A version byte, then zlib of a JSON line, the rows' figures as float64, and their samples and histories. The figures are
+exact. Samples and histories are only ever drawn, so they keep six digits, and no more samples than a chart has dots.
+"""
+
+import json
+import math
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+from functools import cache
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from bot.analysis import Comparison, Policy, Range, Row, Side, Welch
+from bot.analysis.causes.result import Attribution
+from bot.analysis.result import Limit, Modes
+from bot.model import InputError, Samples
+from bot.report import overall
+from bot.report.charts.samples import MOST_DOTS, evenly_ranked
+from bot.report.context import Context
+from bot.report.state import State, assess
+
+VERSION = 1
+_PLAIN = ("name", "metric", "unit", "better", "verdict", "reason", "suite", "gates", "error")
+_RARE = {"modes": Modes, "limit": Limit, "attribution": Attribution}
+_FIGURES = 21  # of one row, as `_figures` lists them
+_NOTHING = (math.nan,) * 3
+_EMPTY = np.empty(0)
+
+
+@dataclass(frozen=True)
+class StoredComparison:
+    comparison: Comparison
+    context: Context
+    # As they were posted. A later version might word them differently, and its page would contradict the comment.
+    state: State
+    headline: str
+    time: datetime
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """On its way to the child process that draws it."""
+
+    blob: bytes
+    time: datetime
+
+    def decode(self) -> StoredComparison:
+        if self.blob[0] != VERSION:
+            raise InputError(f"A newer Benchwarden stored this report, in format {self.blob[0]}. Upgrade this one.")
+        line, _, numbers = zlib.decompress(self.blob[1:]).partition(b"\n")
+        header = json.loads(line)
+        whole = header["comparison"]
+        whole |= {"warnings": tuple(whole["warnings"]), "policy": _restored(Policy, whole["policy"])}
+        comparison = Comparison(**whole | {"rows": tuple(_rows(header, numbers))})
+        context = _restored(Context, header["context"])
+        return StoredComparison(comparison, context, header["state"], header["headline"], self.time)
+
+
+def encode(comparison: Comparison, context: Context) -> bytes:
+    rows = comparison.rows
+    series = [each for row in rows for each in _series(row)]
+    header = {
+        "state": assess(comparison, context).state,
+        "headline": overall.headline(comparison, context),
+        "comparison": asdict(replace(comparison, rows=())),
+        "context": asdict(replace(context, page_url=None)),  # which may be a secret
+        "rows": {field: [getattr(row, field) for row in rows] for field in _PLAIN},
+        "rare": [
+            (index, field, asdict(part))
+            for index, row in enumerate(rows)
+            for field in _RARE
+            if (part := getattr(row, field))
+        ],
+        "sizes": [len(each) for each in series],
+    }
+    figures = np.array([_figures(row) for row in rows], "<f8")
+    line = json.dumps(header, default=sorted).encode()  # an acceptance's rows are a set
+    return bytes([VERSION]) + zlib.compress(line + b"\n" + figures.T.tobytes() + _packed(series), 1)
+
+
+def _figures(row: Row) -> list[float | None]:
+    figures = [row.reference, row.floor, row.noise]
+    for side in row.base, row.head:
+        figures += (side.median, side.runs, side.count) if side else _NOTHING
+    for part in row.change, row.difference, row.median_difference:
+        figures += (part.estimate, part.low, part.high) if part else _NOTHING
+    figures += (row.welch.t, row.welch.df, row.welch.p) if row.welch else _NOTHING
+    return figures
+
+
+def _series(row: Row) -> Iterator[Samples]:
+    for side in row.base, row.head:
+        yield evenly_ranked(side.values, MOST_DOTS) if side else _EMPTY
+    yield _EMPTY if row.history is None else row.history
+
+
+def _rows(header: dict[str, Any], numbers: bytes) -> Iterator[Row]:
+    count = len(header["rows"]["name"])
+    figures = np.frombuffer(numbers, "<f8", count * _FIGURES).reshape(_FIGURES, count)
+    series = _unpacked(numbers[figures.nbytes :], header["sizes"])
+    columns: dict[str, list[Any]] = header["rows"] | {
+        "reference": _numbers(figures[0]),
+        "floor": _numbers(figures[1]),
+        "noise": _numbers(figures[2]),
+        "base": _sides(figures[3:6], series[0::3]),
+        "head": _sides(figures[6:9], series[1::3]),
+        "change": _parts(Range, figures[9:12]),
+        "difference": _parts(Range, figures[12:15]),
+        "median_difference": _parts(Range, figures[15:18]),
+        "welch": _parts(Welch, figures[18:21]),
+        "history": [each if len(each) else None for each in series[2::3]],
+    }
+    for index, field, part in header["rare"]:
+        columns.setdefault(field, [None] * count)[index] = _restored(_RARE[field], part)
+    return (Row(**dict(zip(columns, values, strict=True))) for values in zip(*columns.values(), strict=True))
+
+
+def _numbers(figures: Samples) -> list[float | None]:
+    return [None if math.isnan(each) else each for each in figures.tolist()]
+
+
+def _parts(kind: type[Range | Welch], figures: Samples) -> list[Range | Welch | None]:
+    return [None if math.isnan(each[0]) else kind(*each) for each in figures.T.tolist()]
+
+
+def _sides(figures: Samples, samples: Sequence[Samples]) -> list[Side | None]:
+    return [
+        None if math.isnan(median) else Side(median, values, int(runs), int(count))
+        for (median, runs, count), values in zip(figures.T.tolist(), samples, strict=True)
+    ]
+
+
+def _packed(series: Sequence[Samples]) -> bytes:
+    """The upper half of each float64, as the step from the one before. Like bytes go together, to compress well."""
+    halves = np.concatenate([_EMPTY, *series], dtype="<f8").view("<u4")[1::2]
+    steps = np.diff(halves, prepend=np.zeros(1, "<u4"))
+    return steps.view(np.uint8).reshape(-1, 4).T.tobytes()
+
+
+def _unpacked(packed: bytes, sizes: Sequence[int]) -> list[Samples]:
+    steps = np.frombuffer(packed, np.uint8).reshape(4, -1).T.copy().view("<u4").ravel()
+    values = (np.cumsum(steps, dtype="<u4").astype("<u8") << np.uint64(32)).view("<f8")
+    return [values[start:end] for start, end in pairwise(accumulate(sizes, initial=0))]
+
+
+def _restored(kind: type, fields: dict[str, Any]) -> Any:
+    """A field that is new since it was stored gets its default."""
+    return _adapter(kind).validate_python(fields)
+
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
