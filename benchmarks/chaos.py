@@ -1,6 +1,6 @@
 """Kills the server's processes and its Redis while GitHub misbehaves, then checks that nothing was lost or doubled.
 
-    python -m benchmarks.chaos [--pulls 100] [--kills 20] [--seed 1] [--keep FOLDER]
+    python -m benchmarks.chaos [--pulls 100] [--kills 20] [--seed 1] [--s3] [--keep FOLDER]
 
 The seed fixes the order of pushes, deliveries and kills. What a process is doing when it dies is left to chance.
 """
@@ -8,6 +8,7 @@ The seed fixes the order of pushes, deliveries and kills. What a process is doin
 import argparse
 import asyncio
 import json
+import os
 import random
 import sys
 import tempfile
@@ -16,6 +17,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from itertools import cycle
 from operator import itemgetter
 from pathlib import Path
@@ -27,6 +29,9 @@ from redis.exceptions import RedisError
 from benchmarks.chaos_plot import Plot, plots
 from bot.demo.github import Delivery
 from bot.demo.server import PATIENCE, Server
+from bot.store import Store
+from bot.store.objects import Objects
+from tests.s3 import S3Server
 from tests.stand_in import FullStandIn
 
 WEBS, WORKERS = 2, 3
@@ -73,10 +78,12 @@ class Fleet:
     redis: RedisServer
     webs: list[Server]
     workers: list[Server]
+    s3: S3Server | None
 
-    def victims(self, dice: random.Random) -> Iterator[tuple[str, RedisServer | Server]]:
-        for kind in cycle(VICTIMS):
-            yield kind, self.redis if kind == "redis" else dice.choice(self.webs if kind == "web" else self.workers)
+    def victims(self, dice: random.Random) -> Iterator[tuple[str, RedisServer | S3Server | Server]]:
+        kinds = {"redis": [self.redis], "s3": [self.s3], "web": self.webs, "worker": self.workers}
+        for kind in cycle((*VICTIMS, "s3") if self.s3 else VICTIMS):
+            yield kind, dice.choice(kinds[kind])
 
     def tries(self) -> list[dict[str, Any]]:
         """The line that a worker logs at the end of each try of a job."""
@@ -90,11 +97,11 @@ class Outcome:
     counts: Counter[str]
 
 
-async def chaos(folder: Path, *, pulls: int, kills: int, seed: int) -> Outcome:
+async def chaos(folder: Path, *, pulls: int, kills: int, seed: int, s3: bool = False) -> Outcome:
     dice = random.Random(seed)
     async with AsyncExitStack() as stack:
         github = await stack.enter_async_context(FullStandIn())
-        fleet = await _start(stack, github, folder)
+        fleet = await _start(stack, github, folder, await stack.enter_async_context(S3Server(folder)) if s3 else None)
         stories = plots(github, pulls, dice)
         github.misbehave(seed)
         counts = await _play(github, fleet, stories, kills, dice)
@@ -104,18 +111,36 @@ async def chaos(folder: Path, *, pulls: int, kills: int, seed: int) -> Outcome:
                 break
             await asyncio.sleep(1)
         counts["seconds from the last delivery until all was well"] = round(time.monotonic() - began)
-        return Outcome(await _faults(github, fleet, stories), counts + _mishaps(github, fleet))
+        outcome = Outcome(await _faults(github, fleet, stories), counts + _mishaps(github, fleet))
+        if fleet.s3:
+            await _audit(fleet.redis, fleet.s3, outcome)
+        return outcome
 
 
-async def _start(stack: AsyncExitStack, github: FullStandIn, folder: Path) -> Fleet:
+async def _audit(redis: RedisServer, s3: S3Server, outcome: Outcome) -> None:
+    """After a sweep, the objects must be just those that Redis names."""
+    os.environ.update(s3.variables)
+    objects = Objects(s3.variables["BENCHWARDEN_RESULTS_URL"])
+    async with Redis.from_url(redis.url) as client:
+        blobs = Store(client, objects).blobs
+        outcome.counts["orphans that the sweep deleted"] = await blobs.sweep(timedelta(0))
+        keys = [key async for some in blobs.key_batches() for key in some]
+        stored = sum([len(paths) async for paths in objects.older_than("", datetime.now(UTC))]) - 1  # less the README
+        outcome.counts["objects"] = stored
+        lost = (await blobs.get(keys)).count(None)
+        if lost or stored != len(keys):
+            outcome.faults.append(f"Redis names {len(keys)} objects, of which {lost} are lost. The store has {stored}.")
+
+
+async def _start(stack: AsyncExitStack, github: FullStandIn, folder: Path, s3: S3Server | None) -> Fleet:
     redis = await stack.enter_async_context(RedisServer(folder))
-    # A killed worker leaves its downloads behind.
     variables = {"REDIS_URL": redis.url, "TMPDIR": str(folder), "BENCHWARDEN_LOG_LEVEL": "info", **HURRY}
+    variables |= s3.variables if s3 else {}
     servers = [Server(github, folder, role=role, **variables) for role in ["web"] * WEBS + ["worker"] * WORKERS]
     async with asyncio.TaskGroup() as starting:
         for server in servers:
             starting.create_task(stack.enter_async_context(server))
-    return Fleet(redis, servers[:WEBS], servers[WEBS:])
+    return Fleet(redis, servers[:WEBS], servers[WEBS:], s3)
 
 
 async def _play(
@@ -184,11 +209,12 @@ def main() -> None:
     parser.add_argument("--pulls", type=int, default=100, help="each makes ten deliveries")
     parser.add_argument("--kills", type=int, default=20)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--s3", action="store_true", help="keep results in SeaweedFS (`weed`), and kill that too")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the logs in a new folder under this one")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="bw-") as scratch:
         folder = Path(tempfile.mkdtemp(dir=options.keep or scratch)).absolute()
-        outcome = asyncio.run(chaos(folder, pulls=options.pulls, kills=options.kills, seed=options.seed))
+        outcome = asyncio.run(chaos(folder, pulls=options.pulls, kills=options.kills, seed=options.seed, s3=options.s3))
     for name, count in outcome.counts.items():
         print(f"{count:>7,}  {name}")
     print(

@@ -73,7 +73,7 @@ class Blobs:
         objects, folder = await self._checked()
         cutoff, deleted = datetime.now(UTC) - grace, 0
         named = {hash(_marker(folder))}  # hashes, since there may be a million; a clash only spares an orphan
-        async for keys in self._keys():
+        async for keys in self.key_batches():
             named.update(map(hash, _paths(await self._starts(keys))))
         async for paths in objects.older_than(folder, cutoff):
             orphans = [path for path in paths if hash(path) not in named]
@@ -84,7 +84,7 @@ class Blobs:
     async def in_redis(self) -> list[str]:
         """The keys that hold their value themselves."""
         found: set[str] = set()
-        async for keys in self._keys():
+        async for keys in self.key_batches():
             starts = zip(keys, await self._starts(keys), strict=True)
             found.update(key for key, start in starts if start and not start.startswith(_POINTER))
         return sorted(found)
@@ -151,7 +151,7 @@ class Blobs:
             with suppress(Outage):  # left to `sweep`
                 await self._objects.delete(paths)
 
-    async def _keys(self) -> AsyncIterator[list[str]]:
+    async def key_batches(self) -> AsyncIterator[list[str]]:
         cursor = None
         while cursor != 0:
             cursor, keys = await self._redis.scan(cursor or 0, "bw:r:*", count=5000)

@@ -26,6 +26,7 @@ spec:
             - configMapRef: {name: settings}
             - secretRef: {name: github-app}
             - secretRef: {name: redis}
+            - secretRef: {name: results, optional: true} # BENCHWARDEN_RESULTS_URL and the AWS_ variables
           ports:
             - {name: http, containerPort: 8080}
           startupProbe:

@@ -89,7 +89,7 @@ async def test_from_init_to_the_comment(repo, github, tmp_path, monkeypatch, fil
     assert done.returncode == 1
     assert "verdict=regressed" in done.stdout
     assert all(word in comment.body for word in (benchmark, base[:7], pull.head_sha[:7]))
-    assert len(github.requests_for(repo)) == 3
+    assert len(github.requests_for(repo)) == 5  # two of them place the profile's lines in the pull request's head
     uploaded = tmp_path / "uploads/bench-measure"
     assert json.loads((uploaded / "manifest.json").read_text())["base"] == base
     assert benchmark in (uploaded / "report.html").read_text()

@@ -22,7 +22,7 @@ async def test_the_default_branchs_check_does_not_stand_in_for_a_pull_request_fr
     if not branch_first:
         await story.measure(parse=400)
     assert required(pull) == "failure"
-    assert pull.shown_checks["Benchwarden (default branch)"].conclusion != "failure"
+    assert pull.shown_checks["Benchwarden (default branch)"].conclusion == "neutral"  # one bad commit is no alert yet
 
 
 async def test_of_two_pull_requests_from_one_commit_the_worse_check_is_shown(story):

@@ -67,10 +67,10 @@ async def test_an_acceptance_does_not_cover_a_later_regression_elsewhere(story, 
 
 async def test_rerun_takes_options_which_last_until_a_plain_one_by_a_maintainer(story, pull):
     await story.say(pull, "/bench rerun min-change=900%")
-    assert check(pull).conclusion != "failure"
+    assert check(pull).conclusion == "success"
     assert "`maintainer` asked" in report(pull)
     await story.say(pull, "/bench rerun", "author")
-    assert check(pull).conclusion != "failure"
+    assert check(pull).conclusion == "success"
     await story.say(pull, "/bench rerun")
     assert check(pull).conclusion == "failure"
     assert not story.repo.reruns
@@ -80,7 +80,7 @@ async def test_rerun_compares_with_another_base(story, pull):
     story.repo.commit("release/1.0")
     story.run("release/1.0", parse=400, render=400, steady=100)
     await story.say(pull, "/bench rerun base=release/1.0")
-    assert check(pull).conclusion != "failure"
+    assert check(pull).conclusion == "neutral"  # its short history has a step, which hides the noise
     assert "no branch, tag or commit" in await story.say(pull, "/bench rerun base=nowhere")
 
 

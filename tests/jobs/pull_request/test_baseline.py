@@ -57,7 +57,7 @@ async def test_the_base_is_the_commit_that_the_measured_merge_was_built_on(story
     assert pull.base_sha != built_on
     assert against(built_on) in report(pull)
     assert "approximate" not in report(pull)
-    assert check(pull).conclusion != "failure"
+    assert check(pull).conclusion == "neutral"  # its short history has a step, which hides the noise
 
 
 async def test_results_of_the_head_itself_are_held_against_the_merge_base(story):
@@ -100,7 +100,7 @@ async def test_a_pull_request_into_another_branch_uses_that_branch(story):
     pull = story.repo.open_pull("fix", base="release")
     await story.measure(pull, parse=300)
     assert f"{against(release)} on `release`" in report(pull)
-    assert check(pull).conclusion != "failure"
+    assert check(pull).conclusion == "neutral"  # its short history has a step, which hides the noise
 
 
 async def test_the_nearest_measured_ancestor_stands_in(story):
