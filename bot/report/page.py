@@ -1,22 +1,31 @@
-"""The report page and the repository page, each one HTML file that needs nothing else."""
+"""The report page: one HTML file that needs nothing else, or the same as one of the server's pages."""
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from itertools import islice
+from typing import Any
 
 from bot.analysis import Comparison
-from bot.report import causes, next_steps, wording
+from bot.report import causes, next_steps, overall, wording
 from bot.report.charts import flame, history, overview, samples
-from bot.report.charts.entries import entries_of, range_axis
+from bot.report.charts.entries import Entry, anchor_of, entries_of, range_axis
+from bot.report.charts.lines import line_of
 from bot.report.charts.tracks import tracks_of
 from bot.report.context import Context, Timeline
 from bot.report.figures import plural
+from bot.report.frame import Frame
+from bot.report.stored import Encoded
 from bot.report.templates import content_security_policy, render
 
 CONTENT_SECURITY_POLICY = content_security_policy()
 
-LISTED = 2_500  # benchmarks on one page; the least notable beyond these are only counted
+LISTED = 10_000  # rows on one page; the least notable beyond these are only counted
+DETAILED = 2_500  # rows of a file that have their samples and history
+SERVED_IN_DETAIL = 150  # the same on the server, where the others get theirs when they are opened
 _DOTS = 60_000  # samples drawn on one page
-_MOST_DOTS = 200  # in one strip
 _FINDINGS = 4  # named right below the headline
 _FLAME_GRAPHS = 10
 _UNITS = 4  # charts of measured values
@@ -25,36 +34,107 @@ _NOISIEST = 5
 _SUITES = 50  # with a list of their commits
 
 
+@dataclass(frozen=True)
+class Picker:
+    """The form that chooses what to compare."""
+
+    base: str
+    head: str
+    names: Sequence[str]  # branches and tags to suggest
+
+
+@dataclass(frozen=True)
+class About:
+    """What the server says around a report."""
+
+    frame: Frame
+    subject: str  # such as "Pull request #12"
+    address: str  # its own, ending in "?" or "&"
+    version: str  # of the comparison, so that a row's details are never those of a later one
+    caption: str = ""
+    links: Sequence[tuple[str, str]] = ()  # words and address
+    notice: str = ""
+    picker: Picker | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.subject} · {self.frame.repository}"
+
+
 def report_page(comparison: Comparison, context: Context, *, title: str) -> str:
+    return _page(comparison, context, title, overall.headline(comparison, context))
+
+
+def served_page(encoded: Encoded, about: About, *, as_file: bool = False) -> str:
+    stored = encoded.decode()
+    return _page(stored.comparison, stored.context, about.title, stored.headline, about, stored.time, as_file=as_file)
+
+
+def row_page(encoded: Encoded, about: About, anchor: str) -> str:
+    """One row with its details. The script takes them from here, and without it a link leads here."""
+    stored = encoded.decode()
+    entries = entries_of([row for row in stored.comparison.rows if anchor_of(row) == anchor])
+    values = _list(stored.comparison, stored.context, entries, len(entries))
+    return render("row.html", about=about, frame=about.frame, time=stored.time, **values)
+
+
+def no_report_page(about: About, title: str, text: str) -> str:
+    return render("no_report.html", about=about, frame=about.frame, title=title, text=text)
+
+
+def _page(
+    comparison: Comparison,
+    context: Context,
+    title: str,
+    headline: str,
+    about: About | None = None,
+    time: datetime | None = None,
+    *,
+    as_file: bool = True,
+) -> str:
     rows = wording.worst_first(comparison.rows, context)
     rows.sort(key=lambda row: row.verdict != "regressed")  # so that thousands of failures can't push one off the page
     entries = entries_of(rows[:LISTED])
     measured = overview.measured(entries)
-    dots = min(_DOTS // (2 * len(entries) or 1), _MOST_DOTS)
+    # A row's details are about three times its size, so this keeps the largest files level.
+    detailed = DETAILED - max(len(entries) - DETAILED, 0) * 3 // 10 if as_file else SERVED_IN_DETAIL
+    listed = _list(comparison, context, entries, detailed)
     return render(
         "report.html",
         title=title,
-        comparison=comparison,
-        context=context,
+        headline=headline,
+        about=about,
+        frame=about.frame if about and not as_file else None,
+        time=time,
         advice=next_steps.advice(comparison, context),
-        accepted=wording.accepted(context),
-        suites=wording.several_suites(rows),
-        metrics=len({row.metric for row in rows}) > 1,
-        entries=entries,
-        findings=[entry for entry in entries if wording.has_changed(entry.row)][:_FINDINGS],
+        findings=list(islice((line for line in listed["lines"] if wording.has_changed(line.entry.row)), _FINDINGS)),
         causes=causes,
         profiled=causes.profiled(rows)[:_FLAME_GRAPHS],
         flame=flame,
         unlisted=rows[LISTED:],
-        verdicts=Counter(wording.verdict(entry.row) for entry in entries),
-        axis=range_axis(entries),
+        verdicts=Counter(line.kind for line in listed["lines"]),
         relative=overview.relative(entries),
         measured=measured[:_UNITS],
         units=len(measured),
         height=overview.HEIGHT,
-        strips_of=lambda row: samples.strips(row, dots),
-        history_of=history.of_row,
+        **listed,
     )
+
+
+def _list(comparison: Comparison, context: Context, entries: Sequence[Entry], detailed: int) -> dict[str, Any]:
+    dots = min(_DOTS // (2 * min(len(entries), detailed) or 1), samples.MOST_DOTS)
+    axis, accepted = range_axis(entries), wording.accepted(context)
+    return {
+        "comparison": comparison,
+        "context": context,
+        "suites": wording.several_suites(comparison.rows),
+        "metrics": len({row.metric for row in comparison.rows}) > 1,
+        "lines": [line_of(entry, axis, accepted) for entry in entries],
+        "detailed": detailed,
+        "axis": axis,
+        "strips_of": partial(samples.strips, most=dots),
+        "history_of": history.of_row,
+    }
 
 
 def repository_page(name: str, branch: str, timelines: Sequence[Timeline], *, commit_url: str) -> str:

@@ -4,10 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from bot.analysis import Range, Side
 from bot.report.charts import history, overview, samples
 from bot.report.charts.entries import entries_of, range_axis
+from bot.report.charts.labels import told_apart
 from bot.report.charts.scale import Scale
 from tests.pages import from_zero, one_sided, row, side
 
@@ -23,6 +26,14 @@ def test_worse_points_the_same_way_for_times_rates_negatives_and_zero():
     assert time == rate
     assert score == Range(0.2, 0.1, 0.3)
     assert allocs.estimate == math.inf
+
+
+def test_a_rate_and_a_time_that_are_equally_slower_are_drawn_alike():
+    rate = {"unit": "ops/s", "better": "higher"}
+    stalled = replace(row("stalled", level=8.0, **rate), change=None, difference=Range(-8.0, -8.0, -8.0))
+    time, halved, stopped = entries_of([row("time", change=1.0), row("rate", change=-0.5, **rate), stalled])
+    assert time.worse.estimate == halved.worse.estimate == 1.0
+    assert stopped.worse.estimate == math.inf
 
 
 def test_what_the_analysis_did_not_compare_is_not_drawn_as_a_change():
@@ -69,6 +80,14 @@ def test_one_regression_among_two_thousand_is_wide_enough_to_see_and_is_named():
     assert [name for _, name in chart.labels()] == ["slow"]
 
 
+def test_thousands_of_columns_are_thinned_but_keep_their_ends():
+    steady = row("steady")
+    rows = [replace(steady, verdict="regressed", change=Range(2 - each / 3000, 0.5, 2)) for each in range(3000)]
+    chart = overview.relative(entries_of([*rows, *[steady] * 3000, row("quick", "inconclusive", -0.3)]))
+    assert len(chart.columns) == 6001 - chart.left_out < 900
+    assert (chart.columns[0].entry.rank, chart.columns[-1].entry.row.name) == (0, "quick")
+
+
 def test_each_unit_has_its_own_axis():
     rows = [row("size", level=3000.0, unit="B"), row("b", level=10.0), row("a", level=1e-8)]
     times, sizes = overview.measured(entries_of(rows))
@@ -94,10 +113,18 @@ def test_a_tiny_change_in_a_lone_benchmark_looks_tiny():
         ([row("a"), row("tests/speed.py::test_parse_large")], ["a", "…parse_large"]),
         ([row("parse"), row("parse", metric="memory")], ["parse", "parse memory"]),
         ([row("parse", suite="linux"), row("parse", suite="macos")], ["parse linux", "parse macos"]),
+        ([row("sort_with_a_long_ending"), row("scan_with_a_long_ending")], ["sort_with_a_lon…", "scan_with_a_lon…"]),
+        ([row("a", suite="linux/benchmark"), row("a", suite="macos/benchmark")], ["a linux/b…", "a macos/b…"]),
     ],
 )
 def test_labels_keep_what_tells_benchmarks_apart(rows, labels):
     assert [name for _, name in overview.relative(entries_of(rows)).labels()] == labels
+
+
+@given(st.sets(st.lists(st.sampled_from(["a" * 9, "b" * 9, "/", "…"]), max_size=8).map("".join), max_size=18))
+@settings(max_examples=50)
+def test_no_two_names_get_the_same_label(names):
+    assert len(set(told_apart(names, lambda name: name[-16:], 16).values())) == len(names)
 
 
 @pytest.mark.parametrize("values", [[0.0], [-5.0, 0.0, 1e9], [1e-9, 1e3], [-1.7e308, 1.7e308], [5e-324, 1.0]])

@@ -14,6 +14,7 @@ from bot.analysis.result import Limit
 from bot.model import Run
 from bot.report import overall, page
 from bot.report.context import AcceptanceNote, Baseline, Context
+from bot.report.templates import content_security_policy
 from tests.pages import MARKUP, every_kind, one_sided, report, row, sha, side
 
 
@@ -50,6 +51,29 @@ def test_a_row_tells_all_that_its_verdict_rests_on():
 def test_a_base_level_that_is_not_the_base_runs_own_is_explained():
     assert "Head is compared with" not in report([row("steady")])
     assert "Head is compared with 1.1 s" in report([row("steady", reference=1.1)])
+
+
+def test_what_could_have_been_missed_is_said_beside_a_regression():
+    assert "changes under about 5% could have been missed" in words(
+        report([row("slow", "regressed", 0.2), row("calm")])
+    )
+
+
+def test_long_names_that_differ_only_in_the_middle_are_listed_apart():
+    names = [f"{'a' * 300}<{kind}>{'z' * 300}" for kind in ("int", "float")]
+    first, second = listed(report([row(name) for name in names]))
+    assert "a&lt;int&gt;z" in first
+    assert "a&lt;float&gt;z" in second
+
+
+def test_backticks_become_code_wherever_a_sentence_is_shown():
+    text = "Run `<it>` again."
+    context = Context(problems=(text,), notes=(text,), acceptances=(AcceptanceNote("maintainer", text, frozenset()),))
+    noisy = row("noisy", "inconclusive", floor=5.0, reason=text)  # which adds advice
+    html = report([noisy, one_sided("crashed", "missing", error=text)], context, warnings=(text,))
+    assert html.count("Run <code>&lt;it&gt;</code> again.") == 6
+    assert "<code>benchwarden run</code>" in html
+    assert "`" not in words(html)
 
 
 def test_a_limit_is_shown_whether_or_not_it_is_broken():
@@ -89,14 +113,14 @@ def test_the_policy_allows_the_pages_own_style_and_script_and_nothing_else():
     for tag in "style", "script":
         [inline] = re.findall(f"<{tag}>(.*?)</{tag}>", html, flags=re.DOTALL)
         sources[tag] = f"'sha256-{b64encode(sha256(inline.encode()).digest()).decode()}'"
-    assert page.CONTENT_SECURITY_POLICY.split("; ") == [
+    assert content_security_policy().split("; ") == [
         "default-src 'none'",
         f"style-src {sources['style']}",
         f"script-src {sources['script']}",
         "base-uri 'none'",
         "form-action 'none'",
     ]
-    assert f'http-equiv="Content-Security-Policy" content="{page.CONTENT_SECURITY_POLICY}"' in unescape(html)
+    assert f'http-equiv="Content-Security-Policy" content="{content_security_policy()}"' in unescape(html)
     assert '<meta name="referrer" content="no-referrer">' in html
 
 
@@ -117,7 +141,7 @@ def test_a_huge_report_keeps_its_regressions_and_says_what_it_left_out():
     html = report([*rows, row("slow", "regressed", 0.2)])
     assert listed(html)[0] == "slow"
     assert len(listed(html)) == page.LISTED
-    assert "Left out: 17,500 benchmarks unchanged." in html
+    assert "Left out: 10,000 benchmarks unchanged." in html
     assert len(html.encode()) < 8_000_000
 
 

@@ -3,8 +3,10 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
+from bot.report.charts.entries import anchor_of
+from bot.report.context import Context
 from bot.report.page import report_page
-from tests.browser import chromium
+from tests.browser import assert_accessible, chromium
 from tests.pages import MARKUP, every_kind, report, row
 from tests.report.test_causes import CONTEXT, compared
 
@@ -46,7 +48,16 @@ def visit(browser, tmp_path):
 
 
 def names(page):
-    return page.locator("#list .name bdi").all_text_contents()
+    return page.locator("#list > :visible .name bdi").all_text_contents()
+
+
+def anchor(name):
+    return f"#{anchor_of(row(name))}"
+
+
+def cases(count):
+    steady = row("steady", base=None, head=None, history=None)
+    return [replace(steady, name=f"Case {number}") for number in range(count)]
 
 
 def colour(locator, name):
@@ -67,9 +78,18 @@ def test_names_stay_text(visit):
 
 
 def test_nothing_overflows_a_small_phone(visit):
-    page = visit(busy_report(), width=320, anchor="#b1")
+    page = visit(busy_report(), width=320, anchor=anchor(LONG))
     assert page.evaluate("document.documentElement.scrollWidth") == 320
     assert page.evaluate("[...document.querySelectorAll('#list > *')].every(e => e.scrollWidth <= e.clientWidth)")
+    expect(page.locator(f"{anchor(LONG)} .floor")).to_be_in_viewport()
+    expect(page.locator(".columns .floor")).to_be_visible()
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
+def test_axe_finds_nothing(visit, scheme, width):
+    context = Context("1" * 40, problems=("The workflow `bench` failed.",), notes=("A note.",))
+    html = report([*every_kind(), *compared().rows], context, warnings=("A debug build.",))
+    assert_accessible(visit(html, anchor=anchor("slow"), width=width, color_scheme=scheme))
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
@@ -95,7 +115,7 @@ def test_every_verdict_has_its_own_shape(visit):
 def test_the_report_works_without_javascript(visit):
     page = visit(report(every_kind()), java_script_enabled=False)
     expect(page.get_by_label("Filter by name")).to_be_hidden()
-    slow = page.locator("#b2")
+    slow = page.locator(anchor("slow"))
     slow.locator("summary").click()
     for part in slow.get_by_label("Samples"), slow.get_by_label("History"), slow.get_by_text("Welch"):
         expect(part).to_be_visible()
@@ -117,25 +137,65 @@ def test_sorting_puts_rows_without_a_figure_last(visit):
         assert (names(page)[:2], names(page)[-1]) == (first, last)
 
 
-def test_two_thousand_benchmarks_can_be_filtered_paged_and_linked_to(visit):
-    steady = row("steady")
-    rows = [replace(steady, name=f"Case {number}") for number in range(1999)]
-    page = visit(report([*rows, row("slow", "regressed", 0.2)]), anchor="#b100")
-    expect(page.locator("#b100 .detail")).to_be_in_viewport()
+def test_a_long_list_can_be_filtered_paged_and_linked_to(visit):
+    page = visit(report([*cases(299), row("slow", "regressed", 0.2)]), anchor=anchor("Case 100"))
+    expect(page.locator(f"{anchor('Case 100')} .detail")).to_be_in_viewport()
 
     search = page.get_by_label("Filter by name")
-    search.fill("1998 case")
-    assert names(page) == ["Case 1998"]
+    search.fill("298 case")
+    assert names(page) == ["Case 298"]
     search.fill("nothing")
     expect(page.get_by_text("No benchmark matches.")).to_be_visible()
     page.locator(".relative .degradation a").click()
-    expect(page.locator("#b0 .detail")).to_be_in_viewport()
+    expect(page.locator(f"{anchor('slow')} .detail")).to_be_in_viewport()
 
     page.get_by_label("Show", exact=True).select_option("regressed")
     assert names(page) == ["slow"]
     page.get_by_label("Show", exact=True).select_option("unchanged")
-    page.get_by_role("button", name="Show more").click()
-    expect(page.locator("#count")).to_have_text("Showing 240 of 1,999")
+    for shown, first_new in ("240 of 299", "Case 60"), ("299 of 299", "Case 240"):
+        page.get_by_role("button", name="Show more").press("Enter")
+        expect(page.locator("#count")).to_have_text(f"Showing {shown}")
+        expect(page.locator(f"{anchor(first_new)} summary")).to_be_focused()
+
+
+def test_a_link_finds_its_benchmark_whatever_its_rank(visit):
+    link = visit(report([row("a"), row("b", "regressed", 0.2)])).locator(".findings a").get_attribute("href")
+    page = visit(report([row("a", "regressed", 0.5), row("b")]), anchor=link)
+    expect(page.locator("#list [open] bdi")).to_have_text("b")
+
+
+def test_a_saved_or_printed_page_has_every_row(visit):
+    page = visit(report(cases(100)))
+    page.get_by_label("Sort").select_option(label="By name")
+    page.emulate_media(media="print")
+    assert len(names(page)) == 100
+    page.get_by_label("Filter by name").fill("99")
+    saved = page.content()
+    assert len(names(visit(saved, java_script_enabled=False))) == 100
+    again = visit(saved)
+    again.get_by_role("button", name="Show more").click()
+    assert names(again) == [f"Case {number}" for number in range(100)]
+
+
+def test_after_back_the_controls_and_the_list_agree(visit):
+    page = visit(report(every_kind()))
+
+    def state():
+        return page.get_by_label("Filter by name").input_value(), page.get_by_label("Sort").input_value(), names(page)
+
+    page.get_by_label("Filter by name").fill("s")
+    page.get_by_label("Sort").select_option("name")
+    chosen = "s", "name", ["allocs", "crashed", "noisy", "slow", "steady"]
+    assert state() == chosen
+    page.goto("about:blank")
+    page.go_back()
+    assert state() == chosen
+
+    page.locator(".findings a", has_text="throughput").click()  # which the filter hides
+    expect(page.get_by_label("Filter by name")).to_have_value("")
+    page.go_back()
+    expect(page.get_by_label("Filter by name")).to_have_value("s")
+    assert state() == chosen
 
 
 def test_the_flame_graph_can_be_zoomed_and_searched(visit):

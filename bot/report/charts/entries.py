@@ -2,20 +2,26 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from bot.analysis import Range, Row
 from bot.report import wording
+from bot.report.charts.labels import told_apart
 from bot.report.charts.scale import Scale
 from bot.report.figures import percent
+from bot.report.frame import benchmark_id
 
+NAME_LENGTH = 200
 _MARGIN = 6  # per cent of the width, so that a mark at either end is whole
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
     row: Row
-    rank: int  # 0 is the most notable; also its anchor on the page
+    rank: int  # 0 is the most notable
+    anchor: str
+    name: str  # as it is listed
     worse: Range | None  # the relative change, positive towards worse
 
 
@@ -28,15 +34,31 @@ class RangeAxis:
     def x(self, change: float) -> float:
         return round(_MARGIN + (100 - 2 * _MARGIN) * self.scale.at(change), 1)
 
-    def width(self, low: float, high: float) -> float:
-        return round(self.x(high) - self.x(low), 1)
+    @cached_property
+    def zero(self) -> float:
+        return self.x(0)
+
+    def width(self, change: float) -> float:
+        """From zero."""
+        return round(self.x(change) - self.zero, 1)
 
     def ticks(self) -> list[tuple[str, float]]:
         return [(signed(value), self.x(value)) for value in self.scale.ticks(gap=0.17)]
 
 
 def entries_of(ranked: Sequence[Row]) -> list[Entry]:
-    return [Entry(row, rank, _worsening(row)) for rank, row in enumerate(ranked)]
+    names = told_apart((row.name for row in ranked), _without_middle, NAME_LENGTH)
+    return [Entry(row, rank, anchor_of(row), names[row.name], _worsening(row)) for rank, row in enumerate(ranked)]
+
+
+def anchor_of(row: Row) -> str:
+    """The same in every report, so that a shared link finds its benchmark after a push."""
+    return f"b-{benchmark_id(wording.identity(row))}"
+
+
+def _without_middle(name: str) -> str:
+    half = NAME_LENGTH // 2
+    return name if len(name) <= NAME_LENGTH else f"{name[: half - 1]}…{name[-half:]}"
 
 
 def range_axis(entries: Sequence[Entry]) -> RangeAxis:
@@ -68,6 +90,8 @@ def _worsening(row: Row) -> Range | None:
     if not row.difference:
         return None
     found = [_share(part, level) for part in (row.difference.estimate, row.difference.low, row.difference.high)]
+    if level > 0:  # down to zero, which for a rate is endlessly slower
+        return wording.worse_range(replace(row, change=Range(*found)))
     estimate, *ends = found if row.better == "lower" else [-part for part in found]
     return Range(estimate, min(ends), max(ends))
 

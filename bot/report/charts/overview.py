@@ -8,10 +8,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from math import ceil
 from os.path import commonprefix
 
 from bot.analysis import Row, Verdict
 from bot.report.charts.entries import Entry, base_level, signed
+from bot.report.charts.labels import told_apart
 from bot.report.charts.scale import Scale
 from bot.report.figures import amount
 from bot.report.wording import has_changed
@@ -20,8 +22,10 @@ HEIGHT = 200
 _MARGIN = 16
 _LABELLED = 18  # the most names that fit side by side on a phone
 _LABEL_LENGTH = 16
+_SUITE_LENGTH = 8
 _MARKED = 48
 _WIDEST_BOX = 5
+_COLUMNS = 400  # of each kind, changed or not; more would be narrower than a pixel
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +44,7 @@ class Chart:
     ticks: Sequence[tuple[str, float]]  # label and height
     unit: str | None = None  # None where the axis is the change
     clipped: bool = False  # some change is off the scale, and drawn at its edge
+    left_out: int = 0  # benchmarks that have no column
 
     @property
     def widened(self) -> bool:
@@ -115,11 +120,14 @@ def relative(entries: Sequence[Entry]) -> Chart:
     changes = [(entry, entry.worse) for entry in entries if entry.worse]
     changes.sort(key=lambda change: -change[1].estimate)
     scale = Scale.of_changes([part for _, worse in changes for part in (worse.low, worse.estimate, worse.high)])
+    total = len(changes)
+    changes = [changes[index] for index in _drawn([entry for entry, _ in changes])]
     columns = []
     for (entry, worse), (x, width) in zip(changes, _places([entry for entry, _ in changes]), strict=True):
         whisker = _height(scale, worse.low), _height(scale, worse.high)
         columns.append(Column(entry, x, width, _height(scale, 0), _height(scale, worse.estimate), whisker))
-    return Chart(columns, _ticks(scale, None), clipped=not all(scale.holds(worse.estimate) for _, worse in changes))
+    clipped = not all(scale.holds(worse.estimate) for _, worse in changes)
+    return Chart(columns, _ticks(scale, None), clipped=clipped, left_out=total - len(columns))
 
 
 def measured(entries: Sequence[Entry]) -> list[Chart]:
@@ -130,16 +138,27 @@ def measured(entries: Sequence[Entry]) -> list[Chart]:
             # Not head's median: over several runs, that can lie on the other side of base than the verdict does.
             by_unit[entry.row.unit].append((base, base + entry.row.difference.estimate, entry))
     charts = []
-    for unit, levels in sorted(by_unit.items(), key=lambda item: -len(item[1])):
-        levels.sort(key=lambda level: level[0])
+    for unit, every in sorted(by_unit.items(), key=lambda item: -len(item[1])):
+        every.sort(key=lambda level: level[0])
+        levels = [every[index] for index in _drawn([entry for _, _, entry in every])]
         scale = Scale.of_values([value for base, head, _ in levels for value in (base, head)])
         places = _places([entry for _, _, entry in levels])
         columns = [
             Column(entry, x, width, _height(scale, base), _height(scale, head))
             for (base, head, entry), (x, width) in zip(levels, places, strict=True)
         ]
-        charts.append(Chart(columns, _ticks(scale, unit), unit))
+        charts.append(Chart(columns, _ticks(scale, unit), unit, left_out=len(every) - len(levels)))
     return charts
+
+
+def _drawn(entries: Sequence[Entry]) -> list[int]:
+    """The places of those that get a column: the most notable, the last, and others at even distances."""
+    changed = [index for index, entry in enumerate(entries) if has_changed(entry.row)]
+    others = [index for index, entry in enumerate(entries) if not has_changed(entry.row)]
+    chosen = {index for index in changed if entries[index].rank < _MARKED}
+    for kind in filter(None, (changed, others)):
+        chosen.update(kind[:: ceil(len(kind) / _COLUMNS)], kind[-1:])
+    return sorted(chosen)
 
 
 def _places(entries: Sequence[Entry]) -> list[tuple[float, float]]:
@@ -179,16 +198,17 @@ def _short_names(rows: Sequence[Row]) -> list[str]:
     names = [row.name for row in rows]
     shared = commonprefix([name[:-1] for name in names]) if len(set(names)) > 1 else ""  # noqa: RUF071 (not paths)
     start = max(shared.rfind(separator) for separator in "/:._") + 1
-    labels = []
+    full = []
     for row in rows:
         namesakes = [other for other in rows if other.name == row.name]
         label = row.name[start:]
         if len({other.metric for other in namesakes}) > 1 and row.metric != "time":
             label += f" {row.metric}"
-        if len({other.suite for other in namesakes}) > 1:
-            label += f" {row.suite[-_LABEL_LENGTH // 2 :]}"
-        labels.append(_tail(label))
-    return labels
+        if len(suites := {other.suite for other in namesakes}) > 1:
+            label += " " + told_apart(suites, lambda suite: suite[-_SUITE_LENGTH:], _SUITE_LENGTH)[row.suite]
+        full.append(label)
+    labels = told_apart(full, _tail, _LABEL_LENGTH)
+    return [labels[each] for each in full]
 
 
 def _tail(label: str) -> str:

@@ -6,6 +6,7 @@ import math
 import sys
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 _LARGEST_CHANGE = 9.0  # beyond this a change is drawn at the edge, so that 20% stays visible beside a thousandfold
 _CHANGE_KNEE = 0.1
@@ -38,10 +39,14 @@ class Scale:
 
     def at(self, value: float) -> float:
         """From 0 at the low end to 1 at the high end."""
-        low, high = math.asinh(self.low / self.knee), math.asinh(self.high / self.knee)
+        low, high = self._ends
         if low == high:
             return 0.5
         return min(max((math.asinh(value / self.knee) - low) / (high - low), 0.0), 1.0)
+
+    @cached_property
+    def _ends(self) -> tuple[float, float]:
+        return math.asinh(self.low / self.knee), math.asinh(self.high / self.knee)
 
     def ticks(self, gap: float, *, binary: bool = False) -> list[float]:
         """The roundest values that stand at least `gap` of the axis apart."""
