@@ -225,6 +225,13 @@ def _mistake(error: ErrorDetails) -> str:
     return f"`{key[:60]}`{where} is not a setting. {hint}"
 
 
+def may_set_pages(content: bytes, size: int) -> bool:
+    """Whether a file with mistakes has a line that was perhaps meant as `pages: false`."""
+    keys = re.findall(r"(?:^|[{,])[ \t\"'-]*+([\w-]++)", content.decode(errors="ignore").replace("\0", ""), re.M)
+    words = {word for key in keys for word in _spelled(key).split("-")}
+    return size > MAX_BYTES or bool(difflib.get_close_matches("pages", words, n=1, cutoff=0.75))
+
+
 def notes_on(mistakes: Iterable[str]) -> list[str]:
     """The mistakes, as a report tells them."""
     return [f"`{PATH}`: {each} The default applies meanwhile." for each in mistakes]

@@ -7,7 +7,7 @@ import signal
 import sys
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 from functools import partial
 from typing import Literal
 
@@ -20,14 +20,18 @@ from bot.model import InputError
 from bot.settings import Credentials, Settings, misspelled_variables
 from bot.store import Store
 from bot.web import pages, webhook
+from bot.web.drawing import DRAWING, Drawing
 from bot.web.health import Health
+from bot.web.permissions import Permissions
 from bot.web.setup import Setup
-from bot.wiring import open_services, open_storage
+from bot.web.visitors import Visitors
+from bot.wiring import open_services, open_session, open_storage
 
 log = logging.getLogger(__name__)
 
 Role = Literal["all", "web", "worker"]
 SWEEP_SECONDS = 3600
+DASHBOARD: list[Callable[[Store], list[web.RouteDef]]] = []
 
 
 async def serve(settings: Settings, role: Role) -> None:
@@ -42,8 +46,10 @@ async def serve(settings: Settings, role: Role) -> None:
     for each in signal.SIGTERM, signal.SIGINT:
         asyncio.get_running_loop().add_signal_handler(each, stop.set)
 
-    async with open_storage(settings, share=False) as (store, queue):
+    async with open_storage(settings, share=False) as (store, queue), AsyncExitStack() as stack:
         app = _routes(role, store, queue, lambda: credentials.result() if credentials.done() else None)
+        if role != "worker":
+            await stack.enter_async_context(_dashboard(app, settings, credentials, store))
         setup = None if credentials.done() else Setup(settings, credentials)
         if setup:
             app.add_routes(setup.routes())
@@ -92,6 +98,21 @@ def _routes(role: Role, store: Store, queue: Queue, credentials: Callable[[], Cr
 
 
 @asynccontextmanager
+async def _dashboard(
+    app: web.Application, settings: Settings, credentials: asyncio.Future[Credentials], store: Store
+) -> AsyncIterator[None]:
+    def current() -> Settings:
+        return settings.completed_by(credentials.result()) if credentials.done() else settings
+
+    async with open_session() as session:
+        with closing(Drawing(settings.memory_mb)) as app[DRAWING]:
+            visitors = Visitors(current, store, Permissions(session, settings.github_api_url, settings.access_seconds))
+            for routes in DASHBOARD:
+                app.add_routes(visitors.admit_to(routes(store)))
+            yield
+
+
+@asynccontextmanager
 async def _listening(app: web.Application, settings: Settings) -> AsyncIterator[int]:
     """Yields the port."""
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=10)  # a page's address is a secret
@@ -112,9 +133,9 @@ async def _listening(app: web.Application, settings: Settings) -> AsyncIterator[
 
 async def _work(settings: Settings, credentials: asyncio.Future[Credentials], store: Store, queue: Queue) -> None:
     found = await asyncio.shield(credentials)
-    async with open_services(settings.completed_by(found), found, store, queue) as services:
-        catch_up = Job(kind="catch_up", id="catch-up")
-        chores = [asyncio.create_task(_every(settings.catch_up_seconds, partial(queue.add, catch_up)))]
+    async with open_services(settings, found, store, queue) as services:
+        regular = Job(kind="catch_up", id="catch-up"), Job(kind="refresh_homes", id="refresh-homes")
+        chores = [asyncio.create_task(_every(settings.catch_up_seconds, partial(queue.add, job))) for job in regular]
         chores.append(asyncio.create_task(_every(SWEEP_SECONDS, partial(_sweep, store, queue))))
         try:
             run = partial(run_job, services, settings.attempts)

@@ -72,6 +72,8 @@ class Credentials(BaseModel):
     private_key: SecretStr
     webhook_secret: SecretStr = Field(min_length=1)
     public_url: Address | None = None  # as it was given on the set-up page
+    client_id: str | None = None
+    client_secret: SecretStr | None = None
 
 
 class Settings(BaseSettings):
@@ -81,8 +83,11 @@ class Settings(BaseSettings):
     private_key: SecretStr | None = None
     private_key_file: AbsolutePath | None = None
     webhook_secret: OneLineSecret | None = None
+    client_id: Annotated[str, AfterValidator(str.strip)] | None = None
+    client_secret: OneLineSecret | None = None
     github_api_url: Address = "https://api.github.com"
     public_url: Address | None = None
+    public_dashboard: bool | None = None
     data_dir: AbsolutePath = Path("~/.local/share/benchwarden")
     host: str = "127.0.0.1"
     port: int = Field(8080, ge=0, le=65535, validation_alias="PORT")
@@ -99,6 +104,18 @@ class Settings(BaseSettings):
     drain_seconds: float = Field(25, ge=0)  # after SIGTERM; a job unfinished by then is run again
     write_interval_seconds: float = Field(1, ge=0)  # GitHub asks for a second between writes
     catch_up_seconds: float = Field(300, gt=0)
+    access_seconds: float = Field(120, gt=0, le=3600)  # for which GitHub's word on what a visitor can read is kept
+
+    @property
+    def shows_public(self) -> bool:
+        """Anywhere but on github.com, "public" may mean only "to all in the company"."""
+        if self.public_dashboard is None:
+            return urlsplit(self.github_api_url).hostname == "api.github.com"
+        return self.public_dashboard
+
+    @property
+    def has_sign_in(self) -> bool:
+        return bool(self.client_id and self.client_secret and self.public_url)
 
     @property
     def credentials_file(self) -> Path:
@@ -106,6 +123,9 @@ class Settings(BaseSettings):
 
     def credentials(self) -> Credentials | None:
         """From the environment, else as the set-up page saved them. None if there is no App yet."""
+        if bool(self.client_id) != bool(self.client_secret):
+            missing = "CLIENT_SECRET" if self.client_id else "CLIENT_ID"
+            raise InputError(f"Set {PREFIX}{missing} too: sign-in needs the App's client ID and a client secret.")
         key = self.private_key or self._key_from_file()
         given = {"APP_ID": self.app_id, "PRIVATE_KEY": key, "WEBHOOK_SECRET": self.webhook_secret}
         if self.app_id and key and self.webhook_secret:
@@ -116,8 +136,9 @@ class Settings(BaseSettings):
         return self._saved_credentials()
 
     def completed_by(self, credentials: Credentials) -> Self:
-        """With the public address that the set-up page remembered, unless the environment gives one."""
-        return self.model_copy(update={"public_url": self.public_url or credentials.public_url})
+        """With what the set-up page remembered, unless the environment gives it."""
+        names = "public_url", "client_id", "client_secret"
+        return self.model_copy(update={name: getattr(self, name) or getattr(credentials, name) for name in names})
 
     def check_can_save(self) -> None:
         try:

@@ -78,9 +78,14 @@ async def open_store(settings: Settings, *, share: bool = True) -> AsyncIterator
             raise InputError(str(error)) from None
 
 
+def open_session() -> aiohttp.ClientSession:
+    """For speaking to GitHub. It keeps no cookies, as it speaks for more than one identity."""
+    return aiohttp.ClientSession(trust_env=True, cookie_jar=aiohttp.DummyCookieJar())
+
+
 @asynccontextmanager
 async def open_app(settings: Settings, credentials: Credentials) -> AsyncIterator[App]:
-    async with aiohttp.ClientSession(trust_env=True, cookie_jar=aiohttp.DummyCookieJar()) as session:
+    async with open_session() as session:
         yield App(
             session,
             app_id=credentials.app_id,
@@ -94,8 +99,11 @@ async def open_app(settings: Settings, credentials: Credentials) -> AsyncIterato
 async def open_services(
     settings: Settings, credentials: Credentials, store: Store, queue: Queue
 ) -> AsyncIterator[Services]:
+    settings = settings.completed_by(credentials)
     urls = settings.notify_urls
     notifier = await asyncio.to_thread(Notifier, urls.get_secret_value()) if urls else None
     async with open_app(settings, credentials) as app:
         with closing(Processes(settings.processes, settings.memory_mb)) as processes:
-            yield Services(app, store, queue, processes, settings.public_url, notifier)
+            yield Services(
+                app, store, queue, processes, settings.public_url, notifier, settings.shows_public, settings.has_sign_in
+            )

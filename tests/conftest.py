@@ -38,7 +38,8 @@ async def github():
 @pytest.fixture(scope="session")
 async def server(github):
     with tempfile.TemporaryDirectory(prefix="bw-") as path:
-        async with Server(github, Path(path)) as server:
+        # No regular job runs in the middle of a story.
+        async with Server(github, Path(path), BENCHWARDEN_CATCH_UP_SECONDS="86400") as server:
             yield server
 
 

@@ -49,6 +49,7 @@ class Server:
             "BENCHWARDEN_WEBHOOK_SECRET": github.webhook_secret,
             "BENCHWARDEN_GITHUB_API_URL": github.api_url,
             "BENCHWARDEN_PUBLIC_URL": self.url,
+            "BENCHWARDEN_PUBLIC_DASHBOARD": "true",
             "BENCHWARDEN_DATA_DIR": str(folder / "data"),
             "BENCHWARDEN_WRITE_INTERVAL_SECONDS": "0",
             "PORT": str(port),

@@ -25,6 +25,7 @@ class Repository(Object):
     default_branch: str = ""  # installation events leave it out
     private: bool = True
     html_url: str = ""
+    pushed_at: datetime | None = None
 
 
 class PullLink(Object):

@@ -12,7 +12,7 @@ from redis.exceptions import RedisError
 
 from bot import telemetry
 from bot.github import GitHubError, RateLimited, Unavailable, Uninstalled
-from bot.jobs import announce, backfill, failure_notice, installation, redelivery, sweep, workflow_finished
+from bot.jobs import announce, backfill, failure_notice, homes, installation, redelivery, sweep, workflow_finished
 from bot.jobs.commands import receive
 from bot.jobs.pull_request import review
 from bot.jobs.runtime.queue import Job, NotQueued
@@ -46,6 +46,7 @@ FOR_A_REPOSITORY = _checked(
         "pressed": receive.pressed,
         "backfill": backfill.backfill,
         "repository_changed": installation.changed,
+        "pushed": installation.pushed,
         "apologise": failure_notice.post,
     }
 )
@@ -53,7 +54,10 @@ FOR_THE_APP = _checked(
     {
         "added": installation.added,
         "removed": installation.removed,
-        "uninstalled": installation.uninstalled,
+        "uninstalled": installation.removed,
+        "narrowed": installation.narrowed,
+        "suspended": installation.suspended,
+        "refresh_homes": homes.refresh_all,
         "catch_up": redelivery.catch_up,
         "redeliver": redelivery.redeliver,
         "announce": announce.send,
@@ -124,7 +128,7 @@ async def _dispatch(services: Services, job: Job) -> None:
 
 
 async def _set_aside(services: Services, job: Job, error: str, public: str) -> None:
-    if job.kind in ("catch_up", "sweep"):
+    if job.kind in ("catch_up", "refresh_homes", "sweep"):
         return  # it soon runs again anyway
     failed = FailedJob(id=job.id, job=job.model_dump_json(), error=error[:1000], time=datetime.now(UTC))
     await services.store.set_aside(failed)

@@ -10,10 +10,12 @@ Task: TypeAlias = tuple[str, dict[str, Any]]  # a job's kind and arguments
 
 SUBSCRIBED = ("issue_comment", "pull_request", "repository", "workflow_run")
 AUTOMATIC = ("check_run", "check_suite", "installation", "installation_repositories")
+OPTIONAL = ("push",)  # without it, a change of the config that no pull request made takes some minutes to be noticed
+HEARD = (*SUBSCRIBED, *AUTOMATIC, *OPTIONAL)
 
 
 def job_for(event: str, payload: Payload, delivery: str, app_id: int) -> Job | None:
-    if event not in (*SUBSCRIBED, *AUTOMATIC) or "installation" not in payload:
+    if event not in HEARD or "installation" not in payload:
         return None
     installation = payload["installation"]["id"]
     if task := _about_installation(event, payload, installation):
@@ -29,7 +31,9 @@ def _about_installation(event: str, payload: Payload, installation: int) -> Task
         case ("installation", "created" | "unsuspend") | ("installation_repositories", "added"):
             entries = payload.get("repositories") or payload.get("repositories_added") or []
             added = [Repository.model_validate({**each, "installation": installation}) for each in entries]
-            return "added", {"repositories": added}
+            return ("added", {"repositories": added}) if added else ("narrowed", {"installation": installation})
+        case "installation", "suspend":
+            return "suspended", {"installation": installation}
         case "installation", "deleted":
             return "uninstalled", {"installation": installation}
         case "installation_repositories", "removed":
@@ -44,6 +48,10 @@ def _about_repository(event: str, payload: Payload, app_id: int) -> Task | None:
     match event, payload.get("action"):
         case "workflow_run", "completed":
             return "workflow_finished", {"run": WorkflowRun.model_validate(payload["workflow_run"])}
+        case "push", _ if payload["ref"] == f"refs/heads/{payload['repository']['default_branch']}":
+            return "pushed", {}
+        case "pull_request", "closed" if payload["pull_request"].get("merged"):
+            return "pushed", {"key": f"pull/{int(payload['number'])}"}
         case "pull_request", "opened" | "reopened" | "synchronize" | "closed":
             # A push's run may have ended before the pull request opened, or an old head's check may be running.
             return "report", {"key": f"pull/{int(payload['number'])}"}
@@ -55,7 +63,7 @@ def _about_repository(event: str, payload: Payload, app_id: int) -> Task | None:
             return _press(payload, payload["check_run"], app_id)
         case "check_suite", "rerequested":
             return _press(payload, payload["check_suite"], app_id)
-        case "repository", "renamed" | "transferred" | "privatized":
+        case "repository", "renamed" | "transferred" | "privatized" | "publicized" | "edited":
             return "repository_changed", {}
     return None
 

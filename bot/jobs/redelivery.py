@@ -4,7 +4,7 @@ import logging
 from datetime import UTC, datetime, timedelta
 
 from bot.github import GitHubError
-from bot.jobs.events import AUTOMATIC, SUBSCRIBED
+from bot.jobs.events import HEARD
 from bot.jobs.runtime.queue import Job
 from bot.jobs.runtime.work import Services
 
@@ -26,7 +26,7 @@ async def catch_up(services: Services, job: Job) -> None:
             break
         if 200 <= delivery["status_code"] < 300 or delivery["status_code"] in REFUSED:
             arrived.add(delivery["guid"])
-        elif delivery["event"] in (*SUBSCRIBED, *AUTOMATIC):
+        elif delivery["event"] in HEARD:
             missed[delivery["guid"]] = delivery["id"]
     wanted = [delivery for guid, delivery in reversed(missed.items()) if guid not in arrived]
     for each in wanted:

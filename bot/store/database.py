@@ -1,6 +1,7 @@
 """The data that all repositories share: the list of them, failed jobs and pages."""
 
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 from redis.asyncio import Redis
@@ -11,13 +12,28 @@ from bot.store.objects import Objects
 from bot.store.pages import page_key
 from bot.store.records import FailedJob, Home
 from bot.store.repository import RepositoryStore
+from bot.store.sessions import Sessions
 
 FORMAT = 2  # the newest that we read. Redis says 1 until it names an object, so that a release can be rolled back.
+
+
+_REPLACE_HOME = """
+local stored = redis.call('hget', KEYS[1], ARGV[1])
+if not stored or (cjson.decode(stored).look or 0) > tonumber(ARGV[2]) then return 0 end
+redis.call('hset', KEYS[1], ARGV[1], ARGV[3])
+return 1
+"""
+
+
+@lru_cache(maxsize=10_000)  # each visit reads them all
+def _home(stored: bytes) -> Home:
+    return Home.model_validate_json(stored)
 
 
 class Store:
     def __init__(self, redis: Redis, objects: Objects | None = None, *, lease: float = 30) -> None:
         self.blobs = Blobs(redis, objects)
+        self.sessions = Sessions(redis)
         self._redis: Any = redis  # redis-py types each reply as either a value or an awaitable
         self._lease = lease
 
@@ -49,10 +65,24 @@ class Store:
         return RepositoryStore(self._redis, self.blobs, f"bw:r:{repository}:", self._lease)
 
     async def remember(self, home: Home) -> None:
-        await self._redis.hset("bw:repositories", home.id, home.model_dump_json())
+        """Does nothing if the repository is known."""
+        await self._redis.hsetnx("bw:repositories", home.id, home.model_dump_json())
+
+    async def next_look(self) -> int:
+        """A number to take before asking GitHub, so that a slow answer can't replace a later one."""
+        return int(await self._redis.incr("bw:looks"))
+
+    async def replace_home(self, home: Home, look: int) -> bool:
+        """False if a later look was saved, or the repository was forgotten."""
+        text = home.model_copy(update={"look": look}).model_dump_json()
+        return bool(await self._redis.eval(_REPLACE_HOME, 1, "bw:repositories", home.id, look, text))
+
+    async def home(self, repository: int) -> Home | None:
+        found = await self._redis.hget("bw:repositories", repository)
+        return _home(found) if found else None
 
     async def homes(self) -> list[Home]:
-        return [Home.model_validate_json(each) for each in await self._redis.hvals("bw:repositories")]
+        return [_home(each) for each in await self._redis.hvals("bw:repositories")]
 
     async def forget(self, repository: int) -> None:
         await self.repository(repository).erase()

@@ -20,11 +20,27 @@ class Record(BaseModel):
 
 
 class Home(Record):
-    """What is needed to call GitHub about a repository, for a job or command that no webhook started."""
+    """A repository as GitHub last described it: how to call GitHub about it, and who may see it."""
+
+    model_config = ConfigDict(frozen=True)
 
     id: int
     full_name: str
     installation: int
+    former_names: tuple[str, ...] = ()
+    html_url: str = ""
+    default_branch: str = ""
+    private: bool = True
+    pages: bool | None = None  # the config's setting
+    pushed: datetime | None = None  # the latest push that `pages` is known to reflect
+    checked: datetime | None = None  # when GitHub was asked
+    hidden: datetime | None = None  # since when the App has, or may have, lost it
+    look: int = 0  # see `Store.next_look`
+
+    @property
+    def is_shown(self) -> bool:
+        """Whether anybody may see it."""
+        return self.checked is not None and self.hidden is None
 
 
 class Upload(Record):

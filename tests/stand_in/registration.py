@@ -9,7 +9,6 @@ import pydantic
 from aiohttp import web
 from yarl import URL
 
-from bot.demo.github.bare import installation_of
 from bot.demo.github.calls import PAGING, Call, Fields, Refusal, Reply, Routes
 from bot.demo.github.payloads import accounts
 from bot.demo.github.stamps import now
@@ -116,11 +115,6 @@ def convert_manifest(call: Call) -> Reply:
 @routes.add("GET /app/installations", credential="jwt", query=PAGING)
 def list_installations(call: Call) -> Reply:
     return call.page(list(call.world.installations.values()), partial(accounts.installation, call.world))
-
-
-@routes.add("GET {repo}/installation", credential="jwt")
-def get_installation(call: Call) -> Reply:
-    return Reply(accounts.installation(call.world, installation_of(call.repo)))
 
 
 @routes.add("GET /app/hook/config", credential="jwt")

@@ -11,6 +11,7 @@ from bot.github import App, Repository, RepositoryAPI
 from bot.jobs.runtime.queue import Job, Queue
 from bot.jobs.runtime.subprocesses import Processes
 from bot.notifier import Notifier
+from bot.report.frame import repository_path
 from bot.report.page import CONTENT_SECURITY_POLICY
 from bot.store import Store
 from bot.store.records import Home
@@ -26,6 +27,8 @@ class Services:
     processes: Processes
     public_url: str | None
     notifier: Notifier | None = None
+    shows_public: bool = False  # public repositories need no sign-in
+    has_sign_in: bool = False
 
 
 class Work:
@@ -40,6 +43,8 @@ class Work:
         self.afresh = False  # a person asked: look again at runs that had no results, or unreadable ones
         self.config_mistakes: list[str] = []
         self._config: Config | None = None
+        self._pages_in_doubt = False
+        self._change_noticed = False
 
     async def config(self) -> Config:
         """From the default branch: a pull request must not set its own thresholds."""
@@ -47,7 +52,14 @@ class Work:
             file = await self.github.file(config.PATH)
             self._config, mistakes = await self.compute(config.parse_config, *file) if file else (Config(), [])
             self.config_mistakes = config.notes_on(mistakes)
+            if file and mistakes and self._config.pages is None:
+                self._pages_in_doubt = await self.compute(config.may_set_pages, *file)
         return self._config
+
+    async def pages(self) -> bool | None:
+        """The config's `pages`. A mistake that may be in that very line counts as `false`."""
+        written = (await self.config()).pages
+        return False if self._pages_in_doubt else written
 
     async def compute(self, function: Callable[..., T], *arguments: Any) -> T:
         return await self.services.processes.run(self.job.lane, function, *arguments)
@@ -58,6 +70,32 @@ class Work:
 
     async def remember(self) -> None:
         await self.services.store.remember(Home.model_validate(self.repository.model_dump()))
+        await self.notice_changes()
+
+    async def notice_changes(self) -> None:
+        """Has the `Home` refreshed if it disagrees with this job, which may itself be the one that is out of date."""
+        home, seen = await self.services.store.home(self.repository.id), self.repository
+        if home and not self._change_noticed:
+            stored = home.is_shown, home.full_name, home.installation, home.private, home.pages
+            if stored != (True, seen.full_name, seen.installation, seen.private, await self.pages()):
+                self._change_noticed = True
+                await self.enqueue("repository_changed")
+
+    async def url_of(self, owner: str) -> str | None:
+        """The page that a comment, check or issue may link to. `owner` is a check's, such as "pull/12" or "branch"."""
+        await self.notice_changes()
+        services, pages, public = self.services, await self.pages(), not self.repository.private
+        if not services.public_url:
+            return None
+        kind, _, name = owner.partition("/")
+        is_open = services.shows_public and public and pages is not False
+        by_link = public and not services.has_sign_in if pages is None else pages
+        if by_link and not is_open and kind != "queue":
+            return f"{services.public_url}/pages/{await self.store.pages.reserve(owner)}"
+        if not is_open and not services.has_sign_in:
+            return None
+        below = {"pull": f"/pulls/{name}", "queue": f"/queue/{name}"}.get(kind, "")
+        return services.public_url + repository_path(self.repository.full_name, below, branch="" if below else name)
 
     async def reserve_page(self, name: str, *, private: bool) -> str | None:
         """The page's token, if the repository has pages."""

@@ -4,6 +4,7 @@ import time
 from datetime import timedelta
 
 from bot.demo.github.app import Token, new_token
+from bot.demo.github.bare import installation_of
 from bot.demo.github.calls import PAGING, Call, Fields, Refusal, Reply, Routes, found
 from bot.demo.github.guards import refuse_if_suspended
 from bot.demo.github.payloads import Json, accounts
@@ -25,6 +26,11 @@ def create_token(call: Call) -> Reply:
     text, expiry = new_token(world.app), now() + world.token_lifetime
     world.tokens[text] = Token(installation, expiry, time.monotonic() + world.token_warm_up)
     return Reply({"token": text, "expires_at": iso(expiry), "permissions": dict(installation.permissions)}, 201)
+
+
+@routes.add("GET {repo}/installation", credential="jwt")
+def get_installation(call: Call) -> Reply:
+    return Reply(accounts.installation(call.world, installation_of(call.repo)))
 
 
 @routes.add("GET /installation/repositories", query=PAGING)
