@@ -1,6 +1,6 @@
-"""Bytes of Redis that a run takes, and that they stop growing once the history is full.
+"""Bytes that a repository takes, that they stop growing, and what 200 busy repositories come to.
 
-python -m benchmarks.storage [--benchmarks 1000] [--history 20]
+python -m benchmarks.storage [--benchmarks 1000] [--history 20] [--objects]
 """
 
 import argparse
@@ -17,63 +17,91 @@ from bot.demo.github import Pull, StandIn
 from bot.demo.server import Server
 from bot.store.embedded import embedded_redis
 
-PULLS = PUSHES = 5
+REPOSITORIES, HISTORY = 200, 200
+PULLS, PUSHES = 10, 3  # a day, and to each; every pull request is merged
+DAY = 86_400
+FOR_GOOD = 400  # days, for growth that never expires
+KEY_BYTES = 64  # of Redis's tables of keys and expiries, which MEMORY USAGE leaves out
 
 
 class Usage(NamedTuple):
-    total: int
     lasting: int  # in keys that don't expire by themselves
+    expiring: int
+    byte_days: float  # each key's bytes times the days that it will be kept
+    objects: int
 
 
-async def usage(redis: Redis) -> Usage:
-    total = lasting = 0
+async def usage(redis: Redis, folder: Path) -> Usage:
+    lasting = expiring = byte_days = 0
     async for key in redis.scan_iter():
-        size = await redis.memory_usage(key, samples=0) or 0
-        total += size
-        lasting += size if await redis.ttl(key) == -1 else 0
-    return Usage(total, lasting)
+        size, ttl = KEY_BYTES + (await redis.memory_usage(key, samples=0) or 0), await redis.ttl(key)
+        if ttl == -1:
+            lasting += size
+        else:
+            expiring += size
+        byte_days += size * (FOR_GOOD if ttl == -1 else ttl / DAY)
+    return Usage(lasting, expiring, byte_days, size_of(folder))
 
 
-async def measure(folder: Path, benchmarks: int, history: int, targets: Targets) -> None:
+def size_of(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+async def measure(folder: Path, options: argparse.Namespace, targets: Targets) -> None:
+    objects, history = folder / "objects", options.history
+    results_url = objects.as_uri() if options.objects else ""
     async with (
         embedded_redis(folder) as url,
         Redis.from_url(url) as redis,
         StandIn() as github,
-        Server(github, folder, REDIS_URL=url) as server,
+        Server(github, folder, REDIS_URL=url, BENCHWARDEN_RESULTS_URL=results_url) as server,
     ):
         repo = github.create_repository()
         repo.commit(files={".github/benchwarden.yml": f"history: {history}"})
 
         async def after(runs: list[Pull | None], what: str) -> Usage:
             for pull in runs:
-                await github.announce(suite.measure(repo, pull, benchmarks=benchmarks))
+                await github.announce(suite.measure(repo, pull, benchmarks=options.benchmarks))
                 await server.settled()
-            found = await usage(redis)
-            print(f"  {what:<36}{found.total:>12,} bytes, of which {found.lasting:>11,} don't expire")
+            found = await usage(redis, objects)
+            print(f"  {what:<40}{found.lasting:>12,}{found.expiring:>12,}{found.objects:>12,}")
             return found
 
+        print(f"  {'Bytes after':<40}{'Lasting':>12}{'Expiring':>12}{'Objects':>12}")
         half = await after([None] * (history // 2), f"{history // 2} runs of the default branch")
         full = await after([None] * (history - history // 2), f"{history} runs: the history is full")
         later = await after([None] * 2 * history, f"{3 * history} runs")
         pulls: list[Pull | None] = [repo.open_pull(f"change-{number}") for number in range(PULLS)]
         opened = await after(pulls, f"and {PULLS} pull requests")
-        pushed = await after(pulls * PUSHES, f"and {PUSHES} more pushes to each")
+        pushed = await after(pulls * (PUSHES - 1), f"and {PUSHES - 1} more pushes to each")
+        day = await after([None] * PULLS, f"and {PULLS} merges: one day in all")
 
-    print(f"  A run of the default branch: {(full.lasting - half.lasting) // (history - history // 2):,} bytes")
-    print(f"  A pull request, with its page: {(opened.total - later.total) // PULLS:,} bytes")
-    targets.at_most("Bytes after three histories' runs over one's", later.total / full.total, 1.05)
-    targets.at_most("Bytes after more pushes over before", pushed.total / opened.total, 1.05)
-    targets.at_most("Lasting bytes with pull requests over without", pushed.lasting / later.lasting, 1.05)
+    def bulk(found: Usage) -> int:
+        return found.objects or found.lasting + found.expiring
+
+    runs = history - history // 2
+    print(f"  A run of the default branch: {(bulk(full) - bulk(half)) // runs:,} bytes")
+    print(f"  A pull request: {(bulk(opened) - bulk(later)) // PULLS:,} bytes")
+    # Once as much expires each day as is added, Redis holds each day's keys for as long as they are kept.
+    steady = (full.lasting - half.lasting) / runs * HISTORY + day.byte_days - later.byte_days
+    gigabytes = steady * REPOSITORIES / 1e9
+    print(f"  Redis for {REPOSITORIES} such repositories, after {FOR_GOOD} days: {gigabytes:.2f} GB")
+    targets.at_most("Bytes after three histories' runs over one's", bulk(later) / bulk(full), 1.05)
+    targets.at_most("Bytes after more pushes over before", bulk(pushed) / bulk(opened), 1.05)
+    if options.objects:
+        targets.at_most("That, in GB", gigabytes, 2)
+    else:
+        targets.at_most("Lasting bytes with pull requests over without", pushed.lasting / later.lasting, 1.05)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--benchmarks", type=int, default=1000, help="of 30 samples each")
     parser.add_argument("--history", type=int, default=20, help="the config's setting")
-    options = parser.parse_args()
+    parser.add_argument("--objects", action="store_true", help="keep results in a folder, as an object store")
     targets = Targets()
     with tempfile.TemporaryDirectory(prefix="bw-") as folder:
-        asyncio.run(measure(Path(folder), options.benchmarks, options.history, targets))
+        asyncio.run(measure(Path(folder), parser.parse_args(), targets))
     targets.exit()
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from contextlib import suppress
+from pathlib import Path
 
 import aiohttp
 
@@ -35,10 +36,14 @@ class S3Server:
 
     async def __aexit__(self, *_):
         await self.kill()
+        for port in self._ports.values():  # it makes sockets there, whatever TMPDIR says
+            for socket in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):  # noqa: ASYNC240
+                socket.unlink()
 
     async def start(self):
         options = "-dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -master.volumeSizeLimitMB=256"
         options += " -volume.max=40 -s3 -s3.config=identities.json -s3.port.iceberg=0"
+        options += " -master.peers=none"  # or it waits for an election
         ports = [f"-{name}={port}" for name, port in self._ports.items()]
         with (self.folder / "log").open("ab") as log:
             command = ["weed", "server", *options.split(), *ports]

@@ -57,6 +57,13 @@ def test_secrets_may_come_from_files(load, tmp_path):
     assert "swordfish" not in repr(settings)
 
 
+@pytest.mark.parametrize("url", ["/data/results", "file://data/results", "s3://", "gs://b", "s3://key:swordfish@b/x"])
+def test_a_results_url_that_cannot_work_is_refused_without_being_quoted(load, url):
+    with pytest.raises(InputError, match="BENCHWARDEN_RESULTS_URL: It must") as refusal:
+        load(results_url=url)
+    assert "swordfish" not in str(refusal.value)
+
+
 @pytest.mark.parametrize(
     ("values", "message"),
     [

@@ -8,7 +8,7 @@ from concurrent.futures.process import BrokenProcessPool
 from datetime import UTC, datetime
 
 from pydantic import validate_call
-from redis.exceptions import RedisError
+from redis.exceptions import OutOfMemoryError, RedisError
 
 from bot import telemetry
 from bot.github import GitHubError, RateLimited, Unavailable, Uninstalled
@@ -25,7 +25,7 @@ from bot.store.records import FailedJob
 log = logging.getLogger(__name__)
 
 Handler = Callable[..., Awaitable[None]]
-TEMPORARY = (Unavailable, RedisError, NotQueued, TimeoutError, BrokenProcessPool)
+TEMPORARY = (Unavailable, RedisError, TimeoutError, BrokenProcessPool)
 OTHER_ATTEMPTS = 3  # for an error that is not temporary
 OUTAGE_PAUSE = 4  # seconds
 
@@ -97,10 +97,10 @@ async def _attempt(services: Services, attempts: int, job: Job) -> tuple[str, fl
     except (Busy, RateLimited) as pause:
         await services.store.count_start(job.id, -1)
         return "put off", (pause.wait if isinstance(pause, RateLimited) else 0) + random.uniform(0.1, 1)
-    except Outage as outage:
+    except (Outage, NotQueued, OutOfMemoryError) as outage:
         # Our own fault, so it counts as no attempt: giving up would leave a regression unreported.
-        log.error("%s", outage)
-        await services.store.count_start(job.id, -1)
+        log.error("%s", redis_trouble(outage) if isinstance(outage, RedisError) else outage)
+        await services.store.clear_starts(job.id)  # a full Redis can delete, but not count down
         return "put off", OUTAGE_PAUSE * random.uniform(0.5, 1.5)
     except Uninstalled as error:
         if error.status == 403 and job.kind == "stop_waiting":  # only suspended, and a check is still running

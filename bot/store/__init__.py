@@ -1,4 +1,4 @@
-"""The only code that knows Redis keys."""
+"""The only code that knows Redis keys and the object store."""
 
 from bot.store.database import Store
 from bot.store.errors import Outage

@@ -39,6 +39,8 @@ async def embedded_redis(data_dir: Path, *, share: bool = False) -> AsyncIterato
                 raise InputError(
                     f"Another Benchwarden is using {data_dir}. Stop it, or set REDIS_URL to let several share a Redis."
                 ) from None
+            if server.is_full():
+                raise InputError(server.full_disk()) from None
             yield server.url
             return
         async with AsyncExitStack() as stack:
@@ -72,7 +74,7 @@ class _Server:
             self._child = self._spawn()
         while await self._state() != "up":
             if self._child and self._child.poll() is not None:
-                raise InputError(self._full_disk() or self._why_it_ended())
+                raise InputError(self.full_disk() if self._ran_out() else self._why_it_ended())
             await asyncio.sleep(0.02)
         # Redis says so only in its own log, where nobody looks.
         if self._child and "Truncating the AOF" in self._said():
@@ -85,12 +87,16 @@ class _Server:
     async def keep_alive(self) -> None:
         while True:
             await asyncio.sleep(1)
-            if await self._has_ended():
-                log.error("%s", self._full_disk() or "The embedded Redis ended; starting it again")
-                try:
-                    await self.start()
-                except InputError as error:
-                    log.error("%s", error)
+            if not await self._has_ended():
+                continue
+            log.error("%s", self.full_disk() if self._ran_out() else "The embedded Redis ended; starting it again")
+            # It would start, look ready, and end at its first write.
+            while self.is_full():  # noqa: ASYNC110 (it watches a disk)
+                await asyncio.sleep(1)
+            try:
+                await self.start()
+            except InputError as error:
+                log.error("%s", error)
 
     async def stop(self) -> None:
         if self._child:
@@ -141,21 +147,31 @@ class _Server:
             "repl-diskless-sync-delay": "0",  # or a backup waits five seconds for replicas
         }
         arguments = [part for name, value in options.items() for part in (f"--{name}", value)]
-        with (self._folder / "log").open("wb") as output:
+        with self._open_log() as output:
             # A session of its own, so that Ctrl-C doesn't stop it while jobs still drain.
             return subprocess.Popen(
                 [program, *arguments], stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
             )
 
+    def _open_log(self) -> BinaryIO:
+        try:
+            return (self._folder / "log").open("wb")
+        except OSError as error:
+            raise InputError(f"Can't write to {self._folder}: {error.strerror}. Nothing stored is lost.") from None
+
     def _said(self) -> str:
         return (self._folder / "log").read_text(errors="replace")
 
-    def _full_disk(self) -> str | None:
-        """Asks the disk, since Redis's log is on it too and may have been left empty."""
-        if shutil.disk_usage(self._folder).free >= FULL and "No space left" not in self._said():
-            return None
+    def is_full(self) -> bool:
+        return shutil.disk_usage(self._folder).free < FULL
+
+    def _ran_out(self) -> bool:
+        """Asks the disk too, since Redis's log is on it and may have been left empty."""
+        return self.is_full() or any(words in self._said() for words in ("No space left", "quota exceeded"))
+
+    def full_disk(self) -> str:
         return (
-            f"The disk that holds {self._folder} is full, so the embedded Redis stopped. Free some space. "
+            f"The disk that holds {self._folder} is full, so the embedded Redis can't run. Free some space. "
             "Don't restore a backup: nothing stored is lost."
         )
 

@@ -1,5 +1,5 @@
 from redis import exceptions
-from redis.exceptions import AuthenticationError, OutOfMemoryError, ReadOnlyError
+from redis.exceptions import AuthenticationError, BusyLoadingError, OutOfMemoryError, ReadOnlyError
 
 
 class Outage(Exception):
@@ -15,6 +15,8 @@ def redis_trouble(error: BaseException) -> str:
         )
     if "MISCONF" in str(error):
         return "Redis can't write to its disk, which is probably full. Free some space: nothing stored is lost."
+    if isinstance(error, BusyLoadingError):
+        return "Redis is still loading its data. Wait until it has."
     if isinstance(error, ReadOnlyError):
         return "Redis is a read-only replica. Point REDIS_URL at the primary."
     if isinstance(error, AuthenticationError):
@@ -22,6 +24,6 @@ def redis_trouble(error: BaseException) -> str:
     if isinstance(error, TimeoutError | exceptions.TimeoutError):
         return "Redis does not answer in time. Check that it runs, isn't overloaded, and can be reached at REDIS_URL."
     return (
-        f"Redis can't be used ({type(error).__name__}). Check that it runs and that REDIS_URL is right, "
-        "such as redis://localhost:6379/0. Unset REDIS_URL to have one started for you."
+        f"Redis can't be used ({type(error).__name__}). Check that it runs and that REDIS_URL is right, such as "
+        "redis://localhost:6379/0. With REDIS_URL unset, the server starts one, and logs why if that stops."
     )

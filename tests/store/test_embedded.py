@@ -126,3 +126,19 @@ async def test_on_a_full_disk_nobody_is_told_to_restore_a_backup(folder, monkeyp
     monkeypatch.setattr("bot.store.embedded.FULL", 2**60)
     with pytest.raises(InputError, match=r"is full.*Don't restore a backup"):
         await embedded_redis(folder).__aenter__()
+
+
+async def test_it_stays_down_while_the_disk_is_full_and_then_comes_back(folder, monkeypatch, caplog):
+    async with embedded_redis(folder) as url:
+        await ask(url, "SET", "key", "value")
+        with monkeypatch.context() as patch:
+            patch.setattr("bot.store.embedded.FULL", 2**60)
+            os.kill(await process_of(url), signal.SIGKILL)
+            await eventually(lambda: "is full" in caplog.text)
+            with pytest.raises(InputError, match="is full"):
+                await embedded_redis(folder, share=True).__aenter__()
+            with pytest.raises(RedisError):
+                await ask(url, "PING")
+            (folder / "redis/socket").unlink()
+        await eventually((folder / "redis/socket").exists)
+        assert await ask(url, "GET", "key") == "value"
