@@ -40,18 +40,25 @@ def percent(share: float) -> str:
 
 def amount(value: float, unit: str) -> str:
     """0.2985 seconds as "298 ms"."""
-    factor, name = _scale(value, unit)
+    factor, name = scale_of(value, unit)
     return f"{number(value / factor)} {name}".rstrip()
+
+
+def exact_amount(value: float, unit: str) -> str:
+    """With enough digits to tell one run from the next: "298.51 ms", or a size to the byte."""
+    factor, name = (1.0, unit) if unit == "B" and value == round(value) else scale_of(value, unit)
+    scaled = value / factor
+    return f"{scaled:{',.0f' if 1e4 <= abs(scaled) < 1e15 else ',.5g'}} {name}".rstrip()
 
 
 def amounts(difference: Range, unit: str) -> str:
     """A range of differences as "+37 to +89 ms"."""
-    factor, name = _scale(max(abs(difference.low), abs(difference.high)), unit)
+    factor, name = scale_of(max(abs(difference.low), abs(difference.high)), unit)
     ends = dict.fromkeys(number(end / factor, "+") for end in (difference.low, difference.high))
     return f"{' to '.join(ends)} {name}".rstrip()
 
 
-def _scale(value: float, unit: str) -> tuple[float, str]:
+def scale_of(value: float, unit: str) -> tuple[float, str]:
     if unit == "unitless":
         return 1.0, ""
     if not value or unit not in _SCALES:

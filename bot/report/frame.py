@@ -36,5 +36,13 @@ def with_query(path: str, /, **query: object) -> str:
 
 def benchmark_id(identity: tuple[str, str, str]) -> str:
     """Short, however long the name is. Its first part leaves the suite out, so a link outlives a renamed workflow."""
-    suite, name, metric = (each.encode(errors="backslashreplace") for each in identity)
-    return f"{sha256(b'%d %b%b' % (len(name), name, metric)).hexdigest()[:12]}-{sha256(suite).hexdigest()[:6]}"
+    suite, name, metric = identity
+    return f"{_digest(f'{len(name)} {name}{metric}')[:12]}-{suite_id(suite)}"
+
+
+def suite_id(suite: str) -> str:
+    return _digest(suite)[:6]
+
+
+def _digest(text: str) -> str:
+    return sha256(text.encode(errors="backslashreplace")).hexdigest()

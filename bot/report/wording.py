@@ -10,11 +10,12 @@ from typing import TypeAlias
 
 from bot.analysis import Alert, Range, Row, Series, Streak, Verdict, unprovable
 from bot.analysis.result import WORST_FIRST
+from bot.model.timeline import Track
 from bot.report.context import Context
 from bot.report.figures import amount, amounts, number, percent
 
 Changed: TypeAlias = Row | Alert
-Named: TypeAlias = Row | Alert | Streak | Series
+Named: TypeAlias = Row | Alert | Streak | Series | Track
 
 TENFOLD = 9  # as a relative change; from here on a percentage is hard to read
 _LARGEST_FACTOR = 1000
@@ -41,15 +42,15 @@ def levels(row: Row) -> tuple[str, str]:
     return base, head
 
 
-def is_speed(item: Changed) -> bool:
+def is_speed(item: Changed | Track) -> bool:
     return item.unit == "s" if item.better == "lower" else is_rate(item)
 
 
-def is_rate(item: Changed) -> bool:
+def is_rate(item: Changed | Track) -> bool:
     return item.better == "higher" and item.unit.endswith("/s")
 
 
-def _towards_worse(item: Changed, share: float) -> float:
+def _towards_worse(item: Changed | Track, share: float) -> float:
     """`share` is a relative change of the measured value."""
     if is_rate(item):
         return -share / (1 + share) if share > -1 else math.inf
@@ -72,7 +73,7 @@ def worsening(item: Changed) -> float:
     return math.copysign(math.inf, step if item.better == "lower" else -step) if step else 0.0
 
 
-def floor(row: Row) -> float | None:
+def floor(row: Row | Track) -> float | None:
     """The floor, on the scale of `worsening`."""
     return _towards_worse(row, -row.floor) if row.floor is not None and is_rate(row) else row.floor
 

@@ -189,6 +189,20 @@ class Incident(Step):
         return [self, *self.further] if self.kind == "step" else list(self.further)
 
 
+class SuiteSummary(Record):
+    """How one suite of a watched branch stands. The counts are of benchmarks."""
+
+    name: str
+    commit: str  # the latest that measured it
+    age: int  # measured commits since then
+    benchmarks: int
+    floor: float | None  # the median
+    timed: bool  # whether that is the median of timings
+    streaks: int
+    failed: int
+    past_limit: int
+
+
 class Branch(Record):
     """A watched branch: the default one, or one that the config's `branches` names."""
 
@@ -200,6 +214,8 @@ class Branch(Record):
     incidents: list[Incident] = []
     problems: dict[str, dict[str, list[str]]] = {}  # of each workflow's latest run, by announced commit
     deleted: dict[str, str] = {}  # workflows whose file is gone, each with the last commit that it measured
+    suites: list[SuiteSummary] | None = None  # those that have a timeline; None until any were made
+    dates: dict[str, datetime] = {}  # of each measured commit's first run
 
 
 class FailedJob(Record):

@@ -54,7 +54,7 @@ def history(
     if not len(runs):
         return None
     present = values[runs]
-    bands = _bands(runs, present, noise, steps) if noise else []
+    bands = bands_of(runs, present, noise, steps) if noise else []
     extent = [float(present.min()), float(present.max()), *also, *(edge for band in bands for edge in band[2:])]
     low, high = min(extent), max(extent)
     edges = _heights(np.array([band[2:] for band in bands]), low, high).tolist()
@@ -80,7 +80,7 @@ def _line(runs: list[int], heights: list[int]) -> str:
     return "".join(moves).replace(" -", "-")
 
 
-def _bands(
+def bands_of(
     runs: np.typing.NDArray[np.intp], values: Samples, noise: float, steps: Collection[int]
 ) -> list[tuple[int, int, float, float]]:
     """The first and last run of each level, and the band's edges there."""
