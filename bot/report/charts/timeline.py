@@ -92,7 +92,7 @@ def chart_of(
         count,
         line="".join(("L" if joined else "M") + place for joined, place in zip(_joined(runs), places, strict=True)),
         band="".join(
-            f"M{_x(first - 0.5, count)} {axis.y(lower)}H{_x(last + 0.5, count)}V{axis.y(upper)}H{_x(first - 0.5, count)}z"
+            f"M{_x(first - 0.5, count)} {axis.y(upper)}V{axis.y(lower)}H{_x(last + 0.5, count)}V{axis.y(upper)}z"
             for first, last, lower, upper in bands
         ),
         whiskers="".join(
