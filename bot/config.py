@@ -68,7 +68,7 @@ def _spelled(word: Any) -> str:
 Share = Annotated[float, BeforeValidator(share), Field(ge=0, le=100)]
 _LISTED = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Patterns = Annotated[tuple[str, ...], _LISTED]
-Label = Annotated[str, Field(min_length=1, max_length=50)]
+LabelName = Annotated[str, Field(min_length=1, max_length=50)]
 Login = Annotated[str, Field(pattern=r"^@?[\w-]{1,39}$"), AfterValidator(lambda login: login.removeprefix("@"))]
 Written = Annotated[Amount, BeforeValidator(_written)]
 PERCENTAGE, SWITCH = "a percentage such as `5%`", "`true` or `false`"
@@ -139,7 +139,7 @@ class Config(Section):
     )
     pages: bool | None = Field(None, description=SWITCH)
     branches: Patterns = Field((), description="a list of branch names, such as `[release/*]`")
-    labels: Annotated[tuple[Label, ...], _LISTED] = Field(
+    labels: Annotated[tuple[LabelName, ...], _LISTED] = Field(
         (), max_length=20, description="a list of up to 20 labels, each of up to 50 characters"
     )
     assignees: Annotated[tuple[Login, ...], _LISTED] = Field(

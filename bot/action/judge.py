@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.action.results import Results
+from bot.action.results import JobResults
 from bot.action.target import Target
 from bot.analysis import Comparison, Policy, compare_suites
 from bot.report import state, wording
-from bot.report.context import AcceptanceNote, Baseline, Context, Label
+from bot.report.context import AcceptanceNote, Baseline, Context, LabelOffer
 
 
 def judge(
-    results: Results, target: Target, policy: Policy, *, label: str, jobs_result: str, notes: Sequence[str]
+    results: JobResults, target: Target, policy: Policy, *, label: str, jobs_result: str, notes: Sequence[str]
 ) -> tuple[Comparison, Context]:
     """`jobs_result` is how the jobs that measured ended, in GitHub's words."""
     # The App names a suite the same way, so that a rule of the config matches in both.
@@ -23,7 +23,7 @@ def judge(
         baselines=tuple(Baseline(sha, target.base_branch) for sha in bases if sha),
         problems=tuple(results.problems),
         notes=(*notes, *results.notes),
-        offer=Label(label, author_can_write=not target.from_fork) if target.pull and label else None,
+        offer=LabelOffer(label, author_can_write=not target.from_fork) if target.pull and label else None,
     )
     worse = frozenset(map(wording.identity, state.unaccepted(comparison, context)))
     if worse and label.casefold() in map(str.casefold, target.labels):

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from bot.action.results import Results
+from bot.action.results import JobResults
 from bot.action.target import Target
 from bot.github import GitHubError, RateLimited, RepositoryAPI
 from bot.model.diff import Diff, with_head_profiles
 from bot.model.profile import Profile
 
 
-async def at_head(results: Results, target: Target, github: RepositoryAPI) -> Results:
+async def at_head(results: JobResults, target: Target, github: RepositoryAPI) -> JobResults:
     profiled = [run for sides in results.suites.values() for run in sides.head if run.profiles]
     if not profiled or not target.pull or target.outdated:
         return results

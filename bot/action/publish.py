@@ -23,7 +23,7 @@ UNFINISHED = ("cancelled", "skipped", "action_required", "stale")
 
 
 @dataclass(frozen=True)
-class Request:
+class Publication:
     folder: Path | None  # None: the artifacts of the run
     page: Path | None  # where to write the report page
     name: str
@@ -35,44 +35,46 @@ class Request:
     jobs_result: str
 
 
-async def publish(job: WorkflowJob, request: Request) -> int:
+async def publish(job: WorkflowJob, publication: Publication) -> int:
     """Returns the exit status."""
     async with job.github() as github:
         if job.event.name != "workflow_run":
             own = target.of_own_run(job)
-            if request.comment or request.fail_on:
-                return await _publish(job, github, await target.refreshed(own, github), request)
+            if publication.comment or publication.fail_on:
+                return await _publish(job, github, await target.refreshed(own, github), publication)
             # The App or a later job gives the verdict, so the label means nothing here.
-            return await _publish(job, github, own, replace(request, label=""))
+            return await _publish(job, github, own, replace(publication, label=""))
         run = WorkflowRun.model_validate(job.event.get("workflow_run"))
         about = None if run.conclusion in UNFINISHED else await target.of_other_run(job, github, run)
         if about is None:
             runner.annotate("notice", "That run did not finish measuring the head of an open pull request.")
             return 0
-        return await _publish(job, github, about, replace(request, jobs_result=run.conclusion or "failure"))
+        return await _publish(job, github, about, replace(publication, jobs_result=run.conclusion or "failure"))
 
 
-async def _publish(job: WorkflowJob, github: RepositoryAPI, about: Target, request: Request) -> int:
-    settings, mistakes = await _config(github, about.base_branch, request.config)
-    if request.folder:
-        found = results.from_folder(request.folder, request.name)
+async def _publish(job: WorkflowJob, github: RepositoryAPI, about: Target, publication: Publication) -> int:
+    settings, mistakes = await _config(github, about.base_branch, publication.config)
+    if publication.folder:
+        found = results.from_folder(publication.folder, publication.name)
     else:
         found = await results.from_artifacts(github, about.run, settings.artifacts)
     found = await profiles.at_head(found, about, github)
-    policy = replace(settings.policy, **request.thresholds)
+    policy = replace(settings.policy, **publication.thresholds)
     notes = config.notes_on(mistakes)
-    comparison, context = judge(found, about, policy, label=request.label, jobs_result=request.jobs_result, notes=notes)
+    comparison, context = judge(
+        found, about, policy, label=publication.label, jobs_result=publication.jobs_result, notes=notes
+    )
     context = replace(context, source_url=f"{job.server_url}/{job.repository}/blob/{about.head}")
 
-    report = markdown.comment(comparison, context) + _signature(job, about, request)
+    report = markdown.comment(comparison, context) + _signature(job, about, publication)
     runner.add_summary(report)
-    if request.comment and settings.comment != "never":
+    if publication.comment and settings.comment != "never":
         news = bool(context.problems) or any(map(wording.has_changed, comparison.rows))
-        name = request.name if request.folder else ""
+        name = publication.name if publication.folder else ""
         await comment.keep(github, about, name, report, create=news or settings.comment == "always")
 
     assessment = state.assess(comparison, context)
-    fail_on = request.fail_on if settings.on_regression == "fail" else None
+    fail_on = publication.fail_on if settings.on_regression == "fail" else None
     status = int(fail_on is not None and assessment.fails(fail_on))
     # On `workflow_run`, the run that measured has failed already, and this one only comments.
     if not status and _measuring_failed(comparison, context) and job.event.name != "workflow_run":
@@ -83,8 +85,8 @@ async def _publish(job: WorkflowJob, github: RepositoryAPI, about: Target, reque
     if job.event.name != "workflow_run":  # whose annotations would land on the default branch
         for each in causes.annotations(comparison, context):
             runner.annotate("warning", each.message, title=each.title, file=each.path, line=each.line)
-    if request.page and comparison.rows:
-        _write_page(request.page, comparison, context, job.repository)
+    if publication.page and comparison.rows:
+        _write_page(publication.page, comparison, context, job.repository)
     return status
 
 
@@ -115,7 +117,7 @@ def _write_page(path: Path, comparison: Comparison, context: Context, title: str
         raise InputError(f"The report page could not be written to {path}: {error.strerror}.") from None
 
 
-def _signature(job: WorkflowJob, about: Target, request: Request) -> str:
+def _signature(job: WorkflowJob, about: Target, publication: Publication) -> str:
     """Every workflow comments under the same login, so the comment has to say where it comes from."""
-    source = markup.name(request.name if request.folder else about.workflow)
+    source = markup.name(publication.name if publication.folder else about.workflow)
     return f"\n<sub>Benchwarden, for {source}. {markup.link('Log and artifacts', job.run_url(about.run))}.</sub>\n"

@@ -16,7 +16,7 @@ MAX_ARTIFACTS = 256  # as many as a matrix has jobs
 
 
 @dataclass
-class Results:
+class JobResults:
     suites: dict[str, Sides] = field(default_factory=dict)  # by the name of the artifact or folder
     problems: list[str] = field(default_factory=list)  # what kept results from being seen
     notes: list[str] = field(default_factory=list)
@@ -49,9 +49,9 @@ class Results:
             )
 
 
-def from_folder(folder: Path, name: str) -> Results:
+def from_folder(folder: Path, name: str) -> JobResults:
     """One measurement, or one in each subfolder, as actions/download-artifact leaves those of a matrix."""
-    results = Results()
+    results = JobResults()
     inner = sorted(path for path in folder.iterdir() if path.is_dir()) if folder.is_dir() else []
     if any((path / marker).is_file() for path in inner for marker in (MANIFEST, failure.NOTE)):
         for path in inner:
@@ -61,8 +61,8 @@ def from_folder(folder: Path, name: str) -> Results:
     return results
 
 
-async def from_artifacts(github: RepositoryAPI, run: int, patterns: Sequence[str]) -> Results:
-    results = Results()
+async def from_artifacts(github: RepositoryAPI, run: int, patterns: Sequence[str]) -> JobResults:
+    results = JobResults()
     try:
         artifacts = newest_of_each_name(
             [each for each in await github.artifacts(run) if is_listed(patterns, each.name)]

@@ -32,11 +32,11 @@ COMMANDS = {
 CRASHED = 3  # Python's own status would be 1, which means a regression
 
 
-class Refusal(click.ClickException):
+class BadInput(click.ClickException):
     exit_code = 2  # 1 means a regression
 
 
-class Commands(click.Group):
+class LazyGroup(click.Group):
     """Imports a subcommand only when it is used, so that `compare` never loads the server's libraries."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -57,7 +57,7 @@ class Commands(click.Group):
             from bot.report.figures import visible
 
             # A message quotes names from the input. Behind a bar, a line can't start a CI runner's ::command either.
-            raise Refusal("\n  | ".join(map(visible, str(error).split("\n")))) from error
+            raise BadInput("\n  | ".join(map(visible, str(error).split("\n")))) from error
         except (KeyboardInterrupt, click.Abort):
             ctx.exit(130)  # click's own status would be 1
         except (click.ClickException, click.exceptions.Exit):
@@ -67,7 +67,7 @@ class Commands(click.Group):
             ctx.exit(CRASHED)
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="benchwarden")
 def main() -> None:
     """Say whether a change made the benchmarks worse, and by how much.

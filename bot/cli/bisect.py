@@ -30,7 +30,7 @@ def command(good: str, bad: str, benchmark: str | None, profile: bool, **given: 
 
     Exit status: 0 a commit was found, 1 none could be named, 2 bad usage or a command that failed.
     """
-    options = measuring.Options(**given)
+    options = measuring.MeasuringOptions(**given)
     options.check()
     policy = options.policy()
 

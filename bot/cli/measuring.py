@@ -79,7 +79,7 @@ _OPTIONS = (
 
 
 def options(function: Function) -> Function:
-    """The command gets them as keywords, which make an `Options`."""
+    """The command gets them as keywords, which make a `MeasuringOptions`."""
     for option in reversed(_OPTIONS):
         function = option(function)
     return function
@@ -90,7 +90,7 @@ def is_given(option: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Options:
+class MeasuringOptions:
     words: tuple[str, ...]
     setup: str | None
     out: Path | None

@@ -62,11 +62,11 @@ def command(
 
     from bot.action.inputs import artifact_name
     from bot.action.job import WorkflowJob
-    from bot.action.publish import Request, publish
+    from bot.action.publish import Publication, publish
 
     policy_from(None, thresholds)  # refuses a bad one
     job = WorkflowJob.from_environment()
-    request = Request(
+    publication = Publication(
         folder=folder,
         page=html,
         name=name or artifact_name(job.id),
@@ -77,4 +77,4 @@ def command(
         label=accept_label,
         jobs_result=jobs_result,
     )
-    sys.exit(asyncio.run(publish(job, request)))
+    sys.exit(asyncio.run(publish(job, publication)))

@@ -48,7 +48,7 @@ def command(base: str | None, head: str | None, profile: bool, calibrate: bool, 
 
     Exit status: 0 nothing regressed, 1 a regression, 2 bad usage or a command that failed.
     """
-    options = measuring.Options(**given)
+    options = measuring.MeasuringOptions(**given)
     options.check(calibrate=calibrate)
     if calibrate and base:
         raise click.UsageError("--calibrate measures one commit against itself. Name it with --head, not --base.")
@@ -100,7 +100,7 @@ def _measure(plan: Plan, policy: Policy, repeat: str | None, *, profile: bool) -
                 progress.say(f"Rounds kept: {progress.rounds}. For every figure: {repeat}")
 
 
-def _repeat(given: measuring.Options) -> str:
+def _repeat(given: measuring.MeasuringOptions) -> str:
     """The command that comes to the same verdicts."""
     options = [f"--config={given.config}"] if given.config else []
     options += [f"--{name.replace('_', '-')}={100 * share:g}%" for name, share in given.overrides.items()]

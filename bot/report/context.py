@@ -29,7 +29,7 @@ class Commands:
 
 
 @dataclass(frozen=True)
-class Label:
+class LabelOffer:
     """A label on the pull request accepts its regressions."""
 
     name: str
@@ -44,7 +44,7 @@ class Context:
     notes: tuple[str, ...] = ()
     acceptances: tuple[AcceptanceNote, ...] = ()
     page_url: str | None = None
-    offer: Commands | Label | None = None  # how a reader can respond; None outside a pull request
+    offer: Commands | LabelOffer | None = None  # how a reader can respond; None outside a pull request
     source_url: str | None = None  # a file of head is at this address, a slash and its path
 
 

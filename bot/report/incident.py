@@ -17,7 +17,7 @@ _LOOK_ALIKES = str.maketrans({"@": "\uff20", "<": "\u2039", ">": "\u203a", "&": 
 
 
 @dataclass(frozen=True)
-class Blame:
+class Onset:
     first: str  # the first commit that measured worse
     last_good: str
     unmeasured: int = 0  # commits between those two that have no results of their own
@@ -28,9 +28,9 @@ class Blame:
 class IncidentNote:
     branch: str
     alerts: tuple[Alert, ...]
-    start: Blame
+    start: Onset
     crept_until: str | None = None  # for a drift, the commit that it has risen up to
-    further: tuple[Blame, ...] = ()  # later steps
+    further: tuple[Onset, ...] = ()  # later steps
     recovered: frozenset[tuple[str, str, str]] = frozenset()  # suite, name and metric
     issue: int | None = None
     page_url: str | None = None
@@ -64,7 +64,7 @@ def body(note: IncidentNote) -> str:
     return paragraphs(lead, _since_then(note), _table(note), *advice, legend) + "\n"
 
 
-def on_pull(note: IncidentNote, step: Blame) -> str:
+def on_pull(note: IncidentNote, step: Onset) -> str:
     """For the pull request that brought `step`."""
     worse = "got worse again" if step in note.further else "got worse"
     where = f"Follow it up in #{note.issue}." if note.issue else "A revert or a fix would undo it."
@@ -98,7 +98,7 @@ def _inert(text: str) -> str:
     return figures.visible(text[:200]).translate(_LOOK_ALIKES).replace("://", ":\u200b//")
 
 
-def _commit(step: Blame) -> str:
+def _commit(step: Onset) -> str:
     # Bare hashes and numbers, so that GitHub links them. They come from GitHub, not from results.
     return f"{step.first} (#{step.pull})" if step.pull else step.first
 
@@ -115,7 +115,7 @@ def _cause(note: IncidentNote) -> str:
     return f"The cause is {_span(start)}. The results can't tell these commits apart."
 
 
-def _span(step: Blame) -> str:
+def _span(step: Onset) -> str:
     if not step.unmeasured:
         return _commit(step)
     return f"one of the {step.unmeasured + 1:,} commits after {step.last_good}, up to and including {_commit(step)}"

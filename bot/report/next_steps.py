@@ -2,7 +2,7 @@
 
 from bot.analysis import Comparison
 from bot.report import wording
-from bot.report.context import Commands, Context, Label
+from bot.report.context import Commands, Context, LabelOffer
 from bot.report.markup import name
 from bot.report.state import assess, unaccepted
 
@@ -28,16 +28,16 @@ def for_author(comparison: Comparison, context: Context) -> str:
     return " ".join(sentences)
 
 
-def _how_to_accept(offer: Commands | Label) -> str:
-    if isinstance(offer, Label):
+def _how_to_accept(offer: Commands | LabelOffer) -> str:
+    if isinstance(offer, LabelOffer):
         return f"{'' if offer.author_can_write else 'ask a maintainer to '}add the label {name(offer.name)}"
     return f"comment {_ACCEPT}" if offer.author_can_write else "say why, and ask a maintainer to accept it"
 
 
-def _how_to_measure_again(offer: Commands | Label) -> str:
+def _how_to_measure_again(offer: Commands | LabelOffer) -> str:
     if not offer.author_can_write:
         return "ask a maintainer to measure again"
-    return "re-run the workflow" if isinstance(offer, Label) else f"comment {_CONFIRM}, which measures again"
+    return "re-run the workflow" if isinstance(offer, LabelOffer) else f"comment {_CONFIRM}, which measures again"
 
 
 def for_maintainers(comparison: Comparison, context: Context) -> list[str]:

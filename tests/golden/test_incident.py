@@ -5,14 +5,14 @@ from dataclasses import replace
 import pytest
 
 from bot.report import branch, incident
-from bot.report.incident import Blame
+from bot.report.incident import Onset
 from tests.golden.files import assert_golden
 from tests.report.examples import alert, step
 
 PARSE, LEX = alert("parse"), alert("lex", (0.49, 0.44, 0.54))
 NOTES = {
     "drift": step(replace(PARSE, kind="drift"), replace(LEX, kind="drift"), crept_until="c" * 40),
-    "further_step": step(LEX, pull=88, further=(Blame("c" * 40, "d" * 40, pull=93),)),
+    "further_step": step(LEX, pull=88, further=(Onset("c" * 40, "d" * 40, pull=93),)),
     "span": step(PARSE, unmeasured=2, pull=88),
 }
 

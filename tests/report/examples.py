@@ -8,7 +8,7 @@ from cmarkgfm.cmark import Options
 
 from bot.analysis import Alert, Comparison, Range, Row, Side
 from bot.report.context import Baseline, Context
-from bot.report.incident import Blame, IncidentNote
+from bot.report.incident import IncidentNote, Onset
 
 HEAD, BASE = "4f2a91c" + "0" * 33, "b71e0d3" + "0" * 33
 PULL = Context(HEAD, (Baseline(BASE, "main"),))
@@ -54,7 +54,7 @@ def alert(name="parse", change=(0.21, 0.12, 0.30), metric="time", unit="s", suit
 
 
 def step(*alerts, branch="main", unmeasured=0, pull=None, **fields):
-    return IncidentNote(branch, alerts, Blame(HEAD, BASE, unmeasured, pull), **fields)
+    return IncidentNote(branch, alerts, Onset(HEAD, BASE, unmeasured, pull), **fields)
 
 
 class Rendered(HTMLParser):

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from bot.analysis import Modes
-from bot.report.context import AcceptanceNote, Baseline, Commands, Context, Label
+from bot.report.context import AcceptanceNote, Baseline, Commands, Context, LabelOffer
 from bot.report.markdown import comment
 from tests.report.examples import BASE, PULL, Rendered, comparison, one_sided, quiet, row, side
 
@@ -30,7 +30,7 @@ COMMANDS = {"/bench accept <reason>", "/bench confirm"}
     [
         (Commands(author_can_write=True), COMMANDS, set()),
         (Commands(author_can_write=False), set(), COMMANDS),
-        (Label("slow-is-fine", author_can_write=True), {"slow-is-fine"}, set()),
+        (LabelOffer("slow-is-fine", author_can_write=True), {"slow-is-fine"}, set()),
         (None, set(), set()),
     ],
 )
@@ -41,13 +41,13 @@ def test_the_author_is_offered_only_what_the_author_may_do(offer, for_the_author
 
 
 def test_an_author_who_cannot_add_the_label_is_sent_to_a_maintainer():
-    top = above_the_fold(comment(comparison(row()), replace(PULL, offer=Label("slow-is-fine"))))
+    top = above_the_fold(comment(comparison(row()), replace(PULL, offer=LabelOffer("slow-is-fine"))))
     assert "ask a maintainer to add the label `slow-is-fine`" in top
 
 
 def test_an_acceptance_by_label_names_the_label_and_ends_the_offer():
     acceptance = AcceptanceNote("", "", frozenset({("", "parse", "time")}), label="slow-is-fine")
-    text = comment(comparison(row()), replace(PULL, acceptances=(acceptance,), offer=Label("slow-is-fine")))
+    text = comment(comparison(row()), replace(PULL, acceptances=(acceptance,), offer=LabelOffer("slow-is-fine")))
     assert "The label `slow-is-fine` accepts `parse` (21% slower)." in text
     assert text.count("slow-is-fine") == 1
 

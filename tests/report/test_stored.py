@@ -10,7 +10,7 @@ from bot.analysis.policy import Amount
 from bot.analysis.result import Limit, Modes
 from bot.model import InputError
 from bot.report import markdown, stored
-from bot.report.context import AcceptanceNote, Baseline, Commands, Context, Label
+from bot.report.context import AcceptanceNote, Baseline, Commands, Context, LabelOffer
 from tests.pages import MARKUP, every_kind, row, sha, side
 from tests.report.test_causes import compared
 
@@ -74,7 +74,7 @@ def test_samples_and_history_keep_what_a_chart_shows(level):
 
 
 def test_a_report_without_rows_is_stored_but_its_secret_link_is_not():
-    context = Context(page_url="https://bench.example.com/pages/secret", offer=Label("slower"))
+    context = Context(page_url="https://bench.example.com/pages/secret", offer=LabelOffer("slower"))
     found = opened(stored.encode(Comparison("separate", ()), context))
     assert (found.comparison.rows, found.state, found.context) == ((), "undecided", replace(context, page_url=None))
 

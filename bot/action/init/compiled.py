@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from bot.action.init.project import Project, Recipe, Step, place
+from bot.action.init.project import Project, Recipe, WorkflowStep, place
 
 _LINKS = re.compile(r"target_link_libraries\s{0,9}\(\s{0,80}([^\s()]{1,200})([^()]{0,2000})\)", re.IGNORECASE)
 _LIBRARY = re.compile(r"(?<!\S)(benchmark::)?benchmark(_main)?(?!\S)")
@@ -23,7 +23,7 @@ def go(project: Project) -> Iterator[Recipe]:
             harness_command=f"{command} ./...",
             folder=folder,
             # go.mod names the oldest Go that works, which is seldom the one in use.
-            toolchain=(Step("actions/setup-go", {"go-version": "stable"}),),
+            toolchain=(WorkflowStep("actions/setup-go", {"go-version": "stable"}),),
             size=sum(counts[file] for file in files),
             guesses=() if folder / "go.mod" in project.files else ("There is no go.mod. Run `go mod init`.",),
         )
@@ -53,7 +53,7 @@ def cargo(project: Project) -> Iterator[Recipe]:
             "cargo +nightly bench > {out} 2>&1",
             setup="cargo +nightly bench --no-run",
             folder=folder,
-            toolchain=(Step(run="rustup toolchain install nightly --profile minimal"),),
+            toolchain=(WorkflowStep(run="rustup toolchain install nightly --profile minimal"),),
         )
 
 
@@ -85,7 +85,7 @@ def google_benchmark(project: Project) -> Iterator[Recipe]:
         setup=" ".join([configure, '-DCMAKE_RUNTIME_OUTPUT_DIRECTORY="$PWD/build/bin"', *switches])
         + f' && cmake --build build --parallel "$(nproc)" --target {shlex.quote(target)}',
         folder=folder,
-        toolchain=(Step(run="sudo apt-get update && sudo apt-get install --yes libbenchmark-dev"),)
+        toolchain=(WorkflowStep(run="sudo apt-get update && sudo apt-get install --yes libbenchmark-dev"),)
         if installed
         else (),
         size=sum(counts.values()),

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from bot.action.init.project import Project, Recipe, Step, place
+from bot.action.init.project import Project, Recipe, WorkflowStep, place
 
 _INSTALLS = {
     "pnpm-lock.yaml": "npx --yes pnpm install --frozen-lockfile",
@@ -35,7 +35,7 @@ def node(project: Project) -> Iterator[Recipe]:
             command,
             setup=f"{_INSTALLS.get(next(locks, ''), 'npm install')} && npm run build --if-present",
             folder=folder,
-            toolchain=(Step("actions/setup-node", {"node-version": "lts/*"}),),
+            toolchain=(WorkflowStep("actions/setup-node", {"node-version": "lts/*"}),),
         )
 
 

@@ -15,7 +15,7 @@ MAX_BYTES = 2**20  # of one file
 
 
 @dataclass(frozen=True)
-class Step:
+class WorkflowStep:
     """A step of the workflow that installs a toolchain: an action with its inputs, or a command."""
 
     uses: str = ""
@@ -33,7 +33,7 @@ class Recipe:
     harness_command: str | None = None
     setup: str = ""
     folder: PurePosixPath = field(default_factory=PurePosixPath)
-    toolchain: tuple[Step, ...] = ()
+    toolchain: tuple[WorkflowStep, ...] = ()
     size: int = 0  # how many benchmarks, roughly
     slow: bool = False  # one run takes minutes, so there is no time for rounds
     guesses: tuple[str, ...] = ()  # what the user should check

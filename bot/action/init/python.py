@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
-from bot.action.init.project import Project, Recipe, Step, place
+from bot.action.init.project import Project, Recipe, WorkflowStep, place
 
 PACKAGE_FILES = ("pyproject.toml", "setup.py")
 VERSION = "3.13"
@@ -78,7 +78,7 @@ def asv(project: Project) -> Iterator[Recipe]:
 
 def _environment(
     project: Project, folder: PurePosixPath, tool: str, benchmarks: Sequence[PurePosixPath]
-) -> tuple[str, str, tuple[Step, ...]]:
+) -> tuple[str, str, tuple[WorkflowStep, ...]]:
     """The installer's name, a set-up that makes .venv with the project and `tool` in it, and the steps before that."""
     settings = project.toml(folder / "pyproject.toml")
     poetry = settings.get("tool", {}).get("poetry")
@@ -86,19 +86,19 @@ def _environment(
     extra = _best(optional, tool)
     group = _best({**settings.get("dependency-groups", {}), **(poetry or {}).get("group", {})}, tool)
     extras = sorted(optional.keys() & _imported(project, benchmarks) | ({extra} if extra and not group else set()))
-    python = Step("actions/setup-python", _version(project, folder, settings))
+    python = WorkflowStep("actions/setup-python", _version(project, folder, settings))
 
     if any(each / "uv.lock" in project.files for each in (folder, *folder.parents)):
         choice = [f"--group={group}"] * bool(group) + [f"--extra={name}" for name in extras]
         # In a workspace, uv would put the environment at the top.
         here = "" if folder / "uv.lock" in project.files else 'UV_PROJECT_ENVIRONMENT="$PWD/.venv" '
         sync = shlex.join(["uv", "sync", "--frozen", *choice])
-        return "uv", f"{here}{sync} && uv pip install {tool}", (python, Step(run="pipx install uv"))
+        return "uv", f"{here}{sync} && uv pip install {tool}", (python, WorkflowStep(run="pipx install uv"))
     if poetry is not None or folder / "poetry.lock" in project.files:
         choice = [f"--with={group}"] * bool(group) + [f"--extras={name}" for name in extras]
         install = shlex.join(["poetry", "install", *choice])  # Poetry uses a .venv that it finds
         setup = f"python -m venv .venv && {install} && .venv/bin/pip install {tool}"
-        return "Poetry", setup, (python, Step(run="pipx install poetry"))
+        return "Poetry", setup, (python, WorkflowStep(run="pipx install poetry"))
 
     # Editable, since pytest often imports the package from the source folder, which must then have what is compiled.
     packaged = "project" in settings or "build-system" in settings or folder / "setup.py" in project.files

@@ -31,7 +31,7 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Request:
+class Invocation:
     origin: Origin
     pull: Pull
     can_write: bool
@@ -41,8 +41,8 @@ class Request:
         return review.pull_key(self.pull.number)
 
 
-async def _current(work: Work, request: Request) -> CurrentReview:
-    current = await review.catch_up(work, await work.store.review(request.key), request.pull)
+async def _current(work: Work, invocation: Invocation) -> CurrentReview:
+    current = await review.catch_up(work, await work.store.review(invocation.key), invocation.pull)
     if current is None:
         raise InputError(
             "The latest commit has no benchmark results, or they have expired. "
@@ -51,24 +51,26 @@ async def _current(work: Work, request: Request) -> CurrentReview:
     return current
 
 
-async def _rerun(work: Work, request: Request, argument: str) -> str:
+async def _rerun(work: Work, invocation: Invocation, argument: str) -> str:
     base, min_change = parse.rerun_options(argument)
     commit = await work.github.commit(base) if base and _REF.fullmatch(base) else None
     if base and not commit:
         raise InputError("That base is no branch, tag or commit of this repository.")
     work.afresh = True
-    current = await _current(work, request)
+    current = await _current(work, invocation)
     if argument:
         base_sha = commit.sha if commit else None
-        current.review.options = Options(user=request.origin.user, base=base, base_sha=base_sha, min_change=min_change)
-    elif request.can_write:
+        current.review.options = Options(
+            user=invocation.origin.user, base=base, base_sha=base_sha, min_change=min_change
+        )
+    elif invocation.can_write:
         current.review.options = None
     await review.publish(work, current)
     return ""
 
 
-async def _confirm(work: Work, request: Request, argument: str) -> str:
-    current = await _current(work, request)
+async def _confirm(work: Work, invocation: Invocation, argument: str) -> str:
+    current = await _current(work, invocation)
     if remeasure.awaited(current.review):
         return "It is being measured again already. The report will be updated when that ends."
     pending = {run.id for run in current.unfinished}
@@ -78,8 +80,8 @@ async def _confirm(work: Work, request: Request, argument: str) -> str:
     return "\n\n".join(map(prose, refusals))
 
 
-async def _accept(work: Work, request: Request, argument: str) -> str:
-    stored, origin = await work.store.review(request.key), request.origin
+async def _accept(work: Work, invocation: Invocation, argument: str) -> str:
+    stored, origin = await work.store.review(invocation.key), invocation.origin
     # Webhooks can come late. What is accepted must be the report that the person saw.
     if origin.comment and origin.comment < stored.revoked:
         return ""
@@ -90,7 +92,7 @@ async def _accept(work: Work, request: Request, argument: str) -> str:
         if not stored.findings:
             raise InputError("The report has no regression to accept.")
         if origin.comment:
-            verdicts = await work.store.verdicts(request.key)
+            verdicts = await work.store.verdicts(invocation.key)
             findings, reason = await work.compute(_chosen, argument[:1000], stored.findings, verdicts)
         else:
             findings, reason = stored.findings, BUTTON_REASON
@@ -99,7 +101,7 @@ async def _accept(work: Work, request: Request, argument: str) -> str:
         )
         stored.acceptances = [*stored.acceptances, acceptance][-MAX_ACCEPTANCES:]
         await work.store.save_review(stored)
-    return await _republish(work, request, "Accepted. It will apply once the latest commit has been measured.")
+    return await _republish(work, invocation, "Accepted. It will apply once the latest commit has been measured.")
 
 
 def _chosen(argument: str, findings: Sequence[Finding], verdicts: bytes | None) -> tuple[list[Finding], str]:
@@ -116,30 +118,30 @@ def _chosen(argument: str, findings: Sequence[Finding], verdicts: bytes | None) 
     return chosen, reason
 
 
-async def _revoke(work: Work, request: Request, argument: str) -> str:
-    stored, comment = await work.store.review(request.key), request.origin.comment or 0
+async def _revoke(work: Work, invocation: Invocation, argument: str) -> str:
+    stored, comment = await work.store.review(invocation.key), invocation.origin.comment or 0
     had_some = bool(stored.acceptances)
     stored.acceptances = [acceptance for acceptance in stored.acceptances if (acceptance.comment or 0) > comment]
     stored.revoked = max(stored.revoked, comment)
     await work.store.save_review(stored)
-    reply = await _republish(work, request, "Revoked. It will apply once the latest commit has been measured.")
+    reply = await _republish(work, invocation, "Revoked. It will apply once the latest commit has been measured.")
     return reply if had_some else "Nothing is accepted on this pull request."
 
 
-async def _republish(work: Work, request: Request, if_unmeasured: str) -> str:
-    current = await review.catch_up(work, await work.store.review(request.key), request.pull)
+async def _republish(work: Work, invocation: Invocation, if_unmeasured: str) -> str:
+    current = await review.catch_up(work, await work.store.review(invocation.key), invocation.pull)
     if current is None:
         return if_unmeasured
     await review.publish(work, current)
     return ""
 
 
-async def _explain(work: Work, request: Request, argument: str) -> str:
-    given = await review.input_of(work, await _current(work, request))
+async def _explain(work: Work, invocation: Invocation, argument: str) -> str:
+    given = await review.input_of(work, await _current(work, invocation))
     return await work.compute(conclude.explain, given, parse.unquoted(argument[:1000]) or "*")
 
 
-HANDLERS: dict[str, Callable[[Work, Request, str], Awaitable[str]]] = {
+HANDLERS: dict[str, Callable[[Work, Invocation, str], Awaitable[str]]] = {
     "rerun": _rerun,
     "confirm": _confirm,
     "accept": _accept,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.jobs.commands.handlers import Origin
-from bot.jobs.commands.parse import Command
+from bot.jobs.commands.parse import SlashCommand
 from bot.jobs.runtime.work import Work
 from bot.report.markup import name
 
@@ -14,7 +14,7 @@ HELP = (
 )
 
 
-async def answer(commands: Sequence[Command], work: Work, number: int, origin: Origin, can_write: bool) -> str:
+async def answer(commands: Sequence[SlashCommand], work: Work, number: int, origin: Origin, can_write: bool) -> str:
     reason = next((command.argument for command in commands if command.name == "accept"), None)
     if reason is None:
         return HELP

@@ -21,15 +21,15 @@ _NAME_LIKE = re.compile(r"[*_\[]|::|\w/\w+/|Benchmark[A-Z]")
 
 
 @dataclass(frozen=True)
-class Command:
+class SlashCommand:
     name: str
     argument: str = ""
 
 
-def parse(body: str) -> list[Command]:
+def parse(body: str) -> list[SlashCommand]:
     """A command starts a line of ordinary text: not of a quotation, a list, a code block or hidden HTML."""
     found = [_LINE.fullmatch(line.strip()) for line in _plain_lines(body)]
-    commands = [Command((match[1] or "help").lower(), (match[2] or "").strip()) for match in found if match]
+    commands = [SlashCommand((match[1] or "help").lower(), (match[2] or "").strip()) for match in found if match]
     return commands[:MAX_COMMANDS]
 
 

@@ -8,8 +8,8 @@ from functools import partial
 from bot.github import GitHubError
 from bot.jobs import checks
 from bot.jobs.commands import on_issue, parse
-from bot.jobs.commands.handlers import HANDLERS, Origin, Request
-from bot.jobs.commands.parse import Command
+from bot.jobs.commands.handlers import HANDLERS, Invocation, Origin
+from bot.jobs.commands.parse import SlashCommand
 from bot.jobs.default_branch import update
 from bot.jobs.pull_request import review
 from bot.jobs.runtime.work import Work
@@ -54,7 +54,7 @@ async def pressed(work: Work, commit: str, owner: str | None, button: str, user:
     for each in [owner] if owner else list(await work.store.checks(commit)):
         if number := review.number_of(each):
             origin = Origin(f"press-{work.job.id}-{number}", user, commit=commit)
-            await _handle(work, number, origin, partial(_on_pull, [Command(button)]))
+            await _handle(work, number, origin, partial(_on_pull, [SlashCommand(button)]))
         elif not await work.github.can_write(user):
             return
         elif each == checks.BRANCH:
@@ -119,27 +119,27 @@ async def _react(work: Work, comment: int | None, reaction: str) -> None:
             await work.github.react(comment, reaction)
 
 
-async def _on_pull(commands: Sequence[Command], work: Work, number: int, origin: Origin, can_write: bool) -> str:
-    request = Request(origin, await work.github.pull(number), can_write)
-    return _joined([await _answer(work, request, command) for command in commands])
+async def _on_pull(commands: Sequence[SlashCommand], work: Work, number: int, origin: Origin, can_write: bool) -> str:
+    invocation = Invocation(origin, await work.github.pull(number), can_write)
+    return _joined([await _answer(work, invocation, command) for command in commands])
 
 
-async def _answer(work: Work, request: Request, command: Command) -> str:
+async def _answer(work: Work, invocation: Invocation, command: SlashCommand) -> str:
     harmless = command.name not in ("confirm", "accept", "revoke") and not (
         command.name == "rerun" and command.argument
     )
-    if not request.can_write and not (harmless and request.origin.user == request.pull.author):
+    if not invocation.can_write and not (harmless and invocation.origin.user == invocation.pull.author):
         who = "write access to this repository" + (", or to be this pull request's author" if harmless else "")
         what = f"`/bench {command.name}`" if command.name in (*HANDLERS, "help") else "`/bench`"
         options = " with options" if command.name == "rerun" and command.argument else ""
-        return f"{name(request.origin.user)} can't use {what}{options}: that takes {who}. Ask a maintainer."
+        return f"{name(invocation.origin.user)} can't use {what}{options}: that takes {who}. Ask a maintainer."
     if command.name not in HANDLERS:
         return HELP if command.name == "help" else f"{name(command.name, 40)} is not a command.\n\n{HELP}"
     try:
-        if request.pull.state != "open":
+        if invocation.pull.state != "open":
             raise InputError("This pull request is closed, so its report no longer changes.")
-        if request.origin.commit not in (None, request.pull.head_sha):
+        if invocation.origin.commit not in (None, invocation.pull.head_sha):
             raise InputError("That check belongs to an earlier push. Use the one on the latest commit.")
-        return await HANDLERS[command.name](work, request, command.argument)
+        return await HANDLERS[command.name](work, invocation, command.argument)
     except InputError as error:
         return prose(str(error))

@@ -10,7 +10,7 @@ from bot.jobs import announce
 from bot.jobs.default_branch.alerts import alert_of
 from bot.jobs.runtime.work import Work
 from bot.report import incident as texts
-from bot.report.incident import Blame, IncidentNote
+from bot.report.incident import IncidentNote, Onset
 from bot.store.records import Branch, Incident, Step
 
 OFF = (403, 404, 410)  # issues are disabled, the pull request is locked, or the App may not write there
@@ -23,17 +23,17 @@ def note_of(incident: Incident, branch: Branch, page_url: str | None) -> Inciden
     return IncidentNote(
         branch.name,
         tuple(map(alert_of, incident.alerts)),
-        _blame(incident),
+        _onset(incident),
         crept_until=last if incident.kind == "drift" else None,
-        further=tuple(map(_blame, incident.further)),
+        further=tuple(map(_onset, incident.further)),
         recovered=frozenset(alert.identity for alert in incident.alerts if alert.recovered),
         issue=incident.issue,
         page_url=page_url,
     )
 
 
-def _blame(step: Step) -> Blame:
-    return Blame(step.first, step.last_good, step.unmeasured, step.pull)
+def _onset(step: Step) -> Onset:
+    return Onset(step.first, step.last_good, step.unmeasured, step.pull)
 
 
 async def notice_closed(work: Work, incident: Incident) -> None:
@@ -61,7 +61,7 @@ async def keep_current(work: Work, incident: Incident, branch: Branch, page_url:
         if step.to_comment and step.pull and await _is_one_pull(work, step, branch):
             with _tolerating(*OFF):
                 if not await work.github.own_comments(step.pull, CAUSE_MARKER):
-                    await work.github.add_comment(step.pull, f"{CAUSE_MARKER}\n{texts.on_pull(note, _blame(step))}")
+                    await work.github.add_comment(step.pull, f"{CAUSE_MARKER}\n{texts.on_pull(note, _onset(step))}")
             step.to_comment = False
 
 

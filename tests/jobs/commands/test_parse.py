@@ -1,6 +1,6 @@
 import pytest
 
-from bot.jobs.commands.parse import Command, accept_arguments, parse, rerun_options
+from bot.jobs.commands.parse import SlashCommand, accept_arguments, parse, rerun_options
 from bot.model import InputError
 
 BENCHMARKS = [("ci/bench", "tests/test_io.py::test_parse[big]", "time"), ("ci/bench", "render page", "time")]
@@ -18,7 +18,7 @@ BENCHMARKS = [("ci/bench", "tests/test_io.py::test_parse[big]", "time"), ("ci/be
     ],
 )
 def test_a_command_is_found_however_it_is_typed(body):
-    assert parse(body) == [Command("accept", "Fine")]
+    assert parse(body) == [SlashCommand("accept", "Fine")]
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_a_mention_is_no_command(body):
 
 
 def test_a_bare_command_asks_for_help():
-    assert parse("/bench") == [Command("help")]
+    assert parse("/bench") == [SlashCommand("help")]
 
 
 @pytest.mark.parametrize(
