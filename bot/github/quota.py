@@ -47,10 +47,14 @@ class Quota:
         self._paused_until = time.monotonic() + wait
         raise RateLimited(wait)
 
-    def spare_half(self) -> None:
-        """For work that can wait: raises unless half of the hour's requests are left for work that can't."""
+    def spare(self, share: float) -> None:
+        """For work that can wait: raises unless this share of the hour's requests is left for work that can't."""
         limit = self._limit
-        if limit is not None and limit.remaining < limit.limit / 2 and limit.reset_datetime.timestamp() > time.time():
+        if (
+            limit is not None
+            and limit.remaining < limit.limit * share
+            and limit.reset_datetime.timestamp() > time.time()
+        ):
             raise RateLimited(_until_reset(limit))
 
 

@@ -1,30 +1,71 @@
-"""Store the results that GitHub still has from before the App watched a branch."""
+"""Stores the results that GitHub still has from before the App watched a branch.
+
+The repositories of an installation share one rate limit, so on hundreds of them this takes hours. One with a pull
+request that waits for its history goes first.
+"""
 
 from collections import Counter
+from collections.abc import AsyncIterator
 from datetime import UTC, datetime, timedelta
 
-from bot.github import WorkflowRun
+from bot.github import RateLimited, WorkflowRun
 from bot.jobs import checks
 from bot.jobs.default_branch import retention
 from bot.jobs.results.collect import collect_baseline, is_branch_run
+from bot.jobs.runtime.queue import Job
 from bot.jobs.runtime.work import Work
 
-BACKFILL_COMMITS = 60  # of each workflow; more would hardly improve the estimate of noise
-BACKFILL_AGE = timedelta(days=90)  # GitHub's default retention of artifacts
-BACKFILL_WINDOWS = 10  # of 200 runs
+COMMITS = 60  # of each workflow; more would hardly improve the estimate of noise
+AGE = timedelta(days=90)  # GitHub's default retention of artifacts
+WINDOWS = 10  # of 200 runs
 PROBES = 5  # runs in a row without results, after which a workflow is taken to have none
 SKIPS = 30  # the same for a benchmark workflow, which may skip commits that change no code
+SPARED, SPARED_IF_AWAITED = 0.5, 0.2  # the share of the rate limit that is left to reports
+UNDER_WAY = "The history is still being read from GitHub. This report will be updated when that ends."
+
+
+async def hurry(work: Work, review: str) -> list[str]:
+    """If the repository's first backfill is still to come, start it now. Returns notes for the review's report.
+
+    Call this before loading the history, or a backfill that ends in between would not update the review.
+    """
+    queue, repository = work.services.queue, work.repository
+    if not (await work.store.wait_for_backfill(review) and await queue.has(f"backfill-{repository.id}")):
+        return []
+    # This kind runs in the repository's own lane. The queued job stays, and will find little left to do.
+    job = Job(
+        kind="backfill_now", repository=repository, id=f"backfill-now-{repository.id}", delivery=work.job.delivery
+    )
+    await queue.add(job)
+    return [UNDER_WAY]
 
 
 async def backfill(work: Work, branch: str | None = None) -> None:
-    """Store the recent results of a watched branch, or the default one.
+    """Store the recent results of a watched branch, or the default one. It opens no issue."""
+    await _spare_requests(work, branch)
+    async with work.store.lock(f"backfill/{branch or ''}"):
+        work.repository = await work.github.repository()
+        await work.remember()
+        commits = set()
+        try:
+            async for commit in _collect(work, branch):
+                commits.add(commit)
+        except RateLimited:
+            if commits and branch is None:  # the rest may take an hour, and some history is much better than none
+                await _update_reports(work)
+            raise
+        if commits:
+            async with work.store.lock(checks.BRANCH):
+                await retention.trace(work, commits, name=branch)
+        if branch is None:
+            await work.store.mark_backfilled()
+            await _update_reports(work)
+            await work.store.drop_waiting_for_backfill()
 
-    It opens no issue, and leaves half the rate limit untouched.
-    """
-    work.github.quota.spare_half()
-    work.repository = await work.github.repository()
-    await work.remember()
-    wanted = min(BACKFILL_COMMITS, (await work.config()).history)
+
+async def _collect(work: Work, branch: str | None) -> AsyncIterator[str]:
+    """Yields each commit whose results are stored, newest first."""
+    wanted = min(COMMITS, (await work.config()).history)
     commits: dict[int, set[str]] = {}  # by workflow
     misses: Counter[int] = Counter()
     seen: set[int] = set()
@@ -34,21 +75,28 @@ async def backfill(work: Work, branch: str | None = None) -> None:
         found = len(commits.get(run.workflow_id, ()))
         return found < wanted and misses[run.workflow_id] < (SKIPS if found or "bench" in run.workflow else PROBES)
 
-    for _ in range(BACKFILL_WINDOWS):
+    for _ in range(WINDOWS):
         runs = [run for run in await work.github.runs(pages=2, **query) if run.id not in seen]
         for run in runs:
-            if is_branch_run(work, run) and is_wanted(run) and datetime.now(UTC) - run.created_at < BACKFILL_AGE:
-                work.github.quota.spare_half()
+            if is_branch_run(work, run) and is_wanted(run) and datetime.now(UTC) - run.created_at < AGE:
+                await _spare_requests(work, branch)
                 batch = await collect_baseline(work, run)
                 misses[run.workflow_id] = 0 if batch and batch.results else misses[run.workflow_id] + 1
                 if batch and batch.results:
                     commits.setdefault(run.workflow_id, set()).add(run.head_sha)
+                    yield run.head_sha
         if not any(map(is_wanted, runs)):
             break
         seen.update(run.id for run in runs)
         # A filtered list stops at 1,000 runs, so go back in windows.
         query["created"] = f"<={min(run.created_at for run in runs):%Y-%m-%dT%H:%M:%SZ}"
 
-    if commits:
-        async with work.store.lock(checks.BRANCH):
-            await retention.trace(work, set().union(*commits.values()), name=branch)
+
+async def _spare_requests(work: Work, branch: str | None) -> None:
+    is_awaited = branch is None and await work.store.waiting_for_backfill()
+    work.github.quota.spare(SPARED_IF_AWAITED if is_awaited else SPARED)
+
+
+async def _update_reports(work: Work) -> None:
+    for review in await work.store.waiting_for_backfill():
+        await work.enqueue("report", key=review)

@@ -45,6 +45,7 @@ FOR_A_REPOSITORY = _checked(
         "commented_on_issue": receive.commented_on_issue,
         "pressed": receive.pressed,
         "backfill": backfill.backfill,
+        "backfill_now": backfill.backfill,
         "repository_changed": installation.changed,
         "pushed": installation.pushed,
         "apologise": failure_notice.post,

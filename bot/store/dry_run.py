@@ -90,6 +90,9 @@ class DryRunStore(RepositoryStore):
 
     # What only a later job would read
 
+    async def wait_for_backfill(self, review: str) -> bool:
+        return False
+
     async def _discard(self, *_: Any, **__: Any) -> None:
         pass
 

@@ -187,6 +187,23 @@ class RepositoryStore:
     async def wait_for(self, commit: str, review: str) -> None:
         await self._add(f"waiting:{commit}", [review], timedelta(days=7))
 
+    # The default branch's first backfill, and the reviews whose history it will bring
+
+    async def wait_for_backfill(self, review: str) -> bool:
+        """False if it has ended. That is asked last, so that a backfill which ends later finds the review."""
+        if not await self._redis.exists(self._key("backfilled")):
+            await self.wait_for("backfill", review)
+        return not await self._redis.exists(self._key("backfilled"))
+
+    async def waiting_for_backfill(self) -> set[str]:
+        return await self.waiting_for("backfill")
+
+    async def mark_backfilled(self) -> None:
+        await self._redis.set(self._key("backfilled"), 1)
+
+    async def drop_waiting_for_backfill(self) -> None:
+        await self._redis.unlink(self._key("waiting", "backfill"))
+
     # Checks
 
     async def checks(self, commit: str) -> dict[str, Check]:

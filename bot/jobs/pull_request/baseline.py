@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bot.github import Pull, WorkflowRun
+from bot.jobs import backfill
 from bot.jobs.results import ancestry
 from bot.jobs.results.collect import BRANCH_EVENTS, collect_baseline, is_benchmark_workflow, is_branch_run
 from bot.jobs.results.load import Blobs, StoredSides, load_past
@@ -112,6 +113,7 @@ async def _ancestors(work: Work, sha: str) -> list[str]:
 
 
 async def _with_past(work: Work, review: Review, head: Blobs, base: Base, branch: str, notes: list[str]) -> StoredSides:
+    notes += [note for note in await backfill.hurry(work, review.key) if note not in notes]
     commits = await _ancestors(work, base.sha)
     distances = {sha: distance for distance, sha in enumerate(commits)}
     measured = await work.store.batches(commits)

@@ -1,6 +1,7 @@
 """The durable queue. This is the only module that knows pydocket."""
 
 import asyncio
+import random
 import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -14,6 +15,7 @@ from redis.asyncio import Redis
 from redis.exceptions import RedisError
 
 from bot.github import Repository
+from bot.jobs.runtime.slots import Slots
 from bot.store.errors import redis_trouble
 
 PER_LANE = 4  # jobs at once, across all workers
@@ -90,6 +92,10 @@ class Queue:
         finally:
             self._under_way -= 1
 
+    async def has(self, job: str) -> bool:
+        """Whether the job of this id is running or has yet to run."""
+        return await self._docket.get_execution(job) is not None
+
     async def due(self) -> int:
         """How many jobs are running or waiting for a worker. A bundle counts as one until a worker has opened it."""
         async with self._docket.redis() as client:
@@ -103,8 +109,17 @@ class Queue:
         """Run jobs until cancelled, then finish those under way. `run` returns seconds until another try, or None."""
         few_at_once = ConcurrencyLimit("lane", max_concurrent=PER_LANE)
 
+        def allow(jobs: int) -> None:
+            worker.concurrency = jobs  # it reads this before each look at the queue
+
+        slots = Slots(concurrency, allow)
+
         async def job(lane: str, body: str, retry: Retry = RETRY, _: ConcurrencyLimit = few_at_once) -> None:
-            if (delay := await run(body)) is not None:
+            delay: float | None = random.uniform(1, 3)
+            if slots.admits(lane):
+                with slots.hold(lane):
+                    delay = await run(body)
+            if delay is not None:
                 retry.after(timedelta(seconds=delay))
 
         async def unknown(*_: Any, retry: Retry = RETRY, **__: Any) -> None:

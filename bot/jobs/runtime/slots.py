@@ -1,0 +1,78 @@
+"""How many jobs a worker may have under way. One that only waits, on whatever it may be, leaves its slot to another."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+GRACE = 0.5  # seconds for which a job keeps its slot whatever it does
+JOBS_PER_SLOT = 6  # at most, those that wait included. By default that is 96; GitHub allows 100 requests at once.
+
+
+@dataclass(eq=False)
+class _Holder:
+    changed: Callable[[], None]
+    is_old: bool = False
+    computations: int = 0
+
+    @property
+    def waits(self) -> bool:
+        return self.is_old and not self.computations
+
+
+_holder: ContextVar[_Holder | None] = ContextVar("holder", default=None)
+
+
+class Slots:
+    """`allow` is told how many jobs may be under way, whenever that may have changed."""
+
+    def __init__(self, count: int, allow: Callable[[int], None]) -> None:
+        self._count = count
+        self._allow = allow
+        self._holders: set[_Holder] = set()
+        self._lanes: Counter[str] = Counter()
+
+    def admits(self, lane: str) -> bool:
+        """While many jobs wait, a lane gets only one, so that the room lasts for many more stalled repositories."""
+        return not self._lanes[lane] or self._waiting() < self._count
+
+    @contextmanager
+    def hold(self, lane: str) -> Iterator[None]:
+        holder = _Holder(self._changed)
+
+        def age() -> None:
+            holder.is_old = True
+            self._changed()
+
+        timer, token = asyncio.get_running_loop().call_later(GRACE, age), _holder.set(holder)
+        self._holders.add(holder)
+        self._lanes[lane] += 1
+        try:
+            yield
+        finally:
+            timer.cancel()
+            _holder.reset(token)
+            self._holders.remove(holder)
+            self._lanes[lane] -= 1
+            self._changed()
+
+    def _waiting(self) -> int:
+        return sum(holder.waits for holder in self._holders)
+
+    def _changed(self) -> None:
+        self._allow(min(self._count + self._waiting(), self._count * JOBS_PER_SLOT))
+
+
+@contextmanager
+def computing() -> Iterator[None]:
+    """The job keeps its slot meanwhile: while the child processes are all busy, more jobs would only use memory."""
+    holder = _holder.get() or _Holder(lambda: None)  # an operator's command has none
+    holder.computations += 1
+    holder.changed()
+    try:
+        yield
+    finally:
+        holder.computations -= 1
+        holder.changed()

@@ -1,0 +1,52 @@
+"""A pull request that arrives while its repository still waits for its backfill."""
+
+from collections import Counter
+
+from bot.demo.server import eventually
+from bot.jobs.backfill import UNDER_WAY
+from tests.story import report
+
+
+async def installed_with(story, *, requests_left):
+    """Too few are left for a backfill that nobody waits for, so it is put off until the hour ends."""
+    for _ in range(12):
+        story.repo.commit()
+        story.run(parse=100)
+    quota = story.repo.installation.quota
+    quota.renew()
+    quota.used = quota.limit - requests_left
+    await story.github.install(story.repo)
+    await story.server.settled()
+    assert not downloads(story)
+    return quota
+
+
+def downloads(story):
+    return Counter(each.path for each in story.github.downloads if each.repo is story.repo and each.status == 200)
+
+
+async def test_waiting_pull_requests_get_their_history_even_if_a_try_fails(story):
+    await installed_with(story, requests_left=2000)
+    oldest_but_one = story.repo.artifacts[1]
+    story.github.fail("GET", f"^/storage/.*/{oldest_but_one.id}$", times=3)
+    first = await story.pull("first", parse=200)
+    second = await story.pull("second", parse=200)
+
+    for pull in first, second:
+        await eventually(lambda pull=pull: "noise learned from 11 runs" in report(pull))
+        assert UNDER_WAY not in report(pull)
+    await story.server.settled()
+    # The report and the backfill may both fetch the base. The second try fetches nothing again.
+    assert sorted(downloads(story).values()) in ([1] * 14, [1] * 13 + [2])
+
+    assert UNDER_WAY not in report(await story.pull("later", parse=200))
+
+
+async def test_even_an_awaited_backfill_leaves_a_fifth_of_the_rate_limit_and_its_report_says_so(story):
+    quota = await installed_with(story, requests_left=1032)
+    pull = await story.pull(parse=200)
+
+    assert 5 < len(downloads(story)) < 13
+    assert quota.limit - quota.used > 980
+    assert UNDER_WAY in report(pull)
+    assert f"noise learned from {len(downloads(story)) - 2} runs" in report(pull)
