@@ -10,6 +10,7 @@ from redis.exceptions import RedisError
 
 from bot.github import App, GitHubError, NotFound, RateLimited, Repository, RepositoryAPI
 from bot.jobs.runtime.queue import Job, NotQueued, Queue, open_queue
+from bot.jobs.runtime.slots import JOBS_PER_SLOT
 from bot.jobs.runtime.subprocesses import Processes
 from bot.jobs.runtime.work import Services, Work
 from bot.model import InputError
@@ -78,14 +79,16 @@ async def open_store(settings: Settings, *, share: bool = True) -> AsyncIterator
             raise InputError(str(error)) from None
 
 
-def open_session() -> aiohttp.ClientSession:
+def open_session(connections: int = 100) -> aiohttp.ClientSession:
     """For speaking to GitHub. It keeps no cookies, as it speaks for more than one identity."""
-    return aiohttp.ClientSession(trust_env=True, cookie_jar=aiohttp.DummyCookieJar())
+    connector = aiohttp.TCPConnector(limit=connections)
+    return aiohttp.ClientSession(connector=connector, trust_env=True, cookie_jar=aiohttp.DummyCookieJar())
 
 
 @asynccontextmanager
 async def open_app(settings: Settings, credentials: Credentials) -> AsyncIterator[App]:
-    async with open_session() as session:
+    # One for each job, or stalled ones could take them all.
+    async with open_session(settings.concurrency * JOBS_PER_SLOT) as session:
         yield App(
             session,
             app_id=credentials.app_id,

@@ -14,7 +14,9 @@ from bot.github.objects import Artifact
 MAX_BYTES = 256 * 2**20
 TOO_LARGE = f"is larger than {MAX_BYTES // 2**20} MB. Upload only the result files"
 GONE = "has expired or was deleted. Run the workflow again"
-TIMEOUT = aiohttp.ClientTimeout(total=600, sock_connect=30, sock_read=60)
+# A download may take any time, as long as it moves: each further step must arrive within the patience.
+STEP_BYTES = 2**14
+PATIENCE = 30  # seconds
 
 
 async def download(client: Client, path: str, artifact: Artifact, file: IO[bytes]) -> None:
@@ -49,23 +51,29 @@ async def _fetch(client: Client, path: str, artifact: Artifact, file: IO[bytes])
             raise Unavailable(f"GET {path} gave {response.status} in place of a redirect")
         # Storage refuses our token, and its signature covers the URL exactly as it is escaped.
         location = response.url.join(URL(response.headers["location"], encoded=True))
-    async with client.session.get(location, timeout=TIMEOUT) as response:
+    async with (
+        asyncio.timeout(PATIENCE) as deadline,
+        client.session.get(location, timeout=aiohttp.ClientTimeout(total=None)) as response,
+    ):
         # An HTML report that was uploaded without a zip is the only page that storage itself sends.
         if response.content_type == "text/html" and not artifact.name.lower().endswith((".html", ".htm")):
             raise Unavailable(f"Storage gave {response.status}, with a web page in place of artifact {artifact.id}")
         if response.status != 200:
             raise (NotFound if response.status in (404, 410) else Unavailable)(f"Storage gave {response.status}")
-        return await _save(response, file)
+        return await _save(response, file, deadline)
 
 
-async def _save(response: aiohttp.ClientResponse, file: IO[bytes]) -> str:
+async def _save(response: aiohttp.ClientResponse, file: IO[bytes], deadline: asyncio.Timeout) -> str:
     file.seek(0)
     file.truncate()
-    digest = hashlib.sha256()
+    digest, next_step = hashlib.sha256(), STEP_BYTES
     async for chunk in response.content.iter_chunked(2**16):
         if file.tell() + len(chunk) > MAX_BYTES:
             raise BadDownload(TOO_LARGE)
         digest.update(chunk)
         file.write(chunk)
+        if file.tell() >= next_step:
+            next_step = file.tell() + STEP_BYTES
+            deadline.reschedule(asyncio.get_running_loop().time() + PATIENCE)
     file.flush()
     return f"sha256:{digest.hexdigest()}"

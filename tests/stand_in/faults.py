@@ -1,5 +1,6 @@
 """Ways for the API and the storage to go wrong: on cue, or at random."""
 
+import asyncio
 import random
 import re
 from collections.abc import Mapping
@@ -18,6 +19,7 @@ class Fault:
     delay: float = 0
     lose_reply: bool = False
     html: bool = False
+    until: asyncio.Event | None = None
 
     def reply(self) -> Reply:
         assert self.status

@@ -69,16 +69,17 @@ class FullStandIn(Events, StandIn):
         delay: float = 0,
         lose_reply: bool = False,
         html: bool = False,
+        until: asyncio.Event | None = None,
     ) -> Cue:
         """Spoil the next requests with this method (or `*`) whose path holds this regular expression.
 
         They get `status`, by default 500, and nothing is done. With `delay` alone they are only slow. With `lose_reply`
         the work is done, and then the connection drops or `status` is sent. Downloads have paths under `/storage/`.
-        With `html` the reply is a proxy's web page, whatever its status.
+        With `html` the reply is a proxy's web page, whatever its status. With `until` they stall until it is set.
         """
-        if status is None and not delay and not lose_reply:
+        if status is None and not delay and not lose_reply and not until:
             status = 500
-        cue = Cue(Fault(status, headers or {}, delay, lose_reply, html), method, pattern, repo, times)
+        cue = Cue(Fault(status, headers or {}, delay, lose_reply, html, until), method, pattern, repo, times)
         self._cues.append(cue)
         return cue
 
@@ -115,6 +116,8 @@ class FullStandIn(Events, StandIn):
         fault = exchange.fault or Fault()
         if fault.delay:
             await asyncio.sleep(fault.delay)
+        if fault.until:
+            await fault.until.wait()
         refused = fault.status and not fault.lose_reply
         reply = await super()._reply(request, call, fault.reply if refused else answer)
         exchange.status, exchange.reply = reply.status, reply.body

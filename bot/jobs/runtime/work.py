@@ -9,6 +9,7 @@ from bot import config
 from bot.config import Config
 from bot.github import App, Repository, RepositoryAPI
 from bot.jobs.runtime.queue import Job, Queue
+from bot.jobs.runtime.slots import computing
 from bot.jobs.runtime.subprocesses import Processes
 from bot.notifier import Notifier
 from bot.report.frame import repository_path
@@ -62,7 +63,8 @@ class Work:
         return False if self._pages_in_doubt else written
 
     async def compute(self, function: Callable[..., T], *arguments: Any) -> T:
-        return await self.services.processes.run(self.job.lane, function, *arguments)
+        with computing():
+            return await self.services.processes.run(self.job.lane, function, *arguments)
 
     async def enqueue(self, kind: str, *, at: datetime | None = None, **arguments: Any) -> None:
         job = Job(kind=kind, repository=self.repository, arguments=arguments, delivery=self.job.delivery)

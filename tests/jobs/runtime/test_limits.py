@@ -16,6 +16,7 @@ import pytest
 
 from benchmarks import oversized
 from bot.demo.server import PATIENCE, Server, eventually
+from bot.github import download
 from bot.jobs.runtime.queue import PER_LANE
 from bot.jobs.runtime.subprocesses import MAX_SECONDS, Processes
 from bot.model import InputError
@@ -84,6 +85,24 @@ async def test_a_repository_with_many_slow_downloads_leaves_a_slot_for_the_other
         assert sum(each.repo is huge.repo for each in own_github.downloads) == PER_LANE
         assert await server.metric("benchwarden_jobs_due") >= 3 * PER_LANE
         await server.kill()  # or it would wait for the downloads
+
+
+async def test_more_stalled_repositories_than_slots_hold_up_nobody_and_lose_nothing(small_server):
+    github, _ = small_server
+    stalled, released = [], asyncio.Event()
+    for path in ["^/storage/", "/artifacts$", "/pulls/"] * 2:
+        story = Story(*small_server)
+        github.fail("GET", path, repo=story.repo, until=released)
+        story.run(parse=100)
+        stalled.append(pull := story.repo.open_pull("stalled"))
+        await github.announce(story.run(pull, parse=300))
+
+    async with asyncio.timeout(download.PATIENCE - 5):  # before any of them would give up by itself
+        await assert_reports(Story(*small_server))
+    assert not any(pull.checks for pull in stalled)
+    released.set()
+    await eventually(lambda: all(pull.checks for pull in stalled))
+    assert {check(pull).conclusion for pull in stalled} == {"failure"}
 
 
 @pytest.fixture
