@@ -15,7 +15,7 @@ import yaml
 
 from bot.demo.server import free_port
 from bot.github.manifest import PERMISSIONS, manifest
-from bot.jobs.events import SUBSCRIBED
+from bot.jobs.events import OPTIONAL, SUBSCRIBED
 from bot.settings import VARIABLES, Settings
 
 ROOT = Path(__file__).parents[1]
@@ -39,7 +39,7 @@ def run(name, *arguments, **variables):
 
 def test_the_manifest_on_file_is_the_one_that_the_page_sends():
     url = "https://bench.example.com"
-    sent = manifest(public_url=url, redirect_url=f"{url}/setup/done", events=SUBSCRIBED)
+    sent = manifest(public_url=url, redirect_url=f"{url}/setup/done", events=SUBSCRIBED + OPTIONAL)
     assert json.loads((ROOT / "deploy/app-manifest.json").read_text()) == sent
 
 
@@ -139,4 +139,4 @@ def test_the_kubernetes_objects_fit_their_schemas_and_each_other(tmp_path):
             == objects[kind, name]["spec"]["template"]["metadata"]["labels"]
         )
     (rule,) = objects["Ingress", "web"]["spec"]["rules"]
-    assert [each["path"] for each in rule["http"]["paths"]] == ["/webhook", "/pages"]
+    assert {each["backend"]["service"]["name"] for each in rule["http"]["paths"]} == {"web"}

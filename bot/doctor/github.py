@@ -5,10 +5,12 @@ from typing import Any
 
 from yarl import URL
 
+from bot.doctor import sign_in
 from bot.doctor.diagnosis import Diagnosis
 from bot.github import App, GitHubError, RateLimited
 from bot.github.manifest import PERMISSIONS, apps_page
-from bot.jobs.events import SUBSCRIBED
+from bot.github.reach import flaw_in
+from bot.jobs.events import OPTIONAL, SUBSCRIBED
 from bot.model import InputError
 from bot.settings import Settings, is_local, tunnel_hint
 from bot.wiring import open_app
@@ -60,7 +62,7 @@ class _Checks:
     def __init__(self, app: App, registered: Mapping[str, Any], settings: Settings) -> None:
         self._app = app
         self._registered = registered
-        self._public_url = settings.public_url
+        self._settings = settings
         owner = registered.get("owner") or {}
         organisation = owner["login"] if owner.get("type") == "Organization" else ""
         self._page = apps_page(settings.github_api_url, organisation) / registered["slug"]
@@ -78,7 +80,8 @@ class _Checks:
             except (GitHubError, RateLimited) as error:
                 remedy = f"Try again. If it stays, check that the webhook is active at {self._page}"
                 diagnoses.append(Diagnosis("fault", subject, f"GitHub would not tell: {error}", remedy))
-        return diagnoses
+        client_id = self._registered.get("client_id")
+        return [*diagnoses, await sign_in.examine(self._app.session, self._settings, client_id, self._page)]
 
     def _permissions(self) -> Diagnosis:
         granted, remedy = self._registered["permissions"], f"at {self._page}/permissions"
@@ -93,7 +96,10 @@ class _Checks:
         if lacking := [event for event in SUBSCRIBED if event not in self._registered["events"]]:
             text = f"The App doesn't hear {', '.join(lacking)}."
             return Diagnosis("fault", "Events", text, f"Subscribe at {self._page}/permissions")
-        return Diagnosis("ok", "Events", f"The App hears {', '.join(SUBSCRIBED)}.")
+        if lacking := [event for event in OPTIONAL if event not in self._registered["events"]]:
+            text = f"The App doesn't hear {', '.join(lacking)}, so a pushed `pages: false` takes some minutes to count."
+            return Diagnosis("note", "Events", text, f"Subscribe at {self._page}/permissions")
+        return Diagnosis("ok", "Events", f"The App hears {', '.join(SUBSCRIBED + OPTIONAL)}.")
 
     async def _installations(self) -> AsyncIterator[Diagnosis]:
         installations = [each async for each in self._app.items("/app/installations")]
@@ -124,9 +130,9 @@ class _Checks:
 
     async def _webhook(self) -> AsyncIterator[Diagnosis]:
         hook = await self._app.call("GET", "/app/hook/config")
-        for diagnosis in judge_hook(hook, self._public_url, self._page):
+        for diagnosis in judge_hook(hook, self._settings.public_url, self._page):
             yield diagnosis
-        if not self._public_url:
+        if not self._settings.public_url:
             yield Diagnosis("note", "Pages", "Comments will link to no report page.", "Set BENCHWARDEN_PUBLIC_URL.")
 
     async def _deliveries(self) -> AsyncIterator[Diagnosis]:
@@ -155,12 +161,17 @@ def judge_hook(hook: Mapping[str, Any], public_url: str | None, page: URL) -> It
     """`page` holds the App's settings on GitHub."""
     url, remedy = hook.get("url") or "", f"at {page}"
     expected = f"{public_url or 'https://HOST'}/webhook"
-    if not url.endswith("/webhook") or (public_url and url != expected):
+    if public_url and not is_local(public_url) and (flaw := flaw_in(public_url, page)):
+        mend = f"Set BENCHWARDEN_PUBLIC_URL to the right address. Then check the webhook and callback URLs {remedy}"
+        yield Diagnosis("fault", "Webhook", f"GitHub can't reach {public_url}, as {flaw}.", mend)
+    elif not url.endswith("/webhook") or (public_url and url != expected):
         text = f"GitHub sends to {url or 'no address'}, not to {expected}."
         yield Diagnosis("fault", "Webhook", text, f"Change the webhook URL {remedy}, or set BENCHWARDEN_PUBLIC_URL.")
     elif is_local(url) and not is_local(str(page)):  # a GitHub on this machine could reach it
         hint = f"{tunnel_hint(URL(url).port)}\nGive its address {remedy}"
         yield Diagnosis("fault", "Webhook", f"GitHub can't reach {url}.", hint)
+    elif flaw := flaw_in(url.removesuffix("/webhook"), page):
+        yield Diagnosis("fault", "Webhook", f"GitHub can't reach {url}, as {flaw}.", f"Change the webhook URL {remedy}")
     elif url.startswith("http:") or str(hook.get("insecure_ssl")) == "1":
         text = f"GitHub sends to {url} without a verified certificate."
         yield Diagnosis("note", "Webhook", text, f"Use https and turn on SSL verification {remedy}")

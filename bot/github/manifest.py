@@ -20,6 +20,7 @@ PERMISSIONS = {
     "pull_requests": ("write", "post the comment"),
 }
 MAX_NAME = 34
+CALLBACK = "/sign-in/done"
 
 
 class Registration(BaseModel):
@@ -27,6 +28,8 @@ class Registration(BaseModel):
     html_url: str
     pem: SecretStr
     webhook_secret: SecretStr | None = None
+    client_id: str | None = None
+    client_secret: SecretStr | None = None
 
 
 def manifest(*, public_url: str, redirect_url: str, events: Sequence[str], organisation: str = "") -> dict[str, Any]:
@@ -36,18 +39,24 @@ def manifest(*, public_url: str, redirect_url: str, events: Sequence[str], organ
         "url": public_url,
         "hook_attributes": {"url": f"{public_url}/webhook"},
         "redirect_url": redirect_url,
+        "callback_urls": [public_url + CALLBACK],
+        "setup_url": f"{public_url}/",  # where whoever installs the App goes next
         "public": False,
         "default_permissions": {name: level for name, (level, _) in PERMISSIONS.items()},
         "default_events": list(events),
     }
 
 
+def web_host(api_url: str) -> URL:
+    api = URL(api_url)
+    if api.path == "/" and api.host:  # Enterprise Server has its API under /api/v3 instead
+        return api.origin().with_host(api.host.removeprefix("api."))
+    return api.origin()
+
+
 def apps_page(api_url: str, organisation: str = "") -> URL:
     """Where an account's Apps are listed. Without `organisation`, the account of whoever is signed in."""
-    api = URL(api_url)
-    site = api.origin()
-    if api.path == "/" and api.host:  # Enterprise Server has its API under /api/v3 instead
-        site = site.with_host(api.host.removeprefix("api."))
+    site = web_host(api_url)
     account = site / "organizations" / organisation if organisation else site
     return account / "settings/apps"
 

@@ -1,4 +1,4 @@
-"""The page that registers the App. It needs the token from the console, and is gone once there are credentials."""
+"""The page that registers the App. It needs the token from the console. Once there is an App, it only says so."""
 
 import asyncio
 import hmac
@@ -14,7 +14,8 @@ from yarl import URL
 
 from bot.github import App, GitHubError, NotFound, RateLimited
 from bot.github.manifest import PERMISSIONS, Registration, apps_page, convert, manifest
-from bot.jobs.events import SUBSCRIBED
+from bot.github.reach import flaw_in
+from bot.jobs.events import OPTIONAL, SUBSCRIBED
 from bot.model import InputError
 from bot.report.templates import render
 from bot.settings import Credentials, Settings, address, is_local, tunnel_hint
@@ -28,6 +29,7 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 USE_THE_LINK = "Open the link that the server printed on its console. It prints a new one each time it starts."
+DELETE_IT = "If GitHub has just made an App for it, delete that App: this server doesn't have its keys."
 
 
 class Setup:
@@ -38,6 +40,7 @@ class Setup:
         self._public_urls: dict[str, str] = {}  # by the `state` that went to GitHub with each
         self._registrations: dict[str, Registration] = {}  # by code: GitHub hands out the keys only once
         self._finishing = asyncio.Lock()
+        self._code = self._install = self._step_left = ""  # of the registration whose keys were saved
 
     def routes(self) -> list[web.RouteDef]:
         return [web.get("/setup", self._ask), web.post("/setup", self._confirm), web.get("/setup/done", self._finish)]
@@ -64,7 +67,8 @@ class Setup:
         # The browser comes back the way it came, so a tunnel that isn't up yet loses no keys.
         came_in_public = self._settings.public_url or request.url.host == URL(public_url).host
         way_back = f"{public_url if came_in_public else request.url.origin()}/setup/done"
-        wanted = manifest(public_url=public_url, redirect_url=way_back, events=SUBSCRIBED, organisation=organisation)
+        events = *SUBSCRIBED, *OPTIONAL
+        wanted = manifest(public_url=public_url, redirect_url=way_back, events=events, organisation=organisation)
         html = render(
             "setup_confirm.html",
             action=(apps_page(self._settings.github_api_url, organisation) / "new").with_query(state=state),
@@ -77,25 +81,41 @@ class Setup:
 
     async def _finish(self, request: web.Request) -> web.Response:
         async with self._finishing:
-            if self._credentials.done():
-                raise web.HTTPNotFound
             public_url, code = self._public_urls.get(request.query.get("state", "")), request.query.get("code", "")
+            if self._credentials.done():
+                raise self._finished(is_operator=bool(public_url), too_late=bool(public_url) and code != self._code)
             if not public_url or not re.fullmatch(r"[\w-]{1,200}", code):
-                raise _notice(web.HTTPForbidden, "This registration did not start here", USE_THE_LINK)
+                text = f"Or the server has restarted since. {DELETE_IT} {USE_THE_LINK}"
+                raise _notice(web.HTTPForbidden, "This registration did not start here", text)
             async with aiohttp.ClientSession(trust_env=True) as session:
                 registration = await self._fetch_keys(session, code)
                 credentials = self._save(registration, public_url)
-                install = f"{registration.html_url}/installations/new"
+                self._code, self._install = code, f"{registration.html_url}/installations/new"
                 if not registration.webhook_secret:
-                    await self._send_secret(session, credentials, install)
-            raise web.HTTPSeeOther(install, headers=HEADERS)
+                    await self._send_secret(session, credentials)
+            if self._step_left:
+                raise self._finished(is_operator=True)
+            raise web.HTTPSeeOther(self._install, headers=HEADERS)
 
     def _admit(self, request: web.Request) -> None:
-        if self._credentials.done():
-            raise web.HTTPNotFound
         token = request.query.get("token", "")
-        if not token.isascii() or not hmac.compare_digest(token, self._token):
+        has_token = token.isascii() and hmac.compare_digest(token, self._token)
+        if self._credentials.done():
+            raise self._finished(is_operator=has_token)
+        if not has_token:
             raise _notice(web.HTTPForbidden, "This page needs its token", USE_THE_LINK)
+
+    def _finished(self, *, is_operator: bool, too_late: bool = False) -> web.HTTPException:
+        """For a link that is reused, reloaded or reached by Back. Only the operator learns which App it is."""
+        public_url = self._settings.completed_by(self._credentials.result()).public_url
+        problems = [self._step_left, f"This was a second registration. {DELETE_IT}" if too_late else ""]
+        html = render(
+            "setup_finished.html",
+            problems=[each for each in problems if each and is_operator],
+            install=self._install if is_operator else "",
+            dashboard=f"{public_url or ''}/",
+        )
+        return web.HTTPOk(text=html, content_type="text/html", headers=HEADERS)
 
     def _form(self, *, problem: str = "", organisation: str = "", public_url: str = "") -> web.Response:
         html = render(
@@ -119,6 +139,13 @@ class Setup:
             raise InputError(
                 f"GitHub can't reach {url}. {tunnel_hint(self._settings.port)} It prints an address: {step}."
             )
+        if flaw := flaw_in(url, URL(self._settings.github_api_url)):
+            given = self._settings.public_url
+            raise InputError(
+                f"GitHub can't reach {given or typed}, as {flaw}. "
+                f"{'Set BENCHWARDEN_PUBLIC_URL to' if given else 'Give'} the server's public address, such as "
+                f"https://bench.example.com{', and restart' if given else ''}."
+            )
         return url
 
     async def _fetch_keys(self, session: aiohttp.ClientSession, code: str) -> Registration:
@@ -140,6 +167,8 @@ class Setup:
             private_key=registration.pem,
             webhook_secret=registration.webhook_secret or SecretStr(secrets.token_hex(32)),
             public_url=public_url,
+            client_id=registration.client_id,
+            client_secret=registration.client_secret,
         )
         try:
             self._settings.save_credentials(credentials)
@@ -153,7 +182,7 @@ class Setup:
         log.info("The App is registered", extra={"app_id": registration.id})
         return credentials
 
-    async def _send_secret(self, session: aiohttp.ClientSession, credentials: Credentials, install: str) -> None:
+    async def _send_secret(self, session: aiohttp.ClientSession, credentials: Credentials) -> None:
         """GitHub may register an App without a webhook secret. It must then be told ours."""
         app = App(
             session,
@@ -165,12 +194,11 @@ class Setup:
         try:
             await app.call("PATCH", "/app/hook/config", {"secret": credentials.webhook_secret.get_secret_value()})
         except (GitHubError, RateLimited) as error:
-            text = (
+            self._step_left = (
                 f"The App is registered, but GitHub did not take its webhook secret ({error}). Copy webhook_secret "
                 f"from {self._settings.credentials_file} into the App's settings. Until then, webhooks are refused."
             )
-            log.warning("%s", text)
-            raise _notice(web.HTTPOk, "One step is left", text, install=install) from None
+            log.warning("%s", self._step_left)
 
 
 def _organisation(typed: str) -> str:
@@ -183,6 +211,6 @@ def _organisation(typed: str) -> str:
     return match[1]
 
 
-def _notice(kind: type[web.HTTPException], title: str, text: str, *, install: str = "") -> web.HTTPException:
-    html = render("setup_notice.html", title=title, text=text, install=install)
+def _notice(kind: type[web.HTTPException], title: str, text: str) -> web.HTTPException:
+    html = render("setup_notice.html", title=title, text=text)
     return kind(text=html, content_type="text/html", headers=HEADERS)

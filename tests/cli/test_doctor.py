@@ -25,7 +25,8 @@ def delivered(github, status, guid="first", event="workflow_run"):
 @pytest.fixture
 def doctor(own_github, folder):
     """For an App with nothing wrong, until the test spoils it. Returns the status and each subject's lines."""
-    environment = Server(own_github, folder, BENCHWARDEN_PUBLIC_URL=PUBLIC).environment
+    client = {"BENCHWARDEN_CLIENT_ID": own_github.app.client_id, "BENCHWARDEN_CLIENT_SECRET": own_github.client_secret}
+    environment = Server(own_github, folder, BENCHWARDEN_PUBLIC_URL=PUBLIC, **client).environment
     own_github.webhook_url = f"{PUBLIC}/webhook"
     own_github.create_repository(owner="my-team")
     delivered(own_github, 202)
@@ -33,10 +34,10 @@ def doctor(own_github, folder):
     async def run(**variables):
         result = await asyncio.to_thread(CliRunner().invoke, main, ["doctor"], env=environment | variables)
         assert isinstance(result.exception, SystemExit | None)
-        for secret in own_github.webhook_secret, "PRIVATE KEY", "swordfish":
+        for secret in own_github.webhook_secret, own_github.client_secret, "PRIVATE KEY", "swordfish":
             assert secret not in result.output
         found = {}
-        for mark, subject, text in re.findall(r"^(\w+) +(\w+) +(.*(?:\n .*)*)", result.stdout, re.M):
+        for mark, subject, text in re.findall(r"^(\w+) +([\w-]+) +(.*(?:\n .*)*)", result.stdout, re.M):
             found[subject] = f"{found.get(subject, '')}{mark} {' '.join(text.split())}\n"
         return result.exit_code, found
 
@@ -46,9 +47,27 @@ def doctor(own_github, folder):
 async def test_all_is_well(doctor, own_github):
     delivered(own_github, 503, "early", "ping")
     status, found = await doctor()
-    subjects = "Key Permissions Events Installations Webhook Deliveries Redis Persistence Eviction"
+    subjects = "Key Permissions Events Installations Webhook Deliveries Sign-in Redis Persistence Eviction"
     assert (status, list(found)) == (0, subjects.split())
     assert all(text.startswith("ok") for text in found.values())
+
+
+async def test_an_earlier_app_is_fine_and_is_told_how_to_turn_sign_in_on(doctor, own_github):
+    own_github.app.events.remove("push")
+    status, found = await doctor(BENCHWARDEN_CLIENT_ID="", BENCHWARDEN_CLIENT_SECRET="")
+    assert (status, found["Events"][:4]) == (0, "note")
+    assert re.match(f"note .* {PUBLIC}/sign-in/done .*CLIENT_ID={own_github.app.client_id} ", found["Sign-in"])
+
+
+async def test_a_wrong_client_id_or_secret_fails(doctor):
+    assert re.match("FAIL .*not this App's", (await doctor(BENCHWARDEN_CLIENT_ID="123456"))[1]["Sign-in"])
+    assert re.match("FAIL .*client secret", (await doctor(BENCHWARDEN_CLIENT_SECRET="swordfish"))[1]["Sign-in"])
+
+
+async def test_a_mistyped_address_fails_though_github_has_the_same(doctor, own_github):
+    own_github.webhook_url = "https://https//bench.example.com/webhook"
+    for public_url in "https://https//bench.example.com", "":
+        assert re.match("FAIL .*mistyped", (await doctor(BENCHWARDEN_PUBLIC_URL=public_url))[1]["Webhook"])
 
 
 async def test_a_personal_login_in_netrc_is_left_alone(doctor, folder):
@@ -84,7 +103,7 @@ async def test_notes_do_not_fail(doctor, own_github):
     status, found = await doctor(BENCHWARDEN_PUBLIC_URL="", BENCHWARDEN_PORT="1")
     assert status == 0
     assert {subject for subject, text in found.items() if text.startswith("note")} == {
-        *("Settings", "Permissions", "Installations", "Pages", "Deliveries")
+        *("Settings", "Permissions", "Installations", "Pages", "Deliveries", "Sign-in")
     }
     assert re.match("note 1 of the last 4 failed.*did not reach", found["Deliveries"])
 

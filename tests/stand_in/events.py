@@ -91,6 +91,18 @@ class Events(Webhooks):
         repo.private = True
         return await self._tell("repository", "privatized", repo, "maintainer")
 
+    async def make_public(self, repo: Repository) -> Delivery:
+        repo.private = False
+        return await self._tell("repository", "publicized", repo, "maintainer")
+
+    def transfer(self, repo: Repository, owner: str) -> list[tuple[str, Json]]:
+        """To an account that has the App. Returns the old and the new installation's webhooks, to send in any order."""
+        removed = payloads.repositories_changed(repo, installation_of(repo), "removed")
+        repo.former_names.append(repo.full_name)
+        repo.owner, repo.installation = owner, self.create_installation(owner)
+        added = payloads.repositories_changed(repo, repo.installation, "added")
+        return [("installation_repositories", removed), ("installation_repositories", added)]
+
     async def delete_repository(self, repo: Repository) -> Delivery:
         repo.deleted = True
         self.repositories.pop(repo.id, None)

@@ -108,7 +108,8 @@ def convert_manifest(call: Call) -> Reply:
     world.app.permissions = manifest["default_permissions"]
     world.app.events = manifest["default_events"]
     world.webhook_url = manifest["hook_attributes"]["url"]
-    keys = {"pem": world.private_key, "webhook_secret": world.webhook_secret, "client_secret": secrets.token_hex(20)}
+    world.callback_urls = manifest["callback_urls"]
+    keys = {"pem": world.private_key, "webhook_secret": world.webhook_secret, "client_secret": world.client_secret}
     return Reply(accounts.app(world) | keys, 201)
 
 

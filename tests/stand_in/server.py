@@ -17,7 +17,7 @@ from bot.demo.github.bare import installation_of
 from bot.demo.github.calls import Call, Reply
 from bot.demo.github.site import API_PREFIX
 from bot.demo.github.stamps import now
-from tests.stand_in import registration
+from tests.stand_in import registration, users
 from tests.stand_in.events import Events
 from tests.stand_in.faults import Chaos, Cue, Fault
 
@@ -36,14 +36,14 @@ class Exchange:
     at: float = field(default_factory=time.monotonic, repr=False)
 
 
-class FullStandIn(Events, StandIn):
+class FullStandIn(Events, users.Users, StandIn):
     def __init__(self) -> None:
         super().__init__()
         self.requests: list[Exchange] = []
         self.downloads: list[Exchange] = []
         self.manifests: registration.Manifests = {}
-        self.routes += registration.routes
-        self.pages += registration.pages(self, self.manifests)
+        self.routes += registration.routes + users.routes
+        self.pages += registration.pages(self, self.manifests) + self.user_pages()
         self._cues: list[Cue] = []
         self._chaos: Chaos | None = None
 

@@ -15,7 +15,8 @@ from yarl import URL
 from bot.demo.github.calls import Reply
 from bot.demo.server import Server, eventually
 from bot.github.manifest import apps_page
-from bot.jobs.events import SUBSCRIBED
+from bot.github.reach import flaw_in
+from bot.jobs.events import OPTIONAL, SUBSCRIBED
 from bot.settings import Settings
 from bot.web.setup import Setup
 from tests.story import Story, check, report
@@ -94,9 +95,12 @@ async def test_from_no_app_to_a_comment_without_a_restart(own_github, folder):
             303,
             f"{github.web_url}/apps/{github.app.slug}/installations/new",
         )
-        assert (github.webhook_url, github.app.events) == (f"{PUBLIC}/webhook", list(SUBSCRIBED))
+        assert (github.webhook_url, github.app.events) == (f"{PUBLIC}/webhook", [*SUBSCRIBED, *OPTIONAL])
         assert stat.S_IMODE((folder / "data/credentials.json").stat().st_mode) == 0o600
-        assert [(await visit(*each)).status for each in [(link,), (link, {"public_url": PUBLIC}), (back,)]] == [404] * 3
+        for again in await visit(link), await visit(link, {"public_url": PUBLIC}), await visit(back):
+            assert (again.status, again.action, 'role="alert"' in again.html) == (200, None, False)
+            assert done.headers["Location"] in again.html
+        assert github.app.slug + "/" not in (await visit(URL(link).with_query(None))).html
 
         # The stand-in now grants only what the manifest asked for.
         github.webhook_url = f"{server.url}/webhook"
@@ -116,7 +120,7 @@ async def test_from_no_app_to_a_comment_without_a_restart(own_github, folder):
 
     log = server.log.read_text()
     assert log.count("token=") == 1
-    for secret in back.query["code"], github.webhook_secret, "PRIVATE KEY", "Traceback":
+    for secret in back.query["code"], github.webhook_secret, github.client_secret, "PRIVATE KEY", "Traceback":
         assert secret not in log
 
 
@@ -175,6 +179,14 @@ async def test_the_public_address_may_be_typed_loosely(offer, typed):
         ("public_url", "", "public address, such as"),
         ("public_url", "ftp://bench.example.com", "public address, such as"),
         ("public_url", f"{PUBLIC}/?a=b", "public address, such as"),
+        ("public_url", "https//bench.example.com", "https:// is mistyped"),
+        ("public_url", "https:/bench.example.com", "https:// is mistyped"),
+        ("public_url", "https;//bench.example.com", "https:// is mistyped"),
+        ("public_url", "http/bench.example.com", "https:// is mistyped"),
+        ("public_url", f"https://{PUBLIC}", "https:// is mistyped"),
+        ("public_url", "bench.example,com", "not a host's name"),
+        ("public_url", "bench..example.com", "not a host's name"),
+        ("public_url", f"{PUBLIC}/setup", "one of the server's pages"),
         ("organisation", "my team", "organisation's name"),
         ("organisation", "https://github.com/", "organisation's name"),
         ("organisation", "my-team/project", "organisation's name"),
@@ -188,6 +200,12 @@ async def test_a_mistake_is_named_and_what_was_typed_is_kept(offer, field, typed
     page = await visit(link, form)
     assert (page.status, page.fields) == (400, form)
     assert message in re.search('role="alert">(.*)', page.html)[1].replace("&#39;", "'")
+
+
+@pytest.mark.parametrize("host", ["bench", "bench.internal", "10.1.2.3:8080", "[fd00::1]"])
+def test_only_an_enterprise_server_can_reach_an_inside_address(host):
+    assert "inside your network" in flaw_in(f"https://{host}", URL("https://api.github.com"))
+    assert flaw_in(f"https://{host}/bench", URL("https://git.example.com/api/v3")) is None
 
 
 async def test_an_address_from_the_environment_is_not_asked_for(offer):
@@ -242,7 +260,7 @@ async def test_an_expired_code_says_to_start_again(offer, own_github):
 async def test_of_two_tabs_only_one_registers(offer):
     link, _ = await offer()
     pages = await asyncio.gather(*map(visit, [await way_back(link), await way_back(link)]))
-    assert sorted(page.status for page in pages) == [303, 404]
+    assert sorted((page.status, "second registration" in page.text) for page in pages) == [(200, True), (303, False)]
 
 
 @pytest.fixture
@@ -270,6 +288,7 @@ async def test_the_keys_are_kept_if_github_refuses_that_secret(offer, own_github
     own_github.fail("PATCH", "hook/config", status=422)
     page = await visit(await way_back(link))
     assert "Copy webhook_secret" in page.text
+    assert (await visit(page.url)).html == page.html
     assert "/installations/new" in page.html
     assert settings.credentials().webhook_secret.get_secret_value() not in page.html
 

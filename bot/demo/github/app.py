@@ -77,6 +77,7 @@ class Installation:
     created_at: datetime = field(default_factory=now)
     suspended_at: datetime | None = None
     workflows_of: int | None = None  # a repository's id, if this is not the App's but GitHub Actions' access to it
+    user: str | None = None  # a login, if this is not the App's but that user's access
 
 
 @dataclass(frozen=True)

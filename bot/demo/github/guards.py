@@ -98,4 +98,6 @@ def _reaches(caller: Installation | None, repo: BareRepository) -> bool:
     """Without `caller`, the App itself is asking."""
     if caller is None:
         return repo.installation is not None
+    if caller.user:
+        return not repo.private or caller.user in repo.roles
     return caller is repo.installation or caller.workflows_of == repo.id

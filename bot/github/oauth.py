@@ -1,0 +1,84 @@
+"""The App's user flow: where a browser goes to agree, and the token for the code that it brings back."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import aiohttp
+from authlib.oauth2.rfc6749.parameters import prepare_grant_uri, prepare_token_request
+from authlib.oauth2.rfc7636 import create_s256_code_challenge
+from pydantic import BaseModel, Field, SecretStr, ValidationError
+
+from bot.github.client import TIMEOUT
+from bot.github.errors import GitHubError, Unavailable
+from bot.github.manifest import CALLBACK, web_host
+
+WRONG_CLIENT, WRONG_CALLBACK, WRONG_CODE = (
+    "incorrect_client_credentials",
+    "redirect_uri_mismatch",
+    "bad_verification_code",
+)
+
+
+class CodeRefused(GitHubError):
+    """The message is GitHub's word for why, such as `WRONG_CODE`."""
+
+
+class Grant(BaseModel):
+    """Its refresh token is not kept: GitHub signs a user in again without asking anything."""
+
+    access_token: SecretStr
+    expires_in: int | None = Field(None, gt=0)  # an App can opt out of expiry
+
+
+class _Refusal(BaseModel):
+    error: str = Field(pattern=r"^\w{1,60}$")
+
+
+@dataclass(frozen=True)
+class UserFlow:
+    api_url: str
+    public_url: str
+    client_id: str
+    client_secret: str = field(repr=False)
+
+    @property
+    def callback(self) -> str:
+        return self.public_url + CALLBACK
+
+    def start_url(self, state: str, verifier: str) -> str:
+        """An Enterprise Server that doesn't know PKCE ignores the challenge."""
+        return prepare_grant_uri(
+            str(web_host(self.api_url) / "login/oauth/authorize"),
+            self.client_id,
+            "code",
+            self.callback,
+            state=state,
+            code_challenge=create_s256_code_challenge(verifier),
+            code_challenge_method="S256",
+        )
+
+    async def trade(self, session: aiohttp.ClientSession, code: str, verifier: str) -> Grant:
+        """Tried once, since a code works only once."""
+        form = prepare_token_request(
+            "authorization_code",
+            redirect_uri=self.callback,
+            code=code,
+            code_verifier=verifier,
+            client_id=self.client_id,
+            client_secret=self.client_secret,
+        )
+        url = web_host(self.api_url) / "login/oauth/access_token"
+        headers = {"accept": "application/json", "content-type": "application/x-www-form-urlencoded"}
+        try:
+            async with session.post(url, data=form, headers=headers, allow_redirects=False, timeout=TIMEOUT) as reply:
+                status, body = reply.status, await reply.read()
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise Unavailable(f"{url.host} gave no answer ({type(error).__name__})") from None
+        if status == 404:  # an unknown client ID
+            raise CodeRefused(WRONG_CLIENT)
+        with suppress(ValidationError):
+            raise CodeRefused(_Refusal.model_validate_json(body).error)  # it comes with a 200
+        try:
+            return Grant.model_validate_json(body)
+        except ValidationError:
+            raise Unavailable(f"{url.host} answered {status}, without a token") from None
