@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 Role = Literal["all", "web", "worker"]
 SWEEP_SECONDS = 3600
-DASHBOARD: list[Callable[[Store], list[web.RouteDef]]] = []
+DASHBOARD: list[Callable[[Store], list[web.RouteDef]]] = [pages.routes]
 
 
 async def serve(settings: Settings, role: Role) -> None:
@@ -93,7 +93,6 @@ def _routes(role: Role, store: Store, queue: Queue, credentials: Callable[[], Cr
     app.router.add_get("/metrics", health.metrics)
     if role != "worker":
         app.router.add_post("/webhook", webhook.Webhook(queue, credentials).receive)
-        app.router.add_get(pages.ROUTE, partial(pages.show, store))
     return app
 
 

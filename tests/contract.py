@@ -26,6 +26,7 @@ REPLIES = {
     "GET {repo}/contents/{path*}": "ContentFile",
     "GET {repo}/commits": "[Commit]",
     "GET {repo}/commits/{ref*}": "Commit",
+    "GET {repo}/tags": "[Tag]",
     "GET {repo}/compare/{span*}": "CommitComparison",
     "GET {repo}/pulls": "[PullRequestSimple]",
     "GET {repo}/pulls/{number}": "PullRequest",

@@ -1,6 +1,8 @@
 """Analysis results built by hand, so that the pages' tests don't move with the statistics."""
 
+import re
 from dataclasses import replace
+from html import unescape
 
 import numpy as np
 
@@ -64,3 +66,17 @@ def report(rows, context=None, title="team/project", **fields):
 
 def sha(run):
     return f"{run:07d}".ljust(40, "a")
+
+
+def words(html):
+    body = re.sub(r"<(style|script)>.*?</\1>", "", html, flags=re.DOTALL)
+    return " ".join(unescape(re.sub(r"<[^>]*>", " ", re.sub("</?(code|wbr)>", "", body))).split())
+
+
+def headline(html):
+    return words(re.search("<h1>.*?</h1>", html)[0])
+
+
+def link(html, text):
+    """The address of the first link with that text."""
+    return unescape(re.search(f'href="([^"]*)"[^>]*>{re.escape(text)}', html)[1])

@@ -88,6 +88,7 @@ class Label(Object):
 class Pull(Object):
     number: int
     state: str
+    title: str = ""
     author: str | None = _at("user", "login", default=None)
     author_association: str | None = None
     head_sha: str = _at("head", "sha")

@@ -75,6 +75,10 @@ class RepositoryAPI:
             sha = parent_of[sha]
         return line, sha
 
+    async def tags(self, *, pages: int) -> dict[str, str]:
+        """Each one's commit."""
+        return {each["name"]: each["commit"]["sha"] async for each in self._items("/tags", None, {}, pages)}
+
     async def merge_base(self, base: str, head: str) -> str:
         found = await self._call("GET", f"/compare/{quote(base, safe='')}...{head}?per_page=1")
         return str(found["merge_base_commit"]["sha"])

@@ -12,7 +12,7 @@ from redis.exceptions import OutOfMemoryError, RedisError
 
 from bot import telemetry
 from bot.github import GitHubError, RateLimited, Unavailable, Uninstalled
-from bot.jobs import announce, backfill, failure_notice, homes, installation, redelivery, sweep, workflow_finished
+from bot.jobs import announce, backfill, failure_notice, homes, installation, redelivery, refs, sweep, workflow_finished
 from bot.jobs.commands import receive
 from bot.jobs.pull_request import review
 from bot.jobs.runtime.queue import Job, NotQueued
@@ -48,6 +48,7 @@ FOR_A_REPOSITORY = _checked(
         "backfill_now": backfill.backfill,
         "repository_changed": installation.changed,
         "pushed": installation.pushed,
+        "refs": refs.refresh,
         "apologise": failure_notice.post,
     }
 )
@@ -129,7 +130,7 @@ async def _dispatch(services: Services, job: Job) -> None:
 
 
 async def _set_aside(services: Services, job: Job, error: str, public: str) -> None:
-    if job.kind in ("catch_up", "refresh_homes", "sweep"):
+    if job.kind in ("catch_up", "refs", "refresh_homes", "sweep"):
         return  # it soon runs again anyway
     failed = FailedJob(id=job.id, job=job.model_dump_json(), error=error[:1000], time=datetime.now(UTC))
     await services.store.set_aside(failed)

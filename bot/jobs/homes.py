@@ -83,6 +83,7 @@ async def _record(work: Work, home: Home, look: int) -> None:
         pages, written = await work.pages(), (await work.config()).pages
         # A mistake in the config closes the links at most. They work again once it is mended.
         revoked = written is False or (repository.private and not written and not work.config_mistakes)
+        await work.services.queue.add(Job(kind="refs", repository=repository, id=f"refs-{repository.id}"))
     names = dict.fromkeys([home.full_name, *home.former_names])
     fresh = Home(
         **repository.model_dump(),

@@ -49,8 +49,8 @@ class About:
 
     frame: Frame
     subject: str  # such as "Pull request #12"
-    address: str  # its own, ending in "?" or "&"
-    version: str  # of the comparison, so that a row's details are never those of a later one
+    address: str = ""  # its own, ending in "?" or "&"
+    version: str = ""  # of the comparison, so that a row's details are never those of a later one
     caption: str = ""
     links: Sequence[tuple[str, str]] = ()  # words and address
     notice: str = ""

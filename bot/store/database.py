@@ -1,4 +1,4 @@
-"""The data that all repositories share: the list of them, failed jobs and pages."""
+"""The data that all repositories share: the list of them, failed jobs and secret links."""
 
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -7,9 +7,9 @@ from typing import Any
 from redis.asyncio import Redis
 
 from bot.model import InputError
+from bot.store import pages
 from bot.store.blobs import FOLDER_KEY, NO_URL, Blobs
 from bot.store.objects import Objects
-from bot.store.pages import page_key
 from bot.store.records import FailedJob, Home
 from bot.store.repository import RepositoryStore
 from bot.store.sessions import Sessions
@@ -51,13 +51,8 @@ class Store:
         """Raises if Redis would refuse a write, though it changes nothing."""
         await self._redis.set("bw:format", 1, nx=True)
 
-    async def page(self, token: str) -> tuple[str, bytes] | None:
-        """Its security policy and its gzipped HTML. Both are empty while it is being drawn."""
-        found = await self._redis.get(page_key(token))
-        if found is None:
-            return None
-        policy, _, body = found.partition(b"\n")
-        return policy.decode(), body
+    async def link(self, token: str) -> pages.Link | None:
+        return await pages.find(self._redis, token)
 
     # Repositories
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 from bot.store.blobs import Blobs
 from bot.store.pages import Pages
 from bot.store.records import Batch
+from bot.store.reports import Reports, StoredReport
 from bot.store.repository import Detail, RepositoryStore
 
 _READS = {"exists", "get", "hget", "hgetall", "hvals", "mget", "scan_iter", "zrangebyscore", "execute"}
@@ -44,11 +45,20 @@ class _DryRunPages(Pages):
         pass
 
 
+class _DryRunReports(Reports):
+    async def save(self, report: StoredReport, comparison: bytes) -> None:
+        pass
+
+    async def note_head(self, key: str, head: str) -> None:
+        pass
+
+
 class DryRunStore(RepositoryStore):
     def __init__(self, real: RepositoryStore) -> None:
         redis = _ReadOnly(real._redis)
         super().__init__(redis, _DryRunBlobs(redis, real._blobs._objects), real._prefix, real._lease)
         self.pages = _DryRunPages(self._redis, real.pages._index)
+        self.reports = _DryRunReports(self._redis, self._blobs, self._prefix)
         self._results: dict[tuple[Detail, str], bytes] = {}
         self._batches: dict[tuple[str, int], Batch] = {}
         self._suites: set[str] = set()

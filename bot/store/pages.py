@@ -1,33 +1,68 @@
+"""Secret links. Each has a name of ours, such as "pull/12", and a random token, which is its address."""
+
 import secrets
-from datetime import timedelta
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
-KEPT = timedelta(days=90)
+_LINKS = "bw:links"  # from each token to its repository and name
+_COMPLETE = ""  # a field of that hash, once it has the first release's tokens too
 
 
-def page_key(token: str) -> str:
-    return f"bw:page:{token}"
+class Link(NamedTuple):
+    repository: int
+    name: str
 
 
 class Pages:
-    """One repository's HTML pages. Each has a name of ours and a random token, which is its address."""
+    """One repository's links."""
 
     def __init__(self, redis: Any, index: str) -> None:
         self._redis = redis
         self._index = index
 
     async def reserve(self, name: str) -> str:
-        """The page's token. Until `save`, the page is empty, which tells a visitor to wait."""
+        """The link's token, which stays the same until `erase`."""
         await self._redis.hsetnx(self._index, name, secrets.token_urlsafe(16))
         token: str = (await self._redis.hget(self._index, name)).decode()
-        await self._redis.set(page_key(token), b"", ex=KEPT)
+        await self._redis.hset(_LINKS, token, f"{self._index} {name}")
         return token
 
     async def save(self, token: str, body: bytes, policy: str) -> None:
-        """The security policy holds hashes of the page's style and script, so it is stored with the page."""
-        # Not if the pages were deleted meanwhile.
-        await self._redis.set(page_key(token), policy.encode() + b"\n" + body, ex=KEPT, xx=True)
+        await self._redis.set(_page_key(token), policy.encode() + b"\n" + body, ex=90 * 86400)
+
+    async def released(self, name: str) -> tuple[str, bytes] | None:
+        """The security policy and the gzipped HTML of a page that the first release drew. It kept them for 90 days."""
+        token = await self._redis.hget(self._index, name)
+        found = await self._redis.get(_page_key(token.decode())) if token else None
+        policy, _, body = (found or b"").partition(b"\n")
+        return (policy.decode(), body) if body else None
 
     async def erase(self) -> None:
         if tokens := await self._redis.hvals(self._index):
-            await self._redis.unlink(self._index, *(page_key(token.decode()) for token in tokens))
+            await self._redis.unlink(self._index, *(_page_key(token.decode()) for token in tokens))
+            await self._redis.hdel(_LINKS, *tokens)
+
+
+async def find(redis: Any, token: str) -> Link | None:
+    found, complete = await redis.hmget(_LINKS, token, _COMPLETE)
+    # The second case is for a link that an old worker made during a rolling upgrade.
+    if not found and (not complete or await redis.exists(_page_key(token))):
+        await _take_in(redis, await redis.hkeys("bw:repositories"))
+        found = await redis.hget(_LINKS, token)
+    index, _, name = (found or b"").decode().partition(" ")
+    if found and await redis.hget(index, name) == token.encode():  # else it was erased while it was being made
+        return Link(int(index.split(":")[2]), name)
+    return None
+
+
+async def _take_in(redis: Any, repositories: Iterable[bytes]) -> None:
+    """The first release listed its tokens by repository only."""
+    for repository in repositories:
+        index = f"bw:r:{repository.decode()}:pages"
+        if tokens := await redis.hgetall(index):
+            await redis.hset(_LINKS, mapping={token: f"{index} {name.decode()}" for name, token in tokens.items()})
+    await redis.hset(_LINKS, _COMPLETE, 1)
+
+
+def _page_key(token: str) -> str:
+    return f"bw:page:{token}"

@@ -34,7 +34,7 @@ class Reports:
         self._prefix = prefix
 
     async def save(self, report: StoredReport, comparison: bytes) -> None:
-        await self._blobs.put(f"{self._prefix}comparison:{report.key}", comparison, KEPT)
+        await self._blobs.put(self._blob_key(report.key), comparison, KEPT)
         pipeline = self._redis.pipeline().set(self._key(report.key), report.model_dump_json(), ex=KEPT)
         if report.number:
             index, expired = f"{self._prefix}reports", (datetime.now(UTC) - KEPT).timestamp()
@@ -54,13 +54,16 @@ class Reports:
         return StoredReport.model_validate_json(found) if found else None
 
     async def comparison(self, key: str) -> bytes | None:
-        return (await self._blobs.get([f"{self._prefix}comparison:{key}"]))[0]
+        return (await self._blobs.get([self._blob_key(key)]))[0]
 
     async def recent(self, count: int) -> list[StoredReport]:
         """Those of pull requests, the latest first."""
         keys = await self._redis.zrevrange(f"{self._prefix}reports", 0, count - 1)
         found = await self._redis.mget([self._key(key.decode()) for key in keys]) if keys else []
         return [StoredReport.model_validate_json(each) for each in found if each]
+
+    def _blob_key(self, review: str) -> str:
+        return f"{self._prefix}comparison:{review}"
 
     def _key(self, review: str) -> str:
         return f"{self._prefix}report:{review}"

@@ -10,7 +10,9 @@ from bot.store import locks
 from bot.store.blobs import Blobs, is_blob
 from bot.store.pages import Pages
 from bot.store.records import Batch, Branch, Check, Review, Upload
+from bot.store.refs import Refs
 from bot.store.renames import Renames
+from bot.store.reports import Reports
 
 # Results expire, unless `retain` keeps them as part of a watched branch's history.
 RESULTS_KEPT = timedelta(days=30)
@@ -22,6 +24,8 @@ Detail: TypeAlias = Literal["samples", "levels"]  # everything, or only each ben
 class RepositoryStore:
     def __init__(self, redis: Any, blobs: Blobs, prefix: str, lease: float) -> None:
         self.pages = Pages(redis, prefix + "pages")
+        self.refs = Refs(redis, prefix)
+        self.reports = Reports(redis, blobs, prefix)
         self._redis = redis
         self._blobs = blobs
         self._prefix = prefix

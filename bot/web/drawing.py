@@ -48,7 +48,12 @@ class Drawing:
             if body := self._cache.get(key):  # drawn for somebody ahead in the line
                 return body
             self._processes = self._processes or Processes(1, self._memory_mb)
-            body = await self._processes.run("pages", _compressed, await prepare())
+            try:
+                body = await self._processes.run("pages", _compressed, await prepare())
+            except InputError as error:
+                raise refusals.refusal(request, web.HTTPBadRequest, "This can't be shown", str(error)) from None
+            except BrokenProcessPool:
+                raise refusals.try_later(request, "The page could not be drawn") from None
             if len(body) <= CACHED_BYTES:
                 self._cache[key] = body
             return body
@@ -90,12 +95,7 @@ async def respond(
     `prepare` is called only if the page must be drawn. It loads the data, and returns a pure function that pickles.
     """
     key = request.path_qs, request[refusals.FRAME], version
-    try:
-        body = await request.app[DRAWING].gzipped(request, key, prepare)
-    except InputError as error:
-        raise refusals.refusal(request, web.HTTPBadRequest, "This can't be shown", str(error)) from None
-    except BrokenProcessPool:
-        raise refusals.try_later(request, "The page could not be drawn") from None
+    body = await request.app[DRAWING].gzipped(request, key, prepare)
     headers = refusals.headers(policy) | {"Content-Type": f"{content_type}; charset=utf-8", "Vary": "Accept-Encoding"}
     if "gzip" in request.headers.get("Accept-Encoding", ""):
         return web.Response(status=status, body=body, headers=headers | {"Content-Encoding": "gzip"})

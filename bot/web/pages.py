@@ -1,38 +1,157 @@
-"""Serves report pages. Anyone who has a page's address can read it, so that goes to no log, referrer or crawler."""
+"""Serves the reports: a pull request's, a merge queue entry's, that of two commits, and what a secret link names."""
 
-import asyncio
 import gzip
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
 from aiohttp import web
-from redis.exceptions import RedisError
 
+from bot.jobs import checks
+from bot.jobs.pull_request.review import number_of, pull_key, queue_key
+from bot.jobs.results.revisions import Revisions
+from bot.report import page
+from bot.report.frame import Frame
+from bot.report.page import About, Picker
+from bot.report.templates import content_security_policy
 from bot.store import Store
+from bot.store.records import Home
+from bot.web import access, comparisons, drawing
+from bot.web.comparisons import NoComparison, Source
 
-ROUTE = "/pages/{token:[A-Za-z0-9_-]{22}}"
-TIMEOUT = 20  # seconds; a page is drawn after its comment is posted
-HEADERS = {
-    "Cache-Control": "private, no-store",
-    "Referrer-Policy": "no-referrer",
-    "X-Content-Type-Options": "nosniff",
-    "X-Robots-Tag": "noindex, nofollow",
-}
+_REPOSITORY = "/repos/{owner}/{repo}"
+_POLICY = content_security_policy(form_action="'self'", fetches=True)
+_SUGGESTED = 100  # names in the form's list
+_SHORTCUTS = 5
 
 
-async def show(store: Store, request: web.Request) -> web.Response:
-    token = request.match_info["token"]
+def routes(store: Store) -> list[web.RouteDef]:
+    secret = "/pages/{token:[A-Za-z0-9_-]{22}}"
+    return [
+        web.get(_REPOSITORY + "/pulls/{number:[1-9][0-9]{0,9}}", _review),
+        web.get(_REPOSITORY + "/queue/{commit:[0-9a-f]{40}}", _review),
+        web.get(_REPOSITORY + "/compare", _compare),
+        web.get(_REPOSITORY + "/compare/{span:.+}", _compare_as_on_github),
+        web.get(secret, partial(_by_link, store)),
+        web.get(secret + "/{rest:.*}", partial(_by_link, store)),
+    ]
+
+
+async def _review(request: web.Request) -> web.Response:
+    home, found = await access.home(request), request.match_info
+    key = pull_key(int(found["number"])) if "number" in found else queue_key(found["commit"])
+    return await _report(request, home, key, access.frame(request, home))
+
+
+async def _by_link(store: Store, request: web.Request) -> web.Response:
+    token, rest = request.match_info["token"], request.match_info.get("rest", "")
+    link = await store.link(token)
+    if link is None:
+        raise access.not_found(request)
+    home, secret = await access.by_link(request, link.repository), f"/pages/{token}"
+    kind, _, _ = link.name.partition("/")
+    if kind == checks.BRANCH:
+        if (drawn := await _released(request, home, link.name)) is not None:
+            return drawn
+        raise access.not_found(request)
+    if rest:
+        raise access.not_found(request)
+    return await _report(request, home, link.name, replace(access.frame(request, home), secret=secret))
+
+
+async def _report(request: web.Request, home: Home, key: str, frame: Frame) -> web.Response:
+    store, number, commit = comparisons.store_of(request, home), number_of(key), key.partition("/")[2]
+    if number:
+        subject, below, link = f"Pull request #{number}", f"/pulls/{number}", ("The pull request", f"/pull/{number}")
+    else:
+        subject, below, link = f"Merge queue, {commit[:7]}", f"/queue/{commit}", ("The commit", f"/commit/{commit}")
+    about = About(frame, subject, frame.link("" if frame.secret else below) + "?", links=_on_github(home, *link))
     try:
-        async with asyncio.timeout(TIMEOUT):
-            while (page := await store.page(token)) and not page[1]:  # noqa: ASYNC110 (a worker is drawing it)
-                await asyncio.sleep(0.1)
-    except (TimeoutError, RedisError):
-        return web.Response(status=503, text="This page isn't ready. Try again in a minute.\n", headers=HEADERS)
-    if page is None:
-        return web.Response(status=404, text="No such page. It may have expired.\n", headers=HEADERS)
-    policy, body = page
-    headers = HEADERS | {
-        "Content-Security-Policy": f"{policy}; frame-ancestors 'none'",
-        "Content-Type": "text/html; charset=utf-8",
-    }
-    if "gzip" in request.headers.get("Accept-Encoding", ""):
-        return web.Response(body=body, headers={**headers, "Content-Encoding": "gzip"})
-    return web.Response(body=await asyncio.to_thread(gzip.decompress, body), headers=headers)
+        report = await comparisons.report_of(store, key)
+    except NoComparison as error:
+        # The first release left its page as it was when a push without results moved the comment on.
+        is_current = any(batch.results for batch in (await store.review(key)).batches.values())
+        drawn = await _released(request, home, key) if is_current else None
+        return await _no_report(request, about, error) if drawn is None else drawn
+    by = f", by {report.author}" if report.author else ""
+    notice = f"The pull request has moved on to `{report.newer[:7]}`, which has no report yet." if report.newer else ""
+    about = replace(about, caption=report.title and f"#{number} {report.title}{by}", notice=notice)
+    return await _comparison(request, comparisons.of_report(request, home, report), about)
+
+
+async def _released(request: web.Request, home: Home, key: str) -> web.Response | None:
+    """The page that the first release drew and stored, while that lasts."""
+    found = await comparisons.store_of(request, home).pages.released(key)
+    if not found:
+        return None
+    policy, gzipped = found
+
+    async def prepare() -> Callable[[], bytes]:
+        return partial(gzip.decompress, gzipped)
+
+    return await drawing.respond(request, (home.id, hash(gzipped)), prepare, policy=policy)
+
+
+async def _compare(request: web.Request) -> web.Response:
+    home = await access.home(request)
+    revisions, frame = await Revisions.load(comparisons.store_of(request, home)), access.frame(request, home)
+    default = revisions.branches[0].name or home.default_branch
+    typed = request.query.get("base", "").strip(), request.query.get("head", "").strip() or default
+    about = About(frame, "Compare", picker=Picker(*typed, tuple(revisions.names()[:_SUGGESTED])))
+    if not typed[0]:
+        since = [(f"What changed since {tag}?", frame.link("/compare", base=tag)) for tag in revisions.tags()]
+        text = "Give two branches, tags or commits that have been measured. They are judged as a pull request is."
+        return await _message(request, replace(about, links=tuple(since[:_SHORTCUTS])), "Compare two commits", text)
+    try:
+        base, head = await comparisons.find(revisions, *typed)
+    except NoComparison as error:
+        if error.instead:
+            address = frame.link("/compare", base=error.instead[0], head=error.instead[1])
+            about = replace(about, links=(("Compare with that commit instead", address),))
+        return await _no_report(request, about, error)
+    about = replace(
+        about,
+        address=frame.link("/compare", base=typed[0], head=typed[1]) + "&",
+        caption=f"From {base.name} to {head.name}",
+        links=(
+            *_on_github(home, "The commits in between", f"/compare/{base.commit}...{head.commit}"),
+            ("Swap the two", frame.link("/compare", base=typed[1], head=typed[0])),
+        ),
+    )
+    return await _comparison(request, await comparisons.of_revisions(request, home, revisions, base, head), about)
+
+
+async def _compare_as_on_github(request: web.Request) -> web.Response:
+    frame = access.frame(request, await access.home(request))
+    base, _, head = request.match_info["span"].replace("...", "..").partition("..")
+    raise web.HTTPFound(frame.link("/compare", base=base, head=head))
+
+
+def _on_github(home: Home, words: str, below: str) -> Sequence[tuple[str, str]]:
+    return ((f"{words} on GitHub", home.html_url + below),) if home.html_url else ()
+
+
+async def _comparison(request: web.Request, source: Source, about: About) -> web.Response:
+    about, anchor = replace(about, version=source.digest), request.query.get("row")
+    if anchor and request.query.get("of", source.digest) != source.digest:
+        about = replace(about, links=(("Open the current report", f"{about.address[:-1]}#{anchor[:40]}"),))
+        text = "The page that led here is out of date, so this row's details might not fit it."
+        return await _message(request, about, "The report has changed", text, web.HTTPConflict.status_code)
+
+    async def prepare() -> Callable[[], str]:
+        if anchor:
+            return partial(page.row_page, await source.load(), about, anchor)
+        return partial(page.served_page, await source.load(), about, as_file="file" in request.query)
+
+    return await drawing.respond(request, (source.version, about), prepare, policy=_POLICY)
+
+
+async def _no_report(request: web.Request, about: About, error: NoComparison) -> web.Response:
+    return await _message(request, about, error.title, error.text, error.kind.status_code)
+
+
+async def _message(request: web.Request, about: About, title: str, text: str, status: int = 200) -> web.Response:
+    async def prepare() -> Callable[[], str]:
+        return partial(page.no_report_page, about, title, text)
+
+    return await drawing.respond(request, (about, title, text), prepare, status=status)

@@ -14,7 +14,7 @@ async def doctor(story, pull):
 
     async def stored():
         async with story.redis() as redis:
-            keys = [*await redis.keys(f"bw:r:{story.repo.id}:*"), *await redis.keys("bw:page:*"), b"bw:repositories"]
+            keys = [*await redis.keys(f"bw:r:{story.repo.id}:*"), b"bw:links", b"bw:repositories"]
             return {key: await redis.dump(key) for key in keys}
 
     before, asked = await stored(), len(story.github.requests_for(story.repo))
@@ -50,9 +50,8 @@ async def test_it_shows_the_comment_that_the_app_then_posts(story):
     assert lines(output, "Server")
 
     await story.announce(run)
-    token = pull.checks[0].details_url.rpartition("/")[2]
     quoted = [line[4:] for line in output.splitlines() if line.startswith("  |")]
-    assert quoted == report(pull).replace(token, "NOT-DRAWN-YET").replace("\N{NO-BREAK SPACE}", " ").splitlines()
+    assert quoted == report(pull).replace("\N{NO-BREAK SPACE}", " ").splitlines()
 
 
 async def test_it_says_why_nothing_was_read(story):
@@ -77,6 +76,15 @@ async def test_it_asks_for_no_rerun_and_leaves_an_earlier_report_alone(story):
     _, output = await doctor(story, pull)
     assert lines(output, "Re-run")
     assert "change its comment" in lines(output, "Comment")[0]
+
+
+async def test_it_makes_no_secret_link(story):
+    story.repo.private = True
+    story.configure("pages: true")
+    await story.measure(parse=100)
+    pull = story.repo.open_pull("change")
+    story.run(pull, parse=400)
+    assert "/pages/NOT-DRAWN-YET" in (await doctor(story, pull))[1]
 
 
 async def test_a_write_that_the_dry_run_does_not_know_fails(story):

@@ -39,6 +39,8 @@ def _server():
         yield f"setting {variable} = {settings.Settings.model_fields[name].default}"
     app = server._routes("all", None, None, None)
     app.add_routes(Setup(SimpleNamespace(), None).routes())
+    for routes in getattr(server, "DASHBOARD", ()):  # this also lists the released code
+        app.add_routes(routes(None))
     yield from (f"route {route.method} {route.resource.canonical}" for route in app.router.routes())
     yield from (f"metric {each.name}" for each in telemetry.REGISTRY.collect() if each.name.startswith("benchwarden"))
 

@@ -15,12 +15,7 @@ from bot.model import Run
 from bot.report import overall, page
 from bot.report.context import AcceptanceNote, Baseline, Context
 from bot.report.templates import content_security_policy
-from tests.pages import MARKUP, every_kind, one_sided, report, row, sha, side
-
-
-def words(html):
-    body = re.sub(r"<(style|script)>.*?</\1>", "", html, flags=re.DOTALL)
-    return " ".join(unescape(re.sub(r"<[^>]*>", " ", body)).split())
+from tests.pages import MARKUP, every_kind, one_sided, report, row, sha, side, words
 
 
 def listed(html):

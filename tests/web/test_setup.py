@@ -108,7 +108,7 @@ async def test_from_no_app_to_a_comment_without_a_restart(own_github, folder):
         await story.history(parse=10)
         pull = await story.pull(parse=20)
         assert check(pull).conclusion == "failure"
-        assert f"{PUBLIC}/pages/" in report(pull)
+        assert f"{PUBLIC}/repos/" in report(pull)
         await story.say(pull, "/bench accept needed")
         assert check(pull).conclusion != "failure"
         assert not [each for each in github.requests if each.status == 403]
@@ -116,7 +116,7 @@ async def test_from_no_app_to_a_comment_without_a_restart(own_github, folder):
         assert await server.stop() == 0
         await server.start()
         assert (await visit(link)).status == 404
-        assert f"{PUBLIC}/pages/" in report(await story.pull("another", parse=20))
+        assert f"{PUBLIC}/repos/" in report(await story.pull("another", parse=20))
 
     log = server.log.read_text()
     assert log.count("token=") == 1

@@ -13,11 +13,12 @@ from bot.jobs.results.load import StoredSides
 from bot.jobs.results.sides import sides_of
 from bot.model import Sides
 from bot.model.diff import PullChanges
-from bot.report import causes, explanation, markdown, overall, page, state, wording
+from bot.report import causes, explanation, markdown, overall, state, stored, wording
 from bot.report.context import AcceptanceNote, Baseline, Context
+from bot.report.state import State
 from bot.store.records import Acceptance, Bounds, Conclusion, Finding
 
-_CONCLUSIONS: dict[state.State, Conclusion] = {
+_CONCLUSIONS: dict[State, Conclusion] = {
     "regressed": "failure",
     "suspect": "neutral",
     "undecided": "neutral",
@@ -32,11 +33,12 @@ class ReportInput:
     acceptances: Sequence[Acceptance]
     context: Context
     changes: PullChanges | None = None  # fetched only if there are profiles
+    why_no_baseline: str = ""  # where it is not that the workflow never ran on the base branch
 
 
 @dataclass(frozen=True)
 class Report:
-    conclusion: Conclusion
+    state: State
     title: str
     summary: str
     findings: list[Finding]
@@ -44,6 +46,11 @@ class Report:
     changed: bool
     verdicts: bytes
     annotations: Sequence[causes.Annotation]
+    comparison: bytes  # for its page
+
+    @property
+    def conclusion(self) -> Conclusion:
+        return _CONCLUSIONS[self.state]
 
 
 def judge(given: ReportInput) -> Report:
@@ -51,7 +58,7 @@ def judge(given: ReportInput) -> Report:
     own_name = {theirs: ours for each in given.sides for ours, theirs in each.names.items()}
     verdicts = [(own_name.get(row.suite, row.suite), row.name, row.metric, row.verdict) for row in comparison.rows]
     return Report(
-        _CONCLUSIONS[state.assess(comparison, context).state],
+        state.assess(comparison, context).state,
         overall.headline(comparison, context),
         markdown.comment(comparison, context),
         _findings(comparison),
@@ -59,6 +66,7 @@ def judge(given: ReportInput) -> Report:
         any(map(wording.has_changed, comparison.rows)),
         gzip.compress(json.dumps(verdicts).encode(), 1),
         causes.annotations(comparison, context),
+        stored.encode(comparison, context),
     )
 
 
@@ -67,8 +75,8 @@ def read_verdicts(blob: bytes | None) -> list[tuple[str, str, str, str]]:
     return [tuple(each) for each in json.loads(gzip.decompress(blob))] if blob else []
 
 
-def draw(given: ReportInput, title: str) -> bytes:
-    return gzip.compress(page.report_page(*_analyse(given), title=title).encode(), 6)
+def encoded(given: ReportInput) -> bytes:
+    return stored.encode(*_analyse(given))
 
 
 def explain(given: ReportInput, pattern: str) -> str:
@@ -107,13 +115,14 @@ def _analyse(given: ReportInput) -> tuple[Comparison, Context]:
     baselines: list[Baseline] = []
     problems = list(given.context.problems)
     notes: list[str] = []
-    for stored in given.sides:
-        found = sides_of(stored)
+    for loaded in given.sides:
+        found = sides_of(loaded)
         suites |= {suite: each.sides for suite, each in found.items() if each.sides.head or suite not in suites}
         baselines += [each.baseline for each in found.values() if each.baseline]
         notes += [each.note for each in found.values() if each.note]
         if lacking := [suite for suite, each in found.items() if not each.sides.base]:
-            problems.append(_no_baseline(lacking, stored.branch))
+            usual = f"The workflow must also run, and succeed, on pushes to `{loaded.branch}`."
+            problems.append(_no_baseline(lacking, given.why_no_baseline or usual))
     if given.changes:
         suites = {suite: given.changes.applied(sides) for suite, sides in suites.items()}
     comparison = compare_suites(suites, given.policy) if suites else Comparison("separate", (), policy=given.policy)
@@ -137,6 +146,6 @@ def _analyse(given: ReportInput) -> tuple[Comparison, Context]:
     )
 
 
-def _no_baseline(suites: Sequence[str], branch: str) -> str:
+def _no_baseline(suites: Sequence[str], why: str) -> str:
     listed = ", ".join(f"`{suite}`" for suite in suites[:5]) + (" and others" if len(suites) > 5 else "")
-    return f"No baseline was found for {listed}. The workflow must also run, and succeed, on pushes to `{branch}`."
+    return f"No baseline was found for {listed}. {why}"

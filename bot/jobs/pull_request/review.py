@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from hashlib import sha256
 
 from bot.github import GitHubError, Pull, WorkflowRun
 from bot.jobs import checks
@@ -15,6 +16,7 @@ from bot.report import figures
 from bot.report.context import Commands, Context
 from bot.report.markup import prose
 from bot.store.records import Outcome, Review
+from bot.store.reports import StoredReport
 
 APPROVE = "Waiting for a maintainer to approve the workflow"
 
@@ -71,6 +73,8 @@ async def catch_up(
     closed = pull is not None and pull.state != "open"
     if review.head and (closed or review.head != head):
         await checks.release(work, review.head, review.key)
+    if review.head and not closed:
+        await work.store.reports.note_head(review.key, head)
     if closed or (announced and pull and not head_runs.belongs_to(announced.run, pull)):
         return None
     runs = await head_runs.runs_of(work, head, pull, announced)
@@ -89,11 +93,8 @@ async def catch_up(
 
 async def publish(work: Work, current: CurrentReview) -> None:
     review, pull, config = current.review, current.pull, await work.config()
-    has_results = any(batch.results for batch in review.batches.values())
-    private = pull is None or pull.private is not False
-    token = await work.reserve_page(review.key, private=private) if pull and has_results else None
     given = await input_of(work, current)
-    given = replace(given, context=replace(given.context, page_url=work.page_url(token)))
+    given = replace(given, context=replace(given.context, page_url=await work.url_of(review.key)))
     report = await work.compute(conclude.judge, given)
 
     if config.confirm and (batches := remeasure.unconfirmed(review, head_runs.counted(review), report.worse_suites)):
@@ -105,6 +106,7 @@ async def publish(work: Work, current: CurrentReview) -> None:
     waiting = await _waiting_title(work, current, report)
     await work.store.save_review(review)
     await work.store.save_verdicts(review.key, report.verdicts)
+    await _save_report(work, current, report)  # before anything links to its page
     outcome = await _outcome(work, current, report, given.context.page_url)
     try:
         outcome.summary += await comment.publish(work, review, pull.number, report) if pull else ""
@@ -112,8 +114,20 @@ async def publish(work: Work, current: CurrentReview) -> None:
         await _publish_check(work, current, outcome, waiting)  # the verdict is known anyway
         raise
     await _publish_check(work, current, outcome, waiting)
-    if token and pull:
-        await work.save_page(token, conclude.draw, given, f"{work.repository.full_name} #{pull.number}")
+
+
+async def _save_report(work: Work, current: CurrentReview, report: Report) -> None:
+    about = current.pull.model_dump(include={"number", "title", "author"}) if current.pull else {}
+    stored = StoredReport(
+        key=current.review.key,
+        head=current.head,
+        state=report.state,
+        headline=report.title,
+        time=datetime.now(UTC),
+        digest=sha256(report.comparison).hexdigest()[:12],
+        **about,
+    )
+    await work.store.reports.save(stored, report.comparison)
 
 
 async def _publish_check(work: Work, current: CurrentReview, outcome: Outcome, waiting: str | None) -> None:

@@ -26,6 +26,12 @@ def _tree(sha: str) -> str:
     return sha[::-1]
 
 
+def tag(repo: BareRepository, name: str) -> Json:
+    sha = repo.tags[name]
+    archives = {f"{kind}_url": f"{api_url(repo)}/{kind}/refs/tags/{name}" for kind in ("zipball", "tarball")}
+    return {"name": name, "node_id": name, "commit": {"sha": sha, "url": f"{api_url(repo)}/commits/{sha}"}, **archives}
+
+
 def commit(repo: BareRepository, sha: str) -> Json:
     made, pointer = repo.commits[sha], _pointer(repo, sha)
     author = user(repo.site, made.author)

@@ -58,6 +58,11 @@ def get_commit(call: Call) -> Reply:
     return Reply(code.commit(call.repo, commit_named(call, call.params["ref"], 422)))
 
 
+@routes.add("GET {repo}/tags", "metadata", query=PAGING)
+def list_tags(call: Call) -> Reply:
+    return call.page(sorted(call.repo.tags, reverse=True), partial(code.tag, call.repo))
+
+
 @routes.add("GET {repo}/compare/{span*}", "contents", query=PAGING)
 def compare(call: Call) -> Reply:
     graph, show = call.repo.commits, partial(code.commit, call.repo)
