@@ -24,6 +24,7 @@ from bot.web.drawing import DRAWING, Drawing
 from bot.web.health import Health
 from bot.web.permissions import Permissions
 from bot.web.setup import Setup
+from bot.web.sign_in import SignIn
 from bot.web.visitors import Visitors
 from bot.wiring import open_services, open_session, open_storage
 
@@ -48,13 +49,12 @@ async def serve(settings: Settings, role: Role) -> None:
 
     async with open_storage(settings, share=False) as (store, queue), AsyncExitStack() as stack:
         app = _routes(role, store, queue, lambda: credentials.result() if credentials.done() else None)
+        setup = Setup(settings, credentials)
         if role != "worker":
-            await stack.enter_async_context(_dashboard(app, settings, credentials, store))
-        setup = None if credentials.done() else Setup(settings, credentials)
-        if setup:
             app.add_routes(setup.routes())
+            await stack.enter_async_context(_dashboard(app, settings, credentials, store))
         async with _listening(app, settings) as port:
-            if setup:
+            if not credentials.done():
                 # Not through the log: it is for a person, and must show at any level.
                 print(f"\nTo register your GitHub App, open:\n\n    {setup.link(port)}\n", file=sys.stderr, flush=True)
             worker = None
@@ -106,6 +106,7 @@ async def _dashboard(
     async with open_session() as session:
         with closing(Drawing(settings.memory_mb)) as app[DRAWING]:
             visitors = Visitors(current, store, Permissions(session, settings.github_api_url, settings.access_seconds))
+            app.add_routes(visitors.admit_to(SignIn(session).routes()))
             for routes in DASHBOARD:
                 app.add_routes(visitors.admit_to(routes(store)))
             yield

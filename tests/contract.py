@@ -17,6 +17,8 @@ REPLIES = {
     "GET /app/hook/deliveries": "[HookDeliveryItem]",
     "GET /app/installations": "[Installation]",
     "GET /installation/repositories": "InstallationRepositoriesGetResponse200",
+    "GET /user": "PublicUser",
+    "GET /user/repos": "[Repository]",
     "POST /app-manifests/{code}/conversions": "AppManifestsCodeConversionsPostResponse201",
     "POST /app/hook/deliveries/{id}/attempts": "AppHookDeliveriesDeliveryIdAttemptsPostResponse202",
     "POST /app/installations/{id}/access_tokens": "InstallationToken",

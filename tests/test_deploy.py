@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+from fnmatch import fnmatch
 from pathlib import Path
 
 import aiohttp
@@ -16,7 +17,9 @@ import yaml
 from bot.demo.server import free_port
 from bot.github.manifest import PERMISSIONS, manifest
 from bot.jobs.events import OPTIONAL, SUBSCRIBED
+from bot.server import DASHBOARD
 from bot.settings import VARIABLES, Settings
+from bot.web.sign_in import SignIn
 
 ROOT = Path(__file__).parents[1]
 DOCKERFILE = (ROOT / "Dockerfile").read_text()
@@ -49,8 +52,19 @@ def test_the_manual_asks_for_the_same():
     assert {name.lower().replace(" ", "_"): level for name, level in rows} == {
         name: level for name, (level, _) in PERMISSIONS.items()
     }
-    for event in SUBSCRIBED:
+    for event in SUBSCRIBED + OPTIONAL:
         assert f"**{event.replace('_', ' ').capitalize()}**" in manual
+
+
+def test_both_proxies_pass_every_public_route_and_no_other():
+    routes = [*SignIn(None).routes(), *(route for routes in DASHBOARD for route in routes(None))]
+    public, inside = {"/webhook", *(route.path for route in routes)}, {"/metrics", "/healthz", "/readyz"}
+    caddy = re.search("@public path (.*)", (COMPOSE / "Caddyfile").read_text())[1].split()
+    (rule,) = yaml.safe_load((ROOT / "deploy/kubernetes/ingress.yaml").read_text())["spec"]["rules"]
+    ingress = [each["path"] for each in rule["http"]["paths"]]
+    ingress += [f"{each['path'].rstrip('/')}/*" for each in rule["http"]["paths"] if each["pathType"] == "Prefix"]
+    for patterns in caddy, ingress:
+        assert {path for path in public | inside if any(fnmatch(path, each) for each in patterns)} == public
 
 
 def test_only_real_settings_are_named():
@@ -113,7 +127,9 @@ async def test_caddy_keeps_health_and_metrics_inside(server, tmp_path):
     try:
         assert (await ask("POST", "/webhook"))[0] == 401
         assert "No such page" in (await ask("GET", "/pages/" + "a" * 22))[1]
-        assert await ask("GET", "/setup/done") == await server.get("/setup/done")
+        for path in "/setup/done", "/sign-in", "/repos/a/b", "/api/v1/repos/a/b/incidents":
+            assert await ask("GET", path) == await server.get(path)
+        assert (await ask("GET", "/"))[0] == 200
         for path in "/metrics", "/healthz", "/readyz":
             assert await ask("GET", path) == (404, "")
     finally:

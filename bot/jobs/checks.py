@@ -31,14 +31,15 @@ def name_of(owner: str) -> str:
 async def publish(work: Work, commit: str, owner: str, outcome: Outcome, *, waiting: str | None = None) -> None:
     """The caller holds the owner's lock. With `waiting` as its title, a check that has not ended stays running."""
     check = await _check_of(work, commit, owner)
+    url = outcome.url or _on_github(work, commit, owner)
     if waiting and check.conclusion is None:
         # Stored first: whatever happens next, `release` can end the check.
         check.held = outcome
         await work.store.save_check(commit, owner, check)
-        fields = _fields(owner, waiting, outcome.summary, outcome.url) | {"status": "in_progress"}
+        fields = _fields(owner, waiting, outcome.summary, url) | {"status": "in_progress"}
     else:
         check.conclusion, check.held = outcome.conclusion, None
-        fields = _fields(owner, outcome.title, outcome.summary, outcome.url)
+        fields = _fields(owner, outcome.title, outcome.summary, url)
         fields |= {"status": "completed", "conclusion": outcome.conclusion, "actions": _actions(outcome.buttons)}
     await _write(work, commit, owner, check, fields, () if check.held else outcome.annotations)
 
@@ -51,7 +52,8 @@ async def keep_pending(work: Work, commit: str, owner: str, title: str, summary:
     if check.conclusion:
         check = Check()  # GitHub doesn't promise that an ended check can be started again
     check.held = None
-    await _write(work, commit, owner, check, _fields(owner, title, summary, None) | {"status": "queued"})
+    fields = _fields(owner, title, summary, _on_github(work, commit, owner))
+    await _write(work, commit, owner, check, fields | {"status": "queued"})
 
 
 async def release(work: Work, commit: str, owner: str) -> None:
@@ -105,6 +107,12 @@ async def _rivals(work: Work, commit: str, owner: str) -> dict[str, Check]:
     """The checks of other pull requests with the same head. They share the name that branches require."""
     pulls = {key: check for key, check in (await work.store.checks(commit)).items() if key.startswith("pull/")}
     return {key: check for key, check in pulls.items() if key != owner and owner in pulls and check.id}
+
+
+def _on_github(work: Work, commit: str, owner: str) -> str | None:
+    """For a check that has no page of ours. Without any address, its link would lead to the App's home page."""
+    site = work.repository.html_url
+    return (f"{site}/{owner}" if owner.startswith("pull/") else f"{site}/commit/{commit}") if site else None
 
 
 def _fields(owner: str, title: str, summary: str, url: str | None) -> dict[str, Any]:

@@ -102,6 +102,10 @@ async def test_from_no_app_to_a_comment_without_a_restart(own_github, folder):
             assert done.headers["Location"] in again.html
         assert github.app.slug + "/" not in (await visit(URL(link).with_query(None))).html
 
+        start = await visit(f"{server.url}/sign-in?moved=1")
+        assert re.fullmatch("__Host-.*HttpOnly.*Path=/; SameSite=Lax; Secure", start.headers["Set-Cookie"])
+        assert (await visit(start.headers["Location"])).headers["Location"].startswith(f"{PUBLIC}/sign-in/done?code=")
+
         # The stand-in now grants only what the manifest asked for.
         github.webhook_url = f"{server.url}/webhook"
         story = Story(github, server)
@@ -115,7 +119,9 @@ async def test_from_no_app_to_a_comment_without_a_restart(own_github, folder):
 
         assert await server.stop() == 0
         await server.start()
-        assert (await visit(link)).status == 404
+        for again in await visit(link), await visit(back):
+            assert (again.status, "The App is registered" in again.text) == (200, True)
+        assert (await visit(f"{server.url}/sign-in")).status == 303
         assert f"{PUBLIC}/repos/" in report(await story.pull("another", parse=20))
 
     log = server.log.read_text()
