@@ -7,10 +7,11 @@ if TYPE_CHECKING:
     from bot.analysis import Policy, Rule, compare, track
     from bot.formats import load
     from bot.model import InputError, Run
+    from bot.report.state import assess
 
-__all__ = ["InputError", "Policy", "Rule", "Run", "compare", "load", "track"]
+__all__ = ["InputError", "Policy", "Rule", "Run", "assess", "compare", "load", "track"]
 
-_HOMES = {"InputError": "model", "Run": "model", "load": "formats"}
+_HOMES = {"InputError": "model", "Run": "model", "assess": "report.state", "load": "formats"}
 
 
 def __getattr__(name: str) -> Any:

@@ -15,8 +15,11 @@ from bot.model import InputError, Run, Sides
 
 if TYPE_CHECKING:
     from bot.analysis import Comparison
-    from bot.report.context import Context
     from bot.report.state import State
+
+
+class NothingInCommon(InputError):
+    """Both sides were measured, but no benchmark of one is in the other."""
 
 
 def require_overlap(comparison: Comparison, sides: Sides) -> None:
@@ -25,7 +28,7 @@ def require_overlap(comparison: Comparison, sides: Sides) -> None:
         return
     if not comparison.rows:
         raise InputError("Nothing is left to compare. Check the config's `ignore` patterns.")
-    raise InputError(
+    raise NothingInCommon(
         f"Base and head have no benchmark in common, so nothing was compared.\n  Base has {_examples(sides.base)}.\n"
         f"  Head has {_examples(sides.head)}.\nCheck that both come from the same suite, with the same names and units."
     )
@@ -38,11 +41,10 @@ def _examples(runs: Sequence[Run]) -> str:
     return ", ".join(list(names)[:3]) + more if names else "none"
 
 
-def exit_status(comparison: Comparison, fail_on: State, context: Context | None = None) -> int:
-    from bot.report.context import Context
+def exit_status(comparison: Comparison, fail_on: State) -> int:
     from bot.report.state import assess
 
-    return int(assess(comparison, context or Context()).fails(fail_on))
+    return int(assess(comparison).fails(fail_on))
 
 
 def as_json(data: object) -> bytes:
@@ -53,7 +55,9 @@ def as_json(data: object) -> bytes:
 def render(comparison: Comparison, form: str, everything: bool) -> bytes | str:
     """Documents are UTF-8 wherever they go; only the text follows the terminal's encoding."""
     if form == "json":
-        return as_json(comparison.to_dict())
+        from bot.report.state import assess
+
+        return as_json(assess(comparison).to_dict() | comparison.to_dict())
     if form == "markdown":
         from bot.report.markdown import comment
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median, mode
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from bot.analysis import Comparison, Row
 from bot.report import wording
@@ -36,8 +36,12 @@ class Assessment:
         """Whether the state is `fail_on` or worse."""
         return _WORST_FIRST.index(self.state) <= _WORST_FIRST.index(fail_on)
 
+    def to_dict(self) -> dict[str, Any]:
+        return {"state": self.state, "doubts": [doubt.reason for doubt in self.doubts]}
 
-def assess(comparison: Comparison, context: Context) -> Assessment:
+
+def assess(comparison: Comparison, context: Context = Context()) -> Assessment:  # noqa: B008 (frozen)
+    """The overall state, and why a slowdown could have gone unseen."""
     doubts = tuple(_doubts(comparison, context))
     if worse := unaccepted(comparison, context):
         return Assessment("regressed" if any(row.verdict == "regressed" for row in worse) else "suspect", doubts)
@@ -57,11 +61,19 @@ def missing(rows: Sequence[Row]) -> int:
     return wording.count_benchmarks(row for row in rows if row.gates and (row.suite, row.name) not in accounted_for)
 
 
+def nothing_in_common(rows: Sequence[Row]) -> bool:
+    """Whether both sides have results, but none of the same benchmark, as after a rename."""
+    return any(row.head for row in rows) and bool(missing(rows)) and not any(map(wording.was_compared, rows))
+
+
 def _doubts(comparison: Comparison, context: Context) -> Iterator[Doubt]:
     rows = comparison.rows
     if failed := wording.count_benchmarks(row for row in rows if row.error and row.gates):
         yield Doubt(f"{plural(failed, 'benchmark')} failed to run", partial=True)
     compared = [row for row in rows if wording.was_compared(row)]
+    if nothing_in_common(rows):
+        yield Doubt("base and head have no benchmark in common", _CHECK_NAMES)
+        return
     if not compared:
         yield Doubt("no baseline to compare with" if any(row.head for row in rows) else "no results to compare")
         return
@@ -70,12 +82,8 @@ def _doubts(comparison: Comparison, context: Context) -> Iterator[Doubt]:
 
     gone, expected = missing(rows), wording.count_benchmarks(row for row in rows if row.base and row.gates)
     if 2 * gone > expected:
-        yield Doubt(
-            f"{gone:,} of {plural(expected, 'benchmark')} {'is' if gone == 1 else 'are'} missing",
-            "Check that the whole suite ran, and that all of its result files were kept. If the benchmarks were "
-            "removed or renamed on purpose, nothing is wrong, and this ends once the base has the same change.",
-            partial=True,
-        )
+        reason = f"{gone:,} of {plural(expected, 'benchmark')} {'is' if gone == 1 else 'are'} missing"
+        yield Doubt(reason, _CHECK_NAMES, partial=True)
     judged = [row for row in compared if row.gates]
     if not judged:
         yield Doubt(
@@ -123,6 +131,10 @@ def _mostly_useless(comparison: Comparison, judged: Sequence[Row]) -> Doubt | No
     return None
 
 
+_CHECK_NAMES = (
+    "Check that the whole suite ran, and that all of its result files were kept. If the benchmarks were "
+    "removed or renamed on purpose, nothing is wrong, and this ends once the base has the same change."
+)
 _REMEDIES = {
     wording.NOT_MEASURED: "Check that no cache or committed file holds old results, "
     "and that the benchmarks really run on both sides.",

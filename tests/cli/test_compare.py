@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from bot import Run, compare, load
+from bot import Run, assess, compare, load
 from bot.cli import main
 from bot.formats import native
 from bot.report import csv_export
@@ -71,15 +71,19 @@ def test_the_status_and_the_report(arguments, status, start):
     ],
     ids=["regressed", "suspect", "undecided", "clear"],
 )
-def test_fail_on_sets_the_mildest_result_that_fails(head, statuses):
+def test_fail_on_sets_the_mildest_state_that_fails_and_the_json_names_it(head, statuses, request):
     save("before.json", parse=0.1, lex=0.02, emit=1)
     save("after.json", **head)
     options = "", "--fail-on regressed", "--fail-on suspect", "--fail-on undecided"
     assert [invoke(f"before.json after.json --design separate {each}").exit_code for each in options] == statuses
+    found = report("before.json after.json --design separate")
+    assert found["state"] == request.node.callspec.id
+    assert found["doubts"] or found["state"] != "undecided"
 
 
 def test_json_is_what_the_python_interface_gives():
-    assert report("base.json slow.json") == compare([load("base.json")], [load("slow.json")]).to_dict()
+    comparison = compare([load("base.json")], [load("slow.json")])
+    assert report("base.json slow.json") == comparison.to_dict() | assess(comparison).to_dict()
 
 
 def test_the_manuals_python_example_runs():
