@@ -30,9 +30,10 @@ def bisect(plan: Plan, policy: Policy, line: Sequence[str], benchmark: str | Non
             return steps.find(whole, profile=profile) if whole else None
         except OSError as error:
             raise InputError(f"The measurement could not go on: {error}") from error
-        except Stopped:
-            fast, slow = (line[position][:12] for position in steps.search.span)
-            progress.say(f"Stopped. To go on from here, give {fast} {slow} as GOOD and BAD.")
+        except (Stopped, InputError):
+            if steps.search.parts:
+                fast, slow = (line[position][:12] for position in steps.search.span)
+                progress.say(f"Stopped. To go on from here, give {fast} {slow} as GOOD and BAD.")
             raise
 
 
@@ -50,25 +51,42 @@ class _Steps:
         for warning in warnings:
             self._say(f"Warning: {warning}")
         if chosen.suite:
-            chosen.suite.names = _matching(chosen.suite.names, benchmark)
+            chosen.suite.names = self._matching(chosen.suite.names, benchmark)
 
-        def worst(comparison: Comparison) -> Row | None:
-            names = _matching([row.name for row in comparison.rows], benchmark)
-            return bisection.worst(row for row in comparison.rows if row.name in names and (row.gates or benchmark))
+        def candidates(comparison: Comparison) -> list[Row]:
+            names = self._matching([row.name for row in comparison.rows], benchmark)
+            return [row for row in comparison.rows if row.name in names and (row.gates or benchmark)]
 
         def undecided(base: Sequence[Run], head: Sequence[Run], layout_allowance: float) -> Collection[str]:
-            row = worst(self._compare(base, head, layout_allowance))
+            row = bisection.worst(candidates(self._compare(base, head, layout_allowance)))
             if row and bisection.part_of(row, row).low > bisection.HALF:
                 return ()
             return analysis.undecided(base, head, self._policy, layout_allowance=layout_allowance)
 
         comparison = self._measure(chosen, undecided)
-        if whole := worst(comparison):
-            self._say(f"Following {_label(whole)}, which is {_change(whole)} after {self.search.last} commits")
-        else:
-            self._show(comparison)
-            self._say("BAD is not shown to be slower than GOOD, so there is nothing to look for.")
-        return whole
+        if whole := bisection.worst(candidates(comparison)):
+            commits = figures.plural(self.search.last, "commit")
+            self._say(f"Following {_label(whole)}, which is {_change(whole)} after {commits}")
+            return whole
+        self._show(comparison)
+        if not any(map(wording.was_compared, candidates(comparison))):
+            raise InputError(
+                "No benchmark to follow has a result on both GOOD and BAD. "
+                "If it was added or renamed between them, copy it into each commit with --setup."
+            )
+        self._say("BAD is not shown to be slower than GOOD, so there is nothing to look for.")
+        return None
+
+    def _matching(self, names: Sequence[str], wanted: str | None) -> list[str]:
+        if wanted in names:
+            return [name for name in names if name == wanted]
+        found = [name for name in names if not wanted or wanted.casefold() in name.casefold()]
+        if wanted and not found:
+            listed = ", ".join(sorted(set(names))[:10])
+            timed_whole = not self._plan.harness and "{out}" not in "".join(self._plan.command)
+            advice = " The command was timed whole. To measure its benchmarks, give --harness, or {out}." * timed_whole
+            raise InputError(f"No benchmark has {wanted!r} in its name. There are: {listed}.{advice}")
+        return found
 
     def find(self, whole: Row, *, profile: bool) -> str | None:
         for _ in range(1 + SECOND_THOUGHTS):
@@ -96,10 +114,10 @@ class _Steps:
         try:
             pair, _ = self._commits.pair(self._line[0], sha)
             chosen = method.choose(self._plan, pair, lambda _: None, {whole.name})
+            row = _row_like(whole, self._measure(chosen, self._until(bisection.is_settled, whole)))
         except InputError as error:
             self._skip(position, str(error).partition("\n")[0].removesuffix(" Its output ended with:"))
             return
-        row = _row_like(whole, self._measure(chosen, self._until(bisection.is_settled, whole)))
         if not row:
             self._skip(position, f"It has no result for {_label(whole)}.")
             return
@@ -167,15 +185,6 @@ class _Steps:
 
     def _say(self, message: str) -> None:
         self._progress.say(figures.visible(message))
-
-
-def _matching(names: Sequence[str], wanted: str | None) -> list[str]:
-    if wanted in names:
-        return [name for name in names if name == wanted]
-    found = [name for name in names if not wanted or wanted.casefold() in name.casefold()]
-    if wanted and not found:
-        raise InputError(f"No benchmark has {wanted!r} in its name. There are: {', '.join(sorted(set(names))[:10])}.")
-    return found
 
 
 def _row_like(whole: Row, comparison: Comparison) -> Row | None:

@@ -64,6 +64,20 @@ def test_a_wrong_turn_is_taken_back():
     assert result.stdout == f"{commits[4]}\n"
 
 
+def test_a_commit_that_fails_half_way_is_skipped():
+    commits = history([1000, 1000, 1000, 1000, 1200])
+    flaky = 'test "$(cat number)" = 2 && echo >> seen && test $(wc -l < seen) -ge 3 && exit 4; '
+    result = bisect(commits, command=flaky + REPORT)
+    assert f"Skipping {commits[2][:7]}" in result.stderr
+    assert result.stdout == f"{commits[4]}\n"
+
+
+def test_ends_with_no_benchmark_in_common_are_not_called_equally_fast():
+    result = bisect(history([1000, 1200]), command=REPORT.replace("Parse", "Parse$(cat number)"))
+    assert result.exit_code == 2
+    assert "--setup" in result.stderr
+
+
 def test_a_merged_branch_is_one_step():
     [good] = history([1000])
     git("switch", "--create", "feature")
@@ -79,6 +93,7 @@ def test_bad_usage_says_what_to_do():
     commits = history([1000, 1200])
     assert "Give the older commit first" in bisect(commits[::-1]).stderr
     assert "There are: BenchmarkParse" in bisect(commits, "--benchmark", "render").stderr
+    assert "give --harness" in bisect(commits, "--benchmark", "render", command="true").stderr
 
 
 def test_ctrl_c_says_how_to_go_on_and_leaves_nothing_behind(tmp_path):
