@@ -72,7 +72,7 @@ LabelName = Annotated[str, Field(min_length=1, max_length=50)]
 Login = Annotated[str, Field(pattern=r"^@?[\w-]{1,39}$"), AfterValidator(lambda login: login.removeprefix("@"))]
 Written = Annotated[Amount, BeforeValidator(_written)]
 PERCENTAGE, SWITCH = "a percentage such as `5%`", "`true` or `false`"
-LIMIT = "an amount such as `2.5 s`, `150 kB`, `900 req/s` or `10`"
+LIMIT = "an amount such as `2.5 s`, `150 kB`, `900 ops/s` or `10`"
 
 
 class Section(BaseModel):
