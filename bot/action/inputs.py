@@ -17,8 +17,11 @@ Inputs = Mapping[str, str]
 
 
 def run_arguments(inputs: Inputs) -> list[str]:
-    profile = ["--profile"] if is_on(inputs, "profile") else []
-    return [*_options(inputs, FOR_RUN), *profile, "--", inputs["run"].strip()]
+    if is_on(inputs, "profile"):
+        options = [*_options(inputs, FOR_RUN), "--profile"]
+    else:
+        options = _options({**inputs, "profile-budget": ""}, FOR_RUN)
+    return [*options, "--", inputs["run"].strip()]
 
 
 def publish_arguments(inputs: Inputs) -> list[str]:

@@ -26,7 +26,7 @@ def judge(
         offer=LabelOffer(label, author_can_write=not target.from_fork) if target.pull and label else None,
     )
     worse = frozenset(map(wording.identity, state.unaccepted(comparison, context)))
-    if worse and label.casefold() in map(str.casefold, target.labels):
+    if worse and target.has_label(label):
         context = replace(context, acceptances=(AcceptanceNote("", "", worse, label=label),))
     # A job also fails because of a regression, and then nothing need be missing.
     if jobs_result != "success" and not results.problems and state.assess(comparison, context).state != "regressed":

@@ -9,13 +9,14 @@ from bot import config
 from bot.action import comment, profiles, results, runner, target
 from bot.action.job import WorkflowJob
 from bot.action.judge import judge
+from bot.action.results import JobResults
 from bot.action.target import Target
 from bot.analysis import Comparison
 from bot.config import Config
 from bot.github import GitHubError, RateLimited, RepositoryAPI, WorkflowRun
 from bot.model import InputError
 from bot.report import causes, markdown, markup, overall, page, state, wording
-from bot.report.context import Context
+from bot.report.context import Context, LabelOffer
 from bot.report.state import State
 
 # A run that ended so has measured nothing, and one that replaces it will report.
@@ -60,25 +61,30 @@ async def _publish(job: WorkflowJob, github: RepositoryAPI, about: Target, publi
         found = await results.from_artifacts(github, about.run, settings.artifacts)
     found = await profiles.at_head(found, about, github)
     policy = replace(settings.policy, **publication.thresholds)
-    notes = config.notes_on(mistakes)
+    notes = [*config.notes_on(mistakes), *_other_commits(found, job, about)]
     comparison, context = judge(
         found, about, policy, label=publication.label, jobs_result=publication.jobs_result, notes=notes
     )
     context = replace(context, source_url=f"{job.server_url}/{job.repository}/blob/{about.head}")
 
-    report = markdown.comment(comparison, context) + _signature(job, about, publication)
-    runner.add_summary(report)
-    if publication.comment and settings.comment != "never":
-        news = bool(context.problems) or any(map(wording.has_changed, comparison.rows))
-        name = publication.name if publication.folder else ""
-        await comment.keep(github, about, name, report, create=news or settings.comment == "always")
-
     assessment = state.assess(comparison, context)
     fail_on = publication.fail_on if settings.on_regression == "fail" else None
     status = int(fail_on is not None and assessment.fails(fail_on))
+    # A job is only green or red, so what was not measured has to be red.
+    unmeasured = bool(context.problems) or not any(row.head for row in comparison.rows)
+    if not unmeasured and fail_on and _benchmarks_lost(comparison) and not about.has_label(publication.label):
+        unmeasured, context = True, replace(context, notes=(*context.notes, _why_red(context)))
     # On `workflow_run`, the run that measured has failed already, and this one only comments.
-    if not status and _measuring_failed(comparison, context) and job.event.name != "workflow_run":
+    if not status and unmeasured and job.event.name != "workflow_run":
         status = 2
+
+    report = markdown.comment(comparison, context) + _signature(job, about, publication)
+    runner.add_summary(report)
+    if publication.comment and settings.comment != "never":
+        news = unmeasured or bool(status) or any(wording.has_changed(row) or row.error for row in comparison.rows)
+        name = publication.name if publication.folder else ""
+        await comment.keep(github, about, name, report, create=news or settings.comment == "always")
+
     runner.set_outputs(verdict=assessment.state)
     level: runner.Level = "error" if status else "notice" if assessment.state == "clear" else "warning"
     runner.annotate(level, "\n".join([overall.headline(comparison, context), *context.problems]))
@@ -103,11 +109,29 @@ async def _config(github: RepositoryAPI, branch: str, path: Path | None) -> tupl
     return config.parse_config(*found) if found else (Config(), [])
 
 
-def _measuring_failed(comparison: Comparison, context: Context) -> bool:
-    """A job is only green or red, so what was not measured has to be red. A suite that is all new was measured."""
+def _other_commits(found: JobResults, job: WorkflowJob, about: Target) -> list[str]:
+    """A checkout of another ref may be meant, but its results must not pass for this commit's in silence."""
+    if job.event.name == "workflow_run":  # GitHub doesn't say which merge commit that run had
+        return []
+    measured = {run.commit for sides in found.suites.values() for run in sides.head if run.commit}
+    others = sorted(each for each in measured if not (job.commit.startswith(each) or about.head.startswith(each)))
+    return [f"What was measured as head is `{each[:7]}`, not the commit that started this run." for each in others]
+
+
+def _benchmarks_lost(comparison: Comparison) -> bool:
+    """Whether one that works on base fails on head, as a very slow one does by timing out, or none is left."""
     rows = comparison.rows
-    all_new = any(row.head for row in rows) and not any(row.base for row in rows)
-    return bool(context.problems) or not (all_new or any(map(wording.was_compared, rows)))
+    return any(row.gates and row.base and row.error for row in rows) or state.nothing_in_common(rows)
+
+
+def _why_red(context: Context) -> str:
+    reason = "The job fails, since a benchmark that has no result on head could hide any slowdown."
+    offer = context.offer
+    return (
+        f"{reason} If that is intended, the label `{offer.name}` accepts it."
+        if isinstance(offer, LabelOffer)
+        else reason
+    )
 
 
 def _write_page(path: Path, comparison: Comparison, context: Context, title: str) -> None:

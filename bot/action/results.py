@@ -9,10 +9,11 @@ from bot import formats
 from bot.action import failure
 from bot.config import is_listed
 from bot.github import BadDownload, GitHubError, RateLimited, RepositoryAPI, newest_of_each_name
-from bot.measure.folder import MANIFEST
+from bot.measure.folder import MANIFEST, UNFINISHED
 from bot.model import InputError, NoResults, Sides
 
 MAX_ARTIFACTS = 256  # as many as a matrix has jobs
+_MOST_NAMED = 5
 
 
 @dataclass
@@ -42,6 +43,8 @@ class JobResults:
             return
         if isinstance(found, Sides):
             self.suites[name] = found
+            if reason is None and UNFINISHED in found.warnings:
+                self.problems.append(f"Measuring `{name}` failed or was stopped. The job's log has the details.")
         else:
             self.problems.append(
                 f"`{name}` holds only one side. Measure both with `benchwarden run`, or leave it to the App, "
@@ -53,7 +56,9 @@ def from_folder(folder: Path, name: str) -> JobResults:
     """One measurement, or one in each subfolder, as actions/download-artifact leaves those of a matrix."""
     results = JobResults()
     inner = sorted(path for path in folder.iterdir() if path.is_dir()) if folder.is_dir() else []
-    if any((path / marker).is_file() for path in inner for marker in (MANIFEST, failure.NOTE)):
+    if not folder.exists():
+        results.problems.append(f"There is no folder `{folder}`. See the log of the step that measures.")
+    elif any((path / marker).is_file() for path in inner for marker in (MANIFEST, failure.NOTE)):
         for path in inner:
             results.add(path.name, path, expected=False)
     else:
@@ -64,9 +69,8 @@ def from_folder(folder: Path, name: str) -> JobResults:
 async def from_artifacts(github: RepositoryAPI, run: int, patterns: Sequence[str]) -> JobResults:
     results = JobResults()
     try:
-        artifacts = newest_of_each_name(
-            [each for each in await github.artifacts(run) if is_listed(patterns, each.name)]
-        )
+        uploaded = newest_of_each_name(await github.artifacts(run))
+        artifacts = [each for each in uploaded if is_listed(patterns, each.name)]
         for artifact in artifacts[:MAX_ARTIFACTS]:
             with NamedTemporaryFile(prefix="benchwarden-") as file:
                 try:
@@ -81,6 +85,12 @@ async def from_artifacts(github: RepositoryAPI, run: int, patterns: Sequence[str
         ) from None
     if len(artifacts) > MAX_ARTIFACTS:
         results.problems.append(f"The run has over {MAX_ARTIFACTS} artifacts; the rest was not read. Upload fewer.")
-    if not results.suites and not results.problems:
+    if uploaded and not artifacts:
+        seen = ", ".join(f"`{each.name}`" for each in uploaded[:_MOST_NAMED])
+        results.problems.append(
+            f"No artifact was read, since no name fits `artifacts` in the config ({', '.join(patterns)}). "
+            f"The run has {seen}{' and more' * (len(uploaded) > _MOST_NAMED)}."
+        )
+    elif not results.suites and not results.problems:
         results.problems.append("The run uploaded no results. See the log of the job that measures.")
     return results

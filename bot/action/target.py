@@ -21,6 +21,9 @@ class Target:
     outdated: bool = False  # the pull request has a newer head
     queued: int | None = None  # the pull request that a merge queue is trying
 
+    def has_label(self, name: str) -> bool:
+        return name.casefold() in map(str.casefold, self.labels)
+
 
 def of_own_run(job: WorkflowJob) -> Target:
     event = job.event

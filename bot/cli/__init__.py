@@ -57,7 +57,7 @@ class LazyGroup(click.Group):
             from bot.report.figures import visible
 
             # A message quotes names from the input. Behind a bar, a line can't start a CI runner's ::command either.
-            raise BadInput("\n  | ".join(map(visible, str(error).split("\n")))) from error
+            raise BadInput("\n  | ".join(map(visible, str(error).expandtabs(4).split("\n")))) from error
         except (KeyboardInterrupt, click.Abort):
             ctx.exit(130)  # click's own status would be 1
         except (click.ClickException, click.exceptions.Exit):

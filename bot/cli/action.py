@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 from bot.action import failure, inputs, runner
-from bot.cli import publish, run
+from bot.cli import output, publish, run
 from bot.measure import git
 from bot.model import InputError
 
@@ -70,6 +70,8 @@ def measure_step() -> None:
         except SystemExit as ending:
             if ending.code not in (0, 1):
                 raise
+        except output.NothingInCommon:
+            pass  # a label can accept that
 
 
 @command.command("publish")

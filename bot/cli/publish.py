@@ -10,7 +10,7 @@ from bot.cli.options import false_alarms_option, min_change_option, policy_from
 
 
 @click.command()
-@click.argument("folder", required=False, type=click.Path(exists=True, path_type=Path))
+@click.argument("folder", required=False, type=click.Path(path_type=Path))  # one that is missing is reported on
 @click.option("--name", help="Tells this job's comment from those of other jobs. [default: bench-JOB]")
 @click.option("--comment/--no-comment", default=True, help="Keep a comment on the pull request. [default: yes]")
 @click.option(

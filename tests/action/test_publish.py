@@ -7,6 +7,8 @@ import pytest
 
 from bot.formats import native
 from bot.formats.profiles import stored
+from bot.formats.rounds import Manifest
+from bot.measure.folder import UNFINISHED
 from bot.model import Run
 from tests.action.jobs import BASE, READ, finished_event, pull_event, rounds
 from tests.profiles import profile
@@ -144,6 +146,45 @@ async def test_the_first_benchmarks_pass_with_a_warning_but_sides_with_none_in_c
     assert (new.status, new.outputs["verdict"]) == (0, "undecided")
     assert "::warning" in new.log
     assert (await runner.publish(pull_event(pull), with_base("BenchmarkOther 1 5 ns/op\n"))).status == 2
+
+
+async def test_a_benchmark_that_only_head_breaks_fails_the_job_until_the_label_is_added(runner, repo, pull):
+    def failing(*sides):
+        files = rounds(Parse=1, Lex=1)
+        broken = {name: text for name, text in files.items() if name.startswith(sides)}
+        return files | {name: "--- FAIL: BenchmarkParse\n" + text.partition("\n")[2] for name, text in broken.items()}
+
+    repo.commit("main", {CONFIG: "comment: on-change"})
+    assert (await runner.publish(pull_event(pull), failing("head"))).status == 2
+    assert "`accept-regression`" in pull.comments[0].body
+    assert (await runner.publish(pull_event(pull), failing("head"), "--fail-on", "never")).status == 0
+    assert (await runner.publish(pull_event(pull), failing("base", "head"))).status == 0
+    pull.labels.append("accept-regression")
+    assert (await runner.publish(pull_event(pull), failing("head"))).status == 0
+
+
+async def test_rounds_that_were_cut_short_are_not_green(runner, pull):
+    ended = await runner.publish(pull_event(pull), SAME | {"manifest.json": Manifest(warnings=(UNFINISHED,)).dumps()})
+    assert (ended.status, ended.outputs["verdict"]) == (2, "undecided")
+
+
+async def test_a_folder_that_was_never_written_replaces_the_earlier_verdict(runner, pull, tmp_path):
+    await runner.publish(pull_event(pull), SAME)
+    assert (await runner.step(pull_event(pull), "publish", tmp_path / "absent")).status == 2
+    assert ["Could not tell" in comment.body for comment in pull.comments] == [True]
+
+
+async def test_results_of_another_commit_are_named_as_that(runner, pull):
+    event = pull_event(pull)
+    for head, named in (("c" * 40, True), (event[1]["pull_request"]["head"]["sha"], False)):
+        ended = await runner.publish(event, SAME | {"manifest.json": Manifest(head=head).dumps()})
+        assert ("measured as head is" in ended.summary) == named
+
+
+async def test_artifacts_that_were_not_read_are_named(runner, repo, pull):
+    ended = await runner.publish(pull_event(pull), run=repo.run(pull, artifacts={"timings": SAME}).id)
+    assert ended.status == 2
+    assert "`timings`" in ended.summary
 
 
 async def test_jobs_that_each_comment_lose_none_of_each_others_results(runner, pull):

@@ -69,6 +69,16 @@ async def test_a_head_that_fails_to_build_is_reported_without_its_output(action,
     assert "hunter2" not in pull.comments[0].body
 
 
+async def test_renaming_every_benchmark_fails_until_the_label_is_added(action, project, pull):
+    commit(project, {"cost": "101"})
+    renaming = {"run": REPORT.replace("Parse", "Parse$(cat cost)"), "rounds": "2", "profile-budget": "5"}
+    assert (await action(**renaming)).status == 2
+    assert "no benchmark in common" in pull.comments[0].body
+    pull.labels.append("accept-regression")
+    ended = await action(name="again", **renaming)
+    assert (ended.status, ended.outputs["verdict"]) == (0, "undecided")
+
+
 async def test_without_run_it_reports_on_the_artifacts_of_other_jobs(runner, repo, pull):
     others = repo.run(pull, status="in_progress", artifacts={"bench-a": rounds(Parse=1.5)})
     variables = {"ACTION_INPUTS": json.dumps(DEFAULTS), "ACTION_FOLDER": "", "ACTION_MEASURED": "skipped"}
