@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Sequence
+from concurrent.futures.process import BrokenProcessPool
 from datetime import UTC, datetime, timedelta
 
 from bot.github import GitHubError, RateLimited, Repository, Unavailable, Uninstalled
 from bot.github.installations import locate, repositories_of
 from bot.jobs.runtime.queue import Job
 from bot.jobs.runtime.work import Services, Work
+from bot.model import InputError
 from bot.store.records import Home
 
 log = logging.getLogger(__name__)
@@ -16,6 +18,7 @@ log = logging.getLogger(__name__)
 GRACE = timedelta(days=30)
 SETTLED = timedelta(minutes=1)  # `pushed_at` is in seconds, and GitHub's copies of a file can lag behind it
 FORMER_NAMES = 10
+FAILURES = (GitHubError, RateLimited, InputError, BrokenProcessPool)  # the last two come from reading a config
 
 
 async def hide(services: Services, homes: Sequence[Home]) -> None:
@@ -57,7 +60,7 @@ async def refresh_installation(services: Services, job: Job, installation: int, 
                 await _record(Work(services, job, listed[home.id]), home, look)
             elif home.installation == installation and (erase or overdue or not home.hidden):
                 await refresh(services, job, home, erase=erase or overdue)
-        except (GitHubError, RateLimited) as error:
+        except FAILURES as error:
             failure = error  # the others must not depend on this one
             if not home.hidden and home.id not in listed:
                 await hide(services, [home])
@@ -70,7 +73,7 @@ async def refresh_all(services: Services, job: Job) -> None:
     for installation in sorted({home.installation for home in await services.store.homes()}):
         try:
             await refresh_installation(services, job, installation)
-        except (GitHubError, RateLimited) as error:
+        except FAILURES as error:
             log.warning("Can't tell who may see the repositories of installation %d: %s", installation, error)
 
 

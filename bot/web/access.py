@@ -23,7 +23,7 @@ async def homes(request: web.Request) -> list[Home]:
     visit = request[VISIT]
     given = None
     if visit.token:
-        given = await _ids(request, await visit.permissions.repositories(visit.token, proven=bool(visit.session)))
+        given = await _ids(request, await visit.permissions.repositories(visit.token, proven=visit.known))
 
     def is_visible(home: Home) -> bool:
         if given is None:
@@ -92,7 +92,7 @@ async def _readable(request: web.Request, name: str, among: Iterable[Home]) -> H
     visit = request[VISIT]
     if not visit.token or not _NAME.fullmatch(name):
         return None
-    ids = await _ids(request, await visit.permissions.repository(visit.token, name, proven=bool(visit.session)))
+    ids = await _ids(request, await visit.permissions.repository(visit.token, name, proven=visit.known))
     return next((each for each in among if each.id in (ids or ())), None)
 
 

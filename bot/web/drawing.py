@@ -60,7 +60,7 @@ class Drawing:
 
     @asynccontextmanager
     async def _turn(self, request: web.Request) -> AsyncIterator[None]:
-        anonymous = request[VISIT].token is None
+        anonymous = not request[VISIT].known
         if self._waiting[anonymous] >= WAITING:
             raise refusals.busy(request)
         self._waiting[anonymous] += 1

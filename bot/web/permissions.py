@@ -28,6 +28,9 @@ class Permissions:
         self._proven: LRUCache[bytes, bool] = LRUCache(10_000)
         self._unproven = Pace(1, burst=60)  # GitHub may shut out an address that sends many bad tokens
 
+    def has_worked(self, token: str) -> bool:
+        return _digest(token) in self._proven
+
     async def repository(self, token: str, full_name: str, *, proven: bool) -> Answer:
         async def question(user: User) -> list[int]:
             return [await user.repository_id(full_name)]
@@ -40,10 +43,10 @@ class Permissions:
     async def _answer(
         self, token: str, subject: str, question: Callable[[User], Awaitable[list[int]]], *, proven: bool
     ) -> Answer:
-        digest = sha256(token.encode()).digest()
+        digest = _digest(token)
         task = self._answers.get((digest, subject))
         if task is None or (task.done() and task.result() == "no answer"):
-            if len(self._asking) >= AT_ONCE or not (proven or digest in self._proven or await self._unproven.admit()):
+            if len(self._asking) >= AT_ONCE or not (proven or await self._unproven.admit()):
                 return "busy"
             task = self._answers[digest, subject] = asyncio.create_task(self._ask(token, question))
             self._asking.add(task)
@@ -64,7 +67,11 @@ class Permissions:
             return "bad token"
         except RateLimited:
             return "rate limited"
-        except Unavailable:
+        except (Unavailable, KeyError, TypeError):  # or JSON that is not GitHub's
             return "no answer"
         except GitHubError:
             return "refused"
+
+
+def _digest(token: str) -> bytes:
+    return sha256(token.encode(errors="replace")).digest()

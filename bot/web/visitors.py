@@ -8,6 +8,7 @@ from functools import partial
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
+from cachetools import LRUCache
 from redis.exceptions import RedisError
 from yarl import URL
 
@@ -29,6 +30,7 @@ class Visit:
     permissions: Permissions
     token: str | None = field(default=None, repr=False)
     session: str | None = field(default=None, repr=False)  # its secret, if the token is a signed-in user's
+    known: bool = False  # the token has worked before
 
 
 VISIT = web.RequestKey("visit", Visit)
@@ -39,8 +41,9 @@ class Visitors:
         self._settings = settings  # set-up adds to them
         self._store = store
         self._permissions = permissions
-        # Apart, so that a crawler doesn't keep out those who have signed in.
-        self._paces = {known: Pace(PER_SECOND, burst=PER_SECOND, patience=2) for known in (False, True)}
+        self._sessions_seen: LRUCache[int, bool] = LRUCache(10_000)  # by the hash of their secret
+        # Apart, so that neither a crawler nor made-up tokens keep out those who have signed in.
+        self._anonymous, self._new, self._known = (Pace(PER_SECOND, burst=PER_SECOND, patience=2) for _ in range(3))
 
     def admit_to(self, routes: Iterable[web.RouteDef]) -> list[web.RouteDef]:
         return [web.route(each.method, each.path, partial(self._serve, each.handler), **each.kwargs) for each in routes]
@@ -50,14 +53,19 @@ class Visitors:
         request[refusals.FRAME] = _frame(settings)
         request[VISIT] = Visit(settings, self._store, self._permissions)
         secret = request.cookies.get(cookie_name(settings, "session")) if settings.has_sign_in else None
-        if not await self._paces[bool(secret) or "Authorization" in request.headers].admit():
+        token = _bearer_token(request)
+        known = self._permissions.has_worked(token) if token else hash(secret) in self._sessions_seen
+        if not await (self._known if known else self._new if token or secret else self._anonymous).admit():
             await asyncio.sleep(1)  # a client that is refused at once comes back at once
             raise refusals.busy(request)
         try:
-            if token := _bearer_token(request):
-                request[VISIT] = replace(request[VISIT], token=token)
+            if token:
+                if not re.fullmatch(r"[\w.-]{1,2000}", token, re.ASCII):
+                    raise bad_token(request)
+                request[VISIT] = replace(request[VISIT], token=token, known=known)
             elif secret and (session := await self._store.sessions.open(secret)):
-                request[VISIT] = replace(request[VISIT], token=session.token, session=secret)
+                self._sessions_seen[hash(secret)] = True
+                request[VISIT] = replace(request[VISIT], token=session.token, session=secret, known=True)
                 request[refusals.FRAME] = replace(request[refusals.FRAME], user=session.login)
             return await handler(request)
         except (RedisError, Outage, TimeoutError):
@@ -84,8 +92,4 @@ def _frame(settings: Settings) -> Frame:
 def _bearer_token(request: web.Request) -> str | None:
     """Any other scheme, and any token sent for a page, is a proxy's business."""
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    if not refusals.is_api(request) or scheme.lower() not in ("bearer", "token"):
-        return None
-    if not re.fullmatch(r"[\w.-]{1,2000}", token := token.strip(), re.ASCII):
-        raise bad_token(request)
-    return token
+    return token.strip() if refusals.is_api(request) and scheme.lower() in ("bearer", "token") else None
