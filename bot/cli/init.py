@@ -51,18 +51,19 @@ def command(
     from bot.action.init.project import Project
 
     project = Project(git.root_of(Path.cwd()))
-    recipe, others = _choose(project, tool, run)
+    if forks and not (app or upload or only_print) and (existing := project.text(workflows.MEASURING)):
+        _add_forks(project, existing, action)
+        return
+    recipe, others = _choose(project, tool, run and run.strip())
     recipe = recipe if setup is None else replace(recipe, setup=setup)
     upload = upload or (recipe.slow and not run)
     if upload and "{out}" not in recipe.command:
         raise click.UsageError("--upload needs a command that writes its results to {out}.")
     if forks and (app or upload):
         raise click.UsageError("The App comments on forks by itself. Leave out --forks.")
-    _say(f"Found {recipe.found}.")
+    _say(f"Found {recipe.found}." if recipe.found else "Taking the command that you gave.")
     for other in others[:5]:
-        _say(
-            f"Also found {other.found}." + (f" To take those: --tool {other.tool}" if other.tool != recipe.tool else "")
-        )
+        _say(f"Also found {other.found}. {_how_to_take(other, recipe)}")
 
     action = _checked(action or (workflows.PLACEHOLDER if upload else _ask_for_action(workflows.PLACEHOLDER)))
     branch, submodules = project.default_branch(), PurePosixPath(".gitmodules") in project.files
@@ -85,6 +86,25 @@ def command(
         _say(f"  {number}. {step}".replace("\n", "\n       "))
 
 
+def _add_forks(project: Project, measuring: str, action: str | None) -> None:
+    """The second workflow has to fit the first, which may have been edited since it was written."""
+    from bot.action.init import workflows
+
+    action = _checked(action or workflows.action_in(measuring) or _ask_for_action(workflows.PLACEHOLDER))
+    _write(project.root, {workflows.FORKS: workflows.forks(action, workflows.name_in(measuring))})
+    if action == workflows.PLACEHOLDER:
+        _say(f"Name your copy of Benchwarden in it, in place of {action}.")
+    _say(f"Comments for forks start once that workflow is on {project.default_branch()}.")
+
+
+def _how_to_take(other: Recipe, chosen: Recipe) -> str:
+    if not chosen.tool:
+        return f"To run your command with their set-up and harness: --tool {other.tool}"
+    if other.tool != chosen.tool:
+        return f"To take those: --tool {other.tool}"
+    return f"To measure those too, repeat the step with its own `name`, and `working-directory: {other.folder}`."
+
+
 def _choose(project: Project, tool: str | None, run: str | None) -> tuple[Recipe, list[Recipe]]:
     """The recipe to write, and the others that were found."""
     from bot.action.init import find_recipes
@@ -102,7 +122,7 @@ def _choose(project: Project, tool: str | None, run: str | None) -> tuple[Recipe
     if not run:
         return fitting[0], [recipe for recipe in found if recipe is not fitting[0]]
     if not tool:
-        return Recipe("", "no more than the command that you gave", run), []
+        return Recipe("", "", run), found
     driven = fitting[0].harness_command and "{out}" not in run
     return replace(fitting[0], command=run, harness_command=run if driven else None, guesses=()), []
 

@@ -4,7 +4,7 @@ name: Benchwarden for forks
 
 on: # zizmor: ignore[dangerous-triggers]
   workflow_run:
-    workflows: [Benchwarden]
+    workflows: [<< name >>]
     types: [completed]
 
 permissions: {}

@@ -20,5 +20,6 @@ FINDERS: tuple[Callable[[Project], Iterator[Recipe]], ...] = (
 
 def find_recipes(project: Project) -> list[Recipe]:
     """The best first: a tool that `run --harness` drives, and then the most benchmarks."""
-    recipes = [recipe for find in FINDERS for recipe in find(project)]
+    # In a workflow, GitHub would evaluate a file's name that holds an expression.
+    recipes = [recipe for find in FINDERS for recipe in find(project) if "${{" not in repr(recipe)]
     return sorted(recipes, key=lambda recipe: (recipe.harness_command is None, -recipe.size))

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from bot.action.init.project import Project, Recipe, WorkflowStep, place
+from bot.action.init.project import Project, Recipe, WorkflowStep, array, place
 
 _LINKS = re.compile(r"target_link_libraries\s{0,9}\(\s{0,80}([^\s()]{1,200})([^()]{0,2000})\)", re.IGNORECASE)
 _LIBRARY = re.compile(r"(?<!\S)(benchmark::)?benchmark(_main)?(?!\S)")
@@ -36,7 +36,7 @@ def cargo(project: Project) -> Iterator[Recipe]:
         if "criterion" not in project.text(folder / "Cargo.toml"):
             continue
         # Without the features that it requires, Cargo skips a benchmark in silence.
-        features = sorted({name for bench in manifest.get("bench", ()) for name in bench.get("required-features", ())})
+        features = sorted({str(name) for each in array(manifest, "bench") for name in array(each, "required-features")})
         command = shlex.join(["cargo", "bench", *(["--features", ",".join(features)] if features else [])])
         yield Recipe(
             "criterion",

@@ -57,7 +57,7 @@ class Project:
     def toml(self, path: PurePosixPath) -> dict[str, Any]:
         try:
             return tomllib.loads(self.text(path))
-        except tomllib.TOMLDecodeError:
+        except (tomllib.TOMLDecodeError, RecursionError):
             return {}
 
     def search(self, names: str, content: str) -> dict[PurePosixPath, int]:
@@ -83,6 +83,18 @@ class Project:
             if targets.keys() & {f"refs/heads/{name}", f"refs/remotes/origin/{name}"}:
                 return name
         return git.git(self.root, "branch", "--show-current") or "main"
+
+
+def table(document: object, *keys: str) -> dict[str, Any]:
+    """The table at `keys` of a TOML document. Empty if something else is there."""
+    for key in keys:
+        document = table(document).get(key)
+    return document if isinstance(document, dict) else {}
+
+
+def array(document: object, key: str) -> list[Any]:
+    found = table(document).get(key)
+    return found if isinstance(found, list) else []
 
 
 def place(paths: Iterable[PurePosixPath]) -> str:

@@ -3,20 +3,21 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
-from bot.action.init.project import Project, Recipe, WorkflowStep, place
+from bot.action.init.project import Project, Recipe, WorkflowStep, place, table
 
 PACKAGE_FILES = ("pyproject.toml", "setup.py")
 VERSION = "3.13"
 MAX_LISTED = 5  # files on the command line
+_TAKES_FIXTURE = r"^[ \t]*(?:async )?def (?:test|bench_)\w*\((?:[^()]|\([^()]{0,100}\)){0,500}\bbenchmark\b"
 
 
 def pytest(project: Project) -> Iterator[Recipe]:
-    counts = project.search(r"\.py$", r"^[ \t]*(?:async )?def (?:test|bench_)\w*\([^()]{0,500}\bbenchmark\b")
-    for folder, files in project.by_owner(counts, *PACKAGE_FILES).items():
+    counts = project.search(r"\.py$", _TAKES_FIXTURE)
+    for folder, files in _by_package(project, counts).items():
         installer, setup, toolchain = _environment(project, folder, "pytest-benchmark", files)
         command = f".venv/bin/pytest {shlex.join(_targets([file.relative_to(folder) for file in files]))}"
         yield Recipe(
@@ -33,18 +34,37 @@ def pytest(project: Project) -> Iterator[Recipe]:
 
 def _targets(files: Sequence[PurePosixPath]) -> list[str]:
     """A folder where possible, so that a later file in it is measured too."""
-    targets = set()
-    for file in files:
-        collected = file.name.startswith("test_") or file.stem.endswith("_test")
-        own_folder = next((each for each in reversed(file.parents) if re.search("bench|perf", each.name)), None)
-        targets.add(str(own_folder if own_folder and collected else file))
-    return sorted(targets) if len(targets) <= MAX_LISTED else [posixpath.commonpath(targets) or "."]
+    collected = [file for file in files if file.name.startswith("test_") or file.stem.endswith("_test")]
+    targets = {
+        str(next((each for each in reversed(file.parents) if re.search("bench|perf", each.name)), file))
+        for file in collected
+    }
+    if len(targets) > MAX_LISTED:
+        targets = {posixpath.commonpath(targets) or "."}
+    # pytest passes over other names in a folder, even if they are also given by themselves.
+    others = [file for file in files if file not in collected]
+    if any(PurePosixPath(target) in file.parents for target in targets for file in others):
+        return sorted(map(str, files))
+    return sorted([*targets, *map(str, others)])
+
+
+def _by_package(project: Project, files: Iterable[PurePosixPath]) -> dict[PurePosixPath, list[PurePosixPath]]:
+    """A pyproject.toml that only holds a tool's settings gives way to a package above it."""
+    groups: dict[PurePosixPath, list[PurePosixPath]] = {}
+    for folder, owned in project.by_owner(files, *PACKAGE_FILES).items():
+        package = next((each for each in (folder, *folder.parents) if _is_package(project, each)), folder)
+        groups.setdefault(package, []).extend(owned)
+    return groups
+
+
+def _is_package(project: Project, folder: PurePosixPath) -> bool:
+    settings = project.toml(folder / "pyproject.toml")
+    declared = settings.keys() & {"project", "build-system"} or "poetry" in table(settings, "tool")
+    return bool(declared) or folder / "setup.py" in project.files
 
 
 def pyperf(project: Project) -> Iterator[Recipe]:
-    for folder, files in project.by_owner(
-        project.search(r"\.py$", r"^ *(import|from) pyperf\b"), *PACKAGE_FILES
-    ).items():
+    for folder, files in _by_package(project, project.search(r"\.py$", r"^ *(import|from) pyperf\b")).items():
         installer, setup, toolchain = _environment(project, folder, "pyperf", files)
         script = files[0].relative_to(folder)
         yield Recipe(
@@ -59,7 +79,7 @@ def pyperf(project: Project) -> Iterator[Recipe]:
 
 
 def asv(project: Project) -> Iterator[Recipe]:
-    for folder, (config, *_) in project.by_owner(project.search(r"asv\.conf\.jsonc?$", "{"), *PACKAGE_FILES).items():
+    for folder, (config, *_) in _by_package(project, project.search(r"asv\.conf\.jsonc?$", "{")).items():
         _, setup, toolchain = _environment(project, folder, "asv", [])
         results = re.search(r'^\s{0,20}"results_dir" *: *"([^"]+)"', project.text(config), re.MULTILINE)
         own = config.relative_to(folder)
@@ -81,10 +101,9 @@ def _environment(
 ) -> tuple[str, str, tuple[WorkflowStep, ...]]:
     """The installer's name, a set-up that makes .venv with the project and `tool` in it, and the steps before that."""
     settings = project.toml(folder / "pyproject.toml")
-    poetry = settings.get("tool", {}).get("poetry")
-    optional = settings.get("project", {}).get("optional-dependencies", {})
+    optional = table(settings, "project", "optional-dependencies")
     extra = _best(optional, tool)
-    group = _best({**settings.get("dependency-groups", {}), **(poetry or {}).get("group", {})}, tool)
+    group = _best(table(settings, "dependency-groups") | table(settings, "tool", "poetry", "group"), tool)
     extras = sorted(optional.keys() & _imported(project, benchmarks) | ({extra} if extra and not group else set()))
     python = WorkflowStep("actions/setup-python", _version(project, folder, settings))
 
@@ -94,14 +113,14 @@ def _environment(
         here = "" if folder / "uv.lock" in project.files else 'UV_PROJECT_ENVIRONMENT="$PWD/.venv" '
         sync = shlex.join(["uv", "sync", "--frozen", *choice])
         return "uv", f"{here}{sync} && uv pip install {tool}", (python, WorkflowStep(run="pipx install uv"))
-    if poetry is not None or folder / "poetry.lock" in project.files:
+    if "poetry" in table(settings, "tool") or folder / "poetry.lock" in project.files:
         choice = [f"--with={group}"] * bool(group) + [f"--extras={name}" for name in extras]
         install = shlex.join(["poetry", "install", *choice])  # Poetry uses a .venv that it finds
         setup = f"python -m venv .venv && {install} && .venv/bin/pip install {tool}"
         return "Poetry", setup, (python, WorkflowStep(run="pipx install poetry"))
 
     # Editable, since pytest often imports the package from the source folder, which must then have what is compiled.
-    packaged = "project" in settings or "build-system" in settings or folder / "setup.py" in project.files
+    packaged = _is_package(project, folder)
     wanted = ["-e", f".[{','.join(extras)}]" if extras else "."] if packaged else []
     steps = ["python -m venv .venv"]
     if group:
@@ -141,7 +160,8 @@ def _best(choices: Mapping[str, Any], tool: str) -> str | None:
 def _version(project: Project, folder: PurePosixPath, settings: Mapping[str, Any]) -> dict[str, str]:
     if folder / ".python-version" in project.files:
         return {"python-version-file": str(folder / ".python-version")}
-    required = str(settings.get("project", {}).get("requires-python", "")).replace(" ", "")
-    if re.search(r"(<=?|==|~=)3\.|>=?3\.(1[4-9]|[2-9]\d)", required):  # it may rule out VERSION
+    for_poetry = table(settings, "tool", "poetry", "dependencies").get("python", "")
+    required = str(table(settings, "project").get("requires-python", for_poetry)).replace(" ", "")
+    if re.search(r"(^|<=?|==|~=?)3\.|(>=?|\^)3\.(1[4-9]|[2-9]\d)", required):  # it may rule out VERSION
         return {"python-version-file": str(folder / "pyproject.toml")}
     return {"python-version": VERSION}

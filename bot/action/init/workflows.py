@@ -10,6 +10,7 @@ from bot.action.init.project import Recipe
 
 MEASURING = PurePosixPath(".github/workflows/benchwarden.yml")
 FORKS = PurePosixPath(".github/workflows/benchwarden-forks.yml")
+NAME = "Benchwarden"  # of the workflow that measures
 PLACEHOLDER = "OWNER/benchwarden@v1"
 UPLOADED = "bench-results"  # the folder of a plain upload
 
@@ -38,8 +39,20 @@ def measuring(recipe: Recipe, *, action: str, branch: str, submodules: bool, app
     )
 
 
-def forks(action: str) -> str:
-    return _environment.get_template("forks.yml").render(action=action)
+def forks(action: str, measuring_name: str = NAME) -> str:
+    return _environment.get_template("forks.yml").render(action=action, name=json.dumps(measuring_name))
+
+
+def name_in(workflow: str) -> str:
+    found = re.search(r"""^name: *(?:"(.+?)"|'(.+?)'|(.+?))(?: +#.*| *)$""", workflow, re.MULTILINE)
+    return found[found.lastindex or 0] if found else str(MEASURING)  # GitHub calls one without a name by its path
+
+
+def action_in(workflow: str) -> str | None:
+    """The action that is called Benchwarden, or else the last that is not from GitHub itself."""
+    used = re.findall(r"""^[ -]*uses: *["']?((?!actions/)[^\s"']+)""", workflow, re.MULTILINE)
+    named = [each for each in used if "benchwarden" in each.lower()] or used
+    return str(named[-1]) if named else None
 
 
 def _scalar(text: str) -> str:

@@ -71,6 +71,26 @@ PROJECTS = {
         {"pyproject.toml": '[tool.poetry.group.bench.dependencies]\npytest-benchmark = "*"', "test_a.py": BENCHMARK},
         {"setup": "python -m venv .venv && poetry install --with=bench && .venv/bin/pip install pytest-benchmark"},
     ),
+    "files that pytest collects only by name": (
+        {"setup.py": "", "benchmarks/test_a.py": BENCHMARK} | {f"benchmarks/b{n}.py": BENCHMARK for n in range(6)},
+        {"run": f".venv/bin/pytest {' '.join(f'benchmarks/b{n}.py' for n in range(6))} benchmarks/test_a.py"},
+    ),
+    "settings beside the benchmarks": (
+        {
+            "pyproject.toml": PACKAGE,
+            "benchmarks/pyproject.toml": "[tool.ruff]",
+            "benchmarks/test_a.py": "def test_a(shape: tuple[()], benchmark): ...",
+        },
+        {"setup": f"{PIP} -e . pytest-benchmark", "run": ".venv/bin/pytest benchmarks"},
+    ),
+    "pyproject.toml with other types": (
+        {"pyproject.toml": 'project = 3\ntool = "x"\ndependency-groups = []', "test_a.py": BENCHMARK},
+        {"run": ".venv/bin/pytest test_a.py"},
+    ),
+    "Cargo.toml with other types": (
+        {"Cargo.toml": '[bench]\nname = "criterion"', "benches/parse.rs": "criterion_group!(benches, parse);"},
+        {"run": "cargo bench"},
+    ),
     "pyperf": (
         {"bench.py": "import pyperf"},
         {"run": ".venv/bin/python bench.py --processes 1 --output {out}"},
@@ -189,13 +209,35 @@ def test_it_overwrites_nothing_and_can_add_the_workflow_for_forks_later(init):
     assert init({}, "--forks").exit_code == 0
     assert Path(workflows.MEASURING).read_text() == "edited"
     forks = yaml.safe_load(Path(workflows.FORKS).read_text())
-    assert forks[True]["workflow_run"]["workflows"] == [yaml.safe_load(init({}, "--print").stdout)["name"]]
     assert [step["uses"] for step in forks["jobs"]["comment"]["steps"]] == [workflows.PLACEHOLDER]
+    first, second = yaml.safe_load_all(init({}, "--forks", "--print").stdout)
+    assert second[True]["workflow_run"]["workflows"] == [first["name"]]
+
+
+def test_the_workflow_for_forks_follows_the_one_that_is_there(init):
+    init({}, "--run", "true", "--action", PINNED)
+    path = Path(workflows.MEASURING)
+    path.write_text(path.read_text().replace("name: Benchwarden", "name: 'Speed, mostly' # renamed"))
+    assert init({}, "--forks").exit_code == 0
+    forks = yaml.safe_load(Path(workflows.FORKS).read_text())
+    assert forks[True]["workflow_run"]["workflows"] == ["Speed, mostly"]
+    assert forks["jobs"]["comment"]["steps"][0]["uses"] == PINNED
+
+
+@pytest.mark.parametrize(("required", "pinned"), [(">=3.9,<3.12", True), ("~3.11", True), ("^3.9", False)])
+def test_poetrys_range_of_python_versions_holds(init, required, pinned):
+    init({"pyproject.toml": f'[tool.poetry.dependencies]\npython = "{required}"', "test_a.py": BENCHMARK})
+    assert ("python-version-file" in job()["steps"][1]["with"]) == pinned
+
+
+def test_a_files_name_never_becomes_an_expression(init):
+    assert "${{ github.token }}" not in init({"${{ github.token }}/test_a.py": BENCHMARK}, "--print").stdout
 
 
 def test_of_several_kinds_it_takes_one_and_names_the_others(init):
     files = GO | {"test_parse.py": BENCHMARK * 2}
     assert "--tool go" in init(files, "--print").stderr
+    assert "--tool pytest" in init({}, "--run", "pytest -k parse", "--print").stderr
     init({}, "--tool", "go", "--run", "go test -bench Parse")
     assert job()["steps"][-1]["with"] == {"harness": "go", "run": "go test -bench Parse"}
 
