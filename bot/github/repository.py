@@ -13,7 +13,7 @@ from bot.github.errors import GitHubError, NotFound
 from bot.github.objects import Artifact, Comment, Commit, Pull, Repository, WorkflowRun
 
 
-class File(NamedTuple):
+class RepositoryFile(NamedTuple):
     content: bytes
     size: int
 
@@ -34,7 +34,7 @@ class RepositoryAPI:
     async def repository(self) -> Repository:
         return Repository.model_validate({**await self._call("GET", ""), "installation": self._client.installation_id})
 
-    async def file(self, path: str, ref: str | None = None) -> File | None:
+    async def file(self, path: str, ref: str | None = None) -> RepositoryFile | None:
         """A file at `ref`, or on the default branch. GitHub leaves out the content of one over 1 MB."""
         try:
             found = await self._call("GET", f"/contents/{path}" + (f"?{urlencode({'ref': ref})}" if ref else ""))
@@ -42,7 +42,7 @@ class RepositoryAPI:
             return None
         if not isinstance(found, dict) or "content" not in found:
             return None  # a folder or a submodule
-        return File(base64.b64decode(found["content"]), found["size"])
+        return RepositoryFile(base64.b64decode(found["content"]), found["size"])
 
     async def can_write(self, user: str) -> bool:
         # `author_association` is not enough: it hides private members, and a member need not have write access.

@@ -22,7 +22,7 @@ class AcceptanceNote:
 
 
 @dataclass(frozen=True)
-class Commands:
+class CommandOffer:
     """The App's `/bench` commands can be used."""
 
     author_can_write: bool = False
@@ -44,7 +44,7 @@ class Context:
     notes: tuple[str, ...] = ()
     acceptances: tuple[AcceptanceNote, ...] = ()
     page_url: str | None = None
-    offer: Commands | LabelOffer | None = None  # how a reader can respond; None outside a pull request
+    offer: CommandOffer | LabelOffer | None = None  # how a reader can respond; None outside a pull request
     source_url: str | None = None  # a file of head is at this address, a slash and its path
 
 

@@ -2,7 +2,7 @@
 
 from bot.analysis import Comparison
 from bot.report import wording
-from bot.report.context import Commands, Context, LabelOffer
+from bot.report.context import CommandOffer, Context, LabelOffer
 from bot.report.markup import name
 from bot.report.state import assess, unaccepted
 
@@ -28,13 +28,13 @@ def for_author(comparison: Comparison, context: Context) -> str:
     return " ".join(sentences)
 
 
-def _how_to_accept(offer: Commands | LabelOffer) -> str:
+def _how_to_accept(offer: CommandOffer | LabelOffer) -> str:
     if isinstance(offer, LabelOffer):
         return f"{'' if offer.author_can_write else 'ask a maintainer to '}add the label {name(offer.name)}"
     return f"comment {_ACCEPT}" if offer.author_can_write else "say why, and ask a maintainer to accept it"
 
 
-def _how_to_measure_again(offer: Commands | LabelOffer) -> str:
+def _how_to_measure_again(offer: CommandOffer | LabelOffer) -> str:
     if not offer.author_can_write:
         return "ask a maintainer to measure again"
     return "re-run the workflow" if isinstance(offer, LabelOffer) else f"comment {_CONFIRM}, which measures again"
@@ -43,7 +43,11 @@ def _how_to_measure_again(offer: Commands | LabelOffer) -> str:
 def for_maintainers(comparison: Comparison, context: Context) -> list[str]:
     """Markdown: the commands that the author was not offered, and then `advice`."""
     lines = []
-    if isinstance(context.offer, Commands) and not context.offer.author_can_write and unaccepted(comparison, context):
+    if (
+        isinstance(context.offer, CommandOffer)
+        and not context.offer.author_can_write
+        and unaccepted(comparison, context)
+    ):
         lines = [f"If the change is intended, comment {_ACCEPT}.", f"To measure again, comment {_CONFIRM}."]
     return lines + advice(comparison, context)
 

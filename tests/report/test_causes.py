@@ -6,12 +6,12 @@ from cmarkgfm.cmark import Options
 
 from bot.analysis import compare_suites
 from bot.report import causes, explanation, markdown, terminal
-from bot.report.context import AcceptanceNote, Commands, Context
+from bot.report.context import AcceptanceNote, CommandOffer, Context
 from bot.report.page import report_page
 from tests.golden.files import assert_golden
 from tests.profiles import profile, slower_sides
 
-CONTEXT = Context("4f2a91c" + "0" * 33, offer=Commands(), source_url="https://github.com/acme/app/blob/4f2a91c")
+CONTEXT = Context("4f2a91c" + "0" * 33, offer=CommandOffer(), source_url="https://github.com/acme/app/blob/4f2a91c")
 BASE = {"main;parse": 200, "main;parse;normalise;~sorted": 100, "main;parse;fold": 300, "main;render": 400}
 HEAD = BASE | {"main;parse;normalise;~sorted": 330, "main;render": 470}
 HOSTILE = "<img src=x>`|@all [a](b) ##[error]\x1b"

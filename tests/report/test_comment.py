@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from bot.analysis import Modes
-from bot.report.context import AcceptanceNote, Baseline, Commands, Context, LabelOffer
+from bot.report.context import AcceptanceNote, Baseline, CommandOffer, Context, LabelOffer
 from bot.report.markdown import comment
 from tests.report.examples import BASE, PULL, Rendered, comparison, one_sided, quiet, row, side
 
@@ -28,8 +28,8 @@ COMMANDS = {"/bench accept <reason>", "/bench confirm"}
 @pytest.mark.parametrize(
     ("offer", "for_the_author", "in_the_fold"),
     [
-        (Commands(author_can_write=True), COMMANDS, set()),
-        (Commands(author_can_write=False), set(), COMMANDS),
+        (CommandOffer(author_can_write=True), COMMANDS, set()),
+        (CommandOffer(author_can_write=False), set(), COMMANDS),
         (LabelOffer("slow-is-fine", author_can_write=True), {"slow-is-fine"}, set()),
         (None, set(), set()),
     ],

@@ -10,7 +10,7 @@ from bot.analysis.policy import Amount
 from bot.analysis.result import Limit, Modes
 from bot.model import InputError
 from bot.report import markdown, stored
-from bot.report.context import AcceptanceNote, Baseline, Commands, Context, LabelOffer
+from bot.report.context import AcceptanceNote, Baseline, CommandOffer, Context, LabelOffer
 from tests.pages import MARKUP, every_kind, row, sha, side
 from tests.report.test_causes import compared
 
@@ -22,7 +22,7 @@ CONTEXT = Context(
     ("One artifact has expired.",),
     (ODD,),
     (AcceptanceNote("maintainer", "It validates now.", frozenset({("", "slow", "time")})),),
-    offer=Commands(author_can_write=True),
+    offer=CommandOffer(author_can_write=True),
     source_url="https://github.example/team/project/blob/0000002",
 )
 

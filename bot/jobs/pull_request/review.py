@@ -13,7 +13,7 @@ from bot.jobs.pull_request.head_runs import AnnouncedRun
 from bot.jobs.results.collect import troubles
 from bot.jobs.runtime.work import Work
 from bot.report import figures
-from bot.report.context import Commands, Context
+from bot.report.context import CommandOffer, Context
 from bot.report.markup import prose
 from bot.store.records import Outcome, Review
 from bot.store.reports import StoredReport
@@ -180,7 +180,7 @@ async def input_of(work: Work, current: CurrentReview) -> ReportInput:
             notes.append("Results that hold both sides keep their own base.")
         notes.append(f"Until the next push, {' and '.join(asked)}, as `{options.user}` asked.")
     notes = [*work.config_mistakes, *notes, *_rerun_notes(review)]
-    offer = Commands(await _author_can_write(work, pull)) if pull else None
+    offer = CommandOffer(await _author_can_write(work, pull)) if pull else None
     source_url = f"{work.repository.html_url}/blob/{current.head}" if work.repository.html_url else None
     context = Context(current.head, (), tuple(problems), tuple(notes), offer=offer, source_url=source_url)
     return ReportInput(gathered.sides, policy, acceptances, context, await causes.changes_of(work, pull, batches))
