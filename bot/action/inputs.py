@@ -12,6 +12,8 @@ FOR_RUN = ("setup", "harness", "mode", "rounds", "budget", "timeout", "profile-b
 FOR_PUBLISH = ("fail-on", "accept-label", "jobs-result", *THRESHOLDS)
 SWITCHES = {"true": True, "false": False}
 MAX_NAME = 100
+# Signs that may be all that tells two jobs apart, as in `numpy<2` and `numpy>=2`. One upload would replace the other.
+_SPELLED = str.maketrans({"<": "-lt-", ">": "-gt-", "=": "-eq-", "!": "-not-", "*": "-any-", "#": "-sharp-"})
 
 Inputs = Mapping[str, str]
 
@@ -51,7 +53,7 @@ def measures(inputs: Inputs) -> bool:
 def artifact_name(name: str, matrix: Any = None, index: str = "") -> str:
     """A name that the App reads, that is the same in each run, and that no other job of a matrix has."""
     words = "-".join(["bench", name, *_values(matrix)])
-    safe = re.sub(r"[^\w.+]+", "-", words).strip("-")
+    safe = re.sub(r"[^\w.+]+", "-", words.translate(_SPELLED)).strip("-")
     return safe if len(safe) <= MAX_NAME else f"{safe[:MAX_NAME]}-{index}"
 
 

@@ -111,3 +111,5 @@ def test_each_job_of_a_matrix_gets_an_artifact_name_of_its_own():
     assert inputs.artifact_name("measure", {"python": "3.13", "os": {"image": "a/b: c"}}) == "bench-measure-3.13-a-b-c"
     long = {inputs.artifact_name("measure", {"command": "x" * 300 + str(index)}, str(index)) for index in range(2)}
     assert [len(name) < 110 for name in long] == [True, True]
+    pins = "numpy<2", "numpy<=2", "numpy>2", "numpy>=2", "numpy==2", "numpy!=2", "numpy==2.*"
+    assert len({inputs.artifact_name("measure", {"pin": pin}) for pin in pins}) == len(pins)
