@@ -10,6 +10,7 @@ from bot.cli.options import min_change_option, policy_from
 from bot.model import InputError, Run
 
 _INPUT = click.Path(exists=True, path_type=Path)
+_MOST_WARNINGS = 10
 
 
 @click.command()
@@ -38,7 +39,7 @@ def command(
     from bot.report.backtest import text
 
     policy = policy_from(config, {"min_change": min_change})
-    found, skipped = [], []
+    found, warnings = [], []
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
         task = progress.add_task("Reading", total=None)
         suites = _chosen(load_suites(history), suite)
@@ -47,14 +48,23 @@ def command(
             try:
                 found.append(backtest(name, runs[-latest:] if latest else runs, policy, lambda: progress.advance(task)))
             except InputError as error:  # an old suite with a few runs must not stop the others
-                skipped.append(f"{name or history}: {error}")
+                warnings.append(f"Left out: {name or history}: {error}")
+    warnings += _about_reading(suites)
     if not found:
-        raise InputError("\n".join(skipped) or f"{history} has no runs.")
+        raise InputError("\n".join(warnings) or f"{history} has no runs.")
     if form == "json":
         suites_found = [each.to_dict() for each in found]
-        output.write(output.as_json({"schema": SCHEMA, "suites": suites_found, "warnings": skipped}))
+        output.write(output.as_json({"schema": SCHEMA, "suites": suites_found, "warnings": warnings}))
     else:
-        output.write(text(found, skipped, policy).encode(sys.stdout.encoding, "backslashreplace"))
+        earlier = {each.suite: len(suites[each.suite]) - len(each.runs) for each in found}
+        output.write(text(found, earlier, warnings, policy).encode(sys.stdout.encoding, "backslashreplace"))
+
+
+def _about_reading(suites: dict[str, list[Run]]) -> list[str]:
+    """Such as a run that could not be read, and so is not in the figures."""
+    found = list(dict.fromkeys(each for runs in suites.values() for run in runs for each in run.warnings))
+    more = len(found) - _MOST_WARNINGS
+    return found[:_MOST_WARNINGS] + ([f"There are {more:,} more warnings about the input."] if more > 0 else [])
 
 
 def _chosen(suites: dict[str, list[Run]], name: str | None) -> dict[str, list[Run]]:

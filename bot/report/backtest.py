@@ -1,7 +1,7 @@
 """A backtest as text: how the verdicts would have done on a history."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple
 
 from bot.analysis import Alert, Policy
@@ -14,13 +14,14 @@ _MOST_CHANGES = 20  # the latest are listed
 _RELIABLE = 0.8
 
 
-def text(backtests: Sequence[Backtest], skipped: Sequence[str], policy: Policy) -> str:
-    paragraphs = [paragraph for backtest in backtests for paragraph in _paragraphs(backtest, policy)]
-    paragraphs += [wrapped(_legend(policy)), *(wrapped(f"Left out: {reason}") for reason in skipped)]
+def text(backtests: Sequence[Backtest], earlier: Mapping[str, int], warnings: Sequence[str], policy: Policy) -> str:
+    """`earlier` is how many runs of each suite came before those that were replayed."""
+    paragraphs = [paragraph for each in backtests for paragraph in _paragraphs(each, earlier[each.suite], policy)]
+    paragraphs += map(wrapped, [_legend(policy), *warnings])
     return joined(paragraphs)
 
 
-def _paragraphs(backtest: Backtest, policy: Policy) -> Iterator[str]:
+def _paragraphs(backtest: Backtest, earlier: int, policy: Policy) -> Iterator[str]:
     models = {run.cpu for run in backtest.runs if run.cpu}
     suite = f"{backtest.suite}: " if backtest.suite else ""
     on_models = f" on {plural(len(models), 'CPU model')}" if models else ""
@@ -30,7 +31,7 @@ def _paragraphs(backtest: Backtest, policy: Policy) -> Iterator[str]:
     )
     yield _table(backtest)
     yield wrapped(" ".join(_conclusions(backtest, policy, recorded=bool(models))))
-    yield "\n".join(map(visible, _changes(backtest)))
+    yield "\n".join(map(visible, _changes(backtest, earlier)))
 
 
 def _table(backtest: Backtest) -> str:
@@ -64,29 +65,29 @@ def _conclusions(backtest: Backtest, policy: Policy, *, recorded: bool) -> Itera
             yield "On hosted runners it also helps to keep `lscpu > cpu.txt` with the results."
 
 
-def _changes(backtest: Backtest) -> Iterator[str]:
+def _changes(backtest: Backtest, earlier: int) -> Iterator[str]:
     """One line for the alerts that begin at the same run."""
     together: dict[tuple[int, str], list[Alert]] = defaultdict(list)
     for alert in backtest.alerts:
         together[alert.first, alert.kind].append(alert)
     steps = sum(kind == "step" for _, kind in together)
-    counts = f"{plural(steps, 'step')} and {plural(len(together) - steps, 'drift')} for the worse"
+    kinds = {"step": steps, "drift": len(together) - steps}
+    counts = f"{' and '.join(plural(count, kind) for kind, count in kinds.items() if count)} for the worse"
     shown = f"; the latest {_MOST_CHANGES}" if len(together) > _MOST_CHANGES else ""
     yield f"{counts}{shown}:" if together else "No step or drift for the worse."
     for (first, kind), alerts in sorted(together.items())[-_MOST_CHANGES:]:
         worst = max(alerts, key=wording.worsening)
-        span = f"at {_run(backtest, first)}"
-        if kind == "drift":
-            span = f"from {_run(backtest, first)} to {_run(backtest, worst.last)}"
+        start, end = (_run(backtest, position, earlier) for position in (first, worst.last))
+        span = f"from {start} to {end}" if kind == "drift" else f"at {start}"
         metric = "" if worst.metric == "time" else f" {worst.metric}"
         others = f", and {len(alerts) - 1:,} more" if len(alerts) > 1 else ""
         passed = " (did not last)" if all(alert in backtest.passing for alert in alerts) else ""
         yield f"- {kind} {span}: {worst.name}{metric} {wording.change(worst)}{others}{passed}"
 
 
-def _run(backtest: Backtest, position: int) -> str:
+def _run(backtest: Backtest, position: int, earlier: int) -> str:
     commit = backtest.runs[position].commit
-    return f"run {position + 1}" + (f" ({commit[:7]})" if commit else "")
+    return f"run {earlier + position + 1}" + (f" ({commit[:7]})" if commit else "")
 
 
 def _legend(policy: Policy) -> str:

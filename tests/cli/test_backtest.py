@@ -61,6 +61,16 @@ def test_suites_stay_apart_and_a_short_one_is_left_out():
     assert "Left out: old: A backtest takes at least 15 runs" in invoke("data.js").stdout
 
 
+def test_a_run_keeps_its_number_and_one_that_is_unreadable_is_named():
+    Path("runs").mkdir()
+    for position, run in enumerate(as_runs(LEVELS)):
+        Path(f"runs/{position + 1}.json").write_text(native.dumps(run))
+    Path("runs/41.json").write_text('{"cut')
+    text = invoke("runs --runs 30").stdout
+    assert "step at run 26" in text
+    assert "41.json" in text
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [("data.js --suite Windows", "There are: 'Linux'"), ("data.js --runs 5", "The most is 5"), ("empty", "empty")],
