@@ -121,7 +121,10 @@ def _other_commits(found: JobResults, job: WorkflowJob, about: Target) -> list[s
 def _benchmarks_lost(comparison: Comparison) -> bool:
     """Whether one that works on base fails on head, as a very slow one does by timing out, or none is left."""
     rows = comparison.rows
-    return any(row.gates and row.base and row.error for row in rows) or state.nothing_in_common(rows)
+    failed = [row for row in rows if row.gates and row.error]
+    # A file or a package that doesn't load fails under its own name, and its benchmarks are missing.
+    broken = any(row.base for row in failed) or bool(failed and state.missing(rows))
+    return broken or state.nothing_in_common(rows)
 
 
 def _why_red(context: Context) -> str:

@@ -163,6 +163,17 @@ async def test_a_benchmark_that_only_head_breaks_fails_the_job_until_the_label_i
     assert (await runner.publish(pull_event(pull), failing("head"))).status == 0
 
 
+async def test_a_file_of_benchmarks_that_no_longer_loads_fails_the_job(runner, pull):
+    files = {}
+    for number in range(1, 7):
+        works = {"test_a.py::test_parse": [1 + number / 1000], "test_a.py::test_lex": [2 + number / 1000]}
+        files[f"base-{number}.json"] = native.dumps(Run.from_samples(works | {"test_b.py::test_render": [1.0]}))
+        files[f"head-{number}.json"] = native.dumps(replace(Run.from_samples(works), failures={"test_b.py": "oops"}))
+    ended = await runner.publish(pull_event(pull), files)
+    assert ended.status == 2
+    assert "`accept-regression`" in ended.summary
+
+
 async def test_rounds_that_were_cut_short_are_not_green(runner, pull):
     ended = await runner.publish(pull_event(pull), SAME | {"manifest.json": Manifest(warnings=(UNFINISHED,)).dumps()})
     assert (ended.status, ended.outputs["verdict"]) == (2, "undecided")
