@@ -1,6 +1,6 @@
 """Plants regressions in real Python and Go code, and counts how often the profiles name the edited function.
 
-    python benchmarks/causes.py FOLDER [python|go]
+    python benchmarks/causes.py FOLDER [python|go|planted|unrelated]
 
 Each trial is kept in FOLDER, so a stopped run can be resumed. Every head also holds harmless edits to other functions.
 A head with only those is profiled as if a false alarm had called it 10% slower.
@@ -91,13 +91,13 @@ def trials():
             yield f"unrelated-{name}-{number}", project, project.harmless[number : number + 1] or project.harmless, None
 
 
-def main(folder, language=None):
+def main(folder, only=None):
     targets, ranks, named = Targets(), [], []
     for name, project, edits, plant in trials():
-        record = folder / f"{name}.json"
-        if not record.exists() and language in (None, project.language):
+        record, kind = folder / f"{name}.json", "planted" if plant else "unrelated"
+        if not record.exists() and only in (None, project.language, kind):
             (folder / name).mkdir(parents=True, exist_ok=True)
-            trial(project, edits, folder / name, "planted" if plant else "unrelated")
+            trial(project, edits, folder / name, kind)
         if not record.exists():
             continue
         change, profiles = json.loads(record.read_text()), load_sides(folder / name).head[-1].profiles
@@ -108,9 +108,11 @@ def main(folder, language=None):
             ranks.append(causes.index(plant.function) if plant.function in causes else len(PLANTS))
         else:
             named.append(bool(causes))
-    targets.at_least(f"First, of {len(ranks)} planted", sum(rank == 0 for rank in ranks) / len(ranks), 0.8)
-    targets.at_least("Among the first three", sum(rank < 3 for rank in ranks) / len(ranks), 0.95)
-    targets.at_most(f"A cause named, of {len(named)} unrelated", sum(named) / len(named), 0.05)
+    if only != "unrelated":
+        targets.at_least(f"First, of {len(ranks)} planted", sum(rank == 0 for rank in ranks) / len(ranks), 0.8)
+        targets.at_least("Among the first three", sum(rank < 3 for rank in ranks) / len(ranks), 0.95)
+    if only != "planted":
+        targets.at_most(f"A cause named, of {len(named)} unrelated", sum(named) / len(named), 0.05)
     targets.exit()
 
 
