@@ -80,11 +80,13 @@ async def test_the_server_carries_on(own_github, folder):
         assert check(pull).conclusion == "success"
         assert "needed for the new layout" in report(pull)
         assert pull.bot_comments[0].id == RECORDED["pull"]["comment"]
+        assert pull.head_sha[:7] in (await server.get(f"/pages/{pages['pull/2']}"))[1]
 
         assert (await benchwarden(server, "jobs", "retry", "--all"))[:2] == (0, "Queued again: 1\n")
         await server.settled()
         assert issue.state == "open"
 
-        await story.land(**FAST)  # the third in a row, if both old jobs were done
+        latest = await story.land(**FAST)  # the third in a row, if both old jobs were done
         assert [(each.state, each.state_reason) for each in story.repo.issues] == [("closed", "completed")]
+        assert latest[:7] in (await server.get(f"/pages/{pages['branch']}"))[1]
     assert "Traceback" not in server.log.read_text()
