@@ -1,6 +1,7 @@
 """Reports from inside a workflow: the job summary, the comment, and whether the job should fail."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from bot.action.job import WorkflowJob
 from bot.action.judge import judge
 from bot.action.results import JobResults
 from bot.action.target import Target
-from bot.analysis import Comparison
+from bot.analysis import Comparison, Row
 from bot.config import Config
 from bot.github import GitHubError, RateLimited, RepositoryAPI, WorkflowRun
 from bot.model import InputError
@@ -119,8 +120,14 @@ def _other_commits(found: JobResults, job: WorkflowJob, about: Target) -> list[s
 
 
 def _benchmarks_lost(comparison: Comparison) -> bool:
-    """Whether one that works on base fails on head, as a very slow one does by timing out, or none is left."""
-    rows = comparison.rows
+    suites = defaultdict(list)
+    for row in comparison.rows:
+        suites[row.suite].append(row)
+    return any(map(_lost_in, suites.values()))
+
+
+def _lost_in(rows: Sequence[Row]) -> bool:
+    """Whether a benchmark that works on base fails on head, as a very slow one does by timing out, or none is left."""
     failed = [row for row in rows if row.gates and row.error]
     # A file or a package that doesn't load fails under its own name, and its benchmarks are missing.
     broken = any(row.base for row in failed) or bool(failed and state.missing(rows))

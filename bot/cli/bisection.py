@@ -28,12 +28,12 @@ def bisect(plan: Plan, policy: Policy, line: Sequence[str], benchmark: str | Non
         try:
             whole = steps.compare_ends(benchmark)
             return steps.find(whole, profile=profile) if whole else None
-        except OSError as error:
-            raise InputError(f"The measurement could not go on: {error}") from error
-        except (Stopped, InputError):
+        except (Stopped, InputError, OSError) as error:
             if steps.search.parts:
                 fast, slow = (line[position][:12] for position in steps.search.span)
                 progress.say(f"Stopped. To go on from here, give {fast} {slow} as GOOD and BAD.")
+            if isinstance(error, OSError):
+                raise InputError(f"The measurement could not go on: {error}") from error
             raise
 
 

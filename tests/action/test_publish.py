@@ -174,6 +174,12 @@ async def test_a_file_of_benchmarks_that_no_longer_loads_fails_the_job(runner, p
     assert "`accept-regression`" in ended.summary
 
 
+async def test_a_job_of_a_matrix_with_nothing_to_compare_does_not_hide_behind_the_others(runner, repo, pull):
+    renamed = SAME | {name: text for name, text in rounds(Other=1).items() if name.startswith("head")}
+    run = repo.run(pull, artifacts={"bench-a": rounds(A=1, B=1, C=1, D=1), "bench-b": renamed})
+    assert (await runner.publish(pull_event(pull), run=run.id)).status == 2
+
+
 async def test_rounds_that_were_cut_short_are_not_green(runner, pull):
     ended = await runner.publish(pull_event(pull), SAME | {"manifest.json": Manifest(warnings=(UNFINISHED,)).dumps()})
     assert (ended.status, ended.outputs["verdict"]) == (2, "undecided")
