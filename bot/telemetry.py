@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping
 from contextvars import ContextVar
 
+from aiohttp.http import HttpProcessingError
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from pythonjsonlogger.json import JsonFormatter
 
@@ -30,6 +31,14 @@ def log_as_json(level: str) -> None:
     logging.getLogger("bot").setLevel(level.upper())
     # It logs every retry as an error, with the job's arguments. The runner has logged it already.
     logging.getLogger("docket.dependencies").setLevel(logging.CRITICAL)
+    logging.getLogger("aiohttp.server").addFilter(_without_request)
+
+
+def _without_request(record: logging.LogRecord) -> bool:
+    """aiohttp quotes the line of a request that it can't parse, and that may hold a token or a cookie."""
+    if record.exc_info and isinstance(record.exc_info[1], HttpProcessingError):
+        record.msg, record.args, record.exc_info = "A request was not valid HTTP", (), None
+    return True
 
 
 def _add_labels(record: logging.LogRecord) -> bool:

@@ -43,7 +43,7 @@ class Setup:
         self._code = self._install = self._step_left = ""  # of the registration whose keys were saved
 
     def routes(self) -> list[web.RouteDef]:
-        return [web.get("/setup", self._ask), web.post("/setup", self._confirm), web.get("/setup/done", self._finish)]
+        return [web.get("/setup", self._ask), web.post("/setup", self._ask), web.get("/setup/done", self._finish)]
 
     def link(self, port: int) -> str:
         host = "localhost" if self._settings.host in ("0.0.0.0", "::") else self._settings.host
@@ -52,11 +52,9 @@ class Setup:
 
     async def _ask(self, request: web.Request) -> web.Response:
         self._admit(request)
-        return self._form()
-
-    async def _confirm(self, request: web.Request) -> web.Response:
-        self._admit(request)
-        form = await request.post()
+        form = {**request.query, **await request.post()}
+        if request.method != "POST" and "organisation" not in form:
+            return self._form()
         typed = {name: str(form.get(name, "")) for name in ("organisation", "public_url")}
         try:
             organisation, public_url = _organisation(typed["organisation"]), self._public_url(typed["public_url"])
@@ -120,6 +118,7 @@ class Setup:
     def _form(self, *, problem: str = "", organisation: str = "", public_url: str = "") -> web.Response:
         html = render(
             "setup.html",
+            token=self._token,
             problem=problem,
             organisation=organisation,
             public_url=public_url,

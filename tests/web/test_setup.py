@@ -300,7 +300,7 @@ async def test_the_keys_are_kept_if_github_refuses_that_secret(offer, own_github
 
 
 @pytest.mark.browser
-async def test_a_browser_gets_through_to_the_installation(offer, own_github):
+async def test_a_browser_gets_through_to_the_installation_and_back(offer, own_github):
     from tests.browser import chromium
 
     def click_through(link):
@@ -312,7 +312,11 @@ async def test_a_browser_gets_through_to_the_installation(offer, own_github):
             page.get_by_role("button", name="Next").click()
             page.get_by_role("button", name="Register on").click()
             page.wait_for_url("**/installations/new")
-            return page.inner_text("body")
+            offered = page.inner_text("body")
+            for step in page.go_back, page.reload, page.go_back:
+                step()
+                assert page.inner_text("h1") == "The App is registered"
+            return offered
 
     link, settings = await offer()
     assert await asyncio.to_thread(click_through, str(link)) == "Install Benchwarden my-team"
