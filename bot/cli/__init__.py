@@ -1,13 +1,12 @@
 """The `benchwarden` command. Each subcommand is the `command` of the module that has its name."""
 
-import os
-import sys
 import traceback
 from importlib import import_module
 from typing import Any
 
 import click
 
+from bot.cli import pipes
 from bot.model import InputError
 
 COMMANDS = {
@@ -48,9 +47,11 @@ class LazyGroup(click.Group):
         command: click.Command = import_module(f"bot.cli.{COMMANDS[cmd_name]}").command
         return command
 
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        pipes.outlive_readers()  # click would exit with 1
+        return super().main(*arguments, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
-        if sys.stdout is None:  # closed, as by `>&-`
-            sys.stdout = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
         try:
             return super().invoke(ctx)
         except InputError as error:

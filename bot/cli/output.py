@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from bot.cli import pipes
 from bot.model import InputError, Run, Sides
 
 if TYPE_CHECKING:
@@ -79,8 +80,6 @@ def write(report: bytes | str) -> bool:
     try:
         click.echo(report, nl=False)
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
-        if not isinstance(error, BrokenPipeError):
-            raise InputError(f"The report could not be written: {error.strerror}.") from error
-        return False
-    return True
+        pipes.discard(sys.stdout.fileno())  # or the flush at exit fails again
+        raise InputError(f"The report could not be written: {error.strerror}.") from error
+    return pipes.is_read()

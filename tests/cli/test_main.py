@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -37,6 +38,14 @@ def test_a_closed_output_is_no_error(redirect):
     script = f'set -o pipefail; "$0" -m bot noise tests/released/data/run {redirect}'
     done = subprocess.run(["bash", "-c", script, sys.executable], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(("arguments", "status"), [(["--help"], 0), (["compare", "absent"], 2)])
+def test_the_status_stays_when_nobody_reads_the_output_or_the_errors(arguments, status):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing) as pipe:
+        assert subprocess.run([sys.executable, "-m", "bot", *arguments], stdout=pipe, stderr=pipe).returncode == status
 
 
 def test_a_history_without_a_number_is_not_imported(tmp_path):
