@@ -67,7 +67,8 @@ def _spelled(word: Any) -> str:
 
 Share = Annotated[float, BeforeValidator(share), Field(ge=0, le=100)]
 _LISTED = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-Patterns = Annotated[tuple[str, ...], _LISTED]
+# Each is tried on every artifact or run, and not in a child process.
+Patterns = Annotated[tuple[Annotated[str, Field(max_length=300)], ...], Field(max_length=100), _LISTED]
 LabelName = Annotated[str, Field(min_length=1, max_length=50)]
 Login = Annotated[str, Field(pattern=r"^@?[\w-]{1,39}$"), AfterValidator(lambda login: login.removeprefix("@"))]
 Written = Annotated[Amount, BeforeValidator(_written)]
@@ -113,8 +114,8 @@ class Override(Section):
 
 
 class Config(Section):
-    workflows: Patterns = Field((), description="a list of workflow names or file names")
-    artifacts: Patterns = Field(("*bench*",), min_length=1, description="a list of artifact names")
+    workflows: Patterns = Field((), description="a list of up to 100 workflow names or file names")
+    artifacts: Patterns = Field(("*bench*",), min_length=1, description="a list of up to 100 artifact names")
     false_alarms: Annotated[float, BeforeValidator(share)] = Field(
         _DEFAULT.false_alarms, ge=1e-4, le=0.5, description="between `0.01%` and `50%`, such as `5%` or `1 in 20`"
     )
@@ -138,7 +139,7 @@ class Config(Section):
         3600, gt=0, le=86400, description="a time such as `30 min`, up to `24 h`"
     )
     pages: bool | None = Field(None, description=SWITCH)
-    branches: Patterns = Field((), description="a list of branch names, such as `[release/*]`")
+    branches: Patterns = Field((), description="a list of up to 100 branch names, such as `[release/*]`")
     labels: Annotated[tuple[LabelName, ...], _LISTED] = Field(
         (), max_length=20, description="a list of up to 20 labels, each of up to 50 characters"
     )

@@ -121,3 +121,10 @@ def test_the_reference_has_every_key_and_its_examples_are_valid():
 def test_odd_text_is_a_mistake_and_no_crash(text):
     config, (mistake,) = parse_config(text.encode(), len(text))
     assert (config, mistake.isascii()) == (Config(), True)
+
+
+@pytest.mark.parametrize("names", [["a"] * 101, ["*a" * 200]])
+def test_patterns_that_would_be_slow_to_try_are_a_mistake(names):
+    content = f"artifacts: {names}".encode()
+    config, mistakes = parse_config(content, len(content))
+    assert (config.artifacts, mistakes) == (("*bench*",), ["`artifacts` must be a list of up to 100 artifact names."])

@@ -39,7 +39,7 @@ def _show(title: str, markdown: str) -> None:
 
     # A terminal has no folds and no HTML, and the pages' links end with the demo's server.
     text = markdown.partition("<details>")[0]
-    text = re.sub(r"<!--.*?-->|</?sub>|\[[^]]*\]\(<[^>]*>\)\.", "", text)
+    text = re.sub(r"<!--[^<>]*-->|</?sub>|\[[^][]*\]\(<[^<>]*>\)\.", "", text)
     text = re.sub(r"(?<=\S)<br>", ", ", text)
     console = Console()
     console.width = min(console.width, 120) if console.is_terminal else 120

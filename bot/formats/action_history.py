@@ -22,12 +22,13 @@ from bot.model import Better, InputError, Key, Run
 
 _START = re.compile(r'\s*(?:window\.BENCHMARK_DATA\s*=\s*(?=\{)|(?=\{\s*"(?:lastUpdate|repoUrl|entries)"))')
 _GO_PACKAGE = re.compile(r"(\S+) \((\S+)\)")
+_PROCS = r"(?<!\d)(\d+) procs"
 # The unit of a result, and on the next line its `extra`.
 _LOOKS = {
     "pytest": r"iter/sec\n",
-    "jmh": r".*\nforks: ",
-    "go": r"ns/op\b|.*\n\d+ times",
-    "googlecpp": r"\w+/iter\niterations: ",
+    "jmh": r"\A.*\nforks: ",
+    "go": r"ns/op\b|\A.*\n\d+ times",
+    "googlecpp": r"\A\w+/iter\niterations: ",
     "benchmarkjs": r"ops/sec\n\d+ samples",
 }
 _DIRECTIONS: dict[str, Better] = {"customBiggerIsBetter": "higher", "customSmallerIsBetter": "lower"}
@@ -151,14 +152,14 @@ def _go(benches: Any, results: Results) -> None:
     whole = {bench["name"] for bench in benches if len(bench["unit"].split()) > 1}
     counts: dict[str, set[float | None]] = defaultdict(set)
     for bench in benches:
-        counts[bench["name"].removesuffix(f" - {bench['unit']}")].add(_extra(bench, r"(\d+) procs"))
+        counts[bench["name"].removesuffix(f" - {bench['unit']}")].add(_extra(bench, _PROCS))
 
     values: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for bench in benches:
         name = bench["name"].removesuffix(f" - {bench['unit']}")
         if name != bench["name"] and name in whole:
             continue
-        cores = _extra(bench, r"(\d+) procs")
+        cores = _extra(bench, _PROCS)
         suffix = f"-{cores:.0f}" if cores and len(counts[name]) > 1 else ""
         if packaged := _GO_PACKAGE.fullmatch(name):
             name = f"{packaged[2]}.{packaged[1]}"
@@ -190,7 +191,7 @@ def _jmh(benches: Any, results: Results) -> None:
 
 def _benchmark_js(benches: Any, results: Results) -> None:
     for bench in benches:
-        count = int(_extra(bench, r"(\d+) samples") or 0)
+        count = int(_extra(bench, r"(?<!\d)(\d+) samples") or 0)
         margin = action_custom.spread_of(bench, 100)
         spread = summary.from_95_margin(bench["value"] * margin / 100, count) if margin and count else None
         results.add(benchmark_js.unlisted(bench["name"]), bench["value"], bench["unit"], spread=spread, count=count)

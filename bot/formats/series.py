@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 # Patterns are compiled on first use, since a bare file needs none of them.
-_EXTENSION = r"(\.(json|jsonl|ndjson|txt|log|out|xml|csv|tsv|gz|zip))+(?=/|$)"
+_EXTENSION = r"(\.(json|jsonl|ndjson|txt|log|out|xml|csv|tsv|gz|zip)){1,9}(?=/|$)"
 _STAMP = r"""(?x)(?<![a-z\d])(
         [\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}                                # a UUID
       | 20\d\d[-_.]?(0[1-9]|1[0-2])[-_.]?[0-3]\d                              # a date,
@@ -18,7 +18,7 @@ _STAMP = r"""(?x)(?<![a-z\d])(
 _DATE = r"(?<![a-z\d])(20[1-3]\d)[-_.]?(0[1-9]|1[0-2])[-_.]?([0-3]\d)(?![a-su-z\d])"
 _EPOCH = r"(?<![a-z\d])(1[6-9]\d{8})(?:\d{3})?(?<!0{6})(?![a-z\d])"
 _COUNTED = r"(?<![a-z])(run|round|rep|repeat|trial|attempt|try|pass|sample)[-_. ]?\d+(?!\.?\d)"
-_LAST_NUMBER = r"(?s)(.*?)([a-z]*)[-_. (/]*(?<!\d)(?<!\d\.)(\d{1,6})\)?(\D*)"
+_LAST_NUMBER = r"(?s)(.*?)((?<![a-z])[a-z]++|(?<![-_. (/]))[-_. (/]*+(?<!\d)(?<!\d\.)(\d{1,6})\)?(\D*)"
 _PARAMETERS = r"[a-z]|(thread|worker|cpu|core|proc|job|client|user|size|level|version|py|python|opt)s?"
 _LONGEST = 400  # of a path that is worth taking apart
 

@@ -22,7 +22,7 @@ _HINTS = (
     ("BenchmarkDotNet", r"BenchmarkDotNet([ =]v\d|Caption>)|^Target.Target_", "Add --exporters fulljson."),
     ("vitest", r"name +hz +min +max +mean| BENCH +Summary", "Add --outputJson, or from v5 --reporter=json."),
     ("tinybench", r'"period"\s*:[^\0]{0,2000}"(rme|throughput)"', "Save each task's `name` and `result`."),
-    ("hyperfine", r"Time \((mean|abs) \S+ ?\S*\):|\| Command \| Mean \[", "Add --export-json out.json."),
+    ("hyperfine", r"Time \((mean|abs) \S{1,20}(?: \S{0,20})?\):|\| Command \| Mean \[", "Add --export-json out.json."),
     ("k6", r'http_req_duration\.{3}|"type":"Point"|^metric_name,timestamp,', "Add --summary-export=out.json."),
     ("Locust", r"# reqs +# fails|^Timestamp.User Count.|^Method.Name.Error.", "Give the *_stats.csv of --csv."),
     ("JMeter", r"summary [+=] +\d+ in |^timeStamp.elapsed|# Samples.Average|meanResTime", "Give a whole -l FILE."),
@@ -38,8 +38,8 @@ _COMPANIONS = {
     "asv": r"(benchmarks|machine)\.json",
     "criterion": r"sample\.json",
     "gungraun": r"(callgrind|cachegrind|dhat|massif|memcheck)\..*",
-    "Lighthouse": r"(assertion-results|links|flags-.*)\.json",
-    "BenchmarkTools.jl": r"(params|tune).*\.json",
+    "Lighthouse": r"(assertion-results|links|flags-.{0,255})\.json",
+    "BenchmarkTools.jl": r"(params|tune).{0,255}\.json",
 }
 _OWN_JSON = re.compile(r'\s*\{\s*"benchwarden_')
 # These are compiled on first use, since most inputs have no file that needs them.

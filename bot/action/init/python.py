@@ -129,7 +129,7 @@ def _environment(
     listed = {
         str(path.relative_to(folder)): project.text(path)
         for path in project.files
-        if folder in path.parents and re.search(r"requirements[^/]*(/[^/]*)?\.txt$", str(path))
+        if folder in path.parents and re.search(r"requirements[^/]{0,255}+(/[^/]{0,255}+)?(?<=\.txt)$", str(path))
     }
     files = ["requirements.txt"] if not packaged and "requirements.txt" in listed else []
     files += filter(None, [None if extra or group else _best(listed, tool)])

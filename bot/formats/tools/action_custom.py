@@ -10,7 +10,7 @@ from bot.model import Better
 TOOL = "github-action-benchmark"
 MARK = r'\A\[\s*\{(?=[^{}]*"name"\s*:)(?=[^{}]*"(unit|value)"\s*:)'
 
-_RANGE = re.compile(r"(?:±|\+/?-|stddev:)? ?(\d+(?:\.\d+)?(?:[eE][-+]?\d+)?) ?(\S*)")
+_RANGE = re.compile(r"(?:±|\+/?-|stddev:)? ?(\d++(?:\.\d++)?+(?:[eE][-+]?\d++)?+) ?(\S*)")
 
 
 def recognises(document: Any) -> bool:

@@ -13,7 +13,7 @@ TOOL = "criterion log"
 _FIGURE = r"(\d+(?:\.\d+)?) ([^\s\]]+)"
 _INTERVAL = rf"\s+\[{_FIGURE} {_FIGURE} {_FIGURE}\]$"
 _TIME, _THROUGHPUT = re.compile(f"time:{_INTERVAL}"), re.compile(f"thrpt:{_INTERVAL}")
-_PROGRESS = re.compile(r"Benchmarking (.*): (?:Warming up for .*|Collecting (\d+) samples in .*|(Analyzing))")
+_PROGRESS = re.compile(r"Benchmarking (.*): (?:Warming up for .*|Collecting (\d+) samples in .*|(Analyzing))", re.S)
 _REMARK = re.compile(
     r"(change:|time:|thrpt:|Found \d+ outliers|\d+ \([\d.]+%\) |Performance has |(No c|C)hange (with)?in )"
 )

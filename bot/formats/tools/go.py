@@ -13,10 +13,10 @@ from bot.model.units import normalise
 
 TOOL = "Go"
 
-_NAME = re.compile(r"(Benchmark(?![a-z])\S*)(?:\s+(.*))?")
+_NAME = re.compile(r"(Benchmark(?![a-z])\S*)(?:\s++(.*))?")
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?(?:[eE][-+]?\d+)?|NaN|Inf)"
 _FIGURES = re.compile(rf"\d+((?:\s+{_NUMBER}\s+[^\s\d]\S*)+)")
-_SETTING = re.compile(r"(goos|goarch|pkg|cpu|commit):\s+(.*)")
+_SETTING = re.compile(r"(goos|goarch|pkg|cpu|commit):\s++(.*)")
 _PROCS = re.compile(r"(.*)-([1-9]\d{0,2})")
 _USUAL_UNITS = ("ns/op", "MB/s", "B/op", "allocs/op")
 

@@ -10,7 +10,7 @@ from bot.formats.tools import jmh
 TOOL = jmh.TOOL
 
 _HEADER = re.compile(r"Benchmark\s.*Mode\s+(Cnt|Samples)\s+Score")
-_ROW = re.compile(r"(\S+)((?:\s.*)?)\s(thrpt|avgt|sample|ss)\s(.*)")
+_ROW = re.compile(r"(\S+)((?:\s.*)?)\s(thrpt|avgt|sample|ss)\s(.*)", re.DOTALL)
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?|NaN")
 _ANNOUNCED = re.compile(r"# (Benchmark|Threads|Parameters): \(?(.*?)\)?")
 

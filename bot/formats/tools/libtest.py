@@ -11,7 +11,7 @@ from bot.model.units import normalise
 
 TOOL = "libtest"
 
-_TEST = re.compile(r"test (.+?) \.\.\.(?: (.*))?")
+_TEST = re.compile(r"test (.+?) \.\.\.(?: (.*))?", re.DOTALL)
 _FIGURES = re.compile(r"bench:\s+(\d[\d,.]*) (\S+)/iter(?: \(\+/- (\d[\d,.]*)\))?(?: = (\d+) MB/s)?")
 _SAMPLES = 50  # that libtest takes; criterion takes 100
 _PRECISE_RATE = 100  # MB/s, which are printed as whole numbers

@@ -8,7 +8,7 @@ from bot.formats.tools import tinybench
 
 TOOL = tinybench.TOOL
 
-_NAME = re.compile(r"(\S+)\s+(Task [Nn]ame)\s")
+_NAME = re.compile(r"(?<!\S)(\S+)\s+(Task [Nn]ame)\s")
 
 
 def read(log: str, results: Results) -> None:

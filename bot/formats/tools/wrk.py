@@ -10,15 +10,15 @@ from bot.formats.siblings import Name
 
 TOOL = "wrk"
 
-_TIME = r"(\d[\d.]*)(us|ms|s|m|h)\b"
+_TIME = r"(?<![\d.])(\d[\d.]*)(us|ms|s|m|h)\b"
 _RUNNING = re.compile(r"Running \S+ test @ (\S+)")
 _LINES = {
-    "load": re.compile(r"\d+ threads and \d+ connections"),
+    "load": re.compile(r"^\d+ threads and \d+ connections"),
     "mean": re.compile(rf"Latency\s+{_TIME}"),
     "median": re.compile(rf"50(?:\.0+)?%\s+{_TIME}"),
     "p75": re.compile(rf"75(?:\.0+)?%\s+{_TIME}"),
     "p99": re.compile(rf"99(?:\.0+)?%\s+{_TIME}"),
-    "requests": re.compile(r"(\d+) requests in "),
+    "requests": re.compile(r"^(\d+) requests in "),
     "lost": re.compile(r"Socket errors: connect (\d+), read (\d+), write (\d+), timeout (\d+)"),
     "refused": re.compile(r"Non-2xx or 3xx responses: (\d+)"),
     "rate": re.compile(r"Requests/sec:\s+(\d+\.\d\d)"),

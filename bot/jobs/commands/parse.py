@@ -14,9 +14,9 @@ from bot.model import InputError
 from bot.store.records import Identity
 
 MAX_COMMANDS = 5  # in one comment
-_LINE = re.compile(r"\s*/bench(?:\s+(\S+)\s*(.*))?", re.IGNORECASE)
-_QUOTED = re.compile(r"""(?:`([^`]+)`|"([^"]+)"|'([^']+)'|“([^”]+)”)(?:\s+(.*))?""")
-_CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)|<!--.*?-->", re.DOTALL)
+_LINE = re.compile(r"\s*/bench(?:\s++(\S++)\s*+(.*))?", re.IGNORECASE)
+_QUOTED = re.compile(r"""(?:`([^`]+)`|"([^"]+)"|'([^']+)'|“([^”]+)”)(?:\s++(.*))?""")
+_OPENING = re.compile(r"`+|<!--")
 _NAME_LIKE = re.compile(r"[*_\[]|::|\w/\w+/|Benchmark[A-Z]")
 
 
@@ -38,7 +38,27 @@ def _plain_lines(body: str) -> Iterator[str]:
     for opening, token in pairwise(tokens):
         if opening.level == 0 and (opening.type == "paragraph_open" or opening.markup in ("-", "=")):
             # A line break inside a code span or an HTML comment doesn't start a line.
-            yield from _CODE_SPAN.sub(lambda span: span[0].replace("\n", " "), token.content[:10_000]).split("\n")
+            yield from _with_spans_joined(token.content[:10_000]).split("\n")
+
+
+def _with_spans_joined(text: str) -> str:
+    """One pattern could do this, but would search to the end again for each opening that is never closed."""
+    last_run = {run[0]: run.start() for run in re.finditer("`+", text)}
+    last_comment_end = text.rfind("-->")
+    parts, done = [], 0
+    openings = _OPENING.finditer(text)
+    for opening in openings:
+        if opening.start() < done:
+            continue
+        if opening[0] == "<!--" and last_comment_end >= opening.end():
+            end = text.index("-->", opening.end()) + len("-->")
+        elif last_run.get(opening[0], -1) > opening.start():
+            end = next(each for each in openings if each[0] == opening[0]).end()
+        else:
+            continue
+        parts += [text[done : opening.start()], text[opening.start() : end].replace("\n", " ")]
+        done = end
+    return "".join(parts) + text[done:]
 
 
 def unquoted(text: str) -> str:
@@ -49,7 +69,7 @@ def unquoted(text: str) -> str:
 def rerun_options(argument: str) -> tuple[str | None, float | None]:
     """The base and the minimum change."""
     base, min_change = None, None
-    for word in re.sub(r"\s*=\s*", "=", re.sub(r"\s+%", "%", argument)).split():
+    for word in re.sub(" ?= ?", "=", " ".join(argument.split()).replace(" %", "%")).split():
         key, _, value = word.partition("=")
         key, value = key.lower().replace("_", "-").lstrip("-"), unquoted(value)
         if key == "base" and value:
