@@ -8,7 +8,7 @@ from typing import Any
 
 from bot.formats import limits
 from bot.formats.files import File
-from bot.formats.text import decode
+from bot.formats.text import decode, has
 from bot.model import InputError
 
 _START = re.compile(r'^[ \t]*(?=\{\s*"|\[\s*\{|\[\[\d|\[\s*"(?:BenchmarkGroup|Trial|TrialEstimate)",)', re.MULTILINE)
@@ -26,6 +26,8 @@ class Broken:
 
 def documents(text: str) -> Iterator[Any]:
     """Each object, or array of objects or arrays, that begins on a line of its own. Some may be `Broken`."""
+    if not has_document(text):
+        return
     position, failures = 0, 0
     while failures < _ATTEMPTS and (start := _START.search(text, position)):
         if position == 0:
@@ -36,7 +38,7 @@ def documents(text: str) -> Iterator[Any]:
 
 
 def has_document(text: str) -> bool:
-    return bool(_START.search(text))
+    return ("{" in text or "[" in text) and has(_START.pattern, text)
 
 
 def sole(text: str) -> Any:

@@ -64,26 +64,27 @@ SHEETS = {
     "tools.locust": "name medianresponsetime averageresponsetime",
     "tools.jmeter": "timestamp elapsed label|responsecode success|responsecode|threadname",
 }
-# Every one whose mark is in a log reads it, since one log can hold the output of several tools.
-# A mark that begins with plain text is searched for many times faster than one that doesn't.
+# Every one that has one of its marks in a log reads it, since one log can hold the output of several tools.
+# A mark that begins with plain text is searched for many times faster than one that doesn't, or that has a `|`.
 LOGS = {
-    "tools.go": r'^[ \t]*(goos: \w|--- FAIL: Benchmark|Benchmark\S*[ \t]+\d+[ \t]+\S+[ \t]+\S+/)|"Output":"goos: ',
-    "tools.catch2": r"<Catch(2TestRun)?[ >]",
-    "tools.criterion_text": r"time:[ \t]+\[\d|^Benchmarking .*: Warming up for ",
-    "tools.libtest": r"bench:[ \t]+\d[\d,.]* \S+/iter|\.\.\. bench:",
-    "tools.benchmark_js": r" x \d[\d,.]* ops/sec",
-    "tools.jmh_text": r"Mode[ \t]+(Cnt|Samples)[ \t]+Score",
-    "tools.benchmarkdotnet_text": r"BenchmarkDotNet[ =]v\d|Mean[ \t]*\|[ \t]*Error[ \t]*\|",
-    "tools.google_benchmark_text": r"Time[ \t]+CPU[ \t]+Iterations",
-    "tools.catch2_text": r"benchmark name[ \t]+samples[ \t]+iterations",
-    "tools.gungraun_text": r"Instructions:[ \t]+\d+(\||[^\n]{0,80}\n[ \t]*L1 )",
-    "tools.divan": r"fastest[ \t]+\S+ slowest[ \t]+\S+ median",
-    "tools.mitata_text": r"benchmark[ \t]+(avg|time \(avg\))[ \t]+\(min ",
-    "tools.tinybench_text": r"Task [Nn]ame[^\n]{1,200}\(ns\)",
-    "tools.benchmark_ips_text": r"%\) i/s",
-    "tools.wrk": r"Thread Stats[ \t]+Avg",
-    "tools.jmeter_xml": r"<testResults version=",
-    "tools.jmeter_bare": r"\A\s{0,99}1\d{12}[,;\t]\d+[,;\t][^\n]{0,2000}[,;\t](?i:true|false)[,;\t]",
+    "tools.go": [r"^[ \t]*(goos: \w|--- FAIL: Benchmark|Benchmark\S*[ \t]+\d+[ \t]+\S+[ \t]+\S+/)", '"Output":"goos: '],
+    "tools.catch2": [r"<Catch(2TestRun)?[ >]"],
+    "tools.criterion_text": [r"time:[ \t]+\[\d", "^Benchmarking .*: Warming up for "],
+    "tools.libtest": [r"bench:[ \t]+\d[\d,.]* \S+/iter", r"\.\.\. bench:"],
+    "tools.benchmark_js": [r" x \d[\d,.]* ops/sec"],
+    "tools.jmh_text": [r"Mode[ \t]+(Cnt|Samples)[ \t]+Score"],
+    "tools.benchmarkdotnet_text": [r"BenchmarkDotNet[ =]v\d", r"Mean[ \t]*\|[ \t]*Error[ \t]*\|"],
+    "tools.google_benchmark_text": [r"Time[ \t]+CPU[ \t]+Iterations"],
+    "tools.catch2_text": [r"benchmark name[ \t]+samples[ \t]+iterations"],
+    "tools.gungraun_text": [r"Instructions:[ \t]+\d+(\||[^\n]{0,80}\n[ \t]*L1 )"],
+    "tools.divan": [r"fastest[ \t]+\S+ slowest[ \t]+\S+ median"],
+    "tools.mitata_text": [r"benchmark[ \t]+(avg|time \(avg\))[ \t]+\(min "],
+    "tools.tinybench_text": [r"Task [Nn]ame[^\n]{1,200}\(ns\)"],
+    "tools.benchmark_ips_text": [r"%\) i/s"],
+    "tools.nanobench_text": [r"err% \|"],
+    "tools.wrk": [r"Thread Stats[ \t]+Avg"],
+    "tools.jmeter_xml": [r"<testResults version="],
+    "tools.jmeter_bare": [r"\A\s{0,99}1\d{12}[,;\t]\d+[,;\t][^\n]{0,2000}[,;\t](?i:true|false)[,;\t]"],
 }
 _RICHEST_FIRST = (*JSON, *SHEETS, *LOGS)
 
@@ -103,6 +104,8 @@ def parse(file: File, content: str) -> list[Results]:
     labelled = streams.split(log, _has_results)
     found = [each for label, stream in labelled.items() if label for each in _log(file, stream, stream, label)]
     found += _log(file, labelled[""], labelled[""]) if found else _log(file, log, content)
+    if not found and "\u00a0" in content:  # copied from a web page. Not sooner, since a name may have one of its own.
+        return parse(file, content.replace("\u00a0", " "))
     if not found:
         if isinstance(first := next(documents(log), None), Broken) and log.lstrip().startswith(first.start):
             raise NotJson(first.cause)
@@ -112,15 +115,19 @@ def parse(file: File, content: str) -> list[Results]:
     return found
 
 
+def _marked(log: str) -> Iterator[str]:
+    return (module for module, marks in LOGS.items() if any(text.has(mark, log) for mark in marks))
+
+
 def _has_results(log: str) -> bool:
-    return any(re.search(mark, log, re.MULTILINE) for mark in LOGS.values()) or has_document(log)
+    return any(_marked(log)) or has_document(log)
 
 
 def _log(file: File, log: str, unchanged: str, label: str = "") -> list[Results]:
     """A table is read `unchanged` if it can be, since its first column may look like a log's time stamps."""
     from bot.formats import table
 
-    modules = [module for module, mark in LOGS.items() if re.search(mark, log, re.MULTILINE)]
+    modules = [*_marked(log)]
     found = _json(file, documents(log))
     try:
         for content in () if found else dict.fromkeys((unchanged, log)):

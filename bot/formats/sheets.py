@@ -3,18 +3,19 @@
 import csv
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
 from bot.formats import text
-from bot.formats.table import header, numbers
+from bot.formats.table import header, numbers, totals
 from bot.model import InputError
 
 Row = Mapping[str, str]
 
 _FEWEST_CELLS = 5  # of a row in a wide sheet; a line with fewer is other output
 _SAMPLED_ROWS = 1000  # enough to learn the decimal mark from
+_ROLES = ("decimals", "thousands", "either")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")
 _FIGURE = re.compile(r"([-+]?[\d.,]*\d(?:[eE][-+]?\d+)?) ?([^\d\s]{0,5})")
 
@@ -31,9 +32,29 @@ class Sheet:
     separator: str
     titles: list[str]
     open_ended: bool = False  # rows may have further cells, which are ignored
+    _roles: dict[tuple[str, str], str] = field(default_factory=dict)  # a number with each use of `.` and of `,`
 
     def records(self) -> Iterator[list[str]]:
-        """The cells of each row, one for each title."""
+        """The cells of each row, one for each title. A last row that adds up the others is left out."""
+        last, count = None, 0
+        for cells in self._records():
+            if last:
+                yield last
+            last, count = cells, count + 1
+        if last and not (count > 2 and totals.is_named(last[0]) and self._adds_up(last, count - 1)):
+            yield last
+
+    def _adds_up(self, total: list[str], count: int) -> bool:
+        def figure(cell: str) -> float:
+            digits, _ = numbers.split(cell) or ("", "")
+            return numbers.value_as_written(digits, self._mark) if digits else 0
+
+        sums = {at: 0.0 for at, cell in enumerate(total) if figure(cell)}
+        for cells in islice(self._records(), count):
+            sums = {at: so_far + figure(cells[at]) for at, so_far in sums.items()}
+        return bool(sums) and all(totals.is_sum(figure(total[at]), added) for at, added in sums.items())
+
+    def _records(self) -> Iterator[list[str]]:
         body = islice(header.lines(self.content), self.line, None)
         reader = csv.reader(body, delimiter=self.separator, skipinitialspace=True)
         width, keys = len(self.titles), [*map(key, self.titles)]
@@ -63,15 +84,35 @@ class Sheet:
         """None for an empty cell, NA and the like."""
         if (found := numbers.split(cell or "")) is None:
             raise ValueError(f"{(cell or '')[:40]!r} is not a number")
-        return numbers.value_as_written(found[0], self._mark) if found[0] else None
+        if not (digits := found[0]):
+            return None
+        if not digits.isdigit():
+            self._note_roles(digits, numbers.marks_of(digits))
+        return numbers.value_as_written(digits, self._mark)
 
     def whole(self, cell: str | None) -> float | None:
         """A number that the tool writes without decimals, so `1.425` is in the thousands."""
-        return float(re.sub("[.,]", "", cell)) if cell and _GROUPED.fullmatch(cell) else self.number(cell)
+        if not (cell and _GROUPED.fullmatch(cell)):
+            return self.number(cell)
+        self._note_roles(cell, ["," if "." in cell else "."])
+        return float(re.sub("[.,]", "", cell))
+
+    def _note_roles(self, digits: str, marks: list[numbers.Mark]) -> None:
+        """Once a sign has served for both decimals and thousands, nothing tells what `1.500` is."""
+        for sign in ".,":
+            role = "either" if len(marks) > 1 else "decimals" if sign in marks else "thousands"
+            if sign in digits and (sign, role) not in self._roles:
+                self._roles[sign, role] = digits
+                if all((sign, each) in self._roles for each in _ROLES):
+                    decimals, thousands, either = (self._roles[sign, each] for each in _ROLES)
+                    raise InputError(
+                        f"{sign!r} marks decimals in {decimals} but thousands in {thousands}, so {either} could be "
+                        "either. Give the file as the tool wrote it, or save it without thousands separators."
+                    )
 
     @cached_property
     def _mark(self) -> numbers.Mark:
-        cells = (cell for record in islice(self.records(), _SAMPLED_ROWS) for cell in record if len(cell) < 50)
+        cells = (cell for record in islice(self._records(), _SAMPLED_ROWS) for cell in record if len(cell) < 50)
         return numbers.commonest_mark(figure[1] for cell in cells if (figure := _FIGURE.fullmatch(cell)))
 
 

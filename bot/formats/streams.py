@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 
+from bot.formats import text
+
 _CERTAIN = re.compile(r"^(?:([a-z][\w.-]{0,80}) +\||(#\d+) \d+\.\d+)(?: |$)", re.MULTILINE)  # Compose; docker build
 # A benchmark's own name can begin like these: `[info] `, `web:bench: `, `packages/web bench: `.
 _POSSIBLE = re.compile(r"^(?:\[([^\[\]\n]{1,100})\]|([\w@][\w@/:.#-]{0,100}(?: [\w:-]{1,40})?):)(?: |$)", re.MULTILINE)
@@ -16,7 +18,8 @@ def split(log: str, has_results: Callable[[str], bool]) -> dict[str, str]:
     """The output under each label, without the label. All other lines are under the empty label."""
     if ("|" in log or "#" in log) and (streams := _streams(log, _CERTAIN, has_results)):
         return streams
-    if _POSSIBLE.search(log) and not any(has_results(_unlabelled(part)) for part in (log[:_START], log)):
+    is_possible = (":" in log or "[" in log) and text.has(_POSSIBLE.pattern, log)
+    if is_possible and not any(has_results(_unlabelled(part)) for part in (log[:_START], log)):
         streams = _streams(log, _POSSIBLE, has_results)
         # A real label stands before all that the tool prints, and not only before the names of its results.
         lines = (line for label, stream in streams.items() if label for line in stream.split("\n")[:-1])
@@ -31,7 +34,7 @@ def _unlabelled(log: str) -> str:
 
 def _streams(log: str, pattern: re.Pattern[str], has_results: Callable[[str], bool]) -> dict[str, str]:
     """Empty unless the lines under some label hold results."""
-    if not pattern.search(log):
+    if not text.has(pattern.pattern, log):
         return {}
     found: dict[str, list[str]] = defaultdict(list)
     for line in log.split("\n"):

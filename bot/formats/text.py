@@ -12,9 +12,10 @@ _MOMENT = rf"\d{{4}}-\d\d-\d\d[T ]{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?"
 _GITLAB = rf"{_MOMENT} [0-9a-f]{{2}}[OE]"  # with the number of the stream
 # `gh run view --log` puts the job and the step before the time stamp.
 _PREFIX = (
-    rf"(?m)^(?:[^\t\n]{{1,200}}\t[^\t\n]{{1,200}}\t)?\ufeff?"
+    rf"^(?:[^\t\n]{{1,200}}+\t[^\t\n]{{1,200}}+\t)?\ufeff?"
     rf"(?:{_GITLAB}|{_MOMENT}|\[{_MOMENT}\]|\[{_CLOCK}\]|{_CLOCK})(?: |$)"
 )
+_LONG = 100_000  # characters, from which a quicker search is worth compiling another pattern
 
 
 def decode(data: bytes) -> str:
@@ -36,7 +37,16 @@ def unix_lines(text: str) -> str:
 
 def clean(log: str) -> str:
     """Take out colour codes and the time stamps that CI systems put before each line."""
-    return re.sub(_PREFIX, "", uncoloured(log))
+    log = uncoloured(log)
+    return re.sub(_PREFIX, "", log, flags=re.MULTILINE) if ":" in log and has(_PREFIX, log) else log
+
+
+def has(pattern: str, log: str) -> bool:
+    """Whether the pattern matches anywhere. If it begins with `^`, all of it must be for the start of a line."""
+    if not pattern.startswith("^") or len(log) < _LONG:
+        return bool(re.search(pattern, log, re.MULTILINE))
+    # `^` is tried at every character, whereas a line break is searched for, which is several times quicker.
+    return bool(re.match(pattern, log, re.MULTILINE) or re.search(f"\n{pattern[1:]}", log, re.MULTILINE))
 
 
 def uncoloured(text: str) -> str:

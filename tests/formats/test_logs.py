@@ -70,6 +70,7 @@ def test_the_order_tells_repeats_from_namesakes(save, order, processes):
         *("go.txt", "libtest.txt", "criterion.txt", "benchmark-js.txt", "cargo-criterion.json", "catch2.xml"),
         *("catch2.txt", "google-benchmark.txt", "jmh.txt", "jmh.csv", "benchmarkdotnet.md", "divan.txt", "wrk.txt"),
         *("mitata.txt", "benchmark-ips.txt", "tinybench.txt", "haskell-criterion.csv", "action-custom.json"),
+        "nanobench.txt",
     ],
 )
 def test_output_that_is_printed_twice_counts_once(results, save, file):

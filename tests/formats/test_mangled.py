@@ -75,6 +75,36 @@ def test_a_german_spreadsheet_changes_nothing(save, path):
     assert load(save(saved.getvalue())).levels == load(path).levels
 
 
+@pytest.mark.parametrize("path", [path for path in FILES if path.suffix in (".txt", ".md")], ids=lambda path: path.name)
+def test_a_log_that_was_copied_from_a_web_page_is_read(save, path):
+    assert load(save(path.read_text(encoding="utf-8").replace(" ", "\u00a0"))).levels == load(path).levels
+
+
+GOOGLE = "name;iterations;real_time;cpu_time;time_unit;error_occurred;error_message\n"
+
+
+@pytest.mark.parametrize("rows", ["a;100.569;1.500;119.4;ns;;\n", "a;9;1.500;119.4;ns;;\nb;9;2.000.100;7;ns;;\n"])
+def test_a_point_for_both_decimals_and_thousands_is_refused(save, rows):
+    with pytest.raises(InputError, match=r"decimals in 119\.4 but thousands in .*, so 1\.500 could be either"):
+        load(save(GOOGLE + rows))
+
+
+@pytest.mark.parametrize(("row", "time"), [("a;100.569;1.500;119,4;ns;;", 1500), ("a;100.569;1.5;119.4;ns;;", 1.5)])
+def test_thousands_that_leave_no_doubt_are_read(save, row, time):
+    assert load(save(f"{GOOGLE}{row}\n")).levels["a", "time"] == pytest.approx(time * 1e-9)
+
+
+@pytest.mark.parametrize(("last", "names"), [("Total;12;4;;;;", "a b"), ("total;12;9;9;ns;;", "a b total")])
+def test_a_tools_csv_with_a_totals_row(save, last, names):
+    run = load(save(f"{GOOGLE}a;5;1.5;1;ns;;\nb;7;2.5;2;ns;;\n{last}\n"))
+    assert ({each.name for each in run.benchmarks}, run.failures) == (set(names.split()), {})
+
+
+def test_google_benchmarks_columns_may_come_in_any_order(save):
+    run = load(save("error_message,rows,time_unit,cpu_time,real_time,iterations,name\n,7,s,1,2,9,a\n"))
+    assert run.levels == {("a", "time"): 2, ("a", "CPU time"): 1, ("a", "rows"): 7}
+
+
 @pytest.mark.parametrize("share", [0.4, 0.7, 0.95])
 @pytest.mark.parametrize("path", [*DOCUMENTS, RESULTS / "catch2.xml"], ids=lambda path: path.name)
 def test_a_cut_off_document_is_an_error(save, path, share):
@@ -100,6 +130,7 @@ def test_a_cut_off_document_is_an_error(save, path, share):
         ("catch2.txt", "16.20"),
         ("divan.txt", "4.02"),
         ("gungraun.txt", "   8"),
+        ("nanobench.txt", "`crc"),
         ("wrk.txt", "Requests/sec:    26"),
         ("tinybench.txt", "'32253"),
         ("jmeter.csv", ",142"),

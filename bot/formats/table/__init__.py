@@ -7,9 +7,9 @@ from itertools import product
 from bot.formats import limits
 from bot.formats.files import File
 from bot.formats.results import Place, Results, Unread
-from bot.formats.siblings import Name, period
-from bot.formats.table import numbers, pooling, rows
-from bot.formats.table.header import explain_absence, find
+from bot.formats.siblings import Name
+from bot.formats.table import pooling, processes, rows, totals
+from bot.formats.table.header import Header, explain_absence, find
 from bot.formats.table.rows import Group, Rows
 from bot.model import Better, InputError, NoResults
 from bot.model.units import normalise
@@ -27,18 +27,19 @@ def read(content: str, file: File) -> list[Results]:
         return []
     limits.check(max(content.count("\n"), content.count("\r")), limits.NODES, "rows")
     try:
-        table = rows.read(content, header)
+        ungrouped = rows.read(content, header)
     except InputError as error:
         if header.certain or not file.path or isinstance(error, limits.TooLarge):
             raise
         raise (Unread if header.unit else NoResults)(str(error)) from None
-    if not table:
+    if not ungrouped:
         raise NoResults("it has a header, but no rows. Check that the benchmarks ran.")
     if "\ufffd" in header.cells[header.columns["value"]]:
         raise InputError(f"line {header.line} is not UTF-8. Save the table as `CSV UTF-8`.")
 
-    digits = (row for each in table.values() for row in zip(each.lines, each.digits, strict=True))
-    mark = numbers.decimal_mark(digits, header.separator)
+    table = ungrouped.groups()
+    del ungrouped  # its arrays are as large as the groups'
+    doubts = _drop_totals(table, header)
     places = _places(table)
     several_suites = len({group.suite for group in table}) > 1
     benchmarks: dict[tuple[Place, Name, str, str], dict[Group, Rows]] = defaultdict(dict)
@@ -53,8 +54,8 @@ def read(content: str, file: File) -> list[Results]:
         if place not in found:
             found[place] = Results(file, TOOL)
             found[place].place, found[place].commit = place, next(iter(groups)).commit
-        _add(found[place], name, groups, mark, joined=joined)
-    doubts = [*pooling.doubts(table, header, mark)]
+        _add(found[place], name, groups, joined=joined)
+    doubts += pooling.doubts(table, header)
     if any(place.age for place in found) and not any(members.time for members in table.values()):
         doubts.append("The table has no `time` column, so its commits are taken to be listed oldest first.")
     for results, doubt in product(found.values(), doubts[:3]):
@@ -62,27 +63,33 @@ def read(content: str, file: File) -> list[Results]:
     return list(found.values())
 
 
-def _add(results: Results, name: Name, groups: dict[Group, Rows], mark: numbers.Mark, *, joined: bool) -> None:
+def _drop_totals(table: dict[Group, Rows], header: Header) -> list[str]:
+    """Returns a warning, if there were any. In a table with processes, such as an export, each row is a sample."""
+    groups = list(table)
+    found = set()
+    if "process" not in header.columns:
+        figures = [(each.name, (each.branch, each.commit, each.job), table[each].values) for each in groups]
+        found = {groups[at] for at in totals.among(figures)}
+    for group in groups if "branch" in header.columns else ():
+        if not group.branch and group not in found:
+            raise rows.nothing_under("branch", table[group].line, header)
+    dropped = sorted((table.pop(group).line, group.name) for group in found)
+    return [f"{name[:100]!r} on line {line} is the sum of other rows, and was left out." for line, name in dropped[:1]]
+
+
+def _add(results: Results, name: Name, groups: dict[Group, Rows], *, joined: bool) -> None:
     """Add one benchmark. It has several groups only if its rows spell their unit in several ways."""
-    processes: dict[str | int, list[float]] = defaultdict(list)
-    for group, members in groups.items():
-        unit = normalise(group.unit)
-        for line, digits, process in zip(members.lines, members.digits, members.processes, strict=True):
-            processes[process or line].append(numbers.value(digits, mark) * unit.scale)
     directions = {group.better for group in groups} - {""}
     if len(directions) > 1:
         raise InputError(f"{name.shown!r} has both lower and higher under `better`. Keep one.")
     better = _DIRECTIONS[directions.pop()] if directions else None
-    samples = [*processes.values()]
-    results.add_processes(
-        name, _once(samples) if joined else samples, unit.name, metric=group.metric or None, better=better
-    )
-
-
-def _once(processes: list[list[float]]) -> list[list[float]]:
-    """Without the copies, if the same table was appended to itself."""
-    length = period(processes)
-    return processes[:length] if len(processes) % length == 0 and length > 1 else processes
+    values = [members.values * normalise(group.unit).scale for group, members in groups.items()]
+    labels = [members.processes for members in groups.values() if members.processes is not None]
+    samples, sizes = processes.in_order(values, labels)
+    if joined:
+        samples, sizes = processes.once(samples, sizes)
+    group = next(reversed(groups))
+    results.add(name, samples, normalise(group.unit).name, metric=group.metric or None, better=better, processes=sizes)
 
 
 def _places(table: dict[Group, Rows]) -> dict[Group, Place]:
@@ -109,7 +116,7 @@ def _oldest_first(table: dict[Group, Rows]) -> list[Group]:
             moment = datetime.fromisoformat(members.time)
         except ValueError:
             raise InputError(
-                f"the time {members.time[:40]!r} on line {members.lines[0]} is needed to put the commits in order. "
+                f"the time {members.time[:40]!r} on line {members.line} is needed to put the commits in order. "
                 "Write it as 2026-01-31T09:30:00Z, or remove the column and list the oldest rows first."
             ) from None
         moments[group] = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -9,18 +9,18 @@ from bot.model.units import normalise
 
 Mark = Literal[".", ","]
 
-_GAP = "[ '’\u00a0\u202f\u2009]"
+_GAPS = " '’\u00a0\u202f\u2009"
 
 
 def _form(mark: str, thousands: str) -> re.Pattern[str]:
-    grouped = rf"[1-9]\d{{0,2}}(?:(?:{_GAP}|[{thousands}])\d{{3}})+"
+    grouped = rf"[1-9]\d{{0,2}}(?:[{_GAPS}{thousands}]\d{{3}})+"
     indian = rf"[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"
     return re.compile(rf"[-+]?(?:(?:\d+|{grouped}|{indian})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?")
 
 
 _FORMS: dict[Mark, re.Pattern[str]] = {".": _form(".", ","), ",": _form(",", ".")}
 _PLAIN = re.compile(r"[0-9]{1,30}(?:\.[0-9]{1,30})?(?:e-[0-9]+)?")  # nearly every cell, so it takes a short cut
-_WITH_UNIT = re.compile(r"(.*\d)\s*([^\W\d][\w/]*|%)")
+_WITH_UNIT = re.compile(r"(.{0,99}\d)\s*([^\W\d][\w/]*|%)")
 _DURATION = re.compile(r"(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)")
 _ABSENT = {
     "", "-", "–", "—", "nan", "na", "n/a", "#n/a", "null", "none", "\\n", "inf", "infinity", "error", "failed", "fail",
@@ -53,9 +53,7 @@ def decimal_mark(numbers: Iterable[tuple[int, str]], separator: str) -> Mark:
     doubtful: dict[str, tuple[int, str]] = {}
     hundreds = False
     for line, digits in numbers:
-        if "." in evidence and _PLAIN.fullmatch(digits):
-            continue
-        fitting = [mark for mark, form in _FORMS.items() if form.fullmatch(digits)]
+        fitting = marks_of(digits)
         if len(fitting) == 1:
             evidence.setdefault(fitting[0], (line, digits))
         elif "," in digits or "." in digits:
@@ -98,7 +96,19 @@ def value(digits: str, mark: Mark) -> float:
         return float("nan")
     if mark == "." and _PLAIN.fullmatch(digits):
         return float(digits)
-    return float(re.sub(rf"[^-+\deE{mark}]", "", digits).replace(",", "."))
+    return float(plain(digits, mark))
+
+
+def plain(digits: str, mark: Mark) -> str:
+    """As `float` takes them. It may be given many numbers, a line each."""
+    for separator in (*_GAPS, "," if mark == "." else "."):
+        digits = digits.replace(separator, "")
+    return digits.replace(",", ".")
+
+
+def marks_of(digits: str) -> list[Mark]:
+    """Those with which the digits can be read."""
+    return [mark for mark, form in _FORMS.items() if form.fullmatch(digits)]
 
 
 def _is_number(text: str) -> bool:

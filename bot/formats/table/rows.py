@@ -1,21 +1,24 @@
-"""The rows under a header, grouped by everything but their value."""
+"""A table's rows, grouped by everything but their value. They are kept as arrays, since there may be millions."""
 
-import csv
 import re
-from collections.abc import Iterator
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
-from operator import itemgetter
+from functools import cached_property
+from itertools import compress, count
 from typing import NamedTuple
 
-from bot.formats import limits
-from bot.formats.table import numbers
-from bot.formats.table.header import Header, lines
-from bot.formats.text import uncoloured
-from bot.model import InputError
+import numpy as np
+from numpy.typing import NDArray
 
-# Rules of psql and Markdown, psql's count of rows and its timing, and comments.
-_DECORATION = re.compile(r"[-+=:|` \u2500-\u257f]*|\(\d+ \w+\)|Time: [\d.,]+ ms.*|#.*")
+from bot.formats import limits
+from bot.formats.table import measurements, records, totals
+from bot.formats.table.header import Header
+from bot.formats.table.records import Block
+from bot.formats.text import uncoloured
+from bot.model import InputError, Samples
+
 _MOMENT = re.compile(r"(?!0?0:)\d\d?:\d\d:\d\d|1\d{9}(\d{3})?(\.\d+)?")  # a time of day, or since 1970
 _KEPT_CELLS = 100_000  # how many cells are kept for the checks in pooling.py
 _WORK = {"op", "byte", "item", "element", "iteration", "call", "request", "row"}  # beside a time, what was timed
@@ -36,111 +39,146 @@ class Group(NamedTuple):
     unit: str = ""
 
 
-@dataclass
+@dataclass(slots=True)
 class Rows:
-    """A group's rows, a list for each column, which takes a fraction of the memory of an object for each row."""
+    """The rows of one group."""
 
+    line: int  # of the first
     time: str
-    lines: list[int] = field(default_factory=list)
-    digits: list[str] = field(default_factory=list)
-    processes: list[str] = field(default_factory=list)
-    first: list[list[str]] = field(default_factory=list)  # all cells of those rows that are near the table's top
+    values: Samples
+    processes: NDArray[np.int64] | None  # a hash of each one's label, or 0 if it has none
+    first: Sequence[list[str]] = ()  # all cells of those that are near the table's top
 
 
-def read(content: str, header: Header) -> dict[Group, Rows]:
-    columns = header.columns
-    present = [column for column in Group._fields if column in columns]
-    key_of = itemgetter(*(columns[column] for column in present))
-    value, time, process = columns["value"], columns.get("time"), columns.get("process")
-    table: dict[Group, Rows] = {}
-    seen: dict[object, Rows] = {}
-    kept = header.line + _KEPT_CELLS // len(header.cells)
-    for line, cells in _records(content, header):
-        if (number := numbers.split(cells[value])) is None:
-            raise InputError(
-                f"line {line} has {cells[value][:40]!r} under {header.cells[value]!r}, which is not a number. "
-                "Correct it, or leave the cell empty."
-            )
-        digits, unit = number
-        if not digits and cells[value].lower() == "skipped":
-            continue
-        key = key_of(cells), unit
-        if (rows := seen.get(key)) is None:
-            _require_duration(cells[value], line, header)
-            group = _group({column: cells[columns[column]] for column in present}, unit, line, header)
-            rows = seen[key] = table.setdefault(group, Rows("" if time is None else cells[time]))
-            limits.check(len(seen), limits.RESULTS, "results")
-        rows.lines.append(line)
-        rows.digits.append(digits)
-        rows.processes.append("" if process is None else cells[process])
-        if line <= kept:
-            rows.first.append(cells)
+@dataclass
+class Table:
+    """Takes blocks of rows, and gives them back by group."""
+
+    header: Header
+    glue: str  # between the cells of a key, which takes a third of a tuple's memory
+    _keys: dict[str, int] = field(default_factory=lambda: defaultdict(count().__next__))
+    _times: list[str] = field(default_factory=list)  # of each key's first row
+    _first_lines: "array[int]" = field(default_factory=lambda: array("i"))
+    _owners: "array[int]" = field(default_factory=lambda: array("i"))  # each row's key
+    _processes: "array[int]" = field(default_factory=lambda: array("q"))
+    _digits: measurements.Column = field(default_factory=measurements.Column)
+    _top: list[list[str]] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self._owners)
+
+    @cached_property
+    def _titles(self) -> list[str]:
+        return [column for column in Group._fields if column in self.header.columns]
+
+    def add(self, block: Block, digits: list[str], units: list[str]) -> None:
+        columns, known = self.header.columns, len(self._keys)
+        cells = {title: block.column(columns[title]) for title in self._titles}
+        keys = [*map(self.glue.join, zip(*cells.values(), units, strict=True))]
+        owners = np.fromiter(map(self._keys.__getitem__, keys), np.int32, len(keys))
+        if len(self._keys) > known:
+            # Keys are numbered as they come, so a new one is higher than all before it.
+            highest = np.maximum.accumulate(owners)
+            new = highest.searchsorted(np.arange(known, min(len(self._keys), limits.RESULTS + 1))).tolist()
+            self._check(block, new, cells, keys)
+            limits.check(len(self._keys), limits.RESULTS, "results")
+            self._first_lines.fromlist([*map([*block.lines].__getitem__, new)])
+            if "time" in columns:
+                self._times += [block.rows[at][columns["time"]].strip() for at in new]
+        self._owners.frombytes(owners.tobytes())
+        self._digits.add(block.lines, digits)
+        if "process" in columns:
+            self._processes.frombytes(np.fromiter(map(hash, block.column(columns["process"])), np.int64).tobytes())
+        last_kept = self.header.line + _KEPT_CELLS // len(self.header.cells)
+        if len(columns) < len(self.header.cells) and block.lines[0] <= last_kept:
+            self._top += [[*map(str.strip, row)] for line, row in zip(*block, strict=True) if line <= last_kept]
+
+    def groups(self) -> dict[Group, Rows]:
+        """In the order of their first rows. Several keys are one group if they only spell it differently."""
+        numbered: dict[Group, int] = {}
+        first_key: dict[int, int] = {}
+        of_key = []
+        for number, (key, line) in enumerate(zip(self._keys, self._first_lines, strict=True)):
+            of_key.append(numbered.setdefault(self._group(key, line), len(numbered)))
+            first_key.setdefault(of_key[-1], number)
+        owners = np.array(of_key, np.int32)[np.asarray(self._owners)]
+        top = defaultdict(list)
+        for owner, cells in zip(owners[: len(self._top)].tolist(), self._top, strict=True):
+            top[owner].append(cells)
+
+        values = self._digits.values(owners, self.header.separator)
+        order = np.argsort(owners, kind="stable")
+        values = values[order]
+        processes = np.asarray(self._processes)[order] if self._processes else None
+        ends = [0, *np.bincount(owners).cumsum().tolist()]
+        found = {}
+        for group, number in numbered.items():
+            first, own = first_key[number], slice(ends[number], ends[number + 1])
+            time, labels = self._times[first] if self._times else "", None if processes is None else processes[own]
+            found[group] = Rows(self._first_lines[first], time, values[own], labels, top.get(number, ()))
+        return found
+
+    def _check(self, block: Block, new: list[int], cells: dict[str, list[str]], keys: list[str]) -> None:
+        """Refuse the first faulty row among the `new` keys. Making a group of each only to see that is too slow."""
+        text, value = "".join(keys).replace(self.glue, ""), self.header.columns["value"]
+        may_be_moments = self.header.cells[value].lower() == "time" and "unit" not in cells
+        may_be_faulty = (
+            any(each in text for each in "\ufffd\x1b\0")
+            or not (all(cells["name"]) and all(cells.get("branch", ())))
+            or not {*map(str.lower, cells.get("better", ()))} <= {"", "lower", "higher"}
+        )
+        for at in new if may_be_moments or may_be_faulty else ():
+            if may_be_moments and _MOMENT.fullmatch(cell := block.rows[at][value].strip()):
+                raise InputError(
+                    f"line {block.lines[at]} has {cell} under {self.header.cells[value]!r}, which looks like a moment, "
+                    "not a duration. Call the column of measurements `elapsed`."
+                )
+            if may_be_faulty:
+                self._group(keys[at], block.lines[at])
+
+    def _group(self, key: str, line: int) -> Group:
+        *cells, unit = key.split(self.glue)
+        return _group(dict(zip(self._titles, cells, strict=True)), unit, line, self.header)
+
+
+def read(content: str, header: Header) -> Table:
+    table = Table(header, "\ud800" if "\0" in content else "\0")  # no decoded text has half a surrogate pair
+    for block, digits, units in _measured(content, header):
+        if digits:
+            table.add(block, digits, units)
     return table
 
 
-def _records(content: str, header: Header) -> Iterator[tuple[int, list[str]]]:
-    body = islice(lines(content), header.line, None)
-    reader = csv.reader(map(_bounded, body), delimiter=header.separator, skipinitialspace=True, strict=True)
-    needed, width, value = max(header.columns.values()) + 1, len(header.cells), header.columns["value"]
-    untitled = value + 1 < width and not header.cells[value + 1]
-    line, usual = header.line + 1, 0
-    try:
-        for record in reader:
-            cells = [*map(str.strip, record)]
-            ordinary = len(cells) == width and cells[value][-1:].isdigit()
-            if ordinary or not _is_filler(cells, header):
-                if len(cells) < needed or any(cells[width:]):
-                    raise InputError(
-                        f"line {line} has {len(cells)} cells, but the header has {width}. Check that the "
-                        f"file is not cut off, and put quotes around any cell that contains {header.separator!r}."
-                    )
-                usual = usual or len(cells)  # some programs end every row with a separator
-                if (untitled or width < len(cells) != usual) and _is_number_beside(cells, value):
-                    raise InputError(
-                        f"line {line} has a second number beside {cells[value][:40]}. Give each measurement a row, "
-                        f"each column a title, and put quotes around any number that contains {header.separator!r}."
-                    )
-                yield line, cells
-            line = header.line + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"line {line} can't be read ({error}). Check its quotes.") from None
+def _measured(content: str, header: Header) -> Iterator[tuple[Block, list[str], list[str]]]:
+    """Each block with the digits and the unit of each of its rows."""
+    value = header.columns["value"]
+    for block in records.blocks(content, header):
+        cells = block.column(value)
+        digits, units = measurements.split(cells)
+        if len(digits) == len(cells) and all(digits):
+            yield block, digits, units
+            continue
+        kept = [bool(each) or cell.lower() != "skipped" for each, cell in zip(digits, cells, strict=False)]
+        yield block.where(kept), [*compress(digits, kept)], [*compress(units, kept)]
+        if (at := len(digits)) < len(cells):
+            raise InputError(
+                f"line {block.lines[at]} has {cells[at][:40]!r} under {header.cells[value]!r}, which is not a number. "
+                "Correct it, or leave the cell empty."
+            )
 
 
-def _is_number_beside(cells: list[str], value: int) -> bool:
-    beside = numbers.split(cells[value + 1]) if len(cells) > value + 1 else None
-    return bool(beside and beside[0])
-
-
-def _require_duration(cell: str, line: int, header: Header) -> None:
-    title = header.cells[header.columns["value"]]
-    if title.lower() == "time" and "unit" not in header.columns and _MOMENT.fullmatch(cell):
-        raise InputError(
-            f"line {line} has {cell} under {title!r}, which looks like a moment, not a duration. "
-            "Call the column of measurements `elapsed`."
-        )
-
-
-def _bounded(line: str) -> str:
-    limits.check(len(line), 10 * limits.LINE_CHARACTERS, "characters in one row")
-    return line
-
-
-def _is_filler(cells: list[str], header: Header) -> bool:
-    if cells == header.cells:  # two tables were joined
-        return True
-    value = cells[header.columns["value"]] if len(cells) > header.columns["value"] else ""
-    filled = [cell for cell in cells if cell]
-    return all(map(_DECORATION.fullmatch, filled)) or (filled[0].startswith("# ") and not numbers.split(value or "?"))
+def nothing_under(column: str, line: int, header: Header) -> InputError:
+    title = header.cells[header.columns[column]]
+    return InputError(f"line {line} has nothing under {title!r}. Fill it in, or delete the row.")
 
 
 def _group(cells: dict[str, str], unit: str, line: int, header: Header) -> Group:
     group = Group(**{key: uncoloured(cell[1:] if cell.startswith(_ESCAPED) else cell) for key, cell in cells.items()})
     if "\ufffd" in "".join(group):
         raise InputError(f"line {line} is not UTF-8. Save the table as `CSV UTF-8`.")
-    for column in ("name", "branch"):
+    for column in ("name",) if totals.is_named(group.name) else ("name", "branch"):
         if column in header.columns and not getattr(group, column):
-            title = header.cells[header.columns[column]]
-            raise InputError(f"line {line} has nothing under {title!r}. Fill it in, or delete the row.")
+            raise nothing_under(column, line, header)
     if group.better.lower() not in ("", "lower", "higher"):
         raise InputError(f"line {line} has {group.better[:40]!r} under `better`. Write lower or higher.")
     if header.unit and group.unit in _WORK and "metric" not in header.columns:

@@ -7,6 +7,7 @@ from bot.formats.siblings import Name
 
 TOOL = "nanobench"
 MARK = r'"(complexityN|clockResolutionMultiple|median\(elapsed\))"\s*:'
+EPOCHS = 11  # its default
 
 
 def recognises(document: Any) -> bool:

@@ -7,8 +7,6 @@ from bot.formats.tools import nanobench
 
 TOOL = nanobench.TOOL
 
-_EPOCHS = 11  # its default
-
 
 def read(sheet: Sheet, results: Results) -> None:
     for row in sheet.rows():
@@ -18,5 +16,5 @@ def read(sheet: Sheet, results: Results) -> None:
             continue
         error = sheet.number(row.get("error")) or 0  # the median deviation as a fraction, despite the title `error %`
         spread = summary.deviation(median, mad=error * median)
-        results.add(name, median, "s", spread=spread, count=_EPOCHS, work=sheet.number(row["batch"]))
+        results.add(name, median, "s", spread=spread, count=nanobench.EPOCHS, work=sheet.number(row["batch"]))
         results.lacks_samples("render templates::json().")
