@@ -23,7 +23,7 @@ SECOND_THOUGHTS = 2  # times that the search may go on after its result did not 
 def bisect(plan: Plan, policy: Policy, line: Sequence[str], benchmark: str | None, *, profile: bool) -> str | None:
     """The first slow commit of `line`, if one can be named."""
     method.check(plan)
-    with Progress(plan) as progress, workspace(plan) as space:
+    with Progress(plan, figures.visible) as progress, workspace(plan) as space:
         steps = _Steps(plan, policy, line, Commits(space, progress.say), progress)
         try:
             whole = steps.compare_ends(benchmark)
@@ -181,7 +181,7 @@ class _Steps:
         return f"{sha[:7]} ({git.git(self._plan.root, 'log', '-1', '--no-show-signature', '--format=%s', sha)[:70]})"
 
     def _show(self, comparison: Comparison) -> None:
-        self._progress.say(f"\n{output.render(comparison, 'text', everything=False)!s}")
+        self._progress.show(f"\n{output.render(comparison, 'text', everything=False)!s}")
 
     def _say(self, message: str) -> None:
         self._progress.say(figures.visible(message))

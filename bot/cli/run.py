@@ -84,11 +84,12 @@ def _measure(plan: Plan, policy: Policy, repeat: str | None, *, profile: bool) -
     from bot import analysis
     from bot.measure.progress import Progress
     from bot.measure.rounds import measured
+    from bot.report.figures import visible
 
     def undecided(base: Sequence[Run], head: Sequence[Run], layout_allowance: float) -> set[str]:
         return analysis.undecided(base, head, policy, layout_allowance=layout_allowance)
 
-    with Progress(plan) as progress:
+    with Progress(plan, visible) as progress:
         try:
             with measured(plan, undecided, progress) as done:
                 if profile:

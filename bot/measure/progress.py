@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Callable
 from typing import Self
 
 from rich.console import Console
@@ -12,9 +13,10 @@ LINE_INTERVAL = 10  # seconds
 
 
 class Progress:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, visible: Callable[[str], str]) -> None:
+        """`visible` escapes a line, so that a terminal or a CI runner only shows it."""
         self.rounds = 0
-        self._plan = plan
+        self._plan, self._visible = plan, visible
         self._console = Console(stderr=True, force_terminal=sys.stderr.isatty())
         self._status = self._console.status("", refresh_per_second=2)  # seldom, so as not to add noise
         self._last_line = time.monotonic()
@@ -28,8 +30,13 @@ class Progress:
         self._status.stop()
 
     def say(self, message: str) -> None:
+        """It may quote names and output. Behind a bar, a line can't start a CI runner's ::command."""
+        self.show("\n  | ".join(map(self._visible, message.expandtabs(4).split("\n"))))
+
+    def show(self, text: str) -> None:
+        """For text that is escaped already."""
         self._last_line = time.monotonic()
-        self._console.out(message, highlight=False)
+        self._console.out(text, highlight=False)
 
     def finished_round(self, number: int, seconds: float, left: int | None) -> None:
         """`left` is how many benchmarks of a harness are still being measured."""

@@ -137,6 +137,9 @@ class Pytest(Harness):
             session.close(patience=0)
             raise InputError("The command starts pytest more than once. Give one pytest all the paths.")
         self._files, self.failures = greeting["collected"], greeting["errors"]
+        if not self._files and self.failures:
+            file, why = next(iter(self.failures.items()))
+            raise self.side.launcher.failure(f"On {self.side.name}, pytest could not collect {file}: {why}.")
         if not self._files:
             raise self.side.launcher.failure(f"On {self.side.name}, pytest found no test with the `benchmark` fixture.")
         return list(self._files)

@@ -141,6 +141,17 @@ def test_the_change_that_adds_the_first_benchmark_finds_it_new():
     assert "failed on base" in sides.base[0].warnings[0]
 
 
+def test_a_file_that_cannot_be_imported_is_named_and_what_it_says_stays_text():
+    on_both_sides({"test_suite.py": r"raise ImportError('no parser\n::error::one ##[two]')"})
+    result = two_rounds(*PYTEST, "--tb=native")
+    assert result.exit_code == 2
+    for side in ("base", "head"):
+        assert f"On {side}, pytest could not collect test_suite.py" in result.stderr
+    assert "::error::one" in result.stderr
+    assert "\n::" not in result.stderr
+    assert "##[" not in result.stderr
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
