@@ -36,7 +36,8 @@ def counting(command: Command, folder: Path, *options: str) -> Command:
 
 def switch(pid: int, state: str) -> None:
     """Turn counting "on" or "off" in a waiting process. While it is off, the process is about ten times quicker."""
-    done = subprocess.run(["vgdb", f"--pid={pid}", "instrumentation", state], capture_output=True, text=True)
+    at_once = "--max-invoke-ms=1"  # a waiting process does not notice vgdb, which would give it 100 ms to do so
+    done = subprocess.run(["vgdb", f"--pid={pid}", at_once, "instrumentation", state], capture_output=True, text=True)
     if done.returncode:
         raise InputError(f"valgrind's vgdb could not turn counting {state}: {done.stderr.strip()}")
 

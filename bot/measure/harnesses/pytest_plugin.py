@@ -20,6 +20,7 @@ import random
 import resource
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Callable, Iterator  # noqa: UP035
 
@@ -120,7 +121,9 @@ class Plugin:
         if self.settings["counted"]:
             target.counted = True
             gc.collect()  # so that the next collection does not depend on what came before
-            self.padding = fill_heap()
+            self.padding.append(fill_heap())  # releasing the earlier padding would open its holes again
+            with suppress(ImportError, AttributeError):  # no ctypes, or another C library
+                fill_c_heap()
         if "BENCHWARDEN_PROFILE" in os.environ:  # the module of `run --profile`
             profiler = __import__(os.environ["BENCHWARDEN_PROFILE"])
             if repeats:
@@ -227,6 +230,24 @@ def fill_heap() -> list[object]:
                 page, in_page = id(blocks[-1]) // POOL, 0
             in_page += 1
     return blocks
+
+
+def fill_c_heap() -> None:
+    """The same for larger objects, which come from glibc. Its search among the holes can add 1% to a count."""
+    import ctypes
+
+    class Usage(ctypes.Structure):  # struct mallinfo
+        _fields_ = (("others", ctypes.c_int * 9), ("free_at_top", ctypes.c_int))
+
+    libc = ctypes.CDLL(None)
+    libc.mallinfo.restype = Usage
+    for size in (16000, 2000, 1000, 250, 56, 24):
+        top = libc.mallinfo().free_at_top
+        for _ in range(1000):  # the limit is for a program with another allocator
+            for _ in range(min(16000 // size, 50)):
+                libc.malloc(size)
+            if libc.mallinfo().free_at_top != top:  # no hole of this size is left
+                break
 
 
 def reason_of(report: Any) -> str:
