@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import mean, median
 
 # For each method: the added work in percent that 80% of trials must catch, and how far off the estimate may be.
-TARGETS = {"pytest": (3, 0.1), "go": (5, 0.2), "pytest-count": (1, 0.1)}
+TARGETS = {"pytest": (3, 0.1), "go": (5, 0.2), "pytest-count": (1, 0.1), "command-count": (1, 0.1)}
 
 
 def is_slowed(trial, name):

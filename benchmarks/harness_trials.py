@@ -21,20 +21,22 @@ from duet_trials import busy_neighbour
 
 PROJECTS = Path(__file__).with_name("harness_projects")
 KINDS = ("arithmetic", "counting", "objects", "sorting", "encoding", "matching")
+KIND = "{kind}"  # stands for the kind of work whose turn it is
 STEPS = 100  # in one call of a benchmark, so that one more is 1% more work
 TIMED = ("--budget=30", "--min-change=1%")
 COUNTED = ("--mode=count", "--min-change=0.5%")
 PYTEST = ("pytest", "-q", "-p", "no:cacheprovider")
 GO_PROGRAM = "./work.test -test.run NONE -test.bench . -test.benchtime 50ms > {out}"
-COMPILE = "c++ -std=c++17 -O2 work.cc -lbenchmark -pthread -o work"
+COMPILE = "--setup=c++ -std=c++17 -O2 {}.cc -lbenchmark -pthread -o work"
 # For each method, its project and the arguments of `benchwarden run`.
 METHODS = {
     "pytest": ("python", [*TIMED, "--harness=pytest", "--", *PYTEST]),
     "pytest-out": ("python", [*TIMED, "--", *PYTEST, "--benchmark-max-time=0.05", "--benchmark-json={out}"]),
     "pytest-compare-fail": ("python", []),
     "pytest-count": ("python", [*COUNTED, "--harness=pytest", "--", *PYTEST]),
+    "command-count": ("cpp", [*COUNTED, COMPILE.format("command"), "--", "./work", KIND]),
     "go": ("go", [*TIMED, "--harness=go", "--", "go", "test", "-bench", ".", "./..."]),
-    "google-benchmark": ("cpp", [*TIMED, "--harness=google-benchmark", f"--setup={COMPILE}", "--", "./work"]),
+    "google-benchmark": ("cpp", [*TIMED, "--harness=google-benchmark", COMPILE.format("work"), "--", "./work"]),
     "criterion": ("rust", [*TIMED, "--harness=criterion", "--", "cargo", "bench"]),
     "go-out": ("go", [*TIMED, "--setup=go test -c -o work.test", "--", GO_PROGRAM]),
 }
@@ -136,11 +138,8 @@ def main(folder, method, trials, percent="0"):
         with tempfile.TemporaryDirectory() as scratch, nullcontext() if "count" in method else busy_neighbour():
             repository, started = Path(scratch, "work"), time.monotonic()
             slowed = create(repository, project, number, int(percent))
-            result = (
-                run_benchwarden(repository, arguments, path.with_suffix(""))
-                if arguments
-                else run_compare_fail(repository)
-            )
+            words = [word.replace(KIND, KINDS[number % len(KINDS)]) for word in arguments]
+            result = run_benchwarden(repository, words, path.with_suffix("")) if words else run_compare_fail(repository)
         trial = {"method": method, "percent": int(percent), "slowed": slowed, "seconds": time.monotonic() - started}
         path.write_text(json.dumps(trial | result))
         print(f"{path.stem}: {trial['seconds']:.0f} s", file=sys.stderr)
