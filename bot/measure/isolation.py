@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from bot.measure.git import LOCATORS
@@ -32,13 +33,16 @@ class Relocation:
     copies: Collection[Path]
 
     def text(self, text: str) -> str:
-        spellings = "|".join(re.escape(str(spelling)) for spelling in _spellings(self.root))
-        pattern = rf"(?P<before>{BEFORE_PATH})(?P<root>{spellings})(?P<rest>/{IN_PATH}*)?(?!{IN_PATH})"
-        return re.sub(pattern, self._path, text)
+        return self._pattern.sub(self._path, text)
 
     def environment(self, variables: Mapping[str, str]) -> dict[str, str]:
         kept = variables.keys() - LOCATORS - SHARED_BUILDS
         return {name: self.text(variables[name]) for name in kept}
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        spellings = "|".join(re.escape(str(spelling)) for spelling in _spellings(self.root))
+        return re.compile(rf"(?P<before>{BEFORE_PATH})(?P<root>{spellings})(?P<rest>/{IN_PATH}*)?(?!{IN_PATH})")
 
     def _path(self, match: re.Match[str]) -> str:
         rest = match["rest"] or ""

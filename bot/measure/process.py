@@ -40,6 +40,7 @@ class Command:
     folder: Path | None = None  # where it runs, if not in the launcher's folder
     timeout: float | None = None  # seconds, if not the launcher's limit
     core: int | None = None  # the one core that it may use
+    batch: bool = False  # a thread of it that wakes up leaves the core to the one that is running. Linux only
     same_addresses: bool = False  # turns off the kernel's randomising of them, where that is allowed
     pipe: Path | None = None  # a named pipe that takes its stdout, one packet for each write
 
@@ -91,6 +92,7 @@ class Launcher:
             "pipe": command.pipe and str(command.pipe),
             "timeout": self._timeout,
             "core": command.core,
+            "batch": command.batch,
             "same_addresses": command.same_addresses,
             "duet": duet,
             "watch": watch,

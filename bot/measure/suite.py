@@ -1,5 +1,6 @@
 """The rounds of a harness. In each, base and head take turns at one benchmark after another."""
 
+import math
 import random
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -14,12 +15,13 @@ LARGEST_SEED = 2**31 - 1
 
 
 class Suite:
-    def __init__(self, base: Harness, head: Harness, schedule: Callable[[Sequence[Pace], int], Schedule]) -> None:
+    def __init__(self, base: Harness, head: Harness, schedule: Callable[[Sequence[Pace], float], Schedule]) -> None:
         self.base, self.head = self._sides = base, head
         self.layout_allowance = max(base.layout_allowance, head.layout_allowance)
         self._schedule = schedule
         self._failures = {side: dict(side.failures) for side in self._sides}
         self.names = list(dict.fromkeys([*head.paces, *base.paces]))
+        self._ratios: dict[str, list[float]] = {name: [] for name in self.names}  # logarithms, of each round's times
 
     def comparable(self, names: Collection[str] | None) -> list[str]:
         """Those of the benchmarks, or of all for None, that work on both sides."""
@@ -34,11 +36,15 @@ class Suite:
         with ExitStack() as stack:
             for side in order:
                 stack.enter_context(side.round([name for name in chosen if side in self._sides_with(name)], seed))
-            for name in chosen:
+            for name, seconds in turns.shares({name: self._ratios[name] for name in chosen}).items():
                 sides = [side for side in order if side in self._sides_with(name)]
-                for side, benchmarks in self._measure_one(name, sides, len(chosen)).items():
+                for side, benchmarks in self._measure_one(name, sides, seconds).items():
                     measured[side] += benchmarks
         base, head = (Run(tuple(measured[side]), dict(self._failures[side])) for side in self._sides)
+        for name in chosen:
+            before, after = (run.levels.get((name, "time"), 0) for run in (base, head))
+            if min(before, after) > 0:
+                self._ratios[name].append(math.log(after / before))
         # The analysis reports head's failures. Without this, what failed on base would just look new.
         warnings = [f"{name} failed on base: {why}" for name, why in base.failures.items() if name not in head.failures]
         return replace(base, warnings=tuple(warnings)), head
@@ -50,8 +56,8 @@ class Suite:
     def _sides_with(self, name: str) -> list[Harness]:
         return [side for side in self._sides if name in side.paces and name not in self._failures[side]]
 
-    def _measure_one(self, name: str, sides: Sequence[Harness], benchmarks: int) -> dict[Harness, list[Benchmark]]:
-        schedule = self._schedule([side.paces[name] for side in sides], benchmarks)
+    def _measure_one(self, name: str, sides: Sequence[Harness], seconds: float) -> dict[Harness, list[Benchmark]]:
+        schedule = self._schedule([side.paces[name] for side in sides], seconds)
         parts = [self._take_turns(name, self._working(name, sides), schedule) for _ in range(schedule.processes)]
         joined = {side: turns.joined([part[side] for part in parts]) for side in self._working(name, sides)}
         return dict(zip(joined, turns.levels(list(joined.values())), strict=True))

@@ -71,9 +71,10 @@ def execute(request: dict[str, Any], signals: int) -> dict[str, Any]:
     if LINUX:  # the command inherits this
         ctypes.CDLL(None).personality(PERSONALITY | ADDR_NO_RANDOMIZE * request["same_addresses"])
     ours, theirs = socket.socketpair()
+    counts_memory = LINUX and not request["pipe"]  # a program that takes turns is started often, and reports for itself
     with theirs, Path(request["log"]).open("wb") as log, ExitStack() as stack:
         shell = subprocess.Popen(
-            [*(SMALL_PARENT if LINUX else []), *GATE, *request["argv"]],
+            [*(SMALL_PARENT if counts_memory else []), *GATE, *request["argv"]],
             cwd=request["cwd"],
             env=request["env"],
             stdin=theirs.fileno(),
@@ -89,6 +90,9 @@ def execute(request: dict[str, Any], signals: int) -> dict[str, Any]:
                 shell.wait()
             if request["core"] is not None:
                 os.sched_setaffinity(pid, {request["core"]})
+            if request["batch"]:
+                with suppress(OSError):  # a sandbox may forbid it, which only adds noise
+                    os.sched_setscheduler(pid, os.SCHED_BATCH, os.sched_param(0))
             reply(pid)
             if not sys.stdin.readline():
                 sys.exit()

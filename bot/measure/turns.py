@@ -3,7 +3,7 @@
 import math
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -16,12 +16,14 @@ from bot.model import Benchmark, Samples
 # starting a round costs about a second. So a round takes this long on each side, shared among the benchmarks:
 ROUND_SECONDS = 0.36
 BENCHMARK_SECONDS = 0.04, 0.15  # the least and the most that one of them gets
+EFFORT = 0.4, 3  # and the factors by which its noise may change that
+FEWEST_ROUNDS = 4  # that say something about its noise
 FEWEST_TURNS = 4
-TURNS_A_PROCESS = 10  # where a new one is cheap
+TURNS_A_PROCESS = 6  # where a new one is cheap
 SLOW_TURN_SECONDS = 0.25  # one such turn is enough for a round, and needs no warm-up
 # With a fixed length, a periodic cost such as a garbage collection could always fall just inside one side's turns.
 STRETCH = 0.75, 1.25
-UNDISTURBED = 0.05  # a pair of turns that is this much slower than the best counts half
+UNDISTURBED = 0.02  # a pair of turns that is this much slower than the best counts half
 TRIMMED = 0.3  # of the weight, at each end of the ratios
 
 
@@ -35,15 +37,29 @@ class Schedule:
     processes: int = 1
 
 
-def schedule(paces: Sequence[Pace], benchmarks: int) -> Schedule:
-    """From each side's pace, and the number of benchmarks in the round."""
+def shares(ratios: Mapping[str, Sequence[float]]) -> dict[str, float]:
+    """Each benchmark's seconds in the next round, from its log ratios so far. The noisier ones get more.
+
+    The direction and size of a change play no part, so this favours no verdict.
+    """
+    even = float(np.clip(ROUND_SECONDS / max(len(ratios), 1), *BENCHMARK_SECONDS))
+    known = {name: np.array(found) for name, found in ratios.items() if len(found) >= FEWEST_ROUNDS}
+    noise = {name: np.subtract(*np.percentile(found, [80, 20])) for name, found in known.items()}  # as verdicts trim
+    if not any(noise.values()):
+        return dict.fromkeys(ratios, even)
+    usual = np.mean([*noise.values()])
+    return {name: even * float(np.clip(noise.get(name, usual) / usual, *EFFORT)) for name in ratios}
+
+
+def schedule(paces: Sequence[Pace], seconds: float) -> Schedule:
+    """From each side's pace, and the benchmark's share of the round."""
     pace = common_pace(paces, random.uniform(*STRETCH))
     if not pace.repeats or pace.seconds >= SLOW_TURN_SECONDS:
         return Schedule(pace, 0, 1)
-    seconds = np.clip(ROUND_SECONDS / benchmarks, *BENCHMARK_SECONDS)
-    turns = max(math.ceil(seconds / pace.seconds), FEWEST_TURNS)
-    processes = max(turns // TURNS_A_PROCESS, 1) if pace.starts_quickly else 1
-    return Schedule(pace, 1, turns // processes, processes)
+    processes = round(seconds / (pace.restart + (1 + TURNS_A_PROCESS) * pace.seconds))
+    if processes > 1:
+        return Schedule(pace, 1, TURNS_A_PROCESS, processes)
+    return Schedule(pace, 1, max(math.ceil(seconds / pace.seconds), FEWEST_TURNS))
 
 
 def common_pace(paces: Sequence[Pace], stretch: float = 1) -> Pace:
@@ -56,7 +72,7 @@ def common_pace(paces: Sequence[Pace], stretch: float = 1) -> Pace:
         one_core=all(pace.one_core for pace in paces),
         waits=any(pace.waits for pace in paces),
         repeats=all(pace.repeats for pace in paces),
-        starts_quickly=all(pace.starts_quickly for pace in paces),
+        restart=max(pace.restart for pace in paces),
     )
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bot.measure.harnesses.harness import Pace
-from bot.measure.turns import common_pace, levels, schedule
+from bot.measure.turns import common_pace, levels, schedule, shares
 from bot.model import Benchmark
 
 
@@ -41,5 +41,23 @@ def test_a_side_that_is_far_slower_sets_the_pace_and_one_that_waits_counts_for_b
 
 @pytest.mark.parametrize("pace", [Pace(3.0), Pace(0.001, repeats=False)])
 def test_a_slow_benchmark_and_one_that_works_once_get_a_single_turn(pace):
-    found = schedule([pace, pace], 6)
+    found = schedule([pace, pace], 0.06)
     assert (found.pace.iterations, found.warm_up, found.kept, found.processes) == (1, 0, 1, 1)
+
+
+@pytest.mark.parametrize(("restart", "kept", "processes"), [(0.005, 6, 5), (0.5, 60, 1)])
+def test_a_share_is_spent_on_fresh_processes_if_they_are_cheap(restart, kept, processes):
+    found = schedule([Pace(0.001, restart=restart)], 0.06)
+    assert (found.kept, found.processes) == (kept, processes)
+
+
+def test_noise_earns_a_larger_share_but_a_change_or_one_wild_round_does_not():
+    steady = np.linspace(-0.01, 0.01, 10)
+    found = shares({"steady": steady, "slower": steady + 0.5, "wild": [*steady[:-1], 0.7], "noisy": 3 * steady})
+    assert found == pytest.approx({"steady": 0.06, "slower": 0.06, "wild": 0.06, "noisy": 0.18})
+
+
+def test_shares_are_even_while_nothing_is_known_of_the_noise():
+    assert shares({"early": [0.1, -0.3], "exact": [0.0] * 9, "new": []}) == pytest.approx(
+        {"early": 0.12, "exact": 0.12, "new": 0.12}
+    )

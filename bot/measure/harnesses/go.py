@@ -11,7 +11,7 @@ from pathlib import Path
 from bot.measure import process
 from bot.measure.harnesses import go_build, held_pipe
 from bot.measure.harnesses.go_build import Program
-from bot.measure.harnesses.go_output import FIGURES, Listing, exactly, read_figures, reason
+from bot.measure.harnesses.go_output import FIGURES, Listing, exactly, read_figures, reason, usable_cores
 from bot.measure.harnesses.go_pace import Attempt, find_pace
 from bot.measure.harnesses.go_turns import HeldTurns
 from bot.measure.harnesses.harness import LAYOUT_ALLOWANCE, BenchmarkError, Harness, Pace, ProcessTurns, Turns
@@ -23,6 +23,7 @@ from bot.model import Benchmark
 OUR_FLAGS = re.compile(r"-test\.(run|skip|bench|benchtime|count|cpu|v|timeout|testlogfile|\w+profile|trace)=")
 QUICK_SECONDS = 0.03  # for a turn of one iteration
 WATCHED_SECONDS = 0.08
+RARE_COLLECTIONS = {"GOGC": "2000", "GOMEMLIMIT": "1GiB"}  # since a collection makes any benchmark look parallel
 WAITING = 0.05  # share of the time
 
 
@@ -99,9 +100,14 @@ class Go(Harness):
         quick = self._attempt(name, Pace(0, one_core=False)).elapsed < QUICK_SECONDS
         pace = find_pace(lambda iterations: self._attempt(name, Pace(0, iterations, one_core=False), 7 if quick else 2))
         watched = self._cases[name].command(pace.iterations * math.ceil(WATCHED_SECONDS / pace.seconds), 1)
-        looks = self._run(watched, watch=True).looks
-        one_core = process.cores_wanted(looks) <= process.MANY_CORES and self._runs_on_one_core(name)
-        return replace(pace, one_core=one_core, waits=process.share_waiting(looks) > WAITING)
+        waits = process.share_waiting(self._run(watched, watch=True).looks) > WAITING
+        return replace(pace, one_core=not self._is_parallel(watched) and self._runs_on_one_core(name), waits=waits)
+
+    def _is_parallel(self, command: Command) -> bool:
+        """Go's scheduler must say. The kernel would also count the runtime's own threads, above all under load."""
+        command = replace(command, environment={**RARE_COLLECTIONS, **command.environment})
+        self._run(_debugging(command, "schedtrace=1"))
+        return process.cores_wanted(usable_cores(self.side.launcher.output())) > process.MANY_CORES
 
     def _attempt(self, name: str, pace: Pace, count: int = 2) -> Attempt:
         elapsed = []
@@ -135,10 +141,9 @@ class Go(Harness):
         if not held_pipe.AVAILABLE:
             yield ProcessTurns(lambda: self._run_once(name, case.command(pace.iterations, 1, *flags)))
             return
-        core = process.quietest_core() if pace.one_core else None
         with HeldPipe(self.side.scratch / "go-output") as pipe:
-            command = case.command(pace.iterations, count, *flags)
-            with self.side.launcher.running(replace(command, core=core, pipe=pipe.path)):
+            command = _steadied(case.command(pace.iterations, count, *flags), pace)
+            with self.side.launcher.running(replace(command, pipe=pipe.path)):
                 yield HeldTurns(name, pace, self.side, pipe, self.timeout)
 
     def alone(self, name: str, iterations: int, seed: int) -> Command:
@@ -163,6 +168,26 @@ def _selecting(program: Program, pattern: str, skipped: Sequence[str], *flags: s
     skip = [f"-test.skip={'|'.join(skipped)}"] if skipped else []  # unknown before Go 1.20
     kept = [word for word in given if not OUR_FLAGS.match(word)]
     return replace(program.command, argv=[executable, "-test.run=^$", f"-test.bench={pattern}", *skip, *flags, *kept])
+
+
+def _steadied(command: Command, pace: Pace) -> Command:
+    """Keeps Go's runtime from disturbing a short turn."""
+    # After the collection before each turn, it would give pages back, and the turn would pay to fault them in again.
+    settings = ["madvdontneed=0"]
+    busy = pace.one_core and not pace.waits
+    if busy:  # on one core, a concurrent collection slows the benchmark for as long as it happens to wait for the core
+        settings.append("gcstoptheworld=1")
+    return replace(
+        _debugging(command, *settings),
+        core=process.quietest_core() if pace.one_core else None,
+        batch=busy,  # after each pause, its monitor thread wakes every 20 µs for a while
+    )
+
+
+def _debugging(command: Command, *settings: str) -> Command:
+    """With more settings for the runtime. The user's own come last, and so prevail."""
+    joined = ",".join(filter(None, [*settings, command.environment.get("GODEBUG")]))
+    return replace(command, environment={**command.environment, "GODEBUG": joined})
 
 
 def _flag(program: Program, name: str) -> str:

@@ -13,6 +13,9 @@ NO_RESULT = "it gave no result when it ran alone"
 FIGURES = re.compile(r"(?<![ \d]) *\d+\t +[\d.]+ \S.*\n")  # what follows the name
 _STARTED = re.compile(r"Benchmark\S*")
 _PANIC = re.compile(r"^(?:panic|fatal error): .*", re.MULTILINE)
+_SCHEDULER = re.compile(
+    r"SCHED (\d+)ms: gomaxprocs=(\d+) idleprocs=(\d+) threads=\d+ spinningthreads=(\d+) .*runqueue=(\d+ \[[\d ]*)\]"
+)
 _LOGGED = re.compile(r"^ +(\S+\.go:\d+: .*)", re.MULTILINE)
 
 
@@ -54,8 +57,20 @@ def read_figures(name: str, figures: Sequence[str], scratch: Path) -> list[Bench
     # Numbered in place of the iterations, since the reader takes lines that are all alike for a copy.
     lines = [f"BenchmarkTurn\t{number}\t{line.split(maxsplit=1)[1]}" for number, line in enumerate(figures, start=1)]
     file = scratch / "go-figures.txt"
+    file.unlink(missing_ok=True)  # ext4 waits for the disk when a file is overwritten
     file.write_text("".join(lines), encoding="utf-8")
     return [replace(benchmark, name=name, identity=()) for benchmark in load(file).benchmarks]
+
+
+def usable_cores(output: str) -> list[tuple[float, int]]:
+    """From each line of `GODEBUG=schedtrace`: the seconds since the last, and how many cores had a goroutine to run."""
+    looks, before = [], 0
+    for *figures, queues in _SCHEDULER.findall(output):
+        now, cores, idle, seeking = map(int, figures)
+        queued = sum(map(int, queues.replace("[", "").split()))
+        looks.append(((now - before) / 1000, min(max(cores - idle - seeking, 0) + queued, cores)))
+        before = now
+    return looks
 
 
 def reason(output: str, ending: str) -> str:

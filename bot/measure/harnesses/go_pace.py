@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from bot.measure.harnesses.harness import Pace
 
-TURN_SECONDS = 0.001  # Go spends as long between two turns, so shorter ones gain nothing
+TURN_SECONDS = 0.0004  # Go spends as long between two turns, so shorter ones gain nothing
 LONGEST_TURN_SECONDS = 1.0  # Go's own default
 MOST_ITERATIONS = 10**9  # Go's own limit
 # Go collects garbage before each turn, so a turn must allocate this much to bear its share of collections.
-TURN_BYTES = 12e6
+TURN_BYTES = 8e6
 ALLOCATING_TURN_SECONDS = 0.02  # at most: code that takes longer to allocate that much spends little on collections
-QUICK_START = 0.02  # seconds
+LAUNCH_SECONDS = 0.003  # our own part in starting and ending a process
 SET_UP_SHARE = 0.02  # of a turn, at most, for set-up that a benchmark does not keep out of its time
 
 
@@ -43,5 +43,5 @@ def find_pace(attempt: Callable[[int], Attempt]) -> Pace:
     collecting = min(each * TURN_BYTES / last.allocated, ALLOCATING_TURN_SECONDS) if last.allocated else 0.0
     seconds = min(max(TURN_SECONDS, timed_set_up / SET_UP_SHARE, untimed, collecting), LONGEST_TURN_SECONDS)
     iterations = min(math.ceil(seconds / each), MOST_ITERATIONS)
-    start_up = min(first.start_up, last.start_up)
-    return Pace(iterations * each + untimed, iterations, starts_quickly=start_up < QUICK_START)
+    restart = min(first.start_up, last.start_up) + LAUNCH_SECONDS
+    return Pace(iterations * each + untimed, iterations, restart=restart)

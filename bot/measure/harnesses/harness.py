@@ -1,5 +1,6 @@
 """What a harness must offer, so that base and head can take short turns at each of its benchmarks."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -29,7 +30,7 @@ class Pace:
     one_core: bool = True  # False if it runs threads in parallel
     waits: bool = True  # False if it is known never to sleep, so that CPU time is a limit for its time
     repeats: bool = True  # False if a process may call it only once
-    starts_quickly: bool = False  # a round can afford several processes for it
+    restart: float = math.inf  # seconds that another process for it would cost, if a round can have several
 
 
 class Turns(Protocol):

@@ -17,7 +17,7 @@ MOST_ITERATIONS = 50
 OPTIONS = ("--instr-atstart=no", "--zero-before=getpgrp", "--dump-before=getppid", "--skip-plt=no")
 
 
-def schedule(paces: Sequence[Pace], benchmarks: int) -> turns.Schedule:
+def schedule(paces: Sequence[Pace], seconds: float) -> turns.Schedule:
     """The same in every round, so that the counts can repeat exactly."""
     pace = turns.common_pace(paces)
     return turns.Schedule(replace(pace, iterations=min(pace.iterations, MOST_ITERATIONS)), int(pace.repeats), 1)

@@ -6,11 +6,11 @@ from bot.measure.harnesses.go_pace import Attempt, find_pace
 @pytest.mark.parametrize(
     ("each", "timed_set_up", "untimed_set_up", "allocated", "seconds"),
     [
-        pytest.param(1e-9, 0, 0, 0, 0.001, id="quick"),
+        pytest.param(1e-9, 0, 0, 0, 0.0004, id="quick"),
         pytest.param(2, 0, 0, 0, 2, id="slow"),
         pytest.param(1e-6, 0.004, 0, 0, 0.2, id="set-up in its time"),
         pytest.param(1e-6, 0, 0.05, 0, 0.05, id="set-up before ResetTimer"),
-        pytest.param(1e-6, 0, 0, 1000, 0.012, id="allocates"),
+        pytest.param(1e-6, 0, 0, 1000, 0.008, id="allocates"),
         pytest.param(1e-6, 0, 0, 8, 0.02, id="allocates little"),
     ],
 )
