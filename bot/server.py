@@ -19,7 +19,7 @@ from bot.jobs.runtime.queue import Job, NotQueued, Queue
 from bot.model import InputError
 from bot.settings import Credentials, Settings, misspelled_variables
 from bot.store import Store
-from bot.web import pages, webhook
+from bot.web import api, dashboard, pages, webhook
 from bot.web.drawing import DRAWING, Drawing
 from bot.web.health import Health
 from bot.web.permissions import Permissions
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 Role = Literal["all", "web", "worker"]
 SWEEP_SECONDS = 3600
-DASHBOARD: list[Callable[[Store], list[web.RouteDef]]] = [pages.routes]
+DASHBOARD: list[Callable[[Store], list[web.RouteDef]]] = [pages.routes, dashboard.routes, api.routes]
 
 
 async def serve(settings: Settings, role: Role) -> None:
@@ -134,7 +134,9 @@ async def _listening(app: web.Application, settings: Settings) -> AsyncIterator[
 async def _work(settings: Settings, credentials: asyncio.Future[Credentials], store: Store, queue: Queue) -> None:
     found = await asyncio.shield(credentials)
     async with open_services(settings, found, store, queue) as services:
-        regular = Job(kind="catch_up", id="catch-up"), Job(kind="refresh_homes", id="refresh-homes")
+        regular = [
+            Job(kind=kind, id=kind.replace("_", "-")) for kind in ("catch_up", "refresh_homes", "missing_timelines")
+        ]
         chores = [asyncio.create_task(_every(settings.catch_up_seconds, partial(queue.add, job))) for job in regular]
         chores.append(asyncio.create_task(_every(SWEEP_SECONDS, partial(_sweep, store, queue))))
         try:

@@ -14,7 +14,8 @@ from bot.model import InputError
     show_default=True,
     help="The folder for the two report pages.",
 )
-def command(out: Path) -> None:
+@click.option("--keep-running", is_flag=True, help="Leave the dashboard running to click through, until Ctrl-C.")
+def command(out: Path, keep_running: bool) -> None:
     """Show the whole flow, with a real server and real measurements, against a local stand-in for GitHub."""
     import asyncio
 
@@ -24,8 +25,9 @@ def command(out: Path) -> None:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Can't make the folder {out}: {error.strerror}. Name another with --out.") from None
-    asyncio.run(play(Audience(_tell, _show), out))
-    _tell(f"Done. Open {out / 'report.html'} and {out / 'history.html'} in a browser.")
+    asyncio.run(play(Audience(_tell, _show), out, keep_running=keep_running))
+    more = "" if keep_running else " With --keep-running, you can click through the whole dashboard."
+    _tell(f"Done. Open {out / 'report.html'} and {out / 'history.html'} in a browser.{more}")
 
 
 def _tell(text: str) -> None:

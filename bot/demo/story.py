@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import signal
 import sys
 from asyncio.subprocess import PIPE
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from bot.demo.github import Check, Pull, Repository, StandIn
 from bot.demo.server import Server
 from bot.formats.rounds import Manifest
 from bot.model import InputError
+from bot.report.frame import repository_path
 
 HISTORY = 8
 
@@ -26,15 +28,18 @@ class Audience:
     show: Callable[[str, str], None]  # a title, and Markdown that the App posted
 
 
-async def play(audience: Audience, pages: Path) -> None:
-    """Leaves the pull request's page and the repository's in the folder `pages`, and nothing else."""
+async def play(audience: Audience, pages: Path, *, keep_running: bool = False) -> None:
+    """Leaves the pull request's page and a benchmark's in the folder `pages`, and nothing else."""
     with TemporaryDirectory(prefix="benchwarden-") as folder:
         audience.tell("Starting the server, its Redis and a stand-in for GitHub, all on this machine.")
         async with StandIn() as github, Server(github, Path(folder)) as server:
             demo = _Demo(github, server, github.create_repository("words"), audience)
             await demo.first_day()
-            await _save(await demo.pull_request(), pages / "report.html")
-            await _save(await demo.slowdown_on_main(), pages / "history.html")
+            await _save((await demo.pull_request()).details_url or "", pages / "report.html")
+            await demo.slowdown_on_main()
+            await _save(await demo.chart_url(), pages / "history.html")
+            if keep_running:
+                await demo.wait_for_visitors()
 
 
 @dataclass
@@ -67,7 +72,7 @@ class _Demo:
         self._show_check(check)
         return check
 
-    async def slowdown_on_main(self) -> Check:
+    async def slowdown_on_main(self) -> None:
         self.audience.tell("The same change is pushed straight to main, with nobody's consent.")
         base = self._tip()
         self.repo.commit()
@@ -75,7 +80,22 @@ class _Demo:
         self._show_check(check)
         for issue in self.repo.issues:
             self.audience.show(f"Issue: {issue.title}", issue.body or "")
-        return check
+
+    async def chart_url(self) -> str:
+        """Of the benchmark that stands worst."""
+        path = repository_path(self.repo.full_name, "/benchmarks")
+        _, listed = await self.server.get(f"/api/v1{path}")
+        return f"{self.server.url}{path}/{json.loads(listed)['items'][0]['id']}"
+
+    async def wait_for_visitors(self) -> None:
+        stop = asyncio.Event()
+        for each in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+            asyncio.get_running_loop().add_signal_handler(each, stop.set)
+        self.audience.tell(
+            f"The dashboard is at {self.server.url}/ until you press Ctrl-C. "
+            "Its links to GitHub lead to the stand-in, which has no pages."
+        )
+        await stop.wait()
 
     async def _workflow(self, pull: Pull | None, base: str) -> Check:
         run = self.repo.run(pull)
@@ -100,6 +120,6 @@ async def _measure(base: str, version: str) -> dict[str, str]:
     return rounds | {"manifest.json": Manifest(base).dumps()}
 
 
-async def _save(check: Check, path: Path) -> None:
-    async with aiohttp.request("GET", check.details_url or "", raise_for_status=True) as response:
+async def _save(url: str, path: Path) -> None:
+    async with aiohttp.request("GET", url, raise_for_status=True) as response:
         await asyncio.to_thread(path.write_bytes, await response.read())

@@ -1,6 +1,5 @@
 """A job's view of a repository in which nothing is written, so that the App's own code can be run and watched."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -45,7 +44,4 @@ class DryRun(Work):
         pass
 
     async def remember(self) -> None:
-        pass
-
-    async def save_page(self, token: str, draw: Callable[..., bytes], *arguments: Any) -> None:
         pass

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 
 from bot.github import RateLimited, WorkflowRun
 from bot.jobs import checks
-from bot.jobs.default_branch import retention
+from bot.jobs.default_branch import retention, timeline
 from bot.jobs.results.collect import collect_baseline, is_branch_run
 from bot.jobs.runtime.queue import Job
 from bot.jobs.runtime.work import Work
@@ -57,6 +57,7 @@ async def backfill(work: Work, branch: str | None = None) -> None:
         if commits:
             async with work.store.lock(checks.BRANCH):
                 await retention.trace(work, commits, name=branch)
+            await timeline.refresh(work, branch)
         if branch is None:
             await work.store.mark_backfilled()
             await _update_reports(work)

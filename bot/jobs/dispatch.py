@@ -14,6 +14,7 @@ from bot import telemetry
 from bot.github import GitHubError, RateLimited, Unavailable, Uninstalled
 from bot.jobs import announce, backfill, failure_notice, homes, installation, redelivery, refs, sweep, workflow_finished
 from bot.jobs.commands import receive
+from bot.jobs.default_branch import timeline
 from bot.jobs.pull_request import review
 from bot.jobs.runtime.queue import Job, NotQueued
 from bot.jobs.runtime.work import Services, Work
@@ -49,6 +50,7 @@ FOR_A_REPOSITORY = _checked(
         "repository_changed": installation.changed,
         "pushed": installation.pushed,
         "refs": refs.refresh,
+        "timelines": timeline.refresh,
         "apologise": failure_notice.post,
     }
 )
@@ -60,6 +62,7 @@ FOR_THE_APP = _checked(
         "narrowed": installation.narrowed,
         "suspended": installation.suspended,
         "refresh_homes": homes.refresh_all,
+        "missing_timelines": timeline.add_missing,
         "catch_up": redelivery.catch_up,
         "redeliver": redelivery.redeliver,
         "announce": announce.send,

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from bot.formats.action_history import align
 from bot.jobs import checks
-from bot.jobs.default_branch import retention
+from bot.jobs.default_branch import retention, timeline
 from bot.jobs.results.load import load_past
 from bot.jobs.results.read import one_run, reading_of
 from bot.jobs.results.suite_names import workflow_of
@@ -44,6 +44,7 @@ async def import_history(work: Work, sources: Mapping[str, Sequence[Run]], into:
         commits |= await _store(work, suite, align(runs, latest[suite]) if suite in latest else runs)
     async with work.store.lock(checks.BRANCH):
         _, measured = await retention.trace(work, commits, pages=PAGES)
+    await timeline.refresh(work)
 
     def kept(source: str) -> int:
         own = {run.commit for run in sources[source]}

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from bot.analysis import Trend
-
 
 @dataclass(frozen=True)
 class Baseline:
@@ -46,12 +44,3 @@ class Context:
     page_url: str | None = None
     offer: CommandOffer | LabelOffer | None = None  # how a reader can respond; None outside a pull request
     source_url: str | None = None  # a file of head is at this address, a slash and its path
-
-
-@dataclass(frozen=True)
-class Timeline:
-    """One suite along the default branch."""
-
-    suite: str
-    commits: tuple[str, ...]  # oldest first, one for each tracked run
-    trend: Trend

@@ -13,14 +13,10 @@ from bot.report import causes, next_steps, overall, wording
 from bot.report.charts import flame, history, overview, samples
 from bot.report.charts.entries import Entry, anchor_of, entries_of, range_axis
 from bot.report.charts.lines import line_of
-from bot.report.charts.tracks import tracks_of
-from bot.report.context import Context, Timeline
-from bot.report.figures import plural
+from bot.report.context import Context
 from bot.report.frame import Frame
 from bot.report.stored import Encoded
-from bot.report.templates import content_security_policy, render
-
-CONTENT_SECURITY_POLICY = content_security_policy()
+from bot.report.templates import render
 
 LISTED = 10_000  # rows on one page; the least notable beyond these are only counted
 DETAILED = 2_500  # rows of a file that have their samples and history
@@ -29,9 +25,6 @@ _DOTS = 60_000  # samples drawn on one page
 _FINDINGS = 4  # named right below the headline
 _FLAME_GRAPHS = 10
 _UNITS = 4  # charts of measured values
-_STEPS = 100
-_NOISIEST = 5
-_SUITES = 50  # with a list of their commits
 
 
 @dataclass(frozen=True)
@@ -135,34 +128,3 @@ def _list(comparison: Comparison, context: Context, entries: Sequence[Entry], de
         "strips_of": partial(samples.strips, most=dots),
         "history_of": history.of_row,
     }
-
-
-def repository_page(name: str, branch: str, timelines: Sequence[Timeline], *, commit_url: str) -> str:
-    """A commit's address is `commit_url`, a slash and its hash."""
-    tracks = tracks_of(timelines)
-    listed = tracks[:LISTED]
-    series = [track.series for track in tracks]
-    steps = [(track, alert) for track in tracks for alert in track.alerts]
-    steps.sort(key=lambda step: len(step[0].series.values) - step[1].first)
-    kinds = Counter(alert.kind for _, alert in steps)
-    noisy = sorted((track for track in tracks if track.series.noise), key=lambda track: -(track.series.noise or 0))
-    return render(
-        "repository.html",
-        name=name,
-        branch=branch,
-        commit_url=commit_url.rstrip("/"),
-        timelines=timelines[:_SUITES],
-        lists={timeline.suite: index for index, timeline in enumerate(timelines[:_SUITES])},
-        runs=max((len(timeline.commits) for timeline in timelines), default=0),
-        drawn=history.LATEST,
-        suites=wording.several_suites(series),
-        metrics=len({each.metric for each in series}) > 1,
-        tracks=listed,
-        anchors={wording.identity(track.series): anchor for anchor, track in enumerate(listed)},
-        kinds=Counter(track.kind for track in listed),
-        total=len(tracks),
-        steps=steps[:_STEPS],
-        step_count=len(steps),
-        found=" and ".join(plural(count, f"confirmed {kind}") for kind, count in kinds.most_common()),
-        noisiest=noisy[:_NOISIEST],
-    )

@@ -18,7 +18,7 @@ from bot.store.objects import Objects
 log = logging.getLogger(__name__)
 
 # Of each key bw:r:REPOSITORY:KIND:NAME that holds a blob
-KINDS = ("samples", "levels", "verdicts", "paired", "comparison")
+KINDS = ("samples", "levels", "verdicts", "paired", "comparison", "timeline")
 GRACE = timedelta(hours=1)  # a younger object may be about to get its key
 FOLDER_KEY = "bw:objects"
 NO_URL = "Results are kept in an object store. Set BENCHWARDEN_RESULTS_URL as for the server that put them there."

@@ -1,5 +1,6 @@
 """The data that all repositories share: the list of them, failed jobs and secret links."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
@@ -13,6 +14,7 @@ from bot.store.objects import Objects
 from bot.store.records import FailedJob, Home
 from bot.store.repository import RepositoryStore
 from bot.store.sessions import Sessions
+from bot.store.summary import NO_RESULTS, BranchSummary
 
 FORMAT = 2  # the newest that we read. Redis says 1 until it names an object, so that a release can be rolled back.
 
@@ -78,6 +80,19 @@ class Store:
 
     async def homes(self) -> list[Home]:
         return [_home(each) for each in await self._redis.hvals("bw:repositories")]
+
+    async def summaries(self, homes: Sequence[Home]) -> list[BranchSummary]:
+        """Of each one's default branch, in one round trip once all have one stored."""
+        pipeline = self._redis.pipeline(transaction=False)
+        for home in homes:
+            pipeline.hget(f"bw:r:{home.id}:summaries", "").exists(f"bw:r:{home.id}:watch")
+        replies, summaries = await pipeline.execute(), []
+        for home, found, is_watched in zip(homes, replies[::2], replies[1::2], strict=True):
+            if found or not is_watched:
+                summaries.append(BranchSummary.model_validate_json(found) if found else NO_RESULTS)
+            else:
+                summaries.append((await self.repository(home.id).summaries())[0])
+        return summaries
 
     async def forget(self, repository: int) -> None:
         await self.repository(repository).erase()

@@ -27,9 +27,6 @@ class Pages:
         await self._redis.hset(_LINKS, token, f"{self._index} {name}")
         return token
 
-    async def save(self, token: str, body: bytes, policy: str) -> None:
-        await self._redis.set(_page_key(token), policy.encode() + b"\n" + body, ex=90 * 86400)
-
     async def released(self, name: str) -> tuple[str, bytes] | None:
         """The security policy and the gzipped HTML of a page that the first release drew. It kept them for 90 days."""
         token = await self._redis.hget(self._index, name)

@@ -56,14 +56,19 @@ class Reports:
     async def comparison(self, key: str) -> bytes | None:
         return (await self._blobs.get([self._blob_key(key)]))[0]
 
-    async def recent(self, count: int) -> list[StoredReport]:
+    async def recent(self, count: int, skip: int = 0) -> list[StoredReport]:
         """Those of pull requests, the latest first."""
-        keys = await self._redis.zrevrange(f"{self._prefix}reports", 0, count - 1)
+        keys = await self._redis.zrevrange(f"{self._prefix}reports", skip, skip + count - 1)
         found = await self._redis.mget([self._key(key.decode()) for key in keys]) if keys else []
         return [StoredReport.model_validate_json(each) for each in found if each]
 
     def _blob_key(self, review: str) -> str:
         return f"{self._prefix}comparison:{review}"
+
+    async def count(self) -> int:
+        """Of pull requests."""
+        expired = (datetime.now(UTC) - KEPT).timestamp()
+        return int(await self._redis.zcount(f"{self._prefix}reports", expired, "+inf"))
 
     def _key(self, review: str) -> str:
         return f"{self._prefix}report:{review}"

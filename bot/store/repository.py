@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractAsyncContextManager
 from datetime import timedelta
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 from bot.store import locks
 from bot.store.blobs import Blobs, is_blob
@@ -13,12 +13,19 @@ from bot.store.records import Batch, Branch, Check, Review, Upload
 from bot.store.refs import Refs
 from bot.store.renames import Renames
 from bot.store.reports import Reports
+from bot.store.summary import BranchSummary
 
 # Results expire, unless `retain` keeps them as part of a watched branch's history.
 RESULTS_KEPT = timedelta(days=30)
 REVIEWS_KEPT = timedelta(days=400)
 
 Detail: TypeAlias = Literal["samples", "levels"]  # everything, or only each benchmark's median
+Form: TypeAlias = Literal["whole", "recent"]  # of a timeline
+
+
+def _slot(branch: Branch | BranchSummary) -> str:
+    """The default branch may be renamed, so its name is no part of a key."""
+    return "" if branch.is_default else branch.name
 
 
 class RepositoryStore:
@@ -142,14 +149,48 @@ class RepositoryStore:
     async def other_branches(self) -> list[Branch]:
         return [Branch.model_validate_json(each) for each in await self._redis.hvals(self._key("branches"))]
 
+    async def encoded_branch(self, name: str | None) -> bytes:
+        """As JSON, for a child process to parse. `name` is None for the default branch."""
+        found = self._redis.hget(self._key("branches"), name) if name else self._redis.get(self._key("watch"))
+        return await found or b"{}"
+
     async def save_branch(self, branch: Branch) -> None:
+        pipeline = self._redis.pipeline()
         if branch.is_default:
-            await self._redis.set(self._key("watch"), branch.model_dump_json())
+            pipeline.set(self._key("watch"), branch.model_dump_json())
         else:
-            await self._redis.hset(self._key("branches"), branch.name, branch.model_dump_json())
+            pipeline.hset(self._key("branches"), branch.name, branch.model_dump_json())
+        await pipeline.hset(self._key("summaries"), _slot(branch), BranchSummary.of(branch).model_dump_json()).execute()
 
     async def forget_branch(self, name: str) -> None:
-        await self._redis.hdel(self._key("branches"), name)
+        branch = Branch.model_validate_json(await self.encoded_branch(name))
+        await self.drop_timelines(branch, [each.name for each in branch.suites or ()])
+        await self._redis.pipeline().hdel(self._key("branches"), name).hdel(self._key("summaries"), name).execute()
+
+    async def summaries(self) -> list[BranchSummary]:
+        """Of the default branch, even before it has results, then of the others by name."""
+        pipeline = self._redis.pipeline().hgetall(self._key("summaries")).hkeys(self._key("branches"))
+        found, others = await pipeline.execute()
+        return [
+            BranchSummary.model_validate_json(found[slot])
+            if slot in found
+            else BranchSummary.of(Branch.model_validate_json(await self.encoded_branch(slot.decode())), "unsaved")
+            for slot in [b"", *sorted(others)]
+        ]
+
+    async def save_timeline(self, branch: Branch, suite: str, whole: bytes, recent: bytes) -> None:
+        for form, blob in ("whole", whole), ("recent", recent):
+            await self._blobs.put(self._key("timeline", form, _slot(branch), suite), blob, None)
+
+    async def timelines(self, branch: BranchSummary, suites: Iterable[str], form: Form) -> list[bytes]:
+        keys = [self._key("timeline", form, _slot(branch), suite) for suite in suites]
+        return list(filter(None, await self._blobs.get(keys)))
+
+    async def drop_timelines(self, branch: Branch, suites: Iterable[str]) -> None:
+        slot = _slot(branch)
+        await self._blobs.drop(
+            [self._key("timeline", form, slot, suite) for suite in suites for form in get_args(Form)]
+        )
 
     # Suites that were lately measured, other than by forks
 

@@ -70,3 +70,6 @@ def latest_problems(branch: Branch) -> tuple[str, list[str]]:
 def _factor(alert: StoredAlert) -> float:
     low, high = sorted((abs(alert.before), abs(alert.after)))
     return high / low if low else math.inf
+
+
+NO_RESULTS = BranchSummary.of(Branch(), "unsaved")

@@ -12,7 +12,7 @@ from aiohttp import web
 
 from bot.jobs import between as two_commits
 from bot.jobs.pull_request import conclude
-from bot.jobs.pull_request.review import number_of, pull_key
+from bot.jobs.pull_request.review import number_of
 from bot.jobs.results.revisions import Revision, Revisions, Unusable
 from bot.report.stored import Encoded
 from bot.store import RepositoryStore
@@ -47,10 +47,6 @@ class NoComparison(Exception):
 
 def store_of(request: web.Request, home: Home) -> RepositoryStore:
     return request[VISIT].store.repository(home.id)
-
-
-async def of_pull(request: web.Request, home: Home, number: int) -> Source:
-    return of_report(request, home, await report_of(store_of(request, home), pull_key(number)))
 
 
 async def report_of(store: RepositoryStore, key: str) -> StoredReport:

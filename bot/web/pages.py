@@ -16,7 +16,7 @@ from bot.report.page import About, Picker
 from bot.report.templates import content_security_policy
 from bot.store import Store
 from bot.store.records import Home
-from bot.web import access, comparisons, drawing
+from bot.web import access, comparisons, dashboard, drawing
 from bot.web.comparisons import NoComparison, Source
 
 _REPOSITORY = "/repos/{owner}/{repo}"
@@ -49,11 +49,12 @@ async def _by_link(store: Store, request: web.Request) -> web.Response:
     if link is None:
         raise access.not_found(request)
     home, secret = await access.by_link(request, link.repository), f"/pages/{token}"
-    kind, _, _ = link.name.partition("/")
+    kind, _, branch = link.name.partition("/")
     if kind == checks.BRANCH:
-        if (drawn := await _released(request, home, link.name)) is not None:
-            return drawn
-        raise access.not_found(request)
+        # Just after an upgrade, the first release's page is the only one with charts.
+        is_pending = not rest and any(each.is_pending for each in await store.repository(home.id).summaries())
+        drawn = await _released(request, home, link.name) if is_pending else None
+        return await dashboard.by_link(store, request, home, branch or None, secret, rest) if drawn is None else drawn
     if rest:
         raise access.not_found(request)
     return await _report(request, home, link.name, replace(access.frame(request, home), secret=secret))

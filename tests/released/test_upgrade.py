@@ -64,7 +64,12 @@ async def test_the_server_carries_on(own_github, folder):
         await server.settled()
         (queued,) = story.repo.checks_on(RECORDED["queued"]["commit"])
         assert queued.conclusion == "neutral"  # since the issue is still open
-        assert queued.details_url == f"https://bench.example.com/pages/{pages['branch']}"
+        assert queued.details_url == f"https://bench.example.com/repos/{story.repo.full_name}"
+
+        status, page = await server.get(f"/pages/{pages['branch']}")
+        assert status == 200
+        assert "1 open regression" in page
+        assert f"/commit/{RECORDED['queued']['commit']}" in page
 
         status, page = await server.get(f"/pages/{pages['pull/2']}")
         assert status == 200

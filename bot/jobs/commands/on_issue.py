@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bot.jobs.commands.handlers import Origin
 from bot.jobs.commands.parse import SlashCommand
+from bot.jobs.default_branch import issues
 from bot.jobs.runtime.work import Work
 from bot.report.markup import name
 
@@ -23,6 +24,6 @@ async def answer(commands: Sequence[SlashCommand], work: Work, number: int, orig
     if not reason:
         return "Give a reason, for whoever reads this later: `/bench accept <reason>`."
     if await work.github.issue_is_open(number):
-        # The next update of the branch takes a closed issue as accepted.
         await work.github.edit_issue(number, state="closed", state_reason="not_planned")
+    await issues.accept(work, number)
     return f"Accepted by {name(origin.user)}. The new level stands for all of this issue's benchmarks."

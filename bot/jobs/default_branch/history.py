@@ -1,6 +1,5 @@
 """From a branch's stored results to each suite's steps and drifts. Pure; these functions run in a child process."""
 
-import gzip
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,8 +12,6 @@ from bot.jobs.results.load import Measured
 from bot.jobs.results.read import levels_of, one_run
 from bot.jobs.results.suite_names import family_of, realigned, shard_homes
 from bot.model import Key, Run
-from bot.report import page
-from bot.report.context import Timeline
 from bot.store.records import Identity
 
 
@@ -53,11 +50,6 @@ def tracked(history: History) -> dict[str, tuple[Suite, TrackedSuite]]:
         for name, suite in suites.items()
     }
     return {name: (suites[name], found) for name, found in trends(given, history.policy, drift=True).items()}
-
-
-def draw(history: History, name: str, branch: str, commit_url: str) -> bytes:
-    timelines = [Timeline(each, tuple(suite.commits), found) for each, (suite, found) in tracked(history).items()]
-    return gzip.compress(page.repository_page(name, branch, timelines, commit_url=commit_url).encode(), 6)
 
 
 def _suites(history: History) -> dict[str, Suite]:

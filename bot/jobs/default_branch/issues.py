@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from bot.github import GitHubError
-from bot.jobs import announce
+from bot.jobs import announce, checks
 from bot.jobs.default_branch.alerts import alert_of
 from bot.jobs.runtime.work import Work
 from bot.report import incident as texts
@@ -40,6 +40,16 @@ async def notice_closed(work: Work, incident: Incident) -> None:
     """If a person closed its issue, the new level stands."""
     if incident.issue and not _has_recovered(incident) and not await work.github.issue_is_open(incident.issue):
         incident.state = "accepted"
+
+
+async def accept(work: Work, issue: int) -> None:
+    """Its issue was just closed. The branch's next update would notice, but the dashboard should not wait for that."""
+    async with work.store.lock(checks.BRANCH):
+        for branch in await work.store.branch(), *await work.store.other_branches():
+            for incident in branch.incidents:
+                if incident.state == "open" and incident.issue == issue and not _has_recovered(incident):
+                    incident.state = "accepted"
+                    await work.store.save_branch(branch)
 
 
 async def keep_current(work: Work, incident: Incident, branch: Branch, page_url: str | None) -> None:

@@ -6,7 +6,7 @@ from itertools import chain
 
 from bot.jobs import checks
 from bot.jobs.acceptances import covered, together
-from bot.jobs.default_branch import alerts, check, history, incidents, issues, retention, workflow_files
+from bot.jobs.default_branch import alerts, check, incidents, issues, retention, timeline, workflow_files
 from bot.jobs.default_branch.alerts import LocatedAlert
 from bot.jobs.default_branch.history import History
 from bot.jobs.default_branch.paired import load_paired
@@ -50,9 +50,9 @@ async def update(
         accepted = await _accepted_on_their_pulls(work, branch, incidents.new_steps(branch, found))
         branch = await work.compute(incidents.updated, branch, found, accepted, policy.streak, datetime.now(UTC))
         await work.store.save_branch(branch)  # first, so that a retry looks for the same issue
+        await timeline.save(work, branch, measured, await work.compute(timeline.of_all_suites, results))
 
-        token = await work.reserve_page(check.owner_of(branch), private=work.repository.private) if past else None
-        page_url = work.page_url(token)
+        page_url = await work.url_of(check.owner_of(branch))
         for incident in branch.incidents:
             if incident.state == "open":
                 await issues.keep_current(work, incident, branch, page_url)
@@ -65,9 +65,6 @@ async def update(
             stored = [problem for batch in batches for problem in troubles(batch)[0]]
             its_problems = list(dict.fromkeys(chain(stored, *branch.problems.get(each, {}).values())))
             await check.publish(work, each, batches, its_problems, branch, results, found, page_url)
-        if token:
-            commit_url = f"{work.repository.html_url}/commit"
-            await work.save_page(token, history.draw, results, work.repository.full_name, branch.name, commit_url)
 
 
 async def _without_deleted_workflows(

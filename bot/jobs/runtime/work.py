@@ -13,7 +13,6 @@ from bot.jobs.runtime.slots import computing
 from bot.jobs.runtime.subprocesses import Processes
 from bot.notifier import Notifier
 from bot.report.frame import repository_path
-from bot.report.page import CONTENT_SECURITY_POLICY
 from bot.store import Store
 from bot.store.records import Home
 
@@ -98,19 +97,3 @@ class Work:
             return None
         below = {"pull": f"/pulls/{name}", "queue": f"/queue/{name}"}.get(kind, "")
         return services.public_url + repository_path(self.repository.full_name, below, branch="" if below else name)
-
-    async def reserve_page(self, name: str, *, private: bool) -> str | None:
-        """The page's token, if the repository has pages."""
-        wanted = (await self.config()).pages
-        if wanted is None:
-            # A mistake may be in `pages: false` itself.
-            wanted = not private and not self.config_mistakes
-        if not wanted:
-            await self.store.pages.erase()
-        return await self.store.pages.reserve(name) if wanted and self.services.public_url else None
-
-    async def save_page(self, token: str, draw: Callable[..., bytes], *arguments: Any) -> None:
-        await self.store.pages.save(token, await self.compute(draw, *arguments), CONTENT_SECURITY_POLICY)
-
-    def page_url(self, token: str | None) -> str | None:
-        return f"{self.services.public_url}/pages/{token}" if token else None

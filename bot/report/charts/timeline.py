@@ -31,7 +31,7 @@ class Axis:
 
     def ticks(self, unit: str) -> list[tuple[float, str]]:
         factor, name = figures.scale_of(max(-self.low, self.high), unit)
-        rough = (self.high - self.low) / factor / 6
+        rough = (self.high - self.low) / factor / 8
         power = math.floor(math.log10(rough))
         step = next(digit * 10.0**power for digit in (1, 2, 5, 10) if digit * 10.0**power >= rough)
         counts = range(math.ceil(self.low / factor / step), math.floor(self.high / factor / step) + 1)
@@ -41,14 +41,22 @@ class Axis:
         return [(self.y(count * step * factor), f"{count * step:{style}} {name}".rstrip()) for count in counts]
 
 
+@dataclass
+class Trace:
+    """The runs on one CPU model, as paths."""
+
+    model: str
+    line: str = ""
+    dots: str = ""
+
+
 @dataclass(frozen=True)
 class Chart:
     axis: Axis
     count: int  # of places along it, one for each run of the suite
-    line: str
+    traces: list[Trace]
     band: str
     whiskers: str
-    dots: list[tuple[str, str]]  # a CPU model, and the path of its runs
     limits: list[tuple[float, float]]  # those that fit, each with its height
     dates: list[tuple[float, str]]
 
@@ -72,7 +80,7 @@ def chart_of(
         return None
     present = np.clip(values[runs], -_HUGE, _HUGE)
     reach = np.zeros(len(runs)) if margins is None else np.clip(np.nan_to_num(margins[runs]), 0, np.abs(present))
-    models = [cpus[run] or "" for run in runs]
+    models = [cpus[run] or "" for run in runs.tolist()]
     # The noise leaves out what the CPU model explains, so a band around a mix of models would be too narrow.
     bands = bands_of(runs, present, noise, steps) if noise and len(set(models)) == 1 else []
     extent = [(present - reach).min(), (present + reach).max(), *(edge for band in bands for edge in band[2:])]
@@ -82,15 +90,10 @@ def chart_of(
     axis = _axis(min([low, *limits]), max([high, *limits]), _LEAST_SPAN if wording.is_speed(track) else 0)
 
     places = [f"{_x(run, count)} {axis.y(value)}" for run, value in zip(runs.tolist(), present.tolist(), strict=True)]
-    named = [model for model, _ in Counter(models).most_common(COLOURS)]
-    dots = dict.fromkeys(named, "")
-    for model, place in zip(models, places, strict=True):
-        model = model if model in named else "others"
-        dots[model] = dots.get(model, "") + f"M{place}h0"
     return Chart(
         axis,
         count,
-        line="".join(("L" if joined else "M") + place for joined, place in zip(_joined(runs), places, strict=True)),
+        traces=_traces(runs.tolist(), models, places),
         band="".join(
             f"M{_x(first - 0.5, count)} {axis.y(upper)}V{axis.y(lower)}H{_x(last + 0.5, count)}V{axis.y(upper)}z"
             for first, last, lower, upper in bands
@@ -100,7 +103,6 @@ def chart_of(
             for run, value, margin in zip(runs.tolist(), present.tolist(), reach.tolist(), strict=True)
             if margin
         ),
-        dots=list(dots.items()),
         limits=[(limit, axis.y(limit)) for limit in limits],
         dates=_dates(dates),
     )
@@ -110,9 +112,19 @@ def _x(run: float, count: int) -> float:
     return round(100 * min(max((run + 0.5) / count, 0), 1), 2)
 
 
-def _joined(runs: np.typing.NDArray[np.intp]) -> list[bool]:
-    """Whether each follows the one before with no hole between."""
-    return [False, *(np.diff(runs) == 1).tolist()]
+def _traces(runs: Sequence[int], models: Sequence[str], places: Sequence[str]) -> list[Trace]:
+    """A line through runs on different models would only zigzag. One breaks where the benchmark has no result."""
+    named = [model for model, _ in Counter(models).most_common(COLOURS)]
+    traces = {model: Trace(model) for model in named}
+    begun: set[str] = set()
+    for index, (model, place) in enumerate(zip(models, places, strict=True)):
+        if runs[index] != runs[index - 1] + 1:
+            begun.clear()
+        trace = traces.get(model) or traces.setdefault("Others", Trace("Others"))
+        trace.line += ("L" if trace.model in begun else "M") + place
+        trace.dots += f"M{place}h0"
+        begun.add(trace.model)
+    return list(traces.values())
 
 
 def _axis(low: float, high: float, least_share: float) -> Axis:

@@ -1,0 +1,215 @@
+"""The API's replies. These classes make both the JSON and its OpenAPI description, so a docstring here is published."""
+
+from datetime import datetime
+from typing import Annotated, Generic, Literal, TypeAlias, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from bot.analysis import Verdict
+from bot.analysis.result import Kind
+from bot.model import Better, Design
+from bot.report.state import State
+from bot.web.dashboard.queries import IncidentState, Status
+
+T = TypeVar("T")
+
+Floor: TypeAlias = Annotated[
+    float | None, Field(description="The smallest relative worsening that would be detected four times in five.")
+]
+Noise: TypeAlias = Annotated[float | None, Field(description="The relative standard deviation.")]
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
+
+
+class Problem(Reply):
+    code: str
+    """The status as a word, such as `not_found`."""
+    message: str
+
+
+class Error(Reply):
+    error: Problem
+
+
+class Page(Reply, Generic[T]):
+    page: int
+    per_page: int
+    total: int
+    """The items on all pages together."""
+    next: str | None
+    """The path and query of the next page."""
+    items: list[T]
+
+
+class Range(Reply):
+    """An estimate and its 95% range. As a change, 0.2 means that the measured value rose by 20%."""
+
+    estimate: float
+    low: float
+    high: float
+
+
+class Branch(Reply):
+    name: str
+    default: bool
+    open_incidents: int
+    benchmarks: int
+    latest_commit: str | None
+    latest_run: datetime | None
+    results_missing: bool
+    """Whether the latest run failed, or had results that could not be read."""
+    typical_floor: float | None
+    """The median floor. A rate's counts as that of the time for one operation."""
+
+
+class Repository(Reply):
+    full_name: str
+    private: bool
+    branches: list[Branch]
+    """The default branch. Where one repository is asked for, the other watched branches follow."""
+
+
+class Named(Reply):
+    id: str
+    """Of this metric of this benchmark. It is part of its page's address too."""
+    suite: str
+    name: str
+    metric: str
+    unit: str
+    """Of every value. Times are in seconds, and sizes in bytes."""
+    better: Better
+
+
+class Benchmark(Named):
+    """One metric of one benchmark on a branch."""
+
+    status: Status
+    """`steady` means only that nothing else applies; see `floor` for what could be missed."""
+    gates: bool
+    """False if it is report-only."""
+    paired: bool
+    runs: int
+    latest: float
+    latest_commit: str
+    latest_run: datetime | None
+    noise: Noise
+    floor: Floor
+    min: float | None
+    max: float | None
+    error: str | None
+    """Why the latest run has no number for it."""
+
+
+class Run(Named):
+    """One metric of one benchmark at one commit."""
+
+    commit: str
+    date: datetime | None
+    """When the commit's first workflow run began. Imported history has none."""
+    cpu: str | None
+    value: float
+    """The median, as it was measured."""
+    chained: float | None
+    """In paired results, the level that the changes add up to. The runners' speed drops out of it."""
+    change: Range | None
+    """In paired results, the change since the run before."""
+
+
+class Alert(Named):
+    """One benchmark's part in an incident."""
+
+    kind: Kind
+    before: float
+    after: float
+    change: Range | None
+    recovered: bool
+
+
+class Step(Reply):
+    """The cause is `first`, or one of the `unmeasured` commits between `last_good` and it."""
+
+    first: str
+    last_good: str
+    unmeasured: int
+    pull: int | None
+
+
+class Incident(Step):
+    """A lasting change for the worse. A drift blames no commit: it runs from `last_good` to `last`."""
+
+    id: str
+    state: IncidentState
+    kind: Kind
+    headline: str
+    opened: datetime
+    issue: int | None
+    last: str | None
+    further: list[Step]
+    """Later steps of the same benchmarks, while it was open."""
+    alert_count: int
+    alerts: list[Alert]
+    """The first 20 at most, the worst first."""
+
+
+class Pull(Reply):
+    """A pull request's latest report."""
+
+    number: int
+    title: str
+    author: str | None
+    head: str
+    newer_head: str | None
+    """A later commit of the pull request, which has no report yet."""
+    state: State
+    headline: str
+    time: datetime
+
+
+class Side(Reply):
+    median: float
+    samples: int
+    runs: int
+
+
+class Row(Named):
+    """As in `benchwarden compare --format json`."""
+
+    verdict: Verdict
+    reason: str
+    gates: bool
+    accepted: bool
+    base: Side | None
+    head: Side | None
+    reference: float | None
+    """The level that head is held against."""
+    change: Range | None
+    difference: Range | None
+    floor: Floor
+    noise: Noise
+    error: str | None
+    median_difference: Range | None
+    welch: dict[Literal["t", "df", "p"], float] | None
+    modes: dict[Literal["low", "high", "base_share", "head_share"], float] | None
+    limit: dict[Literal["kind", "value", "state"], float | str] | None
+    causes: list[dict[str, object]] | None
+    """The functions in which a profile found the added cost, the largest first."""
+
+
+class Comparison(Page[Row]):
+    """The worst verdict comes first."""
+
+    state: State
+    """`undecided` means that it could not tell."""
+    doubts: list[str]
+    """Why a slowdown could have gone unseen."""
+    headline: str
+    verdict: Verdict
+    design: Design
+    head: str | None
+    bases: list[str]
+    problems: list[str]
+    warnings: list[str]
+    time: datetime
+    pull: Pull | None
