@@ -141,7 +141,9 @@ def test_a_python_command():
 
 @pytest.mark.tools
 @pytest.mark.parametrize("slower", ["items * 9", "__import__('time').sleep(0.03)"])
-def test_the_pytest_harness(slower):
+def test_the_pytest_harness(slower, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p pytest_benchmark.plugin")
     commit({"lib.py": PYTHON, "test_lib.py": BENCHMARK})
     write({"lib.py": PYTHON.replace("items * 1", slower)})
     assert first_cause("--harness", "pytest", "--", sys.executable, "-m", "pytest") == ["fold", "lib.py", 4, True]

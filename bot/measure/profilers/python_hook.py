@@ -15,13 +15,33 @@ import os
 import resource
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from types import CodeType
 from typing import Any
 
 HERE = Path(__file__).parent
-CLOCK = time.perf_counter_ns if (HERE / "waits").exists() else time.process_time_ns
-PROFILE = cProfile.Profile(CLOCK, 1e-9)
+PAUSE = 1_000_000  # nanoseconds between two calls or returns, in which another program may have had the core
+
+
+def own_clock() -> Any:
+    """The clock, less the time in which this thread was ready to run but had no core. Only Linux tells that."""
+    read, statistics = time.perf_counter_ns, Path("/proc/thread-self/schedstat")
+    last = lost = 0
+
+    def clock() -> int:
+        nonlocal last, lost
+        now = read()
+        if now - last > PAUSE:  # asking at every call would be slow
+            with suppress(OSError):
+                lost = max(lost, min(int(statistics.read_bytes().split()[1]), lost + now - last))
+        last = now
+        return now - lost
+
+    return clock
+
+
+PROFILE = cProfile.Profile(own_clock() if (HERE / "waits").exists() else time.process_time_ns, 1e-9)
 
 
 def profiled(function: Any) -> Any:
