@@ -13,7 +13,7 @@ from numpy.random import Generator
 from benchmarks.calibration import SHAPES, as_runs
 from benchmarks.targets import Targets
 from bot import Policy
-from bot.analysis.chain import Link, changes_of
+from bot.analysis.links import Link, changes_of
 from bot.analysis.trend import SuiteHistory, TrackedSuite, trends
 from bot.model import Samples, Sides
 
@@ -41,7 +41,7 @@ def measured(rng: Generator, levels: Samples, setup: Setup, pushes: Sequence[tup
         changes = changes_of("", Sides(as_runs(before), as_runs(after), "paired"), setup.policy, suites=1)
         earlier = int(np.searchsorted(heads, base, side="right")) - 1
         gap = position > 0 and base > heads[position - 1]
-        links.append(Link({each.key: each for each in changes}, earlier, gap))
+        links.append(Link([changes], earlier, gap))
         runs += as_runs(np.median(after, axis=0)[None])
     return SuiteHistory(runs, links)
 

@@ -142,7 +142,7 @@ class Replay:
         counted = self.scored[: len(starts)] & (starts + self.streak <= self.finder.size)
         if not counted.any():
             return 0.0
-        return float(self.finder.from_each_run(self.streak, np.log1p(slowdown))[1][counted].mean())
+        return float(self.finder.from_each_run(self.streak, np.log1p(slowdown))[counted].mean())
 
     def has_passed(self, step: Alert) -> bool:
         """Whether the benchmark fell back soon after. A step near the end of the history has not, so far."""

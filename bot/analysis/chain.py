@@ -4,66 +4,19 @@ Later runs add no evidence about a paired change, so a step alerts at once, on a
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bot.analysis.comparison import compare_suites
 from bot.analysis.drift import SHORTEST, WINDOWS, Span
 from bot.analysis.levels import CLEAR, Levels, Rise
-from bot.analysis.policy import Policy
 from bot.analysis.result import Alert, Kind
-from bot.analysis.stats import student_t
-from bot.analysis.stats.log_scale import Scale
+from bot.analysis.stats import nan_arrays, student_t
 from bot.analysis.stats.nan_arrays import Mask, Positions
-from bot.analysis.subjects import Subject
-from bot.model import Key, Samples, Sides
+from bot.model import Samples
 
-PER_PUSH = 0.05  # the share of the false-alarm budget for a push's paired steps: by default, one push in 400
 BIAS = 0.001  # a set-up may favour one side by this much. Over many pushes, that must not add up to a drift.
-
-
-@dataclass(frozen=True)
-class Change:
-    """What one paired run says about one benchmark, in its unit."""
-
-    key: Key
-    unit: str
-    before: float
-    after: tuple[float, float, float]  # the estimate, and the ends of its 95% range
-    proven: bool  # that it is worse or better, and by at least the minimum change
-    floor: float | None
-
-
-@dataclass(frozen=True)
-class Link:
-    """A paired run's place in its suite's history."""
-
-    changes: Mapping[Key, Change]
-    base: int  # the latest run at or before the commit that it was measured against, or OUTSIDE
-    gap: bool  # that run is of an earlier commit, and no run covers what came between
-
-    def renamed(self, keys: Mapping[Key, Key]) -> "Link":
-        return replace(self, changes={keys.get(key, key): change for key, change in self.changes.items()})
-
-
-def changes_of(suite: str, sides: Sides, policy: Policy, suites: int) -> list[Change]:
-    """Judge one paired run of a branch, where `suites` suites share the budget."""
-    rules = tuple(replace(rule, max=None, min=None) for rule in policy.rules)  # passing a limit is no step
-    strict = replace(policy, false_alarms=policy.false_alarms * PER_PUSH / suites, rules=rules)
-    return [
-        Change(
-            (row.name, row.metric),
-            row.unit,
-            level,
-            (level + row.difference.estimate, level + row.difference.low, level + row.difference.high),
-            row.verdict in ("regressed", "improved"),
-            row.floor,
-        )
-        for row in compare_suites({suite: sides}, strict).rows
-        if row.difference and (level := row.reference) is not None
-    ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,39 +30,12 @@ class Chain(Levels):
     gaps: Mask  # some commits since the run before were not measured in pairs
     bridged: tuple[int, ...] = ()  # the runs whose move was found in a gap
 
-    @classmethod
-    def of(cls, suite: str, subject: Subject, scale: Scale, values: Samples, links: Sequence[Link | None]) -> "Chain":
-        """`values` and `links` have an entry for each run of the suite."""
-        runs = np.flatnonzero(values == values)
-        levels, margins = np.zeros((2, len(runs) + 1))  # the first entry stands for the base of the oldest run
-        proven, gaps = np.zeros(len(runs), bool), np.ones(len(runs), bool)
-        for at, run in enumerate(runs.tolist()):
-            link = links[run]
-            change = link.changes.get(subject.key) if link else None
-            if not link or not change or change.unit != subject.unit:
-                levels[at + 1] = levels[at]
-                continue
-            before, after, low, high = scale.forward(np.array([change.before, *change.after]))
-            base = int(np.searchsorted(runs, link.base, side="right"))
-            levels[at + 1], margins[at + 1] = levels[base] + after - before, abs(high - low) / 2
-            proven[at], gaps[at] = change.proven, base == at and (link.gap or (at and runs[at - 1] < link.base))
-            if base < at:  # the run before has measured part of this change already
-                margins[at + 1] *= math.sqrt(2)
-                proven[at] &= abs(levels[at + 1] - levels[at]) > CLEAR * margins[at + 1]
-        return cls(suite, subject, scale, runs, scale.forward(values[runs]), np.diff(levels), margins[1:], proven, gaps)
-
-    def with_move(self, position: int, rise: Rise) -> "Chain":
-        """With a change that was found in the gap before the run at `position`."""
-        here = self.runs == position
-        moves, margins = self.moves + here * rise.size, np.hypot(self.margins, here * rise.margin)
-        return replace(self, moves=moves, margins=margins, proven=self.proven | here, bridged=(*self.bridged, position))
-
     def steps(self) -> Iterator[Alert]:
         for at in np.flatnonzero(self._is_step()).tolist():
             yield self._alert("step", Span(at, at, at))
 
     def step_in_gap(self, step: Alert) -> Alert:
-        """A step that `with_move` added, with the levels of its own run."""
+        """A step that was found in a gap, with the levels of its own run."""
         at = self._after(step.first) - 1
         return replace(self._alert("step", Span(at, at, at)), confirmed=step.confirmed, until=None)
 
@@ -119,7 +45,7 @@ class Chain(Levels):
     def drifts(self, chance: float, start: int) -> Iterator[Alert]:
         """Where the moves that are no steps are too often upwards, by a t-test. Runs up to `start` are left out."""
         small = np.where(self._is_step() | (self.runs <= start), np.nan, self.moves)
-        windows = _rising(small - BIAS * self.subject.timed, chance)
+        windows = rising(small[:, None], self.subject.timed, chance)[:, 0]
         at, ended, least = 0, 0, self.least(self.heads)
         while len(found := at + np.flatnonzero(windows[at:])):
             confirmed = end = int(found[0])
@@ -168,17 +94,17 @@ class Chain(Levels):
         return self.alert(kind, span, float(self.scale.back(self.heads[span.last] - rise.size)[0]), rise)
 
 
-def _rising(moves: Samples, chance: float) -> Positions:
-    """For each run, the longest window up to it whose mean move is clearly above zero, or 0."""
-    present, filled = moves == moves, np.nan_to_num(moves)
-    longest = np.zeros(len(moves), np.intp)
+def rising(moves: Samples, timed: Mask | bool, chance: float) -> Positions:
+    """For each move of a table, the longest window up to it whose mean is clearly above the bias, or 0."""
+    present, filled = moves == moves, nan_arrays.filled(moves - BIAS * timed)
+    sums = [nan_arrays.running_total(each) for each in (present.astype(float), filled, filled**2)]
+    sizes = np.arange(min(len(moves), max(WINDOWS)) + 1)
+    bars = student_t.critical(chance / len(WINDOWS), np.maximum(sizes, WINDOWS[0]) - 1)
+    longest = np.zeros(moves.shape, np.intp)
     for window in WINDOWS:
-        count, total, squares = (
-            np.convolve(each, np.ones(window))[: len(moves)] for each in (present, filled, filled**2)
-        )
+        count, total, squares = (np.vstack([each[:window], each[window:] - each[:-window]]) for each in sums)
         deviation = np.sqrt(np.maximum(squares - total**2 / count, 0) / (count - 1) * count)
-        bar = student_t.critical(chance / len(WINDOWS), count - 1) * deviation
-        longest = np.where((total > bar + 1e-9) & (count >= WINDOWS[0]), window, longest)
+        longest[(total > bars[count.astype(np.intp)] * deviation + 1e-9) & (count >= WINDOWS[0])] = window
     return longest
 
 

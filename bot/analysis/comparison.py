@@ -1,6 +1,6 @@
 """Base against head."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,9 +16,11 @@ from bot.analysis.result import Comparison, CpuModels, Row
 from bot.analysis.subjects import Subject, subjects_of, with_units
 from bot.analysis.validate import as_runs, check_policy, check_sides
 from bot.model import Design, Run, Sides
+from bot.model.past import lists_of
 
 DEFAULT = Policy()
 WEAKEST_FIRST: tuple[Design, ...] = ("separate", "same-machine", "paired")
+_LEAST_ALIKE_FIRST: tuple[CpuModels, ...] = ("different", "unrecorded", "same")
 HISTORY = 100  # runs; older ones would hardly count
 EARLY = 1 / 20  # the share of the false-alarm budget that is spent on stopping rounds early
 
@@ -47,7 +49,7 @@ def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT) -> Com
     check_policy(policy)
     shared: dict[str, Suite] = {}
     lone: dict[str, tuple[Sides, list[Subject]]] = {}
-    warnings: list[str] = []
+    remarks: dict[str, list[str]] = {}
     for name, given in suites.items():
         check_sides(given)
         sides = _prepared(given, policy, name)
@@ -55,16 +57,28 @@ def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT) -> Com
         both, others = _split(subjects, sides)
         if both:
             shared[name] = Suite(sides, both)
-            warnings += _about_cpus(name, shared[name])
         lone[name] = sides, others
-        warnings += [*_warnings(name, sides, both, others), *limits.misfits(policy, name, subjects)]
+        remarks[name] = [*_warnings(name, sides, both, others), *limits.misfits(policy, name, subjects)]
 
     checks = max(sum(suite.checks for suite in shared.values()), 1)
     each = policy.false_alarms / checks
+    used = [suite.sides for suite in shared.values()]
     judged: list[Row] = []
-    for name, suite in shared.items():
-        judged += rows.judged(name, suite, Budget(policy.false_alarms, each * max(suite.checks, 1), each))
-    warnings += _under_the_floor(judged, shared)
+    hidden: list[str] = []
+    models: set[CpuModels] = set()
+    for name in list(shared):
+        suite = shared.pop(name)  # so that only one suite's forecast is in memory
+        found = list(rows.judged(name, suite, Budget(policy.false_alarms, each * max(suite.checks, 1), each)))
+        judged += found
+        hidden += _under_the_floor(found, suite.subjects)
+        remarks[name][:0] = _about_cpus(name, suite)
+        models.add(_cpu_models(suite))
+    warnings = [warning for own in remarks.values() for warning in own]
+    if hidden:
+        warnings.append(
+            f"The noise hides changes as small as the minimum change in {_some(hidden)}. "
+            "`benchwarden noise` says what would help."
+        )
     if copied := [row.name for row in judged if row.reason.startswith(unprovable.COPIED)]:
         warnings.append(f"Not measured again, it seems, as both sides have identical timings: {_some(copied)}.")
     unmatched: list[Row] = []
@@ -72,11 +86,11 @@ def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT) -> Com
         unmatched += rows.unmatched(name, sides, others, Budget(policy.false_alarms, each, each))
         unmatched += rows.failed(name, sides, policy)
 
-    used = {suite.sides.design for suite in shared.values()} or {sides.design for sides in suites.values()}
-    design = min(used, key=WEAKEST_FIRST.index, default=WEAKEST_FIRST[0])
-    learned = (len(suite.history) for suite in shared.values() if suite.sides.design == "separate")
+    designs = {sides.design for sides in used or suites.values()}
+    design = min(designs, key=WEAKEST_FIRST.index, default=WEAKEST_FIRST[0])
+    learned = (len(sides.history) for sides in used if sides.design == "separate")
     result = Comparison(design, (*judged, *unmatched), tuple(dict.fromkeys(warnings)), max(learned, default=0), policy)
-    return with_causes(replace(result, cpu_models=_cpu_models(shared.values())), suites)
+    return with_causes(replace(result, cpu_models=min(models, key=_LEAST_ALIKE_FIRST.index, default="same")), suites)
 
 
 def undecided(
@@ -115,7 +129,8 @@ def _warnings(suite: str, sides: Sides, both: Sequence[Subject], others: Sequenc
     in_base, in_head = ({key for run in runs for key in run.by_key} for runs in (sides.base, sides.head))
     if renamed := [s.key[0] for s in others if s.key in in_base and s.key in in_head]:
         yield f"{prefix}Not compared, since base and head have different units: {_some(renamed)}."
-    if both and sides.history and all(in_base.isdisjoint(run.by_key) for run in reversed(sides.history)):
+    in_history = (each.key for benchmarks in lists_of(sides.history[::-1]) for each in benchmarks)
+    if both and sides.history and in_base.isdisjoint(in_history):
         example = next((f" It has {name!r} ({metric})." for run in sides.history for name, metric in run.by_key), "")
         yield f"{prefix}The history was not used, since it has none of these benchmarks.{example}"
     failures = {name for run in sides.head for name in run.failures}
@@ -135,23 +150,19 @@ def _about_cpus(name: str, suite: Suite) -> Iterator[str]:
         yield f"{prefix}The history has too few runs on head's CPU model, {after}."
 
 
-def _cpu_models(suites: Iterable[Suite]) -> CpuModels:
-    separate = [suite for suite in suites if suite.sides.design == "separate" and suite.timed.any()]
-    if any(suite.jobs.across_models.any() for suite in separate):
+def _cpu_models(suite: Suite) -> CpuModels:
+    if suite.sides.design != "separate" or not suite.timed.any():
+        return "same"
+    if suite.jobs.across_models.any():
         return "different"
-    return "same" if all(run.cpu for suite in separate for run in suite.sides.head) else "unrecorded"
+    return "same" if all(run.cpu for run in suite.sides.head) else "unrecorded"
 
 
-def _under_the_floor(judged: Sequence[Row], suites: Mapping[str, Suite]) -> Iterator[str]:
-    """Warn where someone lowered the minimum change, but the noise hides changes of that size."""
-    subjects = (subject for suite in suites.values() for subject in suite.subjects)
+def _under_the_floor(judged: Sequence[Row], subjects: Sequence[Subject]) -> list[str]:
+    """The benchmarks for which someone lowered the minimum change, though the noise hides changes of that size."""
     lowered = [(s, row) for s, row in zip(subjects, judged, strict=True) if 0 < s.min_change < DEFAULT.min_change]
     unseen = [(s, row) for s, row in lowered if row.gates and row.verdict not in ("regressed", "improved")]
-    if names := [row.name for s, row in unseen if (row.floor or 0) > 2 * s.min_change]:
-        yield (
-            f"The noise hides changes as small as the minimum change in {_some(names)}. "
-            "`benchwarden noise` says what would help."
-        )
+    return [row.name for s, row in unseen if (row.floor or 0) > 2 * s.min_change]
 
 
 def _some(names: Sequence[str]) -> str:

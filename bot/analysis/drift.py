@@ -4,8 +4,12 @@ The Mann-Kendall test says whether a benchmark is rising. It uses only the order
 two-speed machines don't fool it. One step passes that test too, so a drift must also fit a ramp better than any step.
 """
 
+import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,6 +21,7 @@ WINDOWS = (10, 20, 40, 80)  # the numbers of latest runs that are tested; the lo
 SHORTEST = 4  # runs; a quicker rise is a step
 BETWEEN_STEPS = 3  # standard deviations, for the test that leaves known steps out
 EVIDENCE = 10  # twice the log of the likelihood ratio by which a shape must win: "very strong" (Kass and Raftery, 1995)
+_LATER = np.tri(max(WINDOWS), k=-1, dtype=bool)  # whether a row's run comes after a column's
 
 
 @dataclass(frozen=True)
@@ -33,20 +38,28 @@ def rising(table: Samples, chances: Samples) -> Positions:
 
     `chances` has, for each run, the chance of a false finding that one benchmark gets for all its windows.
     """
-    levels, runs = nan_arrays.packed(table)
-    bar = student_t.critical(chances / len(WINDOWS), student_t.NORMAL)[runs]
+    bars = student_t.critical(chances / len(WINDOWS), student_t.NORMAL)
+    return np.hstack([_rising(table[:, part], bars) for part in nan_arrays.blocks(table)])
+
+
+def _rising(table: Samples, bars: Samples) -> Positions:
+    levels, runs = nan_arrays.packed(np.ascontiguousarray(table))
+    bar, present = bars[runs], levels == levels
     longest = np.zeros(levels.shape, np.intp)
-    as_later, as_earlier = np.zeros((2, *levels.shape))
+    as_later, as_earlier = np.zeros((2, *levels.shape), np.int8)  # a run has fewer than 128 pairs in a window
     for lag in range(1, max(WINDOWS)):
-        order = nan_arrays.filled(np.sign(levels[lag:] - levels[:-lag]))
-        as_later[lag:] += order
-        as_earlier[:-lag] += order
+        if lag < len(levels):
+            later, earlier = levels[lag:], levels[:-lag]
+            order = (later > earlier).view(np.int8) - (later < earlier).view(np.int8)
+            as_later[lag:] += order
+            as_earlier[:-lag] += order
         if (window := lag + 1) in WINDOWS:
             # Kendall's score: a run adds its pairs when it enters the window, and takes them out when it leaves.
-            score = np.cumsum(as_later, axis=0)
-            score[window:] -= np.cumsum(as_earlier, axis=0)[:-window]
+            gains = as_later.astype(np.int16)
+            gains[window:] -= as_earlier[:-window]
+            score = np.cumsum(gains, axis=0, dtype=np.int16)
             size = np.minimum(np.arange(1, len(levels) + 1), window)[:, None]
-            longest = np.where((score - 1 > bar * np.sqrt(_variance(size))) & (levels == levels), size, longest)
+            longest = np.where((score - 1 > bar * np.sqrt(_variance(size))) & present, size, longest)
     return longest
 
 
@@ -91,45 +104,82 @@ class _Ramp:
     error: float  # the sum of the squared residuals
 
 
+class _Shapes:
+    """The ramps from each first to each last of `size` runs. Each stretch between `edges` has a level of its own."""
+
+    def __init__(self, size: int, edges: tuple[int, ...], firsts: Positions | int, lasts: Positions | int) -> None:
+        self.first, self.last = np.broadcast_arrays(np.atleast_1d(firsts), lasts)
+        self.rows = _centred(_shape(np.arange(size), self.first[:, None], self.last[:, None]), edges)
+        self.squares = (self.rows**2).sum(axis=1)
+
+
+# A benchmark that took a step is fitted anew at each later run, mostly with the same shapes.
+@lru_cache(maxsize=64)
+def _still_rising(size: int, edges: tuple[int, ...]) -> _Shapes:
+    return _Shapes(size, edges, np.arange(1, size + 1 - SHORTEST), size - 1)
+
+
+@lru_cache(maxsize=64)
+def _steps(size: int, edges: tuple[int, ...]) -> _Shapes:
+    return _Shapes(size, edges, np.arange(size), np.arange(size))
+
+
+def _centred(rows: Samples, edges: tuple[int, ...]) -> Samples:
+    sizes = [end - start for start, end in pairwise((*edges, rows.shape[-1]))]
+    centred: Samples = rows - (np.add.reduceat(rows, edges, axis=-1) / sizes).repeat(sizes, axis=-1)
+    return centred
+
+
 class _Fit:
     """Least squares on the values from `start` to `end`. Each known step is allowed any size."""
 
     def __init__(self, values: Samples, start: int, end: int, steps: Sequence[Span]) -> None:
-        self.start, self.end = start, end
+        self.start, self.end, self._size = start, end, end + 1 - start
         self._values, self._steps = values, steps
-        self._runs = np.arange(start, end + 1)
-        self._edges = np.array(sorted({0, *(step.first - start for step in steps if start < step.first <= end)}))
-        padded = np.pad(values[start : end + 1], 1, mode="edge")
-        self._smooth = self._centred(np.median([padded[:-2], padded[1:-1], padded[2:]], axis=0))  # without spikes
-        self.ramp = self.best(np.arange(start + 1, end + 2 - SHORTEST), end)  # one that is still rising
+        self._edges = tuple(sorted({0, *(step.first - start for step in steps if start < step.first <= end)}))
 
-    def _centred(self, rows: Samples) -> Samples:
-        sizes = np.diff(self._edges, append=len(self._runs))
-        centred: Samples = rows - np.repeat(np.add.reduceat(rows, self._edges, axis=-1) / sizes, sizes, axis=-1)
-        return centred
+    @cached_property
+    def ramp(self) -> _Ramp:
+        """The best one that is still rising."""
+        return self._best(_still_rising(self._size, self._edges))
+
+    @cached_property
+    def _smooth(self) -> Samples:
+        """Without spikes: each value is the median of itself and its neighbours."""
+        values = self._values[self.start : self.end + 1].copy()
+        low, high = np.minimum(values[:-2], values[2:]), np.maximum(values[:-2], values[2:])
+        values[1:-1] = np.minimum(np.maximum(values[1:-1], low), high)
+        return _centred(values, self._edges)
 
     def best(self, firsts: Positions | int, lasts: Positions | int) -> _Ramp:
         """Of the ramps from each first to each last run, the one that fits best."""
-        first, last = np.broadcast_arrays(np.atleast_1d(firsts), lasts)
-        if not len(first):
+        return self._best(_Shapes(self._size, self._edges, firsts - self.start, lasts - self.start))
+
+    def _best(self, shapes: _Shapes) -> _Ramp:
+        if not len(shapes.rows):
             return _Ramp(self.end, self.end, 0, np.inf)
-        shapes = self._centred(_shape(self._runs, first[:, None], last[:, None]))
-        products = np.maximum(shapes @ self._smooth, 0)
-        heights = nan_arrays.filled(products / (shapes**2).sum(axis=1))
+        products = np.maximum(shapes.rows @ self._smooth, 0)
+        heights = nan_arrays.filled(products / shapes.squares)
         best = (heights * products).argmax()
-        error = np.sum((self._smooth - heights[best] * shapes[best]) ** 2)
-        return _Ramp(int(first[best]), int(last[best]), heights[best], max(error, np.finfo(float).eps))
+        error = ((self._smooth - heights[best] * shapes.rows[best]) ** 2).sum()
+        first, last = self.start + int(shapes.first[best]), self.start + int(shapes.last[best])
+        return _Ramp(first, last, heights[best], max(error, sys.float_info.epsilon))
 
     def rises_between_steps(self) -> bool:
         """A step alone passes the Mann-Kendall test. So with known steps, it is made again within each stretch."""
-        stretches = np.split(self._values[self.start : self.end + 1], self._edges[1:])
-        score = sum(np.tril(np.sign(each[:, None] - each)).sum() for each in stretches)
-        variance = sum(_variance(len(each)) for each in stretches)
-        return len(stretches) == 1 or bool(score > BETWEEN_STEPS * np.sqrt(variance))
+        if len(self._edges) == 1:
+            return True
+        score = variance = 0.0
+        for start, end in pairwise((*self._edges, self._size)):
+            values, is_later = self._values[self.start + start : self.start + end], _LATER[: end - start, : end - start]
+            higher = values[:, None] > values
+            score += np.count_nonzero(higher & is_later) - np.count_nonzero(higher.T & is_later)
+            variance += float(_variance(end - start))
+        return score > BETWEEN_STEPS * math.sqrt(variance)
 
     def is_gradual(self, least: Samples) -> bool:
-        step = self.best(self._runs, self._runs)
-        return bool(self.ramp.height >= least[self.ramp.first - 1]) and self._beats(self.ramp, step)
+        is_large = bool(self.ramp.height >= least[self.ramp.first - 1])
+        return is_large and self._beats(self.ramp, self._best(_steps(self._size, self._edges)))
 
     def stands_out(self, step: Span, least: Samples) -> bool:
         """Whether a step is clearly more than the ramp that it lies on."""
@@ -140,7 +190,7 @@ class _Fit:
         return bool(jump >= least[step.first - 1]) and self._beats(ramp, self.ramp)
 
     def _beats(self, ramp: _Ramp, rival: _Ramp) -> bool:
-        return bool(len(self._runs) * np.log(rival.error / ramp.error) > EVIDENCE)
+        return bool(self._size * np.log(rival.error / ramp.error) > EVIDENCE)
 
 
 def _shape(runs: Positions, first: Positions | int, last: Positions | int) -> Samples:
@@ -152,9 +202,10 @@ def _has_ended(drift: _Fit, values: Samples, windows: Positions) -> bool:
     since = len(values) - 1 - drift.end
     if since >= WINDOWS[1] and not windows[-WINDOWS[1] :].any():
         return True
-    peak = values[-SHORTEST - WINDOWS[0] : -SHORTEST]
-    halfway = (np.median(values[drift.start : drift.ramp.first]) + np.median(peak)) / 2
-    return since >= SHORTEST and bool(values[-SHORTEST:].max() < min(halfway, peak.min()))
+    peak, latest = values[-SHORTEST - WINDOWS[0] : -SHORTEST], values[-SHORTEST:].max()
+    if since < SHORTEST or latest >= peak.min():
+        return False
+    return bool(latest < (np.median(values[drift.start : drift.ramp.first]) + np.median(peak)) / 2)
 
 
 def _span(drift: _Fit, values: Samples, steps: Sequence[Span]) -> Span:

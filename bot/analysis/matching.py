@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from bot.analysis.workload import per_equal_work, per_work_of, without_failed_history, without_failed_work
 from bot.model import Run, Sides
+from bot.model.past import Benchmarks, once_per_list
 
 Group = dict[str, tuple[str, ...]]  # the identity behind each name, for the names that share a plain name
 
@@ -45,26 +46,27 @@ def comparable(sides: Sides, min_change: float) -> Sides:
 
 def named_like(newest: Run, runs: Sequence[Run]) -> list[Run]:
     """The runs, with each benchmark under the name that it has in `newest`."""
-    known = _identities(newest)
-    renamings: dict[tuple[object, ...], dict[str, str]] = {}  # the runs of a history are mostly alike
-    found = []
-    for run in runs:
-        own = _identities(run)
-        if own != known and (key := (*own.items(),)) not in renamings:
-            renamings[key] = _renaming(own, known)
-        found.append(_renamed(run, renamings[key]) if own != known else run)
-    return found
+    known = _identities(newest.benchmarks)
+    latest: Group = known
+    names: dict[str, str] = {}
+
+    def renamed(benchmarks: Benchmarks) -> Benchmarks:
+        nonlocal latest, names
+        own = _identities(benchmarks)
+        if own == known:
+            return benchmarks
+        if [*own.items()] != [*latest.items()]:  # consecutive runs are mostly alike
+            latest, names = own, _renaming(own, known)
+        if not names:
+            return benchmarks
+        return tuple(replace(each, name=names[each.name]) if each.name in names else each for each in benchmarks)
+
+    pairs = zip(runs, once_per_list(renamed, runs), strict=True)
+    return [run if benchmarks is run.benchmarks else replace(run, benchmarks=benchmarks) for run, benchmarks in pairs]
 
 
-def _identities(run: Run) -> Group:
-    return {benchmark.name: benchmark.identity for benchmark in run.benchmarks}
-
-
-def _renamed(run: Run, names: dict[str, str]) -> Run:
-    if not names:
-        return run
-    benchmarks = (replace(each, name=names[each.name]) if each.name in names else each for each in run.benchmarks)
-    return replace(run, benchmarks=tuple(benchmarks))
+def _identities(benchmarks: Benchmarks) -> Group:
+    return {benchmark.name: benchmark.identity for benchmark in benchmarks}
 
 
 def _renaming(own: Group, known: Group) -> dict[str, str]:
@@ -97,7 +99,7 @@ def _renaming(own: Group, known: Group) -> dict[str, str]:
 def _groups(run: Group, qualified: set[str]) -> dict[str, Group]:
     """Results that the first release stored have no identity, so theirs is read from the name."""
     groups: dict[str, Group] = defaultdict(dict)
-    for name, identity in run.items():
+    for name, identity in run.items() if qualified else ():
         plain = identity[0] if identity else name if name in qualified else _SUFFIX.sub("", name[:_LONGEST])
         if plain in qualified:
             groups[plain][name] = (

@@ -4,11 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 
 import numpy as np
 
 from bot.analysis.policy import Amount, Policy, matches
 from bot.model import Benchmark, Better, Key, Run, Samples
+from bot.model.past import Benchmarks, lists_of, once_per_list, table_of
 from bot.model.units import normalise
 
 KNOWN_UNITS = ("s", "B", "ops/s")  # any other unit is free text, which a rule may overrule
@@ -68,9 +70,8 @@ def signs_of(subjects: Sequence[Subject]) -> Samples:
 def subjects_of(runs: Sequence[Run], policy: Policy, suite: str) -> list[Subject]:
     """Every benchmark that isn't ignored, as the first run that has it describes it."""
     found: dict[Key, Benchmark] = {}
-    for run in runs:
-        if not run.by_key.keys() <= found.keys():
-            found |= {key: benchmark for key, benchmark in run.by_key.items() if key not in found}
+    for benchmark in dict.fromkeys(chain.from_iterable(lists_of(runs))):
+        found.setdefault(benchmark.key, benchmark)
     subjects = (subject_of(benchmark, policy, suite) for benchmark in found.values())
     return [subject for subject in subjects if not subject.ignore]
 
@@ -118,17 +119,22 @@ def with_units(runs: Sequence[Run], policy: Policy, suite: str) -> Sequence[Run]
     def stated(key: Key) -> str | None:
         return next((rule.unit for rule in rules if matches(rule.pattern, *key, suite)), None)
 
-    def convert(benchmark: Benchmark) -> Benchmark:
+    @cache
+    def convert(benchmark: Benchmark) -> tuple[Benchmark, float]:
         if benchmark.unit in KNOWN_UNITS or not (text := stated(benchmark.key)):
-            return benchmark
+            return benchmark, 1
         unit = normalise(text)
-        spread = benchmark.spread and benchmark.spread * unit.scale
         better = "higher" if unit.name == "ops/s" else benchmark.better
         if benchmark.guessed and unit.better:
             benchmark, better = replace(benchmark, guessed=False), unit.better
-        return replace(benchmark, samples=benchmark.samples * unit.scale, spread=spread, unit=unit.name, better=better)
+        return replace(benchmark, unit=unit.name, better=better), unit.scale
 
-    return [replace(run, benchmarks=tuple(map(convert, run.benchmarks))) for run in runs]
+    def convert_all(benchmarks: Benchmarks) -> tuple[Benchmarks, Samples]:
+        converted = list(map(convert, benchmarks))
+        return tuple(each for each, _ in converted), np.array([factor for _, factor in converted])
+
+    pairs = zip(runs, once_per_list(convert_all, runs), strict=True)
+    return [replace(run, benchmarks=benchmarks).scaled(factors) for run, (benchmarks, factors) in pairs]
 
 
 def measurements_of(runs: Sequence[Run], subjects: Sequence[Subject]) -> list[list[Benchmark]]:
@@ -138,21 +144,4 @@ def measurements_of(runs: Sequence[Run], subjects: Sequence[Subject]) -> list[li
 
 def levels_of(runs: Sequence[Run], subjects: Sequence[Subject]) -> Samples:
     """A runs x subjects table of medians: NaN where a run lacks the benchmark, or has it in another unit."""
-    keys = [subject.key for subject in subjects]
-    table = np.array([list(map(run.levels.get, keys)) for run in runs], dtype=float).reshape(len(runs), len(keys))
-    for position, column in _other_units(runs, subjects):
-        table[position, column] = np.nan
-    return table
-
-
-def _other_units(runs: Sequence[Run], subjects: Sequence[Subject]) -> list[tuple[int, int]]:
-    """The run and the subject, by position, wherever the two disagree about the unit."""
-    units = {subject.unit for subject in subjects}
-    if len(units) == 1 and units == {benchmark.unit for run in runs for benchmark in run.benchmarks}:
-        return []
-    return [
-        (position, column)
-        for position, run in enumerate(runs)
-        for column, subject in enumerate(subjects)
-        if (benchmark := run.by_key.get(subject.key)) and benchmark.unit != subject.unit
-    ]
+    return table_of(runs, [(*subject.key, subject.unit) for subject in subjects])

@@ -1,22 +1,22 @@
 """Lasting changes for the worse along a branch: steps and drifts, in plain or in paired results."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from bot.analysis.chain import Chain, Link
 from bot.analysis.comparison import DEFAULT
 from bot.analysis.drift import rising
 from bot.analysis.history.weights import MOST_RUNS
 from bot.analysis.levels import OUTSIDE, Levels, PlainLevels
+from bot.analysis.links import Chains, Link
 from bot.analysis.matching import like_newest
 from bot.analysis.policy import Policy
-from bot.analysis.result import Alert, Series, Streak, Trend
+from bot.analysis.result import Alert, Streak, Trend
 from bot.analysis.stats import nan_arrays
 from bot.analysis.streaks import StreakFinder
-from bot.analysis.subjects import levels_of, subjects_of, with_units
+from bot.analysis.subjects import Subject, levels_of, subjects_of, with_units
 from bot.analysis.validate import as_runs, check_policy
 from bot.model import InputError, Key, Run
 
@@ -35,7 +35,9 @@ class SuiteHistory:
 
 @dataclass(frozen=True, eq=False)
 class TrackedSuite(Trend):
-    levels: Mapping[Key, Levels]  # also under the names that benchmarks had in earlier runs
+    subjects: Sequence[Subject]  # in the order of `series`
+    levels: Mapping[Key, Levels]  # also under the former keys
+    former: Mapping[Key, Key]  # from what a benchmark was called in earlier runs to what it is called now
 
 
 def track(runs: Sequence[Run], *, policy: Policy = DEFAULT, drift: bool = False) -> list[Alert]:
@@ -52,117 +54,127 @@ def trends(
     suites: Mapping[str, Sequence[Run] | SuiteHistory], policy: Policy = DEFAULT, *, drift: bool = False
 ) -> dict[str, TrackedSuite]:
     """Track several suites under one false-alarm budget."""
-    check_policy(policy)
-    shared = replace(policy, false_alarms=policy.false_alarms / max(len(suites), 1))
-    return {
-        name: _tracked(name, given if isinstance(given, SuiteHistory) else SuiteHistory(given), shared, drift)
-        for name, given in suites.items()
-    }
+    histories = {name: each if isinstance(each, SuiteHistory) else SuiteHistory(each) for name, each in suites.items()}
+    return {name: trend(name, each, policy, drift=drift, suites=len(suites)) for name, each in histories.items()}
 
 
 @np.errstate(all="ignore")  # NaN marks what is absent or can't be computed
-def _tracked(name: str, history: SuiteHistory, policy: Policy, drift: bool) -> TrackedSuite:
+def trend(name: str, history: SuiteHistory, policy: Policy, *, drift: bool = False, suites: int = 1) -> TrackedSuite:
+    """Track one suite, where `suites` suites share the false-alarm budget."""
+    check_policy(policy)
     if len(history.runs) > MOST_RUNS:
         raise InputError(f"{len(history.runs):,} runs are too many to track. Pass the latest {MOST_RUNS:,} at most.")
+    policy = replace(policy, false_alarms=policy.false_alarms / suites)
     runs = with_units(like_newest(history.runs), policy, name)
     subjects = subjects_of(runs[::-1], policy, name)
     if not subjects:
-        return TrackedSuite((), (), (), {})
-    finder = StreakFinder(name, subjects, levels_of(runs, subjects), [run.cpu for run in runs], policy.false_alarms)
-    renamed = [_new_keys(given, run) for given, run in zip(history.runs, runs, strict=True)]
-    former = {old: new for keys in renamed for old, new in keys.items() if old not in runs[-1].by_key}
+        return TrackedSuite((), (), (), (), {}, {})
+    renamed = _new_keys(history.runs, runs)
+    distinct = {id(keys): keys for keys in renamed}.values()
+    former = {old: new for keys in distinct for old, new in keys.items() if old not in runs[-1].by_key}
     history = SuiteHistory(
         runs,
-        [link and link.renamed(keys) for link, keys in zip(history.links, renamed, strict=False)],
+        [link and replace(link, renamed=keys) for link, keys in zip(history.links, renamed, strict=False)],
         {former.get(key, key): at for key, at in sorted(history.settled.items(), key=lambda each: each[1])},
     )
-    found = (_paired if history.links else _plain)(finder, history, policy.streak, drift)
+    found, levels = (_paired if history.links else _plain)(name, subjects, history, policy, drift)
     alerts = sorted(found.alerts, key=lambda alert: (alert.confirmed, alert.name, alert.metric))
-    aliases = {old: found.levels[new] for old, new in former.items() if new in found.levels}
-    return replace(found, alerts=tuple(alerts), levels={**aliases, **found.levels})
+    columns = {subject.key: j for j, subject in enumerate(subjects)}
+    former = {old: new for old, new in former.items() if new in columns and old not in columns}
+    columns |= {old: columns[new] for old, new in former.items()}
+    return TrackedSuite(tuple(alerts), found.streaks, found.series, subjects, _ByKey(columns, levels), former)
 
 
-def _new_keys(given: Run, renamed: Run) -> dict[Key, Key]:
-    pairs = zip(given.benchmarks, renamed.benchmarks, strict=True) if given is not renamed else ()
-    return {old.key: new.key for old, new in pairs if old.key != new.key}
+class _ByKey(Mapping[Key, Levels]):
+    """Makes a benchmark's levels when they are asked for, which few are."""
+
+    def __init__(self, columns: Mapping[Key, int], levels: Callable[[int], Levels]) -> None:
+        self._columns, self._levels = columns, levels
+
+    def __getitem__(self, key: Key) -> Levels:
+        return self._levels(self._columns[key])
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
 
 
-def _plain(finder: StreakFinder, history: SuiteHistory, streak: int, drift: bool) -> TrackedSuite:
-    measured = finder.scale.forward(finder.values)
-    corrected = finder.forecast.plain.value[:-1]
-    levels = {}
-    for j, subject in enumerate(finder.subjects):
+def _new_keys(given: Sequence[Run], renamed: Sequence[Run]) -> list[dict[Key, Key]]:
+    """For each run, the keys that changed. Runs that share their benchmarks share these too."""
+    found: dict[int, dict[Key, Key]] = {}
+    for before, after in zip(given, renamed, strict=True):
+        if id(before.benchmarks) not in found:
+            pairs = zip(before.benchmarks, after.benchmarks, strict=True) if before is not after else ()
+            found[id(before.benchmarks)] = {old.key: new.key for old, new in pairs if old.name != new.name}
+    return [found[id(run.benchmarks)] for run in given]
+
+
+def _plain(
+    suite: str, subjects: Sequence[Subject], history: SuiteHistory, policy: Policy, drift: bool
+) -> tuple[Trend, Callable[[int], Levels]]:
+    cpus = [run.cpu for run in history.runs]
+    finder = StreakFinder(suite, subjects, levels_of(history.runs, subjects), cpus, policy.false_alarms)
+    scale, measured, corrected = finder.scale, finder.forecast.measured[:-1], finder.forecast.plain.value[:-1]
+
+    def levels(j: int) -> PlainLevels:
         runs = np.flatnonzero(np.isfinite(corrected[:, j]))
-        levels[subject.key] = PlainLevels(
-            finder.suite, subject, finder.scale[[j]], runs, corrected[runs, j], measured[runs, j]
-        )
-    alerts = list(finder.alerts(streak))
-    streaks = tuple(finder.streaks(streak, alerts))
+        return PlainLevels(suite, subjects[j], scale[[j]], runs, corrected[runs, j], measured[runs, j])
+
+    alerts = list(finder.alerts(policy.streak))
+    streaks, series = tuple(finder.streaks(policy.streak, alerts)), tuple(finder.series())
+    del finder  # its forecast is most of the memory
     if drift:
-        settled = [history.settled.get(key, OUTSIDE) for key in levels]
-        chances = finder.chance * PLAIN_DRIFT / np.maximum(nan_arrays.count(measured.T), 1)
+        settled = [history.settled.get(subject.key, OUTSIDE) for subject in subjects]
+        chances = policy.false_alarms * PLAIN_DRIFT / np.maximum(nan_arrays.count(measured.T), 1)
         windows = rising(np.where(np.arange(len(corrected))[:, None] >= settled, corrected, np.nan), chances)
         steps, alerts = _by_benchmark(alerts), []
-        for j, (key, each) in enumerate(levels.items()):
-            if key in steps or windows[:, j].any():
-                alerts += each.with_drifts(steps[key], windows[:, j], settled[j])
-    return TrackedSuite(tuple(alerts), streaks, tuple(finder.series()), levels)
+        for j, (subject, longest) in enumerate(zip(subjects, windows.max(axis=0), strict=True)):
+            if longest or subject.key in steps:
+                alerts += levels(j).with_drifts(steps[subject.key], windows[:, j], settled[j])
+    return Trend(tuple(alerts), streaks, series), levels
 
 
-def _paired(finder: StreakFinder, history: SuiteHistory, streak: int, drift: bool) -> TrackedSuite:
-    chains = {
-        subject.key: Chain.of(finder.suite, subject, finder.scale[[j]], finder.values[:, j], history.links)
-        for j, subject in enumerate(finder.subjects)
-    }
-    alerts = [alert for chain in chains.values() for alert in chain.steps()]
+def _paired(
+    suite: str, subjects: Sequence[Subject], history: SuiteHistory, policy: Policy, drift: bool
+) -> tuple[Trend, Callable[[int], Levels]]:
+    chains = Chains(suite, subjects, levels_of(history.runs, subjects), history.links)
+    alerts = list(chains.steps())
     streaks: list[Streak] = []
-    if any(chain.gaps[1:].any() for chain in chains.values()):
-        in_gaps, streaks = _bridge_gaps(chains, finder, [run.cpu for run in history.runs], streak)
+    if chains.has_gaps:
+        in_gaps, streaks = _bridge_gaps(chains, [run.cpu for run in history.runs], policy)
         alerts += in_gaps
-    chance = finder.chance * PAIRED_DRIFT / len(chains)
-    for key, chain in chains.items() if drift else ():
-        alerts += chain.drifts(chance, history.settled.get(key, OUTSIDE))
-    series = (_chained_series(chain, history.links) for chain in chains.values())
-    return TrackedSuite(tuple(alerts), tuple(streaks), tuple(series), chains)
+    if drift:
+        alerts += chains.drifts(policy.false_alarms * PAIRED_DRIFT / len(subjects), history.settled)
+    return Trend(tuple(alerts), tuple(streaks), tuple(chains.series())), chains.chain
 
 
-def _bridge_gaps(
-    chains: dict[Key, Chain], finder: StreakFinder, cpus: Sequence[str | None], streak: int
-) -> tuple[list[Alert], list[Streak]]:
+def _bridge_gaps(chains: Chains, cpus: Sequence[str | None], policy: Policy) -> tuple[list[Alert], list[Streak]]:
     """Add to the chains the changes that no paired run covered, and return those for the worse.
 
     Less its paired changes, a history is flat but for the machines' noise. So these show as plain steps at a gap.
     """
-    flat = np.full_like(finder.values, np.nan)
-    for j, chain in enumerate(chains.values()):
-        flat[chain.runs, j] = chain.scale.back(chain.heads - np.cumsum(chain.moves))
-    mirrored = [replace(each, better="higher" if each.better == "lower" else "lower") for each in finder.subjects]
-    worse, better = (
-        StreakFinder(finder.suite, each, flat, cpus, finder.chance) for each in (finder.subjects, mirrored)
-    )
+    flat, columns = chains.without_moves(), {subject.key: j for j, subject in enumerate(chains.subjects)}
+
+    def plain_steps(subjects: Sequence[Subject]) -> tuple[list[Alert], list[Streak]]:
+        finder = StreakFinder(chains.suite, subjects, flat, cpus, policy.false_alarms)
+        steps = list(finder.alerts(policy.streak))
+        return steps, list(finder.streaks(policy.streak, steps))
 
     def is_at_gap(found: Alert | Streak) -> bool:
-        chain = chains[found.name, found.metric]
-        return bool(chain.gaps[chain.runs == found.first].any())
+        return bool(chains.gaps[found.first, columns[found.name, found.metric]])
 
-    steps, alerts = list(worse.alerts(streak)), []
-    for step in filter(is_at_gap, [*steps, *better.alerts(streak)]):
-        key = step.name, step.metric
-        rise = chains[key].rise_of(step)
-        chains[key] = chains[key].with_move(step.first, rise)
+    mirrored = [replace(each, better="higher" if each.better == "lower" else "lower") for each in chains.subjects]
+    (worse, streaks), (better, _) = plain_steps(chains.subjects), plain_steps(mirrored)
+    alerts = []
+    for step in filter(is_at_gap, [*worse, *better]):
+        j = columns[step.name, step.metric]
+        rise = chains.chain(j).rise_of(step)
+        chains.add_move(j, step.first, rise)
         if rise.size > 0:
-            alerts.append(chains[key].step_in_gap(step))
-    return alerts, list(filter(is_at_gap, worse.streaks(streak, steps)))
-
-
-def _chained_series(chain: Chain, links: Sequence[Link | None]) -> Series:
-    """The chained levels, as on a machine of the usual speed."""
-    subject, levels, values = chain.subject, np.cumsum(chain.moves), np.full(len(links), np.nan)
-    values[chain.runs] = chain.scale.back(levels + np.median(chain.heads - levels))
-    latest = links[-1].changes.get(subject.key) if links[-1] else None
-    floor = latest.floor if latest else None
-    noise = float(np.median(chain.margins)) / 1.96 if latest and chain.scale.logarithmic[0] else None
-    return Series(*subject.key, subject.unit, subject.better, values, noise, floor, chain.suite)
+            alerts.append(chains.chain(j).step_in_gap(step))
+    return alerts, list(filter(is_at_gap, streaks))
 
 
 def _by_benchmark(alerts: Iterable[Alert]) -> dict[Key, list[Alert]]:

@@ -1,13 +1,14 @@
 """Times that can't be compared as they are, since the two sides did not do the same work."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean, median
 
 import numpy as np
 
-from bot.model import Benchmark, Key, Run, Sides
+from bot.model import Benchmark, Key, Run, Samples, Sides
+from bot.model.past import Benchmarks, once_per_list
 
 OTHER_WORK = 0.05  # tools print the rate that it is worked out from with only a few digits
 MORE_FAILURES = 0.01  # share of all requests
@@ -16,8 +17,11 @@ MOSTLY_FAILED = 0.4  # from about this share on, a median may be the time of a f
 
 def per_equal_work(sides: Sides) -> Sides:
     """Where an iteration now handles more or fewer bytes or items, scale the earlier times to match, and say so."""
-    work = _work(sides.head)
-    changed = {each.name: ratio for run in sides.base for each in run.benchmarks if (ratio := _ratio(each, work)) != 1}
+    changed = {
+        run.benchmarks[at].name: ratios[at]
+        for run, ratios in zip(sides.base, _work_ratios(sides.head, sides.base), strict=True)
+        for at in np.flatnonzero(ratios != 1)
+    }
     notes = [
         f"{name} now does {ratio:.3g} times the work per iteration. Base's time is scaled to match."
         for name, ratio in changed.items()
@@ -28,13 +32,8 @@ def per_equal_work(sides: Sides) -> Sides:
 
 def per_work_of(newest: Sequence[Run], runs: Sequence[Run]) -> list[Run]:
     """The runs, as if each iteration had done as much work as in `newest`."""
-    work = _work(newest)
-    return [
-        replace(run, benchmarks=tuple(_times(each, _ratio(each, work)) for each in run.benchmarks))
-        if work and any(_ratio(each, work) != 1 for each in run.benchmarks)
-        else run
-        for run in runs
-    ]
+    pairs = zip(runs, _work_ratios(newest, runs), strict=True)
+    return [run.scaled(ratios) if (ratios != 1).any() else run for run, ratios in pairs]
 
 
 def without_failed_work(sides: Sides, min_change: float) -> Sides:
@@ -69,41 +68,53 @@ def without_failed_work(sides: Sides, min_change: float) -> Sides:
 
 def without_failed_history(runs: Sequence[Run]) -> list[Run]:
     """The runs, with a hole for each value that looks quick because clearly more requests failed than in the last."""
-    last = runs[-1].by_key
+    if all(run.arrays.failed is None for run in runs):
+        return list(runs)
+    last = dict.fromkeys(runs[-1].by_key, 0.0) | _by_key(runs[-1], runs[-1].arrays.failed)
 
-    def is_spoiled(each: Benchmark) -> bool:
-        return (
-            bool(each.failed) and each.key in last and _explained(each.failed, last[each.key].failed) > 1 + OTHER_WORK
-        )
+    def holed(run: Run, in_last: Samples) -> Run:
+        if run.arrays.failed is None:
+            return run
+        spoiled = _explained(run.arrays.failed, in_last) > 1 + OTHER_WORK
+        return run.scaled(np.where(spoiled, np.nan, 1)) if spoiled.any() else run
 
-    def holed(run: Run) -> Run:
-        hole = np.array([np.nan])
-        return replace(run, benchmarks=tuple(replace(b, samples=hole) if is_spoiled(b) else b for b in run.benchmarks))
-
-    return [holed(run) if any(map(is_spoiled, run.benchmarks)) else run for run in runs]
+    return list(map(holed, runs, _looked_up(last, runs)))
 
 
-def _explained(failed_before: float, failed_now: float) -> float:
+@np.errstate(all="ignore")
+def _explained(failed_before: Samples | float, failed_now: Samples | float) -> Samples:
     """The largest slowdown, as a factor, that mending those failures may bring.
 
     A mean rises by the ratio of the successes. Its cube leaves room for a quantile, and for the server's greater load.
     """
-    if failed_before - failed_now <= MORE_FAILURES:
-        return 1
-    return math.inf if failed_before >= MOSTLY_FAILED else ((1 - failed_now) / (1 - failed_before)) ** 3
+    factor = np.where(failed_before >= MOSTLY_FAILED, np.inf, np.divide(1 - failed_now, 1 - failed_before) ** 3)
+    return np.where(failed_before - failed_now > MORE_FAILURES, factor, 1)
 
 
-def _work(runs: Sequence[Run]) -> dict[Key, float]:
-    return {each.key: each.work for run in runs for each in run.benchmarks if each.work}
+def _work_ratios(newest: Sequence[Run], runs: Sequence[Run]) -> Iterator[Samples]:
+    """For each run, how many times its work each benchmark does in `newest`. Exactly 1 unless that clearly differs."""
+    work = {key: amount for run in newest for key, amount in _by_key(run, run.arrays.work).items()}
+    for run, now in zip(runs, _looked_up(work, runs) if work else [None] * len(runs), strict=True):
+        if now is None or (then := run.arrays.work) is None:
+            yield np.ones(len(run.benchmarks))
+        else:
+            ratios = now / np.where(then == 0, np.nan, then)
+            yield np.where(np.abs(ratios - 1) > OTHER_WORK, ratios, 1)
 
 
-def _ratio(benchmark: Benchmark, work: dict[Key, float]) -> float:
-    ratio = work.get(benchmark.key, benchmark.work) / benchmark.work if benchmark.work else 1
-    return ratio if abs(ratio - 1) > OTHER_WORK else 1
+def _by_key(run: Run, values: Samples | None) -> dict[Key, float]:
+    """Those that aren't zero."""
+    pairs = () if values is None else zip(run.benchmarks, values.tolist(), strict=True)
+    return {each.key: value for each, value in pairs if value}
 
 
-def _times(benchmark: Benchmark, factor: float) -> Benchmark:
-    return replace(benchmark, samples=benchmark.samples * factor, spread=benchmark.spread and benchmark.spread * factor)
+def _looked_up(values: dict[Key, float], runs: Sequence[Run]) -> list[Samples]:
+    """For each run, the value of each of its benchmarks, or NaN."""
+
+    def look_up(benchmarks: Benchmarks) -> Samples:
+        return np.array([values.get(each.key, np.nan) for each in benchmarks])
+
+    return once_per_list(look_up, runs)
 
 
 def _results(runs: Sequence[Run], key: Key) -> list[Benchmark]:

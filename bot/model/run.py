@@ -1,9 +1,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, TypeAlias, cast, get_args
+from typing import Literal, NamedTuple, TypeAlias, cast, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,6 +51,14 @@ class Benchmark:
             return float(self.samples[0])
         ordered = np.sort(self.samples)  # several times quicker than np.median on short arrays
         return float(ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2)
+
+
+class Arrays(NamedTuple):
+    """All that a history needs of a run's numbers: one for each of its benchmarks, or None where all are zero."""
+
+    medians: Samples
+    work: Samples | None = None
+    failed: Samples | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,8 +112,28 @@ class Run:
 
     @cached_property
     def levels(self) -> dict[Key, float]:
-        """Each benchmark's median: all that a history needs of a run's samples."""
-        return {benchmark.key: benchmark.median for benchmark in self.benchmarks}
+        """Each benchmark's median."""
+        return dict(zip((each.key for each in self.benchmarks), self.arrays.medians.tolist(), strict=True))
+
+    @cached_property
+    def arrays(self) -> Arrays:
+        others = [each.work or 0 for each in self.benchmarks], [each.failed for each in self.benchmarks]
+        medians = np.array([each.median for each in self.benchmarks])
+        return Arrays(medians, *(np.array(each, dtype=float) if any(each) else None for each in others))
+
+    def scaled(self, factors: Samples) -> Run:
+        """With each benchmark's values multiplied by its factor."""
+        return replace(self, benchmarks=tuple(map(_scaled, self.benchmarks, factors.tolist())))
+
+    def with_samples(self) -> Run:
+        """Fit to be a side of a comparison, which a PastRun is not."""
+        return self
+
+
+def _scaled(benchmark: Benchmark, factor: float) -> Benchmark:
+    if factor == 1:
+        return benchmark
+    return replace(benchmark, samples=benchmark.samples * factor, spread=benchmark.spread and benchmark.spread * factor)
 
 
 @dataclass(frozen=True, eq=False)

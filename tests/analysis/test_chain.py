@@ -7,8 +7,8 @@ from benchmarks.calibration import as_runs
 from benchmarks.paired_branch import Setup, measured
 from bot import Policy, compare
 from bot.analysis import trends
-from bot.analysis.chain import changes_of
 from bot.analysis.levels import OUTSIDE
+from bot.analysis.links import PROVEN, changes_of
 from bot.model import Sides
 
 PRECISE = Setup(noise=0.01)
@@ -81,4 +81,4 @@ def test_a_creep_is_one_drift_which_recovers_when_it_is_undone():
 def test_a_change_that_fails_a_pull_request_may_be_too_uncertain_for_an_issue():
     sides = Sides(as_runs(np.ones((6, 1))), as_runs(np.array([[1.0, 1.02, 1.05, 1.05, 1.08, 1.1]]).T), "paired")
     assert compare(sides.base, sides.head, design="paired").verdict == "regressed"
-    assert [change.proven for change in changes_of("", sides, Policy(), suites=1)] == [False]
+    assert changes_of("", sides, Policy(), suites=1).table[PROVEN].tolist() == [0]

@@ -47,3 +47,20 @@ def test_very_many_samples_are_thinned_and_keep_their_shape(processes):
 def test_a_newer_format_is_refused():
     with pytest.raises(ValueError, match="newer Benchwarden"):
         codec.decode(b"\x02" + codec.encode(RUN)[1:])
+
+
+AWKWARD = ['x], "failures": ', 'y]}, "sizes": [', 'z], "work": [', '], "gates": [', "a, b\n"]
+
+
+@pytest.mark.parametrize(
+    "extra", [{}, {"work": 8.0}, {"failed": 0.5}, {"identity": ("a", "b"), "work": 2.0, "failed": 0.1}]
+)
+def test_a_history_has_the_same_runs_with_one_list_of_benchmarks(extra):
+    def run(level):
+        awkward = (Benchmark(name, np.array([level]), unit=name, **extra) for name in AWKWARD)
+        return Run((*awkward, Benchmark("plain", np.array([7.0]))), dict.fromkeys(AWKWARD, AWKWARD[0]), cpu=AWKWARD[1])
+
+    decoder, runs = codec.HistoryDecoder(), [run(1.0), Run(()), Run.from_samples({"other": [1]}), RUN, run(2.0)]
+    decoded = [decoder.decode(codec.encode(each)) for each in runs]
+    assert [plain(each.with_samples()) for each in decoded] == list(map(plain, runs))
+    assert decoded[0].benchmarks is decoded[-1].benchmarks

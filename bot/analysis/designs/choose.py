@@ -30,16 +30,7 @@ class Suite:
         self.sides, self.subjects = sides, subjects
         self.measured = measurements_of(sides.base, subjects), measurements_of(sides.head, subjects)
         self.base, self.head = map(welch_bootstrap.pool, self.measured)
-        self.history, self.before, self.after = (
-            levels_of(runs, subjects) for runs in (sides.history, sides.base, sides.head)
-        )
-        self.past = np.vstack([self.history, self.before]) if sides.design == "separate" else self.before
-        if sides.design == "same-machine":  # where a single sample may be a process
-            self.scale = Scale.fit(self.base.extremes, self.head.extremes, signs_of(subjects))
-        else:
-            self.scale = Scale.fit(
-                np.vstack([self.past, self.base.median]), np.vstack([self.after, self.head.median]), signs_of(subjects)
-            )
+        self.before, self.after = levels_of(sides.base, subjects), levels_of(sides.head, subjects)
         self.modes = modes_of(self.base, self.head)
         if sides.design == "paired":  # two speeds on both sides are the machine's, and pairing removes them
             self.modes = {j: modes for j, modes in self.modes.items() if not (subjects[j].is_speed and modes.shared)}
@@ -47,6 +38,23 @@ class Suite:
         self.trim = np.where(np.isin(np.arange(len(subjects)), list(self.modes)), 0, means.TRIM)
         self.exact = self._repeats_exactly() & may_repeat
         self.timed = np.array([subject.timed for subject in subjects]) & ~self.exact
+
+    # These wait until they are needed, so that the suites of a matrix don't all hold their history's table at once.
+
+    @cached_property
+    def history(self) -> Samples:
+        return levels_of(self.sides.history, self.subjects)
+
+    @property
+    def past(self) -> Samples:
+        return np.vstack([self.history, self.before]) if self.sides.design == "separate" else self.before
+
+    @cached_property
+    def scale(self) -> Scale:
+        signs = signs_of(self.subjects)
+        if self.sides.design == "same-machine":  # where a single sample may be a process
+            return Scale.fit(self.base.extremes, self.head.extremes, signs)
+        return Scale.fit(np.vstack([self.past, self.base.median]), np.vstack([self.after, self.head.median]), signs)
 
     @cached_property
     def jobs(self) -> SeparateJobs:

@@ -56,9 +56,9 @@ def on_one_model(
 
     Only the first `learned` runs are learned from. Runs that record no model count as a model of their own.
     """
-    corrected, doubts = levels.copy(), np.zeros((2, *levels.shape))
     if len(set(cpus)) < 2:
-        return OnOneModel(corrected, *doubts)
+        return OnOneModel(levels, *np.broadcast_to(0.0, (2, *levels.shape)))
+    corrected, doubts = levels.copy(), np.zeros((2, *levels.shape))
     models = {cpu: _Model(len(subjects)) for cpu in set(cpus)}
     before = models[cpus[0]]
     departure = latest = before.offset  # each benchmark's last level in the visit before, and in any visit
@@ -83,8 +83,9 @@ def on_one_model(
             latest = np.where(departure == departure, departure, latest)
             model.to_wait -= seen[-1]
             model.runs += len(visit)
-    depends = depend_on_model(subjects)
-    return OnOneModel(np.where(depends, corrected, levels), *doubts * depends)
+    same_on_all = ~depend_on_model(subjects)
+    corrected[:, same_on_all], doubts[..., same_on_all] = levels[:, same_on_all], 0
+    return OnOneModel(corrected, *doubts)
 
 
 def depend_on_model(subjects: Sequence[Subject]) -> Mask:

@@ -22,6 +22,7 @@ MOST_SCATTER = 2.5  # typical sizes; all that one benchmark adds to the overdisp
 TAIL_DF = 6  # degrees of freedom of the t distribution that errors are taken to follow
 WORST_CHANCE = 0.15  # the tail factor holds each run's worst error against the value that it exceeds this often
 MOST_TAIL = 2  # all that one run adds to the tail factor, since some of the worst errors were changes of code
+_FAR = 1e300  # beyond any limit, and unlike NaN it adds nothing at a weight of zero
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,8 @@ class Smoothed:
     level: Samples  # the value to expect
     noise: Samples  # the standard deviation from run to run
 
-    def at(self, rows: Positions) -> "Smoothed":
-        return Smoothed(*(nan_arrays.ranked(table, rows) for table in vars(self).values()))
+    def __getitem__(self, cells: tuple[Positions, Positions] | tuple[slice, slice]) -> "Smoothed":
+        return Smoothed(*(table[cells] for table in vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Forecast:
     """One value for each run and benchmark."""
 
     measured: Samples
-    runs: Samples  # earlier ones that have the benchmark
+    runs: Positions  # earlier ones that have the benchmark
     plain: Smoothed  # without the CPU model
     adjusted: Smoothed  # without the machine's effect as well
     model_below: Samples  # see OnOneModel
@@ -51,13 +52,13 @@ class Forecast:
     overdispersion: Samples  # how many times noisier than usual the run's other benchmarks are
     tail_factor: Samples  # how far out the suite's worst errors have been, against the t distribution's
 
-    def at(self, rows: Positions) -> "Forecast":
-        """For each benchmark, the runs that `rows` names. Its last axis goes over the benchmarks, or has length one."""
-        parts = {
-            name: part.at(rows) if isinstance(part, Smoothed) else nan_arrays.ranked(part, rows)
-            for name, part in vars(self).items()
-        }
-        return Forecast(**parts)  # type: ignore[arg-type]
+    def at(self, rows: Positions, columns: Positions | None = None) -> "Forecast":
+        """For each benchmark, or each of `columns`, the runs that `rows` names.
+
+        The last axis of `rows` goes over those benchmarks, or has length one.
+        """
+        cells = rows, np.arange(self.runs.shape[1]) if columns is None else columns
+        return Forecast(*(part[cells] for part in vars(self).values()))
 
     def worse_by(self, shift: float) -> "Forecast":
         """Each cell as if it alone had been worse. It has next to no say in what it is held against."""
@@ -80,34 +81,55 @@ def forecast(
     plain = _smoothed(on_one_model.levels)
     adjusted = _smoothed(plain.value - machine_speed.machine_effect(plain.value, timed))
 
+    errors = plain.value - plain.level
+    errors[~(timed & (plain.noise > 0))] = np.nan
+    overdispersion = _overdispersion(errors)
+    del errors
+
     runs = weights.earlier_count(plain.value)
-    young = np.where(exact, COUNT_ALLOWANCE, JOB_ALLOWANCE) * fading(runs)
-    allowance = np.hypot(young, np.where(exact, LEAST_COUNT_NOISE, weights.LEAST_NOISE))
-    noise = np.hypot(adjusted.noise, allowance)
-    overdispersion = _overdispersion(np.where(timed & (plain.noise > 0), plain.value - plain.level, np.nan))
-    excess = adjusted.value - np.maximum(adjusted.level, adjusted.previous)
-    on_record = gates & ~exact & (runs >= RECENT)  # before that, the allowance makes any error look small
-    tail_factor = _tail_factor(np.where(on_record, excess / noise / overdispersion, np.nan))
+    young = np.outer(fading(np.arange(len(runs))), [JOB_ALLOWANCE, COUNT_ALLOWANCE])
+    allowances = np.hypot(young, [weights.LEAST_NOISE, LEAST_COUNT_NOISE])
+    allowance, excess = np.empty(levels.shape), np.empty(levels.shape)
+    for part in nan_arrays.blocks(levels):
+        own, earlier = adjusted[:, part], runs[:, part]
+        allowance[:, part] = allowances.take(2 * earlier + exact[part])
+        noise = np.sqrt(own.noise**2 + allowance[:, part] ** 2) * overdispersion[:, part]
+        on_record = (gates & ~exact)[part] & (earlier >= RECENT)  # at first, the allowance makes any error look small
+        excess[:, part] = np.where(on_record, (own.value - np.maximum(own.level, own.previous)) / noise, np.nan)
     doubts = on_one_model.below, on_one_model.above
-    return Forecast(levels, runs.astype(float), plain, adjusted, *doubts, allowance, overdispersion, tail_factor)
+    return Forecast(levels, runs, plain, adjusted, *doubts, allowance, overdispersion, _tail_factor(excess))
 
 
 def _smoothed(values: Samples) -> Smoothed:
-    previous = weights.previous(values)
+    return Smoothed(values, *nan_arrays.by_blocks(_expected, values))
+
+
+def _expected(values: Samples) -> tuple[Samples, Samples, Samples]:
+    """For each run, the previous value, the level and the noise."""
+    # Each benchmark's values without holes, under RECENT empty rows. A run's recent ones start at its cell of `cells`.
+    padded = np.vstack([np.full((RECENT, values.shape[1]), np.nan), nan_arrays.packed(values)[0][:-1]])
+    cells = weights.earlier_count(values) * values.shape[1] + np.arange(values.shape[1])
+    previous = padded[RECENT - 1 :].take(cells)
     moves = np.abs(values - previous)
     limit = weights.OUTLIER * weights.typical_size(moves)
     noise = weights.earlier_mean(np.where(moves > limit, limit, moves)) / MEAN_MOVE
-    return Smoothed(values, previous, _level(values, limit), noise)
+    limits = np.full(values.size, np.nan)
+    limits[cells] = limit
+    return previous, _level(padded, limits.reshape(values.shape)).take(cells), noise
 
 
-def _level(values: Samples, limit: Samples) -> Samples:
-    """A weighted mean of the recent runs, without those that are further than `limit` from their median."""
-    padded = np.vstack([np.full((RECENT, values.shape[1]), np.nan), nan_arrays.packed(values)[0]])
-    ages = np.arange(RECENT)[:, None, None]
-    recent = nan_arrays.ranked(padded, weights.earlier_count(values) + RECENT - 1 - ages)
-    median = nan_arrays.median(recent)
-    weight = DISCOUNT**ages * (np.abs(recent - median) <= limit)
-    level: Samples = median + nan_arrays.filled(nan_arrays.total(weight * (recent - median)) / weight.sum(axis=0))
+def _level(padded: Samples, limit: Samples) -> Samples:
+    """A weighted mean of each RECENT rows in a row, without the values further than `limit` from their median."""
+    median, known = nan_arrays.moving_median(padded, RECENT), np.where(padded == padded, padded, _FAR)
+    total, weight = np.zeros((2, *median.shape))
+    for start in range(RECENT):
+        distance = known[start : start + len(median)] - median
+        share = (np.abs(distance) <= limit).astype(float)
+        share *= DISCOUNT ** (RECENT - 1 - start)
+        weight += share
+        share *= distance
+        total += share
+    level: Samples = median + nan_arrays.filled(total / weight)
     return level
 
 
@@ -116,14 +138,22 @@ def _overdispersion(errors: Samples) -> Samples:
 
     It takes the plain errors, since a slowdown of one benchmark shifts the adjusted errors of the others.
     """
-    scatter = np.abs(errors - machine_speed.common_to(errors))
-    ratios = np.minimum((scatter + weights.LEAST_NOISE) / weights.typical_size(scatter), MOST_SCATTER)
+    common = machine_speed.common_to(errors)
+
+    def against_usual(errors: Samples) -> list[Samples]:
+        scatter = np.abs(errors - common)
+        return [np.minimum((scatter + weights.LEAST_NOISE) / weights.typical_size(scatter), MOST_SCATTER)]
+
+    (ratios,) = nan_arrays.by_blocks(against_usual, errors)
     others = nan_arrays.count(ratios.T)[:, None] - 1
-    mean = (nan_arrays.total(ratios.T)[:, None] - ratios + PRIOR) / (others + PRIOR)
-    return np.where(ratios == ratios, mean, 1)
+    mean: Samples = nan_arrays.total(ratios.T)[:, None] - ratios
+    mean += PRIOR
+    mean /= others + PRIOR
+    mean[ratios != ratios] = 1
+    return mean
 
 
 def _tail_factor(scores: Samples) -> Samples:
     expected = student_t.critical(WORST_CHANCE / np.maximum(nan_arrays.count(scores.T), 1), TAIL_DF)
     worst = np.clip(nan_arrays.highest(scores.T) / expected, 0, MOST_TAIL)[:, None]
-    return np.sqrt(weights.earlier_mean(worst**2, PRIOR)) * np.ones_like(scores)
+    return np.broadcast_to(np.sqrt(weights.earlier_mean(worst**2, PRIOR)), scores.shape)

@@ -48,14 +48,14 @@ def outlook(known: Forecast, jobs: int, budget: Budget) -> Estimate:
     """The estimate that this many ordinary jobs would give, if they met the forecast of the last row of `known`."""
     last = by_level_alone(known.at(np.full((jobs, 1), len(known.runs) - 1)))
     plain, adjusted = (replace(each, value=each.level) for each in (last.plain, last.adjusted))
-    usual = np.ones_like(last.runs)
+    usual = np.ones_like(last.measured)
     return weigh(replace(last, measured=plain.level, plain=plain, adjusted=adjusted, overdispersion=usual), budget)
 
 
 def by_level_alone(jobs: Forecast) -> Forecast:
     """Give the latest run and the latest switches of CPU model no more say than the other recent ones."""
     plain, adjusted = (replace(each, previous=each.level) for each in (jobs.plain, jobs.adjusted))
-    nothing = np.zeros_like(jobs.runs)
+    nothing = np.zeros_like(jobs.measured)
     return replace(jobs, plain=plain, adjusted=adjusted, model_below=nothing, model_above=nothing)
 
 

@@ -19,18 +19,28 @@ WINDOW = 50  # the regression learns from at least this many earlier runs, and a
 
 def machine_effect(levels: Samples, timed: Mask) -> Samples:
     """One value for each run and benchmark. Only its differences between runs mean anything."""
-    moves = np.where(timed, levels - weights.previous(levels), np.nan)
-    # A count that no tool marked as one seldom moves, and says nothing about the machine.
-    moves[weights.earlier_mean(np.sign(np.abs(moves))) < 1 / 2] = np.nan
+    moves, size = nan_arrays.by_blocks(_moves, np.where(timed, levels, np.nan))
     common = common_to(moves)
-    winsorised = common + nan_arrays.clip(moves - common, MOST_OWN_MOVE * weights.typical_size(moves - common))
-    size = weights.typical_size(moves)
-    scores = nan_arrays.filled(winsorised / size)
+
+    def standardised(moves: Samples, size: Samples) -> list[Samples]:
+        own = moves - common
+        return [nan_arrays.filled((common + nan_arrays.clip(own, MOST_OWN_MOVE * weights.typical_size(own))) / size)]
+
+    (scores,) = nan_arrays.by_blocks(standardised, moves, size)
     predicted = [
-        _from_the_others(scores[max(start - WINDOW, 0) : start + WINDOW])[min(start, WINDOW) :]
+        _from_the_others(scores[max(start - WINDOW, 0) : start + WINDOW], min(start, WINDOW))
         for start in range(0, len(scores), WINDOW)
     ]
-    return np.cumsum(nan_arrays.filled(np.vstack(predicted) * size), axis=0)
+    return nan_arrays.running_total(nan_arrays.filled(np.vstack(predicted) * size))
+
+
+def _moves(levels: Samples) -> tuple[Samples, Samples]:
+    """From each run to the next, and their typical size."""
+    moves = levels - weights.previous(levels)
+    # A count that no tool marked as one seldom moves, and says nothing about the machine.
+    if (moves == 0).any():
+        moves[weights.earlier_mean(np.sign(np.abs(moves))) < 1 / 2] = np.nan
+    return moves, weights.typical_size(moves)
 
 
 def common_to(changes: Samples) -> Samples:
@@ -38,13 +48,14 @@ def common_to(changes: Samples) -> Samples:
     return np.where(nan_arrays.count(changes.T) >= FEWEST_BENCHMARKS, nan_arrays.median(changes.T), 0)[:, None]
 
 
-def _from_the_others(scores: Samples) -> Samples:
-    """Predict each cell from the rest of its row, by a ridge regression on the rows above it.
+def _from_the_others(scores: Samples, start: int) -> Samples:
+    """Predict each cell from row `start` on from the rest of its row, by a ridge regression on the rows above it.
 
     All these regressions follow from one Cholesky factor of size runs x runs, so the cost is linear in benchmarks.
     """
     factor = np.linalg.cholesky(scores @ scores.T + RIDGE * np.eye(len(scores)))
     innovations = np.linalg.inv(factor) @ scores
-    leverage = np.cumsum(innovations**2, axis=0) - innovations**2
-    predicted: Samples = scores - innovations * np.diag(factor)[:, None] / (1 - leverage)
+    squares = innovations**2
+    leverage = nan_arrays.running_total(squares)[start:] - squares[start:]
+    predicted: Samples = scores[start:] - innovations[start:] * np.diag(factor)[start:, None] / (1 - leverage)
     return predicted

@@ -14,18 +14,19 @@ OUTLIER = 8  # typical sizes; anything larger is a spike or a change of code
 
 def earlier_count(table: Samples) -> Positions:
     present = table == table
-    counts: Positions = np.cumsum(present, axis=0) - present
+    counts = np.zeros(table.shape, np.intp)
+    np.cumsum(present[:-1], axis=0, dtype=np.intp, out=counts[1:])
     return counts
 
 
 def earlier_mean(table: Samples, ones: float = 0) -> Samples:
     """An exponentially weighted mean, which starts as if it had seen `ones` runs with the value 1."""
     weights = np.exp2(np.arange(len(table)) / HALF_LIFE)[:, None]
-    sums = np.zeros((2, *table.shape))
-    np.cumsum((nan_arrays.filled(table) * weights)[:-1], axis=0, out=sums[0, 1:])
-    np.cumsum(((table == table) * weights)[:-1], axis=0, out=sums[1, 1:])
-    total, weight = sums + ones * weights
-    mean: Samples = total / weight
+    present = table == table
+    sums = np.zeros(table.shape, complex)  # the real part adds up values and the other weights, in one pass
+    sums.real[1:], sums.imag[1:] = np.where(present, table * weights, 0)[:-1], np.where(present, weights, 0)[:-1]
+    np.cumsum(sums, axis=0, out=sums)
+    mean: Samples = (sums.real + ones * weights) / (sums.imag + ones * weights) if ones else sums.real / sums.imag
     return mean
 
 

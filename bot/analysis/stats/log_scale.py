@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bot.analysis.stats import nan_arrays
-from bot.analysis.stats.nan_arrays import Mask
+from bot.analysis.stats.nan_arrays import Mask, Positions
 from bot.model import Samples
 
 ZERO = 1e-12  # in multiples of a benchmark's size
@@ -29,16 +29,23 @@ class Scale:
     @classmethod
     def fit_start(cls, levels: Samples, runs: int, sign: Samples) -> "Scale":
         """From each benchmark's first `runs` alone, so that a later run can't change an earlier alert."""
-        start = nan_arrays.packed(levels)[0][:runs]
-        first_not_zero = nan_arrays.ranked(levels, (np.abs(levels) > 0).argmax(axis=0))
-        return cls.fit(start, np.where(nan_arrays.highest(np.abs(start)) > 0, np.nan, first_not_zero)[None], sign)
+        start, has_holes = levels[:runs].copy(), nan_arrays.count(levels[:runs]) < runs
+        if has_holes.any():
+            start[:, has_holes] = nan_arrays.packed(levels[:, has_holes])[0][:runs]
+        all_zero = ~(nan_arrays.highest(np.abs(start)) > 0)
+        later, first_not_zero = levels[:, all_zero], np.full(len(sign), np.nan)
+        first_not_zero[all_zero] = later[(np.abs(later) > 0).argmax(axis=0), np.arange(later.shape[1])]
+        return cls.fit(start, first_not_zero[None], sign)
 
-    def __getitem__(self, positions: list[int]) -> "Scale":
+    def __getitem__(self, positions: list[int] | Positions) -> "Scale":
         return Scale(self.sign[positions], self.logarithmic[positions], self.size[positions])
 
     def forward(self, values: Samples) -> Samples:
-        relative = values / self.size
-        return self.sign * np.where(self.logarithmic, np.log(np.maximum(relative, ZERO)), relative)
+        scaled: Samples = values / self.size
+        where = bool(self.logarithmic.all()) or self.logarithmic  # without a mask, it is several times quicker
+        np.log(np.maximum(scaled, ZERO, out=scaled, where=where), out=scaled, where=where)
+        scaled *= self.sign
+        return scaled
 
     def back(self, scaled: Samples) -> Samples:
         relative = np.where(self.logarithmic, np.exp(self.sign * scaled), self.sign * scaled)

@@ -4,7 +4,9 @@ Runs go down a table and benchmarks across. Unless a function says otherwise, it
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +17,27 @@ Mask = NDArray[np.bool_]
 Positions = NDArray[np.intp]
 
 BATCH = 64  # few enough benchmarks that the work on them stays in the processor's cache
+CELLS = 25_000  # of a table; likewise
+FEW_ROWS = 8
+
+
+def blocks(table: Samples) -> list[slice]:
+    """The columns, in parts that stay in the processor's cache. A large table is several times quicker that way."""
+    width = max(CELLS // max(len(table), 1), BATCH)
+    return [slice(start, start + width) for start in range(0, table.shape[1], width)]
+
+
+def by_blocks(function: Callable[..., Sequence[Samples]], *tables: Samples) -> Sequence[Samples]:
+    """For a function from tables to tables of the same shape, in which no column depends on another."""
+    if len(parts := blocks(tables[0])) < 2:
+        return function(*tables)
+    results: list[Samples] = []
+    for part in parts:
+        found = function(*(np.ascontiguousarray(table[:, part]) for table in tables))
+        results = results or [np.empty(tables[0].shape, each.dtype) for each in found]
+        for result, each in zip(results, found, strict=True):
+            result[:, part] = each
+    return results
 
 
 def count(table: Samples) -> Positions:
@@ -30,6 +53,16 @@ def filled(table: Samples) -> Samples:
 def total(table: Samples) -> Samples:
     summed: Samples = filled(table).sum(axis=0)
     return summed
+
+
+def running_total(table: Samples) -> Samples:
+    """The table must have no holes. For a wide one, numpy's own way down each column in turn is slow."""
+    if table.shape[1] < 8 * BATCH:
+        return np.cumsum(table, axis=0)
+    totals = table.copy()
+    for above, row in pairwise(totals):
+        row += above
+    return totals
 
 
 def mean(table: Samples) -> Samples:
@@ -49,8 +82,25 @@ def clip(table: Samples, limit: Samples | float) -> Samples:
 def ranked(ordered: Samples, rank: Positions) -> Samples:
     """From each column, the value in the row that `rank` names."""
     width = ordered[0].size
+    if ordered.ndim == 2 and not ordered.flags.c_contiguous:  # `take` would copy it all
+        return ordered[rank, np.arange(width)]
     chosen: Samples = ordered.take(rank * width + np.arange(width).reshape(ordered.shape[1:]))
     return chosen
+
+
+def _sorted(table: Samples) -> Samples:
+    """Each column in order, with its holes last."""
+    if len(table) > FEW_ROWS or table[0].size < 8 * BATCH:
+        return np.sort(table, axis=0)
+    return np.array(_in_order(list(table)))
+
+
+def _in_order(rows: list[Samples]) -> list[Samples]:
+    """numpy sorts one column at a time. Swapping neighbouring rows does all at once (odd-even transposition sort)."""
+    for turn in range(len(rows)):
+        for at in range(turn % 2, len(rows) - 1, 2):
+            rows[at : at + 2] = np.fmin(rows[at], rows[at + 1]), np.maximum(rows[at], rows[at + 1])
+    return rows
 
 
 def quantile(table: Samples, share: float) -> Samples:
@@ -59,7 +109,7 @@ def quantile(table: Samples, share: float) -> Samples:
         return np.full(table.shape[1:], np.nan)
     if len(table) == 1:
         return np.array(table[0])
-    ordered, last = np.sort(table, axis=0), np.maximum(count(table) - 1, 0)
+    ordered, last = _sorted(table), np.maximum(count(table) - 1, 0)
     rank = (last * share).astype(np.intp)
     below, above = ranked(ordered, rank), ranked(ordered, np.minimum(rank + 1, last))
     between: Samples = below + (above - below) * (last * share - rank)
@@ -70,14 +120,39 @@ def median(table: Samples) -> Samples:
     return quantile(table, 0.5)
 
 
+def moving_median(table: Samples, size: int) -> Samples:
+    """Of each `size` rows in a row, which is a power of two. Past its first `size` rows, a hole spoils a median."""
+    ranks, span = [table], 1  # for each `span` rows in a row: their lowest value, the next, and so on
+    while span < size:
+        # Set against the later ones in reverse, the lesser of each pair make up the lower half (Batcher, 1968).
+        pairs = [(first[:-span], second[span:]) for first, second in zip(ranks, reversed(ranks), strict=True)]
+        lower, upper = ([pick(*pair) for pair in pairs] for pick in (np.minimum, np.maximum))
+        span *= 2
+        if span < size:
+            ranks = [*_in_order(lower), *_in_order(upper)]
+        else:
+            ranks = [reduce(np.maximum, lower), reduce(np.minimum, upper)]
+    medians = ranks[0] + (ranks[-1] - ranks[0]) / 2
+    medians[:size] = median(np.array([table[start : start + len(medians[:size])] for start in range(size)]))
+    return medians
+
+
 def latest(table: Samples) -> Samples:
     return ranked(table, len(table) - 1 - (table == table)[::-1].argmax(axis=0))
 
 
 def packed(table: Samples) -> tuple[Samples, Positions]:
     """Each column with its holes moved to the end, and the row that each cell came from."""
-    rows = np.argsort(table != table, axis=0, kind="stable")
-    return ranked(table, rows), rows
+    rows = packed_rows(table)
+    return ranked(table, rows) if rows.flags.writeable else table, rows
+
+
+def packed_rows(table: Samples) -> Positions:
+    """The second result of `packed`. Where nothing has to move, it is a read-only view that takes no memory."""
+    holes = table != table
+    if not (holes[:-1] > holes[1:]).any():
+        return np.broadcast_to(np.arange(len(table))[:, None], table.shape)
+    return np.argsort(holes, axis=0, kind="stable")
 
 
 def median_of_others(table: Samples) -> Samples:

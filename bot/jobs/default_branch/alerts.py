@@ -1,14 +1,18 @@
 """A branch's alerts, with commits in place of positions. Pure; `track` runs in a child process."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import pairwise
 
 from bot.analysis import Alert, Range, Streak
 from bot.analysis.levels import OUTSIDE, Levels
+from bot.analysis.trend import TrackedSuite
 from bot.jobs.acceptances import bounds
 from bot.jobs.default_branch.history import History, Suite, tracked
 from bot.jobs.results.suite_names import workflow_of
+from bot.model import Key
+from bot.model.past import once_per_list
 from bot.store.records import Identity, Incident, StoredAlert
 
 ABSENT = 20  # commits in a row without a benchmark, at the least, before it counts as removed
@@ -47,53 +51,63 @@ class Followed:
         return replace(alert_of(alert), first=start, confirmed=end)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Tracking:
-    located: list[LocatedAlert]  # steps, oldest first, then drifts
-    streaks: list[Streak]  # of the suites that the newest commit measured
-    followed: dict[Identity, Followed]  # the benchmarks of the alerts above and of open incidents, unless retired
-    runs: dict[str, int]  # by suite
-    names: dict[Identity, Identity]  # for the incidents' benchmarks, what they are called today
+    located: list[LocatedAlert] = field(default_factory=list)  # each suite's steps, oldest first; then the drifts
+    streaks: list[Streak] = field(default_factory=list)  # of the suites that the newest commit measured
+    # The benchmarks of the alerts above and of open incidents, unless retired.
+    followed: dict[Identity, Followed] = field(default_factory=dict)
+    runs: dict[str, int] = field(default_factory=dict)  # by suite
+    names: dict[Identity, Identity] = field(default_factory=dict)  # today's, where an incident has a former one
+
+    def add(self, other: "Tracking") -> None:
+        self.located = sorted([*self.located, *other.located], key=lambda each: each.alert.kind == "drift")
+        self.streaks += other.streaks
+        self.followed |= other.followed
+        self.runs |= other.runs
+        self.names |= other.names
 
 
 def track(history: History, incidents: Sequence[Incident], news: Collection[str]) -> Tracking:
     """An alert is returned only if it rests on a commit of `news`."""
-    suites = tracked(history)
+    tracking = Tracking()
+    for name, suite, found in tracked(history):
+        tracking.add(of_suite(name, suite, found, history, incidents, news))
+    return tracking
+
+
+def of_suite(
+    name: str, suite: Suite, found: TrackedSuite, history: History, incidents: Sequence[Incident], news: Collection[str]
+) -> Tracking:
     followed: dict[Identity, Followed] = {}
+    has_stopped = _stopped(name, suite, history)
 
     def today(identity: Identity) -> Identity:
-        levels = suites[identity[0]][1].levels.get(identity[1:]) if identity[0] in suites else None
-        return (identity[0], *levels.subject.key) if levels else identity
+        return (name, *found.former.get(identity[1:], identity[1:]))
 
     def follow(identity: Identity) -> bool:
         """False for a benchmark that is ignored, report-only or no longer measured."""
-        name, key = identity[0], identity[1:]
-        levels = suites[name][1].levels.get(key) if name in suites else None
-        if levels and levels.subject.gates and not _has_stopped(levels, suites[name][0], history):
-            followed[identity] = Followed(levels, suites[name][0].commits)
+        levels = found.levels.get(identity[1:])
+        if levels and levels.subject.gates and not has_stopped(levels):
+            followed[identity] = Followed(levels, suite.commits)
         return identity in followed
 
-    names = {each.identity: today(each.identity) for incident in incidents for each in incident.alerts}
-    settled = {today(identity): place for identity, place in sorted(history.settled.items(), key=lambda each: each[1])}
-    for incident in incidents:
-        for each in incident.alerts if incident.state == "open" else ():
-            follow(names[each.identity])
+    known = [(incident, each.identity) for incident in incidents for each in incident.alerts if each.suite == name]
+    for incident, identity in known:
+        if incident.state == "open":
+            follow(today(identity))
+    places = sorted(history.settled.items(), key=lambda each: each[1])
+    settled = {today(identity): place for identity, place in places if identity[0] == name}
     located = []
-    for suite, found in suites.values():
-        for alert in found.alerts:
-            identity = alert.suite, alert.name, alert.metric
-            is_news = any(each in news for each in suite.commits[alert.first : max(alert.confirmed, alert.last) + 1])
-            if is_news and suite.places[alert.first] > settled.get(identity, OUTSIDE) and follow(identity):
-                located.append(_located(alert, suite, followed[identity].levels, history))
-    located.sort(key=lambda each: each.alert.kind == "drift")
-    streaks = [
-        each
-        for suite, found in suites.values()
-        for each in found.streaks
-        if suite.commits[-1] == history.past[0].commit and found.levels[each.name, each.metric].subject.gates
-    ]
-    runs = {name: len(suite.runs) for name, (suite, _) in suites.items()}
-    return Tracking(located, streaks, followed, runs, names)
+    for alert in found.alerts:
+        identity = name, alert.name, alert.metric
+        is_news = any(each in news for each in suite.commits[alert.first : max(alert.confirmed, alert.last) + 1])
+        if is_news and suite.places[alert.first] > settled.get(identity, OUTSIDE) and follow(identity):
+            located.append(_located(alert, suite, followed[identity].levels, history))
+    is_current = suite.commits[-1] == next(iter(history.workflows))
+    streaks = [each for each in found.streaks if is_current and found.levels[each.name, each.metric].subject.gates]
+    names = {identity: today(identity) for _, identity in known if identity[1:] in found.former}
+    return Tracking(located, streaks, followed, {name: len(suite.runs)}, names)
 
 
 def alert_of(alert: StoredAlert) -> Alert:
@@ -129,12 +143,23 @@ def _located(alert: Alert, suite: Suite, levels: Levels, history: History) -> Lo
     return LocatedAlert(result, history.line[max(last_good, 0)], first, confirmed, last, is_paired)
 
 
-def _has_stopped(levels: Levels, suite: Suite, history: History) -> bool:
-    """Whether its workflow has long been running without it. A monorepo's measures only some benchmarks each time."""
-    workflow, (name, _) = workflow_of(levels.suite), levels.subject.key
-    commits = [each.commit for each in history.past if workflow in map(workflow_of, each.suites)]
-    runs = zip(suite.commits, suite.runs, strict=True)
-    tried = {commit for commit, run in runs if levels.subject.key in run.by_key or name in run.failures}
-    ages = [age for age, commit in enumerate(commits) if commit in tried]
-    longest_gap = max((older - newer for newer, older in pairwise(ages)), default=0)
-    return not ages or ages[0] >= max(ABSENT, 3 * longest_gap)
+def _stopped(name: str, suite: Suite, history: History) -> Callable[[Levels], bool]:
+    """Whether its workflow has long been running without a benchmark. A monorepo's measures only some each time."""
+    commits = [commit for commit, workflows in history.workflows.items() if workflow_of(name) in workflows]
+    age_of = {commit: age for age, commit in enumerate(commits)}
+    latest = {each.key for each in suite.runs[-1].benchmarks}
+
+    @cache
+    def keys() -> list[set[Key]]:
+        return once_per_list(lambda benchmarks: {each.key for each in benchmarks}, suite.runs)
+
+    def has_stopped(levels: Levels) -> bool:
+        key = levels.subject.key
+        if key in latest and age_of[suite.commits[-1]] < ABSENT:
+            return False
+        runs = zip(suite.commits, suite.runs, keys(), strict=True)
+        ages = [age_of[commit] for commit, run, own in runs if key in own or key[0] in run.failures][::-1]
+        longest_gap = max((older - newer for newer, older in pairwise(ages)), default=0)
+        return not ages or ages[0] >= max(ABSENT, 3 * longest_gap)
+
+    return has_stopped

@@ -1,7 +1,7 @@
 """The check on one commit of a watched branch."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from bot.analysis import Policy, Row, compare_suites
 from bot.analysis.comparison import HISTORY
@@ -9,9 +9,9 @@ from bot.analysis.history.judging import FEWEST_RUNS
 from bot.jobs import checks
 from bot.jobs.default_branch import alerts, incidents, issues
 from bot.jobs.default_branch.alerts import Tracking
-from bot.jobs.default_branch.history import History
+from bot.jobs.default_branch.load import histories
 from bot.jobs.pull_request import review
-from bot.jobs.results.load import Blobs, StoredSides
+from bot.jobs.results.load import Blobs, StoredSides, load_past
 from bot.jobs.results.sides import sides_of
 from bot.jobs.results.suite_names import workflow_of
 from bot.jobs.runtime.work import Work
@@ -37,23 +37,25 @@ def owner_of(branch: Branch) -> str:
 async def publish(
     work: Work,
     commit: str,
-    batches: Sequence[Batch],
     problems: Sequence[str],
     branch: Branch,
-    history: History,
+    measured: Mapping[str, Sequence[Batch]],
     latest: Tracking,
     page_url: str | None,
 ) -> None:
+    """`measured` is the whole branch, oldest first, and `latest` what tracking found in it."""
     config, at = await work.config(), incidents.positions(branch)
-    past = [each for each in history.past if at[each.commit] <= at[commit]]
-    if len(past) < len(history.past):  # so that it says how things stood at that commit
-        latest = await work.compute(alerts.track, replace(history, past=past), [], set())
-    uploads = [upload for batch in batches for upload in batch.results]
+    until_then = {each: batches for each, batches in measured.items() if at[each] <= at[commit]}
+    if any(batch.results for each in measured.keys() - until_then for batch in measured[each]):
+        latest = Tracking()  # so that it says how things stood at that commit
+        async for history in histories(work, branch, until_then):
+            latest.add(await work.compute(alerts.track, history, [], set()))
+    uploads = [upload for batch in measured.get(commit, ()) for upload in batch.results]
     head: Blobs = {}
     for upload, blob in zip(uploads, await work.store.results([("samples", u.id) for u in uploads]), strict=True):
         if blob:
             head.setdefault(upload.suite, []).append(blob)
-    found = await work.compute(_findings, _against_earlier(commit, head, branch, history), config.policy)
+    found = await work.compute(_findings, await _against_earlier(work, commit, head, branch, measured), config.policy)
 
     standing = _standing(branch, commit)
     accepted = [each for each in branch.incidents if each.state == "accepted" and _confirms(commit, each)]
@@ -98,15 +100,21 @@ def _standing(branch: Branch, commit: str) -> list[Incident]:
     return found
 
 
-def _against_earlier(commit: str, head: Blobs, branch: Branch, history: History) -> StoredSides:
+async def _against_earlier(
+    work: Work, commit: str, head: Blobs, branch: Branch, measured: Mapping[str, Sequence[Batch]]
+) -> StoredSides:
     """Other workflows are left out: they may not have finished, or may not run on every commit."""
     at, workflows = incidents.positions(branch), set(map(workflow_of, head))
-    past = [
-        replace(each, suites=suites)
-        for each in history.past
-        if at[each.commit] < at[commit]
-        and (suites := {suite: blobs for suite, blobs in each.suites.items() if workflow_of(suite) in workflows})
-    ][:HISTORY]
+
+    def wanted(suite: str) -> bool:
+        return workflow_of(suite) in workflows
+
+    earlier = [
+        (each, batches)
+        for each, batches in reversed([*measured.items()])
+        if at[each] < at[commit] and any(wanted(upload.suite) for batch in batches for upload in batch.results)
+    ]
+    past = await load_past(work.store, dict(earlier[:HISTORY]), wanted=wanted, samples=False)
     distances = {each.commit: at[commit] - 1 - at[each.commit] for each in past}
     return StoredSides(head, branch.name, past=past, distances=distances)
 

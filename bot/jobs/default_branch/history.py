@@ -1,27 +1,32 @@
 """From a branch's stored results to each suite's steps and drifts. Pure; these functions run in a child process."""
 
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bot.analysis import Policy
-from bot.analysis.chain import Change, Link
-from bot.analysis.trend import SuiteHistory, TrackedSuite, trends
+from bot.analysis.links import Link
+from bot.analysis.trend import SuiteHistory, TrackedSuite, trend
 from bot.jobs.default_branch import paired
 from bot.jobs.results.load import Measured
-from bot.jobs.results.read import levels_of, one_run
-from bot.jobs.results.suite_names import family_of, realigned, shard_homes
-from bot.model import Key, Run
+from bot.jobs.results.read import combined, runs_of
+from bot.jobs.results.shards import Homes, realigned
+from bot.model import Run
 from bot.store.records import Identity
 
 
 @dataclass(frozen=True)
 class History:
+    """Of one suite, or of shards that have exchanged benchmarks."""
+
     line: Sequence[str]  # every commit, oldest first
+    workflows: Mapping[str, Collection[str]]  # those that measured each commit, of any suite; newest first
     past: Sequence[Measured]  # newest first
     paired: Mapping[tuple[str, str], bytes]  # by commit and suite
     policy: Policy
     settled: Mapping[Identity, int]  # the place on the line at which a benchmark's level was last accepted
+    suites: int = 1  # of the whole branch, which share the false-alarm budget
+    homes: Homes = field(default_factory=dict)
 
 
 @dataclass
@@ -39,52 +44,42 @@ class Suite:
         return bisect_right(self.places, place) - 1
 
 
-def tracked(history: History) -> dict[str, tuple[Suite, TrackedSuite]]:
+def tracked(history: History) -> Iterator[tuple[str, Suite, TrackedSuite]]:
     suites = _suites(history)
-    settled: dict[str, dict[Key, int]] = {name: {} for name in suites}
-    for (name, benchmark, metric), place in history.settled.items():
-        if name in suites:
-            settled[name][benchmark, metric] = suites[name].position(place)
-    given = {
-        name: SuiteHistory(suite.runs, suite.links if suite.links[-1] else (), settled[name])
-        for name, suite in suites.items()
-    }
-    return {name: (suites[name], found) for name, found in trends(given, history.policy, drift=True).items()}
+    for name in list(suites):
+        suite = suites.pop(name)
+        settled = {each[1:]: suite.position(place) for each, place in history.settled.items() if each[0] == name}
+        given = SuiteHistory(suite.runs, suite.links if suite.links[-1] else (), settled)
+        yield name, suite, trend(name, given, history.policy, drift=True, suites=history.suites)
 
 
 def _suites(history: History) -> dict[str, Suite]:
     at = {commit: place for place, commit in enumerate(history.line)}
-    decoded = [{suite: list(map(one_run, blobs)) for suite, blobs in each.suites.items()} for each in history.past]
-    homes = shard_homes(*decoded[:3])
+    past, decode = history.past[::-1], paired.decoder()
     suites: dict[str, Suite] = {}
     foreign: dict[str, int] = {}
-    for measured, results in zip(reversed(history.past), reversed(decoded), strict=True):
+    for measured, results in zip(past, realigned(runs_of(each.suites for each in past), history.homes), strict=True):
         place = at[measured.commit]
-        for name, jobs in realigned(results, homes).items():
+        pairs = {
+            name: decode(blob) for name in measured.suites if (blob := history.paired.get((measured.commit, name)))
+        }
+        for name, jobs in results.items():
             suite = suites.setdefault(name, Suite())
             base = previous = suite.places[-1] if suite.places else place - 1
             link = None
-            if stored := history.paired.get((measured.commit, name)):
-                run = paired.JSON.validate_json(stored)
+            if run := pairs.get(name):
                 # A base that is not on the branch is taken for the run before. It keeps that place, so that a fixed
                 # base, such as a release, doesn't add its change again with every push.
                 if run.base:
                     base = at[run.base] if run.base in at else foreign.setdefault(run.base, previous)
                 if base < place:
-                    changes = {each.key: each for each in (*_moved_in(history, measured, name, results), *run.changes)}
+                    # What another shard measured then may belong to this one now.
+                    changes = [*(each.changes for each in pairs.values() if each is not run), run.changes]
                     link = Link(changes, suite.position(base), gap=base > previous)
             suite.commits.append(measured.commit)
             suite.places.append(place)
             # A commit counts once in a streak, however often it was measured.
-            suite.runs.append(jobs[0] if len(jobs) == 1 else levels_of(jobs))
+            suite.runs.append(jobs[0] if len(jobs) == 1 else combined(jobs))
             suite.links.append(link)
             suite.bases.append(base if link and suite.position(base) == len(suite.runs) - 2 else previous)
     return suites
-
-
-def _moved_in(history: History, measured: Measured, name: str, results: Mapping[str, Sequence[Run]]) -> list[Change]:
-    """The changes of benchmarks that another shard measured then, which may belong to this one now."""
-    own = {key for run in results.get(name, ()) for key in run.by_key}
-    shards = (other for other in results if other != name and family_of(other) == family_of(name))
-    stored = filter(None, (history.paired.get((measured.commit, other)) for other in shards))
-    return [each for run in stored for each in paired.JSON.validate_json(run).changes if each.key not in own]

@@ -32,7 +32,7 @@ def rename(branch: Branch, tracking: Tracking) -> None:
     """Give the stored alerts the names that `tracking` uses. The functions below rely on that."""
     for incident in branch.incidents:
         for alert in incident.alerts:
-            _, alert.name, alert.metric = tracking.names[alert.identity]
+            _, alert.name, alert.metric = tracking.names.get(alert.identity, alert.identity)
 
 
 def new_steps(branch: Branch, tracking: Tracking) -> dict[int, LocatedAlert]:

@@ -1,7 +1,7 @@
 """Keeps what tracking has found for the dashboard, so that no visitor sets off an analysis."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from statistics import median_high
@@ -12,18 +12,17 @@ from bot.analysis.chain import Chain
 from bot.analysis.trend import TrackedSuite
 from bot.github import Repository
 from bot.jobs import checks
-from bot.jobs.default_branch import incidents, retention
-from bot.jobs.default_branch.alerts import ABSENT
+from bot.jobs.default_branch import alerts
+from bot.jobs.default_branch.alerts import ABSENT, Tracking
 from bot.jobs.default_branch.history import History, Suite, tracked
-from bot.jobs.default_branch.paired import load_paired
-from bot.jobs.results.load import load_past
+from bot.jobs.default_branch.load import histories
 from bot.jobs.runtime.queue import Job
 from bot.jobs.runtime.work import Services, Work
 from bot.model import Key, Samples
 from bot.model.timeline import Timeline, Track
 from bot.report import wording
 from bot.store import timeline_codec
-from bot.store.records import Batch, Branch, SuiteSummary
+from bot.store.records import Batch, Branch, Incident, SuiteSummary
 
 RECENT = 40  # runs in the short form, from which the list of benchmarks is drawn
 _HIGHEST_FLOOR = 1000.0  # a rate's can be infinite, which JSON can't hold
@@ -52,7 +51,6 @@ async def add_missing(services: Services, job: Job) -> None:
 
 async def refresh(work: Work, name: str | None = None) -> None:
     """For results that came with no push. `name` is None for the default branch."""
-    policy = (await work.config()).policy
     async with work.store.lock(checks.BRANCH):
         branch = Branch.model_validate_json(await work.store.encoded_branch(name))
         if not branch.line:
@@ -61,36 +59,39 @@ async def refresh(work: Work, name: str | None = None) -> None:
             commit: [batch for batch in batches if batch.workflow not in branch.deleted]
             for commit, batches in (await work.store.batches(branch.line)).items()
         }
-        past = await load_past(work.store, dict(reversed(measured.items())), runs=retention.MOST, samples=False)
-        results = History(branch.line, past, await load_paired(work, measured, past), policy, incidents.settled(branch))
-        await save(work, branch, measured, await work.compute(of_all_suites, results))
+        await track(work, branch, measured)
+        await work.store.save_branch(branch)
 
 
-async def save(
-    work: Work, branch: Branch, measured: Mapping[str, Sequence[Batch]], timelines: Sequence[EncodedTimeline]
-) -> None:
-    """`timelines` are those of all the branch's suites. The caller holds its lock."""
-    gone = {each.name for each in branch.suites or ()} - {each.summary.name for each in timelines}
-    for each in timelines:
-        await work.store.save_timeline(branch, each.summary.name, each.whole, each.recent)
+async def track(work: Work, branch: Branch, measured: Mapping[str, Sequence[Batch]]) -> Tracking:
+    """Track each suite in turn, and store its timeline. The caller holds the branch's lock, and saves the branch."""
+    tracking, summaries = Tracking(), []
+    async for history in histories(work, branch, measured):
+        for found, each in await work.compute(_analysed, history, branch.incidents, set(branch.announced)):
+            tracking.add(found)
+            summaries.append(each.summary)
+            await work.store.save_timeline(branch, each.summary.name, each.whole, each.recent)
+    gone = {each.name for each in branch.suites or ()} - {each.name for each in summaries}
     await work.store.drop_timelines(branch, gone)
-    branch.suites = sorted((each.summary for each in timelines), key=lambda each: each.name)
+    branch.suites = sorted(summaries, key=lambda each: each.name)
     # Imported runs have no date.
     runs = {
         commit: [each.created for each in batches if each.event != "import"] for commit, batches in measured.items()
     }
     branch.dates = {commit: min(dates) for commit, dates in runs.items() if dates}
-    await work.store.save_branch(branch)
+    return tracking
 
 
-def of_all_suites(history: History) -> list[EncodedTimeline]:
+def _analysed(
+    history: History, incidents: Sequence[Incident], news: Collection[str]
+) -> list[tuple[Tracking, EncodedTimeline]]:
     """Runs in a child process."""
-    return [encoded(name, suite, found, history) for name, (suite, found) in tracked(history).items()]
+    return [(alerts.of_suite(*each, history, incidents, news), encoded(*each, history)) for each in tracked(history)]
 
 
 @np.errstate(all="ignore")
 def encoded(name: str, suite: Suite, found: TrackedSuite, history: History) -> EncodedTimeline:
-    age_of = {each.commit: age for age, each in enumerate(history.past)}
+    age_of = {commit: age for age, commit in enumerate(history.workflows)}
     ages = np.array([age_of[commit] for commit in suite.commits])
     values = np.array([each.values for each in found.series]).reshape(len(found.series), len(ages))
     measured, margins = _in_pairs(found, values) if suite.links[-1] else (None, None)
@@ -125,14 +126,13 @@ def _tracks(
     counts, lasts = present.sum(axis=1).tolist(), (len(ages) - 1 - present[:, ::-1].argmax(axis=1)).tolist()
     streaks = {(each.name, each.metric): each.length for each in found.streaks}
     former: dict[Key, list[Key]] = defaultdict(list)
-    for key, levels in found.levels.items():
-        if key != levels.subject.key:
-            former[levels.subject.key].append(key)
+    for old, new in found.former.items():
+        former[new].append(old)
     for row, (series, count, last) in enumerate(zip(found.series, counts, lasts, strict=True)):
         if not count:
             continue
         key, age, missing = (series.name, series.metric), int(ages[last]), last < len(ages) - 1
-        subject = found.levels[key].subject
+        subject = found.subjects[row]
         track = Track(
             *wording.identity(series),
             unit=series.unit,

@@ -6,13 +6,10 @@ from itertools import chain
 
 from bot.jobs import checks
 from bot.jobs.acceptances import covered, together
-from bot.jobs.default_branch import alerts, check, incidents, issues, retention, timeline, workflow_files
+from bot.jobs.default_branch import check, incidents, issues, retention, timeline, workflow_files
 from bot.jobs.default_branch.alerts import LocatedAlert
-from bot.jobs.default_branch.history import History
-from bot.jobs.default_branch.paired import load_paired
 from bot.jobs.pull_request import review
 from bot.jobs.results.collect import troubles
-from bot.jobs.results.load import load_past
 from bot.jobs.results.suite_names import workflow_of
 from bot.jobs.runtime.work import Work
 from bot.store.records import Acceptance, Batch, Branch
@@ -43,14 +40,11 @@ async def update(
         measured = await _without_deleted_workflows(work, branch, measured)
 
         policy = (await work.config()).policy
-        past = await load_past(work.store, dict(reversed(measured.items())), runs=retention.MOST, samples=False)
-        results = History(branch.line, past, await load_paired(work, measured, past), policy, incidents.settled(branch))
-        found = await work.compute(alerts.track, results, branch.incidents, set(branch.announced))
+        found = await timeline.track(work, branch, measured)
         incidents.rename(branch, found)
         accepted = await _accepted_on_their_pulls(work, branch, incidents.new_steps(branch, found))
         branch = await work.compute(incidents.updated, branch, found, accepted, policy.streak, datetime.now(UTC))
         await work.store.save_branch(branch)  # first, so that a retry looks for the same issue
-        await timeline.save(work, branch, measured, await work.compute(timeline.of_all_suites, results))
 
         page_url = await work.url_of(check.owner_of(branch))
         for incident in branch.incidents:
@@ -59,12 +53,13 @@ async def update(
                 await work.store.save_branch(branch)
 
         # A late result can change the state of the newest commit too.
-        newest = [each.commit for each in past[:1] if each.commit in branch.announced]
+        with_results = [each for each, batches in measured.items() if any(batch.results for batch in batches)]
+        newest = [each for each in with_results[-1:] if each in branch.announced]
         for each in dict.fromkeys([commit, *newest]):
             batches = measured.get(each, [])
             stored = [problem for batch in batches for problem in troubles(batch)[0]]
             its_problems = list(dict.fromkeys(chain(stored, *branch.problems.get(each, {}).values())))
-            await check.publish(work, each, batches, its_problems, branch, results, found, page_url)
+            await check.publish(work, each, its_problems, branch, measured, found, page_url)
 
 
 async def _without_deleted_workflows(

@@ -10,6 +10,7 @@ from bot.github import Artifact, BadDownload, WorkflowRun, newest_of_each_name
 from bot.jobs.results.read import read_artifact
 from bot.jobs.results.suite_names import suite_name, workflow_of
 from bot.jobs.runtime import downloads
+from bot.jobs.runtime.subprocesses import OverCapacity
 from bot.jobs.runtime.work import Work
 from bot.model import InputError, NoResults
 from bot.store.records import Batch, Upload
@@ -129,6 +130,8 @@ async def _read(work: Work, run: WorkflowRun, artifact: Artifact, siblings: Sequ
             reading = await work.compute(read_artifact, Path(file.name), artifact.name)
     except BadDownload as error:
         upload.problem = f"The artifact `{artifact.name}` {error}."
+    except OverCapacity as error:
+        upload.problem = f"The artifact `{artifact.name}` {error.need}. Upload fewer or smaller result files."
     except InputError as error:
         upload.problem = f"The artifact `{artifact.name}` could not be read. {str(error)[:1000]}"
         upload.foreign = isinstance(error, NoResults)

@@ -1,5 +1,7 @@
 """Stored results, loaded but still encoded, on their way to a child process."""
 
+import math
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
@@ -8,7 +10,7 @@ from bot.store import RepositoryStore
 from bot.store.records import Batch
 from bot.store.repository import Detail
 
-MAX_VALUES = 1_000_000  # of history in one analysis: 50 runs of the largest suite that we read
+AT_ONCE = 100  # blobs in one reply, which Redis and its client both hold whole
 
 Blobs: TypeAlias = dict[str, list[bytes]]  # by suite, one for each job
 
@@ -38,24 +40,22 @@ async def load_past(
     newest_first: Mapping[str, Sequence[Batch]],
     *,
     wanted: Callable[[str], bool] = bool,
-    runs: int,
+    runs: float = math.inf,
     samples: bool,
 ) -> list[Measured]:
     """Up to `runs` commits of each suite, newest first, as medians. With `samples`, the newest has samples."""
     chosen: list[tuple[str, str, Detail, str]] = []
-    seen: dict[str, int] = {}
-    values = 0
+    seen: Counter[str] = Counter()
     for commit, batches in newest_first.items():
         uploads = [upload for batch in batches for upload in batch.results if wanted(upload.suite)]
         for upload in uploads:
-            is_newest = upload.suite not in seen
-            if is_newest or (seen[upload.suite] < runs and values < MAX_VALUES):
-                chosen.append((commit, upload.suite, "samples" if samples and is_newest else "levels", upload.id))
-                values += upload.benchmarks
-        for suite in {upload.suite for upload in uploads}:
-            seen[suite] = seen.get(suite, 0) + 1
+            if (newer := seen[upload.suite]) < runs:
+                chosen.append((commit, upload.suite, "samples" if samples and not newer else "levels", upload.id))
+        seen.update({upload.suite for upload in uploads})
     past: dict[str, Blobs] = {}
-    for (commit, suite, _, _), blob in zip(chosen, await store.results([each[2:] for each in chosen]), strict=True):
-        if blob:
-            past.setdefault(commit, {}).setdefault(suite, []).append(blob)
+    for start in range(0, len(chosen), AT_ONCE):
+        part = chosen[start : start + AT_ONCE]
+        for (commit, suite, _, _), blob in zip(part, await store.results([each[2:] for each in part]), strict=True):
+            if blob:
+                past.setdefault(commit, {}).setdefault(suite, []).append(blob)
     return [Measured(commit, suites) for commit, suites in past.items()]

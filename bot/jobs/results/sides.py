@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from bot.analysis.matching import named_like
 from bot.jobs.results.load import StoredSides
-from bot.jobs.results.read import one_run
-from bot.jobs.results.suite_names import realigned, shard_homes
+from bot.jobs.results.read import runs_of
+from bot.jobs.results.shards import realigned, shard_homes
 from bot.model import Key, Run, Sides
+from bot.model.past import part_of
 from bot.report.context import Baseline
 from bot.report.figures import plural
 from bot.store import codec
@@ -33,11 +35,9 @@ def sides_of(stored: StoredSides) -> dict[str, SuiteSides]:
         else:
             head[stored.names.get(suite, suite)] = [each for each in results if isinstance(each, Run)]
 
-    past = {
-        each.commit: {suite: list(map(one_run, blobs)) for suite, blobs in each.suites.items()} for each in stored.past
-    }
-    homes = shard_homes(head, *list(past.values())[:1])
-    lined_up = {commit: realigned(suites, homes) for commit, suites in past.items()}
+    past = runs_of(each.suites for each in stored.past)
+    commits = (each.commit for each in stored.past)
+    lined_up = dict(zip(commits, realigned(past, shard_homes(head, *past[:1])), strict=True))
     nearest = next(iter(lined_up.values()), {})
     for suite in dict.fromkeys([*head, *nearest]):
         own = {commit: suites[suite] for commit, suites in lined_up.items() if suite in suites}
@@ -55,7 +55,7 @@ def _against_past(head: Sequence[Run], past: Past, stored: StoredSides) -> Suite
     base, *earlier = past
     history = [run for commit in reversed(earlier) for run in past[commit]]
     baseline = Baseline(base, stored.branch, stored.approximate, stored.distances[base])
-    return SuiteSides(Sides(past[base], head, "separate", history), baseline, note)
+    return SuiteSides(Sides([run.with_samples() for run in past[base]], head, "separate", history), baseline, note)
 
 
 def _completed(head: Sequence[Run], past: Past) -> tuple[Past, dict[Key, str]]:
@@ -64,27 +64,31 @@ def _completed(head: Sequence[Run], past: Past) -> tuple[Past, dict[Key, str]]:
     It starts at the nearest commit that has any of head's benchmarks. Each one that this commit lacks is moved there
     from the nearest earlier commit that has it. Also returns the commit of each that the newest commit lacks.
     """
-    past = {commit: named_like(head[-1], runs) for commit, runs in past.items()}
+    renamed = iter(named_like(head[-1], [run for runs in past.values() for run in runs]))
+    past = {commit: list(islice(renamed, len(runs))) for commit, runs in past.items()}
     sources: dict[Key, str] = {}
     lacking = _keys(head)
+    searched: set[int] = set()
     for commit, runs in past.items():
-        sources |= dict.fromkeys(sorted(lacking & _keys(runs)), commit)
-        lacking -= sources.keys()
+        if lacking and (unseen := [run for run in runs if id(run.benchmarks) not in searched]):
+            searched.update(id(run.benchmarks) for run in unseen)
+            sources |= dict.fromkeys(sorted(lacking & _keys(unseen)), commit)
+            lacking = lacking.difference(sources)
     commits = list(past)
     base = next(iter(sources.values()), commits[0])
     completed = {commit: list(past[commit]) for commit in commits[commits.index(base) :]}
     for commit in dict.fromkeys(source for source in sources.values() if source != base):
         for index, run in enumerate(past[commit]):
             # Moved rather than copied, or one measurement would count twice.
-            completed[commit][index] = replace(
-                run, benchmarks=tuple(each for each in run.benchmarks if sources.get(each.key) != commit)
-            )
-            target = completed[base][at := index % len(completed[base])]
-            moved = [each for each in run.benchmarks if sources.get(each.key) == commit]
-            added = [each for each in moved if each.key not in target.by_key]
-            completed[base][at] = replace(target, benchmarks=(*target.benchmarks, *added))
+            moves = [sources.get(each.key) == commit for each in run.benchmarks]
+            completed[commit][index] = part_of(run, [at for at, moved in enumerate(moves) if not moved])
+            target = completed[base][job := index % len(completed[base])].with_samples()
+            own = _keys([target])
+            added = part_of(run, [at for at, each in enumerate(run.benchmarks) if moves[at] and each.key not in own])
+            completed[base][job] = replace(target, benchmarks=(*target.benchmarks, *added.with_samples().benchmarks))
     older = {key: commit for key, commit in sources.items() if commit != commits[0]}
-    return {commit: runs for commit, runs in completed.items() if commit == base or _keys(runs)}, older
+    left = (commit for commit, runs in completed.items() if commit == base or any(run.benchmarks for run in runs))
+    return {commit: completed[commit] for commit in left}, older
 
 
 def _note(older: Mapping[Key, str], distances: Mapping[str, int]) -> str:
@@ -99,7 +103,7 @@ def _note(older: Mapping[Key, str], distances: Mapping[str, int]) -> str:
 
 
 def _keys(runs: Iterable[Run]) -> set[Key]:
-    return {key for run in runs for key in run.by_key}
+    return {each.key for run in runs for each in run.benchmarks}
 
 
 def joined(attempts: Sequence[Sides]) -> Sides:

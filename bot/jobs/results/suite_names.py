@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
-
-from bot.model import Benchmark, Key, Run
 
 if TYPE_CHECKING:  # the analysing processes import this module, and start sooner without an HTTP client
     from bot.github import WorkflowRun
@@ -81,50 +78,3 @@ def counterparts(head: Collection[str], measured: Collection[str]) -> dict[str, 
         moved = workflow_of(suite) not in measured_workflows and len(fits) == len(rivals) == 1
         names[suite] = fits[0] if moved and workflow_of(fits[0]) not in head_workflows else suite
     return names
-
-
-def shard_homes(*commits: Mapping[str, Sequence[Run]]) -> dict[tuple[str, Key], str]:
-    """Where a family is sharded, the suite that each benchmark has in the first of `commits` that has it.
-
-    Shards share no benchmark within a commit; matrix variants do.
-    """
-    homes: dict[tuple[str, Key], str] = {}
-    sharded, variants = set(), set()
-    for suites in commits:
-        seen: dict[tuple[str, Key], str] = {}
-        families: dict[str, str] = {}
-        for suite, runs in suites.items():
-            family = family_of(suite)
-            if families.setdefault(family, suite) != suite:
-                sharded.add(family)
-            if any(seen.setdefault((family, key), suite) != suite for run in runs for key in run.by_key):
-                variants.add(family)
-        homes = seen | homes
-    return {place: suite for place, suite in homes.items() if place[0] in sharded - variants}
-
-
-def realigned(suites: Mapping[str, Sequence[Run]], homes: Mapping[tuple[str, Key], str]) -> dict[str, Sequence[Run]]:
-    """One commit's results, with each benchmark that has moved to another shard put into that one."""
-    sharded = {family for family, _ in homes}
-    result = {suite: runs for suite, runs in suites.items() if family_of(suite) not in sharded}
-    for family in sharded:
-        members = {suite: runs for suite, runs in suites.items() if family_of(suite) == family}
-        for index in range(max(map(len, members.values()), default=0)):
-            shards = {suite: runs[index] for suite, runs in members.items() if index < len(runs)}
-            for suite, run in _regrouped(shards, family, homes).items():
-                result[suite] = [*result.get(suite, ()), run]
-    return result
-
-
-def _regrouped(shards: Mapping[str, Run], family: str, homes: Mapping[tuple[str, Key], str]) -> dict[str, Run]:
-    groups: dict[str, dict[Key, Benchmark]] = {}
-    for suite, run in shards.items():
-        for each in run.benchmarks:
-            groups.setdefault(homes.get((family, each.key), suite), {})[each.key] = each
-    one_cpu = len({run.cpu for run in shards.values()}) == 1
-    runs = {}
-    for suite, group in groups.items():
-        own = shards.get(suite, Run(()))
-        unmixed = group.keys() <= own.by_key.keys()
-        runs[suite] = replace(own, benchmarks=tuple(group.values()), cpu=own.cpu if unmixed or one_cpu else None)
-    return runs

@@ -1,6 +1,7 @@
 """Child processes for reading and analysing, which would stall the event loop and let the locks expire."""
 
 import asyncio
+import gc
 import multiprocessing
 import os
 import resource
@@ -18,6 +19,27 @@ from bot.model import InputError
 
 T = TypeVar("T")
 MAX_SECONDS = 300  # of CPU time: a busy machine is no fault of the upload's
+_MEMORY = "needs more memory than the server allows"
+_TIME = f"takes over {MAX_SECONDS // 60} minutes to process"
+
+
+class OverCapacity(InputError):
+    """A child reached one of its caps. That is the operator's matter, unless it was reading a single upload."""
+
+    def __init__(self, need: str) -> None:
+        super().__init__(need)
+        self.need = need
+
+    def __str__(self) -> str:
+        remedy = "raise `BENCHWARDEN_MEMORY_MB`" if self.need == _MEMORY else "give it a faster machine"
+        return (
+            f"The analysis {self.need}. That is a limit of the server, and no fault of this commit. "
+            f"Whoever operates Benchwarden can {remedy}."
+        )
+
+
+class _OutOfTime(BaseException):
+    """No reader may take it for a fault of the file that it has open."""
 
 
 class Processes:
@@ -53,6 +75,8 @@ class Processes:
             child = await self._idle.get()
             try:
                 return await asyncio.wrap_future(child.submit(_limited, function, *arguments))
+            except MemoryError:  # while its result was packed up
+                raise OverCapacity(_MEMORY) from None
             except BrokenProcessPool:
                 child = self._new_child()
                 raise
@@ -75,6 +99,7 @@ def _prepare(memory_mb: int) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     for module in "bot.jobs.results.read", "bot.jobs.pull_request.conclude":
         import_module(module)
+    gc.set_threshold(50_000)  # the analysis makes many objects and hardly a cycle, so collecting often only costs time
 
 
 def _end_with_parent() -> None:
@@ -84,7 +109,7 @@ def _end_with_parent() -> None:
 
 
 def _out_of_time(*_: object) -> None:
-    raise InputError(f"It takes over {MAX_SECONDS // 60} minutes to process. Upload fewer or smaller result files.")
+    raise _OutOfTime
 
 
 def _limited(function: Callable[..., T], *arguments: Any) -> T:
@@ -92,6 +117,9 @@ def _limited(function: Callable[..., T], *arguments: Any) -> T:
     try:
         return function(*arguments)
     except MemoryError:
-        raise InputError("It needs more memory than the server allows. Upload fewer or smaller result files.") from None
+        need = _MEMORY
+    except _OutOfTime:
+        need = _TIME
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
+    raise OverCapacity(need)  # only now, when what filled the memory is freed

@@ -25,7 +25,7 @@ class Replay:
         self.branch = Branch(name="main")
         self._past = [Measured(str(at), {"bench/b": [codec.encode(run)]}) for at, run in enumerate(runs)]
         self._paired = {
-            (str(at), "bench/b"): paired.JSON.dump_json(paired.PairedRun(str(at - 1), list(link.changes.values())))
+            (str(at), "bench/b"): paired.PairedRun(str(at - 1), *link.changes).encoded()
             for at, link in enumerate(links)
         }
         self._first = backfilled
@@ -36,7 +36,8 @@ class Replay:
             past = self._past[: now + 1][-self._kept :]
             self.branch.line = [each.commit for each in past]
             self.branch.announced = [str(at) for at in range(self._first, now + 1)]
-            history = History(self.branch.line, past[::-1], self._paired, self._policy, incidents.settled(self.branch))
+            workflows, settled = {each.commit: {"bench"} for each in past[::-1]}, incidents.settled(self.branch)
+            history = History(self.branch.line, workflows, past[::-1], self._paired, self._policy, settled)
             found = alerts.track(history, self.branch.incidents, self.branch.announced)
             incidents.rename(self.branch, found)
             incidents.updated(self.branch, found, (), 3, datetime.now(UTC))

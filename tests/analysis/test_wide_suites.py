@@ -1,0 +1,57 @@
+"""Wide tables take shortcuts: blocks of columns, rows that are swapped into order, and streaks that are ruled out."""
+
+import numpy as np
+import pytest
+
+from benchmarks.calibration import as_runs
+from bot import Policy
+from bot.analysis.stats import nan_arrays
+from bot.analysis.streaks import StreakFinder
+from bot.analysis.subjects import subjects_of
+from bot.analysis.trend import trends
+
+
+def history(benchmarks):
+    """With holes, steps of all sizes and creep."""
+    rng, age = np.random.default_rng(0), np.arange(50)[:, None]
+    levels = rng.lognormal(0, rng.choice([0.003, 0.03], benchmarks), (50, benchmarks))
+    levels[:, ::40] *= 1 + (age > 30) * np.linspace(0.02, 0.8, len(levels[0, ::40]))
+    levels[:, 1::100] *= 1 + np.maximum(age - 15, 0) * 0.01
+    return np.where(rng.random(levels.shape) < 0.03, np.nan, levels)
+
+
+@np.errstate(all="ignore")
+def test_blocks_change_no_result(monkeypatch):
+    def tracked():
+        found = trends({"": as_runs(history(600))}, drift=True)[""]
+        return [(each.name, each.kind, each.first, each.confirmed) for each in found.alerts], [
+            *(each.after for each in found.alerts),
+            *(each.floor for each in found.series),
+        ]
+
+    monkeypatch.setattr(nan_arrays, "CELLS", 5000)
+    alerts, figures = tracked()
+    assert {kind for _, kind, _, _ in alerts} == {"step", "drift"}
+    monkeypatch.setattr(nan_arrays, "BATCH", 1000)  # so that all is done the plain way
+    assert tracked() == (alerts, pytest.approx(figures))
+
+
+@pytest.mark.parametrize("streak", [1, 3])
+@np.errstate(all="ignore")
+def test_no_benchmark_with_a_worse_streak_is_ruled_out(streak):
+    levels = history(600)
+    finder = StreakFinder("", subjects_of(as_runs(levels[:1]), Policy(), ""), levels, [None] * 50, 0.05)
+    worse = finder.from_each_run(streak)
+    first_alerts = {each.name: each.confirmed for each in reversed([*finder.alerts(streak)])}
+    assert len(first_alerts) > 5
+    assert first_alerts == {
+        f"b{j}": finder.runs[worse[:, j].argmax() + streak - 1, j] for j in np.flatnonzero(worse.any(axis=0))
+    }
+
+
+@pytest.mark.parametrize("size", [1, 2, 8])
+def test_the_moving_median_is_that_of_each_window(size):
+    table = np.random.default_rng(0).integers(0, 9, (30, 600)).astype(float)
+    table[: size - 1] = np.nan
+    expected = [np.nanmedian(table[start : start + size], axis=0) for start in range(31 - size)]
+    assert np.array_equal(nan_arrays.moving_median(table, size), expected)
