@@ -117,10 +117,18 @@ async def _attempt(services: Services, attempts: int, job: Job) -> tuple[str, fl
         log.warning("Job failed: %s", reason, exc_info=not isinstance(error, (*TEMPORARY, GitHubError, InputError)))
         if starts < (attempts if isinstance(error, TEMPORARY) else min(attempts, OTHER_ATTEMPTS)):
             return "failed", min(2 ** (starts - 1), 600) * random.uniform(0.8, 1.2)
-        public = str(error) if isinstance(error, GitHubError | InputError) else "The server met an internal error."
-        await _set_aside(services, job, f"{type(error).__name__}: {error}", public)
+        await _set_aside(services, job, f"{type(error).__name__}: {error}", _public(error))
         return "set aside", None
     return "done", None
+
+
+def _public(error: Exception) -> str:
+    if isinstance(error, BrokenProcessPool):  # as when even a history's bytes don't fit into a child
+        return (
+            "The analysis was cut off, probably for lack of memory. Whoever operates Benchwarden can raise "
+            "`BENCHWARDEN_MEMORY_MB`, or give the server more."
+        )
+    return str(error) if isinstance(error, GitHubError | InputError) else "The server met an internal error."
 
 
 async def _dispatch(services: Services, job: Job) -> None:
