@@ -68,7 +68,8 @@ class StreakFinder:
         before, after = scale.back(estimate.reference), scale.back(estimate.reference + estimate.shift)
         owners: list[int] = columns.tolist()
         for j, cells in groupby(np.flatnonzero(worse).tolist(), key=lambda cell: owners[cell]):
-            subject, cell_of = self.subjects[j], {int(starts[cell]): cell for cell in cells}
+            subject: Subject = self.subjects[j]
+            cell_of = {int(starts[cell]): cell for cell in cells}
             for first, start in self._steps(j, cell_of, estimate, streak):
                 yield Alert(
                     *subject.key,
