@@ -16,7 +16,7 @@ def visible(text: str) -> str:
     """Escape line breaks, terminal codes, direction overrides and CI log commands, so that they are only shown."""
     if not text.isprintable():
         text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-    return _LOG_COMMAND.sub(r"#\\#", text)
+    return _LOG_COMMAND.sub(r"#\\#", text) if "##" in text else text
 
 
 def capital(text: str) -> str:

@@ -20,7 +20,7 @@ from bot.report.templates import render
 
 LISTED = 10_000  # rows on one page; the least notable beyond these are only counted
 DETAILED = 2_500  # rows of a file that have their samples and history
-SERVED_IN_DETAIL = 150  # the same on the server, where the others get theirs when they are opened
+SERVED_IN_DETAIL = 60  # the same on the server, where the others get theirs when they are opened
 _DOTS = 60_000  # samples drawn on one page
 _FINDINGS = 4  # named right below the headline
 _FLAME_GRAPHS = 10
