@@ -94,7 +94,7 @@ def fault(use: Use) -> str | None:
         taken = min(taken, seconds(use, pump.text(SHORT)))
         if taken > PATIENCE:
             return f"over {PATIENCE} s for {SHORT:,} characters of {pump}"
-        if taken > NEGLIGIBLE and (longer := seconds(use, pump.text(LONG))) > GROWTH * taken:
+        if taken > NEGLIGIBLE and (longer := min(seconds(use, pump.text(LONG)) for _ in range(3))) > GROWTH * taken:
             return f"{min(longer, PATIENCE):.2f} s or more for {LONG:,} characters of {pump}"
     return None
 

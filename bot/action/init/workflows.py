@@ -44,7 +44,7 @@ def forks(action: str, measuring_name: str = NAME) -> str:
 
 
 def name_in(workflow: str) -> str:
-    found = re.search(r"""^name: *(?:"(.+?)"|'(.+?)'|(.+?))(?: +#.*| *)$""", workflow, re.MULTILINE)
+    found = re.search(r"""^name: *+(?:"(.+?)"|'(.+?)'|(.*?[^ \n]))(?: ++#.*| *+)$""", workflow, re.MULTILINE)
     return found[found.lastindex or 0] if found else str(MEASURING)  # GitHub calls one without a name by its path
 
 
