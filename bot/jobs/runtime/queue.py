@@ -1,7 +1,6 @@
 """The durable queue. This is the only module that knows pydocket."""
 
 import asyncio
-import random
 import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -115,8 +114,7 @@ class Queue:
         slots = Slots(concurrency, allow)
 
         async def job(lane: str, body: str, retry: Retry = RETRY, _: ConcurrencyLimit = few_at_once) -> None:
-            delay: float | None = random.uniform(1, 3)
-            if slots.admits(lane):
+            if (delay := slots.pause_for(lane)) is None:
                 with slots.hold(lane):
                     delay = await run(body)
             if delay is not None:

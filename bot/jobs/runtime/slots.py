@@ -1,19 +1,23 @@
 """How many jobs a worker may have under way. One that only waits, on whatever it may be, leaves its slot to another."""
 
 import asyncio
-from collections import Counter
+import random
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 GRACE = 0.5  # seconds for which a job keeps its slot whatever it does
+LONGEST_PAUSE = 15  # seconds
 JOBS_PER_SLOT = 6  # at most, those that wait included. By default that is 96; GitHub allows 100 requests at once.
 
 
 @dataclass(eq=False)
 class _Holder:
     changed: Callable[[], None]
+    lane: str = ""
+    began: float = field(default_factory=time.monotonic)
     is_old: bool = False
     computations: int = 0
 
@@ -32,15 +36,21 @@ class Slots:
         self._count = count
         self._allow = allow
         self._holders: set[_Holder] = set()
-        self._lanes: Counter[str] = Counter()
 
-    def admits(self, lane: str) -> bool:
-        """While many jobs wait, a lane gets only one, so that the room lasts for many more stalled repositories."""
-        return not self._lanes[lane] or self._waiting() < self._count
+    def pause_for(self, lane: str) -> float | None:
+        """The seconds by which to put off a job of this lane, or None if it may start.
+
+        While many jobs wait, a lane gets only one, so that the room lasts for many more stalled repositories. The
+        longer a lane has been stalled, the less often its other jobs ask.
+        """
+        ages = [time.monotonic() - holder.began for holder in self._holders if holder.lane == lane]
+        if not ages or self._waiting() < self._count:
+            return None
+        return min(1 + max(ages), LONGEST_PAUSE) * random.uniform(1, 2)
 
     @contextmanager
     def hold(self, lane: str) -> Iterator[None]:
-        holder = _Holder(self._changed)
+        holder = _Holder(self._changed, lane)
 
         def age() -> None:
             holder.is_old = True
@@ -48,14 +58,12 @@ class Slots:
 
         timer, token = asyncio.get_running_loop().call_later(GRACE, age), _holder.set(holder)
         self._holders.add(holder)
-        self._lanes[lane] += 1
         try:
             yield
         finally:
             timer.cancel()
             _holder.reset(token)
             self._holders.remove(holder)
-            self._lanes[lane] -= 1
             self._changed()
 
     def _waiting(self) -> int:

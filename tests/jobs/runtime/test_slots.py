@@ -30,8 +30,9 @@ async def test_however_many_jobs_wait_only_so_many_are_under_way_and_each_lane_h
     with ExitStack() as jobs:
         for lane in range(20):
             jobs.enter_context(slots.hold(str(lane)))
-        assert slots.admits("0")
+        assert slots.pause_for("0") is None
         await eventually(lambda: len(allowed) == 20)
         assert allowed[-1] == 2 * JOBS_PER_SLOT
-        assert (slots.admits("0"), slots.admits("another")) == (False, True)
-    assert slots.admits("0")
+        assert slots.pause_for("0") >= 1
+        assert slots.pause_for("another") is None
+    assert slots.pause_for("0") is None
