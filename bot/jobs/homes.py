@@ -68,13 +68,16 @@ async def refresh_installation(services: Services, job: Job, installation: int, 
         raise failure
 
 
-async def refresh_all(services: Services, job: Job) -> None:
-    """Runs every few minutes, for the changes that no webhook told of."""
-    for installation in sorted({home.installation for home in await services.store.homes()}):
-        try:
-            await refresh_installation(services, job, installation)
-        except FAILURES as error:
-            log.warning("Can't tell who may see the repositories of installation %d: %s", installation, error)
+async def refresh_all(services: Services, job: Job, installation: int | None = None) -> None:
+    """Runs every few minutes, for the changes that no webhook told of. Each installation gets a job of its own."""
+    if installation is None:
+        for each in {home.installation for home in await services.store.homes()}:
+            await services.queue.add(Job(kind=job.kind, arguments={"installation": each}, id=f"refresh-homes-{each}"))
+        return
+    try:
+        await refresh_installation(services, job, installation)
+    except FAILURES as error:  # not tried again, since a retry's wait would soon be longer than the next look's
+        log.warning("Can't tell who may see the repositories of installation %d: %s", installation, error)
 
 
 async def _record(work: Work, home: Home, look: int) -> None:
