@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from bot.analysis import Range, Side
 from bot.report.charts import history, overview, samples
+from bot.report.charts.bands import bands_of
 from bot.report.charts.entries import entries_of, range_axis
 from bot.report.charts.labels import told_apart
 from bot.report.charts.scale import Scale
@@ -157,15 +158,14 @@ def test_a_history_makes_room_for_head():
 
 
 def test_the_line_breaks_where_runs_are_missing():
-    assert re.findall(r"M(\d+)", history.history(np.array([1, 2, np.nan, 1, np.nan, 2]), None).line) == ["0", "3", "5"]
+    assert re.findall(r"M(\d+)", history.history(np.array([1, 2, np.nan, 1, np.nan, 2])).line) == ["0", "3", "5"]
 
 
 @pytest.mark.parametrize(("after", "steps"), [(1.3, [20]), (0.7, [])], ids=["confirmed step", "improvement"])
 def test_the_band_follows_the_level(after, steps):
-    chart = history.history(np.array([1.0] * 20 + [after] * 20), 0.01, steps=steps)
-    assert re.findall(r"M([\d.]+)", chart.band) == ["0", "19.5"]
-    assert (chart.low, chart.high) == pytest.approx((min(after, 1) * 0.98, max(after, 1) * 1.02))
+    bands = bands_of(np.arange(40), np.array([1.0] * 20 + [after] * 20), 0.01, steps)
+    assert bands == [pytest.approx((0, 19, 0.98, 1.02)), pytest.approx((20, 39, after * 0.98, after * 1.02))]
 
 
 def test_one_outlier_does_not_move_the_band():
-    assert history.history(np.array([1.0] * 20 + [5.0] + [1.0] * 20), 0.01).band.count("M") == 1
+    assert len(bands_of(np.arange(41), np.array([1.0] * 20 + [5.0] + [1.0] * 20), 0.01, ())) == 1

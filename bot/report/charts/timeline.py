@@ -11,7 +11,7 @@ import numpy as np
 from bot.model import Samples
 from bot.model.timeline import Track
 from bot.report import figures, wording
-from bot.report.charts.history import bands_of
+from bot.report.charts.bands import bands_of
 
 COLOURS = 4  # for CPU models; rarer ones share a fifth
 _LEAST_SPAN = 0.06  # of a timing's level, so that a quiet benchmark looks quiet

@@ -109,7 +109,7 @@ def repository(
 
 def _spark(standing: Standing) -> history.History | None:
     room = [standing.level * (1 + side * _SPARK_SPAN) for side in (-1, 1)]
-    return history.history(standing.values, None, also=list(filter(math.isfinite, room)))
+    return history.history(standing.values, also=list(filter(math.isfinite, room)))
 
 
 def incidents(place: Place, view: BranchView, query: IncidentsQuery) -> str:

@@ -1,5 +1,7 @@
 """The real server's pages in Chromium."""
 
+import re
+
 import numpy as np
 import pytest
 from playwright.async_api import expect
@@ -9,18 +11,18 @@ from bot.report.frame import benchmark_id
 from bot.store import Store
 from tests.browser import async_assert_accessible, async_chromium
 from tests.pages import MARKUP
-from tests.timelines import HOME, SUITE, alert, incident, save, series, sha, timeline
+from tests.timelines import SUITE, alert, incident, save, series, sha, timeline
 
 pytestmark = pytest.mark.browser
 
 LONG = "tests/a_folder/test_a_module.py::TestSomething::test_a_very_long_name" + "_and_more" * 9
-REPOSITORY = "/repos/team/by-hand"
+REPOSITORY = "/repos/example/by-hand"
 CHART = f"{REPOSITORY}/benchmarks/{benchmark_id((SUITE, 'parse', 'time'))}"
 PAGES = ["/", REPOSITORY, CHART, f"{REPOSITORY}/incidents", f"{REPOSITORY}/incidents/at20"]
 
 
 @pytest.fixture(scope="module")
-async def browser(server):
+async def browser(github, server):
     """Run N of `parse` took 100 + N ms."""
     rows = [series(name, 0.1 + np.arange(40) / 1000, max=0.15) for name in ("parse", LONG, MARKUP)]
     rows += [series(f"case {number}", [1] * 40) for number in range(50)]
@@ -28,12 +30,14 @@ async def browser(server):
         incident(20, alert("parse"), alert(LONG), alert(MARKUP)),
         incident(5, alert("parse"), state="accepted"),
     ]
-    home = HOME.model_copy(update={"id": 10**9, "full_name": "team/by-hand"})
+    repo = github.create_repository("by-hand")
+    await github.install(repo)
+    await server.settled()
     async with Redis(unix_socket_path=f"{server.environment['BENCHWARDEN_DATA_DIR']}/redis/socket") as redis:
+        home = await Store(redis).home(repo.id)
         await save(Store(redis), home, [timeline(*rows, cpus=["EPYC", "Xeon"] * 20)], incidents)
-        async with async_chromium() as browser:
-            yield browser
-        await Store(redis).forget(home.id)
+    async with async_chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
@@ -47,7 +51,7 @@ async def visit(browser, server):
         page.on("console", lambda message: trouble.append(message.text))
         page.on("pageerror", lambda error: trouble.append(error))
         page.on("request", lambda request: request.url.startswith(server.url) or trouble.append(request.url))
-        await page.goto(path)
+        assert (await page.goto(path)).ok
         return page
 
     yield visit
@@ -62,7 +66,9 @@ async def at_run(page, run, runs=40):
 
 
 async def expect_selected(page, run):
-    await expect(page.locator("#selected a").first).to_have_attribute("href", f"{HOME.html_url}/commit/{sha(run)}")
+    await expect(page.locator("#selected a").first).to_have_attribute(
+        "href", re.compile(f"/by-hand/commit/{sha(run)}$")
+    )
     await expect(page.locator("#selected dd").nth(2)).to_have_text(f"{100 + run} ms")
     await expect(page.locator("#selected dd").last).to_have_text("Xeon" if run % 2 else "EPYC")
 
@@ -71,7 +77,7 @@ async def expect_selected(page, run):
 async def test_every_page_is_accessible_and_fits(visit, width, scheme):
     page = await visit("/", width, color_scheme=scheme)
     for path in PAGES:
-        await page.goto(path)
+        assert (await page.goto(path)).ok, path
         assert await page.evaluate("document.documentElement.scrollWidth") == width, path
         assert await page.locator("img").count() == 0
         await async_assert_accessible(page)
