@@ -1,5 +1,6 @@
 """With the criterion that Debian packages, since tests don't reach a registry."""
 
+import shlex
 from pathlib import Path
 
 import pytest
@@ -37,7 +38,11 @@ fn suite(c: &mut Criterion) {
         std::thread::sleep(time);
         time
     };
-    c.bench_function("parse (small)", |b| b.iter_custom(wait));
+    // Otherwise each turn of this version would take two seconds.
+    let mut group = c.benchmark_group("parse");
+    group.warm_up_time(Duration::from_millis(2)).measurement_time(Duration::from_millis(10));
+    group.bench_function("(small)", |b| b.iter_custom(wait));
+    group.finish();
     c.bench_function("crash", |_| panic!("no input"));
     c.bench_function("left out", |_| panic!());
 }
@@ -47,19 +52,20 @@ criterion_main!(benches);
 
 
 @pytest.mark.tools
-def test_cargo_bench_is_measured_benchmark_by_benchmark():
+def test_cargo_bench_is_measured_benchmark_by_benchmark(cache):
     git("switch", "main")
     commit({"Cargo.toml": MANIFEST, ".cargo/config.toml": SOURCES, "src/lib.rs": "", "benches/suite.rs": SUITE})
     git("switch", "slower")
     git("merge", "main", "--message", "Merge")
-    # Base's build saves head from compiling criterion again.
-    setup = "cp -a ../../built target || { cargo bench --no-run; cp -a target ../../built; }"
+    # Compiling criterion is nearly all of the cost, so head and later runs start from the first build.
+    built = shlex.quote(str(cache.mkdir("criterion") / "target"))
+    setup = f"cp -a {built} target || {{ cargo bench --no-run; cp -a target {built}; }}"
     options = ["--base", "main", "--rounds", 2, "--harness", "criterion", "--setup", setup]
     result = run(*options, "--", "cargo", "bench", "parse|crash")
     sides = load_sides(Path("../out"))
 
     assert [runs[1].levels for runs in (sides.base, sides.head)] == [
-        {("parse (small)", "time"): pytest.approx(seconds)} for seconds in (1e-4, 1.5e-4)
+        {("parse/(small)", "time"): pytest.approx(seconds)} for seconds in (1e-4, 1.5e-4)
     ], result.output
     assert sides.head[1].failures.keys() == {"crash"}
     assert sides.head[1].failures["crash"].endswith("no input")

@@ -47,7 +47,8 @@ GO_TEST = ["go", "test", "-bench", ".", "-benchmem", "./..."]
 
 
 @pytest.fixture
-def project():
+def project(monkeypatch):
+    monkeypatch.setattr("bot.measure.turns.BENCHMARK_SECONDS", (0.02, 0.02))  # still enough for two processes
     git("switch", "main")
     commit(
         {
@@ -60,7 +61,7 @@ def project():
 
 
 def test_every_package_and_sub_benchmark_is_measured_under_gos_own_names(project):
-    Path("../plain.txt").write_bytes(subprocess.run([*GO_TEST, "-benchtime=1x"], capture_output=True).stdout)
+    Path("../plain.txt").write_bytes(subprocess.run([*GO_TEST, "-benchtime=1x", "-vet=off"], capture_output=True).stdout)
     write({"parse/cost.go": "package parse\nconst cost = 500", "broken/x_test.go": "package broken\nvar _ = nothing"})
     two_rounds("--harness", "go", "--", *GO_TEST)
     sides = load_sides(Path("../out"))
