@@ -3,7 +3,7 @@
 
 #define WORK(kind)                   \
   if (std::string(argv[1]) == #kind) \
-    for (int i = 0; i < 1000 * size_of_##kind; i++) benchmark::DoNotOptimize(kind())
+    for (int i = 0; i < 300 * size_of_##kind; i++) benchmark::DoNotOptimize(kind())
 
 int main(int, char** argv) {
   prepare();
