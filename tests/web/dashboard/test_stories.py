@@ -1,10 +1,14 @@
 """From pushes to the dashboard, through the real server."""
 
+import asyncio
 import json
 import re
 from urllib.parse import urlsplit
 
+from bot.demo.server import PATIENCE
+from bot.jobs.runtime.queue import Job, open_queue
 from tests.jobs.default_branch.stories import FAST, SLOW, Pushes, check_on, land
+from tests.pages import link
 from tests.story import results
 from tests.web.dashboard.test_pages import words
 
@@ -53,6 +57,8 @@ async def test_benchmarks_that_fail_go_or_pass_a_limit_say_so(story):
     assert "Limit At most 9 ms" in chart
     assert f"Selected commit {sha[:7]}" in chart
     assert "CPU model Xeon 8370C" in chart
+    _, html = await story.server.get(f"/repos/{story.repo.full_name}/benchmarks/{found['steady']['id']}")
+    assert (await story.server.get(link(html, "What changed")))[0] == 200
 
     sha = story.repo.commit()
     await story.announce(story.repo.run(conclusion="failure"))
@@ -102,3 +108,22 @@ async def test_a_secret_link_shows_its_branch_and_nothing_else(story):
     assert "pull requests" not in words(html)
     status, chart = await story.server.get(re.search(f'href="({secret}/benchmarks/[^"]+)"', html)[1])
     assert (status, "3 runs" in chart, 'href="/repos/' in chart) == (200, True, False)
+
+
+async def test_a_branch_that_an_earlier_version_stored_gets_its_charts_without_a_push(story):
+    await story.history(2, **FAST)
+    async with story.redis() as redis:
+        prefix, socket = f"bw:r:{story.repo.id}", redis.connection_pool.connection_kwargs["path"]
+        branch = json.loads(await redis.get(f"{prefix}:watch"))
+        del branch["suites"], branch["dates"]
+        await redis.set(f"{prefix}:watch", json.dumps(branch))
+        await redis.delete(f"{prefix}:summaries", *await redis.keys(f"{prefix}:timeline:*"))
+    assert "Its charts are being prepared" in words((await story.server.get(f"/?q={story.repo.name}"))[1])
+    assert (await story.server.get(f"/api/v1/repos/{story.repo.full_name}/benchmarks"))[0] == 503
+
+    async with open_queue(f"unix://{socket}") as queue:
+        await queue.add(Job(kind="missing_timelines"))
+    async with asyncio.timeout(PATIENCE):
+        while "being prepared" in await page(story):  # branches take turns, a second apart
+            await story.server.settled()
+    assert [each["runs"] for each in await items(story, "/benchmarks")] == [2, 2, 2]
