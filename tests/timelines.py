@@ -12,7 +12,7 @@ from bot.store import timeline_codec
 from bot.store.records import Branch, Home, Incident, StoredAlert, SuiteSummary
 from bot.store.summary import BranchSummary
 from bot.web.dashboard.branch import BranchView
-from bot.web.dashboard.pages import Place
+from bot.web.dashboard.pages import BranchSite
 
 SUITE = "bench/results"
 START = datetime(2026, 3, 1, 12, tzinfo=UTC)
@@ -74,8 +74,8 @@ def branch_of(timelines, incidents=(), commits=None, **fields):
 def drawn_from(timelines, incidents=(), **fields):
     """The first two arguments of a page's function."""
     branch = branch_of(timelines, incidents, **fields)
-    place = Place(Frame(repository=HOME.full_name), HOME, BranchSummary.of(branch))
-    return place, BranchView(branch.model_dump_json().encode(), list(map(timeline_codec.encode, timelines)))
+    site = BranchSite(Frame(repository=HOME.full_name), HOME, BranchSummary.of(branch))
+    return site, BranchView(branch.model_dump_json().encode(), list(map(timeline_codec.encode, timelines)))
 
 
 async def save(store, home, timelines, incidents=(), **fields):

@@ -51,7 +51,7 @@ class Trace:
 
 
 @dataclass(frozen=True)
-class Chart:
+class TimelineChart:
     axis: Axis
     count: int  # of places along it, one for each run of the suite
     traces: list[Trace]
@@ -73,7 +73,7 @@ def chart_of(
     noise: float | None = None,
     margins: Samples | None = None,
     steps: Collection[int] = (),
-) -> Chart | None:
+) -> TimelineChart | None:
     """None if no run has a number. `steps` are the runs at which the benchmark is known to have moved."""
     runs, count = np.flatnonzero(np.isfinite(values)), len(values)
     if not len(runs):
@@ -90,7 +90,7 @@ def chart_of(
     axis = _axis(min([low, *limits]), max([high, *limits]), _LEAST_SPAN if wording.is_speed(track) else 0)
 
     places = [f"{_x(run, count)} {axis.y(value)}" for run, value in zip(runs.tolist(), present.tolist(), strict=True)]
-    return Chart(
+    return TimelineChart(
         axis,
         count,
         traces=_traces(runs.tolist(), models, places),

@@ -16,7 +16,7 @@ from bot.web.api import replies, schema
 from bot.web.api.openapi import PREFIX, Operation, description
 from bot.web.api.queries import AlertsQuery, CompareQuery, HistoryQuery, RowsQuery
 from bot.web.dashboard.loading import BranchRequest, version_of
-from bot.web.dashboard.queries import BenchmarksQuery, IncidentsQuery, OnBranch, Paging, Search, asked
+from bot.web.dashboard.queries import BenchmarksQuery, IncidentsQuery, OnBranch, Paging, SearchQuery, asked
 
 JSON = "application/json"
 _REPOSITORY = "/repos/{owner}/{repo}"
@@ -63,10 +63,10 @@ async def _branch(store: Store, request: web.Request, *, charted: bool = False) 
     return branch
 
 
-@_get("/repos", Search, schema.Page[schema.Repository])
+@_get("/repos", SearchQuery, schema.Page[schema.Repository])
 async def _repositories(store: Store, request: web.Request) -> web.Response:
     """The repositories that the caller may see, by name."""
-    query, homes = asked(request, Search), await access.homes(request)
+    query, homes = asked(request, SearchQuery), await access.homes(request)
     found = list(zip(homes, await store.summaries(homes), strict=True))
     return await _respond(request, version_of(found), partial(replies.repositories, _path(request), query, found))
 

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from bot.analysis import Verdict
-from bot.web.dashboard.queries import OnBranch, Paging, Search
+from bot.web.dashboard.queries import OnBranch, Paging, SearchQuery
 
 
 class AlertsQuery(Paging, OnBranch):
@@ -17,7 +17,7 @@ class HistoryQuery(Paging, OnBranch):
     suite: str | None = None
 
 
-class RowsQuery(Search):
+class RowsQuery(SearchQuery):
     verdict: Verdict | None = None
 
 

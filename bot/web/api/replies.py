@@ -21,7 +21,7 @@ from bot.store.summary import BranchSummary
 from bot.web.api import schema
 from bot.web.api.queries import AlertsQuery, HistoryQuery, RowsQuery
 from bot.web.dashboard.branch import BranchView, IncidentView, Standing
-from bot.web.dashboard.queries import BenchmarksQuery, IncidentsQuery, Paging, Search, Slice
+from bot.web.dashboard.queries import BenchmarksQuery, IncidentsQuery, Paging, SearchQuery, Slice
 from bot.web.dashboard.runs import points_of
 
 T = TypeVar("T")
@@ -52,7 +52,7 @@ def _named(item: Track | Alert | Row) -> dict[str, Any]:
     return {"id": benchmark_id(wording.identity(item)), **names}
 
 
-def repositories(path: str, query: Search, found: Sequence[tuple[Home, BranchSummary]]) -> str:
+def repositories(path: str, query: SearchQuery, found: Sequence[tuple[Home, BranchSummary]]) -> str:
     matching = [each for each in found if query.finds(each[0].full_name)]
     return _page(path, query, matching, lambda each: _repository(each[0], [each[1]]))
 

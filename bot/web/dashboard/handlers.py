@@ -11,7 +11,7 @@ from bot.store.records import Home
 from bot.web import access, drawing
 from bot.web.dashboard import pages
 from bot.web.dashboard.loading import BranchRequest, version_of
-from bot.web.dashboard.queries import BenchmarksQuery, ChartQuery, IncidentsQuery, OnBranch, Search, asked
+from bot.web.dashboard.queries import BenchmarksQuery, ChartQuery, IncidentsQuery, OnBranch, SearchQuery, asked
 
 REPOSITORY = "/repos/{owner}/{repo}"
 PULLS = 6  # on a repository's page
@@ -33,7 +33,7 @@ async def by_link(
 
 
 async def _front(store: Store, request: web.Request) -> web.Response:
-    query, homes = asked(request, Search), await access.homes(request)
+    query, homes = asked(request, SearchQuery), await access.homes(request)
     repositories = list(zip(homes, await store.summaries(homes), strict=True))
 
     async def prepare() -> Callable[[], str]:
@@ -51,21 +51,21 @@ async def _page(
     store: Store, request: web.Request, home: Home, name: str | None, rest: str, secret: str | None
 ) -> web.Response:
     branch = await BranchRequest.of(request, home, store.repository(home.id), name)
-    place = pages.Place(replace(access.frame(request, home), secret=secret), home, branch.summary)
+    site = pages.BranchSite(replace(access.frame(request, home), secret=secret), home, branch.summary)
     match rest.split("/"):
         case ["" | "benchmarks"]:
             others = [] if secret else branch.summaries
             pulls = [] if secret else await branch.store.reports.recent(PULLS)
-            draw = partial(pages.repository, place, query=asked(request, BenchmarksQuery), branches=others, pulls=pulls)
+            draw = partial(pages.repository, site, query=asked(request, BenchmarksQuery), branches=others, pulls=pulls)
             version = version_of((home, each) for each in others), *(each.version for each in pulls)
             return await branch.respond(draw, branch.suites, version=version)
         case ["benchmarks", wanted]:
-            draw = partial(pages.benchmark, place, wanted=wanted, query=asked(request, ChartQuery))
+            draw = partial(pages.benchmark, site, wanted=wanted, query=asked(request, ChartQuery))
             return await branch.respond_about(wanted, draw)
         case ["incidents"]:
-            return await branch.respond(partial(pages.incidents, place, query=asked(request, IncidentsQuery)))
+            return await branch.respond(partial(pages.incidents, site, query=asked(request, IncidentsQuery)))
         case ["incidents", wanted]:
             return await branch.respond(
-                partial(pages.incident, place, wanted=wanted, query=asked(request, IncidentsQuery))
+                partial(pages.incident, site, wanted=wanted, query=asked(request, IncidentsQuery))
             )
     raise access.not_found(request)

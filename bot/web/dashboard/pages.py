@@ -18,15 +18,15 @@ from bot.store.reports import StoredReport
 from bot.store.summary import BranchSummary, latest_problems
 from bot.web.dashboard import runs
 from bot.web.dashboard.branch import BranchView, Standing
-from bot.web.dashboard.queries import BenchmarksQuery, ChartQuery, IncidentsQuery, Search, Slice
+from bot.web.dashboard.queries import BenchmarksQuery, ChartQuery, IncidentsQuery, SearchQuery, Slice
 
 _FEWEST_RUNS = 8  # that zooming in leaves
 _SPARK_SPAN = 0.05  # to each side of the latest value, at the least, so that a quiet benchmark looks quiet
 
 
 @dataclass(frozen=True)
-class Place:
-    """The branch that a page is about."""
+class BranchSite:
+    """What all the pages of one branch share."""
 
     frame: Frame
     home: Home
@@ -66,7 +66,7 @@ def state_of(summary: BranchSummary) -> tuple[str, str]:
     return "inconclusive", "Its charts are being prepared" if summary.is_pending else "No results yet"
 
 
-def front(frame: Frame, repositories: Sequence[tuple[Home, BranchSummary]], query: Search) -> str:
+def front(frame: Frame, repositories: Sequence[tuple[Home, BranchSummary]], query: SearchQuery) -> str:
     order = ("regressed", "suspect", "unchanged", "inconclusive")
     found = [(home, summary) for home, summary in repositories if query.finds(home.full_name)]
     found.sort(key=lambda each: order.index(state_of(each[1])[0]))
@@ -84,14 +84,14 @@ def front(frame: Frame, repositories: Sequence[tuple[Home, BranchSummary]], quer
 
 
 def repository(
-    place: Place,
+    site: BranchSite,
     view: BranchView,
     query: BenchmarksQuery,
     branches: Sequence[BranchSummary],
     pulls: Sequence[StoredReport],
 ) -> str:
     tracks = [each.track for each in view.standings]
-    return place.render(
+    return site.render(
         "repository",
         view=view,
         query=query,
@@ -101,7 +101,7 @@ def repository(
         problems=latest_problems(view.branch),
         statuses=Counter(each.status for each in view.standings),
         listed=Slice.nearest(view.benchmarks(query), query),
-        paged=partial(place.frame.link, **query.model_dump(exclude_defaults=True)),
+        paged=partial(site.frame.link, **query.model_dump(exclude_defaults=True)),
         suites=wording.several_suites(tracks),
         spark_of=_spark,
     )
@@ -112,19 +112,19 @@ def _spark(standing: Standing) -> history.History | None:
     return history.history(standing.values, also=list(filter(math.isfinite, room)))
 
 
-def incidents(place: Place, view: BranchView, query: IncidentsQuery) -> str:
+def incidents(site: BranchSite, view: BranchView, query: IncidentsQuery) -> str:
     found = [each for each in view.incidents if query.state in (None, each.state)]
-    paged = partial(place.frame.link, "/incidents", **query.model_dump(exclude_defaults=True))
-    return place.render("incidents", listed=Slice.nearest(found, query), paged=paged)
+    paged = partial(site.frame.link, "/incidents", **query.model_dump(exclude_defaults=True))
+    return site.render("incidents", listed=Slice.nearest(found, query), paged=paged)
 
 
-def incident(place: Place, view: BranchView, wanted: str, query: IncidentsQuery) -> str:
+def incident(site: BranchSite, view: BranchView, wanted: str, query: IncidentsQuery) -> str:
     found = view.incident(wanted)
-    paged = partial(place.frame.link, f"/incidents/{wanted}", **query.model_dump(exclude_defaults=True))
-    return place.render("incident", incident=found, listed=Slice.nearest(found.alerts, query), paged=paged)
+    paged = partial(site.frame.link, f"/incidents/{wanted}", **query.model_dump(exclude_defaults=True))
+    return site.render("incident", incident=found, listed=Slice.nearest(found.alerts, query), paged=paged)
 
 
-def benchmark(place: Place, view: BranchView, wanted: str, query: ChartQuery) -> str:
+def benchmark(site: BranchSite, view: BranchView, wanted: str, query: ChartQuery) -> str:
     standing = view.benchmark(wanted)
     track, timeline = standing.track, standing.timeline
     points, episodes = runs.points_of(view, standing), runs.episodes_of(view, standing)
@@ -151,7 +151,7 @@ def benchmark(place: Place, view: BranchView, wanted: str, query: ChartQuery) ->
         steps=[round(end + 0.5) - start for each in episodes for kind, _, end in each.spans if kind == "step"],
     )
     here = query.model_dump(exclude_defaults=True) | {"commit": selected.commit[:12] if query.commit else None}
-    return place.render(
+    return site.render(
         "benchmark",
         view=view,
         standing=standing,
@@ -166,8 +166,8 @@ def benchmark(place: Place, view: BranchView, wanted: str, query: ChartQuery) ->
         episodes=episodes,
         is_paired=is_paired,
         chained=chained,
-        suites=len(place.summary.suites or ()) > 1,
-        here=partial(place.frame.benchmark, track.identity, **here),
+        suites=len(site.summary.suites or ()) > 1,
+        here=partial(site.frame.benchmark, track.identity, **here),
         closer=max(count // 2, _FEWEST_RUNS) if count > _FEWEST_RUNS else None,
         wider=2 * count if 2 * count < total else None,
         earlier=next((each for each in reversed(points) if each.run < start), None),

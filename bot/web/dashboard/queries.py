@@ -25,7 +25,7 @@ class OnBranch(BaseModel):
     branch: str | None = Field(None, description="A watched branch. Without it, the default branch.")
 
 
-class Search(Paging):
+class SearchQuery(Paging):
     q: str = Field("", max_length=500, description="Words that must all occur in the name, in any letter case.")
 
     def finds(self, text: str) -> bool:
@@ -33,7 +33,7 @@ class Search(Paging):
         return all(word in text for word in self.q.casefold().split())
 
 
-class BenchmarksQuery(Search, OnBranch):
+class BenchmarksQuery(SearchQuery, OnBranch):
     status: Status | None = None
     sort: Literal["status", "name", "floor"] = Field("status", description="The worst status or highest floor first.")
 

@@ -13,7 +13,7 @@ from bot.store.records import Branch, Step
 from bot.store.summary import BranchSummary
 from bot.web.dashboard import pages
 from bot.web.dashboard.branch import Unknown
-from bot.web.dashboard.queries import BenchmarksQuery, ChartQuery, IncidentsQuery, Search
+from bot.web.dashboard.queries import BenchmarksQuery, ChartQuery, IncidentsQuery, SearchQuery
 from tests.pages import MARKUP
 from tests.timelines import HOME, SUITE, alert, branch_of, drawn_from, incident, series, sha, timeline
 
@@ -193,8 +193,8 @@ def test_every_string_stays_text():
         lines, [incident(1, alert(text, **fields))], name=text, is_default=False, problems={sha(2): {"w": [text]}}
     )
     for html in (
-        pages.front(Frame(user=text), [(HOME, stored[0].summary)], Search(q=text[:2])),
-        pages.front(Frame(user=text), [(HOME, stored[0].summary)], Search()),
+        pages.front(Frame(user=text), [(HOME, stored[0].summary)], SearchQuery(q=text[:2])),
+        pages.front(Frame(user=text), [(HOME, stored[0].summary)], SearchQuery()),
         pages.repository(*stored, BenchmarksQuery(), [stored[0].summary] * 2, []),
         repository(stored, q=MARKUP),
         pages.benchmark(*stored, benchmark_id((text, text, text)), ChartQuery(commit=MARKUP)),
@@ -227,7 +227,7 @@ def test_the_front_page_puts_trouble_first_and_never_calls_the_unmeasured_fine()
         "slow": branch_of(lines, [incident(12, alert("parse"), alert("lex", after=1.5))]),
     }
     found = [(HOME.model_copy(update={"full_name": f"t/{name}"}), BranchSummary.of(b)) for name, b in branches.items()]
-    html = pages.front(Frame(), found, Search())
+    html = pages.front(Frame(), found, SearchQuery())
     assert listed(html) == ["t/slow", "t/failing", "t/calm", "t/empty"]
     assert f"t/slow 1 open regression lex 50% slower, and 1 more 20 Mar 2026, 12:00 UTC {short(19)} 1 4%" in words(html)
     assert "t/failing Results are missing" in words(html)
@@ -243,6 +243,6 @@ def test_the_front_page_puts_trouble_first_and_never_calls_the_unmeasured_fine()
     ],
 )
 def test_an_empty_front_page_says_what_to_do(frame, advice):
-    text = words(pages.front(frame, [], Search()))
+    text = words(pages.front(frame, [], SearchQuery()))
     assert advice in text
     assert "benchwarden init" in text
