@@ -9,13 +9,18 @@ from bot.store.dry_run import DryRunStore
 from tests.story import benchwarden, report, results
 
 
+async def value_of(redis, key):
+    """A hash's dump can change by itself, since Redis reorders it."""
+    return await (redis.hgetall(key) if await redis.type(key) == b"hash" else redis.dump(key))
+
+
 async def doctor(story, pull):
     """The status and the output. Fails if anything was written."""
 
     async def stored():
         async with story.redis() as redis:
             keys = [*await redis.keys(f"bw:r:{story.repo.id}:*"), b"bw:links", b"bw:repositories"]
-            return {key: await redis.dump(key) for key in keys}
+            return {key: await value_of(redis, key) for key in keys}
 
     before, asked = await stored(), len(story.github.requests_for(story.repo))
     status, output, errors = await benchwarden(story.server, "doctor", f"{story.repo.full_name}#{pull.number}")
