@@ -7,17 +7,18 @@ from bot.jobs.backfill import UNDER_WAY
 from tests.story import report
 
 
-async def installed_with(story, *, requests_left):
+async def installed_with(story, *, commits, requests_left):
     """Too few are left for a backfill that nobody waits for, so it is put off until the hour ends."""
-    for _ in range(12):
+    for _ in range(commits):
         story.repo.commit()
         story.run(parse=100)
     quota = story.repo.installation.quota
     quota.renew()
-    quota.used = quota.limit - requests_left
+    quota.used = quota.limit // 2 + 1
     await story.github.install(story.repo)
     await story.server.settled()
     assert not downloads(story)
+    quota.used = quota.limit - requests_left
     return quota
 
 
@@ -26,7 +27,7 @@ def downloads(story):
 
 
 async def test_waiting_pull_requests_get_their_history_even_if_a_try_fails(story):
-    await installed_with(story, requests_left=2000)
+    await installed_with(story, commits=12, requests_left=2000)
     oldest_but_one = story.repo.artifacts[1]
     story.github.fail("GET", f"^/storage/.*/{oldest_but_one.id}$", times=3)
     first = await story.pull("first", parse=200)
@@ -43,10 +44,10 @@ async def test_waiting_pull_requests_get_their_history_even_if_a_try_fails(story
 
 
 async def test_even_an_awaited_backfill_leaves_a_fifth_of_the_rate_limit_and_its_report_says_so(story):
-    quota = await installed_with(story, requests_left=1032)
+    quota = await installed_with(story, commits=30, requests_left=1050)
     pull = await story.pull(parse=200)
 
-    assert 5 < len(downloads(story)) < 13
+    assert 5 < len(downloads(story)) < 26  # each takes two requests
     assert quota.limit - quota.used > 980
     assert UNDER_WAY in report(pull)
     assert f"noise learned from {len(downloads(story)) - 2} runs" in report(pull)
