@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from bot.model.timeline import Timeline, Track
-from bot.report.frame import Frame
+from bot.report.frame import PageFrame
 from bot.store import timeline_codec
 from bot.store.records import Branch, Home, Incident, StoredAlert, SuiteSummary
 from bot.store.summary import BranchSummary
@@ -74,7 +74,7 @@ def branch_of(timelines, incidents=(), commits=None, **fields):
 def drawn_from(timelines, incidents=(), **fields):
     """The first two arguments of a page's function."""
     branch = branch_of(timelines, incidents, **fields)
-    site = BranchSite(Frame(repository=HOME.full_name), HOME, BranchSummary.of(branch))
+    site = BranchSite(PageFrame(repository=HOME.full_name), HOME, BranchSummary.of(branch))
     return site, BranchView(branch.model_dump_json().encode(), list(map(timeline_codec.encode, timelines)))
 
 

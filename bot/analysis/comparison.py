@@ -7,7 +7,7 @@ import numpy as np
 
 from bot.analysis import limits, rows, unprovable
 from bot.analysis.causes.attach import with_causes
-from bot.analysis.designs.choose import Suite
+from bot.analysis.designs.choose import SuiteEstimator
 from bot.analysis.estimate import Budget
 from bot.analysis.history import cpu_models
 from bot.analysis.matching import comparable
@@ -47,7 +47,7 @@ def compare(
 def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT) -> Comparison:
     """Judge several suites under one false-alarm budget."""
     check_policy(policy)
-    shared: dict[str, Suite] = {}
+    shared: dict[str, SuiteEstimator] = {}
     lone: dict[str, tuple[Sides, list[Subject]]] = {}
     remarks: dict[str, list[str]] = {}
     for name, given in suites.items():
@@ -56,7 +56,7 @@ def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT) -> Com
         subjects = subjects_of([*sides.head, *sides.base], policy, name)
         both, others = _split(subjects, sides)
         if both:
-            shared[name] = Suite(sides, both)
+            shared[name] = SuiteEstimator(sides, both)
         lone[name] = sides, others
         remarks[name] = [*_warnings(name, sides, both, others), *limits.misfits(policy, name, subjects)]
 
@@ -138,7 +138,7 @@ def _warnings(suite: str, sides: Sides, both: Sequence[Subject], others: Sequenc
         yield f"{prefix}Judged by the runs of head in which they did not fail: {_some(flaky)}."
 
 
-def _about_cpus(name: str, suite: Suite) -> Iterator[str]:
+def _about_cpus(name: str, suite: SuiteEstimator) -> Iterator[str]:
     """Say nothing of a difference in CPU models that the history has taken out."""
     sides, prefix = suite.sides, f"{name}: " if name else ""
     if sides.design == "separate" and not suite.jobs.across_models.any():
@@ -150,7 +150,7 @@ def _about_cpus(name: str, suite: Suite) -> Iterator[str]:
         yield f"{prefix}The history has too few runs on head's CPU model, {after}."
 
 
-def _cpu_models(suite: Suite) -> CpuModels:
+def _cpu_models(suite: SuiteEstimator) -> CpuModels:
     if suite.sides.design != "separate" or not suite.timed.any():
         return "same"
     if suite.jobs.across_models.any():

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bot.analysis.designs.choose import Suite
+from bot.analysis.designs.choose import SuiteEstimator
 from bot.analysis.estimate import Budget, Estimate, reaches_in_errors
 from bot.analysis.policy import Policy, matches
 from bot.analysis.result import Limit
@@ -22,7 +22,7 @@ def with_limit(outcome: Outcome, limit: Limit | None) -> Outcome:
     return "regressed", f"It is {'above' if limit.kind == 'max' else 'below'} the limit that the config sets."
 
 
-def limits_of(suite: Suite, estimate: Estimate, budget: Budget, *, has_base: bool = True) -> dict[int, Limit]:
+def limits_of(suite: SuiteEstimator, estimate: Estimate, budget: Budget, *, has_base: bool = True) -> dict[int, Limit]:
     """By position, for the benchmarks that have one. Of a `max` and a `min`, the one that head is past."""
     limited = [j for j, subject in enumerate(suite.subjects) if subject.has_limit]
     if not limited:
@@ -56,7 +56,7 @@ def limits_of(suite: Suite, estimate: Estimate, budget: Budget, *, has_base: boo
 def limits_of_new(sides: Sides, subjects: Sequence[Subject], budget: Budget) -> dict[Key, Limit]:
     """For benchmarks that only head has. Their noise is that of head compared with itself."""
     design: Design = "separate" if sides.design == "separate" else "same-machine"
-    suite = Suite(Sides(sides.head, sides.head, design), subjects)
+    suite = SuiteEstimator(Sides(sides.head, sides.head, design), subjects)
     return {
         subjects[j].key: limit for j, limit in limits_of(suite, suite.estimate(budget), budget, has_base=False).items()
     }

@@ -9,7 +9,7 @@ import numpy as np
 from bot.analysis import rows, verdicts
 from bot.analysis.comparison import HISTORY
 from bot.analysis.designs import paired
-from bot.analysis.designs.choose import Suite
+from bot.analysis.designs.choose import SuiteEstimator
 from bot.analysis.estimate import Budget, Estimate
 from bot.analysis.history import judging
 from bot.analysis.matching import like_newest
@@ -68,11 +68,11 @@ def noise_report(
     if not subjects:
         raise InputError("No benchmark is left to look at. Check the config's `ignore` patterns.")
     if design == "separate":
-        suite = Suite(Sides(runs[-1:], runs[-1:], design, runs[:-1]), subjects)
+        suite = SuiteEstimator(Sides(runs[-1:], runs[-1:], design, runs[:-1]), subjects)
     elif rounds:
-        suite = Suite(replace(rounds, base=runs, head=head), subjects)
+        suite = SuiteEstimator(replace(rounds, base=runs, head=head), subjects)
     else:
-        suite = Suite(Sides(runs, runs, design), subjects)
+        suite = SuiteEstimator(Sides(runs, runs, design), subjects)
     budget = Budget(policy.false_alarms, policy.false_alarms, policy.false_alarms / max(suite.checks, 1))
     present, trials, machine_share = _of_jobs(suite, budget) if design == "separate" else _of_rounds(suite, budget)
 
@@ -89,7 +89,7 @@ def noise_report(
     return NoiseReport(design, len(runs), change, tuple(outlooks), machine_share, tuple(cpus), tuple(warnings))
 
 
-def _of_jobs(suite: Suite, budget: Budget) -> tuple[Estimate, Iterator[tuple[int, Estimate]], float | None]:
+def _of_jobs(suite: SuiteEstimator, budget: Budget) -> tuple[Estimate, Iterator[tuple[int, Estimate]], float | None]:
     """The estimate of one job, that of ever more jobs, and the machine's share of the variance."""
     if not suite.jobs.has_history.any():
         raise InputError(
@@ -103,7 +103,7 @@ def _of_jobs(suite: Suite, budget: Budget) -> tuple[Estimate, Iterator[tuple[int
     return one, more, rows.numbers(nan_arrays.median(shares[:, None]))[0]
 
 
-def _of_rounds(suite: Suite, budget: Budget) -> tuple[Estimate, Iterator[tuple[int, Estimate]], None]:
+def _of_rounds(suite: SuiteEstimator, budget: Budget) -> tuple[Estimate, Iterator[tuple[int, Estimate]], None]:
     """The estimate of as many processes a side as were given, and that of ever more rounds."""
     present = suite.estimate(budget)
     if np.isnan(present.noise).all():
@@ -115,7 +115,7 @@ def _of_rounds(suite: Suite, budget: Budget) -> tuple[Estimate, Iterator[tuple[i
     return present, ((rounds, _with_rounds(present, rounds, suite, budget)) for rounds in sizes), None
 
 
-def _with_rounds(present: Estimate, rounds: int, suite: Suite, budget: Budget) -> Estimate:
+def _with_rounds(present: Estimate, rounds: int, suite: SuiteEstimator, budget: Budget) -> Estimate:
     ones = np.ones_like(present.noise)
     df = rounds - 2 * means.trimmed(np.array(rounds)) - 1
     sides = 1 if suite.sides.design == "paired" else 2  # a ratio of two processes has the noise of both
@@ -123,7 +123,7 @@ def _with_rounds(present: Estimate, rounds: int, suite: Suite, budget: Budget) -
     return paired.estimate(present.reference, ratios, np.zeros_like(suite.timed), budget)
 
 
-def _outlooks(suite: Suite, present: Estimate, needed: list[int]) -> Iterator[Outlook]:
+def _outlooks(suite: SuiteEstimator, present: Estimate, needed: list[int]) -> Iterator[Outlook]:
     noise = rows.numbers(np.where(suite.scale.logarithmic | suite.exact, present.noise, np.nan))
     floor = rows.numbers(verdicts.floor_of(present, suite.scale, suite.subjects))
     for j, subject in enumerate(suite.subjects):

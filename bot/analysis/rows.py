@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from bot.analysis.designs.choose import Suite
+from bot.analysis.designs.choose import SuiteEstimator
 from bot.analysis.estimate import Budget
 from bot.analysis.limits import limits_of, limits_of_new, with_limit
 from bot.analysis.policy import Policy
@@ -17,7 +17,7 @@ from bot.analysis.verdicts import TOLERANCE, judge
 from bot.model import Benchmark, Samples, Sides
 
 
-def judged(name: str, suite: Suite, budget: Budget) -> Iterator[Row]:
+def judged(name: str, suite: SuiteEstimator, budget: Budget) -> Iterator[Row]:
     estimate = suite.estimate(budget)
     found = judge(estimate, suite.scale, suite.subjects, 0 if suite.sides.design == "paired" else TOLERANCE)
     base, head = (

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bot.analysis.designs.choose import Suite
+from bot.analysis.designs.choose import SuiteEstimator
 from bot.analysis.subjects import ALIGNMENT, Subject
 from bot.analysis.verdicts import Outcome
 from bot.model import Samples
@@ -20,7 +20,7 @@ CHANCE_VALUES = 5  # nor in this many different samples, in the same order
 SMALLEST_OBJECT = 24  # bytes, in .NET; other runtimes have smaller ones
 
 
-def unless_unprovable(outcome: Outcome, suite: Suite, j: int, widest_change: float) -> Outcome:
+def unless_unprovable(outcome: Outcome, suite: SuiteEstimator, j: int, widest_change: float) -> Outcome:
     """The outcome of the suite's benchmark at position `j`, or the one that replaces it."""
     subject, base, head = suite.subjects[j], suite.base.samples[j], suite.head.samples[j]
     before, after = float(suite.base.median[j]), float(suite.head.median[j])

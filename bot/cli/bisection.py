@@ -130,7 +130,7 @@ class _Steps:
         self.search.skipped.add(position)
         self._say(f"Skipping {self._line[position][:7]}. {why}")
 
-    def _compare_neighbours(self, plan: Plan, whole: Row) -> tuple[rounds.Measured, Row]:
+    def _compare_neighbours(self, plan: Plan, whole: Row) -> tuple[rounds.MeasuredPair, Row]:
         self._say(f"Measuring {self._title(plan.head.sha)} against {plan.base}")
         pair, warnings = self._commits.pair(plan.base.sha, plan.head.sha)
         chosen = method.choose(plan, pair, lambda _: None, {whole.name})

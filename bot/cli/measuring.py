@@ -18,7 +18,7 @@ from bot.model import MAX_ROUNDS, InputError
 
 if TYPE_CHECKING:
     from bot.analysis import Policy
-    from bot.measure.rounds import Measured
+    from bot.measure.rounds import MeasuredPair
     from bot.model.profile import Profile
 
 TIMEOUT = 1800
@@ -137,7 +137,7 @@ class MeasuringOptions:
         )
 
 
-def profile_regressions(plan: Plan, policy: Policy, measured: Measured, say: Callable[[str], None]) -> None:
+def profile_regressions(plan: Plan, policy: Policy, measured: MeasuredPair, say: Callable[[str], None]) -> None:
     """Add to the folder the profiles of what its rounds show to be slower."""
     from bot.analysis import compare_suites
     from bot.analysis.causes.attach import slowdown, slower
@@ -151,7 +151,9 @@ def profile_regressions(plan: Plan, policy: Policy, measured: Measured, say: Cal
         profile_benchmarks(plan, measured, slowdowns, say)
 
 
-def profile_benchmarks(plan: Plan, measured: Measured, slowdowns: dict[str, float], say: Callable[[str], None]) -> None:
+def profile_benchmarks(
+    plan: Plan, measured: MeasuredPair, slowdowns: dict[str, float], say: Callable[[str], None]
+) -> None:
     from bot.analysis.causes.attribute import attribute
     from bot.measure import folder, profiling
 

@@ -12,7 +12,7 @@ from bot.store.records import Batch, Branch, Identity
 
 
 @dataclass(frozen=True)
-class Source:
+class ExportedBatch:
     branch: str
     batch: Batch
     verdicts: Mapping[Identity, str]
@@ -46,20 +46,20 @@ async def export(
                 )
 
 
-async def _sources(store: RepositoryStore) -> AsyncIterator[Source]:
+async def _sources(store: RepositoryStore) -> AsyncIterator[ExportedBatch]:
     branch = await store.branch()
     on_branch = set(branch.line)
     others = [commit for commit in await store.commits() if commit not in on_branch]
     for commit, batches in (await store.batches([*branch.line, *others])).items():
         for batch in batches:
             if commit in on_branch:
-                yield Source(branch.name, batch, _alerts_at(branch, commit))
+                yield ExportedBatch(branch.name, batch, _alerts_at(branch, commit))
             elif batch.branch != branch.name:  # else it was force-pushed away
-                yield Source(batch.branch, batch, {})
+                yield ExportedBatch(batch.branch, batch, {})
     for key in await store.review_keys():
         verdicts = {row[:3]: row[3] for row in read_verdicts(await store.verdicts(key))}
         for batch in head_runs.counted(await store.review(key)):
-            yield Source(key, batch, verdicts)
+            yield ExportedBatch(key, batch, verdicts)
 
 
 def _alerts_at(branch: Branch, commit: str) -> dict[Identity, str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from bot.measure.git import git
 from bot.measure.pair import Pair
 from bot.measure.plan import Version
-from bot.measure.side import Side
+from bot.measure.side import SideSetup
 from bot.measure.workspace import Workspace
 from bot.model import InputError
 
@@ -32,7 +32,7 @@ def line(root: Path, good: str, bad: str) -> list[str]:
 class Commits:
     def __init__(self, space: Workspace, say: Callable[[str], None]) -> None:
         self._space, self._say = space, say
-        self._sides: dict[str, Side] = {}
+        self._sides: dict[str, SideSetup] = {}
         self._started = time.time()
 
     def pair(self, base: str, head: str) -> tuple[Pair, list[str]]:
@@ -40,7 +40,7 @@ class Commits:
         pair = Pair(self._side(base), self._side(head))
         return pair, pair.check_program(self._started)
 
-    def _side(self, sha: str) -> Side:
+    def _side(self, sha: str) -> SideSetup:
         if sha not in self._sides:
             side = self._space.check_out(sha[:12], Version(sha))
             self._space.set_up(side, self._say)

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from bot.measure.process import MANY_CORES, cores_wanted, share_waiting
-from bot.measure.side import Side
+from bot.measure.side import SideSetup
 
 LOOKS = 100
 RUNS = 10  # at most, to get that many looks at a short command
 WAITING = 0.1  # share of the time
 
 
-def blind_spot(sides: Sequence[Side]) -> str | None:
+def blind_spot(sides: Sequence[SideSetup]) -> str | None:
     """Watch the command on each side, and say what makes it unfit for a duet."""
     for side in sides:
         looks: list[tuple[float, int]] = []

@@ -11,8 +11,8 @@ from bot.measure.harnesses.harness import Harness
 from bot.measure.pair import Pair
 from bot.measure.plan import Mode, Plan
 from bot.measure.process import can_pin
-from bot.measure.side import OUT, Side, writes_results
-from bot.measure.suite import Suite
+from bot.measure.side import OUT, SideSetup, writes_results
+from bot.measure.suite import HarnessPair
 from bot.model import InputError, Run
 
 TIMED_DUET = "Base and head ran at once on one core and were compared by CPU time, so waiting was not measured."
@@ -30,7 +30,7 @@ class Method:
     # Takes the round of this number, from 1 on. A suite measures only the benchmarks named, or all for None.
     take_round: Callable[[int, Collection[str] | None], tuple[Run, Run]]
     warnings: tuple[str, ...] = ()
-    suite: Suite | None = None
+    suite: HarnessPair | None = None
 
     @property
     def layout_allowance(self) -> float:
@@ -63,7 +63,7 @@ def choose(plan: Plan, pair: Pair, say: Say, only: Collection[str] | None = None
     return Method(mode, lambda number, _: pair.measure(number, duet=mode == "duet"), tuple(warnings))
 
 
-def _count(side: Side) -> Run:
+def _count(side: SideSetup) -> Run:
     # A forked process starts with its parent's count, unless that was written out just before.
     side.launcher.run(callgrind.counting(side.command(), side.output, "--dump-before=fork"))
     return Run((callgrind.instructions(side.title, [callgrind.take_count(side.output)]),))
@@ -92,7 +92,7 @@ def _by_harness(plan: Plan, pair: Pair, say: Say, only: Collection[str] | None) 
     base: Harness = kind(pair.base, plan.benchmark_timeout)
     head: Harness = kind(pair.head, plan.benchmark_timeout)
 
-    def try_out(side: Side) -> None:
+    def try_out(side: SideSetup) -> None:
         if side is pair.head:
             head.discover(only)
             return
@@ -107,7 +107,7 @@ def _by_harness(plan: Plan, pair: Pair, say: Say, only: Collection[str] | None) 
         raise InputError(_nothing_works(head))
     if not (base.paces or base.failures):
         base.failures[pair.base.title] = "it skipped every benchmark"
-    suite = Suite(base, head, pytest_count.schedule if counted else turns.schedule)
+    suite = HarnessPair(base, head, pytest_count.schedule if counted else turns.schedule)
     benchmarks = f"{len(suite.names)} benchmark{'s' if len(suite.names) != 1 else ''}"
     if counted:
         say(f"Counting the instructions of {benchmarks} under valgrind")

@@ -6,17 +6,17 @@ from pathlib import Path
 
 from bot.measure import isolation
 from bot.measure.process import run_together
-from bot.measure.side import Side
+from bot.measure.side import SideSetup
 from bot.model import InputError, Run
 
 
 @dataclass(frozen=True)
 class Pair:
-    base: Side
-    head: Side
+    base: SideSetup
+    head: SideSetup
 
     @property
-    def sides(self) -> tuple[Side, Side]:
+    def sides(self) -> tuple[SideSetup, SideSetup]:
         return self.base, self.head
 
     def check_program(self, set_up_since: float) -> list[str]:
@@ -26,7 +26,7 @@ class Pair:
             return isolation.check_program(program, self.base.relocation.root, set_up_since)
         return []
 
-    def warm_up(self, try_out: Callable[[Side], object], say: Callable[[str], None]) -> None:
+    def warm_up(self, try_out: Callable[[SideSetup], object], say: Callable[[str], None]) -> None:
         """Fill the caches, and make Python import each side's own code. `try_out` runs a side's probed command."""
         say("Warming up")
         borrowed = self._probe(try_out)
@@ -52,7 +52,7 @@ class Pair:
         first, second = (side.result(usage, duet=duet) for side, usage in zip(order, usages, strict=True))
         return (first, second) if number % 2 else (second, first)
 
-    def _probe(self, try_out: Callable[[Side], object]) -> dict[Path, Path]:
+    def _probe(self, try_out: Callable[[SideSetup], object]) -> dict[Path, Path]:
         failures = []
         for side in self.sides:
             try:

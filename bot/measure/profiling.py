@@ -18,7 +18,7 @@ from bot.measure.profilers.node import NodeProfile
 from bot.measure.profilers.profiler import Profiler, ProfilerError
 from bot.measure.profilers.python import CProfile
 from bot.measure.profilers.sources import Sources
-from bot.measure.rounds import Measured
+from bot.measure.rounds import MeasuredPair
 from bot.measure.side import OUT, writes_results
 from bot.measure.suite import LARGEST_SEED
 from bot.model import InputError
@@ -44,7 +44,7 @@ class Profiled:
 
 
 def profile(
-    plan: Plan, measured: Measured, names: Sequence[str], explained: Explained, say: Callable[[str], None]
+    plan: Plan, measured: MeasuredPair, names: Sequence[str], explained: Explained, say: Callable[[str], None]
 ) -> Profiled:
     """`names` are the benchmarks, worst first. What goes wrong becomes a warning."""
     if writes_results(plan.command):
@@ -77,7 +77,7 @@ def _subject(names: Sequence[str]) -> str:
 class _Profiling:
     """Of one benchmark."""
 
-    def __init__(self, plan: Plan, measured: Measured, name: str, deadline: float) -> None:
+    def __init__(self, plan: Plan, measured: MeasuredPair, name: str, deadline: float) -> None:
         self._plan, self._name, self._deadline = plan, name, deadline
         self._method, self._sides = measured.method, measured.pair.sides
         self._sources = [Sources(side.relocation.copy, side.folder) for side in self._sides]

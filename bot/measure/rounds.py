@@ -27,14 +27,14 @@ Undecided: TypeAlias = Callable[[Sequence[Run], Sequence[Run], float], Collectio
 
 
 @dataclass(frozen=True)
-class Measured:
+class MeasuredPair:
     pair: Pair
     method: Method
     manifest: Manifest
 
 
 @contextmanager
-def measured(plan: Plan, undecided: Undecided, progress: Progress) -> Iterator[Measured]:
+def measured(plan: Plan, undecided: Undecided, progress: Progress) -> Iterator[MeasuredPair]:
     """Fill `plan.out` with rounds. The copies of both sides last until the end of the block."""
     method.check(plan)
     with workspace(plan) as space:
@@ -50,7 +50,7 @@ def measured(plan: Plan, undecided: Undecided, progress: Progress) -> Iterator[M
 
 def record(
     plan: Plan, pair: Pair, chosen: Method, warnings: Sequence[str], undecided: Undecided, progress: Progress
-) -> Measured:
+) -> MeasuredPair:
     """Fill `plan.out` with the rounds of a pair that is ready."""
     manifest = Manifest(
         plan.base.sha,
@@ -64,7 +64,7 @@ def record(
     for number, (base, head) in enumerate(take_rounds(plan, chosen, undecided, progress), start=1):
         folder.add_round(plan.out, number, base, head, manifest)
     folder.finish(plan.out, manifest)
-    return Measured(pair, chosen, manifest)
+    return MeasuredPair(pair, chosen, manifest)
 
 
 def take_rounds(plan: Plan, chosen: Method, undecided: Undecided, progress: Progress) -> Iterator[tuple[Run, Run]]:

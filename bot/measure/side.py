@@ -24,7 +24,7 @@ def writes_results(words: Sequence[str]) -> bool:
 
 
 @dataclass
-class Side:
+class SideSetup:
     name: str
     words: Sequence[str]  # the command as it was typed
     folder: Path  # where in the copy it runs

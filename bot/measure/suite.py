@@ -14,7 +14,7 @@ from bot.model import Benchmark, Run
 LARGEST_SEED = 2**31 - 1
 
 
-class Suite:
+class HarnessPair:
     def __init__(self, base: Harness, head: Harness, schedule: Callable[[Sequence[Pace], float], Schedule]) -> None:
         self.base, self.head = self._sides = base, head
         self.layout_allowance = max(base.layout_allowance, head.layout_allowance)

@@ -9,7 +9,7 @@ from bot.measure import isolation
 from bot.measure.checkout import check_out
 from bot.measure.plan import Plan, Version
 from bot.measure.process import Launcher
-from bot.measure.side import Side
+from bot.measure.side import SideSetup
 from bot.measure.signals import undisturbed
 from bot.model import InputError
 
@@ -19,7 +19,7 @@ class Workspace:
         self._plan, self._scratch, self._stack = plan, scratch, stack
         self._copies: list[Path] = []
 
-    def check_out(self, name: str, version: Version) -> Side:
+    def check_out(self, name: str, version: Version) -> SideSetup:
         """Give all sides equally long names: the size of the environment shifts memory, and with it the speed."""
         plan = self._plan
         copy, scratch = self._scratch / name / plan.root.name, self._scratch / f"{name}-scratch"
@@ -32,9 +32,9 @@ class Workspace:
         launcher = self._stack.enter_context(Launcher(folder, log=scratch / "log", timeout=plan.timeout))
         relocation = isolation.Relocation(plan.root, copy, self._copies)
         probe = isolation.ImportProbe(scratch / "probe", plan.root)
-        return Side(name, plan.command, folder, scratch, relocation, launcher, probe)
+        return SideSetup(name, plan.command, folder, scratch, relocation, launcher, probe)
 
-    def set_up(self, side: Side, say: Callable[[str], None]) -> None:
+    def set_up(self, side: SideSetup, say: Callable[[str], None]) -> None:
         if self._plan.setup:
             say(f"Setting up {side.name}")
             side.set_up(self._plan.setup)

@@ -6,7 +6,7 @@ from urllib.parse import quote, urlencode
 
 
 @dataclass(frozen=True)
-class Frame:
+class PageFrame:
     """Give it to a template as `frame`. Without one, a page stands alone and links to nothing of the server's."""
 
     root: str = ""  # the public address's own path, where a proxy serves us below one

@@ -14,7 +14,7 @@ from bot.report.charts import flame, history, overview, samples
 from bot.report.charts.entries import Entry, anchor_of, entries_of, range_axis
 from bot.report.charts.lines import line_of
 from bot.report.context import Context
-from bot.report.frame import Frame
+from bot.report.frame import PageFrame
 from bot.report.stored import Encoded
 from bot.report.templates import render
 
@@ -40,7 +40,7 @@ class Picker:
 class About:
     """What the server says around a report."""
 
-    frame: Frame
+    frame: PageFrame
     subject: str  # such as "Pull request #12"
     address: str = ""  # its own, ending in "?" or "&"
     version: str = ""  # of the comparison, so that a row's details are never those of a later one

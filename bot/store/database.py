@@ -53,7 +53,7 @@ class Store:
         """Raises if Redis would refuse a write, though it changes nothing."""
         await self._redis.set("bw:format", 1, nx=True)
 
-    async def link(self, token: str) -> pages.Link | None:
+    async def link(self, token: str) -> pages.SecretLink | None:
         return await pages.find(self._redis, token)
 
     # Repositories

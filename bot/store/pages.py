@@ -8,7 +8,7 @@ _LINKS = "bw:links"  # from each token to its repository and name
 _COMPLETE = ""  # a field of that hash, once it has the first release's tokens too
 
 
-class Link(NamedTuple):
+class SecretLink(NamedTuple):
     repository: int
     name: str
 
@@ -40,7 +40,7 @@ class Pages:
             await self._redis.hdel(_LINKS, *tokens)
 
 
-async def find(redis: Any, token: str) -> Link | None:
+async def find(redis: Any, token: str) -> SecretLink | None:
     found, complete = await redis.hmget(_LINKS, token, _COMPLETE)
     # The second case is for a link that an old worker made during a rolling upgrade.
     if not found and (not complete or await redis.exists(_page_key(token))):
@@ -48,7 +48,7 @@ async def find(redis: Any, token: str) -> Link | None:
         found = await redis.hget(_LINKS, token)
     index, _, name = (found or b"").decode().partition(" ")
     if found and await redis.hget(index, name) == token.encode():  # else it was erased while it was being made
-        return Link(int(index.split(":")[2]), name)
+        return SecretLink(int(index.split(":")[2]), name)
     return None
 
 

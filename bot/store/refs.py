@@ -11,7 +11,7 @@ RUNS = 1000
 _KEPT = timedelta(days=30)  # as long as results that no watched branch holds on to
 
 
-class Listing(Record):
+class KnownRefs(Record):
     """As GitHub had them when the repository was last pushed to."""
 
     tags: dict[str, str] = Field(default={})  # each one's commit
@@ -23,11 +23,11 @@ class Refs:
         self._redis = redis
         self._listing, self._runs = f"{prefix}refs", f"{prefix}ref-runs"
 
-    async def listing(self) -> Listing:
+    async def listing(self) -> KnownRefs:
         found = await self._redis.get(self._listing)
-        return Listing.model_validate_json(found) if found else Listing()
+        return KnownRefs.model_validate_json(found) if found else KnownRefs()
 
-    async def save_listing(self, listing: Listing) -> None:
+    async def save_listing(self, listing: KnownRefs) -> None:
         await self._redis.set(self._listing, listing.model_dump_json())
 
     async def add_run(self, batch: Batch) -> None:

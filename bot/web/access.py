@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from aiohttp import web
 
-from bot.report.frame import Frame
+from bot.report.frame import PageFrame
 from bot.settings import Settings
 from bot.store.records import Home
 from bot.web import refusals
@@ -61,7 +61,7 @@ async def by_link(request: web.Request, repository: int) -> Home:
     raise not_found(request)
 
 
-def frame(request: web.Request, home: Home | None = None) -> Frame:
+def frame(request: web.Request, home: Home | None = None) -> PageFrame:
     return replace(request[refusals.FRAME], repository=home.full_name if home else None)
 
 

@@ -11,7 +11,7 @@ from bot.jobs import checks
 from bot.jobs.pull_request.review import number_of, pull_key, queue_key
 from bot.jobs.results.revisions import Revisions
 from bot.report import page
-from bot.report.frame import Frame
+from bot.report.frame import PageFrame
 from bot.report.page import About, Picker
 from bot.report.templates import content_security_policy
 from bot.store import Store
@@ -60,7 +60,7 @@ async def _by_link(store: Store, request: web.Request) -> web.Response:
     return await _report(request, home, link.name, replace(access.frame(request, home), secret=secret))
 
 
-async def _report(request: web.Request, home: Home, key: str, frame: Frame) -> web.Response:
+async def _report(request: web.Request, home: Home, key: str, frame: PageFrame) -> web.Response:
     store, number, commit = comparisons.store_of(request, home), number_of(key), key.partition("/")[2]
     if number:
         subject, below, link = f"Pull request #{number}", f"/pulls/{number}", ("The pull request", f"/pull/{number}")

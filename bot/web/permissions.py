@@ -10,7 +10,7 @@ from cachetools import LRUCache, TTLCache
 
 from bot.github import GitHubError, RateLimited, Unavailable
 from bot.github.user import BadToken, User
-from bot.web.pace import Pace
+from bot.web.throttle import Throttle
 
 AT_ONCE = 32  # questions that GitHub has not answered yet
 PATIENCE = 20  # seconds; the answer is still kept for the visitor's next try
@@ -26,7 +26,7 @@ class Permissions:
         self._answers: TTLCache[tuple[bytes, str], asyncio.Task[Answer]] = TTLCache(10_000, seconds)
         self._asking: set[asyncio.Task[Answer]] = set()
         self._proven: LRUCache[bytes, bool] = LRUCache(10_000)
-        self._unproven = Pace(1, burst=60)  # GitHub may shut out an address that sends many bad tokens
+        self._unproven = Throttle(1, burst=60)  # GitHub may shut out an address that sends many bad tokens
 
     def has_worked(self, token: str) -> bool:
         return _digest(token) in self._proven

@@ -7,10 +7,10 @@ from http import HTTPStatus
 
 from aiohttp import web
 
-from bot.report.frame import Frame
+from bot.report.frame import PageFrame
 from bot.report.templates import content_security_policy, render
 
-FRAME = web.RequestKey("frame", Frame)
+FRAME = web.RequestKey("frame", PageFrame)
 POLICY = content_security_policy(form_action="'self'")
 
 
@@ -37,7 +37,7 @@ def refusal(
         code = re.sub(r"\W", "_", HTTPStatus(kind.status_code).phrase.lower())
         body = json.dumps({"error": {"code": code, "message": f"{title}. {text}"}})
         return kind(text=body, content_type="application/json", headers=headers())
-    page = _page(request.get(FRAME, Frame()), title, text, offer_sign_in)
+    page = _page(request.get(FRAME, PageFrame()), title, text, offer_sign_in)
     return kind(text=page, content_type="text/html", headers=headers())
 
 
@@ -52,5 +52,5 @@ def busy(request: web.Request) -> web.HTTPError:
 
 
 @lru_cache(maxsize=64)
-def _page(frame: Frame, title: str, text: str, offer_sign_in: bool) -> str:
+def _page(frame: PageFrame, title: str, text: str, offer_sign_in: bool) -> str:
     return render("refusal.html", frame=frame, title=title, text=text, offer_sign_in=offer_sign_in)

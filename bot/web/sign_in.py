@@ -23,7 +23,7 @@ from bot.github.user import User
 from bot.settings import Settings
 from bot.store.sessions import Session
 from bot.web import refusals
-from bot.web.pace import Pace
+from bot.web.throttle import Throttle
 from bot.web.visitors import SIGN_IN, SIGN_OUT, VISIT, cookie_name
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ class _Attempt(BaseModel):
 class SignIn:
     def __init__(self, session: aiohttp.ClientSession) -> None:
         self._session = session
-        self._trades = Pace(2, burst=60)  # anybody can make us ask GitHub about a code
+        self._trades = Throttle(2, burst=60)  # anybody can make us ask GitHub about a code
 
     def routes(self) -> list[web.RouteDef]:
         return [web.get(SIGN_IN, _begin), web.get(CALLBACK, self._finish), web.post(SIGN_OUT, _sign_out)]

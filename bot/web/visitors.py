@@ -12,12 +12,12 @@ from cachetools import LRUCache
 from redis.exceptions import RedisError
 from yarl import URL
 
-from bot.report.frame import Frame
+from bot.report.frame import PageFrame
 from bot.settings import Settings
 from bot.store import Outage, Store
 from bot.web import refusals
-from bot.web.pace import Pace
 from bot.web.permissions import Permissions
+from bot.web.throttle import Throttle
 
 PER_SECOND = 100  # visits of each kind; the rest of the event loop's time is for webhooks
 SIGN_IN, SIGN_OUT = "/sign-in", "/sign-out"
@@ -43,7 +43,7 @@ class Visitors:
         self._permissions = permissions
         self._sessions_seen: LRUCache[int, bool] = LRUCache(10_000)  # by the hash of their secret
         # Apart, so that neither a crawler nor made-up tokens keep out those who have signed in.
-        self._anonymous, self._new, self._known = (Pace(PER_SECOND, burst=PER_SECOND, patience=2) for _ in range(3))
+        self._anonymous, self._new, self._known = (Throttle(PER_SECOND, burst=PER_SECOND, patience=2) for _ in range(3))
 
     def admit_to(self, routes: Iterable[web.RouteDef]) -> list[web.RouteDef]:
         return [web.route(each.method, each.path, partial(self._serve, each.handler), **each.kwargs) for each in routes]
@@ -84,9 +84,11 @@ def bad_token(request: web.Request) -> web.HTTPError:
     return error
 
 
-def _frame(settings: Settings) -> Frame:
+def _frame(settings: Settings) -> PageFrame:
     root = URL(settings.public_url or "").raw_path.rstrip("/")
-    return Frame(root, sign_in=root + SIGN_IN, sign_out=root + SIGN_OUT) if settings.has_sign_in else Frame(root)
+    return (
+        PageFrame(root, sign_in=root + SIGN_IN, sign_out=root + SIGN_OUT) if settings.has_sign_in else PageFrame(root)
+    )
 
 
 def _bearer_token(request: web.Request) -> str | None:

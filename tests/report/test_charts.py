@@ -12,7 +12,7 @@ from bot.report.charts import history, overview, samples
 from bot.report.charts.bands import bands_of
 from bot.report.charts.entries import entries_of, range_axis
 from bot.report.charts.labels import told_apart
-from bot.report.charts.scale import Scale
+from bot.report.charts.scale import AxisScale
 from tests.pages import from_zero, one_sided, row, side
 
 
@@ -39,14 +39,14 @@ def test_a_rate_and_a_time_that_are_equally_slower_are_drawn_alike():
 
 def test_what_the_analysis_did_not_compare_is_not_drawn_as_a_change():
     entries = entries_of([one_sided("added", "new"), replace(row("two units"), change=None, difference=None)])
-    assert not overview.relative(entries).columns
+    assert not overview.relative(entries).bars
     assert not overview.measured(entries)
 
 
 def test_a_fifth_stays_visible_beside_a_thousandfold_and_across_ten_orders_of_magnitude():
     rows = [row("huge", "regressed", 999.0), row("ns", "regressed", 0.2, 1e-9), row("s", "regressed", 0.2, 10.0)]
     chart = overview.relative(entries_of(rows))
-    huge, small, large = (column.base - column.head for column in chart.columns)
+    huge, small, large = (bar.base - bar.head for bar in chart.bars)
     assert huge > small == large > 30
     assert chart.clipped
 
@@ -57,10 +57,10 @@ def test_a_change_from_zero_lies_beyond_every_measured_one():
     assert not axis.scale.holds(math.inf)
 
 
-def test_only_the_column_of_a_regression_is_filled():
+def test_only_the_bar_of_a_regression_is_filled():
     rows = [row("noisy", "inconclusive", 0.5), row("slow", "regressed", 0.2), row("maybe", "suspect", 0.1)]
     chart = overview.relative(entries_of(rows))
-    slow = chart.columns[1]
+    slow = chart.bars[1]
     outline = points(chart.gaps("regressed"))
     assert outline[:, 0].min() == pytest.approx(slow.x - slow.width / 2, abs=0.02)
     assert outline[:, 0].max() == pytest.approx(slow.x + slow.width / 2, abs=0.02)
@@ -70,41 +70,41 @@ def test_only_the_column_of_a_regression_is_filled():
 
 def test_the_fill_stops_where_the_lines_cross():
     chart = overview.relative(entries_of([row("slow", "regressed", 0.05), row("quick", "improved", -0.6)]))
-    assert points(chart.gaps("regressed"))[:, 1].max() == chart.columns[0].base
+    assert points(chart.gaps("regressed"))[:, 1].max() == chart.bars[0].base
 
 
 def test_one_regression_among_two_thousand_is_wide_enough_to_see_and_is_named():
     steady = row("steady")
     chart = overview.relative(entries_of([row("slow", "regressed", 0.2), *[steady] * 1999]))
-    assert chart.columns[0].width > 5
-    assert sum(column.width for column in chart.columns) == pytest.approx(100)
+    assert chart.bars[0].width > 5
+    assert sum(bar.width for bar in chart.bars) == pytest.approx(100)
     assert [name for _, name in chart.labels()] == ["slow"]
 
 
-def test_thousands_of_columns_are_thinned_but_keep_their_ends():
+def test_thousands_of_bars_are_thinned_but_keep_their_ends():
     steady = row("steady")
     rows = [replace(steady, verdict="regressed", change=Range(2 - each / 3000, 0.5, 2)) for each in range(3000)]
     chart = overview.relative(entries_of([*rows, *[steady] * 3000, row("quick", "inconclusive", -0.3)]))
-    assert len(chart.columns) == 6001 - chart.left_out < 900
-    assert (chart.columns[0].entry.rank, chart.columns[-1].entry.row.name) == (0, "quick")
+    assert len(chart.bars) == 6001 - chart.left_out < 900
+    assert (chart.bars[0].entry.rank, chart.bars[-1].entry.row.name) == (0, "quick")
 
 
 def test_each_unit_has_its_own_axis():
     rows = [row("size", level=3000.0, unit="B"), row("b", level=10.0), row("a", level=1e-8)]
     times, sizes = overview.measured(entries_of(rows))
-    assert [column.entry.row.name for column in times.columns] == ["a", "b"]
+    assert [bar.entry.row.name for bar in times.bars] == ["a", "b"]
     assert [label for label, _ in times.ticks] == ["100 ns", "10 µs", "1 ms", "100 ms", "10 s"]
     assert sizes.unit == "B"
 
 
 def test_a_regression_is_drawn_as_one_wherever_heads_pooled_median_lies():
     [chart] = overview.measured(entries_of([row("slow", "regressed", 0.1, head=side(0.97))]))
-    assert chart.columns[0].head < chart.columns[0].base
+    assert chart.bars[0].head < chart.bars[0].base
 
 
 def test_a_tiny_change_in_a_lone_benchmark_looks_tiny():
     [chart] = overview.measured(entries_of([row("only", change=0.001)]))
-    assert chart.columns[0].base - chart.columns[0].head < 2
+    assert chart.bars[0].base - chart.bars[0].head < 2
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ def test_no_two_names_get_the_same_label(names):
 
 @pytest.mark.parametrize("values", [[0.0], [-5.0, 0.0, 1e9], [1e-9, 1e3], [-1.7e308, 1.7e308], [5e-324, 1.0]])
 def test_a_scale_keeps_any_values_in_order_and_in_bounds(values):
-    scale = Scale.of_values(values)
+    scale = AxisScale.of_values(values)
     places = [scale.at(value) for value in values]
     assert places == sorted(set(places))
     assert 0 <= places[0] <= places[-1] <= 1

@@ -8,7 +8,7 @@ import aiohttp
 import pytest
 
 from bot.demo.server import eventually
-from bot.web.pace import Pace
+from bot.web.throttle import Throttle
 from tests.story import Story, check
 
 
@@ -188,5 +188,5 @@ async def test_narrowing_an_installation_takes_down_what_it_no_longer_reaches(st
 
 
 async def test_a_pace_admits_its_burst_and_then_refuses():
-    pace = Pace(0.001, burst=3)
+    pace = Throttle(0.001, burst=3)
     assert [await pace.admit() for _ in range(5)] == [True, True, True, False, False]

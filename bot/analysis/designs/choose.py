@@ -22,7 +22,7 @@ REPEATED_SAMPLES, REPEATED_RUNS = 5, 10
 MOST_MOVES = 1 / 3  # the share of commits that may change a count
 
 
-class Suite:
+class SuiteEstimator:
     def __init__(self, sides: Sides, subjects: Sequence[Subject]) -> None:
         other_cpu = cpu_models.differ(sides.base, sides.head)
         may_repeat = [not (other_cpu and subject.counts_cpu_events) for subject in subjects]

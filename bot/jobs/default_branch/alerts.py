@@ -9,7 +9,7 @@ from bot.analysis import Alert, Range, Streak
 from bot.analysis.levels import OUTSIDE, Levels
 from bot.analysis.trend import TrackedSuite
 from bot.jobs.acceptances import bounds
-from bot.jobs.default_branch.history import History, Suite, tracked
+from bot.jobs.default_branch.history import History, SuiteRuns, tracked
 from bot.jobs.results.suite_names import workflow_of
 from bot.model import Key
 from bot.model.past import once_per_list
@@ -77,7 +77,12 @@ def track(history: History, incidents: Sequence[Incident], news: Collection[str]
 
 
 def of_suite(
-    name: str, suite: Suite, found: TrackedSuite, history: History, incidents: Sequence[Incident], news: Collection[str]
+    name: str,
+    suite: SuiteRuns,
+    found: TrackedSuite,
+    history: History,
+    incidents: Sequence[Incident],
+    news: Collection[str],
 ) -> Tracking:
     followed: dict[Identity, Followed] = {}
     has_stopped = _stopped(name, suite, history)
@@ -133,7 +138,7 @@ def stored(alert: Alert) -> StoredAlert:
     )
 
 
-def _located(alert: Alert, suite: Suite, levels: Levels, history: History) -> LocatedAlert:
+def _located(alert: Alert, suite: SuiteRuns, levels: Levels, history: History) -> LocatedAlert:
     earlier = levels.runs[levels.runs < alert.first]
     is_paired = levels.is_paired(alert)
     last_good = suite.bases[alert.first] if is_paired or not len(earlier) else suite.places[earlier[-1]]
@@ -143,7 +148,7 @@ def _located(alert: Alert, suite: Suite, levels: Levels, history: History) -> Lo
     return LocatedAlert(result, history.line[max(last_good, 0)], first, confirmed, last, is_paired)
 
 
-def _stopped(name: str, suite: Suite, history: History) -> Callable[[Levels], bool]:
+def _stopped(name: str, suite: SuiteRuns, history: History) -> Callable[[Levels], bool]:
     """Whether its workflow has long been running without a benchmark. A monorepo's measures only some each time."""
     commits = [commit for commit, workflows in history.workflows.items() if workflow_of(name) in workflows]
     age_of = {commit: age for age, commit in enumerate(commits)}

@@ -8,7 +8,7 @@ from bot.analysis import Policy
 from bot.analysis.links import Link
 from bot.analysis.trend import SuiteHistory, TrackedSuite, trend
 from bot.jobs.default_branch import paired
-from bot.jobs.results.load import Measured
+from bot.jobs.results.load import MeasuredCommit
 from bot.jobs.results.read import combined, runs_of
 from bot.jobs.results.shards import Homes, realigned
 from bot.model import Run
@@ -21,7 +21,7 @@ class History:
 
     line: Sequence[str]  # every commit, oldest first
     workflows: Mapping[str, Collection[str]]  # those that measured each commit, of any suite; newest first
-    past: Sequence[Measured]  # newest first
+    past: Sequence[MeasuredCommit]  # newest first
     paired: Mapping[tuple[str, str], bytes]  # by commit and suite
     policy: Policy
     settled: Mapping[Identity, int]  # the place on the line at which a benchmark's level was last accepted
@@ -30,7 +30,7 @@ class History:
 
 
 @dataclass
-class Suite:
+class SuiteRuns:
     """Each list has an entry for each commit that measured the suite, oldest first."""
 
     commits: list[str] = field(default_factory=list)
@@ -44,7 +44,7 @@ class Suite:
         return bisect_right(self.places, place) - 1
 
 
-def tracked(history: History) -> Iterator[tuple[str, Suite, TrackedSuite]]:
+def tracked(history: History) -> Iterator[tuple[str, SuiteRuns, TrackedSuite]]:
     suites = _suites(history)
     for name in list(suites):
         suite = suites.pop(name)
@@ -53,10 +53,10 @@ def tracked(history: History) -> Iterator[tuple[str, Suite, TrackedSuite]]:
         yield name, suite, trend(name, given, history.policy, drift=True, suites=history.suites)
 
 
-def _suites(history: History) -> dict[str, Suite]:
+def _suites(history: History) -> dict[str, SuiteRuns]:
     at = {commit: place for place, commit in enumerate(history.line)}
     past, decode = history.past[::-1], paired.decoder()
-    suites: dict[str, Suite] = {}
+    suites: dict[str, SuiteRuns] = {}
     foreign: dict[str, int] = {}
     for measured, results in zip(past, realigned(runs_of(each.suites for each in past), history.homes), strict=True):
         place = at[measured.commit]
@@ -64,7 +64,7 @@ def _suites(history: History) -> dict[str, Suite]:
             name: decode(blob) for name in measured.suites if (blob := history.paired.get((measured.commit, name)))
         }
         for name, jobs in results.items():
-            suite = suites.setdefault(name, Suite())
+            suite = suites.setdefault(name, SuiteRuns())
             base = previous = suite.places[-1] if suite.places else place - 1
             link = None
             if run := pairs.get(name):

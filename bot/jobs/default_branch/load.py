@@ -7,7 +7,7 @@ from itertools import islice
 from bot.jobs.default_branch import incidents
 from bot.jobs.default_branch.history import History
 from bot.jobs.default_branch.paired import load_paired
-from bot.jobs.results.load import Measured, load_past
+from bot.jobs.results.load import MeasuredCommit, load_past
 from bot.jobs.results.read import runs_of
 from bot.jobs.results.shards import Homes, shard_homes
 from bot.jobs.results.suite_names import family_of, workflow_of
@@ -68,16 +68,18 @@ async def _groups(work: Work, newest_first: Mapping[str, Sequence[Batch]], names
     return [_Group([name], homes={family: {}}) for name in names if now[name]]
 
 
-async def _load(work: Work, newest_first: Mapping[str, Sequence[Batch]], names: Collection[str]) -> list[Measured]:
+async def _load(
+    work: Work, newest_first: Mapping[str, Sequence[Batch]], names: Collection[str]
+) -> list[MeasuredCommit]:
     return await load_past(work.store, newest_first, wanted=names.__contains__, samples=False)
 
 
-def _homes(latest: Sequence[Measured]) -> Homes:
+def _homes(latest: Sequence[MeasuredCommit]) -> Homes:
     """Runs in a child process."""
     return shard_homes(*runs_of(each.suites for each in latest))
 
 
-def _homes_now(name: str, past: Sequence[Measured], homes: Mapping[Key, str]) -> set[str]:
+def _homes_now(name: str, past: Sequence[MeasuredCommit], homes: Mapping[Key, str]) -> set[str]:
     """The shards that today have the benchmarks which this one has had. Runs in a child process."""
     runs = [run for suites in runs_of(each.suites for each in past) for run in suites[name]]
     return {homes.get(each.key, name) for each in set().union(*lists_of(runs))}

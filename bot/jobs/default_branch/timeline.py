@@ -14,7 +14,7 @@ from bot.github import Repository
 from bot.jobs import checks
 from bot.jobs.default_branch import alerts
 from bot.jobs.default_branch.alerts import ABSENT, Tracking
-from bot.jobs.default_branch.history import History, Suite, tracked
+from bot.jobs.default_branch.history import History, SuiteRuns, tracked
 from bot.jobs.default_branch.load import histories
 from bot.jobs.runtime.queue import Job
 from bot.jobs.runtime.work import Services, Work
@@ -90,7 +90,7 @@ def _analysed(
 
 
 @np.errstate(all="ignore")
-def encoded(name: str, suite: Suite, found: TrackedSuite, history: History) -> EncodedTimeline:
+def encoded(name: str, suite: SuiteRuns, found: TrackedSuite, history: History) -> EncodedTimeline:
     age_of = {commit: age for age, commit in enumerate(history.workflows)}
     ages = np.array([age_of[commit] for commit in suite.commits])
     values = np.array([each.values for each in found.series]).reshape(len(found.series), len(ages))
@@ -119,7 +119,7 @@ def _in_pairs(found: TrackedSuite, values: Samples) -> tuple[Samples, Samples]:
 
 
 def _tracks(
-    suite: Suite, found: TrackedSuite, measured: Samples, ages: np.typing.NDArray[np.int64]
+    suite: SuiteRuns, found: TrackedSuite, measured: Samples, ages: np.typing.NDArray[np.int64]
 ) -> Iterator[tuple[int, Track]]:
     """Each with its row of the table."""
     present = np.isfinite(measured)

@@ -16,7 +16,7 @@ Blobs: TypeAlias = dict[str, list[bytes]]  # by suite, one for each job
 
 
 @dataclass(frozen=True)
-class Measured:
+class MeasuredCommit:
     commit: str
     suites: Blobs
 
@@ -30,7 +30,7 @@ class StoredSides:
     names: dict[str, str] = field(default_factory=dict)  # a suite's name on the base branch, if it differs
     base: str | None = None
     approximate: bool = False
-    past: Sequence[Measured] = ()  # the base, if it was measured, then its ancestors
+    past: Sequence[MeasuredCommit] = ()  # the base, if it was measured, then its ancestors
     distances: Mapping[str, int] = field(default_factory=dict)  # of each of those from the base
     chosen_as: str = ""  # why `base` is the base
 
@@ -42,7 +42,7 @@ async def load_past(
     wanted: Callable[[str], bool] = bool,
     runs: float = math.inf,
     samples: bool,
-) -> list[Measured]:
+) -> list[MeasuredCommit]:
     """Up to `runs` commits of each suite, newest first, as medians. With `samples`, the newest has samples."""
     chosen: list[tuple[str, str, Detail, str]] = []
     seen: Counter[str] = Counter()
@@ -58,4 +58,4 @@ async def load_past(
         for (commit, suite, _, _), blob in zip(part, await store.results([each[2:] for each in part]), strict=True):
             if blob:
                 past.setdefault(commit, {}).setdefault(suite, []).append(blob)
-    return [Measured(commit, suites) for commit, suites in past.items()]
+    return [MeasuredCommit(commit, suites) for commit, suites in past.items()]

@@ -8,7 +8,7 @@ from typing import Self
 from bot.report.figures import plural
 from bot.store import RepositoryStore
 from bot.store.records import Batch, Branch
-from bot.store.refs import Listing
+from bot.store.refs import KnownRefs
 
 _HASH = re.compile(r"[0-9a-f]{4,40}", re.IGNORECASE)
 _LONGEST = 255
@@ -42,7 +42,7 @@ class Revision:
 class Revisions:
     store: RepositoryStore
     branches: Sequence[Branch]  # the watched ones, the default one first
-    listing: Listing
+    listing: KnownRefs
     runs: Sequence[tuple[str, str]]
 
     @classmethod

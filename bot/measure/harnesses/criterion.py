@@ -12,7 +12,7 @@ from bot.formats import load
 from bot.measure.harnesses.harness import LAYOUT_ALLOWANCE, BenchmarkError, Harness, Pace, ProcessTurns
 from bot.measure.harnesses.recorder import Recorder
 from bot.measure.process import Command, CommandError
-from bot.measure.side import Side
+from bot.measure.side import SideSetup
 from bot.model import Benchmark, InputError
 
 LISTED = re.compile(r"^(.+): bench(?:mark)?$", re.MULTILINE)
@@ -28,7 +28,7 @@ QUICK = ("--noplot", "--sample-size=10", "--nresamples=1001")
 class Criterion(Harness):
     layout_allowance = LAYOUT_ALLOWANCE
 
-    def __init__(self, side: Side, timeout: float) -> None:
+    def __init__(self, side: SideSetup, timeout: float) -> None:
         super().__init__(side, timeout)
         self._programs: dict[str, Command] = {}  # of each benchmark
         self._seconds: dict[str, tuple[str, str]] = {}  # for each program

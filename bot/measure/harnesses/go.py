@@ -17,7 +17,7 @@ from bot.measure.harnesses.go_turns import HeldTurns
 from bot.measure.harnesses.harness import LAYOUT_ALLOWANCE, BenchmarkError, Harness, Pace, ProcessTurns, Turns
 from bot.measure.harnesses.held_pipe import HeldPipe
 from bot.measure.process import Command, CommandError, Usage
-from bot.measure.side import Side
+from bot.measure.side import SideSetup
 from bot.model import Benchmark
 
 OUR_FLAGS = re.compile(r"-test\.(run|skip|bench|benchtime|count|cpu|v|timeout|testlogfile|\w+profile|trace)=")
@@ -43,7 +43,7 @@ class Case:
 
 
 class Go(Harness):
-    def __init__(self, side: Side, timeout: float) -> None:
+    def __init__(self, side: SideSetup, timeout: float) -> None:
         super().__init__(side, timeout)
         self._cases: dict[str, Case] = {}
         self._linker = go_build.Linker(side)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from bot.measure.harnesses.recorder import Recorder
 from bot.measure.process import Command, CommandError
-from bot.measure.side import Side
+from bot.measure.side import SideSetup
 
 NOT_BUILT = re.compile(r"^FAIL\t(\S+) \[(?:build|setup) failed\]", re.MULTILINE)
 LINKER_FLAG = re.compile(r"^\s+-(\w+)", re.MULTILINE)
@@ -29,7 +29,7 @@ class Program:
 class Linker:
     """Shuffles the functions of programs. Any edit moves them, so a change counts only if it shows in many layouts."""
 
-    def __init__(self, side: Side) -> None:
+    def __init__(self, side: SideSetup) -> None:
         self._launcher = side.launcher
         self._script = side.scratch / "go-link.sh"
         self._running: Command | None = None
@@ -51,7 +51,7 @@ class Linker:
             self._launcher.finish(running.title)
 
 
-def build(side: Side) -> tuple[list[Program], dict[str, str]]:
+def build(side: SideSetup) -> tuple[list[Program], dict[str, str]]:
     """Run the user's command, with recorders in place of the tests. Also returns the packages that don't build."""
     tests = Recorder(side.scratch / "go-tests", "*.test", run_them=False)
     links = Recorder(side.scratch / "go-links", "*/link", run_them=True)

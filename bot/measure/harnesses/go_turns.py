@@ -10,12 +10,12 @@ from bot.measure.harnesses.go_output import FIGURES, NO_RESULT, read_figures, re
 from bot.measure.harnesses.harness import BenchmarkError, Pace
 from bot.measure.harnesses.held_pipe import HeldPipe
 from bot.measure.process import CommandError, cpu_seconds, too_long
-from bot.measure.side import Side
+from bot.measure.side import SideSetup
 from bot.model import Benchmark
 
 
 class HeldTurns:
-    def __init__(self, name: str, pace: Pace, side: Side, pipe: HeldPipe, timeout: float) -> None:
+    def __init__(self, name: str, pace: Pace, side: SideSetup, pipe: HeldPipe, timeout: float) -> None:
         self._name, self._pace, self._side, self._pipe, self._timeout = name, pace, side, pipe, timeout
         self._figures: list[str] = []
         self._cpu_seconds = [0.0]  # of the process, before each turn and after the last

@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from bot.measure.process import Command
-from bot.measure.side import Side
+from bot.measure.side import SideSetup
 from bot.model import Benchmark
 
 # What the placement of machine code may add to a time, where it can't be varied. docs/run.md has the measurements.
@@ -48,7 +48,7 @@ class Harness(ABC):
 
     layout_allowance = 0.0  # above zero if the rounds don't vary the layout of the code
 
-    def __init__(self, side: Side, timeout: float) -> None:
+    def __init__(self, side: SideSetup, timeout: float) -> None:
         self.side = side
         self.timeout = timeout  # seconds for one turn
         self.paces: dict[str, Pace] = {}

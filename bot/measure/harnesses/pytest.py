@@ -16,7 +16,7 @@ import numpy as np
 from bot.measure.harnesses.harness import BenchmarkError, Harness, Pace, Turns
 from bot.measure.isolation import with_python_path
 from bot.measure.process import Command, CommandError, Launcher, can_pin, quietest_core, too_long
-from bot.measure.side import Side
+from bot.measure.side import SideSetup
 from bot.measure.turns import SLOW_TURN_SECONDS
 from bot.model import Benchmark, InputError
 
@@ -26,7 +26,7 @@ TURN_SECONDS = 0.0004
 MESSAGE_SECONDS = 0.0001  # to ask for a turn, and to reply
 
 
-class Session:
+class RunningPytest:
     """A running pytest, and the two named pipes to the plugin in it."""
 
     def __init__(self, launcher: Launcher, command: Command, folder: Path) -> None:
@@ -75,7 +75,7 @@ class Session:
 class Test:
     """One test, which waits inside its call of the fixture."""
 
-    def __init__(self, name: str, session: Session, timeout: float) -> None:
+    def __init__(self, name: str, session: RunningPytest, timeout: float) -> None:
         self.name, self.session, self._timeout = name, session, timeout
         self._samples: list[float] = []
         self.iterations = 1
@@ -110,7 +110,7 @@ class Test:
 
 
 class Pytest(Harness):
-    def __init__(self, side: Side, timeout: float) -> None:
+    def __init__(self, side: SideSetup, timeout: float) -> None:
         super().__init__(side, timeout)
         self._folder = side.scratch / "pytest"
         self._folder.mkdir(exist_ok=True)
@@ -118,7 +118,7 @@ class Pytest(Harness):
         self._files: dict[str, str] = {}  # of each benchmark
         self._waiting: list[str] = []  # the benchmarks that this round has yet to start
         self._seed = 1
-        self._session: Session | None = None
+        self._session: RunningPytest | None = None
         self._discovering = False
 
     def discover(self, only: Collection[str] | None = None) -> None:
@@ -129,7 +129,7 @@ class Pytest(Harness):
             self._discovering = False
 
     def list_benchmarks(self) -> list[str]:
-        session = Session(self.side.launcher, self._command([]), self._folder)
+        session = RunningPytest(self.side.launcher, self._command([]), self._folder)
         greeting = session.receive(self.side.launcher.default_timeout)
         session.send(run=[])
         with suppress(CommandError):  # which is how it ends
@@ -194,8 +194,8 @@ class Pytest(Harness):
             raise BenchmarkError("pytest does not collect it every time. Do its parameters have stable ids?")
         return Test(name, session, timeout)
 
-    def _launch(self) -> Session:
-        return Session(self.side.launcher, self._command(self._waiting), self._folder)
+    def _launch(self) -> RunningPytest:
+        return RunningPytest(self.side.launcher, self._command(self._waiting), self._folder)
 
     def _command(self, names: Sequence[str], *, counted: bool = False) -> Command:
         command = self.side.command(probed=self._discovering)

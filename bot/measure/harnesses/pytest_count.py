@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from bot.measure import callgrind, turns
 from bot.measure.harnesses.harness import BenchmarkError, Pace
-from bot.measure.harnesses.pytest import Pytest, Session, Test
-from bot.measure.side import Side
+from bot.measure.harnesses.pytest import Pytest, RunningPytest, Test
+from bot.measure.side import SideSetup
 from bot.model import Benchmark
 
 SLOWER = 50  # times, under callgrind
@@ -35,15 +35,15 @@ class CountingPytest(Pytest):
         test.iterations = pace.iterations
         yield CountedTest(test, self.side)
 
-    def _launch(self) -> Session:
+    def _launch(self) -> RunningPytest:
         if self._discovering:  # finding the pace needs real time
             return super()._launch()
         command = callgrind.counting(self._command(self._waiting, counted=True), self.side.output, *OPTIONS)
-        return Session(self.side.launcher, command, self._folder)
+        return RunningPytest(self.side.launcher, command, self._folder)
 
 
 class CountedTest:
-    def __init__(self, test: Test, side: Side) -> None:
+    def __init__(self, test: Test, side: SideSetup) -> None:
         self._test, self._folder, self._pid = test, side.output, test.session.greeting["pid"]
         self._counts: list[float] = []
         callgrind.switch(self._pid, "on")

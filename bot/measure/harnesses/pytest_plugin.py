@@ -92,7 +92,7 @@ class Plugin:
         plugin = self
 
         def call(self: Any, function_to_benchmark: Any, *args: Any, **kwargs: Any) -> Any:
-            return plugin.serve(self, Target(self, function_to_benchmark, args, kwargs), repeats=True)
+            return plugin.serve(self, Benchmarked(self, function_to_benchmark, args, kwargs), repeats=True)
 
         def pedantic(
             self: Any,
@@ -107,11 +107,11 @@ class Plugin:
         ) -> Any:
             # Whoever asks for a single call may have code that works only once.
             repeats = bool(setup) or (rounds + warmup_rounds) * iterations > 1
-            return plugin.serve(self, Target(self, target, args, kwargs or {}, setup, teardown), repeats=repeats)
+            return plugin.serve(self, Benchmarked(self, target, args, kwargs or {}, setup, teardown), repeats=repeats)
 
         kind.__call__, kind.pedantic = call, pedantic
 
-    def serve(self, fixture: Any, target: Target, *, repeats: bool) -> Any:
+    def serve(self, fixture: Any, target: Benchmarked, *, repeats: bool) -> Any:
         """Take turns until told to stop. Returns what the benchmarked function returned."""
         if getattr(fixture, "_mode", None):
             raise RuntimeError("The benchmark fixture can only be used once in a test.")
@@ -145,7 +145,7 @@ class Plugin:
             sys.settrace(tracer)
 
 
-class Target:
+class Benchmarked:
     """The function that a test gave to the fixture."""
 
     def __init__(

@@ -8,7 +8,7 @@ from functools import cached_property
 from bot.analysis import Range, Row
 from bot.report import wording
 from bot.report.charts.labels import told_apart
-from bot.report.charts.scale import Scale
+from bot.report.charts.scale import AxisScale
 from bot.report.figures import percent
 from bot.report.frame import benchmark_id
 
@@ -29,7 +29,7 @@ class Entry:
 class RangeAxis:
     """Positions are in per cent of the width."""
 
-    scale: Scale
+    scale: AxisScale
 
     def x(self, change: float) -> float:
         return round(_MARGIN + (100 - 2 * _MARGIN) * self.scale.at(change), 1)
@@ -66,7 +66,7 @@ def range_axis(entries: Sequence[Entry]) -> RangeAxis:
     ends = [
         end for entry in entries if entry.worse for end in (entry.worse.low, entry.worse.estimate, entry.worse.high)
     ]
-    return RangeAxis(Scale.of_changes(floors + ends))
+    return RangeAxis(AxisScale.of_changes(floors + ends))
 
 
 def signed(share: float) -> str:

@@ -15,7 +15,7 @@ _TOP, _BOTTOM = 18, 82
 
 
 @dataclass(frozen=True, slots=True)
-class History:
+class HistoryChart:
     """Paths count runs across and pixels down; `transform` stretches them to the chart's width."""
 
     line: str
@@ -34,7 +34,7 @@ class History:
         return int(_heights(np.array([value]), self.low, self.high)[0])
 
 
-def of_row(row: Row) -> History | None:
+def of_row(row: Row) -> HistoryChart | None:
     """The earlier runs, then base. The last place on the axis is left for head's mark."""
     if row.history is None or not len(row.history):
         return None
@@ -42,7 +42,7 @@ def of_row(row: Row) -> History | None:
     return history(values, also=[row.head.median] if row.head else [])
 
 
-def history(values: Samples, *, also: Collection[float] = ()) -> History | None:
+def history(values: Samples, *, also: Collection[float] = ()) -> HistoryChart | None:
     """`values` has NaN for a run without this benchmark. The chart makes room for `also`."""
     runs = np.flatnonzero(np.isfinite(values))
     if not len(runs):
@@ -50,7 +50,7 @@ def history(values: Samples, *, also: Collection[float] = ()) -> History | None:
     present = values[runs]
     extent = [float(present.min()), float(present.max()), *also]
     low, high = min(extent), max(extent)
-    return History(_line(runs.tolist(), _heights(present, low, high).tolist()), low, high, len(values))
+    return HistoryChart(_line(runs.tolist(), _heights(present, low, high).tolist()), low, high, len(values))
 
 
 def _heights(values: Samples, low: float, high: float) -> np.typing.NDArray[np.int64]:

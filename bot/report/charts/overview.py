@@ -14,7 +14,7 @@ from os.path import commonprefix
 from bot.analysis import Row, Verdict
 from bot.report.charts.entries import Entry, base_level, signed
 from bot.report.charts.labels import told_apart
-from bot.report.charts.scale import Scale
+from bot.report.charts.scale import AxisScale
 from bot.report.figures import amount
 from bot.report.wording import has_changed
 
@@ -29,7 +29,7 @@ _COLUMNS = 400  # of each kind, changed or not; more would be narrower than a pi
 
 
 @dataclass(frozen=True, slots=True)
-class Column:
+class Bar:
     entry: Entry
     x: float
     width: float
@@ -40,15 +40,15 @@ class Column:
 
 @dataclass(frozen=True)
 class Chart:
-    columns: Sequence[Column]
+    bars: Sequence[Bar]
     ticks: Sequence[tuple[str, float]]  # label and height
     unit: str | None = None  # None where the axis is the change
     clipped: bool = False  # some change is off the scale, and drawn at its edge
-    left_out: int = 0  # benchmarks that have no column
+    left_out: int = 0  # benchmarks that have no bar
 
     @property
     def widened(self) -> bool:
-        return len({column.width for column in self.columns}) > 1
+        return len({bar.width for bar in self.bars}) > 1
 
     @property
     def height(self) -> int:
@@ -57,54 +57,54 @@ class Chart:
 
     def line(self, side: str) -> str:
         """The path of "base" or "head", run out to both edges so that a single benchmark has a line too."""
-        points = " ".join(f"{column.x:g} {getattr(column, side):g}" for column in self.columns)
-        return f"M0 {getattr(self.columns[0], side):g} {points}H100"
+        points = " ".join(f"{bar.x:g} {getattr(bar, side):g}" for bar in self.bars)
+        return f"M0 {getattr(self.bars[0], side):g} {points}H100"
 
     def gaps(self, verdict: Verdict) -> str:
-        """The area between the two lines, in the columns with this verdict."""
+        """The area between the two lines, in the bars with this verdict."""
         return "".join(self._gap(index) for index, _ in self._with(verdict))
 
     def boxes(self, verdict: Verdict) -> str:
         paths = []
-        for _, column in self._with(verdict):
-            width = min(0.6 * column.width, _WIDEST_BOX)
-            paths.append(f"M{column.x - width / 2:.2f} {column.base:g}h{width:.2f}V{column.head:g}h-{width:.2f}z")
+        for _, bar in self._with(verdict):
+            width = min(0.6 * bar.width, _WIDEST_BOX)
+            paths.append(f"M{bar.x - width / 2:.2f} {bar.base:g}h{width:.2f}V{bar.head:g}h-{width:.2f}z")
         return "".join(paths)
 
     def whiskers(self) -> str:
         return "".join(f"M{c.x:g} {c.whisker[0]:g}V{c.whisker[1]:g}" for c in self.marked() if c.whisker)
 
-    def marked(self) -> list[Column]:
-        """Every column while there is room, and after that the most notable of those that changed."""
-        ranked = sorted(self.columns, key=lambda column: column.entry.rank)
+    def marked(self) -> list[Bar]:
+        """Every bar while there is room, and after that the most notable of those that changed."""
+        ranked = sorted(self.bars, key=lambda bar: bar.entry.rank)
         if len(ranked) <= _MARKED:
             return ranked
-        return [column for column in ranked if has_changed(column.entry.row)][:_MARKED]
+        return [bar for bar in ranked if has_changed(bar.entry.row)][:_MARKED]
 
-    def labels(self) -> list[tuple[Column, str]]:
+    def labels(self) -> list[tuple[Bar, str]]:
         """As many names as fit, the most notable first."""
-        chosen: list[Column] = []
-        for column in self.marked():
-            if all(abs(column.x - other.x) > 99 / _LABELLED for other in chosen):
-                chosen.append(column)
-        return list(zip(chosen, _short_names([column.entry.row for column in chosen]), strict=True))
+        chosen: list[Bar] = []
+        for bar in self.marked():
+            if all(abs(bar.x - other.x) > 99 / _LABELLED for other in chosen):
+                chosen.append(bar)
+        return list(zip(chosen, _short_names([bar.entry.row for bar in chosen]), strict=True))
 
-    def _with(self, verdict: Verdict) -> list[tuple[int, Column]]:
-        return [(index, column) for index, column in enumerate(self.columns) if column.entry.row.verdict == verdict]
+    def _with(self, verdict: Verdict) -> list[tuple[int, Bar]]:
+        return [(index, bar) for index, bar in enumerate(self.bars) if bar.entry.row.verdict == verdict]
 
     def _gap(self, index: int) -> str:
-        here = self.columns[index]
+        here = self.bars[index]
         left_base, left_head = self._edge(index, -1)
         right_base, right_head = self._edge(index, 1)
         head, base = f"{here.x:g} {here.head:g}", f"{here.x:g} {here.base:g}"
         return f"M{left_head} {head} {right_head} {right_base} {base} {left_base}z"
 
     def _edge(self, index: int, direction: int) -> tuple[str, str]:
-        """The points of base and head at one edge of a column, or where the lines cross if that comes first."""
-        here = self.columns[index]
+        """The points of base and head at one edge of a bar, or where the lines cross if that comes first."""
+        here = self.bars[index]
         x, base, head = here.x + direction * here.width / 2, here.base, here.head
-        if 0 <= index + direction < len(self.columns):
-            other = self.columns[index + direction]
+        if 0 <= index + direction < len(self.bars):
+            other = self.bars[index + direction]
             way = here.width / (here.width + other.width)
             gap, other_gap = here.head - here.base, other.head - other.base
             if gap * other_gap < 0:
@@ -119,15 +119,15 @@ def relative(entries: Sequence[Entry]) -> Chart:
     """Each benchmark against its own base, worse upwards: the one axis that nanoseconds and bytes can share."""
     changes = [(entry, entry.worse) for entry in entries if entry.worse]
     changes.sort(key=lambda change: -change[1].estimate)
-    scale = Scale.of_changes([part for _, worse in changes for part in (worse.low, worse.estimate, worse.high)])
+    scale = AxisScale.of_changes([part for _, worse in changes for part in (worse.low, worse.estimate, worse.high)])
     total = len(changes)
     changes = [changes[index] for index in _drawn([entry for entry, _ in changes])]
-    columns = []
+    bars = []
     for (entry, worse), (x, width) in zip(changes, _places([entry for entry, _ in changes]), strict=True):
         whisker = _height(scale, worse.low), _height(scale, worse.high)
-        columns.append(Column(entry, x, width, _height(scale, 0), _height(scale, worse.estimate), whisker))
+        bars.append(Bar(entry, x, width, _height(scale, 0), _height(scale, worse.estimate), whisker))
     clipped = not all(scale.holds(worse.estimate) for _, worse in changes)
-    return Chart(columns, _ticks(scale, None), clipped=clipped, left_out=total - len(columns))
+    return Chart(bars, _ticks(scale, None), clipped=clipped, left_out=total - len(bars))
 
 
 def measured(entries: Sequence[Entry]) -> list[Chart]:
@@ -141,18 +141,18 @@ def measured(entries: Sequence[Entry]) -> list[Chart]:
     for unit, every in sorted(by_unit.items(), key=lambda item: -len(item[1])):
         every.sort(key=lambda level: level[0])
         levels = [every[index] for index in _drawn([entry for _, _, entry in every])]
-        scale = Scale.of_values([value for base, head, _ in levels for value in (base, head)])
+        scale = AxisScale.of_values([value for base, head, _ in levels for value in (base, head)])
         places = _places([entry for _, _, entry in levels])
-        columns = [
-            Column(entry, x, width, _height(scale, base), _height(scale, head))
+        bars = [
+            Bar(entry, x, width, _height(scale, base), _height(scale, head))
             for (base, head, entry), (x, width) in zip(levels, places, strict=True)
         ]
-        charts.append(Chart(columns, _ticks(scale, unit), unit, left_out=len(every) - len(levels)))
+        charts.append(Chart(bars, _ticks(scale, unit), unit, left_out=len(every) - len(levels)))
     return charts
 
 
 def _drawn(entries: Sequence[Entry]) -> list[int]:
-    """The places of those that get a column: the most notable, the last, and others at even distances."""
+    """The places of those that get a bar: the most notable, the last, and others at even distances."""
     changed = [index for index, entry in enumerate(entries) if has_changed(entry.row)]
     others = [index for index, entry in enumerate(entries) if not has_changed(entry.row)]
     chosen = {index for index in changed if entries[index].rank < _MARKED}
@@ -162,7 +162,7 @@ def _drawn(entries: Sequence[Entry]) -> list[int]:
 
 
 def _places(entries: Sequence[Entry]) -> list[tuple[float, float]]:
-    """Each column's middle and width. Those that changed get more room, or three in 2,000 would be invisible."""
+    """Each bar's middle and width. Those that changed get more room, or three in 2,000 would be invisible."""
     changed = sum(has_changed(entry.row) for entry in entries)
     wide = (len(entries) - changed) / max(_LABELLED - changed, changed)  # together, half of the chart at most
     weights = [max(wide, 1) if has_changed(entry.row) else 1 for entry in entries]
@@ -173,11 +173,11 @@ def _places(entries: Sequence[Entry]) -> list[tuple[float, float]]:
     ]
 
 
-def _height(scale: Scale, value: float) -> float:
+def _height(scale: AxisScale, value: float) -> float:
     return round(HEIGHT - _MARGIN - (HEIGHT - 2 * _MARGIN) * scale.at(value), 1)
 
 
-def _ticks(scale: Scale, unit: str | None) -> list[tuple[str, float]]:
+def _ticks(scale: AxisScale, unit: str | None) -> list[tuple[str, float]]:
     return [(_tick(value, unit), _height(scale, value)) for value in scale.ticks(gap=0.14, binary=unit == "B")]
 
 

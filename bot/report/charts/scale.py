@@ -14,7 +14,7 @@ _HEADROOM = 1.15  # keeps a change of a thousandth in a lone benchmark from fill
 
 
 @dataclass(frozen=True)
-class Scale:
+class AxisScale:
     """Linear around zero and logarithmic past `knee`, so it takes zeros and negatives too."""
 
     low: float
@@ -22,12 +22,12 @@ class Scale:
     knee: float
 
     @classmethod
-    def of_changes(cls, changes: Collection[float]) -> Scale:
+    def of_changes(cls, changes: Collection[float]) -> AxisScale:
         """Always shows zero and a little to each side, so that a quiet report looks quiet."""
         return cls(-_reach([-change for change in changes], 0.05), _reach(changes, 0.1), _CHANGE_KNEE)
 
     @classmethod
-    def of_values(cls, values: Collection[float]) -> Scale:
+    def of_values(cls, values: Collection[float]) -> AxisScale:
         sizes = [abs(value) for value in values if value] or [1.0]
         low = min(min(values) * _HEADROOM, min(values) / _HEADROOM)
         high = max(max(values) * _HEADROOM, max(values) / _HEADROOM)

@@ -11,7 +11,7 @@ from bot.report import wording
 from bot.report.charts import history
 from bot.report.charts.timeline import chart_of
 from bot.report.figures import plural
-from bot.report.frame import Frame, benchmark_id, repository_path, with_query
+from bot.report.frame import PageFrame, benchmark_id, repository_path, with_query
 from bot.report.templates import render
 from bot.store.records import Home
 from bot.store.reports import StoredReport
@@ -28,7 +28,7 @@ _SPARK_SPAN = 0.05  # to each side of the latest value, at the least, so that a 
 class BranchSite:
     """What all the pages of one branch share."""
 
-    frame: Frame
+    frame: PageFrame
     home: Home
     summary: BranchSummary
 
@@ -66,7 +66,7 @@ def state_of(summary: BranchSummary) -> tuple[str, str]:
     return "inconclusive", "Its charts are being prepared" if summary.is_pending else "No results yet"
 
 
-def front(frame: Frame, repositories: Sequence[tuple[Home, BranchSummary]], query: SearchQuery) -> str:
+def front(frame: PageFrame, repositories: Sequence[tuple[Home, BranchSummary]], query: SearchQuery) -> str:
     order = ("regressed", "suspect", "unchanged", "inconclusive")
     found = [(home, summary) for home, summary in repositories if query.finds(home.full_name)]
     found.sort(key=lambda each: order.index(state_of(each[1])[0]))
@@ -107,7 +107,7 @@ def repository(
     )
 
 
-def _spark(standing: Standing) -> history.History | None:
+def _spark(standing: Standing) -> history.HistoryChart | None:
     room = [standing.level * (1 + side * _SPARK_SPAN) for side in (-1, 1)]
     return history.history(standing.values, also=list(filter(math.isfinite, room)))
 

@@ -11,7 +11,7 @@ from benchmarks.paired_branch import Setup, measured
 from bot import Policy, Run
 from bot.jobs.default_branch import alerts, incidents, paired
 from bot.jobs.default_branch.history import History
-from bot.jobs.results.load import Measured
+from bot.jobs.results.load import MeasuredCommit
 from bot.store import codec
 from bot.store.records import Branch
 from tests.analysis.test_drift import creep, sizes
@@ -23,7 +23,7 @@ class Replay:
 
     def __init__(self, runs, links=(), *, backfilled=15, kept=200, policy=None):
         self.branch = Branch(name="main")
-        self._past = [Measured(str(at), {"bench/b": [codec.encode(run)]}) for at, run in enumerate(runs)]
+        self._past = [MeasuredCommit(str(at), {"bench/b": [codec.encode(run)]}) for at, run in enumerate(runs)]
         self._paired = {
             (str(at), "bench/b"): paired.PairedRun(str(at - 1), *link.changes).encoded()
             for at, link in enumerate(links)

@@ -1,6 +1,6 @@
 """Which earlier runs become the base and the history, where each commit measured only some benchmarks."""
 
-from bot.jobs.results.load import Measured, StoredSides
+from bot.jobs.results.load import MeasuredCommit, StoredSides
 from bot.jobs.results.sides import sides_of
 from bot.model import Run
 from bot.store import codec
@@ -12,7 +12,7 @@ def suite(levels):
 
 def compared(head, *newest_first):
     """The levels of the base and of the history, and the note."""
-    past = [Measured(f"commit{distance}", suite(levels)) for distance, levels in enumerate(newest_first)]
+    past = [MeasuredCommit(f"commit{distance}", suite(levels)) for distance, levels in enumerate(newest_first)]
     distances = {each.commit: distance for distance, each in enumerate(past)}
     (found,) = sides_of(StoredSides(suite(head), "main", past=past, distances=distances)).values()
     base, history = (

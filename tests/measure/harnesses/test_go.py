@@ -61,7 +61,9 @@ def project(monkeypatch):
 
 
 def test_every_package_and_sub_benchmark_is_measured_under_gos_own_names(project):
-    Path("../plain.txt").write_bytes(subprocess.run([*GO_TEST, "-benchtime=1x", "-vet=off"], capture_output=True).stdout)
+    Path("../plain.txt").write_bytes(
+        subprocess.run([*GO_TEST, "-benchtime=1x", "-vet=off"], capture_output=True).stdout
+    )
     write({"parse/cost.go": "package parse\nconst cost = 500", "broken/x_test.go": "package broken\nvar _ = nothing"})
     two_rounds("--harness", "go", "--", *GO_TEST)
     sides = load_sides(Path("../out"))

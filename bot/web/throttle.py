@@ -4,7 +4,7 @@ import asyncio
 import time
 
 
-class Pace:
+class Throttle:
     def __init__(self, per_second: float, *, burst: int, patience: float = 0) -> None:
         self._interval = 1 / per_second
         self._lead = burst / per_second
