@@ -107,7 +107,9 @@ class Go(Harness):
         """Go's scheduler must say. The kernel would also count the runtime's own threads, above all under load."""
         command = replace(command, environment={**RARE_COLLECTIONS, **command.environment})
         self._run(_debugging(command, "schedtrace=1"))
-        return process.cores_wanted(usable_cores(self.side.launcher.output())) > process.MANY_CORES
+        looks = usable_cores(self.side.launcher.output())
+        # The trace is densest at the start, where Go collects garbage on all cores, and for longer under load.
+        return process.cores_wanted(looks[len(looks) * 2 // 3 :]) > process.MANY_CORES
 
     def _attempt(self, name: str, pace: Pace, count: int = 2) -> Attempt:
         elapsed = []
