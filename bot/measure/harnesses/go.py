@@ -85,8 +85,8 @@ class Go(Harness):
         except CommandError as error:
             output = self.side.launcher.output()
             listing = Listing.read(output)
-            # If the time ran out after other benchmarks, it may be they that used it up.
-            if listing.running and not (error.ending == process.too_long(self.timeout) and listing.measured):
+            # An earlier benchmark may have used up the time, or panicked: Go can start the next before it has died.
+            if listing.running and not listing.measured:
                 listing.failures.setdefault(
                     listing.running, reason(output.rpartition(listing.running + "\n")[2], error.ending)
                 )

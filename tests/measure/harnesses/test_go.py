@@ -88,3 +88,17 @@ def test_without_a_pipe_that_holds_it_each_turn_is_a_process(project, monkeypatc
     assert load_sides(Path("../out")).head[1].levels == {
         (f"example.com/m/other.BenchmarkSleep{cores}", "time"): pytest.approx(7e-9) for cores in ("", "-2")
     }
+
+
+def test_a_panic_that_ends_the_program_late_is_not_blamed_on_the_next_benchmark(project):
+    late = """
+package late
+import ("strings"; "os"; "testing")
+var doomed bool
+func BenchmarkFirst(b *testing.B) { doomed = strings.Contains(strings.Join(os.Args, " "), "-test.v=true") }
+func BenchmarkNext(b *testing.B) { if doomed { panic("of the first") } }
+"""
+    commit({"late/late_test.go": late})
+    two_rounds("--harness", "go", "--", "go test -bench . ./late")
+    head = load_sides(Path("../out")).head[0]
+    assert (head.failures, len(head.benchmarks)) == ({}, 2)
