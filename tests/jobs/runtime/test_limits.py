@@ -8,6 +8,7 @@ import signal
 import sys
 import tempfile
 import time
+import zlib
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
 from pathlib import Path
@@ -55,6 +56,36 @@ async def test_an_oversized_artifact_is_refused_and_the_server_goes_on(small_ser
     assert re.search(case.reason, check(pull).summary)
     assert "Traceback" not in story.server.log.read_text()
     await assert_reports(story)
+
+
+@pytest.fixture
+async def impatient(own_github, folder):
+    """A story whose server has the least memory, and tries each job once."""
+    async with Server(own_github, folder, BENCHWARDEN_MEMORY_MB="512", BENCHWARDEN_ATTEMPTS="1") as server:
+        yield Story(own_github, server)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+async def test_a_history_past_the_memory_cap_is_the_operators_matter_and_passes_no_check(impatient):
+    story = impatient
+    await story.history(6, parse=100)
+    commit = await story.land(parse=100)
+    (on_main,) = story.repo.checks_on(commit)
+    assert on_main.conclusion == "success"
+    packer = zlib.compressobj()
+    start, megabyte = (packer.compress(bytes(2**20)) + packer.flush(zlib.Z_FULL_FLUSH) for _ in range(2))
+    async with story.redis() as redis:
+        oldest = story.repo.runs[0].artifacts[0]
+        await redis.set(f"bw:r:{story.repo.id}:levels:{oldest.id}", b"\1" + start + 600 * megabyte)
+
+    await story.github.announce(story.run(parse=100, options={"workflow": "Bench more"}))
+    pull = story.repo.open_pull("change")
+    await story.github.announce(story.run(pull, parse=100))
+    await eventually(lambda: pull.checks and all(each.conclusion == "neutral" for each in story.repo.checks))
+    for each in check(pull), *story.repo.checks_on(commit):
+        assert "BENCHWARDEN_MEMORY_MB" in each.summary
+        assert "upload" not in each.summary.lower()
+    assert "BENCHWARDEN_MEMORY_MB" in story.server.log.read_text()
 
 
 async def test_a_rate_limited_repository_waits_while_the_others_go_on(small_server):
