@@ -46,7 +46,7 @@ class Permissions:
         digest = _digest(token)
         task = self._answers.get((digest, subject))
         if task is None or (task.done() and task.result() == "no answer"):
-            if len(self._asking) >= AT_ONCE or not (proven or await self._unproven.admit()):
+            if len(self._asking) >= AT_ONCE or not (proven or self._unproven.admit()):
                 return "busy"
             task = self._answers[digest, subject] = asyncio.create_task(self._ask(token, question))
             self._asking.add(task)

@@ -57,7 +57,7 @@ class SignIn:
         if not code:
             cancelled = request.query.get("error") == "access_denied"
             raise _failure(request, "It was cancelled on GitHub." if cancelled else _misconfigured("no code"))
-        if not await self._trades.admit():
+        if not self._trades.admit():
             raise refusals.busy(request)
         try:
             grant = await flow.trade(self._session, code, attempt.verifier)

@@ -1,23 +1,41 @@
-"""A limit on how often something may start."""
+"""Limits on how often something may start."""
 
 import asyncio
 import time
 
 
 class Throttle:
-    def __init__(self, per_second: float, *, burst: int, patience: float = 0) -> None:
+    """Refuses whatever exceeds its rate, once the burst is used up."""
+
+    def __init__(self, per_second: float, *, burst: int) -> None:
         self._interval = 1 / per_second
         self._lead = burst / per_second
-        self._patience = patience
-        self._next = float("-inf")
+        self._used_until = float("-inf")
+
+    def admit(self) -> bool:
+        now = time.monotonic()
+        turn = max(self._used_until, now - self._lead) + self._interval
+        if turn <= now:
+            self._used_until = turn
+        return turn <= now
+
+
+class Turnstile:
+    """Lets callers through one by one. It never makes up for lost time, so it slows down when the event loop does."""
+
+    def __init__(self, per_second: float, *, waiting: int) -> None:
+        self._interval = 1 / per_second
+        self._places = waiting
+        self._lock = asyncio.Lock()
 
     async def admit(self) -> bool:
-        """Waits for the caller's turn. False, at once, if that is more than `patience` seconds away."""
-        now = time.monotonic()
-        turn = max(self._next, now - self._lead) + self._interval
-        if turn - now > self._patience:
+        """Waits for the caller's turn. False, at once, if too many are waiting."""
+        if not self._places:
             return False
-        self._next = turn
-        if turn > now:
-            await asyncio.sleep(turn - now)
+        self._places -= 1
+        try:
+            await self._lock.acquire()
+        finally:
+            self._places += 1
+        asyncio.get_running_loop().call_later(self._interval, self._lock.release)
         return True

@@ -17,9 +17,10 @@ from bot.settings import Settings
 from bot.store import Outage, Store
 from bot.web import refusals
 from bot.web.permissions import Permissions
-from bot.web.throttle import Throttle
+from bot.web.throttle import Turnstile
 
 PER_SECOND = 100  # visits of each kind; the rest of the event loop's time is for webhooks
+WAITING = 500
 SIGN_IN, SIGN_OUT = "/sign-in", "/sign-out"
 
 
@@ -43,7 +44,7 @@ class Visitors:
         self._permissions = permissions
         self._sessions_seen: LRUCache[int, bool] = LRUCache(10_000)  # by the hash of their secret
         # Apart, so that neither a crawler nor made-up tokens keep out those who have signed in.
-        self._anonymous, self._new, self._known = (Throttle(PER_SECOND, burst=PER_SECOND, patience=2) for _ in range(3))
+        self._anonymous, self._new, self._known = (Turnstile(PER_SECOND, waiting=WAITING) for _ in range(3))
 
     def admit_to(self, routes: Iterable[web.RouteDef]) -> list[web.RouteDef]:
         return [web.route(each.method, each.path, partial(self._serve, each.handler), **each.kwargs) for each in routes]

@@ -8,7 +8,7 @@ import aiohttp
 import pytest
 
 from bot.demo.server import eventually
-from bot.web.throttle import Throttle
+from bot.web.throttle import Throttle, Turnstile
 from tests.story import Story, check
 
 
@@ -187,6 +187,12 @@ async def test_narrowing_an_installation_takes_down_what_it_no_longer_reaches(st
         assert await redis.keys(f"bw:r:{other.repo.id}:*") == []
 
 
-async def test_a_pace_admits_its_burst_and_then_refuses():
-    pace = Throttle(0.001, burst=3)
-    assert [await pace.admit() for _ in range(5)] == [True, True, True, False, False]
+def test_a_throttle_admits_its_burst_and_then_refuses():
+    throttle = Throttle(0.001, burst=3)
+    assert [throttle.admit() for _ in range(5)] == [True, True, True, False, False]
+
+
+async def test_a_turnstile_refuses_only_those_for_whom_there_is_no_room_to_wait():
+    turnstile = Turnstile(1000, waiting=2)
+    assert await asyncio.gather(*(turnstile.admit() for _ in range(4))) == [True, True, True, False]
+    assert await turnstile.admit()
