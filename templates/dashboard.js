@@ -11,7 +11,7 @@ for (const time of document.querySelectorAll("time.recent")) {
 
 // A benchmark's chart. Pointing only previews a run, so the selected one stays put on the way to its link.
 // The server draws each zoom, which gives it an address and lets Back undo it.
-function explore(chart) {
+function followRuns(chart) {
   const [tip, brush, panel] = ["tip", "brush", "selected"].map((id) => document.getElementById(id));
   const runs = [...document.querySelectorAll("#runs tbody tr")].reverse();
   let selected = runs.findIndex((run) => run.dataset.commit === chart.dataset.selected);
@@ -129,4 +129,4 @@ function explore(chart) {
   if ("focus" in chart.dataset) chart.focus();
 }
 
-if (document.getElementById("chart")) explore(document.getElementById("chart"));
+if (document.getElementById("chart")) followRuns(document.getElementById("chart"));

@@ -6,6 +6,7 @@ import pytest
 from redis.asyncio import Redis
 
 from bot.demo.server import Server, eventually
+from bot.store import Store
 from tests.s3 import S3Server
 from tests.story import Story, benchwarden, check
 
@@ -17,7 +18,11 @@ async def test_results_move_to_a_folder_whose_absence_is_waited_out(own_github, 
     story.server.environment["BENCHWARDEN_RESULTS_URL"] = objects.as_uri()
     story.server.environment["BENCHWARDEN_ATTEMPTS"] = "1"
     async with story.server as server:
-        assert (await benchwarden(server, "move-results"))[1].startswith("Moved 6 values")
+        async with story.redis() as redis:
+            large = len(await Store(redis).blobs.in_redis())
+        assert large >= 6  # the samples and levels of each run
+        assert (await benchwarden(server, "move-results"))[1].startswith(f"Moved {large} values")
+        assert len(list(objects.glob(f"*/{story.repo.id}/*/*"))) == large
 
         shutil.move(objects, folder / "unmounted")
         pull = await story.pull(parse=300)

@@ -25,7 +25,7 @@ async def test_health_follows_the_process_and_readiness_follows_redis(own_github
         Server(own_github, folder, REDIS_URL=url, BENCHWARDEN_DRAIN_SECONDS="0") as server,
     ):
         assert await server.get("/healthz") == await server.get("/readyz") == (200, "ok\n")
-        assert (await server.get("/setup"))[0] == 404
+        assert "<form" not in (await server.get("/setup"))[1]
         await own_github.ping()
         own_github.webhook_secret = "another"
         await own_github.ping()

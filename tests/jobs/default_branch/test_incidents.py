@@ -111,7 +111,7 @@ def test_a_paired_step_stays_as_it_is_when_its_benchmark_changes_its_name(state)
     levels = np.array([1, 1, 1, 1.2, 1.2, 1.2])[:, None]
     history = measured(np.random.default_rng(0), levels, Setup(noise=0.005), [(at, at + 1) for at in range(5)])
     links = [
-        replace(link, changes={on_port(at): replace(link.changes["b0", "time"], key=on_port(at))})
+        replace(link, changes=[replace(link.changes[0], headings=[(*on_port(at), link.changes[0].headings[0][2])])])
         for at, link in enumerate(history.links)
     ]
     replay = Replay(with_changing_names(history.runs), links, backfilled=1)

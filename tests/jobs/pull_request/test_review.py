@@ -42,13 +42,26 @@ async def test_with_a_history_the_same_slowdown_is_proven(story):
 
 
 @pytest.mark.parametrize("forked", [False, True])
-async def test_a_push_takes_at_most_15_requests_even_with_nothing_stored(story, forked):
+async def test_a_push_takes_at_most_15_requests_even_with_no_results_stored(story, forked):
+    await story.history(0)
     story.run(parse=100)
     pull = story.repo.open_pull("change", head_repo=story.repo.fork() if forked else None)
     before = len(story.github.requests)
     await story.measure(pull, parse=300)
     assert check(pull).conclusion == "failure"
     assert len(story.github.requests) - before <= 15
+
+    pull.push()
+    before = len(story.github.requests)
+    await story.measure(pull, parse=100)
+    assert len(story.github.requests) - before <= 10
+
+
+async def test_a_repository_whose_installation_was_missed_takes_five_more_once(story):
+    story.run(parse=100)
+    before = len(story.github.requests)
+    pull = await story.pull(parse=300)
+    assert len(story.github.requests) - before <= 15 + 5  # to learn who may see it, and its tags
 
     pull.push()
     before = len(story.github.requests)
