@@ -38,6 +38,7 @@ WEBS, WORKERS = 2, 3
 VICTIMS = ("worker", "redis", "worker", "web")  # in turn
 PACE = 0.05  # seconds between deliveries
 OUTAGE = 12  # deliveries sent while a victim is down
+BACKLOG = 200  # jobs; with more, deliveries pause before a kill, or a long run would only test a small machine's speed
 RECOVERY = 300  # seconds that the App has after the last delivery
 # The defaults are 30 s and 5 min, which would only make the run longer.
 HURRY = {"BENCHWARDEN_LEASE_SECONDS": "4", "BENCHWARDEN_CATCH_UP_SECONDS": "3"}
@@ -161,6 +162,8 @@ async def _play(
             if index in deaths:
                 if restart:
                     await restart
+                while await fleet.webs[0].metric("benchwarden_jobs_due") > BACKLOG:  # noqa: ASYNC110 (another process)
+                    await asyncio.sleep(0.5)
                 kind, victim = next(victims)
                 await victim.kill()
                 counts[f"{kind} kills"] += 1
