@@ -13,9 +13,10 @@ from redis.asyncio import Redis
 
 from benchmarks import suite
 from benchmarks.targets import Targets
-from bot.demo.github import Pull, StandIn
+from bot.demo.github import Pull
 from bot.demo.server import Server
 from bot.store.embedded import embedded_redis
+from tests.stand_in import FullStandIn
 
 REPOSITORIES, HISTORY = 200, 200
 PULLS, PUSHES = 10, 3  # a day, and to each; every pull request is merged
@@ -53,7 +54,7 @@ async def measure(folder: Path, options: argparse.Namespace, targets: Targets) -
     async with (
         embedded_redis(folder) as url,
         Redis.from_url(url) as redis,
-        StandIn() as github,
+        FullStandIn() as github,
         Server(github, folder, REDIS_URL=url, BENCHWARDEN_RESULTS_URL=results_url) as server,
     ):
         repo = github.create_repository()
@@ -74,6 +75,9 @@ async def measure(folder: Path, options: argparse.Namespace, targets: Targets) -
         pulls: list[Pull | None] = [repo.open_pull(f"change-{number}") for number in range(PULLS)]
         opened = await after(pulls, f"and {PULLS} pull requests")
         pushed = await after(pulls * (PUSHES - 1), f"and {PUSHES - 1} more pushes to each")
+        for pull in filter(None, pulls):
+            pull.merge()
+            await github.announce_pull(pull, "closed")
         day = await after([None] * PULLS, f"and {PULLS} merges: one day in all")
 
     def bulk(found: Usage) -> int:

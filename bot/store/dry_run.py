@@ -106,4 +106,4 @@ class DryRunStore(RepositoryStore):
     async def _discard(self, *_: Any, **__: Any) -> None:
         pass
 
-    drop_results = save_review = save_verdicts = wait_for = save_check = drop_check = _discard
+    drop_results = save_review = save_verdicts = wait_for = save_check = retire_checks = drop_check = _discard

@@ -257,7 +257,13 @@ class RepositoryStore:
 
     async def save_check(self, commit: str, owner: str, check: Check) -> None:
         key = self._key("checks", commit)
-        await self._redis.pipeline().hset(key, owner, check.model_dump_json()).expire(key, REVIEWS_KEPT).execute()
+        # Only a pull request can wait long for its check to be changed. Without its record, another check is made.
+        kept = REVIEWS_KEPT if owner.startswith("pull/") else RESULTS_KEPT
+        await self._redis.pipeline().hset(key, owner, check.model_dump_json()).expire(key, kept).execute()
+
+    async def retire_checks(self, commit: str) -> None:
+        """A later push has replaced the commit as a pull request's head."""
+        await self._redis.expire(self._key("checks", commit), RESULTS_KEPT)
 
     async def drop_check(self, commit: str, owner: str) -> None:
         await self._redis.hdel(self._key("checks", commit), owner)

@@ -73,6 +73,11 @@ async def catch_up(
     closed = pull is not None and pull.state != "open"
     if review.head and (closed or review.head != head):
         await checks.release(work, review.head, review.key)
+    if review.head and review.head != head:
+        await work.store.retire_checks(review.head)
+    if closed and review.findings:  # most of the record, and nothing can be accepted until it is reopened
+        review.findings = []
+        await work.store.save_review(review)
     if review.head and not closed:
         await work.store.reports.note_head(review.key, head)
     if closed or (announced and pull and not head_runs.belongs_to(announced.run, pull)):

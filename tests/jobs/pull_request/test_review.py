@@ -113,6 +113,27 @@ async def test_a_closed_pull_request_is_left_alone(story):
     assert not pull.comments
 
 
+async def test_little_is_kept_of_a_closed_pull_request_and_it_can_be_reopened(story):
+    story.run(parse=100)
+    pull = await story.pull(parse=300)
+    earlier = pull.head_sha
+    pull.push()
+    await story.measure(pull, parse=300)
+    pull.close()
+    await story.github.announce_pull(pull, "closed")
+    await story.server.settled()
+    async with story.redis() as redis:
+        assert b"parse" not in await redis.get(f"bw:r:{story.repo.id}:review:pull/{pull.number}")
+        ttls = [await redis.ttl(f"bw:r:{story.repo.id}:checks:{commit}") for commit in (earlier, pull.head_sha)]
+    assert [round(each / 86400) for each in ttls] == [30, 400]
+
+    pull.reopen()
+    await story.github.announce_pull(pull, "reopened")
+    await story.server.settled()
+    await story.say(pull, "/bench accept needed")
+    assert check(pull).conclusion == "success"
+
+
 async def test_a_pasted_marker_is_not_our_comment(story):
     story.run(parse=100)
     pull = story.repo.open_pull("change")
