@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -69,6 +70,7 @@ def command(
 
     Exit status: 0 nothing regressed, 1 a regression (or what --fail-on names), 2 bad usage or input.
     """
+    gc.set_threshold(50_000)  # it makes many objects and hardly a cycle, so collecting often only costs time
     if len(inputs) not in (1, 2):
         raise click.UsageError(
             "Give BASE and HEAD, or one RESULTS with both. Put a side's files, or those of --history, into one folder."

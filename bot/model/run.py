@@ -118,7 +118,12 @@ class Run:
     @cached_property
     def arrays(self) -> Arrays:
         others = [each.work or 0 for each in self.benchmarks], [each.failed for each in self.benchmarks]
-        medians = np.array([each.median for each in self.benchmarks])
+        samples = [each.samples for each in self.benchmarks]
+        if len(set(map(len, samples))) == 1 and 1 < (size := len(samples[0])) < 100:  # far quicker all at once
+            ordered = np.sort(samples)
+            medians = ordered[:, (size - 1) // 2] / 2 + ordered[:, size // 2] / 2
+        else:
+            medians = np.array([each.median for each in self.benchmarks])
         return Arrays(medians, *(np.array(each, dtype=float) if any(each) else None for each in others))
 
     def scaled(self, factors: Samples) -> Run:

@@ -139,8 +139,9 @@ def _sides(figures: Samples, samples: Sequence[Samples]) -> list[Side | None]:
 
 def _packed(series: Sequence[Samples]) -> bytes:
     """The upper half of each float64, as the step from the one before. Like bytes go together, to compress well."""
-    halves = np.concatenate([_EMPTY, *series], dtype="<f8").view("<u4")[1::2]
-    steps = np.diff(halves, prepend=np.zeros(1, "<u4"))
+    parts = (np.concatenate(series[start : start + 3000], dtype="<f8") for start in range(0, len(series), 3000))
+    steps = np.concatenate([np.empty(0, "<u4"), *(part.view("<u4")[1::2].copy() for part in parts)])
+    steps[1:] -= steps[:-1].copy()
     return steps.view(np.uint8).reshape(-1, 4).T.tobytes()
 
 

@@ -24,6 +24,7 @@ FOLDER_KEY = "bw:objects"
 NO_URL = "Results are kept in an object store. Set BENCHWARDEN_RESULTS_URL as for the server that put them there."
 _POINTER = b"\0object:"  # no value starts like this
 _LONGEST_POINTER = 200
+_AT_ONCE = 50  # values in one reply, which Redis and its client both hold whole
 
 # A script that has begun with a deletion may write although Redis is at `maxmemory`, when moving is most needed.
 _CLAIM = """
@@ -54,13 +55,17 @@ class Blobs:
         if not replace and await self._redis.exists(key):
             return
         stored = await self._write(key, value) if self._objects else value
-        if replace:
+        if replace and not self._objects:  # the old value names no object, and may be megabytes long
+            await self._redis.set(key, stored, ex=kept)
+        elif replace:
             await self._delete(_paths([await self._redis.set(key, stored, ex=kept, get=True)]))
         elif not await self._redis.set(key, stored, ex=kept, nx=True):
             await self._delete(_paths([stored]))
 
     async def get(self, keys: Sequence[str]) -> list[bytes | None]:
-        found = await self._redis.mget(keys) if keys else []
+        found = []
+        for start in range(0, len(keys), _AT_ONCE):
+            found += await self._redis.mget(keys[start : start + _AT_ONCE])
         return await asyncio.gather(*map(self._read, keys, found)) if _paths(found) else found
 
     async def drop(self, keys: Sequence[str]) -> None:

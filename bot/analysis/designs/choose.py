@@ -113,7 +113,10 @@ class SuiteEstimator:
     def _same_machine(self, reference: Samples, budget: Budget) -> Estimate:
         if cpu_models.differ(self.sides.base, self.sides.head):
             return self._by_run(reference, JOB_ALLOWANCE, budget)
-        before, after = ([_processes(runs) for runs in side] for side in self.measured)
+        before, after = (
+            [_processes(runs, levels) for runs, levels in zip(side, np.ascontiguousarray(table.T), strict=True)]
+            for side, table in zip(self.measured, (self.before, self.after), strict=True)
+        )
         base, head = (means.trimmed_means(side, self.scale, self.trim) for side in (before, after))
         return self._unpaired(reference, base, head, PROCESS_ALLOWANCE, budget)
 
@@ -137,8 +140,10 @@ class SuiteEstimator:
         return unpaired.estimate(reference, base, head, guess, allowances, timed, budget)
 
 
-def _processes(runs: Sequence[Benchmark]) -> Samples:
-    """The median of each process."""
+def _processes(runs: Sequence[Benchmark], levels: Samples) -> Samples:
+    """The median of each process. `levels` has that of each run of the side, even one that lacks the benchmark."""
+    if len(runs) == len(levels) and all(len(each.processes) < 2 for each in runs):
+        return levels
     medians = []
     for benchmark in runs:
         samples, sizes = benchmark.samples, benchmark.processes

@@ -67,7 +67,9 @@ async def track(work: Work, branch: Branch, measured: Mapping[str, Sequence[Batc
     """Track each suite in turn, and store its timeline. The caller holds the branch's lock, and saves the branch."""
     tracking, summaries = Tracking(), []
     async for history in histories(work, branch, measured):
-        for found, each in await work.compute(_analysed, history, branch.incidents, set(branch.announced)):
+        analysed = await work.compute(_analysed, history, branch.incidents, set(branch.announced))
+        del history  # or it would be held while the timelines are written, and the next suite is loaded
+        for found, each in analysed:
             tracking.add(found)
             summaries.append(each.summary)
             await work.store.save_timeline(branch, each.summary.name, each.whole, each.recent)

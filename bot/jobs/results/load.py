@@ -10,8 +10,6 @@ from bot.store import RepositoryStore
 from bot.store.records import Batch
 from bot.store.repository import Detail
 
-AT_ONCE = 100  # blobs in one reply, which Redis and its client both hold whole
-
 Blobs: TypeAlias = dict[str, list[bytes]]  # by suite, one for each job
 
 
@@ -53,9 +51,7 @@ async def load_past(
                 chosen.append((commit, upload.suite, "samples" if samples and not newer else "levels", upload.id))
         seen.update({upload.suite for upload in uploads})
     past: dict[str, Blobs] = {}
-    for start in range(0, len(chosen), AT_ONCE):
-        part = chosen[start : start + AT_ONCE]
-        for (commit, suite, _, _), blob in zip(part, await store.results([each[2:] for each in part]), strict=True):
-            if blob:
-                past.setdefault(commit, {}).setdefault(suite, []).append(blob)
+    for (commit, suite, _, _), blob in zip(chosen, await store.results([each[2:] for each in chosen]), strict=True):
+        if blob:
+            past.setdefault(commit, {}).setdefault(suite, []).append(blob)
     return [MeasuredCommit(commit, suites) for commit, suites in past.items()]

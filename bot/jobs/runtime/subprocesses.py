@@ -1,6 +1,7 @@
 """Child processes for reading and analysing, which would stall the event loop and let the locks expire."""
 
 import asyncio
+import ctypes
 import gc
 import multiprocessing
 import os
@@ -19,6 +20,7 @@ from bot.model import InputError
 
 T = TypeVar("T")
 MAX_SECONDS = 300  # of CPU time: a busy machine is no fault of the upload's
+_MALLOC_TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None)
 _MEMORY = "needs more memory than the server allows"
 _TIME = f"takes over {MAX_SECONDS // 60} minutes to process"
 
@@ -82,6 +84,7 @@ class Processes:
                 raise
             finally:
                 self._idle.put_nowait(child)
+                _give_back_memory()
 
     def _new_child(self) -> ProcessPoolExecutor:
         return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare, (self._memory_mb,))
@@ -110,6 +113,12 @@ def _end_with_parent() -> None:
 
 def _out_of_time(*_: object) -> None:
     raise _OutOfTime
+
+
+def _give_back_memory() -> None:
+    """glibc would keep what a call's arguments and result took on their way, which can be a whole history."""
+    if _MALLOC_TRIM:
+        _MALLOC_TRIM(0)
 
 
 def _limited(function: Callable[..., T], *arguments: Any) -> T:
