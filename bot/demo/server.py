@@ -2,9 +2,11 @@
 
 import asyncio
 import os
+import random
 import socket
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -16,11 +18,16 @@ from bot.model import InputError
 
 T = TypeVar("T")
 PATIENCE = 90  # seconds
+# Below the ports that the system hands out, so that no connection takes one while its server is down.
+_PORTS = random.SystemRandom().sample(range(15_000, 32_000), 5000)
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
+    """Never the same one twice."""
+    while True:
+        port = _PORTS.pop()
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 async def eventually(condition: Callable[[], T]) -> T:
