@@ -40,8 +40,14 @@ PACE = 0.05  # seconds between deliveries
 OUTAGE = 12  # deliveries sent while a victim is down
 BACKLOG = 200  # jobs; with more, deliveries pause before a kill, or a long run would only test a small machine's speed
 RECOVERY = 300  # seconds that the App has after the last delivery
-# The defaults are 30 s and 5 min, which would only make the run longer.
-HURRY = {"BENCHWARDEN_LEASE_SECONDS": "4", "BENCHWARDEN_CATCH_UP_SECONDS": "3"}
+
+
+def _hurry(pulls: int) -> dict[str, str]:
+    """The defaults are 30 s and 5 min, which would only make the run longer.
+
+    Each catch-up also queues a job for each installation. With many of those, the queue must have time to empty.
+    """
+    return {"BENCHWARDEN_LEASE_SECONDS": "4", "BENCHWARDEN_CATCH_UP_SECONDS": str(max(3, pulls // 30))}
 
 
 class RedisServer:
@@ -102,7 +108,8 @@ async def chaos(folder: Path, *, pulls: int, kills: int, seed: int, s3: bool = F
     dice = random.Random(seed)
     async with AsyncExitStack() as stack:
         github = await stack.enter_async_context(FullStandIn())
-        fleet = await _start(stack, github, folder, await stack.enter_async_context(S3Server(folder)) if s3 else None)
+        objects = await stack.enter_async_context(S3Server(folder)) if s3 else None
+        fleet = await _start(stack, github, folder, objects, pulls)
         stories = plots(github, pulls, dice)
         github.misbehave(seed)
         counts = await _play(github, fleet, stories, kills, dice)
@@ -133,9 +140,9 @@ async def _audit(redis: RedisServer, s3: S3Server, outcome: Outcome) -> None:
             outcome.faults.append(f"Redis names {len(keys)} objects, of which {lost} are lost. The store has {stored}.")
 
 
-async def _start(stack: AsyncExitStack, github: FullStandIn, folder: Path, s3: S3Server | None) -> Fleet:
+async def _start(stack: AsyncExitStack, github: FullStandIn, folder: Path, s3: S3Server | None, pulls: int) -> Fleet:
     redis = await stack.enter_async_context(RedisServer(folder))
-    variables = {"REDIS_URL": redis.url, "TMPDIR": str(folder), "BENCHWARDEN_LOG_LEVEL": "info", **HURRY}
+    variables = {"REDIS_URL": redis.url, "TMPDIR": str(folder), "BENCHWARDEN_LOG_LEVEL": "info", **_hurry(pulls)}
     variables |= s3.variables if s3 else {}
     servers = [Server(github, folder, role=role, **variables) for role in ["web"] * WEBS + ["worker"] * WORKERS]
     async with asyncio.TaskGroup() as starting:

@@ -121,6 +121,8 @@ class Blobs:
             fresh = uuid.uuid4().hex[:12]
             await self._objects.put(_marker(fresh), b"Benchwarden's results. Its Redis names each object here.\n")
             folder = await self._redis.eval(_CLAIM, 1, FOLDER_KEY, fresh)
+            if folder.decode() != fresh:  # another job was first, and no sweep looks outside its folder
+                await self._delete([_marker(fresh)])
         # A wrong bucket, or a disk that isn't mounted, must not look like a store whose results are gone.
         if await self._objects.get(_marker(folder.decode())) is None:
             raise Outage(

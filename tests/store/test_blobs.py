@@ -49,6 +49,11 @@ async def test_a_sweep_deletes_only_old_objects_that_no_key_names(blobs, redis, 
     assert [path.read_bytes() for path in files(folder)] == [b"kept"]
 
 
+async def test_first_writes_at_the_same_time_leave_one_folder(blobs, folder):
+    await asyncio.gather(*(blobs.put(f"{KEY}{number}", b"kept", DAY) for number in range(10)))
+    assert (len(files(folder)), len(list(folder.glob("objects/*/README")))) == (10, 1)
+
+
 async def test_an_empty_redis_sweeps_nobody_elses_objects(blobs, redis, folder):
     await blobs.put(KEY, b"kept", DAY)
     await redis.flushall()
