@@ -14,6 +14,7 @@ def test_sum(benchmark):
 async def measured(folder, size):
     (folder / "test_speed.py").write_text(SUITE.format(size=size))
     command = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "benchmark", "--benchmark-json=out.json"]
+    command.append("--benchmark-timer=time.process_time")  # or the other tests' load is measured too
     process = await asyncio.create_subprocess_exec(*command, cwd=folder, env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
     assert await process.wait() == 0
     return {"benchmark-results": {"out.json": (folder / "out.json").read_bytes()}}
