@@ -16,7 +16,7 @@ from bot.analysis import Comparison, Row
 from bot.config import Config
 from bot.github import GitHubError, RateLimited, RepositoryAPI, WorkflowRun
 from bot.model import InputError
-from bot.report import causes, markdown, markup, overall, page, state, wording
+from bot.report import causes, doubts, markdown, markup, overall, page, state, wording
 from bot.report.context import Context, LabelOffer
 from bot.report.state import State
 
@@ -130,8 +130,8 @@ def _lost_in(rows: Sequence[Row]) -> bool:
     """Whether a benchmark that works on base fails on head, as a very slow one does by timing out, or none is left."""
     failed = [row for row in rows if row.gates and row.error]
     # A file or a package that doesn't load fails under its own name, and its benchmarks are missing.
-    broken = any(row.base for row in failed) or bool(failed and state.missing(rows))
-    return broken or state.nothing_in_common(rows)
+    broken = any(row.base for row in failed) or bool(failed and doubts.missing(rows))
+    return broken or doubts.nothing_in_common(rows)
 
 
 def _why_red(context: Context) -> str:

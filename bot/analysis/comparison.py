@@ -44,8 +44,8 @@ def compare(
 
 
 @np.errstate(all="ignore")  # NaN marks what is absent or can't be computed
-def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT) -> Comparison:
-    """Judge several suites under one false-alarm budget."""
+def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT, *, elsewhere: int = 0) -> Comparison:
+    """Judge several suites under one false-alarm budget, which `elsewhere` further benchmarks share."""
     check_policy(policy)
     shared: dict[str, SuiteEstimator] = {}
     lone: dict[str, tuple[Sides, list[Subject]]] = {}
@@ -60,7 +60,7 @@ def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT) -> Com
         lone[name] = sides, others
         remarks[name] = [*_warnings(name, sides, both, others), *limits.misfits(policy, name, subjects)]
 
-    checks = max(sum(suite.checks for suite in shared.values()), 1)
+    checks = max(sum(suite.checks for suite in shared.values()) + elsewhere, 1)
     each = policy.false_alarms / checks
     used = [suite.sides for suite in shared.values()]
     judged: list[Row] = []

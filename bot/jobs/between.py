@@ -7,7 +7,7 @@ from bot.analysis import Policy
 from bot.jobs.pull_request.baseline import HISTORY
 from bot.jobs.pull_request.conclude import ReportInput
 from bot.jobs.results.collect import troubles
-from bot.jobs.results.load import Blobs, StoredSides, load_past
+from bot.jobs.results.load import StoredSides, load_head, load_past
 from bot.jobs.results.revisions import Revision
 from bot.jobs.results.suite_names import counterparts, workflow_of
 from bot.report.context import Context
@@ -21,7 +21,7 @@ async def input_of(store: RepositoryStore, base: Revision, head: Revision, polic
     # Head is no part of the history that it is held against, even if it is the older of the two.
     commits = [commit for commit in base.ancestors if commit != head.commit]
     measured = await store.batches(commits)
-    results = await _load_head(store, head)
+    results = await load_head(store, [upload for batch in head.batches for upload in batch.results], own_bases=False)
     known = {upload.suite for batches in measured.values() for batch in batches for upload in batch.results}
     names = counterparts(results, known)
     workflows = {workflow_of(name) for name in names.values()}
@@ -45,14 +45,3 @@ async def input_of(store: RepositoryStore, base: Revision, head: Revision, polic
         Context(head.commit, problems=tuple(dict.fromkeys(problems)), notes=tuple(notes)),
         why_no_baseline=f"Neither `{base.name}` nor a commit before it has such results.",
     )
-
-
-async def _load_head(store: RepositoryStore, head: Revision) -> Blobs:
-    """A job that measured both sides had a base of its own, so only its head's levels are of use here."""
-    uploads = [upload for batch in head.batches for upload in batch.results]
-    blobs = await store.results([("levels" if upload.both_sides else "samples", upload.id) for upload in uploads])
-    results: Blobs = {}
-    for upload, blob in zip(uploads, blobs, strict=True):
-        if blob:
-            results.setdefault(upload.suite, []).append(blob)
-    return results

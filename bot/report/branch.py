@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from bot.analysis import Row, Streak
 from bot.report import incident, limits, overall, wording
+from bot.report.doubts import Doubt
 from bot.report.figures import capital, plural
 from bot.report.incident import IncidentNote
 from bot.report.markup import WARNING, commit, fit, label, paragraphs, phrase, remarks
-from bot.report.state import Doubt
 
 
 @dataclass(frozen=True)

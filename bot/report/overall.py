@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from bot.analysis import Comparison, Row
-from bot.report import limits, state, wording
+from bot.report import doubts, limits, state, wording
 from bot.report.context import Context
 from bot.report.figures import capital, percent, plural
 from bot.report.wording import Changed, count_benchmarks, identity, is_speed, looks_worse
@@ -77,7 +77,7 @@ def _all_clear(rows: Sequence[Row]) -> Iterator[str]:
     if improved := count_benchmarks(row for row in rows if row.gates and row.verdict == "improved"):
         found += f", and {plural(improved, 'benchmark')} improved"
     yield found
-    if gone := state.missing(rows):
+    if gone := doubts.missing(rows):
         yield f"{plural(gone, 'benchmark')} {'is' if gone == 1 else 'are'} missing"
     yield _could_be_missed(_floors(_others(rows) or rows)[0])
 

@@ -2,7 +2,7 @@ import pytest
 
 from bot.analysis import Streak
 from bot.report.branch import CommitState, summary, title
-from bot.report.state import Doubt
+from bot.report.doubts import Doubt
 from tests.report.examples import alert, row, step
 
 PARSE, LEX = alert("parse"), alert("lex", (0.5, 0.4, 0.6))

@@ -9,6 +9,7 @@ from bot.analysis import Alert, Range, Streak
 from bot.analysis.levels import OUTSIDE, Levels
 from bot.analysis.trend import TrackedSuite
 from bot.jobs.acceptances import bounds
+from bot.jobs.default_branch.findings import Findings, findings_of
 from bot.jobs.default_branch.history import History, SuiteRuns, tracked
 from bot.jobs.results.suite_names import workflow_of
 from bot.model import Key
@@ -59,6 +60,7 @@ class Tracking:
     followed: dict[Identity, Followed] = field(default_factory=dict)
     runs: dict[str, int] = field(default_factory=dict)  # by suite
     names: dict[Identity, Identity] = field(default_factory=dict)  # today's, where an incident has a former one
+    findings: Findings = field(default_factory=Findings)  # of the newest commit
 
     def add(self, other: "Tracking") -> None:
         self.located = sorted([*self.located, *other.located], key=lambda each: each.alert.kind == "drift")
@@ -66,11 +68,12 @@ class Tracking:
         self.followed |= other.followed
         self.runs |= other.runs
         self.names |= other.names
+        self.findings += other.findings
 
 
 def track(history: History, incidents: Sequence[Incident], news: Collection[str]) -> Tracking:
     """An alert is returned only if it rests on a commit of `news`."""
-    tracking = Tracking()
+    tracking = Tracking(findings=findings_of(history))
     for name, suite, found in tracked(history):
         tracking.add(of_suite(name, suite, found, history, incidents, news))
     return tracking

@@ -1,33 +1,19 @@
 """The check on one commit of a watched branch."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
-from bot.analysis import Policy, Row, compare_suites
-from bot.analysis.comparison import HISTORY
+from bot.analysis import Row
 from bot.analysis.history.judging import FEWEST_RUNS
 from bot.jobs import checks
 from bot.jobs.default_branch import alerts, incidents, issues
 from bot.jobs.default_branch.alerts import Tracking
+from bot.jobs.default_branch.findings import Findings
 from bot.jobs.default_branch.load import histories
 from bot.jobs.pull_request import review
-from bot.jobs.results.load import Blobs, StoredSides, load_past
-from bot.jobs.results.sides import sides_of
-from bot.jobs.results.suite_names import workflow_of
 from bot.jobs.runtime.work import Work
-from bot.report import limits, state, wording
+from bot.report import limits, wording
 from bot.report.branch import CommitState, summary, title
-from bot.report.context import Context
 from bot.store.records import Batch, Branch, Conclusion, Incident, Outcome
-
-
-@dataclass(frozen=True)
-class _Findings:
-    """What the commit's own results show, when they are judged as a pull request's are."""
-
-    doubts: Sequence[state.Doubt] = ()
-    over_limit: Sequence[Row] = ()
-    worse_in_pairs: Sequence[Row] = ()
 
 
 def owner_of(branch: Branch) -> str:
@@ -51,23 +37,19 @@ async def publish(
         async for history in histories(work, branch, until_then):
             latest.add(await work.compute(alerts.track, history, [], set()))
     uploads = [upload for batch in measured.get(commit, ()) for upload in batch.results]
-    head: Blobs = {}
-    for upload, blob in zip(uploads, await work.store.results([("samples", u.id) for u in uploads]), strict=True):
-        if blob:
-            head.setdefault(upload.suite, []).append(blob)
-    found = await work.compute(_findings, await _against_earlier(work, commit, head, branch, measured), config.policy)
+    found = latest.findings if uploads else Findings()  # else they are an earlier commit's
 
     standing = _standing(branch, commit)
     accepted = [each for each in branch.incidents if each.state == "accepted" and _confirms(commit, each)]
     explained = {alert.identity for each in (*standing, *accepted) for alert in each.alerts}
-    runs = {suite: latest.runs.get(suite, 0) for suite in head}
-    plain = [runs[upload.suite] for upload in uploads if upload.suite in runs and not upload.both_sides]
+    runs = {upload.suite: latest.runs.get(upload.suite, 0) for upload in uploads}
+    plain = [runs[upload.suite] for upload in uploads if not upload.both_sides]
     said = CommitState(
         incidents=[issues.note_of(each, branch, page_url) for each in standing],
-        streaks=latest.streaks if head else (),
+        streaks=latest.streaks if uploads else (),
         unproven=[row for row in found.worse_in_pairs if wording.identity(row) not in explained],
         over_limit=found.over_limit,
-        doubts=found.doubts,
+        doubts=found.doubts if uploads else (),
         problems=problems,
         config_mistakes=work.config_mistakes,
         runs=max(runs.values(), default=0),
@@ -98,43 +80,6 @@ def _standing(branch: Branch, commit: str) -> list[Incident]:
             as_then = [alert.model_copy(update={"recovered": False}) for alert in each.alerts]
             found.append(each.model_copy(update={"alerts": as_then}))
     return found
-
-
-async def _against_earlier(
-    work: Work, commit: str, head: Blobs, branch: Branch, measured: Mapping[str, Sequence[Batch]]
-) -> StoredSides:
-    """Other workflows are left out: they may not have finished, or may not run on every commit."""
-    at, workflows = incidents.positions(branch), set(map(workflow_of, head))
-
-    def wanted(suite: str) -> bool:
-        return workflow_of(suite) in workflows
-
-    earlier = [
-        (each, batches)
-        for each, batches in reversed([*measured.items()])
-        if at[each] < at[commit] and any(wanted(upload.suite) for batch in batches for upload in batch.results)
-    ]
-    past = await load_past(work.store, dict(earlier[:HISTORY]), wanted=wanted, samples=False)
-    distances = {each.commit: at[commit] - 1 - at[each.commit] for each in past}
-    return StoredSides(head, branch.name, past=past, distances=distances)
-
-
-def _findings(stored: StoredSides, policy: Policy) -> _Findings:
-    """Runs in a child process."""
-    suites = {suite: found.sides for suite, found in sides_of(stored).items()}
-    if not suites:
-        return _Findings()
-    comparison = compare_suites(suites, policy)
-    rows = [row for row in comparison.rows if row.gates]
-    paired = [row for row in rows if suites[row.suite].design != "separate" and not limits.is_broken(row)]
-    doubts = state.assess(comparison, Context()).doubts
-    if comparison.cpu_models == "different" and not doubts:
-        doubts = (state.Doubt("it ran on a CPU model that the history hardly knows"),)
-    return _Findings(
-        doubts,
-        [row for row in rows if row.limit and row.limit.state in ("broken", "inherited")],
-        list(filter(wording.looks_worse, paired)),
-    )
 
 
 async def _breaks_a_limit(work: Work, commit: str, over_limit: Sequence[Row]) -> bool:

@@ -3,14 +3,15 @@
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from bot.analysis import Policy
 from bot.analysis.links import Link
 from bot.analysis.trend import SuiteHistory, TrackedSuite, trend
 from bot.jobs.default_branch import paired
-from bot.jobs.results.load import MeasuredCommit
+from bot.jobs.results.load import MeasuredCommit, StoredSides
 from bot.jobs.results.read import combined, runs_of
-from bot.jobs.results.shards import Homes, realigned
+from bot.jobs.results.shards import Homes, Suites, realigned
 from bot.model import Run
 from bot.store.records import Identity
 
@@ -27,6 +28,13 @@ class History:
     settled: Mapping[Identity, int]  # the place on the line at which a benchmark's level was last accepted
     suites: int = 1  # of the whole branch, which share the false-alarm budget
     homes: Homes = field(default_factory=dict)
+    newest: StoredSides | None = None  # the newest commit against the earlier ones, if it should have these suites
+    other_benchmarks: int = 0  # in that commit's other suites
+
+    @cached_property
+    def runs(self) -> dict[str, Suites]:
+        """`past` decoded, by commit."""
+        return dict(zip((each.commit for each in self.past), runs_of(each.suites for each in self.past), strict=True))
 
 
 @dataclass
@@ -58,7 +66,7 @@ def _suites(history: History) -> dict[str, SuiteRuns]:
     past, decode = history.past[::-1], paired.decoder()
     suites: dict[str, SuiteRuns] = {}
     foreign: dict[str, int] = {}
-    for measured, results in zip(past, realigned(runs_of(each.suites for each in past), history.homes), strict=True):
+    for measured, results in zip(past, realigned([*history.runs.values()][::-1], history.homes), strict=True):
         place = at[measured.commit]
         pairs = {
             name: decode(blob) for name in measured.suites if (blob := history.paired.get((measured.commit, name)))

@@ -4,17 +4,18 @@ from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
+from bot.analysis.comparison import HISTORY
 from bot.jobs.default_branch import incidents
 from bot.jobs.default_branch.history import History
 from bot.jobs.default_branch.paired import load_paired
-from bot.jobs.results.load import MeasuredCommit, load_past
+from bot.jobs.results.load import Blobs, MeasuredCommit, StoredSides, load_head, load_past
 from bot.jobs.results.read import runs_of
 from bot.jobs.results.shards import Homes, shard_homes
 from bot.jobs.results.suite_names import family_of, workflow_of
 from bot.jobs.runtime.work import Work
 from bot.model import Key
 from bot.model.past import lists_of
-from bot.store.records import Batch, Branch
+from bot.store.records import Batch, Branch, Upload
 
 TELLING = 3  # the latest commits, which say whether suites are shards, and which benchmark belongs to which
 
@@ -41,17 +42,36 @@ async def histories(work: Work, branch: Branch, measured: Mapping[str, Sequence[
     groups = [group for names in families.values() for group in await _groups(work, newest_first, names)]
 
     policy, settled, suites = (await work.config()).policy, incidents.settled(branch), sum(g.suites for g in groups)
-    for group in groups:
-        yield History(
-            branch.line,
-            workflows,
-            await _load(work, newest_first, group.names),
-            await load_paired(work, uploads, group.names),
-            policy,
-            settled,
-            suites,
-            group.homes,
+    newest, expected = next(iter(uploads), ""), _expected(uploads)
+
+    async def history_of(group: _Group) -> History:
+        past, sides = await _load(work, newest_first, group.names), None
+        if not expected.isdisjoint(group.names):
+            head = await load_head(work.store, [each for each in uploads[newest] if each.suite in group.names])
+            sides = _against_earlier(branch, newest, head, past)
+        others = {each.suite: each.benchmarks for each in uploads[newest] if each.suite not in group.names}
+        paired = await load_paired(work, uploads, group.names)
+        return History(
+            branch.line, workflows, past, paired, policy, settled, suites, group.homes, sides, sum(others.values())
         )
+
+    for group in groups:
+        yield await history_of(group)
+
+
+def _expected(newest_first: Mapping[str, Sequence[Upload]]) -> set[str]:
+    """The newest commit's suites, and those that its workflows had before. Other workflows may not have finished."""
+    commits = ({upload.suite for upload in uploads} for uploads in newest_first.values())
+    own = next(commits, set())
+    workflows = set(map(workflow_of, own))
+    earlier = ({suite for suite in suites if workflow_of(suite) in workflows} for suites in commits)
+    return own | next(filter(None, earlier), set())
+
+
+def _against_earlier(branch: Branch, commit: str, head: Blobs, past: Sequence[MeasuredCommit]) -> StoredSides:
+    at, earlier = incidents.positions(branch), [each for each in past if each.commit != commit][:HISTORY]
+    distances = {each.commit: at[commit] - 1 - at[each.commit] for each in earlier}
+    return StoredSides(head, branch.name, past=earlier, distances=distances)
 
 
 async def _groups(work: Work, newest_first: Mapping[str, Sequence[Batch]], names: Sequence[str]) -> list[_Group]:
@@ -65,7 +85,8 @@ async def _groups(work: Work, newest_first: Mapping[str, Sequence[Batch]], names
     }
     if any(found - {name} for name, found in now.items()):
         return [_Group(names, len(set().union(*now.values())), homes)]
-    return [_Group([name], homes={family: {}}) for name in names if now[name]]
+    # A shard in which everything failed is no suite to track, but the check has to know of it.
+    return [_Group([name], len(now[name]), {family: {}}) for name in names]
 
 
 async def _load(

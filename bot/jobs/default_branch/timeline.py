@@ -14,6 +14,7 @@ from bot.github import Repository
 from bot.jobs import checks
 from bot.jobs.default_branch import alerts
 from bot.jobs.default_branch.alerts import ABSENT, Tracking
+from bot.jobs.default_branch.findings import findings_of
 from bot.jobs.default_branch.history import History, SuiteRuns, tracked
 from bot.jobs.default_branch.load import histories
 from bot.jobs.runtime.queue import Job
@@ -67,10 +68,10 @@ async def track(work: Work, branch: Branch, measured: Mapping[str, Sequence[Batc
     """Track each suite in turn, and store its timeline. The caller holds the branch's lock, and saves the branch."""
     tracking, summaries = Tracking(), []
     async for history in histories(work, branch, measured):
-        analysed = await work.compute(_analysed, history, branch.incidents, set(branch.announced))
+        found, timelines = await work.compute(_analysed, history, branch.incidents, set(branch.announced))
         del history  # or it would be held while the timelines are written, and the next suite is loaded
-        for found, each in analysed:
-            tracking.add(found)
+        tracking.add(found)
+        for each in timelines:
             summaries.append(each.summary)
             await work.store.save_timeline(branch, each.summary.name, each.whole, each.recent)
     gone = {each.name for each in branch.suites or ()} - {each.name for each in summaries}
@@ -86,9 +87,13 @@ async def track(work: Work, branch: Branch, measured: Mapping[str, Sequence[Batc
 
 def _analysed(
     history: History, incidents: Sequence[Incident], news: Collection[str]
-) -> list[tuple[Tracking, EncodedTimeline]]:
+) -> tuple[Tracking, list[EncodedTimeline]]:
     """Runs in a child process."""
-    return [(alerts.of_suite(*each, history, incidents, news), encoded(*each, history)) for each in tracked(history)]
+    tracking, timelines = Tracking(findings=findings_of(history)), []
+    for each in tracked(history):
+        tracking.add(alerts.of_suite(*each, history, incidents, news))
+        timelines.append(encoded(*each, history))
+    return tracking, timelines
 
 
 @np.errstate(all="ignore")

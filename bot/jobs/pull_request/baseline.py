@@ -7,7 +7,7 @@ from bot.github import Pull, WorkflowRun
 from bot.jobs import backfill
 from bot.jobs.results import ancestry
 from bot.jobs.results.collect import BRANCH_EVENTS, collect_baseline, is_benchmark_workflow, is_branch_run
-from bot.jobs.results.load import Blobs, StoredSides, load_past
+from bot.jobs.results.load import Blobs, StoredSides, load_head, load_past
 from bot.jobs.results.suite_names import counterparts, family_of, workflow_of
 from bot.jobs.runtime.work import Work
 from bot.store.records import Batch, Review, Upload
@@ -49,20 +49,12 @@ async def gather(work: Work, review: Review, batches: Sequence[Batch], pull: Pul
     if review.options and review.options.base:
         branch = review.options.base
     for base, uploads in by_base.items():
-        head = await _load_head(work, uploads)
+        head = await load_head(work.store, uploads)
         if base and head:
             gathered.sides.append(await _with_past(work, review, head, base, branch, gathered.notes))
         elif head:
             gathered.sides.append(StoredSides(head, branch))
     return gathered
-
-
-async def _load_head(work: Work, uploads: Sequence[Upload]) -> Blobs:
-    head: Blobs = {}
-    for upload, blob in zip(uploads, await work.store.results([("samples", u.id) for u in uploads]), strict=True):
-        if blob:
-            head.setdefault(upload.suite, []).append(blob)
-    return head
 
 
 def _recorded(batch: Batch) -> str | None:

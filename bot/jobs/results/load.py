@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from bot.store import RepositoryStore
-from bot.store.records import Batch
+from bot.store.records import Batch, Upload
 from bot.store.repository import Detail
 
 Blobs: TypeAlias = dict[str, list[bytes]]  # by suite, one for each job
@@ -31,6 +31,18 @@ class StoredSides:
     past: Sequence[MeasuredCommit] = ()  # the base, if it was measured, then its ancestors
     distances: Mapping[str, int] = field(default_factory=dict)  # of each of those from the base
     chosen_as: str = ""  # why `base` is the base
+
+
+async def load_head(store: RepositoryStore, uploads: Sequence[Upload], *, own_bases: bool = True) -> Blobs:
+    """With samples. Without `own_bases`, a job that measured both sides gives only its head's levels."""
+    wanted: list[tuple[Detail, str]] = [
+        ("levels" if upload.both_sides and not own_bases else "samples", upload.id) for upload in uploads
+    ]
+    head: Blobs = {}
+    for upload, blob in zip(uploads, await store.results(wanted), strict=True):
+        if blob:
+            head.setdefault(upload.suite, []).append(blob)
+    return head
 
 
 async def load_past(

@@ -7,7 +7,7 @@ from itertools import islice
 from bot.analysis.matching import named_like
 from bot.jobs.results.load import StoredSides
 from bot.jobs.results.read import runs_of
-from bot.jobs.results.shards import realigned, shard_homes
+from bot.jobs.results.shards import Suites, realigned, shard_homes
 from bot.model import Key, Run, Sides
 from bot.model.past import part_of
 from bot.report.context import Baseline
@@ -24,7 +24,8 @@ class SuiteSides:
     note: str = ""
 
 
-def sides_of(stored: StoredSides) -> dict[str, SuiteSides]:
+def sides_of(stored: StoredSides, past: Sequence[Suites] = ()) -> dict[str, SuiteSides]:
+    """`past` is that of `stored`, where the caller has decoded it already."""
     found: dict[str, SuiteSides] = {}
     head: dict[str, Sequence[Run]] = {}
     for suite, blobs in stored.head.items():
@@ -35,7 +36,7 @@ def sides_of(stored: StoredSides) -> dict[str, SuiteSides]:
         else:
             head[stored.names.get(suite, suite)] = [each for each in results if isinstance(each, Run)]
 
-    past = runs_of(each.suites for each in stored.past)
+    past = past or runs_of(each.suites for each in stored.past)
     commits = (each.commit for each in stored.past)
     lined_up = dict(zip(commits, realigned(past, shard_homes(head, *past[:1])), strict=True))
     nearest = next(iter(lined_up.values()), {})

@@ -1,5 +1,9 @@
 """A branch's suites are tracked one at a time, but shards that exchange benchmarks stay together."""
 
+import json
+
+import pytest
+
 from tests.jobs.default_branch.stories import check_on
 
 
@@ -27,3 +31,30 @@ async def test_a_benchmark_takes_its_history_along_to_another_shard(story):
     await pushed(story, *[before] * 8, *[after] * 3)
     (issue,) = story.repo.issues
     assert "`b`" in issue.body
+
+
+async def test_the_check_counts_missing_benchmarks_over_all_suites(story):
+    whole = {f"bench-{name}": {"parse": 10} for name in ("linux", "mac", "windows")}
+    one_gone, two_gone = (dict(list(whole.items())[:count]) for count in (2, 1))
+    assert (await pushed(story, *[whole] * 8, one_gone)).conclusion == "success"
+    check = await pushed(story, whole, two_gone)
+    assert (check.conclusion, check.title) == ("neutral", "Could not tell: 2 of 3 benchmarks are missing")
+
+
+@pytest.mark.parametrize(("steady", "conclusion"), [({"a": 10, "b": 20, "c": 30}, "success"), ({"a": 10}, "neutral")])
+async def test_the_check_counts_noisy_timings_over_all_suites(story, steady, conclusion):
+    levels = [100, 400, 30, 250, 60, 500, 20, 150, 300, 45, 120]
+    commits = ({"bench-cpu": steady, "bench-disk": {"read": level, "write": 2 * level}} for level in levels)
+    assert (await pushed(story, *commits)).conclusion == conclusion
+
+
+async def test_a_shard_whose_benchmarks_have_always_failed_is_not_green(story):
+    failure = json.dumps({"benchwarden": 1, "benchmarks": [{"name": "c", "error": "It crashed."}]})
+    for _ in range(8):
+        sha = story.repo.commit()
+        shards = {"bench-1": story.files(a=10), "bench-2": story.files(b=20), "bench-3": {"results.json": failure}}
+        run = story.repo.run(artifacts=shards)
+    await story.history(0)
+    await story.announce(run)
+    assert check_on(story, sha).conclusion == "neutral"
+    assert "1 benchmark failed to run" in check_on(story, sha).title

@@ -1,0 +1,157 @@
+"""Why a slowdown could have gone unseen."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, fields
+from statistics import median
+
+from bot.analysis import Comparison, Row
+from bot.analysis.comparison import WEAKEST_FIRST
+from bot.model import Design
+from bot.report import wording
+from bot.report.figures import plural
+
+_LARGE_RISE = 0.5  # a rise that is never reported as "no slowdown found", however high the floor is
+_RECENT_RUNS = 5
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A reason why a slowdown could have gone unseen. Its texts hold no names from the results."""
+
+    reason: str  # a clause for the headline
+    advice: str = ""  # what would help, for whoever maintains the benchmarks
+    partial: bool = False  # something was not measured, but the verdicts on the rest hold
+
+
+@dataclass(frozen=True)
+class Tally:
+    """All that doubts rest on. Those of several suites add up, so their rows need not be in memory together."""
+
+    measured: int = 0  # rows that head has
+    compared: int = 0  # rows that both sides have
+    # Benchmarks that gate.
+    expected: int = 0  # base has them
+    failed: int = 0
+    missing: int = 0  # only base has them, though they did not fail
+    # Rows that were compared and that gate, by their obstacle, or under "" if they have none.
+    results: Counter[str] = field(default_factory=Counter)
+    timings: Counter[str] = field(default_factory=Counter)
+    risen: int = 0  # timings that rose without proof
+    designs: tuple[Design, ...] = ()
+    across_models: int = 0  # comparisons between CPU models that the history can't relate
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*(getattr(self, each.name) + getattr(other, each.name) for each in fields(self)))
+
+    @property
+    def design(self) -> Design:
+        return min(self.designs, key=WEAKEST_FIRST.index)
+
+
+def tally_of(comparison: Comparison) -> Tally:
+    rows = comparison.rows
+    compared = list(filter(wording.was_compared, rows))
+    judged = [(row, wording.obstacle(row)) for row in compared if row.gates]
+    timings = [(row, obstacle) for row, obstacle in judged if wording.is_speed(row)]
+    return Tally(
+        measured=sum(row.head is not None for row in rows),
+        compared=len(compared),
+        expected=wording.count_benchmarks(row for row in rows if row.base and row.gates),
+        failed=wording.count_benchmarks(row for row in rows if row.error and row.gates),
+        missing=missing(rows),
+        results=Counter(obstacle for _, obstacle in judged),
+        timings=Counter(obstacle for _, obstacle in timings),
+        risen=sum(_rose_without_proof(row) for row, _ in timings),
+        designs=(comparison.design,) if compared else (),
+        across_models=comparison.cpu_models == "different",
+    )
+
+
+def missing(rows: Sequence[Row]) -> int:
+    """How many benchmarks only the base has, apart from the failed and the report-only ones."""
+    accounted_for = {(row.suite, row.name) for row in rows if row.head or row.error}
+    return wording.count_benchmarks(row for row in rows if row.gates and (row.suite, row.name) not in accounted_for)
+
+
+def nothing_in_common(rows: Sequence[Row]) -> bool:
+    """Whether both sides have results, but none of the same benchmark, as after a rename."""
+    return any(row.head for row in rows) and bool(missing(rows)) and not any(map(wording.was_compared, rows))
+
+
+def doubts_of(tally: Tally, *, incomplete: bool = False) -> Iterator[Doubt]:
+    if tally.failed:
+        yield Doubt(f"{plural(tally.failed, 'benchmark')} failed to run", partial=True)
+    if not tally.compared:
+        if tally.measured and tally.missing:
+            yield Doubt("base and head have no benchmark in common", _CHECK_NAMES)
+        else:
+            yield Doubt("no baseline to compare with" if tally.measured else "no results to compare")
+        return
+    if incomplete:
+        yield Doubt("the comparison is incomplete", partial=True)
+
+    if 2 * (gone := tally.missing) > tally.expected:
+        reason = f"{gone:,} of {plural(tally.expected, 'benchmark')} {'is' if gone == 1 else 'are'} missing"
+        yield Doubt(reason, _CHECK_NAMES, partial=True)
+    if not tally.results:
+        yield Doubt(
+            "only report-only benchmarks were compared",
+            "A report-only benchmark is shown, but never fails a check. To make one count, "
+            "set `report-only: false` for it in the config.",
+        )
+    elif doubt := _slower_machine(tally) or _mostly_useless(tally):
+        yield doubt
+
+
+def _slower_machine(tally: Tally) -> Doubt | None:
+    if tally.design != "separate" or tally.risen < 2 or 2 * tally.risen <= tally.timings.total():
+        return None
+    hint = "on a different CPU model" if tally.across_models else "as they do on a slower machine"
+    return Doubt(
+        f"most timings got worse together, {hint}",
+        "Measure again, since the next job may get another machine. Or use `benchwarden run`, which measures "
+        "base and head on the same machine.",
+    )
+
+
+def _rose_without_proof(row: Row) -> bool:
+    """The analysis takes a machine's speed out of the estimates, so this looks at the measured values."""
+    if row.verdict != "inconclusive" or not row.base or not row.head:
+        return row.verdict == "suspect"
+    levels = [row.base.median]
+    if row.history is not None and len(row.history):
+        levels.append(median(row.history[-_RECENT_RUNS:].tolist()))
+    factor, head = 1 + min(wording.floor(row) or _LARGE_RISE, _LARGE_RISE), row.head.median
+    return all(head > factor * level if row.better == "lower" else level > factor * head for level in levels)
+
+
+def _mostly_useless(tally: Tally) -> Doubt | None:
+    # Timings are also counted alone, since exact sizes and counts say nothing about speed.
+    for group, noun in (tally.timings, "timings"), (tally.results, "results"):
+        if 2 * group[""] < group.total():
+            commonest, count = next(each for each in group.most_common() if each[0])
+            share = "the" if count == group.total() else "most"
+            advice = _REMEDIES.get(commonest) or _LESS_NOISE[tally.design]
+            return Doubt(f"{share} {noun} were {commonest}", advice)
+    return None
+
+
+_CHECK_NAMES = (
+    "Check that the whole suite ran, and that all of its result files were kept. If the benchmarks were "
+    "removed or renamed on purpose, nothing is wrong, and this ends once the base has the same change."
+)
+_REMEDIES = {
+    wording.NOT_MEASURED: "Check that no cache or committed file holds old results, "
+    "and that the benchmarks really run on both sides.",
+    wording.TOO_SHORT: "The differences are one tick of the clock. Give each benchmark more work, or print its time "
+    "with more digits.",
+}
+_LESS_NOISE = {
+    "paired": "Measure more rounds, with a larger `--budget` or `--rounds`. Give each benchmark more work and less "
+    "I/O, and keep other programs off the machine.",
+    "same-machine": "Run each side several times, or use `benchwarden run`, which measures base and head in turns. "
+    "Give each benchmark more work and less I/O.",
+    "separate": "Measure base and head in one job, with `benchwarden run`. `benchwarden noise` shows which benchmarks "
+    "are the noisiest; give those more work and less I/O.",
+}
