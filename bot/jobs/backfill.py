@@ -5,15 +5,15 @@ request that waits for its history goes first.
 """
 
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from datetime import UTC, datetime, timedelta
 
-from bot.github import RateLimited, WorkflowRun
+from bot.github import RateLimited, Repository, WorkflowRun
 from bot.jobs import checks
 from bot.jobs.default_branch import retention, timeline
 from bot.jobs.results.collect import collect_baseline, is_branch_run
 from bot.jobs.runtime.queue import Job
-from bot.jobs.runtime.work import Work
+from bot.jobs.runtime.work import Services, Work
 
 COMMITS = 60  # of each workflow; more would hardly improve the estimate of noise
 AGE = timedelta(days=90)  # GitHub's default retention of artifacts
@@ -24,20 +24,34 @@ SPARED, SPARED_IF_AWAITED = 0.5, 0.2  # the share of the rate limit that is left
 UNDER_WAY = "The history is still being read from GitHub. This report will be updated when that ends."
 
 
+async def queue_all(services: Services, repositories: Sequence[Repository], delivery: str) -> None:
+    """Queue each one's first backfill, and start those that a review already waits for."""
+    await services.queue.add_all([_in_turn(each, delivery) for each in repositories])
+    # `hurry` notes its review and then looks for the job. This goes the other way, so one always sees the other.
+    for each in repositories:
+        if await services.store.repository(each.id).waiting_for_backfill():
+            await services.queue.add(_at_once(each, delivery))
+
+
 async def hurry(work: Work, review: str) -> list[str]:
     """If the repository's first backfill is still to come, start it now. Returns notes for the review's report.
 
     Call this before loading the history, or a backfill that ends in between would not update the review.
     """
     queue, repository = work.services.queue, work.repository
-    if not (await work.store.wait_for_backfill(review) and await queue.has(f"backfill-{repository.id}")):
+    if not (await work.store.wait_for_backfill(review) and await queue.has(_in_turn(repository).id)):
         return []
-    # This kind runs in the repository's own lane. The queued job stays, and will find little left to do.
-    job = Job(
-        kind="backfill_now", repository=repository, id=f"backfill-now-{repository.id}", delivery=work.job.delivery
-    )
-    await queue.add(job)
+    await queue.add(_at_once(repository, work.job.delivery))
     return [UNDER_WAY]
+
+
+def _in_turn(repository: Repository, delivery: str = "") -> Job:
+    return Job(kind="backfill", repository=repository, id=f"backfill-{repository.id}", delivery=delivery)
+
+
+def _at_once(repository: Repository, delivery: str) -> Job:
+    """This kind runs in the repository's own lane. The other job stays queued, and will find little left to do."""
+    return Job(kind="backfill_now", repository=repository, id=f"backfill-now-{repository.id}", delivery=delivery)
 
 
 async def backfill(work: Work, branch: str | None = None) -> None:

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from bot.github import Repository, Uninstalled
 from bot.github.installations import locate
-from bot.jobs import homes
+from bot.jobs import backfill, homes
 from bot.jobs.runtime.queue import Job
 from bot.jobs.runtime.work import Services, Work
 from bot.store.records import Home
@@ -13,10 +13,7 @@ SECOND_PASS = timedelta(minutes=30)
 
 
 async def added(services: Services, job: Job, repositories: list[Repository]) -> None:
-    for repository in repositories:
-        await services.queue.add(
-            Job(kind="backfill", repository=repository, id=f"backfill-{repository.id}", delivery=job.delivery)
-        )
+    await backfill.queue_all(services, repositories, job.delivery)
     # Narrowing an installation from all repositories to some can arrive as the adding of those that stay.
     for installation in {repository.installation for repository in repositories}:
         await services.queue.add(Job(kind="narrowed", arguments={"installation": installation}, delivery=job.delivery))

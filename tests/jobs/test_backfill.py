@@ -1,9 +1,13 @@
 """A pull request that arrives while its repository still waits for its backfill."""
 
+import asyncio
 from collections import Counter
+
+import pytest
 
 from bot.demo.server import eventually
 from bot.jobs.backfill import UNDER_WAY
+from bot.jobs.runtime.queue import PER_LANE
 from tests.story import report
 
 
@@ -51,3 +55,30 @@ async def test_even_an_awaited_backfill_leaves_a_fifth_of_the_rate_limit_and_its
     assert quota.limit - quota.used > 980
     assert UNDER_WAY in report(pull)
     assert f"noise learned from {len(downloads(story)) - 2} runs" in report(pull)
+
+
+@pytest.mark.parametrize("first", ["installation", "pull request"])
+async def test_a_waiting_pull_request_goes_ahead_of_the_installations_other_backfills(story, first):
+    for _ in range(6):
+        story.repo.commit()
+        story.run(parse=100)
+    others, go_on = [story.github.create_repository() for _ in range(PER_LANE + 2)], asyncio.Event()
+    cues = [story.github.fail("GET", "/actions/runs$", repo=each, until=go_on) for each in others]
+    # The webhook lists repositories in the stand-in's order, and this one is to be last.
+    story.github.repositories[story.repo.id] = story.github.repositories.pop(story.repo.id)
+    pull = story.repo.open_pull("change")
+    run = story.run(pull, parse=200)
+    try:
+        if first == "pull request":
+            await story.announce(run)
+        await story.github.install(*others, story.repo)
+        await eventually(lambda: sum(not cue.times for cue in cues) == PER_LANE)
+        if first == "installation":
+            await story.github.announce(run)
+
+        await eventually(lambda: pull.bot_comments and "noise learned from 5 runs" in report(pull))
+        assert UNDER_WAY not in report(pull)
+        assert sum(not cue.times for cue in cues) == PER_LANE  # the other backfills have not moved
+    finally:
+        go_on.set()
+    await story.server.settled()

@@ -3,7 +3,7 @@
 import asyncio
 import time
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
 from typing import Any, TypeAlias, cast
@@ -20,6 +20,7 @@ from bot.store.errors import redis_trouble
 PER_LANE = 4  # jobs at once, across all workers
 ENQUEUE_TIMEOUT = 5  # GitHub waits ten seconds for our answer
 GATHER = 0.003  # seconds that a write waits for more jobs, if another is under way
+PER_WRITE = 100  # jobs, so that an installation of any size stays within the timeout
 POLL = timedelta(milliseconds=100)
 RETRY = Retry.forever(delay=timedelta(seconds=5))
 
@@ -52,10 +53,27 @@ async def _placeholder(lane: str, body: str) -> None:
 
 
 async def _unbundle(entries: list[Entry], docket: Docket = CurrentDocket(), retry: Retry = RETRY) -> None:  # noqa: B008
+    await _add_each(docket, entries)
+
+
+async def _add_each(docket: Docket, entries: list[Entry]) -> None:
     calls = [docket.call("job", when=at, key=key)(lane, body) for key, at, lane, body in entries]
     for execution in await docket.add_many(calls):
         if execution.schedule_exception:
             raise execution.schedule_exception
+
+
+def _entry(job: Job, at: datetime | None = None) -> Entry:
+    return job.id, at, job.lane, job.model_dump_json()
+
+
+@asynccontextmanager
+async def _in_time() -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(ENQUEUE_TIMEOUT):
+            yield
+    except (RedisError, OSError) as error:
+        raise NotQueued(redis_trouble(error)) from error
 
 
 class Queue:
@@ -69,9 +87,15 @@ class Queue:
 
     async def add(self, job: Job, *, at: datetime | None = None) -> None:
         """Returns once Redis has the job. Those added at about the same time share a write."""
-        self._entries.append((job.id, at, job.lane, job.model_dump_json()))
+        self._entries.append(_entry(job, at))
         self._writing = self._writing or asyncio.create_task(self._write())
         await asyncio.shield(self._writing)
+
+    async def add_all(self, jobs: Sequence[Job]) -> None:
+        """In order, and never as a bundle, so that `has` knows each of them once this returns."""
+        for start in range(0, len(jobs), PER_WRITE):
+            async with _in_time():
+                await _add_each(self._docket, [*map(_entry, jobs[start : start + PER_WRITE])])
 
     async def _write(self) -> None:
         if self._under_way:
@@ -79,20 +103,18 @@ class Queue:
         entries, self._entries, self._writing = self._entries, [], None
         self._under_way += 1
         try:
-            async with asyncio.timeout(ENQUEUE_TIMEOUT):
+            async with _in_time():
                 match entries:
                     case [(key, at, lane, body)]:
                         await self._docket.add("job", when=at, key=key)(lane, body)
                     case _:
                         # A task costs more than all else in answering a webhook, so a burst is queued as one.
                         await self._docket.add("bundle")(entries)
-        except (RedisError, OSError) as error:
-            raise NotQueued(redis_trouble(error)) from error
         finally:
             self._under_way -= 1
 
     async def has(self, job: str) -> bool:
-        """Whether the job of this id is running or has yet to run."""
+        """Whether the job of this id is running or has yet to run. One in an unopened bundle is not found."""
         return await self._docket.get_execution(job) is not None
 
     async def due(self) -> int:

@@ -69,6 +69,12 @@ async def test_a_job_is_not_added_while_one_of_its_id_is_queued(queue):
     assert await queue.due() == 1
 
 
+async def test_jobs_added_together_are_known_at_once_even_beside_a_burst(queue):
+    jobs = [Job(kind="any") for _ in range(queue_module.PER_WRITE + 1)]
+    await asyncio.gather(queue.add(Job(kind="any")), queue.add_all(jobs), queue.add(Job(kind="any")))
+    assert all([await queue.has(job.id) for job in jobs])
+
+
 async def test_a_job_can_ask_for_another_try(redis_server, queue):
     await queue.add(Job(kind="any", id="again"))
     async with working(redis_server.url, delays=[0.01, 0.01]) as started:
@@ -116,6 +122,8 @@ async def test_adding_fails_for_all_of_a_shared_write_while_redis_is_full(redis,
     await redis.config_set("maxmemory", 1)
     answers = await asyncio.gather(*(queue.add(Job(kind="any")) for _ in range(3)), return_exceptions=True)
     assert [type(each) for each in answers] == [NotQueued] * 3
+    with pytest.raises(NotQueued, match="maxmemory"):
+        await queue.add_all([Job(kind="any"), Job(kind="any")])
 
 
 async def test_a_lock_keeps_others_out_for_longer_than_its_lease(redis, monkeypatch):
