@@ -13,7 +13,7 @@ from typing import Literal
 
 from aiohttp import web
 
-from bot.jobs.dispatch import run_job
+from bot.jobs.dispatch import REGULAR, run_job
 from bot.jobs.runtime import downloads
 from bot.jobs.runtime.queue import Job, NotQueued, Queue
 from bot.model import InputError
@@ -134,9 +134,7 @@ async def _listening(app: web.Application, settings: Settings) -> AsyncIterator[
 async def _work(settings: Settings, credentials: asyncio.Future[Credentials], store: Store, queue: Queue) -> None:
     found = await asyncio.shield(credentials)
     async with open_services(settings, found, store, queue) as services:
-        regular = [
-            Job(kind=kind, id=kind.replace("_", "-")) for kind in ("catch_up", "refresh_homes", "missing_timelines")
-        ]
+        regular = [Job(kind=kind, id=kind.replace("_", "-")) for kind in REGULAR]
         chores = [asyncio.create_task(_every(settings.catch_up_seconds, partial(queue.add, job))) for job in regular]
         chores.append(asyncio.create_task(_every(SWEEP_SECONDS, partial(_sweep, store, queue))))
         try:

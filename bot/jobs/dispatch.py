@@ -69,6 +69,8 @@ FOR_THE_APP = _checked(
         "sweep": sweep.objects,
     }
 )
+REGULAR = ("catch_up", "refresh_homes", "missing_timelines")  # the server queues these every few minutes
+NEVER_SET_ASIDE = (*REGULAR, "sweep", "refs")  # they come again anyway; the last two each hour, and with each push
 
 
 async def run_job(services: Services, attempts: int, body: str) -> float | None:
@@ -82,7 +84,7 @@ async def run_job(services: Services, attempts: int, body: str) -> float | None:
         if delay is None:
             await services.store.clear_starts(job.id)
     except RedisError as error:
-        log.error("%s", redis_trouble(error))
+        log.error("%s", _reason(error))
         result, delay = "put off", OUTAGE_PAUSE
     seconds = time.monotonic() - began
     telemetry.JOBS.labels(job.kind, result).inc()
@@ -104,7 +106,7 @@ async def _attempt(services: Services, attempts: int, job: Job) -> tuple[str, fl
         return "put off", (pause.wait if isinstance(pause, RateLimited) else 0) + random.uniform(0.1, 1)
     except (Outage, NotQueued, OutOfMemoryError) as outage:
         # Our own fault, so it counts as no attempt: giving up would leave a regression unreported.
-        log.error("%s", redis_trouble(outage) if isinstance(outage, RedisError) else outage)
+        log.error("%s", _reason(outage))
         await services.store.clear_starts(job.id)  # a full Redis can delete, but not count down
         return "put off", OUTAGE_PAUSE * random.uniform(0.5, 1.5)
     except Uninstalled as error:
@@ -113,13 +115,18 @@ async def _attempt(services: Services, attempts: int, job: Job) -> tuple[str, fl
             return "put off", 600
         return "dropped", None
     except Exception as error:
-        reason = redis_trouble(error) if isinstance(error, RedisError) else error
+        reason = _reason(error)
         log.warning("Job failed: %s", reason, exc_info=not isinstance(error, (*TEMPORARY, GitHubError, InputError)))
         if starts < (attempts if isinstance(error, TEMPORARY) else min(attempts, OTHER_ATTEMPTS)):
             return "failed", min(2 ** (starts - 1), 600) * random.uniform(0.8, 1.2)
-        await _set_aside(services, job, f"{type(error).__name__}: {error}", _public(error))
+        await _set_aside(services, job, f"{type(error).__name__}: {reason}", _public(error))
         return "set aside", None
     return "done", None
+
+
+def _reason(error: Exception) -> str:
+    """For the operator."""
+    return redis_trouble(error) if isinstance(error, RedisError) else str(error)
 
 
 def _public(error: Exception) -> str:
@@ -141,8 +148,8 @@ async def _dispatch(services: Services, job: Job) -> None:
 
 
 async def _set_aside(services: Services, job: Job, error: str, public: str) -> None:
-    if job.kind in ("catch_up", "refs", "refresh_homes", "sweep"):
-        return  # it soon runs again anyway
+    if job.kind in NEVER_SET_ASIDE:
+        return
     failed = FailedJob(id=job.id, job=job.model_dump_json(), error=error[:1000], time=datetime.now(UTC))
     await services.store.set_aside(failed)
     log.error("Job set aside as %s", job.id)

@@ -1,11 +1,16 @@
 """GitHub fails, limits us, or finds us down: nothing is lost."""
 
 import time
+from types import SimpleNamespace
 
 import pytest
+from redis.exceptions import RedisError
 
 from bot.demo.server import Server, eventually
+from bot.jobs import dispatch
 from bot.jobs.dispatch import OTHER_ATTEMPTS
+from bot.jobs.runtime.queue import Job
+from bot.store import Store
 from tests.story import Story, benchwarden, check, report
 
 
@@ -90,3 +95,21 @@ async def test_a_job_that_keeps_failing_is_set_aside_says_so_and_can_be_retried(
         await story.announce(story.repo.runs[-1])
         await eventually(lambda: check(pull).title == "Benchwarden could not finish")
         assert check(pull).conclusion == "failure"
+
+
+@pytest.mark.parametrize(("kind", "is_kept"), [("missing_timelines", False), ("sweep", False), ("redeliver", True)])
+async def test_only_a_job_that_will_not_come_again_is_set_aside_and_without_rediss_own_words(
+    story, monkeypatch, kind, is_kept
+):
+    async def fail(*_):
+        raise RedisError("redis://:hunter2@localhost")
+
+    monkeypatch.setitem(dispatch.FOR_THE_APP, kind, fail)
+    job = Job(kind=kind)
+    async with story.redis() as redis:
+        store = Store(redis)
+        assert await dispatch.run_job(SimpleNamespace(store=store), 1, job.model_dump_json()) is None
+        errors = [each.error for each in await store.failed_jobs() if each.id == job.id]
+        await store.drop_failed(job.id)
+    assert len(errors) == is_kept
+    assert "hunter2" not in str(errors)
