@@ -5,7 +5,7 @@ import json
 import re
 import sys
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import accumulate, pairwise, repeat
@@ -16,13 +16,14 @@ import numpy as np
 from bot.model import Benchmark, Run, Samples, Sides
 from bot.model.past import NO_SAMPLES, PastRun
 from bot.model.run import Arrays
-from bot.store import profile_codec
+from bot.store import common_start, profile_codec
 
 VERSION = 1
 MAX_SAMPLES = 1000  # for each benchmark of a run
 _FIELDS = ("name", "metric", "unit", "better", "processes", "spread", "count", "exact", "gates")
 _OPTIONAL = {"identity": (), "guessed": False, "work": None, "failed": 0.0}  # stored only where a run has any
 _ONE_RUN = b'{"runs": [{"benchmarks": {'
+_AFTER_SIZES = b'], "failures": '
 _VARYING = re.compile(rb'\], "(?:work|failed)": \[')  # the last fields, which differ from run to run
 
 
@@ -37,7 +38,9 @@ def encode(results: Run | Sides) -> bytes:
     runs = [replace(run, benchmarks=tuple(map(_thinned, run.benchmarks))) for run in runs]
     header["runs"] = [_describe(run) for run in runs]
     samples = b"".join(each.samples.astype("<f8").tobytes() for run in runs for each in run.benchmarks)
-    return bytes([VERSION]) + zlib.compress(json.dumps(header).encode() + b"\n" + samples, 1)
+    line = json.dumps(header).encode()
+    cut = varying.start() if (varying := _VARYING.search(line)) else max(line.find(_AFTER_SIZES), 0)
+    return bytes([VERSION]) + common_start.compress(line[:cut], line[cut:] + b"\n" + samples)
 
 
 def decode(blob: bytes) -> Run | Sides:
@@ -51,14 +54,15 @@ class HistoryDecoder:
         self._lists: dict[bytes, tuple[Benchmark, ...]] = {}  # by digest
         self._text = self._digest = b""  # of the latest list
         self._benchmark = cache(_without_samples)  # lists that differ still share most benchmarks
+        self._decompress = common_start.Decompressor().decompress
 
     def decode(self, blob: bytes) -> Run | Sides:
         """A PastRun, if each benchmark has a single value."""
-        line, samples = _unpacked(blob)
+        line, samples = _unpacked(blob, self._decompress)
         if not line.startswith(_ONE_RUN):
             return _decoded(line, samples)
         # Quotes within a string are escaped, so no name can pass for one of these.
-        rest = line.rindex(b'], "failures": ')
+        rest = line.rindex(_AFTER_SIZES)
         sizes = line.rindex(b'}, "sizes": [', 0, rest)
         run = json.loads(b"{" + line[rest + len(b"], ") : -len(b"]}")])
         if len(samples) > line.count(b",", sizes, rest) or run.get("profiles"):
@@ -84,10 +88,10 @@ def _without_samples(name: str, *rest: Any) -> Benchmark:
     return Benchmark(name, NO_SAMPLES, *rest)
 
 
-def _unpacked(blob: bytes) -> tuple[bytes, Samples]:
+def _unpacked(blob: bytes, decompress: Callable[[bytes], bytes] = zlib.decompress) -> tuple[bytes, Samples]:
     if blob[0] != VERSION:
         raise ValueError(f"These results were stored in format {blob[0]}, by a newer Benchwarden.")
-    line, _, samples = zlib.decompress(blob[1:]).partition(b"\n")
+    line, _, samples = decompress(blob[1:]).partition(b"\n")
     return line, np.frombuffer(samples, "<f8")
 
 
