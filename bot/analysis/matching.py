@@ -49,9 +49,12 @@ def named_like(newest: Run, runs: Sequence[Run]) -> list[Run]:
     known = _identities(newest.benchmarks)
     latest: Group = known
     names: dict[str, str] = {}
+    all_plain = not _qualified(known)  # then it doesn't matter that a run lacks some
 
     def renamed(benchmarks: Benchmarks) -> Benchmarks:
         nonlocal latest, names
+        if all_plain and all(known.get(each.name) == each.identity for each in benchmarks):
+            return benchmarks
         own = _identities(benchmarks)
         if own == known:
             return benchmarks
@@ -69,10 +72,13 @@ def _identities(benchmarks: Benchmarks) -> Group:
     return {benchmark.name: benchmark.identity for benchmark in benchmarks}
 
 
+def _qualified(run: Group) -> set[str]:
+    """The plain names that had something added, to tell benchmarks apart."""
+    return {identity[0] for name, identity in run.items() if identity and identity[0] != name}
+
+
 def _renaming(own: Group, known: Group) -> dict[str, str]:
-    qualified = {
-        identity[0] for run in (own, known) for name, identity in run.items() if identity and identity[0] != name
-    }
+    qualified = _qualified(own) | _qualified(known)
     before, after = _groups(own, qualified), _groups(known, qualified)
     names: dict[str, str] = {}
     unsure: set[str] = set()

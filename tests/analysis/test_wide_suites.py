@@ -5,6 +5,7 @@ import pytest
 
 from benchmarks.calibration import as_runs
 from bot import Policy
+from bot.analysis.history import forecast, weights
 from bot.analysis.stats import nan_arrays
 from bot.analysis.streaks import StreakFinder
 from bot.analysis.subjects import subjects_of
@@ -49,9 +50,22 @@ def test_no_benchmark_with_a_worse_streak_is_ruled_out(streak):
     }
 
 
-@pytest.mark.parametrize("size", [1, 2, 8])
-def test_the_moving_median_is_that_of_each_window(size):
-    table = np.random.default_rng(0).integers(0, 9, (30, 600)).astype(float)
-    table[: size - 1] = np.nan
-    expected = [np.nanmedian(table[start : start + size], axis=0) for start in range(31 - size)]
-    assert np.array_equal(nan_arrays.moving_median(table, size), expected)
+@pytest.mark.parametrize("holes", [(50, 1), (50, 600)], ids=["whole runs", "single cells"])
+@np.errstate(all="ignore")
+def test_the_level_is_the_weighted_mean_of_the_recent_values_that_are_no_outliers(holes):
+    rng = np.random.default_rng(0)
+    values = rng.normal(0, 0.01, (50, 600)) + 3 * (rng.random((50, 600)) < 0.03)
+    values = np.where(rng.random(holes) < 0.1, np.nan, values)
+    previous, level, _ = forecast._expected(values)
+    limits = weights.OUTLIER * weights.typical_size(np.abs(values - previous))
+    for run, j in zip(rng.integers(6, 50, 500), rng.integers(0, 600, 500), strict=True):
+        recent = values[:run, j][np.isfinite(values[:run, j])][::-1][: forecast.RECENT]
+        shares = forecast.DISCOUNT ** np.arange(len(recent)) * (abs(recent - np.median(recent)) <= limits[run, j])
+        expected = np.average(recent, weights=shares) if shares.any() else np.median(recent)
+        assert (previous[run, j], level[run, j]) == (recent[0], pytest.approx(expected))
+
+
+@np.errstate(all="ignore")
+def test_the_level_of_a_count_that_repeats_is_that_count_to_the_last_digit():
+    values = np.tile(np.log(np.arange(2, 600)), (20, 1))
+    assert np.array_equal(forecast._expected(values)[1][1:], values[1:])

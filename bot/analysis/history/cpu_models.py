@@ -35,7 +35,7 @@ class _Model:
     def __init__(self, benchmarks: int) -> None:
         self.offset = np.full(benchmarks, np.nan)  # what the model adds; NaN until the benchmark has run on it
         self.observed: deque[Samples] = deque(maxlen=SWITCHES)
-        self.to_wait = np.full(benchmarks, FIRST_RUNS)
+        self.to_wait = np.full(benchmarks, FIRST_RUNS, float)
         self.runs = 0
 
     def observe(self, offset: Samples) -> None:
@@ -71,7 +71,7 @@ def on_one_model(
             model.offset = np.where(is_new, nan_arrays.filled(nan_arrays.median(first) - latest), model.offset)
             model.to_wait[is_new & np.isnan(latest)] = 0
         moved = visit - model.offset
-        seen = np.cumsum(visit == visit, axis=0)
+        seen = nan_arrays.running_total((visit == visit).astype(float))
         corrected[rows] = np.where((seen - 1) * learns >= model.to_wait, moved, np.nan)
         # The commoner of the two models is the yardstick, and the rarer one is measured against it.
         rarer, sign = (model, 1) if model.runs <= before.runs else (before, -1)

@@ -13,7 +13,7 @@ from bot.analysis.stats.nan_arrays import Positions
 from bot.analysis.subjects import Subject
 from bot.model import Samples
 
-RECENT = 8  # runs that a level is taken from
+RECENT = 8  # runs that a level is taken from; a power of two
 DISCOUNT = 0.8  # the weight of a run in the level, against that of the run after it
 MEAN_MOVE = 1.128  # of two normal values, in standard deviations: the d2 of control charts
 LEAST_COUNT_NOISE = 0.001  # for a count that ought to repeat, but doesn't quite
@@ -22,7 +22,7 @@ MOST_SCATTER = 2.5  # typical sizes; all that one benchmark adds to the overdisp
 TAIL_DF = 6  # degrees of freedom of the t distribution that errors are taken to follow
 WORST_CHANCE = 0.15  # the tail factor holds each run's worst error against the value that it exceeds this often
 MOST_TAIL = 2  # all that one run adds to the tail factor, since some of the worst errors were changes of code
-_FAR = 1e300  # beyond any limit, and unlike NaN it adds nothing at a weight of zero
+_WEIGHTS = DISCOUNT ** np.arange(RECENT)[::-1]
 
 
 @dataclass(frozen=True)
@@ -113,23 +113,30 @@ def _expected(values: Samples) -> tuple[Samples, Samples, Samples]:
     moves = np.abs(values - previous)
     limit = weights.OUTLIER * weights.typical_size(moves)
     noise = weights.earlier_mean(np.where(moves > limit, limit, moves)) / MEAN_MOVE
-    limits = np.full(values.size, np.nan)
-    limits[cells] = limit
-    return previous, _level(padded, limits.reshape(values.shape)).take(cells), noise
+    level, span = (each.take(cells) for each in _moving_mean(padded))
+    # Few values are outliers, so the slower way is taken only where there may be one, or where values are lacking.
+    odd = np.flatnonzero(~(span <= limit) & (previous == previous))
+    recent = padded.take(cells.take(odd) + values.shape[1] * np.arange(RECENT)[:, None])
+    level.put(odd, _mean_without_outliers(recent, limit.take(odd)))
+    return previous, level, noise
 
 
-def _level(padded: Samples, limit: Samples) -> Samples:
-    """A weighted mean of each RECENT rows in a row, without the values further than `limit` from their median."""
-    median, known = nan_arrays.moving_median(padded, RECENT), np.where(padded == padded, padded, _FAR)
-    total, weight = np.zeros((2, *median.shape))
-    for start in range(RECENT):
-        distance = known[start : start + len(median)] - median
-        share = (np.abs(distance) <= limit).astype(float)
-        share *= DISCOUNT ** (RECENT - 1 - start)
-        weight += share
-        share *= distance
-        total += share
-    level: Samples = median + nan_arrays.filled(total / weight)
+def _moving_mean(table: Samples) -> tuple[Samples, Samples]:
+    """The weighted mean of each RECENT rows in a row, and how far apart their values lie."""
+    total = low = high = table
+    for half in 2 ** np.arange(int(np.log2(RECENT))):
+        total = total[:-half] * DISCOUNT**half + total[half:]
+        low, high = np.minimum(low[:-half], low[half:]), np.maximum(high[:-half], high[half:])
+    # Rounding must not move a count that repeats.
+    return np.minimum(np.maximum(total / _WEIGHTS.sum(), low), high), high - low
+
+
+def _mean_without_outliers(recent: Samples, limit: Samples) -> Samples:
+    """The weighted mean of RECENT rows, without the values further than `limit` from their median."""
+    median = nan_arrays.median(recent)
+    distances = recent - median
+    is_near = np.abs(distances) <= limit
+    level: Samples = median + nan_arrays.filled(_WEIGHTS @ np.where(is_near, distances, 0) / (_WEIGHTS @ is_near))
     return level
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bot.analysis.stats import nan_arrays
-from bot.analysis.stats.nan_arrays import Positions
+from bot.analysis.stats.nan_arrays import Mask, Positions
 from bot.model import Samples
 
 HALF_LIFE = 30  # runs, after which a run counts for half
@@ -13,21 +13,25 @@ OUTLIER = 8  # typical sizes; anything larger is a spike or a change of code
 
 
 def earlier_count(table: Samples) -> Positions:
-    present = table == table
-    counts = np.zeros(table.shape, np.intp)
+    present = nan_arrays.present(table)
+    counts = np.zeros(present.shape, np.intp)
     np.cumsum(present[:-1], axis=0, dtype=np.intp, out=counts[1:])
-    return counts
+    return np.broadcast_to(counts, table.shape)
 
 
 def earlier_mean(table: Samples, ones: float = 0) -> Samples:
     """An exponentially weighted mean, which starts as if it had seen `ones` runs with the value 1."""
     weights = np.exp2(np.arange(len(table)) / HALF_LIFE)[:, None]
-    present = table == table
-    sums = np.zeros(table.shape, complex)  # the real part adds up values and the other weights, in one pass
-    sums.real[1:], sums.imag[1:] = np.where(present, table * weights, 0)[:-1], np.where(present, weights, 0)[:-1]
-    np.cumsum(sums, axis=0, out=sums)
-    mean: Samples = (sums.real + ones * weights) / (sums.imag + ones * weights) if ones else sums.real / sums.imag
+    present = nan_arrays.present(table)
+    total, weight = _earlier_total(table * weights, present), _earlier_total(weights * present, present)
+    mean: Samples = (total + ones * weights) / (weight + ones * weights) if ones else total / weight
     return mean
+
+
+def _earlier_total(table: Samples, present: Mask) -> Samples:
+    totals = np.zeros(table.shape)
+    np.copyto(totals[1:], table[:-1], where=present[:-1])
+    return np.cumsum(totals, axis=0, out=totals)
 
 
 def typical_size(table: Samples) -> Samples:
@@ -37,7 +41,7 @@ def typical_size(table: Samples) -> Samples:
 
 def previous(table: Samples) -> Samples:
     """The nearest value above each cell, passing over holes."""
-    rows = np.where(table == table, np.arange(1, len(table) + 1)[:, None], 0)
+    rows = np.where(nan_arrays.present(table), np.arange(1, len(table) + 1)[:, None], 0)
     padded = np.vstack([np.full((1, table.shape[1]), np.nan), table])
     above = np.vstack([np.zeros_like(rows[:1]), np.maximum.accumulate(rows[:-1])])
     return nan_arrays.ranked(padded, above)

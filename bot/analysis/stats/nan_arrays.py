@@ -5,7 +5,6 @@ Runs go down a table and benchmarks across. Unless a function says otherwise, it
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
 from itertools import pairwise
 
 import numpy as np
@@ -40,9 +39,15 @@ def by_blocks(function: Callable[..., Sequence[Samples]], *tables: Samples) -> S
     return results
 
 
+def present(table: Samples) -> Mask:
+    """Which cells have a value. Mostly that is the same in all columns, and then one column stands for all."""
+    mask: Mask = table == table
+    return mask[:, :1] if (mask == mask[:, :1]).all() else mask
+
+
 def count(table: Samples) -> Positions:
-    present: Positions = (table == table).sum(axis=0)
-    return present
+    counts: Positions = (table == table).sum(axis=0)
+    return counts
 
 
 def filled(table: Samples) -> Samples:
@@ -120,23 +125,6 @@ def median(table: Samples) -> Samples:
     return quantile(table, 0.5)
 
 
-def moving_median(table: Samples, size: int) -> Samples:
-    """Of each `size` rows in a row, which is a power of two. Past its first `size` rows, a hole spoils a median."""
-    ranks, span = [table], 1  # for each `span` rows in a row: their lowest value, the next, and so on
-    while span < size:
-        # Set against the later ones in reverse, the lesser of each pair make up the lower half (Batcher, 1968).
-        pairs = [(first[:-span], second[span:]) for first, second in zip(ranks, reversed(ranks), strict=True)]
-        lower, upper = ([pick(*pair) for pair in pairs] for pick in (np.minimum, np.maximum))
-        span *= 2
-        if span < size:
-            ranks = [*_in_order(lower), *_in_order(upper)]
-        else:
-            ranks = [reduce(np.maximum, lower), reduce(np.minimum, upper)]
-    medians = ranks[0] + (ranks[-1] - ranks[0]) / 2
-    medians[:size] = median(np.array([table[start : start + len(medians[:size])] for start in range(size)]))
-    return medians
-
-
 def latest(table: Samples) -> Samples:
     return ranked(table, len(table) - 1 - (table == table)[::-1].argmax(axis=0))
 
@@ -144,15 +132,15 @@ def latest(table: Samples) -> Samples:
 def packed(table: Samples) -> tuple[Samples, Positions]:
     """Each column with its holes moved to the end, and the row that each cell came from."""
     rows = packed_rows(table)
-    return ranked(table, rows) if rows.flags.writeable else table, rows
+    return ranked(table, rows) if rows.strides[1] else table[rows[:, 0]], rows
 
 
 def packed_rows(table: Samples) -> Positions:
-    """The second result of `packed`. Where nothing has to move, it is a read-only view that takes no memory."""
-    holes = table != table
+    """The second result of `packed`. Where all columns move alike, it is a view of one that takes no memory."""
+    holes = ~present(table)
     if not (holes[:-1] > holes[1:]).any():
         return np.broadcast_to(np.arange(len(table))[:, None], table.shape)
-    return np.argsort(holes, axis=0, kind="stable")
+    return np.broadcast_to(np.argsort(holes, axis=0, kind="stable"), table.shape)
 
 
 def median_of_others(table: Samples) -> Samples:
