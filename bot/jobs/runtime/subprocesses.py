@@ -49,6 +49,7 @@ class Processes:
 
     def __init__(self, count: int, memory_mb: int) -> None:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # each thread's buffers would count against the memory cap
+        os.environ.setdefault("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")  # far fewer page faults for large tables
         self._memory_mb = memory_mb
         self._calls: set[asyncio.Task[Any]] = set()
         # One process is always left for the other repositories.
