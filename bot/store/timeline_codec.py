@@ -13,19 +13,19 @@ _FIELDS = [field.name for field in fields(Track)]
 
 
 def encode(timeline: Timeline) -> bytes:
-    tables = np.stack([each for each in (timeline.values, timeline.measured, timeline.margins) if each is not None])
+    tables = [each for each in (timeline.values, timeline.measured, timeline.margins) if each is not None]
+    present = np.stack([*map(np.isfinite, tables)])
     header = {
         "suite": timeline.suite,
         "commits": timeline.commits,
         "cpus": timeline.cpus,
         "tracks": {field: [getattr(track, field) for track in timeline.tracks] for field in _FIELDS},
-        "shape": tables.shape,
+        "shape": present.shape,
     }
     packed = zlib.compress(json.dumps(header).encode(), 1)
     # Measured numbers hardly compress, but a monorepo's table is mostly holes. So a bit says which cells have one.
-    present = np.isfinite(tables)
-    numbers = tables[present].astype("<f8", copy=False)
-    return b"".join([bytes([VERSION]), len(packed).to_bytes(4), packed, np.packbits(present).data, numbers.data])
+    numbers = (table[cells].astype("<f8", copy=False).data for table, cells in zip(tables, present, strict=True))
+    return b"".join([bytes([VERSION]), len(packed).to_bytes(4), packed, np.packbits(present).data, *numbers])
 
 
 def decode(blob: bytes) -> Timeline:

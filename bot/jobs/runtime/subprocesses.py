@@ -5,6 +5,7 @@ import ctypes
 import gc
 import multiprocessing
 import os
+import platform
 import resource
 import signal
 import sys
@@ -20,7 +21,8 @@ from bot.model import InputError
 
 T = TypeVar("T")
 MAX_SECONDS = 300  # of CPU time: a busy machine is no fault of the upload's
-_MALLOC_TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None)
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_M_MMAP_THRESHOLD = -3
 _MEMORY = "needs more memory than the server allows"
 _TIME = f"takes over {MAX_SECONDS // 60} minutes to process"
 
@@ -50,6 +52,8 @@ class Processes:
     def __init__(self, count: int, memory_mb: int) -> None:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # each thread's buffers would count against the memory cap
         os.environ.setdefault("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")  # far fewer page faults for large tables
+        if _GLIBC:  # or arguments and results of up to 32 MB stay in the heaps of the pools' threads once freed
+            _GLIBC.mallopt(_M_MMAP_THRESHOLD, 2**20)
         self._memory_mb = memory_mb
         self._calls: set[asyncio.Task[Any]] = set()
         # One process is always left for the other repositories.
@@ -118,8 +122,8 @@ def _out_of_time(*_: object) -> None:
 
 def _give_back_memory() -> None:
     """glibc would keep what a call's arguments and result took on their way, which can be a whole history."""
-    if _MALLOC_TRIM:
-        _MALLOC_TRIM(0)
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
 
 
 def _limited(function: Callable[..., T], *arguments: Any) -> T:
