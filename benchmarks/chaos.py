@@ -222,6 +222,8 @@ def main() -> None:
     parser.add_argument("--s3", action="store_true", help="keep results in SeaweedFS (`weed`), and kill that too")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the logs in a new folder under this one")
     options = parser.parse_args()
+    if options.keep:
+        options.keep.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="bw-") as scratch:
         folder = Path(tempfile.mkdtemp(dir=options.keep or scratch)).absolute()
         outcome = asyncio.run(chaos(folder, pulls=options.pulls, kills=options.kills, seed=options.seed, s3=options.s3))
