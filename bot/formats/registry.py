@@ -1,7 +1,7 @@
 """Which reader a file belongs to. Its content decides, never its name."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
@@ -127,28 +127,31 @@ def _log(file: File, log: str, unchanged: str, label: str = "") -> list[Results]
     """A table is read `unchanged` if it can be, since its first column may look like a log's time stamps."""
     from bot.formats import table
 
-    modules = [*_marked(log)]
+    modules = cache(lambda: [*_marked(log)])  # slow for a large table, which seldom needs it
     found = _json(file, documents(log))
     try:
         for content in () if found else dict.fromkeys((unchanged, log)):
-            if tables := (not modules and _sheet(file, content)) or table.read(content, file):
+            if tables := _sheet(file, content, modules) or table.read(content, file):
                 return tables
     except InputError:
-        if not modules:  # otherwise it was a line of a log that looked like a header
+        if not modules():  # otherwise it was a line of a log that looked like a header
             raise
-    found += [_read(module, log, _results(file, module)) for module in modules]
+    found += [_read(module, log, _results(file, module)) for module in modules()]
     for results in found:
         results.stream = label
     return found
 
 
-def _sheet(file: File, content: str) -> list[Results]:
+def _sheet(file: File, content: str, marked: Callable[[], list[str]]) -> list[Results]:
+    """Nothing if the content is `marked` as a tool's log."""
     from bot.formats import sheets
 
     for titles, sheet in sheets.candidates(content):
         for module, needed in SHEETS.items():
             # Someone who added a `branch` column has made it a table of their own.
             if "branch" not in titles and all(titles.intersection(each.split("|")) for each in needed.split()):
+                if marked():
+                    return []
                 limits.check(max(content.count("\n"), content.count("\r")), limits.NODES, "rows")
                 return [_read(module, sheet, _results(file, module))]
     return []

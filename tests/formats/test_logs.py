@@ -101,3 +101,8 @@ def test_catch2s_wrapped_names_are_joined(results):
 def test_a_google_benchmark_may_be_called_mean(save):
     rows = "BM_sum 5 ns 5 ns 100\nBM_sum_mean 9 ns 9 ns 100\n"
     assert times(load(save(f"Benchmark Time CPU Iterations\n{rows}"))) == {"BM_sum": 5, "BM_sum_mean": 9}
+
+
+def test_a_line_like_a_tools_csv_header_does_not_hide_a_log(save):
+    log = "command,mean,stddev,median\nls,1,0.1,1\n" + criterion("parse\n", 10)
+    assert times(load(save(log))) == {"parse": 10}

@@ -3,13 +3,13 @@
 import pytest
 
 from bot.formats import limits, load, load_sides
-from bot.formats.table import records
+from bot.formats.table import cells
 from bot.model import InputError
 
 
 @pytest.fixture(autouse=True, params=[1, 20, 10_000])
 def block_size(request, monkeypatch):
-    monkeypatch.setattr(records, "_BLOCK_CHARACTERS", request.param)
+    monkeypatch.setattr(cells, "_BLOCK_CHARACTERS", request.param)
 
 
 def test_processes_are_gathered_in_the_order_of_their_first_rows(save):
@@ -64,3 +64,60 @@ def test_totals_of_each_branch_and_of_all(save):
     assert [[each.name for each in side[0].benchmarks] for side in (sides.base, sides.head)] == [["a", "b"]] * 2
     with pytest.raises(InputError, match="line 8 has nothing under 'branch'"):
         load_sides(save(f"{rows}Total,99,\n"))
+
+
+@pytest.mark.parametrize(
+    ("rows", "names"),
+    [
+        ('1,"a"\r\n2,"b c"\r\n', ["a", "b c"]),
+        ('"1"," a "\n"2","b"\n', ["a", "b"]),
+        ('1,"a"\n2,b\n', ["a", "b"]),
+        ('1, "a"\n2, "b"\n', ["a", "b"]),
+        ('1,"a""x"\n2,"b"\n', ['a"x', "b"]),
+        ('1,a"x"\n2,"b"\n', ['a"x"', "b"]),
+        ('1,"a,x"\n2,"b"\n', ["a,x", "b"]),
+        ('1,"a\n3,x"\n2,"b"\n', ["a\n3,x", "b"]),
+        ("1,a\r2,b\r\n", ["a", "b"]),
+        ("1,a\r\n\r\n2,b", ["a", "b"]),
+    ],
+)
+def test_quotes_and_line_ends_are_read_as_csv_has_them(save, rows, names):
+    run = load(save(f"elapsed,test_name\n{rows}"))
+    assert [(each.name, each.samples.tolist()) for each in run.benchmarks] == [(names[0], [1]), (names[1], [2])]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("a,1\na\n2,a,3\n", "line 3 has 1 cells"),  # as many cells as three sound rows
+        ("a,1\na\rb,2\n", "line 3 has 1 cells"),
+        ('"a",1\n"b"x,2\n', "line 3 can't be read"),
+        ('"a",1\r\n' * 9 + '"",2\r\n', "line 11 has nothing under"),
+        ("a,1\n" * 9 + '"a\nb",2\n' + "a,1\n" * 9 + "a,2x\n", "line 22 has '2x'"),
+    ],
+)
+def test_a_fault_among_regular_rows_has_its_line(save, rows, message):
+    with pytest.raises(InputError, match=message):
+        load(save(f"test_name,elapsed\n{rows}"))
+
+
+def test_each_cell_keeps_its_own_unit(save):
+    run = load(save("test_name;elapsed\na;1,5 ms\nb;20s\nc;3\nd;12,25 µs\n"))
+    assert [each.samples[0] for each in run.benchmarks] == pytest.approx([0.0015, 20, 3, 12.25e-6])
+
+
+@pytest.mark.parametrize("last", ["2,5", "2,5 ms", "'2,5"])
+def test_a_second_decimal_mark_is_found_however_its_cell_is_written(save, last):
+    with pytest.raises(InputError, match=r"line 2 has 1\.5 but line 11 has 2,5\."):
+        load(save("test_name;elapsed\n" + "a;1.5\n" * 9 + f"a;{last}\n"))
+
+
+def test_more_benchmarks_than_a_byte_can_number_keep_their_rows(save):
+    rows = "".join(f"t{number},{number + extra}\n" for extra in (1, 2) for number in range(300))
+    run = load(save(f"test_name,elapsed\n{rows}"))
+    assert [each.samples.tolist() for each in run.benchmarks] == [[number + 1, number + 2] for number in range(300)]
+
+
+def test_spaces_after_the_separator_change_nothing(save):
+    run = load(save("test_name, elapsed\na, 1 ms\n\na, 2 ms\na, skipped\na, 3 ms\n"))
+    assert run.benchmarks[0].samples.tolist() == pytest.approx([0.001, 0.002, 0.003])

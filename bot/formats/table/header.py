@@ -28,8 +28,8 @@ class Header:
     certain: bool  # False for a header that other data could have too, such as `name,value`
 
 
-def lines(content: str) -> Iterator[str]:
-    return (match[0] for match in _LINE.finditer(content))
+def lines(content: str, start: int = 0) -> Iterator[str]:
+    return (match[0] for match in _LINE.finditer(content, start))
 
 
 def find(content: str) -> Header | None:

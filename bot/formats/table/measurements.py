@@ -8,6 +8,7 @@ import re
 from array import array
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,12 +19,29 @@ from bot.model import Samples
 _ONES = str.maketrans("\x01023456789", "0111111111")
 
 
-def split(cells: list[str]) -> tuple[list[str], list[str]]:
+class Figures(NamedTuple):
+    """Cells, taken apart."""
+
+    digits: list[str]
+    units: list[str]
+    shapes: set[str]  # of the digits
+
+    @classmethod
+    def of(cls, digits: list[str], units: list[str]) -> "Figures":
+        return cls(digits, units, set(_shapes(digits)))
+
+
+def split(cells: list[str]) -> Figures:
     """The digits and the unit of each cell, up to the first that is nonsense."""
     shapes = _shapes(cells)
     readings = {shape: _reading(shape) for shape in set(shapes)}
     if all(reading == (len(shape), "") for shape, reading in readings.items()):
-        return cells, [""] * len(cells)
+        return Figures(cells, [""] * len(cells), set(readings))
+    if all(readings.values()):
+        part = {shape: slice(reading[0]) for shape, reading in readings.items() if reading}
+        unit = {shape: reading[1] for shape, reading in readings.items() if reading}
+        digits = [cell[part[shape]] for cell, shape in zip(cells, shapes, strict=True)]
+        return Figures(digits, [*map(unit.__getitem__, shapes)], {shape[part[shape]] for shape in part})
     digits, units = [], []
     for cell, reading in zip(cells, map(readings.__getitem__, shapes), strict=True):
         found = (cell[: reading[0]], reading[1]) if reading else numbers.split(cell)
@@ -31,17 +49,18 @@ def split(cells: list[str]) -> tuple[list[str], list[str]]:
             break
         digits.append(found[0])
         units.append(found[1])
-    return digits, units
+    return Figures.of(digits, units)
 
 
 class Column:
     """Keeps digits as text, since only the whole column tells which mark is the decimal one."""
 
     def __init__(self) -> None:
-        self._blocks: list[tuple[Sequence[int], str]] = []
+        self._blocks: list[tuple[Sequence[int], str, str]] = []  # lines, digits and distinct shapes
 
-    def add(self, lines: Sequence[int], digits: list[str]) -> None:
-        self._blocks.append((lines if isinstance(lines, range) else array("i", lines), "\n".join(digits)))
+    def add(self, lines: Sequence[int], figures: Figures) -> None:
+        lines = lines if isinstance(lines, range) else array("i", lines)
+        self._blocks.append((lines, "\n".join(figures.digits), "\n".join(figures.shapes)))
 
     def values(self, groups: NDArray[np.int32], separator: str) -> Samples:
         """Takes each row's group. The column is empty afterwards."""
@@ -60,12 +79,12 @@ class Column:
         """The group, line and digits of the first cell of each shape, where the first group comes first."""
         found: dict[str, tuple[int, int, str]] = {}
         start = 0
-        for lines, block in self._blocks:
-            shapes = _shape(block).split("\n")
-            owners, start = groups[start : start + len(shapes)], start + len(shapes)
+        for lines, block, distinct in self._blocks:
+            owners, start = groups[start : start + len(lines)], start + len(lines)
             lowest = int(owners.min())
-            if all(shape in found and found[shape][0] <= lowest for shape in set(shapes)):
+            if all(shape in found and found[shape][0] <= lowest for shape in distinct.split("\n")):
                 continue
+            shapes = _shape(block).split("\n")
             backwards = owners.argsort(kind="stable")[::-1].tolist()
             cells: list[str] = []
             for shape, at in dict(zip(map(shapes.__getitem__, backwards), backwards, strict=True)).items():

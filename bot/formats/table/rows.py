@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from bot.formats import limits
 from bot.formats.table import measurements, records, totals
+from bot.formats.table.cells import Block
 from bot.formats.table.header import Header
-from bot.formats.table.records import Block
+from bot.formats.table.measurements import Figures
 from bot.formats.text import uncoloured
 from bot.model import InputError, Samples
 
@@ -71,10 +72,10 @@ class Table:
     def _titles(self) -> list[str]:
         return [column for column in Group._fields if column in self.header.columns]
 
-    def add(self, block: Block, digits: list[str], units: list[str]) -> None:
+    def add(self, block: Block, figures: Figures) -> None:
         columns, known = self.header.columns, len(self._keys)
         cells = {title: block.column(columns[title]) for title in self._titles}
-        keys = [*map(self.glue.join, zip(*cells.values(), units, strict=True))]
+        keys = [*map(self.glue.join, zip(*cells.values(), figures.units, strict=True))]
         owners = np.fromiter(map(self._keys.__getitem__, keys), np.int32, len(keys))
         if len(self._keys) > known:
             # Keys are numbered as they come, so a new one is higher than all before it.
@@ -84,14 +85,15 @@ class Table:
             limits.check(len(self._keys), limits.RESULTS, "results")
             self._first_lines.fromlist([*map([*block.lines].__getitem__, new)])
             if "time" in columns:
-                self._times += [block.rows[at][columns["time"]].strip() for at in new]
+                self._times += map(block.column(columns["time"]).__getitem__, new)
         self._owners.frombytes(owners.tobytes())
-        self._digits.add(block.lines, digits)
+        self._digits.add(block.lines, figures)
         if "process" in columns:
             self._processes.frombytes(np.fromiter(map(hash, block.column(columns["process"])), np.int64).tobytes())
         last_kept = self.header.line + _KEPT_CELLS // len(self.header.cells)
         if len(columns) < len(self.header.cells) and block.lines[0] <= last_kept:
-            self._top += [[*map(str.strip, row)] for line, row in zip(*block, strict=True) if line <= last_kept]
+            rows = zip(block.lines, block.rows(), strict=True)
+            self._top += [[*map(str.strip, row)] for line, row in rows if line <= last_kept]
 
     def groups(self) -> dict[Group, Rows]:
         """In the order of their first rows. Several keys are one group if they only spell it differently."""
@@ -107,7 +109,7 @@ class Table:
             top[owner].append(cells)
 
         values = self._digits.values(owners, self.header.separator)
-        order = np.argsort(owners, kind="stable")
+        order = owners.astype(np.min_scalar_type(len(numbered))).argsort(kind="stable")  # a radix sort, up to 16 bits
         values = values[order]
         processes = np.asarray(self._processes)[order] if self._processes else None
         ends = [0, *np.bincount(owners).cumsum().tolist()]
@@ -127,8 +129,9 @@ class Table:
             or not (all(cells["name"]) and all(cells.get("branch", ())))
             or not {*map(str.lower, cells.get("better", ()))} <= {"", "lower", "higher"}
         )
+        values = block.column(value) if may_be_moments else []
         for at in new if may_be_moments or may_be_faulty else ():
-            if may_be_moments and _MOMENT.fullmatch(cell := block.rows[at][value].strip()):
+            if may_be_moments and _MOMENT.fullmatch(cell := values[at]):
                 raise InputError(
                     f"line {block.lines[at]} has {cell} under {self.header.cells[value]!r}, which looks like a moment, "
                     "not a duration. Call the column of measurements `elapsed`."
@@ -143,23 +146,23 @@ class Table:
 
 def read(content: str, header: Header) -> Table:
     table = Table(header, "\ud800" if "\0" in content else "\0")  # no decoded text has half a surrogate pair
-    for block, digits, units in _measured(content, header):
-        if digits:
-            table.add(block, digits, units)
+    for block, figures in _measured(content, header):
+        if figures.digits:
+            table.add(block, figures)
     return table
 
 
-def _measured(content: str, header: Header) -> Iterator[tuple[Block, list[str], list[str]]]:
+def _measured(content: str, header: Header) -> Iterator[tuple[Block, Figures]]:
     """Each block with the digits and the unit of each of its rows."""
     value = header.columns["value"]
     for block in records.blocks(content, header):
         cells = block.column(value)
-        digits, units = measurements.split(cells)
+        digits, units, _ = figures = measurements.split(cells)
         if len(digits) == len(cells) and all(digits):
-            yield block, digits, units
+            yield block, figures
             continue
         kept = [bool(each) or cell.lower() != "skipped" for each, cell in zip(digits, cells, strict=False)]
-        yield block.where(kept), [*compress(digits, kept)], [*compress(units, kept)]
+        yield block.where(kept), Figures([*compress(digits, kept)], [*compress(units, kept)], figures.shapes)
         if (at := len(digits)) < len(cells):
             raise InputError(
                 f"line {block.lines[at]} has {cells[at][:40]!r} under {header.cells[value]!r}, which is not a number. "
