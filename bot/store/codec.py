@@ -17,9 +17,9 @@ from bot.model import Benchmark, Run, Samples, Sides
 from bot.model.past import NO_SAMPLES, PastRun
 from bot.model.run import Arrays
 from bot.store import common_start, profile_codec
+from bot.store.thinning import thinned
 
 VERSION = 1
-MAX_SAMPLES = 1000  # for each benchmark of a run
 _FIELDS = ("name", "metric", "unit", "better", "processes", "spread", "count", "exact", "gates")
 _OPTIONAL = {"identity": (), "guessed": False, "work": None, "failed": 0.0}  # stored only where a run has any
 _ONE_RUN = b'{"runs": [{"benchmarks": {'
@@ -35,7 +35,7 @@ def encode(results: Run | Sides) -> bytes:
         header["layout_allowance"] = results.layout_allowance
     else:
         runs = [results]
-    runs = [replace(run, benchmarks=tuple(map(_thinned, run.benchmarks))) for run in runs]
+    runs = [replace(run, benchmarks=tuple(map(thinned, run.benchmarks))) for run in runs]
     header["runs"] = [_describe(run) for run in runs]
     samples = b"".join(each.samples.astype("<f8").tobytes() for run in runs for each in run.benchmarks)
     line = json.dumps(header).encode()
@@ -136,20 +136,3 @@ def _columns(fields: dict[str, Any]) -> list[Iterable[Any]]:
     identities, *others = (fields.get(field) or repeat(usual) for field, usual in _OPTIONAL.items())
     words = (map(sys.intern, each) for each in (names, metrics, units, better))
     return [*words, map(tuple, processes), *rest, map(tuple, identities), *others]
-
-
-def _thinned(benchmark: Benchmark) -> Benchmark:
-    """Keep evenly spaced ranks of each process, so that its median and its shape survive."""
-    total = len(benchmark.samples)
-    if total <= MAX_SAMPLES:
-        return benchmark
-    if len(benchmark.processes) == total:  # one sample a process
-        return replace(benchmark, samples=_ranks(benchmark.samples, MAX_SAMPLES), processes=(1,) * MAX_SAMPLES)
-    parts = np.split(benchmark.samples, np.cumsum(benchmark.processes or (total,))[:-1])
-    kept = [_ranks(part, max(1, len(part) * MAX_SAMPLES // total)) for part in parts]
-    return replace(benchmark, samples=np.concatenate(kept), processes=benchmark.processes and tuple(map(len, kept)))
-
-
-def _ranks(samples: Samples, count: int) -> Samples:
-    ranks = (np.arange(count) * 2 + 1) * len(samples) // (2 * count)
-    return samples[np.sort(np.argsort(samples)[ranks])]
