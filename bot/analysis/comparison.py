@@ -44,8 +44,8 @@ def compare(
 
 
 @np.errstate(all="ignore")  # NaN marks what is absent or can't be computed
-def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT, *, elsewhere: int = 0) -> Comparison:
-    """Judge several suites under one false-alarm budget, which `elsewhere` further benchmarks share."""
+def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT, *, share: float = 1) -> Comparison:
+    """Judge several suites under one false-alarm budget. They get a `share` of it, if others are judged apart."""
     check_policy(policy)
     shared: dict[str, SuiteEstimator] = {}
     lone: dict[str, tuple[Sides, list[Subject]]] = {}
@@ -60,8 +60,8 @@ def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT, *, els
         lone[name] = sides, others
         remarks[name] = [*_warnings(name, sides, both, others), *limits.misfits(policy, name, subjects)]
 
-    checks = max(sum(suite.checks for suite in shared.values()) + elsewhere, 1)
-    each = policy.false_alarms / checks
+    checks = max(sum(suite.checks for suite in shared.values()), 1)
+    each = share * policy.false_alarms / checks
     used = [suite.sides for suite in shared.values()]
     judged: list[Row] = []
     hidden: list[str] = []

@@ -34,7 +34,8 @@ def findings_of(history: History) -> Findings:
         return Findings()
     past = [history.runs[each.commit] for each in history.newest.past]
     suites = {suite: found.sides for suite, found in sides_of(history.newest, past).items()}
-    comparison = compare_suites(suites, history.policy, elsewhere=history.other_benchmarks)
+    # As in tracking, each suite gets an equal share.
+    comparison = compare_suites(suites, history.policy, share=len(suites) / max(history.suites, len(suites), 1))
     rows = [row for row in comparison.rows if row.gates]
     paired = (row for row in rows if suites[row.suite].design != "separate" and not limits.is_broken(row))
     return Findings(

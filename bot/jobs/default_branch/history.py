@@ -29,7 +29,6 @@ class History:
     suites: int = 1  # of the whole branch, which share the false-alarm budget
     homes: Homes = field(default_factory=dict)
     newest: StoredSides | None = None  # the newest commit against the earlier ones, if it should have these suites
-    other_benchmarks: int = 0  # in that commit's other suites
 
     @cached_property
     def runs(self) -> dict[str, Suites]:

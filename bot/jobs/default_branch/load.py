@@ -17,7 +17,7 @@ from bot.model import Key
 from bot.model.past import lists_of
 from bot.store.records import Batch, Branch, Upload
 
-TELLING = 3  # the latest commits, which say whether suites are shards, and which benchmark belongs to which
+TELLING = 3  # a family's latest commits, which say whether its suites are shards, and which benchmark belongs to which
 
 
 @dataclass(frozen=True)
@@ -49,11 +49,8 @@ async def histories(work: Work, branch: Branch, measured: Mapping[str, Sequence[
         if not expected.isdisjoint(group.names):
             head = await load_head(work.store, [each for each in uploads[newest] if each.suite in group.names])
             sides = _against_earlier(branch, newest, head, past)
-        others = {each.suite: each.benchmarks for each in uploads[newest] if each.suite not in group.names}
         paired = await load_paired(work, uploads, group.names)
-        return History(
-            branch.line, workflows, past, paired, policy, settled, suites, group.homes, sides, sum(others.values())
-        )
+        return History(branch.line, workflows, past, paired, policy, settled, suites, group.homes, sides)
 
     for group in groups:
         yield await history_of(group)
@@ -76,7 +73,8 @@ def _against_earlier(branch: Branch, commit: str, head: Blobs, past: Sequence[Me
 
 async def _groups(work: Work, newest_first: Mapping[str, Sequence[Batch]], names: Sequence[str]) -> list[_Group]:
     """The suites of one family. Each stands alone, unless they are shards that have exchanged benchmarks."""
-    latest = await _load(work, dict(islice(newest_first.items(), TELLING)), names) if len(names) > 1 else []
+    own = (each for each in newest_first.items() if any(u.suite in names for batch in each[1] for u in batch.results))
+    latest = await _load(work, dict(islice(own, TELLING)), names) if len(names) > 1 else []
     if not (latest and (homes := await work.compute(_homes, latest))):
         return [_Group([name]) for name in names]
     ((family, shards),) = homes.items()

@@ -58,3 +58,28 @@ async def test_a_shard_whose_benchmarks_have_always_failed_is_not_green(story):
     await story.announce(run)
     assert check_on(story, sha).conclusion == "neutral"
     assert "1 benchmark failed to run" in check_on(story, sha).title
+
+
+async def test_a_large_suite_of_sizes_does_not_hide_a_timing_that_breaks_its_limit(story):
+    story.configure("benchmarks: [{match: parse, max: 105 ms}]")
+    entries = [{"name": f"file{n}", "unit": "B", "samples": [1000 + n], "exact": True} for n in range(1000)]
+    sizes = {"sizes.json": json.dumps({"benchwarden": 1, "benchmarks": entries})}
+    for level in 100, 103, 97, 102, 98, 104, 96, 101, 99, 100, 130:
+        sha = story.repo.commit()
+        run = story.repo.run(artifacts={"bench-time": story.files(parse=level), "bench-size": sizes})
+    await story.history(0)
+    await story.announce(run)
+    assert check_on(story, sha).conclusion == "failure"
+
+
+async def test_shards_that_merge_are_followed_past_the_commits_of_another_workflow(story):
+    story.configure("benchmarks: [{match: c, max: 20 ms}]")
+    for _ in range(8):
+        story.repo.commit()
+        story.repo.run(artifacts={"bench-1": story.files(a=10, b=20), "bench-2": story.files(c=30)})
+    for _ in range(2):
+        story.repo.commit()
+        story.repo.run(artifacts={"bench-x": story.files(z=1)}, workflow="Other benchmarks")
+    check = await pushed(story, {"bench-1": {"a": 10, "b": 20, "c": 30}})
+    assert check.conclusion == "neutral"
+    assert "limit" in check.title
