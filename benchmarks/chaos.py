@@ -114,12 +114,13 @@ async def chaos(folder: Path, *, pulls: int, kills: int, seed: int, s3: bool = F
         github.misbehave(seed)
         counts = await _play(github, fleet, stories, kills, dice)
         began = time.monotonic()
-        while time.monotonic() - began < RECOVERY:
-            if not await _faults(github, fleet, stories):
+        # The last look is the verdict. One more could meet the regular jobs, which an idle server queues too.
+        while faults := await _faults(github, fleet, stories):
+            if time.monotonic() - began >= RECOVERY:
                 break
             await asyncio.sleep(1)
         counts["seconds from the last delivery until all was well"] = round(time.monotonic() - began)
-        outcome = Outcome(await _faults(github, fleet, stories), counts + _mishaps(github, fleet))
+        outcome = Outcome(faults, counts + _mishaps(github, fleet))
         if fleet.s3:
             await _audit(fleet.redis, fleet.s3, outcome)
         return outcome
@@ -185,19 +186,23 @@ async def _play(
 
 
 async def _faults(github: FullStandIn, fleet: Fleet, stories: Sequence[Plot]) -> list[str]:
-    faults = [
+    # The queue comes first, so that the pull requests are judged as its last job left them.
+    faults = await _fleet_faults(fleet)
+    faults += [
         f"{story.pull.repo.full_name}#{story.pull.number} {fault}" for story in stories for fault in story.faults()
     ]
     # Most deliveries are made redundant by a later one, so a pull request that looks right could hide their loss.
     done = {each.get("delivery") for each in fleet.tries() if each["message"] == "Job done"}
     if lost := {delivery.guid for delivery in github.deliveries} - done:
         faults.append(f"{len(lost)} deliveries were never worked through, such as {min(lost)}")
-    if ended := [each.log.name for each in (*fleet.webs, *fleet.workers) if each.process.returncode is not None]:
-        return [*faults, f"Processes ended by themselves: see {', '.join(ended)}"]
-    for metric in "benchwarden_jobs_due", "benchwarden_jobs_set_aside":
-        if value := await fleet.webs[0].metric(metric):
-            faults.append(f"{metric} is {value:.0f}")
     return faults
+
+
+async def _fleet_faults(fleet: Fleet) -> list[str]:
+    if ended := [each.log.name for each in (*fleet.webs, *fleet.workers) if each.process.returncode is not None]:
+        return [f"Processes ended by themselves: see {', '.join(ended)}"]
+    gauges = "benchwarden_jobs_due", "benchwarden_jobs_set_aside"
+    return [f"{gauge} is {value:.0f}" for gauge in gauges if (value := await fleet.webs[0].metric(gauge))]
 
 
 def _mishaps(github: FullStandIn, fleet: Fleet) -> Counter[str]:
