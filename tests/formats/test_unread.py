@@ -18,7 +18,7 @@ HYPERFINE = "Benchmark 1: seq 1000\n  Time (mean ± σ):       6.8 ms ±   1.1 m
         ("bench.txt", ""),
         ("results.md", "| parse | 12 ms |\n"),
         ("results.yml", "parse:\n  mean: 12\n"),
-        ("bench.tar.gz", gzip.compress(bytes(2000))),
+        ("bench.tar.gz", gzip.compress(bytes(2000), mtime=0)),  # in the id, which all workers must agree on
         ("out.log", HYPERFINE),
     ],
 )
