@@ -8,6 +8,7 @@ from benchmarks.chaos import chaos
 from benchmarks.chaos_plot import plots
 
 
+@pytest.mark.slow
 async def test_nothing_is_lost_or_doubled_when_processes_are_killed_and_github_misbehaves(folder):
     outcome = await chaos(folder, pulls=6, kills=4, seed=1)
 

@@ -11,6 +11,7 @@ from tests.s3 import S3Server
 from tests.story import Story, benchwarden, check
 
 
+@pytest.mark.slow
 async def test_results_move_to_a_folder_whose_absence_is_waited_out(own_github, folder):
     story, objects = Story(own_github, Server(own_github, folder)), folder / "objects"
     async with story.server:
@@ -55,6 +56,7 @@ async def test_results_live_in_s3_and_its_outage_is_waited_out(own_github, folde
     assert s3.variables["AWS_SECRET_ACCESS_KEY"] not in server.log.read_text()
 
 
+@pytest.mark.slow
 async def test_a_full_redis_is_named_and_can_still_be_read(own_github, folder):
     async with Server(own_github, folder) as server:
         story = Story(own_github, server)

@@ -17,6 +17,7 @@ def test_the_budget_the_ranges_and_the_floor_are_true(design, runs):
 
 
 @pytest.mark.parametrize(("design", "runs"), [("paired", 6), ("separate", 12)])
+@pytest.mark.slow
 def test_the_budget_holds_for_a_thousand_benchmarks(design, runs):
     case, rng = Case(design, "heavy-tailed", 1000), np.random.default_rng(0)
     alarms = 0

@@ -5,7 +5,10 @@ import subprocess
 import sys
 from urllib.request import urlopen
 
+import pytest
 
+
+@pytest.mark.slow
 def test_the_demo_catches_a_real_slowdown_shows_its_dashboard_and_leaves_only_its_pages(folder):
     (folder / "tmp").mkdir()
     # The user's own settings must not reach the demo's server.

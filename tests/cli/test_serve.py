@@ -56,6 +56,7 @@ async def test_sigterm_finishes_the_job_under_way_and_the_log_tells_of_it(own_gi
     assert not (folder / "data/redis/socket").exists()
 
 
+@pytest.mark.slow
 async def test_a_job_that_outlasts_the_drain_is_done_after_the_restart(own_github, folder):
     async with Server(own_github, folder, BENCHWARDEN_DRAIN_SECONDS="0.2", BENCHWARDEN_LEASE_SECONDS="1") as server:
         pull, _ = await begin_a_slow_job(Story(own_github, server), 600)
@@ -72,6 +73,7 @@ async def test_a_job_that_outlasts_the_drain_is_done_after_the_restart(own_githu
         assert "parse" in report(pull)
 
 
+@pytest.mark.slow
 async def test_history_survives_sigkill_and_comes_back_from_a_backup(own_github, folder):
     data = folder / "data"
     data.mkdir()

@@ -24,6 +24,7 @@ async def test_server_errors_are_tried_again(story, path):
     assert "sig=" not in story.server.log.read_text()
 
 
+@pytest.mark.slow
 async def test_a_maintenance_page_does_not_use_up_a_jobs_tries(story):
     story.run(parse=100)
     # A write is sent once in each try, so this outlasts the tries that any other error gets.
@@ -56,6 +57,7 @@ async def test_a_token_is_reused_until_it_is_revoked(story):
     assert minted() == 2
 
 
+@pytest.mark.slow
 async def test_deliveries_that_failed_while_we_were_down_are_fetched_at_start(own_github, folder):
     server = Server(own_github, folder)
     story = Story(own_github, server)
@@ -70,6 +72,7 @@ async def test_deliveries_that_failed_while_we_were_down_are_fetched_at_start(ow
     assert sum(each.redelivery for each in own_github.deliveries) == 1
 
 
+@pytest.mark.slow
 async def test_a_job_that_keeps_failing_is_set_aside_says_so_and_can_be_retried(own_github, folder):
     async with Server(own_github, folder, BENCHWARDEN_ATTEMPTS="2") as server:
         story = Story(own_github, server)

@@ -3,6 +3,7 @@ import os
 import signal
 from contextlib import contextmanager
 
+import pytest
 from redis.asyncio import Redis
 
 from bot.demo.server import Server
@@ -19,6 +20,7 @@ def frozen(process):
         os.kill(process, signal.SIGCONT)
 
 
+@pytest.mark.slow
 async def test_health_follows_the_process_and_readiness_follows_redis(own_github, folder):
     async with (
         embedded_redis(folder) as url,

@@ -81,6 +81,7 @@ async def offer(own_github, folder):
         await server.close()
 
 
+@pytest.mark.slow
 async def test_from_no_app_to_a_comment_without_a_restart(own_github, folder):
     github = own_github
     async with Server(github, folder, **NO_APP) as server:

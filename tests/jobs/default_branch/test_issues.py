@@ -40,6 +40,7 @@ async def test_each_pull_request_that_caused_a_step_is_told_once(story):
     assert f"#{story.repo.issues[0].number}" in cause.bot_comments[0].body
 
 
+@pytest.mark.slow
 async def test_opening_and_recovery_are_announced_once_and_a_hanging_service_delays_nothing(own_github, folder):
     heard, release = [], asyncio.Event()
 

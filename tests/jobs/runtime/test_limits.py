@@ -44,6 +44,7 @@ async def small_server():
 
 
 @pytest.mark.parametrize("name", oversized.CASES)
+@pytest.mark.slow
 async def test_an_oversized_artifact_is_refused_and_the_server_goes_on(small_server, name):
     story, case = Story(*small_server), oversized.CASES[name]
     pull = story.repo.open_pull("oversized")
@@ -66,6 +67,7 @@ async def impatient(own_github, folder):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+@pytest.mark.slow
 async def test_a_history_past_the_memory_cap_is_the_operators_matter_and_passes_no_check(impatient):
     story = impatient
     await story.history(6, parse=100)
@@ -101,6 +103,7 @@ async def test_a_rate_limited_repository_waits_while_the_others_go_on(small_serv
     assert await limited.server.metric("benchwarden_jobs_set_aside") == 0
 
 
+@pytest.mark.slow
 async def test_a_repository_with_many_slow_downloads_leaves_a_slot_for_the_others(own_github, folder):
     async with (
         embedded_redis(folder) as url,  # the server is killed below, and would leave its own running
@@ -156,6 +159,7 @@ async def test_work_past_the_memory_cap_is_refused(processes):
     assert await processes.run("huge", abs, -1) == 1
 
 
+@pytest.mark.slow
 async def test_a_child_that_dies_takes_no_other_work_with_it(processes, folder):
     os.mkfifo(pipe := folder / "pipe")
     innocent = asyncio.create_task(processes.run("other", pipe.read_text))

@@ -110,6 +110,7 @@ def test_each_benchmark_is_measured_or_reported_whatever_the_others_do():
     assert len(load_sides(Path("../out")).head[1].benchmarks) == 5  # those that one side lacks are measured once
 
 
+@pytest.mark.slow
 def test_a_benchmark_that_hangs_in_a_later_round_is_stopped_and_the_next_one_goes_on(tmp_path):
     suite = f"""
 import time, pathlib
