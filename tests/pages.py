@@ -7,6 +7,7 @@ from html import unescape
 import numpy as np
 
 from bot.analysis import Comparison, Range, Row, Side, Welch
+from bot.analysis.reasons import Reason
 from bot.report.context import Context
 from bot.report.page import report_page
 
@@ -22,7 +23,7 @@ def row(name, verdict="unchanged", change=0.0, level=1.0, **fields):
         "metric": "time",
         "unit": "s",
         "better": "lower",
-        "reason": "The reason.",
+        "why": Reason("example", "The reason."),
         "base": side(level),
         "head": side(level * (1 + change)),
         "reference": level,
@@ -43,7 +44,7 @@ def from_zero(name):
 
 def one_sided(name, verdict, **fields):
     sides = {"head" if verdict == "new" else "base": side(1.0)}
-    return Row(name, "time", "s", "lower", verdict, "Only one side has it.", **sides, **fields)
+    return Row(name, "time", "s", "lower", verdict, Reason("example", "Only one side has it."), **sides, **fields)
 
 
 def every_kind():

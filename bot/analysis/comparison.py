@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bot.analysis import limits, rows, unprovable
+from bot.analysis import limits, reasons, rows
 from bot.analysis.causes.attach import with_causes
 from bot.analysis.designs.choose import SuiteEstimator
 from bot.analysis.estimate import Budget
@@ -79,7 +79,7 @@ def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT, *, sha
             f"The noise hides changes as small as the minimum change in {_some(hidden)}. "
             "`benchwarden noise` says what would help."
         )
-    if copied := [row.name for row in judged if row.reason.startswith(unprovable.COPIED)]:
+    if copied := [row.name for row in judged if row.why == reasons.COPIED]:
         warnings.append(f"Not measured again, it seems, as both sides have identical timings: {_some(copied)}.")
     unmatched: list[Row] = []
     for name, (sides, others) in lone.items():
@@ -105,7 +105,7 @@ def undecided(
     sides = Sides(base, head, "paired", layout_allowance=layout_allowance)
     looks = compare_suites({"": replace(sides, sequential=True)}, strict), compare_suites({"": sides}, policy)
     unsettled = (row for look in looks for row in look.rows if row.verdict in ("suspect", "inconclusive"))
-    return {row.name for row in unsettled if row.gates and not row.reason.startswith(unprovable.LAYOUT)}
+    return {row.name for row in unsettled if row.gates and row.why != reasons.LAYOUT}
 
 
 def _prepared(sides: Sides, policy: Policy, suite: str) -> Sides:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bot.analysis import reasons
 from bot.analysis.designs.choose import SuiteEstimator
 from bot.analysis.estimate import Budget, Estimate, reaches_in_errors
 from bot.analysis.policy import Policy, matches
@@ -19,7 +20,7 @@ def with_limit(outcome: Outcome, limit: Limit | None) -> Outcome:
     """A broken limit is a regression, whatever the size of the change."""
     if limit is None or limit.state != "broken":
         return outcome
-    return "regressed", f"It is {'above' if limit.kind == 'max' else 'below'} the limit that the config sets."
+    return "regressed", reasons.PAST_LIMIT.of(side="above" if limit.kind == "max" else "below")
 
 
 def limits_of(suite: SuiteEstimator, estimate: Estimate, budget: Budget, *, has_base: bool = True) -> dict[int, Limit]:

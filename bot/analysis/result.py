@@ -5,6 +5,7 @@ from typing import Any, Literal, TypeAlias
 
 from bot.analysis.causes.result import Attribution, Cause
 from bot.analysis.policy import Policy
+from bot.analysis.reasons import Reason
 from bot.model import Better, Design, Samples
 
 Verdict: TypeAlias = Literal["regressed", "suspect", "improved", "inconclusive", "unchanged", "new", "missing"]
@@ -91,7 +92,7 @@ class Row:
     unit: str
     better: Better
     verdict: Verdict
-    reason: str  # one plain sentence that says why this verdict
+    why: Reason
     suite: str = ""
     gates: bool = True
     base: Side | None = None
@@ -108,6 +109,10 @@ class Row:
     modes: Modes | None = None
     limit: Limit | None = None  # a broken one makes the verdict "regressed", even with no base or a tiny change
     attribution: Attribution | None = None  # only of a regression that was profiled
+
+    @property
+    def reason(self) -> str:
+        return self.why.sentence
 
     @property
     def causes(self) -> tuple[Cause, ...]:

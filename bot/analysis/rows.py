@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from bot.analysis import reasons
 from bot.analysis.designs.choose import SuiteEstimator
 from bot.analysis.estimate import Budget
 from bot.analysis.limits import limits_of, limits_of_new, with_limit
 from bot.analysis.policy import Policy
+from bot.analysis.reasons import Reason
 from bot.analysis.result import Modes, Range, Row, Side, Welch
 from bot.analysis.stats import welch_bootstrap
 from bot.analysis.subjects import Subject, measurements_of, subject_of
@@ -42,7 +44,7 @@ def judged(name: str, suite: SuiteEstimator, budget: Budget) -> Iterator[Row]:
             unit=subject.unit,
             better=subject.better,
             verdict=verdict,
-            reason=f"{reason} {_shares(modes, subject.unit)}" if modes else reason,
+            why=reason.followed_by(_shares(modes, subject.unit)) if modes else reason,
             suite=name,
             gates=subject.gates,
             base=base[j],
@@ -70,18 +72,18 @@ def unmatched(name: str, sides: Sides, subjects: Sequence[Subject], budget: Budg
     for subject, before, after in measured:
         error = None if after else failures.get(subject.key[0])
         if not after:
-            reason = "It failed to run." if error else "Base has this benchmark, but head has no result for it."
+            reason = reasons.FAILED if error else reasons.NOT_IN_HEAD
         elif any(subject.key in run.by_key for run in sides.base):
-            reason = "Base has it in another unit, so the two can't be compared."
+            reason = reasons.OTHER_UNIT
         else:
-            reason = "Base has no result for it, so there is nothing to compare with."
+            reason = reasons.NOT_IN_BASE
         verdict, reason = with_limit(("new" if after else "missing", reason), limits.get(subject.key))
         yield Row(
             *subject.key,
             unit=subject.unit,
             better=subject.better,
             verdict=verdict,
-            reason=reason,
+            why=reason,
             suite=name,
             gates=subject.gates,
             base=_side(before),
@@ -97,7 +99,7 @@ def failed(name: str, sides: Sides, policy: Policy) -> Iterator[Row]:
     for benchmark, error in _failures(sides).items():
         subject = subject_of(Benchmark(benchmark, np.zeros(1)), policy, name)
         if benchmark not in measured and not subject.ignore:
-            yield Row(*subject.key, "s", "lower", "missing", "It failed to run.", name, subject.gates, error=error)
+            yield Row(*subject.key, "s", "lower", "missing", reasons.FAILED, name, subject.gates, error=error)
 
 
 def numbers(values: Samples) -> list[float | None]:
@@ -127,9 +129,6 @@ def _side(runs: Sequence[Benchmark]) -> Side | None:
     return Side(runs[0].median if len(runs) == 1 else float(np.median(samples)), samples, len(runs))
 
 
-def _shares(modes: Modes, unit: str) -> str:
+def _shares(modes: Modes, unit: str) -> Reason:
     low, high = (f"{value:.3g} {unit}".rstrip() for value in (modes.low, modes.high))
-    return (
-        f"It jumps between {low} and {high}: the higher came up in {modes.base_share:.0%} of base's measurements "
-        f"and {modes.head_share:.0%} of head's."
-    )
+    return reasons.TWO_VALUES.of(low=low, high=high, base=modes.base_share, head=modes.head_share)

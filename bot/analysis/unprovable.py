@@ -2,15 +2,11 @@
 
 import numpy as np
 
+from bot.analysis import reasons
 from bot.analysis.designs.choose import SuiteEstimator
 from bot.analysis.subjects import ALIGNMENT, Subject
 from bot.analysis.verdicts import Outcome
 from bot.model import Samples
-
-COPIED = "Base and head have identical timings, so they were probably copied or cached, and not measured again."
-ONE_TICK = "The difference is one tick of the clock, which rounding alone can cause. Give it more work to time."
-LAYOUT = "Any change is no larger than an unrelated edit can cause, by moving the code in memory."
-STRAY_BYTES = "The difference is smaller than an object, so it is probably the runtime's own allocations."
 
 TICKS = 1e-9, 1e-6, 1e-3, 1 / 64  # seconds: the units that tools round to, and the tick of Windows's CPU time
 ROUND_TICKS = 1e-7, 1e-2  # of Windows's clock and of `time`. One typed value often looks like these by chance.
@@ -26,14 +22,14 @@ def unless_unprovable(outcome: Outcome, suite: SuiteEstimator, j: int, widest_ch
     before, after = float(suite.base.median[j]), float(suite.head.median[j])
     if before == after:
         copied = subject.is_speed and not suite.sides.head[0].from_caller and _is_copy(base, head)
-        return ("inconclusive", COPIED) if copied else outcome
+        return ("inconclusive", reasons.COPIED) if copied else outcome
     if outcome[0] == "inconclusive" and suite.timed[j] and widest_change <= suite.sides.layout_allowance:
-        return "inconclusive", LAYOUT
+        return "inconclusive", reasons.LAYOUT
     if outcome[0] in ("regressed", "suspect", "improved"):
         if subject.unit == "s" and _is_one_tick(abs(after - before), base, head):
-            return "inconclusive", ONE_TICK
+            return "inconclusive", reasons.ONE_TICK
         if _is_stray(subject, before, after):
-            return "unchanged", STRAY_BYTES
+            return "unchanged", reasons.STRAY_BYTES
     return outcome
 
 

@@ -6,7 +6,9 @@ from typing import TypeAlias
 
 import numpy as np
 
+from bot.analysis import reasons
 from bot.analysis.estimate import Estimate
+from bot.analysis.reasons import Reason
 from bot.analysis.result import Verdict
 from bot.analysis.stats.log_scale import Scale
 from bot.analysis.stats.nan_arrays import Mask
@@ -16,7 +18,7 @@ from bot.model import Samples
 ROUNDING = 1e-9  # a change of exactly the minimum counts, whichever way its last bit fell
 TOLERANCE = 0.1  # what a range must rule out for `unchanged`, unless rounds can narrow it at will
 
-Outcome: TypeAlias = tuple[Verdict, str]  # with the reason, in one plain sentence
+Outcome: TypeAlias = tuple[Verdict, Reason]
 
 
 @dataclass(frozen=True)
@@ -45,24 +47,20 @@ def judge(estimate: Estimate, scale: Scale, subjects: Sequence[Subject], toleran
     worse, better = large & (shift > estimate.bar), large & (-shift > estimate.better_bar)
     suspect = large & (shift > estimate.suspect_bar)
 
-    cases: list[tuple[Mask, Verdict, str]] = [
-        (worse & exact, "regressed", "It is worse, and this value has no noise."),
-        (worse, "regressed", "It is worse, by more than noise can explain."),
-        (better & exact, "improved", "It is better, and this value has no noise."),
-        (better, "improved", "It is better, by more than noise can explain."),
-        (
-            suspect & assumed,
-            "suspect",
-            "It looks worse, but there are too few runs to know the noise. Measure again to find out.",
-        ),
-        (suspect, "suspect", "It looks worse, but noise could explain that. Measure again to find out."),
-        (small & hidden, "inconclusive", "All benchmarks ran slower, but a slower machine could explain that."),
-        (small & exact & (shift == 0), "unchanged", "It is exactly the same."),
-        (small & (widest <= least), "unchanged", "Any change is smaller than the minimum change."),
-        (small, "unchanged", f"No change was found. One of less than {TOLERANCE:.0%} could have been missed."),
-        (assumed, "inconclusive", "There are too few runs to know the noise, so only a large change can be detected."),
-        (large & off_zero, "inconclusive", "It changed, but among this many benchmarks that can happen by chance."),
-        (np.ones_like(large), "inconclusive", "No change was found, but the noise could hide one."),
+    cases: list[tuple[Mask, Verdict, Reason]] = [
+        (worse & exact, "regressed", reasons.EXACTLY_WORSE),
+        (worse, "regressed", reasons.WORSE),
+        (better & exact, "improved", reasons.EXACTLY_BETTER),
+        (better, "improved", reasons.BETTER),
+        (suspect & assumed, "suspect", reasons.LOOKS_WORSE_IN_FEW_RUNS),
+        (suspect, "suspect", reasons.LOOKS_WORSE),
+        (small & hidden, "inconclusive", reasons.SLOWER_MACHINE),
+        (small & exact & (shift == 0), "unchanged", reasons.SAME),
+        (small & (widest <= least), "unchanged", reasons.UNDER_MINIMUM),
+        (small, "unchanged", reasons.NONE_FOUND.of(tolerance=TOLERANCE)),
+        (assumed, "inconclusive", reasons.FEW_RUNS),
+        (large & off_zero, "inconclusive", reasons.CHANCE),
+        (np.ones_like(large), "inconclusive", reasons.NOISY),
     ]
     outcomes = [cases[first][1:] for first in np.argmax([case[0] for case in cases], axis=0).tolist()]
     return Verdicts(outcomes, reference, difference, change, floor_of(estimate, scale, subjects))

@@ -7,6 +7,7 @@ from statistics import median
 
 from bot.analysis import Comparison, Row
 from bot.analysis.comparison import WEAKEST_FIRST
+from bot.analysis.reasons import Reason
 from bot.model import Design
 from bot.report import wording
 from bot.report.figures import plural
@@ -34,9 +35,11 @@ class Tally:
     expected: int = 0  # base has them
     failed: int = 0
     missing: int = 0  # only base has them, though they did not fail
+    unmeasured: Counter[Reason] = field(default_factory=Counter)
     # Rows that were compared and that gate, by their obstacle, or under "" if they have none.
     results: Counter[str] = field(default_factory=Counter)
     timings: Counter[str] = field(default_factory=Counter)
+    advice: tuple[tuple[str, str], ...] = ()  # for each obstacle
     risen: int = 0  # timings that rose without proof
     designs: tuple[Design, ...] = ()
     across_models: int = 0  # comparisons between CPU models that the history can't relate
@@ -52,7 +55,7 @@ class Tally:
 def tally_of(comparison: Comparison) -> Tally:
     rows = comparison.rows
     compared = list(filter(wording.was_compared, rows))
-    judged = [(row, wording.obstacle(row)) for row in compared if row.gates]
+    judged = [(row, wording.obstacle(row)) for row in compared if row.gates and not row.why.unmeasured]
     timings = [(row, obstacle) for row, obstacle in judged if wording.is_speed(row)]
     return Tally(
         measured=sum(row.head is not None for row in rows),
@@ -60,6 +63,8 @@ def tally_of(comparison: Comparison) -> Tally:
         expected=wording.count_benchmarks(row for row in rows if row.base and row.gates),
         failed=wording.count_benchmarks(row for row in rows if row.error and row.gates),
         missing=missing(rows),
+        unmeasured=Counter(why for why, *_ in {(row.why, row.suite, row.name) for row in unmeasured(rows)}),
+        advice=tuple({(obstacle, row.why.advice) for row, obstacle in judged if row.why.advice}),
         results=Counter(obstacle for _, obstacle in judged),
         timings=Counter(obstacle for _, obstacle in timings),
         risen=sum(_rose_without_proof(row) for row, _ in timings),
@@ -68,9 +73,13 @@ def tally_of(comparison: Comparison) -> Tally:
     )
 
 
+def unmeasured(rows: Sequence[Row]) -> list[Row]:
+    return [row for row in rows if row.gates and row.why.unmeasured]
+
+
 def missing(rows: Sequence[Row]) -> int:
     """How many benchmarks only the base has, apart from the failed and the report-only ones."""
-    accounted_for = {(row.suite, row.name) for row in rows if row.head or row.error}
+    accounted_for = {(row.suite, row.name) for row in rows if row.head or row.error or row.why.unmeasured}
     return wording.count_benchmarks(row for row in rows if row.gates and (row.suite, row.name) not in accounted_for)
 
 
@@ -82,6 +91,9 @@ def nothing_in_common(rows: Sequence[Row]) -> bool:
 def doubts_of(tally: Tally, *, incomplete: bool = False) -> Iterator[Doubt]:
     if tally.failed:
         yield Doubt(f"{plural(tally.failed, 'benchmark')} failed to run", partial=True)
+    for why, count in sorted(tally.unmeasured.items(), key=lambda each: each[0].code):
+        clause = f"{plural(count, 'benchmark')} {'was' if count == 1 else 'were'} {why.obstacle}"
+        yield Doubt(clause, why.advice, partial=True)
     if not tally.compared:
         if tally.measured and tally.missing:
             yield Doubt("base and head have no benchmark in common", _CHECK_NAMES)
@@ -94,6 +106,8 @@ def doubts_of(tally: Tally, *, incomplete: bool = False) -> Iterator[Doubt]:
     if 2 * (gone := tally.missing) > tally.expected:
         reason = f"{gone:,} of {plural(tally.expected, 'benchmark')} {'is' if gone == 1 else 'are'} missing"
         yield Doubt(reason, _CHECK_NAMES, partial=True)
+    if not tally.results and tally.unmeasured:
+        return
     if not tally.results:
         yield Doubt(
             "only report-only benchmarks were compared",
@@ -132,7 +146,7 @@ def _mostly_useless(tally: Tally) -> Doubt | None:
         if 2 * group[""] < group.total():
             commonest, count = next(each for each in group.most_common() if each[0])
             share = "the" if count == group.total() else "most"
-            advice = _REMEDIES.get(commonest) or _LESS_NOISE[tally.design]
+            advice = dict(tally.advice).get(commonest) or _LESS_NOISE[tally.design]
             return Doubt(f"{share} {noun} were {commonest}", advice)
     return None
 
@@ -141,12 +155,6 @@ _CHECK_NAMES = (
     "Check that the whole suite ran, and that all of its result files were kept. If the benchmarks were "
     "removed or renamed on purpose, nothing is wrong, and this ends once the base has the same change."
 )
-_REMEDIES = {
-    wording.NOT_MEASURED: "Check that no cache or committed file holds old results, "
-    "and that the benchmarks really run on both sides.",
-    wording.TOO_SHORT: "The differences are one tick of the clock. Give each benchmark more work, or print its time "
-    "with more digits.",
-}
 _LESS_NOISE = {
     "paired": "Measure more rounds, with a larger `--budget` or `--rounds`. Give each benchmark more work and less "
     "I/O, and keep other programs off the machine.",

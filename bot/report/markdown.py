@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from bot.analysis import Comparison, Row
-from bot.report import causes, figures, limits, next_steps, overall, text_charts, wording
+from bot.report import causes, doubts, figures, limits, next_steps, overall, text_charts, wording
 from bot.report.context import AcceptanceNote, Baseline, Context
 from bot.report.markup import (
     LIMIT,
@@ -17,6 +17,7 @@ from bot.report.markup import (
     name,
     paragraphs,
     phrase,
+    prose,
     remarks,
     size,
     stacked,
@@ -41,6 +42,7 @@ def comment(comparison: Comparison, context: Context = Context()) -> str:  # noq
         remarks(context.problems, 2 * _LIST, WARNING),
         _failures(rows, suites),
         _changes(changed, context, suites),
+        _unmeasured(rows, suites),
         causes.markdown_sentences(changed, context, suites),
         _tolerated(rows, suites),
         fit(acceptances, len(context.acceptances), _LIST, gap="\n\n"),
@@ -63,6 +65,12 @@ def _failures(rows: Sequence[Row], suites: bool) -> str:
     failed = {(row.suite, row.name): row for row in rows if row.error}.values()
     lines = (f"{WARNING}{label(row, suite=suites)} failed: {phrase(row.error or '', 300)}" for row in failed)
     return fit(lines, len(failed), _LIST, gap="\n\n")
+
+
+def _unmeasured(rows: Sequence[Row], suites: bool) -> str:
+    found = {(row.suite, row.name): row for row in reversed(doubts.unmeasured(rows))}.values()
+    lines = (f"Could not tell for {label(row, suite=suites)}: {prose(row.reason)}" for row in reversed(found))
+    return fit(lines, len(found), _LIST, gap="\n\n")
 
 
 def _tolerated(rows: Sequence[Row], suites: bool) -> str:

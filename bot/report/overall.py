@@ -20,6 +20,7 @@ def headline(comparison: Comparison, context: Context) -> str:
         parts = [_alarm(worse), accepted, *doubts]
     elif doubts:
         rest_is_clear = not accepted and all(doubt.partial for doubt in assessment.doubts)
+        rest_is_clear &= any(wording.was_compared(row) and not row.why.unmeasured for row in comparison.rows)
         parts = [f"could not tell: {doubts[0]}", *doubts[1:], accepted]
         parts.append(f"{_none_found(comparison.rows)} in the rest" if rest_is_clear else "")
     else:

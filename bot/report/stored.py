@@ -17,8 +17,9 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
-from bot.analysis import Comparison, Policy, Range, Row, Side, Welch
+from bot.analysis import Comparison, Policy, Range, Row, Side, Welch, reasons
 from bot.analysis.causes.result import Attribution
+from bot.analysis.reasons import Reason
 from bot.analysis.result import Limit, Modes
 from bot.model import InputError, Samples
 from bot.report import overall
@@ -26,8 +27,8 @@ from bot.report.charts.samples import MOST_DOTS, evenly_ranked
 from bot.report.context import Context
 from bot.report.state import State, assess
 
-VERSION = 1
-_PLAIN = ("name", "metric", "unit", "better", "verdict", "reason", "suite", "gates", "error")
+VERSION = 2  # 1 had a sentence for each reason, and no code
+_PLAIN = ("name", "metric", "unit", "better", "verdict", "suite", "gates", "error")
 _RARE = {"modes": Modes, "limit": Limit, "attribution": Attribution}
 _FIGURES = 21  # of one row, as `_figures` lists them
 _NOTHING = (math.nan,) * 3
@@ -52,7 +53,7 @@ class Encoded:
     time: datetime
 
     def decode(self) -> StoredComparison:
-        if self.blob[0] != VERSION:
+        if self.blob[0] > VERSION:
             raise InputError(f"A newer Benchwarden stored this report, in format {self.blob[0]}. Upgrade this one.")
         line, _, numbers = zlib.decompress(self.blob[1:]).partition(b"\n")
         header = json.loads(line)
@@ -66,12 +67,16 @@ class Encoded:
 def encode(comparison: Comparison, context: Context) -> bytes:
     rows = comparison.rows
     series = [each for row in rows for each in _series(row)]
+    whys = {(row.why.code, row.reason): row.why for row in rows}
+    places = {key: place for place, key in enumerate(whys)}
     header = {
         "state": assess(comparison, context).state,
         "headline": overall.headline(comparison, context),
         "comparison": asdict(replace(comparison, rows=())),
         "context": asdict(replace(context, page_url=None)),  # which may be a secret
         "rows": {field: [getattr(row, field) for row in rows] for field in _PLAIN},
+        "reasons": [asdict(why) for why in whys.values()],
+        "why": [places[row.why.code, row.reason] for row in rows],
         "rare": [
             (index, field, asdict(part))
             for index, row in enumerate(rows)
@@ -105,7 +110,9 @@ def _rows(header: dict[str, Any], numbers: bytes) -> Iterator[Row]:
     count = len(header["rows"]["name"])
     figures = np.frombuffer(numbers, "<f8", count * _FIGURES).reshape(_FIGURES, count)
     series = _unpacked(numbers[figures.nbytes :], header["sizes"])
+    whys = _reasons(header)
     columns: dict[str, list[Any]] = header["rows"] | {
+        "why": whys,
         "reference": _numbers(figures[0]),
         "floor": _numbers(figures[1]),
         "noise": _numbers(figures[2]),
@@ -120,6 +127,20 @@ def _rows(header: dict[str, Any], numbers: bytes) -> Iterator[Row]:
     for index, field, part in header["rare"]:
         columns.setdefault(field, [None] * count)[index] = _restored(_RARE[field], part)
     return (Row(**dict(zip(columns, values, strict=True))) for values in zip(*columns.values(), strict=True))
+
+
+def _reasons(header: dict[str, Any]) -> list[Reason]:
+    if "reasons" not in header:
+        return [_from_sentence(sentence) for sentence in header["rows"].pop("reason")]
+    whys = [_restored(Reason, each) for each in header["reasons"]]
+    return [whys[place] for place in header["why"]]
+
+
+def _from_sentence(sentence: str) -> Reason:
+    """Of the sentences of format 1, two change how a row is shown."""
+    known = {"Base and head have identical timings": reasons.COPIED, "The difference is one tick": reasons.ONE_TICK}
+    why = next((why for start, why in known.items() if sentence.startswith(start)), Reason("unknown", ""))
+    return replace(why, sentence=sentence)
 
 
 def _numbers(figures: Samples) -> list[float | None]:

@@ -11,7 +11,7 @@ from itertools import groupby
 from rich.cells import cell_len
 
 from bot.analysis import Comparison, Row
-from bot.report import causes, figures, limits, next_steps, overall, wording
+from bot.report import causes, doubts, figures, limits, next_steps, overall, wording
 from bot.report.context import Context
 from bot.report.state import assess
 
@@ -19,6 +19,7 @@ _BOLD, _DIM, _RED, _GREEN, _YELLOW, _RESET = (f"\x1b[{code}m" for code in (1, 2,
 _COLOURS = {"regressed": _RED, "suspect": _YELLOW, "undecided": _YELLOW, "improved": _GREEN}
 _ASCII = str.maketrans({"µ": "u", "×": "x", "–": "-"})
 _COLUMNS = "Base", "Head", "Change (95% range)"
+_NAMED = 20  # rows that could not be measured
 _PIPE_WIDTH = 200  # a log scrolls sideways, and grep wants a benchmark on one line
 
 Line = tuple[str, str]  # text and style
@@ -49,6 +50,8 @@ def _lines(comparison: Comparison, width: int, everything: bool) -> Iterator[Lin
     for row in rows:
         if row.error:
             yield from _wrapped(f"Failed: {_label(row, suites)}: {row.error}", width, _RED)
+    for row in doubts.unmeasured(rows)[:_NAMED]:
+        yield from _wrapped(f"Could not tell: {_label(row, suites)}: {row.reason}", width, _YELLOW)
     for row in rows:
         if limits.is_broken(row) or limits.is_tolerated(row):
             style = _RED if limits.is_broken(row) else _YELLOW

@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from bot.analysis import Alert, Range, Row, Series, Streak, Verdict, unprovable
+from bot.analysis import Alert, Range, Row, Series, Streak, Verdict
 from bot.analysis.result import WORST_FIRST
 from bot.model.timeline import Track
 from bot.report.context import Context
@@ -22,7 +22,7 @@ _LARGEST_FACTOR = 1000
 _USELESS_FLOOR = 1.0  # even a doubling could be missed
 _USELESS_ASSUMED_FLOOR = 1.5  # assumed noise is high on purpose, so such a floor overstates what could be missed
 
-TOO_NOISY, NOT_MEASURED, TOO_SHORT = "too noisy to judge", "not measured again", "too short to time"
+TOO_NOISY = "too noisy to judge"
 VERDICTS: dict[Verdict, str] = {
     "regressed": "regressed",
     "suspect": "suspect",
@@ -219,12 +219,8 @@ def verdict(row: Row) -> str:
 
 def obstacle(row: Row) -> str:
     """Why the row says next to nothing, if it does. Other inconclusive rows still rule out a large change."""
-    if row.verdict != "inconclusive":
-        return ""
-    if row.reason.startswith(unprovable.COPIED):
-        return NOT_MEASURED
-    if row.reason.startswith(unprovable.ONE_TICK):
-        return TOO_SHORT
+    if row.why.obstacle or row.verdict != "inconclusive":
+        return row.why.obstacle
     share, useless = floor(row), _USELESS_ASSUMED_FLOOR if row.noise is None else _USELESS_FLOOR
     return TOO_NOISY if share is None or share >= useless else ""
 

@@ -7,6 +7,7 @@ import numpy as np
 from cmarkgfm.cmark import Options
 
 from bot.analysis import Alert, Comparison, Range, Row, Side
+from bot.analysis.reasons import Reason
 from bot.report.context import Baseline, Context
 from bot.report.incident import IncidentNote, Onset
 
@@ -27,7 +28,7 @@ def row(name="parse", verdict="regressed", change=(0.21, 0.12, 0.30), *, level=0
         "difference": Range(*(level * share for share in change)),
         "floor": 0.11,
     }
-    usual = {"metric": "time", "unit": "s", "better": "lower", "reason": "The reason."}
+    usual = {"metric": "time", "unit": "s", "better": "lower", "why": Reason("example", "The reason.")}
     return Row(name=name, verdict=verdict, **usual | compared | fields)
 
 
@@ -37,12 +38,12 @@ def quiet(name="lex", **fields):
 
 def one_sided(name, verdict, **fields):
     present = {"head" if verdict == "new" else "base": side(0.5)}
-    return Row(name, "time", "s", "lower", verdict, "On one side only.", **present, **fields)
+    return Row(name, "time", "s", "lower", verdict, Reason("example", "On one side only."), **present, **fields)
 
 
 def from_zero(name="parse"):
     counts = {"base": side(0.0), "head": side(2.0), "reference": 0.0, "difference": Range(2.0, 2.0, 2.0)}
-    return Row(name, "allocs/op", "allocs/op", "lower", "regressed", "It is exact.", **counts)
+    return Row(name, "allocs/op", "allocs/op", "lower", "regressed", Reason("example", "It is exact."), **counts)
 
 
 def comparison(*rows, design="separate", history_runs=42, **fields):

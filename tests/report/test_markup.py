@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.analysis import Streak
+from bot.analysis.reasons import Reason
 from bot.report import branch, incident, markup
 from bot.report.context import AcceptanceNote, Baseline, Context
 from bot.report.explanation import explain
@@ -29,7 +30,7 @@ quick = settings(derandomize=True, deadline=None, database=None, max_examples=20
 def documents(text, count=1):
     """Every document, with `text` in each place that a stranger can fill."""
     names = [text + "x" * number for number in range(count)]
-    fields = {"metric": text, "unit": text, "suite": text, "reason": text, "history": np.ones(3)}
+    fields = {"metric": text, "unit": text, "suite": text, "why": Reason("example", text), "history": np.ones(3)}
     rows = [row(name, **fields) for name in names]
     rows += [one_sided(name, "missing", error=text, suite=f"{text}2") for name in names]
     result = comparison(*rows, warnings=tuple(names))

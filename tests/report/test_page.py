@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.analysis import Comparison, compare
+from bot.analysis.reasons import Reason
 from bot.analysis.result import Limit
 from bot.model import Run
 from bot.report import overall, page
@@ -64,7 +65,7 @@ def test_long_names_that_differ_only_in_the_middle_are_listed_apart():
 def test_backticks_become_code_wherever_a_sentence_is_shown():
     text = "Run `<it>` again."
     context = Context(problems=(text,), notes=(text,), acceptances=(AcceptanceNote("maintainer", text, frozenset()),))
-    noisy = row("noisy", "inconclusive", floor=5.0, reason=text)  # which adds advice
+    noisy = row("noisy", "inconclusive", floor=5.0, why=Reason("example", text))  # which adds advice
     html = report([noisy, one_sided("crashed", "missing", error=text)], context, warnings=(text,))
     assert html.count("Run <code>&lt;it&gt;</code> again.") == 6
     assert "<code>benchwarden run</code>" in html
@@ -122,7 +123,10 @@ def test_the_policy_allows_the_pages_own_style_and_script_and_nothing_else():
 def test_every_string_stays_text():
     text = f"{MARKUP}\u202e\x00\ud800"
     context = Context(text, (Baseline(text, text),), (text,), (text,), (AcceptanceNote(text, text, frozenset()),))
-    rows = [row(text, "regressed", 0.2, metric=text, unit=text, suite=text, reason=text, error=text), row("other")]
+    rows = [
+        row(text, "regressed", 0.2, metric=text, unit=text, suite=text, why=Reason("example", text), error=text),
+        row("other"),
+    ]
     html = report(rows, context, text, warnings=(text,))
     assert "<img" not in html
     assert html.count("<script") == 1

@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bot.analysis import unprovable
+from bot.analysis import reasons
+from bot.report import markdown
 from bot.report.context import AcceptanceNote, Context
 from bot.report.state import assess
 from tests.report.examples import comparison, one_sided, quiet, row, side
@@ -39,8 +40,8 @@ STATES = {
     "noisy timings among many exact sizes": ([unclear("a", 30.0), *sizes(5)], "undecided"),
     "a rate that could halve unseen": ([unclear("a", 0.55, unit="ops/s", better="higher")], "undecided"),
     "a noisy score": ([unclear("a", 3.0, unit="points")], "undecided"),
-    "copied results": ([unclear("a", 0.05, reason=unprovable.COPIED), *sizes(2)], "undecided"),
-    "one tick of the clock": ([unclear("a", 0.05, reason=unprovable.ONE_TICK)], "undecided"),
+    "copied results": ([unclear("a", 0.05, why=reasons.COPIED), *sizes(2)], "undecided"),
+    "one tick of the clock": ([unclear("a", 0.05, why=reasons.ONE_TICK)], "undecided"),
     "no floor at all": ([unclear("a", None)], "undecided"),
     "noise only in report-only benchmarks": ([unclear("a", 30.0, gates=False), quiet()], "clear"),
     "one benchmark removed": ([quiet("a"), *gone("b")], "clear"),
@@ -74,3 +75,10 @@ def test_an_acceptance_clears_its_regression_but_no_doubt():
 
 def test_results_that_could_not_be_read_leave_it_undecided():
     assert assess(comparison(quiet()), Context(problems=("A run failed.",))).state == "undecided"
+
+
+def test_one_benchmark_that_was_not_measured_is_named_and_leaves_the_report_undecided():
+    why = reasons.Reason("idle", "It does no work.", "left idle", "Give it work.", unmeasured=True)
+    found = comparison(quiet("a"), quiet("b"), unclear("c", 0.05, why=why))
+    assert assess(found).to_dict() == {"state": "undecided", "doubts": ["1 benchmark was left idle"]}
+    assert "Could not tell for `c`: It does no work." in markdown.comment(found)

@@ -83,10 +83,11 @@ def test_the_first_format_still_opens():
     found = opened(FORMAT_1.read_bytes())
     slow = found.comparison.rows[1]
     assert (slow.name, slow.change.estimate, slow.head.count, len(slow.history)) == ("slow", 0.21, 20, 30)
+    assert slow.reason == "The reason."
     assert found.context == CONTEXT
     assert [cause.function.name for each in found.comparison.rows for cause in each.causes] == ["normalise", "render"]
 
 
 def test_a_later_format_is_refused_with_the_next_step():
     with pytest.raises(InputError, match="Upgrade"):
-        opened(b"\x02" + FORMAT_1.read_bytes()[1:])
+        opened(bytes([stored.VERSION + 1]) + FORMAT_1.read_bytes()[1:])

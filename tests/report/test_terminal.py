@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.analysis import Range
+from bot.analysis.reasons import Reason
 from bot.report.terminal import text as as_text
 from tests.report.examples import comparison, one_sided, quiet, row
 
@@ -49,7 +50,9 @@ COMMANDS = ["::error::x", "##[error]", "##vso[task.complete]", "##teamcity[x]"]
 @settings(derandomize=True, deadline=None, database=None, max_examples=200)
 @given(st.lists(st.sampled_from(TRICKS + COMMANDS), min_size=1, max_size=6).map("".join), st.booleans())
 def test_a_stranger_commands_neither_the_terminal_nor_the_runner(text, terminal):
-    hostile = row(text, metric=text, unit=text, suite=text, reason=text, median_difference=Range(1, 0, 2))
+    hostile = row(
+        text, metric=text, unit=text, suite=text, why=Reason("example", text), median_difference=Range(1, 0, 2)
+    )
     result = comparison(hostile, row(text), one_sided(text, "missing", error=text), warnings=(text,))
     for line in shown(result, everything=True, terminal=terminal).split("\n"):
         assert line.isprintable()

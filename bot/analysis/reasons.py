@@ -1,0 +1,77 @@
+"""Why a benchmark got its verdict. To add a kind of reason, add a constant here, and give it to a row.
+
+Code asks `row.why == reasons.COPIED`, which compares the codes. Nothing may look into a sentence.
+"""
+
+from dataclasses import dataclass, field, replace
+
+
+@dataclass(frozen=True, slots=True)
+class Reason:
+    code: str  # stored with reports, so it keeps its meaning for good
+    sentence: str = field(compare=False)  # plain text; `of` fills in its {fields}
+    # For a row that says next to nothing. It takes the verdict's place, and reads well after "2 benchmarks were".
+    obstacle: str = field(default="", compare=False)
+    advice: str = field(default="", compare=False)  # what would remove the obstacle; it holds no names
+    # One such row makes the report "could not tell", and is named there. Other obstacles do so if most rows have them.
+    unmeasured: bool = field(default=False, compare=False)
+
+    def of(self, **fields: object) -> "Reason":
+        return replace(self, sentence=self.sentence.format(**fields))
+
+    def followed_by(self, other: "Reason") -> "Reason":
+        return replace(self, sentence=f"{self.sentence} {other.sentence}")
+
+
+# Regressed, improved and suspect
+WORSE = Reason("worse", "It is worse, by more than noise can explain.")
+EXACTLY_WORSE = Reason("exactly-worse", "It is worse, and this value has no noise.")
+PAST_LIMIT = Reason("past-limit", "It is {side} the limit that the config sets.")
+BETTER = Reason("better", "It is better, by more than noise can explain.")
+EXACTLY_BETTER = Reason("exactly-better", "It is better, and this value has no noise.")
+LOOKS_WORSE = Reason("looks-worse", "It looks worse, but noise could explain that. Measure again to find out.")
+LOOKS_WORSE_IN_FEW_RUNS = Reason(
+    "looks-worse-in-few-runs",
+    "It looks worse, but there are too few runs to know the noise. Measure again to find out.",
+)
+
+# Unchanged
+SAME = Reason("same", "It is exactly the same.")
+UNDER_MINIMUM = Reason("under-minimum", "Any change is smaller than the minimum change.")
+NONE_FOUND = Reason("none-found", "No change was found. One of less than {tolerance:.0%} could have been missed.")
+STRAY_BYTES = Reason(
+    "stray-bytes", "The difference is smaller than an object, so it is probably the runtime's own allocations."
+)
+
+# Inconclusive
+NOISY = Reason("noisy", "No change was found, but the noise could hide one.")
+FEW_RUNS = Reason("few-runs", "There are too few runs to know the noise, so only a large change can be detected.")
+CHANCE = Reason("chance", "It changed, but among this many benchmarks that can happen by chance.")
+SLOWER_MACHINE = Reason("slower-machine", "All benchmarks ran slower, but a slower machine could explain that.")
+LAYOUT = Reason("layout", "Any change is no larger than an unrelated edit can cause, by moving the code in memory.")
+COPIED = Reason(
+    "copied",
+    "Base and head have identical timings, so they were probably copied or cached, and not measured again.",
+    obstacle="not measured again",
+    advice="Check that no cache or committed file holds old results, and that the benchmarks really run on both sides.",
+)
+ONE_TICK = Reason(
+    "one-tick",
+    "The difference is one tick of the clock, which rounding alone can cause. Give it more work to time.",
+    obstacle="too short to time",
+    advice="The differences are one tick of the clock. Give each benchmark more work, or print its time "
+    "with more digits.",
+)
+
+# New and missing
+NOT_IN_BASE = Reason("not-in-base", "Base has no result for it, so there is nothing to compare with.")
+OTHER_UNIT = Reason("other-unit", "Base has it in another unit, so the two can't be compared.")
+NOT_IN_HEAD = Reason("not-in-head", "Base has this benchmark, but head has no result for it.")
+FAILED = Reason("failed", "It failed to run.")
+
+# Follows any of the above
+TWO_VALUES = Reason(
+    "two-values",
+    "It jumps between {low} and {high}: the higher came up in {base:.0%} of base's measurements "
+    "and {head:.0%} of head's.",
+)
