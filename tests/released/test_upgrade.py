@@ -1,12 +1,16 @@
-"""Today's server starts on the data folder of the released one, and carries on where that stopped."""
+"""Today's server starts on the data of each release, and carries on where that stopped."""
 
 import csv
 import io
 import json
+import shutil
 from pathlib import Path
 
+import pytest
+from click.testing import CliRunner
 from redis.asyncio import Redis
 
+from bot import cli
 from bot.demo.github.git import Commit
 from bot.demo.github.stamps import now
 from bot.demo.server import Server
@@ -14,50 +18,79 @@ from bot.store.embedded import embedded_redis
 from tests.released import redis_dump
 from tests.story import Story, benchwarden, check, report
 
-DATA = Path(__file__).parent / "data"
+DATA, FORMAT2 = Path(__file__).parent / "data", Path(__file__).parent / "format2"
 RECORDED = json.loads((DATA / "github.json").read_text())
 FAST = {"parse": 100, "render": 50}
 NO_CREDENTIALS = {f"BENCHWARDEN_{name}": "" for name in ("APP_ID", "PRIVATE_KEY", "WEBHOOK_SECRET", "PUBLIC_URL")}
 
 
-async def restore_data_folder(github, data_dir):
-    """Returns the tokens of the stored pages."""
+async def restore_redis(recording, data_dir):
+    """Returns the tokens of the first release's stored pages."""
     async with embedded_redis(data_dir) as url, Redis.from_url(url) as redis:
-        await redis_dump.load(redis, (DATA / "redis.jsonl").read_text())
+        await redis_dump.load(redis, (recording / "redis.jsonl").read_text())
         pages = await redis.hgetall(f"bw:r:{RECORDED['repository']['id']}:pages")
-    secrets = {"app_id": github.app_id, "private_key": github.private_key, "webhook_secret": github.webhook_secret}
-    saved = json.loads((DATA / "credentials.json").read_text())
-    (data_dir / "credentials.json").write_text(json.dumps(saved | secrets))
     return {name.decode(): token.decode() for name, token in pages.items()}
 
 
-def restore_repository(story):
-    """Give the story's repository the ids, commits, issue, pull request and unread runs of the recorded one."""
+def restore_credentials(github, data_dir):
+    secrets = {"app_id": github.app_id, "private_key": github.private_key, "webhook_secret": github.webhook_secret}
+    saved = json.loads((DATA / "credentials.json").read_text())
+    (data_dir / "credentials.json").write_text(json.dumps(saved | secrets))
+
+
+def restore_repository(story, recorded, pulls):
+    """Give the story's repository the ids, commits, issue, pull requests and unread runs of the recorded one."""
     github, repo, app = story.github, story.repo, story.github.app
     del github.repositories[repo.id]
-    repo.id, repo.installation.id = RECORDED["repository"]["id"], RECORDED["repository"]["installation"]
-    repo.name = RECORDED["repository"]["name"]
+    repo.id, repo.installation.id = recorded["repository"]["id"], recorded["repository"]["installation"]
+    repo.name = recorded["repository"]["name"]
     github.repositories[repo.id], github.installations[repo.installation.id] = repo, repo.installation
-    for sha, parents in RECORDED["commits"].items():
+    for sha, parents in recorded["commits"].items():
         repo.commits[sha] = Commit(sha, tuple(parents), {}, "Change something", "author", now())
-    repo.branches.update(RECORDED["branches"])
+    repo.branches.update(recorded["branches"])
 
-    repo.open_issue(**RECORDED["issue"], author=app.login).app_id = app.id
-    pull = repo.open_pull("change")
-    pull.base_sha = RECORDED["pull"]["base"]
-    pull.comment(app.login, "<!-- benchwarden -->\nThe old report", app_id=app.id).id = RECORDED["pull"]["comment"]
+    repo.open_issue(**recorded["issue"], author=app.login).app_id = app.id
+    for branch, each in pulls.items():
+        pull = repo.open_pull(branch)
+        pull.base_sha = each["base"]
+        pull.comment(app.login, "<!-- benchwarden -->\nThe old report", app_id=app.id).id = each["comment"]
     for job in "set_aside", "queued":
-        story.run(**FAST, options={"sha": RECORDED[job]["commit"]}).id = RECORDED[job]["run"]
+        story.run(**FAST, options={"sha": recorded[job]["commit"]}).id = recorded[job]["run"]
 
 
-def rows_of(table, columns):
-    return {tuple(row[column] for column in columns) for row in csv.DictReader(io.StringIO(table))}
+async def assert_exports_as_released(story, recording):
+    released = (recording / "export.csv").read_text()
+    _, table, _ = await benchwarden(story.server, "export", story.repo.full_name, "--per-job")
+    columns = released.partition("\n")[0].split(",")
+    then, today = (
+        {tuple(row[column] for column in columns) for row in csv.DictReader(io.StringIO(text))}
+        for text in (released, table)
+    )
+    assert then <= today
 
 
-async def test_the_server_carries_on(own_github, folder):
-    pages = await restore_data_folder(own_github, folder / "data")
+def assert_holds(today, released, path):
+    """Today's JSON has all that the release's had. Sentences may be worded anew, but none may be lost."""
+    if path.endswith((".reason", ".doubts[]")):
+        assert bool(today) == bool(released), path
+    elif isinstance(released, dict):
+        for key, value in released.items():
+            assert_holds(today[key], value, f"{path}.{key}")
+    elif isinstance(released, list):
+        assert len(today) == len(released), path
+        for pair in zip(today, released, strict=True):
+            assert_holds(*pair, f"{path}[]")
+    elif isinstance(released, float):
+        assert today == pytest.approx(released, rel=1e-9, abs=0), path
+    else:
+        assert today == released, path
+
+
+async def test_the_server_carries_on_from_format_1(own_github, folder):
+    pages = await restore_redis(DATA, folder / "data")
+    restore_credentials(own_github, folder / "data")
     story = Story(own_github, Server(own_github, folder, **NO_CREDENTIALS))
-    restore_repository(story)
+    restore_repository(story, RECORDED, {"change": RECORDED["pull"]})
     (issue,), (pull,) = story.repo.issues, story.repo.pulls
 
     async with story.server as server:
@@ -75,10 +108,7 @@ async def test_the_server_carries_on(own_github, folder):
         assert status == 200
         assert "needed for the new layout" in page
 
-        released = (DATA / "export.csv").read_text()
-        columns = released.partition("\n")[0].split(",")
-        _, table, _ = await benchwarden(server, "export", story.repo.full_name, "--per-job")
-        assert rows_of(released, columns) <= rows_of(table, columns)
+        await assert_exports_as_released(story, DATA)
 
         pull.push()
         await story.measure(pull, parse=100, render=100)
@@ -95,3 +125,52 @@ async def test_the_server_carries_on(own_github, folder):
         assert [(each.state, each.state_reason) for each in story.repo.issues] == [("closed", "completed")]
         assert latest[:7] in (await server.get(f"/pages/{pages['branch']}"))[1]
     assert "Traceback" not in server.log.read_text()
+
+
+async def test_the_server_carries_on_from_format_2(own_github, folder):
+    recorded, replies = (json.loads((FORMAT2 / name).read_text()) for name in ("github.json", "api.json"))
+    await restore_redis(FORMAT2, folder / "data")
+    objects = shutil.copytree(FORMAT2 / "objects", folder / "objects")
+    story = Story(own_github, Server(own_github, folder, BENCHWARDEN_RESULTS_URL=objects.as_uri()))
+    restore_repository(story, recorded, recorded["pulls"])
+    (issue,), (accepted, slower, profiled, odd) = story.repo.issues, story.repo.pulls
+    slower.comment("maintainer", recorded["command"]["body"]).id = recorded["command"]["id"]
+
+    async def api(path):
+        status, text = await story.server.get(f"/api/v1/repos/{story.repo.full_name}{path}")
+        assert status == 200, text
+        return json.loads(text)
+
+    async with story.server as server:
+        await server.settled()  # the queued jobs: a run on main, a push, and `/bench accept` on `slower`
+        assert [each.conclusion for each in story.repo.checks_on(recorded["queued"]["commit"])] == ["neutral"]
+        assert "typed before the upgrade" in report(slower)
+
+        for path in "/incidents", *(f"/pulls/{pull.number}" for pull in (accepted, profiled, odd)):
+            assert_holds(await api(path), replies[path], path)
+        history = "/history?per_page=100"
+        runs = [each for each in (await api(history))["items"] if each["commit"] != recorded["queued"]["commit"]]
+        assert_holds(runs, replies[history]["items"], history)
+        for pull, text in (accepted, "needed for the new layout"), (profiled, "fold"), (odd, "It ran out of memory."):
+            status, page = await server.get(f"/repos/{story.repo.full_name}/pulls/{pull.number}")
+            assert (status, text in page) == (200, True)
+        await assert_exports_as_released(story, FORMAT2)
+
+        await story.say(profiled, "/bench rerun")  # judged again from the stored samples and profiles
+        assert "`fold`" in report(profiled)
+
+        assert (await benchwarden(server, "jobs", "retry", "--all"))[:2] == (0, "Queued again: 1\n")
+        await server.settled()
+        await story.land(**FAST)
+        assert (story.repo.issues, issue.state_reason) == ([issue], "completed")
+    assert "Traceback" not in server.log.read_text()
+
+
+def test_a_run_folder_with_profiles_opens_whole():
+    result = CliRunner().invoke(cli.main, ["compare", str(FORMAT2 / "run"), "--format", "json"])
+    rows = {row["metric"]: row for row in json.loads(result.stdout)["benchmarks"]}
+    assert {metric: (row["base"]["runs"], row["head"]["runs"]) for metric, row in rows.items()} == {
+        "cpu": (6, 6),
+        "memory": (6, 6),
+    }
+    assert [(each["function"], each["file"], each["line"]) for each in rows["cpu"]["causes"]] == [("fold", "lib.py", 1)]
