@@ -4,7 +4,6 @@ import logging
 import random
 import time
 from collections.abc import Awaitable, Callable
-from concurrent.futures.process import BrokenProcessPool
 from datetime import UTC, datetime
 
 from pydantic import validate_call
@@ -26,7 +25,7 @@ from bot.store.records import FailedJob
 log = logging.getLogger(__name__)
 
 Handler = Callable[..., Awaitable[None]]
-TEMPORARY = (Unavailable, RedisError, TimeoutError, BrokenProcessPool)
+TEMPORARY = (Unavailable, RedisError, TimeoutError)
 OTHER_ATTEMPTS = 3  # for an error that is not temporary
 OUTAGE_PAUSE = 4  # seconds
 
@@ -130,11 +129,6 @@ def _reason(error: Exception) -> str:
 
 
 def _public(error: Exception) -> str:
-    if isinstance(error, BrokenProcessPool):  # as when even a history's bytes don't fit into a child
-        return (
-            "The analysis was cut off, probably for lack of memory. Whoever operates Benchwarden can raise "
-            "`BENCHWARDEN_MEMORY_MB`, or give the server more."
-        )
     return str(error) if isinstance(error, GitHubError | InputError) else "The server met an internal error."
 
 

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from concurrent.futures.process import BrokenProcessPool
 from datetime import UTC, datetime, timedelta
 
 from bot.github import GitHubError, RateLimited, Repository, Unavailable, Uninstalled
@@ -19,7 +18,7 @@ log = logging.getLogger(__name__)
 GRACE = timedelta(days=30)
 SETTLED = timedelta(minutes=1)  # `pushed_at` is in seconds, and GitHub's copies of a file can lag behind it
 FORMER_NAMES = 10
-FAILURES = (GitHubError, RateLimited, InputError, BrokenProcessPool)  # the last two come from reading a config
+FAILURES = (GitHubError, RateLimited, InputError)  # the last comes from reading a config
 
 
 async def hide(services: Services, homes: Sequence[Home]) -> None:

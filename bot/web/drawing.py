@@ -4,7 +4,6 @@ import asyncio
 import gzip
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
-from concurrent.futures.process import BrokenProcessPool
 from contextlib import asynccontextmanager
 from typing import TypeAlias
 
@@ -52,8 +51,6 @@ class Drawing:
                 body = await self._processes.run("pages", _compressed, await prepare())
             except InputError as error:
                 raise refusals.refusal(request, web.HTTPBadRequest, "This can't be shown", str(error)) from None
-            except BrokenProcessPool:
-                raise refusals.try_later(request, "The page could not be drawn") from None
             if len(body) <= CACHED_BYTES:
                 self._cache[key] = body
             return body

@@ -25,6 +25,7 @@ _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _M_MMAP_THRESHOLD = -3
 _MEMORY = "needs more memory than the server allows"
 _TIME = f"takes over {MAX_SECONDS // 60} minutes to process"
+_REMEDIES = {_MEMORY: "raise `BENCHWARDEN_MEMORY_MB`, or give the server more", _TIME: "give it a faster machine"}
 
 
 class OverCapacity(InputError):
@@ -35,10 +36,9 @@ class OverCapacity(InputError):
         self.need = need
 
     def __str__(self) -> str:
-        remedy = "raise `BENCHWARDEN_MEMORY_MB`" if self.need == _MEMORY else "give it a faster machine"
         return (
             f"The analysis {self.need}. That is a limit of the server, and no fault of this commit. "
-            f"Whoever operates Benchwarden can {remedy}."
+            f"Whoever operates Benchwarden can {_REMEDIES[self.need]}."
         )
 
 
@@ -81,12 +81,15 @@ class Processes:
         async with self._lanes[lane]:
             child = await self._idle.get()
             try:
-                return await asyncio.wrap_future(child.submit(_limited, function, *arguments))
+                # A child may die by chance. If the next dies too, it is this call: native code aborts without memory.
+                for _ in range(2):
+                    try:
+                        return await asyncio.wrap_future(child.submit(_limited, function, *arguments))
+                    except BrokenProcessPool:
+                        child = self._new_child()
+                raise OverCapacity(_MEMORY)
             except MemoryError:  # while its result was packed up
                 raise OverCapacity(_MEMORY) from None
-            except BrokenProcessPool:
-                child = self._new_child()
-                raise
             finally:
                 self._idle.put_nowait(child)
                 _give_back_memory()

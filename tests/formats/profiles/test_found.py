@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 from dataclasses import replace
 
 import pytest
@@ -6,7 +7,7 @@ import pytest
 from bot.analysis import compare_suites
 from bot.formats import load, load_sides, native, read
 from bot.formats.profiles import folded, found, stored
-from bot.model import Sides
+from bot.model import InputError, Sides
 from bot.store import codec
 from tests.profiles import profile, slower_sides
 
@@ -79,7 +80,7 @@ def spoiled(**fields):
         (stored.NAME, spoiled(stacks=[[0], [99]]), "not listed"),
         (stored.NAME, spoiled(stacks=[[0], [0] * 129]), "at most 128"),
         (stored.NAME, spoiled(costs=[[1], [-1]]), "greater than or equal to 0"),
-        (stored.NAME, spoiled()[:200], "Invalid JSON"),
+        (stored.NAME, spoiled()[:200], "not JSON"),
     ],
     ids=range(7),
 )
@@ -88,6 +89,27 @@ def test_a_bad_profile_costs_a_warning_and_not_the_verdict(tmp_path, monkeypatch
     sides = load_sides(write(tmp_path, {name: text}))
     assert (first_row(sides)["verdict"], first_row(sides)["causes"]) == ("regressed", None)
     assert why in sides.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"functions": [[]] * 50_000}, {"stacks": [[""] * 100] * 500}, {"costs": [[""] * 100] * 500}],
+    ids=["functions", "stacks", "costs"],
+)
+def test_a_long_list_of_bad_items_takes_no_more_memory_than_its_json(fields):
+    text = spoiled(**fields)
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match=rf"head\.0\.{next(iter(fields))}\.0\.0"):
+            stored.parse(text)
+        assert tracemalloc.get_traced_memory()[1] < 30 * len(text)
+    finally:
+        tracemalloc.stop()
+
+
+def test_more_lists_than_any_profiles_hold_are_not_parsed():
+    with pytest.raises(InputError, match="2,000,000 lists"):
+        stored.parse("[" + "[]," * stored.MAX_LISTS)
 
 
 def test_a_profile_without_any_cost_explains_nothing():

@@ -9,7 +9,6 @@ import sys
 import tempfile
 import time
 import zlib
-from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
 from pathlib import Path
 
@@ -164,11 +163,17 @@ async def test_a_child_that_dies_takes_no_other_work_with_it(processes, folder):
     os.mkfifo(pipe := folder / "pipe")
     innocent = asyncio.create_task(processes.run("other", pipe.read_text))
     await asyncio.sleep(0)
-    with pytest.raises(BrokenProcessPool):
+    with pytest.raises(InputError, match="needs more memory"):  # which no job takes for a passing fault
         await processes.run("huge", os._exit, 1)
     await asyncio.to_thread(pipe.write_text, "done")
     assert await innocent == "done"
     assert await asyncio.gather(processes.run("huge", abs, -1), processes.run("other", abs, -2)) == [1, 2]
+
+
+@pytest.mark.slow
+async def test_a_child_that_died_by_chance_is_replaced_unnoticed(processes):
+    os.kill(await processes.run("any", os.getpid), signal.SIGKILL)
+    assert await processes.run("any", abs, -1) == 1
 
 
 async def test_work_past_the_time_limit_is_refused(processes):
