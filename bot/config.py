@@ -14,12 +14,14 @@ from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from bot.analysis import Amount, Policy, Rule
 from bot.model import InputError
 from bot.model.units import normalise
 
 PATH = ".github/benchwarden.yml"
+PATHS = (PATH, ".github/benchwarden.yaml")  # the first that exists is read
 MAX_BYTES = 100_000
 MAX_DEPTH = 10  # the parser's time grows with the square of the depth
 _DEFAULT = Policy()
@@ -167,7 +169,10 @@ def parse_config(content: bytes, size: int) -> tuple[Config, list[str]]:
     yaml = YAML(typ="safe", pure=True)
     yaml.max_depth = MAX_DEPTH
     try:
-        data = yaml.load(content) or {}
+        root = yaml.compose(content)
+        if root and _grows_too_large(root):
+            return Config(), [too_deep]
+        data = (root and yaml.constructor.construct_document(root)) or {}
     except MaxDepthExceededError:
         return Config(), [too_deep]
     except MarkedYAMLError as error:
@@ -198,16 +203,28 @@ def parse_config(content: bytes, size: int) -> tuple[Config, list[str]]:
         return config, list(dict.fromkeys(map(_mistake, errors[:10])))
 
 
+def _grows_too_large(root: Node) -> bool:
+    """With each alias written out. Aliases can nest into gigabytes, and the loader copies those after a `<<`."""
+    waiting, size = [root], 0
+    while waiting and size <= 10 * MAX_BYTES:
+        node = waiting.pop()
+        if isinstance(node, MappingNode | SequenceNode):
+            inner = [each for pair in node.value for each in pair] if isinstance(node, MappingNode) else node.value
+            waiting += inner
+            size += 20 * len(inner)  # a value costs far more than a character
+        else:
+            size += len(node.value)
+    return size > 10 * MAX_BYTES
+
+
 def _parts(data: Any) -> list[Any] | None:
-    """Every key and value. None if there are more than a config needs: YAML's aliases can nest into gigabytes."""
+    """Every key and value. None if they nest too deep."""
     level, parts = [data], []
     for _ in range(MAX_DEPTH):
         inner: list[Any] = []
         for item in level:
             inner.extend(item if isinstance(item, dict | list | tuple | set) else ())
             inner.extend(item.values() if isinstance(item, dict) else ())
-            if len(inner) > 20_000:
-                return None
         parts += level
         level = inner
     return None if level else parts
@@ -230,12 +247,12 @@ def may_set_pages(content: bytes, size: int) -> bool:
     """Whether a file with mistakes has a line that was perhaps meant as `pages: false`."""
     keys = re.findall(r"(?:^|[{,])[ \t\"'-]*+([\w-]++)", content.decode(errors="ignore").replace("\0", ""), re.M)
     words = {word for key in keys for word in _spelled(key).split("-")}
-    return size > MAX_BYTES or bool(difflib.get_close_matches("pages", words, n=1, cutoff=0.75))
+    return size > MAX_BYTES or bool(difflib.get_close_matches("pages", words, n=1, cutoff=0.8))
 
 
-def notes_on(mistakes: Iterable[str]) -> list[str]:
+def notes_on(mistakes: Iterable[str], path: str = PATH) -> list[str]:
     """The mistakes, as a report tells them."""
-    return [f"`{PATH}`: {each} The default applies meanwhile." for each in mistakes]
+    return [f"`{path}`: {each} The default applies meanwhile." for each in mistakes]
 
 
 def read_config(path: Path | str) -> tuple[Config, list[str]]:

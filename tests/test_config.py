@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.analysis import Policy, Rule
-from bot.config import Config, Override, load_config, parse_config
+from bot.config import Config, Override, load_config, may_set_pages, parse_config
 from bot.model import InputError
 
 
@@ -128,3 +128,20 @@ def test_patterns_that_would_be_slow_to_try_are_a_mistake(names):
     content = f"artifacts: {names}".encode()
     config, mistakes = parse_config(content, len(content))
     assert (config.artifacts, mistakes) == (("*bench*",), ["`artifacts` must be a list of up to 100 artifact names."])
+
+
+def test_merge_keys_work_but_not_to_multiply_a_file():
+    config, mistakes = parse("benchmarks:\n- &slow {match: a, min-change: 9%}\n- {<<: *slow, match: b}")
+    assert ([(each.match, each.min_change) for each in config.benchmarks], mistakes) == ([("a", 0.09), ("b", 0.09)], [])
+    levels = [f"k{n}: &k{n} {{<<: [{', '.join([f'*k{n - 1}'] * 5)}]}}" for n in range(1, 30)]
+    long_text = ["a: &a " + "x" * 50_000, f"min-change: [{', '.join(['*a'] * 5000)}]"]
+    for lines in ["k0: &k0 {a: 1}", *levels], long_text, ["a: &a {<<: *a}"]:
+        assert "too many values" in parse("\n".join(lines))[1][0]
+
+
+@pytest.mark.parametrize(
+    ("key", "expected"),
+    [("page", True), ("pgaes", True), ("public-pages", True), ("packages", False), ("images", False)],
+)
+def test_only_a_slip_of_the_fingers_may_be_the_pages_line(key, expected):
+    assert may_set_pages(f"{key}: false".encode(), 20) == expected

@@ -62,7 +62,7 @@ async def _publish(job: WorkflowJob, github: RepositoryAPI, about: Target, publi
         found = await results.from_artifacts(github, about.run, settings.artifacts)
     found = await profiles.at_head(found, about, github)
     policy = replace(settings.policy, **publication.thresholds)
-    notes = [*config.notes_on(mistakes), *_other_commits(found, job, about)]
+    notes = [*mistakes, *_other_commits(found, job, about)]
     comparison, context = judge(
         found, about, policy, label=publication.label, jobs_result=publication.jobs_result, notes=notes
     )
@@ -100,14 +100,16 @@ async def _publish(job: WorkflowJob, github: RepositoryAPI, about: Target, publi
 async def _config(github: RepositoryAPI, branch: str, path: Path | None) -> tuple[Config, list[str]]:
     """A mistake in it is no error, or it would block the pull request that mends it."""
     if path:
-        return config.read_config(path)
+        read, mistakes = config.read_config(path)
+        return read, config.notes_on(mistakes)
     try:
-        found = await github.file(config.PATH, branch)
+        name, found = await github.first_file(config.PATHS, branch)
     except (GitHubError, RateLimited) as error:
         raise InputError(
             f"{config.PATH} could not be fetched: {error}. Check that the job has `contents: read`, and re-run it."
         ) from None
-    return config.parse_config(*found) if found else (Config(), [])
+    read, mistakes = config.parse_config(*found) if found else (Config(), [])
+    return read, config.notes_on(mistakes, name)
 
 
 def _other_commits(found: JobResults, job: WorkflowJob, about: Target) -> list[str]:

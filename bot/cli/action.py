@@ -96,7 +96,8 @@ def _base_config() -> Path:
     from bot import config
 
     file = Path(os.environ["ACTION_FOLDER"] + ".yml")
-    file.write_bytes(git.file_at(git.root_of(Path.cwd()), os.environ["ACTION_BASE"], config.PATH) or b"")
+    found = (git.file_at(git.root_of(Path.cwd()), os.environ["ACTION_BASE"], path) for path in config.PATHS)
+    file.write_bytes(next((each for each in found if each is not None), b""))
     return file
 
 

@@ -44,6 +44,13 @@ class RepositoryAPI:
             return None  # a folder or a submodule
         return RepositoryFile(base64.b64decode(found["content"]), found["size"])
 
+    async def first_file(self, paths: Sequence[str], ref: str | None = None) -> tuple[str, RepositoryFile | None]:
+        """For a file that may have any of these paths: the one that it has, and the file."""
+        for path in paths:
+            if found := await self.file(path, ref):
+                return path, found
+        return paths[0], None
+
     async def can_write(self, user: str) -> bool:
         # `author_association` is not enough: it hides private members, and a member need not have write access.
         try:

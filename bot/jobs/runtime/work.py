@@ -49,9 +49,9 @@ class Work:
     async def config(self) -> Config:
         """From the default branch: a pull request must not set its own thresholds."""
         if self._config is None:
-            file = await self.github.file(config.PATH)
+            path, file = await self.github.first_file(config.PATHS)
             self._config, mistakes = await self.compute(config.parse_config, *file) if file else (Config(), [])
-            self.config_mistakes = config.notes_on(mistakes)
+            self.config_mistakes = config.notes_on(mistakes, path)
             if file and mistakes and self._config.pages is None:
                 self._pages_in_doubt = await self.compute(config.may_set_pages, *file)
         return self._config
