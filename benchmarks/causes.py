@@ -21,10 +21,10 @@ from bot.analysis import compare_suites
 from bot.analysis.causes.attribute import attribute
 from bot.cli.measuring import profile_benchmarks
 from bot.formats import load_sides
-from bot.measure import profiling
 from bot.measure.plan import Plan, Version
+from bot.measure.profilers import profiling
 from bot.measure.progress import Progress
-from bot.measure.rounds import measured
+from bot.measure.rounds.measurement import measured
 
 UNRELATED = 3  # trials for each project
 FALSE_ALARM = 0.1

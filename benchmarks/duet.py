@@ -14,7 +14,7 @@ from duet_trials import measure
 
 from bot import Run, compare
 from bot.analysis import Policy, undecided
-from bot.measure.rounds import FIRST_LOOK
+from bot.measure.rounds.measurement import FIRST_LOOK
 from bot.model import Benchmark
 
 POLICY = Policy(min_change=0.01)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bot.measure.process import Command, Launcher, run_together
+from bot.measure.process.launcher import Command, Launcher, run_together
 
 UNITS = 550  # about 0.1 s
 FEW_UNITS = 50

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bot.action import runner
 from bot.action.job import WorkflowJob
-from bot.measure import git
+from bot.measure.workspace import git
 from bot.model import InputError
 
 # These have the rights of the default branch, and are used to check out a stranger's code.

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Self
 
-from bot.measure.workflow_event import WorkflowEvent
+from bot.measure.workspace.workflow_event import WorkflowEvent
 from bot.model import InputError
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from bot import formats
 from bot.action import failure
 from bot.config import is_listed
 from bot.github import BadDownload, GitHubError, RateLimited, RepositoryAPI, newest_of_each_name
-from bot.measure.folder import MANIFEST, UNFINISHED
+from bot.measure.rounds.folder import MANIFEST, UNFINISHED
 from bot.model import InputError, NoResults, Sides
 
 MAX_ARTIFACTS = 256  # as many as a matrix has jobs

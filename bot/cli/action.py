@@ -13,7 +13,7 @@ import click
 
 from bot.action import failure, inputs, runner
 from bot.cli import output, publish, run
-from bot.measure import git
+from bot.measure.workspace import git
 from bot.model import InputError
 
 REPORT_PAGE = "report.html"

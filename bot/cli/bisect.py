@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from bot.cli import measuring, output
-from bot.measure import git
 from bot.measure.plan import Version
+from bot.measure.workspace import git
 
 
 @click.command()
@@ -35,9 +35,9 @@ def command(good: str, bad: str, benchmark: str | None, profile: bool, **given: 
     policy = options.policy()
 
     from bot.cli.bisection import bisect
-    from bot.measure import commits
-    from bot.measure.folder import claimed
-    from bot.measure.signals import stoppable
+    from bot.measure.process.signals import stoppable
+    from bot.measure.rounds.folder import claimed
+    from bot.measure.workspace import commits
 
     root = git.root_of(Path.cwd())
     line = commits.line(root, git.resolve(root, good), git.resolve(root, bad))

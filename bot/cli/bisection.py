@@ -7,13 +7,14 @@ from bot import analysis
 from bot.analysis import Comparison, Policy, Range, Row, bisection
 from bot.cli import measuring, output
 from bot.formats import load_sides
-from bot.measure import git, method, rounds
-from bot.measure.commits import Commits
-from bot.measure.method import Method
 from bot.measure.plan import Plan, Version
+from bot.measure.process.signals import Stopped
 from bot.measure.progress import Progress
-from bot.measure.signals import Stopped
-from bot.measure.workspace import workspace
+from bot.measure.rounds import choose, measurement
+from bot.measure.rounds.choose import Method
+from bot.measure.workspace import git
+from bot.measure.workspace.commits import Commits
+from bot.measure.workspace.copies import workspace
 from bot.model import InputError, Run, Sides
 from bot.report import figures, wording
 
@@ -22,7 +23,7 @@ SECOND_THOUGHTS = 2  # times that the search may go on after its result did not 
 
 def bisect(plan: Plan, policy: Policy, line: Sequence[str], benchmark: str | None, *, profile: bool) -> str | None:
     """The first slow commit of `line`, if one can be named."""
-    method.check(plan)
+    choose.check(plan)
     with Progress(plan, figures.visible) as progress, workspace(plan) as space:
         steps = _Steps(plan, policy, line, Commits(space, progress.say), progress)
         try:
@@ -46,7 +47,7 @@ class _Steps:
         """The regression to follow."""
         self._say(f"Comparing the ends, {self._line[0][:7]} and {self._line[-1][:7]}")
         pair, warnings = self._commits.pair(self._line[0], self._line[-1])
-        chosen = method.choose(self._plan, pair, self._progress.say)
+        chosen = choose.choose(self._plan, pair, self._progress.say)
         self._plan = replace(self._plan, mode=chosen.mode)  # each mode has metrics of its own
         for warning in warnings:
             self._say(f"Warning: {warning}")
@@ -113,7 +114,7 @@ class _Steps:
         self._say(f"{figures.plural(slow - fast, 'commit')} left. Measuring {self._title(sha)}")
         try:
             pair, _ = self._commits.pair(self._line[0], sha)
-            chosen = method.choose(self._plan, pair, lambda _: None, {whole.name})
+            chosen = choose.choose(self._plan, pair, lambda _: None, {whole.name})
             row = _row_like(whole, self._measure(chosen, self._until(bisection.is_settled, whole)))
         except InputError as error:
             self._skip(position, str(error).partition("\n")[0].removesuffix(" Its output ended with:"))
@@ -130,12 +131,12 @@ class _Steps:
         self.search.skipped.add(position)
         self._say(f"Skipping {self._line[position][:7]}. {why}")
 
-    def _compare_neighbours(self, plan: Plan, whole: Row) -> tuple[rounds.MeasuredPair, Row]:
+    def _compare_neighbours(self, plan: Plan, whole: Row) -> tuple[measurement.MeasuredPair, Row]:
         self._say(f"Measuring {self._title(plan.head.sha)} against {plan.base}")
         pair, warnings = self._commits.pair(plan.base.sha, plan.head.sha)
-        chosen = method.choose(plan, pair, lambda _: None, {whole.name})
+        chosen = choose.choose(plan, pair, lambda _: None, {whole.name})
         undecided = self._until(bisection.is_step_settled, whole)
-        measured = rounds.record(plan, pair, chosen, warnings, undecided, self._progress)
+        measured = measurement.record(plan, pair, chosen, warnings, undecided, self._progress)
         row = _row_like(whole, analysis.compare_suites({"": load_sides(plan.out)}, self._policy))
         if not row:
             raise InputError(f"{whole.name} gave no result this time. Bisect again, from {plan.base} to {plan.head}.")
@@ -162,15 +163,15 @@ class _Steps:
             self._say(f"It is a merge. To look inside it, bisect up to {slow[:7]}^2 from where that branch began.")
         return slow
 
-    def _until(self, is_settled: Callable[[Range], bool], whole: Row) -> rounds.Undecided:
+    def _until(self, is_settled: Callable[[Range], bool], whole: Row) -> measurement.Undecided:
         def undecided(base: Sequence[Run], head: Sequence[Run], layout_allowance: float) -> Collection[str]:
             row = _row_like(whole, self._compare(base, head, layout_allowance))
             return [whole.name] if row and not is_settled(bisection.part_of(whole, row)) else []
 
         return undecided
 
-    def _measure(self, chosen: Method, undecided: rounds.Undecided) -> Comparison:
-        base, head = zip(*rounds.take_rounds(self._plan, chosen, undecided, self._progress), strict=True)
+    def _measure(self, chosen: Method, undecided: measurement.Undecided) -> Comparison:
+        base, head = zip(*measurement.take_rounds(self._plan, chosen, undecided, self._progress), strict=True)
         return self._compare(base, head, chosen.layout_allowance)
 
     def _compare(self, base: Sequence[Run], head: Sequence[Run], layout_allowance: float) -> Comparison:

@@ -87,7 +87,7 @@ def command(
         sides = replace(sides, history=[*load_history(history, like=sides.base[-1]), *sides.history])
     design = design or ("separate" if history and sides.design != "paired" else sides.design)
     if any(profile.uploaded for run in sides.head for profile in run.profiles):
-        from bot.measure import changes
+        from bot.measure.reach import changes
 
         sides = changes.marked(sides, Path.cwd())
     comparison = compare_suites({"": replace(sides, design=design)}, policy)

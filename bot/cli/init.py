@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bot.measure import git
+from bot.measure.workspace import git
 from bot.model import InputError
 
 if TYPE_CHECKING:

@@ -18,7 +18,7 @@ from bot.model import MAX_ROUNDS, InputError
 
 if TYPE_CHECKING:
     from bot.analysis import Policy
-    from bot.measure.rounds import MeasuredPair
+    from bot.measure.rounds.measurement import MeasuredPair
     from bot.model.profile import Profile
 
 TIMEOUT = 1800
@@ -155,7 +155,8 @@ def profile_benchmarks(
     plan: Plan, measured: MeasuredPair, slowdowns: dict[str, float], say: Callable[[str], None]
 ) -> None:
     from bot.analysis.causes.attribute import attribute
-    from bot.measure import folder, profiling
+    from bot.measure.profilers import profiling
+    from bot.measure.rounds import folder
 
     def explained(name: str, base: Profile, head: Profile) -> bool:
         attribution = attribute(base, head, slowdowns[name])

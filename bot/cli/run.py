@@ -16,8 +16,8 @@ import click
 
 from bot.cli import measuring, output
 from bot.cli.options import fail_on_option
-from bot.measure import git
 from bot.measure.plan import Plan, base_version, head_version
+from bot.measure.workspace import git
 from bot.model import InputError, Run, Sides
 
 if TYPE_CHECKING:
@@ -60,8 +60,8 @@ def command(base: str | None, head: str | None, profile: bool, calibrate: bool, 
     if calibrate:
         options, policy = replace(options, rounds=options.rounds or CALIBRATION_ROUNDS), replace(policy, min_change=0)
 
-    from bot.measure.folder import claimed
-    from bot.measure.signals import stoppable
+    from bot.measure.process.signals import stoppable
+    from bot.measure.rounds.folder import claimed
 
     root = git.root_of(Path.cwd())
     with stoppable(), TemporaryDirectory(prefix="benchwarden-") as unkept:
@@ -83,7 +83,7 @@ def command(base: str | None, head: str | None, profile: bool, calibrate: bool, 
 def _measure(plan: Plan, policy: Policy, repeat: str | None, *, profile: bool) -> None:
     from bot import analysis
     from bot.measure.progress import Progress
-    from bot.measure.rounds import measured
+    from bot.measure.rounds.measurement import measured
     from bot.report.figures import visible
 
     def undecided(base: Sequence[Run], head: Sequence[Run], layout_allowance: float) -> set[str]:

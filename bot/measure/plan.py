@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from bot.measure import git
+from bot.measure.workspace import git
 
 Mode: TypeAlias = Literal["alternate", "duet", "count"]
 

@@ -8,7 +8,7 @@ import pytest
 from bot.formats import native
 from bot.formats.profiles import stored
 from bot.formats.rounds import Manifest
-from bot.measure.folder import UNFINISHED
+from bot.measure.rounds.folder import UNFINISHED
 from bot.model import Run
 from tests.action.jobs import BASE, READ, finished_event, pull_event, rounds
 from tests.profiles import profile

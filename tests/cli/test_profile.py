@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.measure.method import Method
+from bot.measure.rounds.choose import Method
 from bot.model import Run
 from tests.cli.test_run import commit, git, invoke, repository, write  # noqa: F401
 
@@ -93,9 +93,10 @@ func BenchmarkParse(b *testing.B) {
 @pytest.fixture(autouse=True)
 def everything_is_slower(monkeypatch):
     """Each round reports that head takes twice as long, under the names that the real method would give."""
-    from bot.measure import method, profiling
+    from bot.measure.profilers import profiling
+    from bot.measure.rounds import choose
 
-    def choose(plan, pair, say, only=None, real=method.choose):
+    def chosen_method(plan, pair, say, only=None, real=choose.choose):
         chosen = real(plan, pair, say, only)
         names = chosen.suite.names if chosen.suite else [pair.head.title]
 
@@ -104,7 +105,7 @@ def everything_is_slower(monkeypatch):
 
         return Method(chosen.mode, take_round, (), chosen.suite)
 
-    monkeypatch.setattr(method, "choose", choose)
+    monkeypatch.setattr(choose, "choose", chosen_method)
     monkeypatch.setattr(profiling, "PYTEST_ROUND", 0.005)
     monkeypatch.setattr(profiling, "SAMPLED_ROUND", 0.1)
 

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 
 from bot.cli import main
 from bot.formats import limits, load_sides
-from bot.measure.folder import claimed
+from bot.measure.rounds.folder import claimed
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and pinning")
 

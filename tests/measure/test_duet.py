@@ -1,6 +1,6 @@
 import pytest
 
-from bot.measure.duet import describe
+from bot.measure.rounds.duet import describe
 
 
 @pytest.mark.parametrize(

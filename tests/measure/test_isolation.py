@@ -1,6 +1,6 @@
 import pytest
 
-from bot.measure.isolation import Relocation, check_setup
+from bot.measure.workspace.isolation import Relocation, check_setup
 from bot.model import InputError
 
 

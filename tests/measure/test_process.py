@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.measure.process import Command, Launcher, run_together
+from bot.measure.process.launcher import Command, Launcher, run_together
 from bot.model import InputError
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="adopts orphans and pins cores")

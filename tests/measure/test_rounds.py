@@ -34,7 +34,7 @@ class MadeUp(Harness):
 
 def test_what_is_decided_drops_out_and_the_rest_is_told_what_more_time_would_buy(monkeypatch):
     monkeypatch.setitem(HARNESSES, "go", f"{__name__}:MadeUp")
-    monkeypatch.setattr("bot.measure.rounds.MAX_ROUNDS", 20)
+    monkeypatch.setattr("bot.measure.rounds.measurement.MAX_ROUNDS", 20)
     result = run("--base", "main", "--harness", "go", "--", "true")
     sides = load_sides(Path("../out"))
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bot.measure.harnesses.harness import Pace
-from bot.measure.turns import common_pace, levels, schedule, shares
+from bot.measure.rounds.turns import common_pace, levels, schedule, shares
 from bot.model import Benchmark
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from bot.measure import git
+from bot.measure.workspace import git
 
 FOREIGN_FOLDERS = {".venv", "3rdparty", "external", "node_modules", "testdata", "third_party", "vendor", "venv"}
 MAX_BYTES = 2**20  # of one file

@@ -11,8 +11,8 @@ from pathlib import Path
 from bot.formats import load
 from bot.measure.harnesses.harness import LAYOUT_ALLOWANCE, BenchmarkError, Harness, Pace, ProcessTurns
 from bot.measure.harnesses.recorder import Recorder
-from bot.measure.process import Command, CommandError
-from bot.measure.side import SideSetup
+from bot.measure.process.launcher import Command, CommandError
+from bot.measure.workspace.side import SideSetup
 from bot.model import Benchmark, InputError
 
 LISTED = re.compile(r"^(.+): bench(?:mark)?$", re.MULTILINE)

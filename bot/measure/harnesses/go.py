@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bot.measure import process
 from bot.measure.harnesses import go_build, held_pipe
 from bot.measure.harnesses.go_build import Program
 from bot.measure.harnesses.go_output import FIGURES, Listing, exactly, read_figures, reason, usable_cores
@@ -16,8 +15,9 @@ from bot.measure.harnesses.go_pace import Attempt, find_pace
 from bot.measure.harnesses.go_turns import HeldTurns
 from bot.measure.harnesses.harness import LAYOUT_ALLOWANCE, BenchmarkError, Harness, Pace, ProcessTurns, Turns
 from bot.measure.harnesses.held_pipe import HeldPipe
-from bot.measure.process import Command, CommandError, Usage
-from bot.measure.side import SideSetup
+from bot.measure.process import launcher
+from bot.measure.process.launcher import Command, CommandError, Usage
+from bot.measure.workspace.side import SideSetup
 from bot.model import Benchmark
 
 OUR_FLAGS = re.compile(r"-test\.(run|skip|bench|benchtime|count|cpu|v|timeout|testlogfile|\w+profile|trace)=")
@@ -100,7 +100,7 @@ class Go(Harness):
         quick = self._attempt(name, Pace(0, one_core=False)).elapsed < QUICK_SECONDS
         pace = find_pace(lambda iterations: self._attempt(name, Pace(0, iterations, one_core=False), 7 if quick else 2))
         watched = self._cases[name].command(pace.iterations * math.ceil(WATCHED_SECONDS / pace.seconds), 1)
-        waits = process.share_waiting(self._run(watched, watch=True).looks) > WAITING
+        waits = launcher.share_waiting(self._run(watched, watch=True).looks) > WAITING
         return replace(pace, one_core=not self._is_parallel(watched) and self._runs_on_one_core(name), waits=waits)
 
     def _is_parallel(self, command: Command) -> bool:
@@ -109,7 +109,7 @@ class Go(Harness):
         self._run(_debugging(command, "schedtrace=1"))
         looks = usable_cores(self.side.launcher.output())
         # The trace is densest at the start, where Go collects garbage on all cores, and for longer under load.
-        return process.cores_wanted(looks[len(looks) * 2 // 3 :]) > process.MANY_CORES
+        return launcher.cores_wanted(looks[len(looks) * 2 // 3 :]) > launcher.MANY_CORES
 
     def _attempt(self, name: str, pace: Pace, count: int = 2) -> Attempt:
         elapsed = []
@@ -181,7 +181,7 @@ def _steadied(command: Command, pace: Pace) -> Command:
         settings.append("gcstoptheworld=1")
     return replace(
         _debugging(command, *settings),
-        core=process.quietest_core() if pace.one_core else None,
+        core=launcher.quietest_core() if pace.one_core else None,
         batch=busy,  # after each pause, its monitor thread wakes every 20 µs for a while
     )
 

@@ -9,8 +9,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from bot.measure.harnesses.recorder import Recorder
-from bot.measure.process import Command, CommandError
-from bot.measure.side import SideSetup
+from bot.measure.process.launcher import Command, CommandError
+from bot.measure.workspace.side import SideSetup
 
 NOT_BUILT = re.compile(r"^FAIL\t(\S+) \[(?:build|setup) failed\]", re.MULTILINE)
 LINKER_FLAG = re.compile(r"^\s+-(\w+)", re.MULTILINE)

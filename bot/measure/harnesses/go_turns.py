@@ -9,8 +9,8 @@ import numpy as np
 from bot.measure.harnesses.go_output import FIGURES, NO_RESULT, read_figures, reason
 from bot.measure.harnesses.harness import BenchmarkError, Pace
 from bot.measure.harnesses.held_pipe import HeldPipe
-from bot.measure.process import CommandError, cpu_seconds, too_long
-from bot.measure.side import SideSetup
+from bot.measure.process.launcher import CommandError, cpu_seconds, too_long
+from bot.measure.workspace.side import SideSetup
 from bot.model import Benchmark
 
 

@@ -8,9 +8,9 @@ from dataclasses import replace
 from itertools import chain
 
 from bot.formats import load
-from bot.measure import process
 from bot.measure.harnesses.harness import LAYOUT_ALLOWANCE, BenchmarkError, Harness, Pace, ProcessTurns
-from bot.measure.process import Command, CommandError
+from bot.measure.process import launcher
+from bot.measure.process.launcher import Command, CommandError
 from bot.model import Benchmark, InputError
 
 TURN_SECONDS = 0.002
@@ -44,7 +44,7 @@ class GoogleBenchmark(Harness):
 
     @contextmanager
     def turns(self, name: str, pace: Pace, count: int) -> Iterator[ProcessTurns]:
-        core = process.quietest_core() if pace.one_core and process.can_pin() else None
+        core = launcher.quietest_core() if pace.one_core and launcher.can_pin() else None
 
         def take() -> list[Benchmark]:
             measured = self._run_once(name, core)

@@ -9,8 +9,8 @@ from typing import Protocol
 
 import numpy as np
 
-from bot.measure.process import Command
-from bot.measure.side import SideSetup
+from bot.measure.process.launcher import Command
+from bot.measure.workspace.side import SideSetup
 from bot.model import Benchmark
 
 # What the placement of machine code may add to a time, where it can't be varied. docs/run.md has the measurements.

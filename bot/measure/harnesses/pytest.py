@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from bot.measure.harnesses.harness import BenchmarkError, Harness, Pace, Turns
-from bot.measure.isolation import with_python_path
-from bot.measure.process import Command, CommandError, Launcher, can_pin, quietest_core, too_long
-from bot.measure.side import SideSetup
-from bot.measure.turns import SLOW_TURN_SECONDS
+from bot.measure.process.launcher import Command, CommandError, Launcher, can_pin, quietest_core, too_long
+from bot.measure.rounds.turns import SLOW_TURN_SECONDS
+from bot.measure.workspace.isolation import with_python_path
+from bot.measure.workspace.side import SideSetup
 from bot.model import Benchmark, InputError
 
 PLUGIN = "benchwarden_plugin"

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from bot.measure import callgrind, turns
 from bot.measure.harnesses.harness import BenchmarkError, Pace
 from bot.measure.harnesses.pytest import Pytest, RunningPytest, Test
-from bot.measure.side import SideSetup
+from bot.measure.process import callgrind
+from bot.measure.rounds import turns
+from bot.measure.workspace.side import SideSetup
 from bot.model import Benchmark
 
 SLOWER = 50  # times, under callgrind

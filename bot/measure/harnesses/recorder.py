@@ -6,7 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from bot.measure.process import Command
+from bot.measure.process.launcher import Command
 
 # Shells differ in how they print the environment, so Python does it.
 SAVE = """

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from bot.measure.process import Command
+from bot.measure.process.launcher import Command
 from bot.measure.profilers.profiler import Profiler
 from bot.measure.profilers.sources import Sources
 from bot.model.profile import Function, Stacks

@@ -8,8 +8,8 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from bot.measure import callgrind
-from bot.measure.process import Command
+from bot.measure.process import callgrind
+from bot.measure.process.launcher import Command
 from bot.measure.profilers.call_graph import CallGraph
 from bot.measure.profilers.profiler import Profiler, ProfilerError
 from bot.measure.profilers.sources import Sources

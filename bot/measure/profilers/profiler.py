@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from pathlib import Path
 
-from bot.measure.process import Command
+from bot.measure.process.launcher import Command
 from bot.measure.profilers.sources import Sources
 from bot.model.profile import Stacks
 

@@ -6,11 +6,11 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from bot.measure.isolation import with_python_path
-from bot.measure.process import Command
+from bot.measure.process.launcher import Command
 from bot.measure.profilers.call_graph import CallGraph
 from bot.measure.profilers.profiler import Profiler
 from bot.measure.profilers.sources import Sources
+from bot.measure.workspace.isolation import with_python_path
 from bot.model.profile import Function, Stacks
 
 _BUILT_IN = re.compile(r"<built-in \w+ (?:builtins\.)?([\w.]+).*>|<method '(\w+)' of '([\w.]+)' objects>")

@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
-from bot.measure.git import git
+from bot.measure.workspace.git import git
 from bot.model.profile import Function
 
 _LIBRARY = re.compile(r".*(?:^|/)(?:site-packages|dist-packages|node_modules|vendor|lib/python3[.\dt]*|pkg/mod)/(.+)")

@@ -48,7 +48,7 @@ GO_TEST = ["go", "test", "-bench", ".", "-benchmem", "./..."]
 
 @pytest.fixture
 def project(monkeypatch):
-    monkeypatch.setattr("bot.measure.turns.BENCHMARK_SECONDS", (0.02, 0.02))  # still enough for two processes
+    monkeypatch.setattr("bot.measure.rounds.turns.BENCHMARK_SECONDS", (0.02, 0.02))  # still enough for two processes
     git("switch", "main")
     commit(
         {

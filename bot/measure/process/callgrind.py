@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bot.measure.process import Command
+from bot.measure.process.launcher import Command
 from bot.model import Benchmark, InputError
 
 HASH_SEED = 1  # Python's, which moves a count by about 0.1%

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from bot.measure.git import git
 from bot.measure.plan import Plan
+from bot.measure.workspace.git import git
 from bot.model import InputError, Sides
 from bot.model.diff import Diff, with_head_profiles
 

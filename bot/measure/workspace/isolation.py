@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from bot.measure.git import LOCATORS
+from bot.measure.workspace.git import LOCATORS
 from bot.model import InputError
 
 # Through these, the second side's build would replace the first's.

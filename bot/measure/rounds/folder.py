@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bot.formats import native
 from bot.formats.rounds import Manifest
-from bot.measure.signals import undisturbed
+from bot.measure.process.signals import undisturbed
 from bot.model import InputError, Run
 from bot.model.profile import Profile
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.measure import isolation
-from bot.measure.process import run_together
-from bot.measure.side import SideSetup
+from bot.measure.process.launcher import run_together
+from bot.measure.workspace import isolation
+from bot.measure.workspace.side import SideSetup
 from bot.model import InputError, Run
 
 

@@ -5,12 +5,12 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bot.measure import isolation
-from bot.measure.checkout import check_out
 from bot.measure.plan import Plan, Version
-from bot.measure.process import Launcher
-from bot.measure.side import SideSetup
-from bot.measure.signals import undisturbed
+from bot.measure.process.launcher import Launcher
+from bot.measure.process.signals import undisturbed
+from bot.measure.workspace import isolation
+from bot.measure.workspace.checkout import check_out
+from bot.measure.workspace.side import SideSetup
 from bot.model import InputError
 
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
-from bot.measure import turns
 from bot.measure.harnesses.harness import BenchmarkError, Harness, Pace, Turns
-from bot.measure.turns import Schedule
+from bot.measure.rounds import turns
+from bot.measure.rounds.turns import Schedule
 from bot.model import Benchmark, Run
 
 LARGEST_SEED = 2**31 - 1

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from bot.measure.workflow_event import WorkflowEvent
+from bot.measure.workspace.workflow_event import WorkflowEvent
 from bot.model import InputError
 
 # Git sets these for hooks and aliases. Left alone, they would aim commands in a copy at the original.

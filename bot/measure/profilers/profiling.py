@@ -9,18 +9,19 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from bot.measure import changes, duet
 from bot.measure.plan import Plan
-from bot.measure.process import Command, CommandError, Usage, can_pin, quietest_core
+from bot.measure.process.launcher import Command, CommandError, Usage, can_pin, quietest_core
 from bot.measure.profilers.go import GoProfile
 from bot.measure.profilers.native import Callgrind, Perf
 from bot.measure.profilers.node import NodeProfile
 from bot.measure.profilers.profiler import Profiler, ProfilerError
 from bot.measure.profilers.python import CProfile
 from bot.measure.profilers.sources import Sources
-from bot.measure.rounds import MeasuredPair
-from bot.measure.side import OUT, writes_results
-from bot.measure.suite import LARGEST_SEED
+from bot.measure.reach import changes
+from bot.measure.rounds import duet
+from bot.measure.rounds.measurement import MeasuredPair
+from bot.measure.rounds.suite import LARGEST_SEED
+from bot.measure.workspace.side import OUT, writes_results
 from bot.model import InputError
 from bot.model.profile import MAX_PROFILES, Profile, Stacks
 

@@ -9,7 +9,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from bot.measure.git import everything, find, git, submodules
+from bot.measure.workspace.git import everything, find, git, submodules
 from bot.model import InputError
 
 

@@ -11,12 +11,12 @@ from typing import TypeAlias
 
 from bot.formats import cpu, limits
 from bot.formats.rounds import Manifest
-from bot.measure import folder, method
-from bot.measure.method import Method
-from bot.measure.pair import Pair
 from bot.measure.plan import Plan
 from bot.measure.progress import Progress
-from bot.measure.workspace import workspace
+from bot.measure.rounds import choose, folder
+from bot.measure.rounds.choose import Method
+from bot.measure.workspace.copies import workspace
+from bot.measure.workspace.pair import Pair
 from bot.model import MAX_ROUNDS, Run
 
 FIRST_LOOK = 10  # fewer rounds say too little about the noise to stop on
@@ -36,7 +36,7 @@ class MeasuredPair:
 @contextmanager
 def measured(plan: Plan, undecided: Undecided, progress: Progress) -> Iterator[MeasuredPair]:
     """Fill `plan.out` with rounds. The copies of both sides last until the end of the block."""
-    method.check(plan)
+    choose.check(plan)
     with workspace(plan) as space:
         progress.say(f"Base is {plan.base}, head is {plan.head}")
         pair = Pair(space.check_out("base", plan.base), space.check_out("head", plan.head))
@@ -44,7 +44,7 @@ def measured(plan: Plan, undecided: Undecided, progress: Progress) -> Iterator[M
         for side in pair.sides:
             space.set_up(side, progress.say)
         warnings = [*_about_versions(plan), *pair.check_program(started)]
-        chosen = method.choose(plan, pair, progress.say)
+        chosen = choose.choose(plan, pair, progress.say)
         yield record(plan, pair, chosen, warnings, undecided, progress)
 
 

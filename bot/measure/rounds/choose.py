@@ -5,14 +5,15 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from bot.measure import callgrind, duet, turns
 from bot.measure.harnesses import HARNESSES, pytest_count
 from bot.measure.harnesses.harness import Harness
-from bot.measure.pair import Pair
 from bot.measure.plan import Mode, Plan
-from bot.measure.process import can_pin
-from bot.measure.side import OUT, SideSetup, writes_results
-from bot.measure.suite import HarnessPair
+from bot.measure.process import callgrind
+from bot.measure.process.launcher import can_pin
+from bot.measure.rounds import duet, turns
+from bot.measure.rounds.suite import HarnessPair
+from bot.measure.workspace.pair import Pair
+from bot.measure.workspace.side import OUT, SideSetup, writes_results
 from bot.model import InputError, Run
 
 TIMED_DUET = "Base and head ran at once on one core and were compared by CPU time, so waiting was not measured."

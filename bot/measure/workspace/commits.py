@@ -4,11 +4,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from bot.measure.git import git
-from bot.measure.pair import Pair
 from bot.measure.plan import Version
-from bot.measure.side import SideSetup
-from bot.measure.workspace import Workspace
+from bot.measure.workspace.copies import Workspace
+from bot.measure.workspace.git import git
+from bot.measure.workspace.pair import Pair
+from bot.measure.workspace.side import SideSetup
 from bot.model import InputError
 
 

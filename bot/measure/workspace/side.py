@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from bot.formats import load
-from bot.measure.isolation import ImportProbe, Relocation, with_python_path
-from bot.measure.process import Command, Launcher, Usage
+from bot.measure.process.launcher import Command, Launcher, Usage
+from bot.measure.workspace.isolation import ImportProbe, Relocation, with_python_path
 from bot.model import Benchmark, InputError, Run
 
 OUT = "{out}"

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from bot.measure.process import MANY_CORES, cores_wanted, share_waiting
-from bot.measure.side import SideSetup
+from bot.measure.process.launcher import MANY_CORES, cores_wanted, share_waiting
+from bot.measure.workspace.side import SideSetup
 
 LOOKS = 100
 RUNS = 10  # at most, to get that many looks at a short command

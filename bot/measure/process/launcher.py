@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from bot.measure.signals import undisturbed
+from bot.measure.process.signals import undisturbed
 from bot.model import InputError
 
 UNLIMITED = 365 * 24 * 3600.0  # a timeout

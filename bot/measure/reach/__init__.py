@@ -1,0 +1,1 @@
+"""What a change touches, and which benchmarks run that."""

@@ -1,0 +1,1 @@
+"""Which benchmark is measured when and for how long, and the folder that keeps the rounds."""
