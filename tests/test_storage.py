@@ -32,9 +32,6 @@ async def test_results_move_to_a_folder_whose_absence_is_waited_out(own_github, 
         shutil.move(folder / "unmounted", objects)
         await eventually(lambda: pull.checks)
         assert check(pull).conclusion == "failure"
-
-        await own_github.uninstall(story.repo)
-        await eventually(lambda: not any(objects.glob(f"*/{story.repo.id}/*/*")))
     del server.environment["BENCHWARDEN_RESULTS_URL"]
     status, _, errors = await benchwarden(server, "jobs", "list")
     assert (status, "Set BENCHWARDEN_RESULTS_URL" in errors) == (2, True)

@@ -10,12 +10,12 @@ from bot.jobs import refs
 from bot.jobs.runtime.queue import Job
 from bot.jobs.runtime.work import Services, Work
 from bot.model import InputError
+from bot.store import Store
 from bot.store.records import Home
 
 log = logging.getLogger(__name__)
 
-# Without a webhook that says so, a repository may only seem gone, as when the server has another App's key.
-GRACE = timedelta(days=30)
+GRACE = timedelta(days=30)  # for which a lost repository stays hidden before it is erased
 SETTLED = timedelta(minutes=1)  # `pushed_at` is in seconds, and GitHub's copies of a file can lag behind it
 FORMER_NAMES = 10
 FAILURES = (GitHubError, RateLimited, InputError)  # the last comes from reading a config
@@ -27,8 +27,16 @@ async def hide(services: Services, homes: Sequence[Home]) -> None:
         await services.store.replace_home(home.model_copy(update={"hidden": home.hidden or now}), look)
 
 
-async def refresh(services: Services, job: Job, home: Home, *, erase: bool = False) -> None:
-    """Ask GitHub about one repository. If the App no longer has it, it is hidden, or with `erase` forgotten."""
+async def erase(store: Store, home: Home) -> None:
+    for failed in await store.failed_jobs():  # they hold names and comments
+        repository = Job.model_validate_json(failed.job).repository
+        if repository and repository.id == home.id:
+            await store.drop_failed(failed.id)
+    await store.forget(home.id)
+
+
+async def refresh(services: Services, job: Job, home: Home) -> None:
+    """Ask GitHub about one repository. If the App no longer has it, it is hidden, and after `GRACE` erased."""
     look = await services.store.next_look()
     try:
         repository = await locate(services.app, home.id, home.full_name)
@@ -37,13 +45,13 @@ async def refresh(services: Services, job: Job, home: Home, *, erase: bool = Fal
         return
     if repository:
         await _record(Work(services, job, repository), home.model_copy(update={"pushed": None}), look)
-    elif erase:
-        await services.store.forget(home.id)
+    elif _is_overdue(home):
+        await erase(services.store, home)
     else:
         await hide(services, [home])
 
 
-async def refresh_installation(services: Services, job: Job, installation: int, *, erase: bool = False) -> None:
+async def refresh_installation(services: Services, job: Job, installation: int, *, hidden_too: bool = False) -> None:
     """The same for all of an installation's, at one request for each hundred and one for each that was pushed to."""
     look = await services.store.next_look()
     try:
@@ -54,12 +62,11 @@ async def refresh_installation(services: Services, job: Job, installation: int, 
         listed = {}
     failure: Exception | None = None
     for home in await services.store.homes():
-        overdue = home.hidden is not None and datetime.now(UTC) - home.hidden > GRACE
         try:
             if home.id in listed:
                 await _record(Work(services, job, listed[home.id]), home, look)
-            elif home.installation == installation and (erase or overdue or not home.hidden):
-                await refresh(services, job, home, erase=erase or overdue)
+            elif home.installation == installation and (hidden_too or _is_overdue(home) or not home.hidden):
+                await refresh(services, job, home)
         except FAILURES as error:
             failure = error  # the others must not depend on this one
             if not home.hidden and home.id not in listed:
@@ -100,6 +107,10 @@ async def _record(work: Work, home: Home, look: int) -> None:
     )
     if await work.services.store.replace_home(fresh, look) and revoked:
         await work.store.pages.erase()
+
+
+def _is_overdue(home: Home) -> bool:
+    return home.hidden is not None and datetime.now(UTC) - home.hidden > GRACE
 
 
 def _has_same_config(home: Home, repository: Repository) -> bool:

@@ -1,15 +1,10 @@
 """The App is installed on a repository, or loses it. What may be lost is hidden first, as GitHub may be away."""
 
-from datetime import UTC, datetime, timedelta
-
-from bot.github import Repository, Uninstalled
-from bot.github.installations import locate
+from bot.github import Repository
 from bot.jobs import backfill, homes
 from bot.jobs.runtime.queue import Job
 from bot.jobs.runtime.work import Services, Work
 from bot.store.records import Home
-
-SECOND_PASS = timedelta(minutes=30)
 
 
 async def added(services: Services, job: Job, repositories: list[Repository]) -> None:
@@ -20,28 +15,28 @@ async def added(services: Services, job: Job, repositories: list[Repository]) ->
 
 
 async def narrowed(services: Services, job: Job, installation: int) -> None:
-    """Erases the repositories that the App has lost, though no webhook names them."""
-    await homes.refresh_installation(services, job, installation, erase=True)
-    await _drop_failed_jobs(services, installation)
+    """Hides the repositories that the App has lost, though no webhook names them."""
+    await homes.refresh_installation(services, job, installation, hidden_too=True)
 
 
 async def removed(
-    services: Services, job: Job, installation: int, repositories: list[int] | None = None, again: bool = True
+    services: Services, job: Job, installation: int, repositories: list[int] | None = None, again: bool = False
 ) -> None:
-    """Without `repositories`, any of the installation's may be gone. One that another installation has is kept."""
+    """Without `repositories`, any of the installation's may be gone. One that another installation has is shown again.
+
+    `again` has no effect. Jobs that format 2 has in its queue still name it.
+    """
+
+    async def named() -> list[Home]:
+        return [home for home in await _homes_of(services, installation) if not repositories or home.id in repositories]
+
+    # The grace starts now, also for one that a suspension has hidden for weeks.
+    await homes.hide(services, [home.model_copy(update={"hidden": None}) for home in await named()])
     if repositories:
-        named = [home for home in await services.store.homes() if home.id in repositories]
-        await homes.hide(services, [home for home in named if home.installation == installation])
-        for home in named:
-            await homes.refresh(services, job, home, erase=True)
-        await _drop_failed_jobs(services, installation)
+        for home in await named():
+            await homes.refresh(services, job, home)
     else:
-        await homes.hide(services, await _homes_of(services, installation))
         await narrowed(services, job, installation)
-    if again:  # for what jobs that were under way have stored since
-        arguments = {"installation": installation, "repositories": repositories, "again": False}
-        later = datetime.now(UTC) + SECOND_PASS
-        await services.queue.add(Job(kind="removed", arguments=arguments, delivery=job.delivery), at=later)
 
 
 async def suspended(services: Services, job: Job, installation: int) -> None:
@@ -66,16 +61,3 @@ async def pushed(work: Work, key: str | None = None) -> None:
 
 async def _homes_of(services: Services, installation: int) -> list[Home]:
     return [home for home in await services.store.homes() if home.installation == installation]
-
-
-async def _drop_failed_jobs(services: Services, installation: int) -> None:
-    """They hold names and comments, and their installation can't run them once it has lost the repository."""
-    for failed in await services.store.failed_jobs():
-        then = Job.model_validate_json(failed.job).repository
-        if then and then.installation == installation:
-            try:
-                now = await locate(services.app, then.id, then.full_name)
-            except Uninstalled:
-                continue
-            if not now or now.installation != installation:
-                await services.store.drop_failed(failed.id)

@@ -30,18 +30,13 @@ async def test_a_transferred_repository_keeps_its_history_and_acceptances(story,
     assert "it is worth it" in report(pull)
 
 
-async def test_a_removal_hides_at_once_and_erases_only_on_githubs_word(story):
+async def test_a_removal_hides_at_once_though_github_is_away(story):
     await story.measure(parse=100)
     assert await is_open(story)
     cue = story.github.fail("GET", "/installation$", repo=story.repo, times=1000, status=502)
     await story.github.remove_repository(story.repo)
     await eventually(lambda: cue.times < 997)  # a whole try has failed
     assert not await is_open(story)
-    async with story.redis() as redis:
-        assert await redis.keys(f"bw:r:{story.repo.id}:*")
-        story.github.behave()
-        await story.server.settled()
-        assert not await redis.keys(f"bw:r:{story.repo.id}:*")
 
 
 async def test_changes_that_no_webhook_told_of_are_found(story):

@@ -4,7 +4,8 @@ import csv
 import io
 import json
 import random
-from urllib.parse import urlsplit
+
+import pytest
 
 from bot.demo.server import eventually
 from tests.story import Story, benchwarden, check, report
@@ -43,20 +44,36 @@ async def test_backfill_leaves_half_the_rate_limit_to_live_work(story):
     assert check(await story.pull(parse=400)).conclusion == "failure"
 
 
-async def test_uninstalling_deletes_everything_and_late_webhooks_store_nothing(story):
-    await story.history(3, parse=100)
-    run = await story.measure(parse=100)
-    late = story.github.deliveries[-1]
-    page = urlsplit(story.repo.checks_on(run.sha)[0].details_url).path
-    await story.say(await story.pull(parse=400), "/bench accept fine")
-    assert await keys_of(story)
+async def is_open(story):
+    return (await story.server.get(f"/api/v1/repos/{story.repo.full_name}/incidents"))[0] == 200
 
-    await story.github.uninstall(story.repo)
+
+@pytest.mark.parametrize("slip", ["uninstall", "transfer"])
+async def test_a_repository_that_comes_back_has_its_history_acceptances_and_issue(story, slip):
+    await story.history(12, parse=100, render=50)
+    for _ in range(3):
+        await story.land(parse=200, render=50)
+    pull = await story.pull(parse=200, render=200)
+    await story.say(pull, "/bench accept it is worth it")
+
+    await (story.github.uninstall if slip == "uninstall" else story.github.remove_repository)(story.repo)
     await story.server.settled()
-    await story.github.redeliver(late)
+    assert not await is_open(story)
+    if slip == "transfer":
+        story.repo.former_names.append(story.repo.full_name)
+        story.repo.owner = "new-owner"
+    for run in story.repo.runs:
+        run.artifacts.clear()  # so that nothing can be fetched again
+    await story.github.install(story.repo)
     await story.server.settled()
-    assert await keys_of(story) == []
-    assert (await story.server.get(page))[0] == 404
+    assert await is_open(story)
+
+    pull.push()
+    await story.measure(pull, parse=200, render=200)
+    assert (check(pull).conclusion, "it is worth it" in report(pull)) == ("success", True)
+    for _ in range(3):
+        await story.land(parse=100, render=50)
+    assert [issue.state_reason for issue in story.repo.issues] == ["completed"]
 
 
 async def test_removing_one_repository_keeps_the_others(story):
@@ -66,19 +83,19 @@ async def test_removing_one_repository_keeps_the_others(story):
     await story.server.settled()
     await story.github.remove_repository(other)
     await story.server.settled()
-    assert await keys_of(story)
-    assert (await benchwarden(story.server, "export", other.full_name))[0] == 2
+    assert await is_open(story)
+    assert (await story.server.get(f"/api/v1/repos/{other.full_name}"))[0] == 404
 
 
-async def test_narrowing_an_installation_erases_only_what_it_no_longer_reaches(story):
+async def test_narrowing_an_installation_hides_only_what_it_no_longer_reaches(story):
     await story.measure(parse=100)
     other = Story(story.github, story.server)
     other.repo.installation = story.repo.installation
     await other.measure(parse=100)
     await story.github.narrow_installation(without=other.repo)
     await story.server.settled()
-    assert await keys_of(story)
-    assert await keys_of(other) == []
+    assert (await is_open(story), await is_open(other)) == (True, False)
+    assert await keys_of(other)
 
 
 async def test_a_job_queued_under_the_old_name_still_reports(story):
