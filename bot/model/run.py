@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from bot.model.errors import InputError
 from bot.model.profile import Profile
+from bot.model.units import Better, normalise
 
-Better: TypeAlias = Literal["lower", "higher"]
 Design: TypeAlias = Literal["paired", "same-machine", "separate"]
 Samples: TypeAlias = NDArray[np.float64]
 Key: TypeAlias = tuple[str, str]  # name and metric
@@ -84,26 +84,24 @@ class Run:
     ) -> Run:
         """Build a run from one process's samples of each benchmark.
 
-        Without `better`, the unit decides: higher for a rate such as "ops/s", and otherwise lower.
+        The unit is converted as a file's is. Without `better`, it decides: higher for a rate, and otherwise lower.
         """
-        from bot.model.units import normalise
-
         if not isinstance(unit, str):
             raise InputError(f"unit must be text, such as 'ms' or 'ops/s', not {unit!r}.")
-        direction = str(better or normalise(unit).better or "lower").strip().lower()
+        known = normalise(unit)
+        direction = str(better or known.better or "lower").strip().lower()
         if direction not in get_args(Better):
             raise InputError(f"better must be 'lower' or 'higher', not {better!r}.")
         better = cast(Better, direction)
-        metric = "time" if unit == "s" else unit
         benchmarks = []
         for name, values in samples.items():
             try:
-                array = np.fromiter(values, dtype=np.float64)
+                array = np.fromiter(values, dtype=np.float64) * known.scale
             except (TypeError, ValueError):
                 raise InputError(f"The samples of {name!r} must be a list of numbers.") from None
             if not len(array) or not np.isfinite(array).all():
                 raise InputError(f"{name!r} needs at least one sample, and none may be NaN or infinite.")
-            benchmarks.append(Benchmark(name, array, metric, unit, better))
+            benchmarks.append(Benchmark(name, array, known.metric, known.name, better))
         return cls(tuple(benchmarks), cpu=cpu, from_caller=True)
 
     @cached_property

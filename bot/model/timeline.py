@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.model.run import Better, Key, Samples
+from bot.model.run import Key, Samples
+from bot.model.units import Better
 
 
 @dataclass(slots=True)

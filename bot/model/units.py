@@ -3,9 +3,11 @@
 import re
 import unicodedata
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
-from bot.model.run import Better
+Better: TypeAlias = Literal["lower", "higher"]
+
+_METRICS = {"s": "time", "B": "size", "ops/s": "throughput", "": "value"}
 
 
 class Unit(NamedTuple):
@@ -16,6 +18,11 @@ class Unit(NamedTuple):
     def better(self) -> Better | None:
         """The direction that the unit itself implies, if any."""
         return _direction(self.name)
+
+    @property
+    def metric(self) -> str:
+        """What a measurement in this unit is called, unless it has a name of its own."""
+        return _METRICS.get(self.name, self.name)
 
 
 def _spellings(scales: dict[str, float]) -> dict[str, float]:
@@ -50,11 +57,14 @@ _BYTES = _spellings(
 _OPERATIONS = _spellings(
     {"op ops operation operations it iter iters iteration iterations": 1, "kops": 1e3, "mops": 1e6}
 )
-_RATE = re.compile(
-    r".*(/ ?|[ _]per[ _])([nuµμm]?s|secs?|seconds?|mins?|minutes?|h|hr|hours?|day)"
-    r"|[km]?(iops|[rqtf]ps|[rqto]pm|[rqt]ph|[mg]ips)|ips|tpm[ -]?c|[kmgt]?bps|[kmgtp]?flops|[kmg]hz",
-    re.IGNORECASE,
+_PER_TIME = r".*(/ ?|[ _-]per[ _-]?|(?-i:Per))([nuµμm]?(s|secs?)|(milli|micro)?seconds?|mins?|minutes?|h|hr|hours?|day)"
+_SHORT_RATE = r"(.*[ _-])?([km]?(iops|[rqtfp]ps|[rqto]pm|[rqt]ph|[mg]ips)|ips|tpm[ -]?c|[kmgt]?i?bps|[kmgtp]?flops)"
+_RATE = re.compile(rf"({_PER_TIME}|{_SHORT_RATE}|[kmg]hz)\.?(/(core|cpu|gpu|thread|worker))?( ?\([^()]*\))?", re.I)
+# These leave the direction open. But where more of it is better, it is a speed.
+_NAMED_RATE = re.compile(
+    r"throughput|bandwidth|speed(?!.?up)|(?<![a-z])rate\b|(?-i:Rate)\b|\b[a-z]{1,3}ps$", re.IGNORECASE
 )
+_SHARE = re.compile(r"hit|success|pass|win|compress|%|percent", re.IGNORECASE)  # as in `hit rate`
 _MISHAPS = re.compile(r"(?<![a-z])(err(or)?|fail(ure)?|fault|timeout|drop|miss(e)?|retrie)s?(?![a-z])", re.IGNORECASE)
 _COSTS = {"allocs", "allocations", "cycles", "ticks", "instructions", "gas", "queries", "syscalls", "joules"}
 
@@ -67,6 +77,16 @@ def _direction(unit: str) -> Better | None:
     if _RATE.fullmatch(unit):
         return "higher"
     return "lower" if spent in _BYTES or spent in _COSTS else None
+
+
+@lru_cache(maxsize=1024)
+def is_rate(unit: str) -> bool:
+    """Whether it counts something per unit of time, as `ops/s`, `req/sec`, `IOPS` and `fps` do."""
+    return bool(_RATE.fullmatch(unit) or (_NAMED_RATE.search(unit) and not _SHARE.search(unit)))
+
+
+def is_speed(unit: str) -> bool:
+    return unit == "s" or is_rate(unit)
 
 
 @lru_cache(maxsize=1024)

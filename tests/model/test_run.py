@@ -34,3 +34,12 @@ def test_a_fall_is_judged_by_the_stated_direction_or_else_by_the_unit(options, v
 def test_an_unclear_direction_or_unit_is_refused(options):
     with pytest.raises(InputError, match=next(iter(options))):
         Run.from_samples({"a": [1]}, **options)
+
+
+@pytest.mark.parametrize(
+    ("unit", "metric", "name", "value"),
+    [("ms", "time", "s", 0.002), ("KiB", "size", "B", 2048), ("ops/ms", "throughput", "ops/s", 2000)],
+)
+def test_samples_are_converted_as_a_files_are(unit, metric, name, value):
+    [benchmark] = Run.from_samples({"a": [2]}, unit=unit).benchmarks
+    assert (benchmark.metric, benchmark.unit, benchmark.median) == (metric, name, value)
