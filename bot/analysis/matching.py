@@ -83,7 +83,7 @@ def _renaming(own: Group, known: Group) -> dict[str, str]:
     names: dict[str, str] = {}
     unsure: set[str] = set()
     for plain in before.keys() & after.keys():
-        pairs = dict(_by_identity(before[plain], after[plain]))
+        pairs = _pairs(before[plain], after[plain])
         old = [name for name in before[plain] if name not in pairs]
         new = [name for name in after[plain] if name not in pairs.values()]
         if set(old) == set(new):
@@ -112,6 +112,28 @@ def _groups(run: Group, qualified: set[str]) -> dict[str, Group]:
                 (plain, _POSITION.sub("", identity[1]), *identity[2:]) if identity[1:] else (plain, "")
             )
     return groups
+
+
+def _pairs(before: Group, after: Group) -> dict[str, str]:
+    """A BenchmarkDotNet job is still the same one when only its name changes, or only some of its settings."""
+    pairs = dict(_by_identity(before, after))
+    for old_jobs, new_jobs in zip(_parts_of_jobs(before), _parts_of_jobs(after), strict=True):
+        taken, found = set(pairs.values()), _by_identity(old_jobs, new_jobs) if old_jobs and new_jobs else ()
+        pairs |= {old: new for old, new in found if old not in pairs and new not in taken}
+    return pairs
+
+
+def _parts_of_jobs(group: Group) -> Iterator[Group]:
+    """The group with less of each `name(setting=1, setting=2)`: its settings, those that not all have, and its name."""
+    jobs = {name: identity[1].removesuffix(")").partition("(") for name, identity in group.items()}
+    settings = {name: set(listed.split(", ")) for name, (_, _, listed) in jobs.items()}
+    shared = set.intersection(*settings.values())
+    for parts in (
+        {name: ", ".join(sorted(each)) for name, each in settings.items()},
+        {name: ", ".join(sorted(each - shared)) for name, each in settings.items()},
+        {name: job for name, (job, _, _) in jobs.items() if job != "Job"},  # which is what a job without one is called
+    ):
+        yield {name: (group[name][0], part, *group[name][2:]) for name, part in parts.items() if part}
 
 
 def _by_identity(before: Group, after: Group) -> Iterator[tuple[str, str]]:

@@ -144,6 +144,8 @@ def _pytest(benches: Any, results: Results) -> None:
         if bench["value"]:  # the action keeps 1 / mean
             spread, count = action_custom.spread_of(bench, 0), _extra(bench, r"rounds: (\d+)")
             results.add(bench["name"], 1 / bench["value"], "s", spread=spread, count=count)
+        else:
+            results.fail(bench["name"], "it has no timings")
 
 
 def _go(benches: Any, results: Results) -> None:
@@ -174,8 +176,10 @@ def _google(benches: Any, results: Results) -> None:
     cases: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
     for bench in benches:
         name, aggregate = google_benchmark.split_aggregate(bench["name"])
-        if bench.get("value"):  # a benchmark that errored has 0
+        if bench.get("value"):
             cases[name][aggregate].append(bench)
+        elif not aggregate:  # a benchmark that errored has 0
+            results.fail(name, "it has no timings")
     for name, kinds in cases.items():
         if rows := kinds[""] or kinds["median"] or kinds["mean"]:
             results.add(name, [row["value"] for row in rows], rows[0]["unit"])

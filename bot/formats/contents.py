@@ -143,7 +143,9 @@ def _take_results(file: File, content: str, contents: Contents) -> None:
         contents.empty_rounds += [part for part in parts if part.tool == native.TOOL]
     if not filled:
         omission = unread.of_text(file.path, content)
-        if found and not omission.tool:
+        if warnings := [warning for part in parts for warning in part.run.warnings]:
+            omission = Omission(f"it holds no usable result. {warnings[0]}", likely=True)
+        elif found and not omission.tool:
             why = f"it looks like {found[0].tool} output, but holds no benchmark. Check that any ran."
             omission = Omission(why, likely=omission.likely or unread.is_named_as_results(file.path))
         contents.passed_over[file.path] = omission

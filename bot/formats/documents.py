@@ -66,7 +66,8 @@ def _parse(text: str, start: int) -> tuple[Any, int]:
             else f"its JSON is broken at line {error.lineno}, column {error.colno} ({error.msg}). "
             "Have the tool write to a file of its own, with no other output mixed in."
         )
-        return Broken(text[start : min(error.pos + 1, start + 100_000)], cause, cut_off), max(error.pos, start + 1)
+        so_far = text[start : error.pos] + text[error.pos : error.pos + limits.LINE_CHARACTERS].partition("\n")[0]
+        return Broken(so_far[:100_000], cause, cut_off), max(error.pos, start + 1)
     except ValueError:
         raise InputError("it holds a number with thousands of digits. Correct it, or leave the file out.") from None
 

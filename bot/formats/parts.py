@@ -32,20 +32,24 @@ class Part:
     place: Place = field(default_factory=Place)
     stream: str = ""
     rank: int = 0
-    measured: float | None = None
+    measured: float | None = None  # by the file's content or name
+    modified: float | None = None  # by the file system, where that is a sign of age
 
     @classmethod
     def of(cls, results: Results, path: str) -> "Part":
         details = results.setting, results.one_sample, results.place, results.stream, results.rank
-        return cls(path, results.tool, results.run(), *details, results.measured or (moment_of(path) if path else None))
+        run, named = results.run(), moment_of(path) if path else None
+        if named and run.benchmarks and moment_of(run.benchmarks[0].name) == named:
+            named = None  # the date is a parameter of the benchmark, which its folder is named after
+        modified = results.file.modified if results.keeps_old_files else None
+        return cls(path, results.tool, run, *details, results.measured or named, modified)
 
 
 def without_stale(parts: Sequence[Part]) -> tuple[list[Part], list[str]]:
     """A cache or a reused folder brings along the results of earlier jobs. Gives the others, and a warning."""
-    newest: dict[str, float] = defaultdict(float)
-    for part in parts:
-        newest[part.tool] = max(newest[part.tool], part.measured or 0)
-    stale = {part: age for part in parts if part.measured and (age := newest[part.tool] - part.measured) > _STALE}
+    # A copy or a download gives all files a new time, so the two kinds of time are never compared with each other.
+    stale = _much_older({part: part.measured for part in parts if part.measured})
+    stale |= _much_older({part: part.modified for part in parts if part.modified and part not in stale})
     if not stale:
         return list(parts), []
     first, age = next(iter(stale.items()))
@@ -54,6 +58,14 @@ def without_stale(parts: Sequence[Part]) -> tuple[list[Part], list[str]]:
         f"Stale results were left out: {first.path[-200:] or 'one set'!a}{others}, {age / _DAY:,.0f} days older "
         "than the newest. Empty the results folder before measuring, and keep it out of any cache."
     ]
+
+
+def _much_older(times: Mapping[Part, float]) -> dict[Part, float]:
+    """The age of each part that is far older than the newest of its tool."""
+    newest: dict[str, float] = defaultdict(float)
+    for part, time in times.items():
+        newest[part.tool] = max(newest[part.tool], time)
+    return {part: age for part, time in times.items() if (age := newest[part.tool] - time) > _STALE}
 
 
 def without_copies(parts: Sequence[Part], variants: Mapping[Part, Hashable]) -> list[Part]:
@@ -130,4 +142,4 @@ def _words(benchmark: Benchmark) -> set[str]:
 
 def _stem(part: Part) -> str:
     """BenchmarkDotNet's formats may share no word of a name, but `X-report.csv` lies beside `X-report-full.json`."""
-    return splitext(part.path)[0].partition("-report")[0]
+    return splitext(part.path)[0].lower().partition("-report")[0]

@@ -60,7 +60,7 @@ SHEETS = {
     "tools.hyperfine_csv": "command mean stddev median",
     "tools.nanobench_csv": "name unit batch elapsed",
     "tools.haskell_criterion": "name mean meanlb meanub",
-    "tools.tasty_bench": "name meanps 2stdevps",
+    "tools.tasty_bench": "name meanps 2stdevps|allocated",
     "tools.locust": "name medianresponsetime averageresponsetime",
     "tools.jmeter": "timestamp elapsed label|responsecode success|responsecode|threadname",
 }
@@ -153,7 +153,9 @@ def _sheet(file: File, content: str, marked: Callable[[], list[str]]) -> list[Re
                 if marked():
                     return []
                 limits.check(max(content.count("\n"), content.count("\r")), limits.NODES, "rows")
-                return [_read(module, sheet, _results(file, module))]
+                results = _read(module, sheet, _results(file, module))
+                sheet.report_unread(results)
+                return [results]
     return []
 
 

@@ -13,14 +13,14 @@ from numpy.typing import ArrayLike
 
 from bot.formats import limits, siblings
 from bot.formats.files import File
-from bot.formats.names import portable
+from bot.formats.names import portable, without_secrets
 from bot.formats.siblings import Measurement, Name
 from bot.formats.text import uncoloured
 from bot.model import Benchmark, Better, InputError, NoResults, Run, Samples
 from bot.model.units import normalise
 
-_METRICS = {"s": "time", "B": "size", "ops/s": "throughput", "": "value"}
 _LARGEST = 1e100  # beyond this a square overflows, and it is no measurement anyway
+_COARSE = 0.04  # a last digit that is worth more than this share of the value could hide or fake a change
 _SOME_FAILED, _ALL_FAILED = 0.01, 0.99  # shares of a load test's requests
 _SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _COUNTED = re.compile(r"B/op|\ballocs\b|\ballocated\b|\binstructions\b|\bgas\b")
@@ -55,6 +55,7 @@ class Results:
         self.stream = ""  # the label before each of its lines in a log
         self.rank = 0  # of the format among those of its tool; a lower one holds more
         self.measured: float | None = None  # when, in seconds since 1970
+        self.keeps_old_files = False  # the tool never empties its folder, so a file that was written long ago is stale
         self._measurements: list[Measurement] = []
         self._failures: dict[Name, str] = {}
         self._warnings: dict[str, None] = {}
@@ -76,8 +77,11 @@ class Results:
         identity: Sequence[str] = (),
         work: Any = None,
         failed: float = 0.0,
+        last_digit: float = 0.0,
     ) -> None:
-        """Add one metric of one benchmark. `values` and `spread` are in `unit`, in any spelling.
+        """Add one metric of one benchmark. `values`, `spread` and `last_digit` are in `unit`, in any spelling.
+
+        `last_digit` is the step to which the tool rounded a summary, such as 0.001.
 
         With `repeat`, an earlier result of this name is another process of the same benchmark. Otherwise it is a
         different benchmark, and this one is numbered. With None, the order of the file's names decides.
@@ -91,7 +95,7 @@ class Results:
             self.warn(f"{failed:.0%} of the requests of {name} failed, which may distort its times.")
         processes = [*map(int, processes)]
         known = normalise(_text(unit))
-        metric = _text(metric or _METRICS.get(known.name, known.name))
+        metric = _text(metric or known.metric)
         if (guessed := not better and not known.better) and gates:
             self.warn(
                 f"The results don't say which way is better for {metric!r}, "
@@ -116,6 +120,10 @@ class Results:
 
         sizes = tuple(filter(None, processes))
         summary = len(samples) == 1
+        if summary and last_digit > _COARSE * samples[0]:
+            self.warn(f"{name} was printed as {samples[0]:g} {unit}, which is too few digits to show a small change.")
+            # Unlike noise, rounding doesn't average out over the samples.
+            spread = max(spread if _is_amount(spread) else 0, last_digit / 2 * math.sqrt(count or 1))
         benchmark = Benchmark(
             name,
             samples if known.scale == 1 else samples * known.scale,
@@ -153,6 +161,12 @@ class Results:
 
     def warn(self, message: str) -> None:
         self._warnings[_text(message[:500])] = None
+
+    def left_out(self, what: str) -> None:
+        """Say that a line or entry seems to be a result, but can't be read. No reader may drop one in silence."""
+        self.file.tally.add_result("", "time", 0)
+        shown = without_secrets(" ".join(what[:1000].split()))[:150]
+        self.warn(f"A result of {self.tool} can't be read, and was left out: {shown!r}. Save the output unchanged.")
 
     def lacks_samples(self, remedy: str) -> None:
         self.warn(f"The {self.tool} results have only summaries. For samples, {remedy}")

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import islice
 
 from bot.formats import text
+from bot.formats.results import Results
 from bot.formats.table import header, numbers, totals
 from bot.model import InputError
 
@@ -32,6 +33,7 @@ class Sheet:
     separator: str
     titles: list[str]
     open_ended: bool = False  # rows may have further cells, which are ignored
+    unread: dict[int, str] = field(default_factory=dict)  # by line: what looks like a row, but lacks most of its cells
     _roles: dict[tuple[str, str], str] = field(default_factory=dict)  # a number with each use of `.` and of `,`
 
     def records(self) -> Iterator[list[str]]:
@@ -70,10 +72,16 @@ class Sheet:
                 is_header = bool(cells) and key(cells[0]) == keys[0] and [*map(key, cells)] == keys
                 if len(cells) >= min(width, _FEWEST_CELLS) and sum(map(bool, cells)) > 1 and not is_header:
                     yield cells[:width] + [""] * (width - len(cells))
+                elif not is_header and _is_part_of_a_row(cells, width):
+                    self.unread[self.line + reader.line_num] = self.separator.join(cells)
         except csv.Error as error:
             raise InputError(f"line {self.line + reader.line_num} can't be read ({error}). Check its quotes.") from None
         if 1 < len(cells) < width and not self.content.endswith(("\n", "\r", '"')):
             raise text.cut_off(self.line + reader.line_num)
+
+    def report_unread(self, results: Results) -> None:
+        for row in self.unread.values():
+            results.left_out(row)
 
     def rows(self) -> Iterator[Row]:
         """Each row's cells by the `key` of their title."""
@@ -114,6 +122,10 @@ class Sheet:
     def _mark(self) -> numbers.Mark:
         cells = (cell for record in islice(self._records(), _SAMPLED_ROWS) for cell in record if len(cell) < 50)
         return numbers.commonest_mark(figure[1] for cell in cells if (figure := _FIGURE.fullmatch(cell)))
+
+
+def _is_part_of_a_row(cells: list[str], width: int) -> bool:
+    return any(cells) and (len(cells) >= width or (len(cells) > 1 and any(map(_FIGURE.fullmatch, cells))))
 
 
 def candidates(content: str) -> Iterator[tuple[set[str], Sheet]]:

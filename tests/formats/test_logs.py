@@ -47,7 +47,7 @@ def test_a_name_that_looks_like_a_prefix_is_kept(save, names):
 def test_a_result_without_a_name_is_nobody_elses(save, log):
     run = load(save(log))
     assert times(run) == {"sum": 10}
-    assert "without a name" in run.warnings[0]
+    assert "was left out" in run.warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,16 @@ def pairs(base, head):
             dotnet(("Job-BBBBBB(Runtime=9)", 900), ("Job-CCCCCC(Runtime=8)", 300)),
             {"Cart.Total [Job(Runtime=8)]": 3},
         ),
+        (
+            dotnet(("Job-AAAAAA(Runtime=8)", 100), ("Job-BBBBBB(Runtime=9)", 200)),
+            dotnet(("Nine(Runtime=9, WarmupCount=3)", 600), ("Eight(Runtime=8, WarmupCount=3)", 300)),
+            {"Cart.Total [Eight(Runtime=8, WarmupCount=3)]": 3, "Cart.Total [Nine(Runtime=9, WarmupCount=3)]": 3},
+        ),
+        (
+            dotnet(("Job-AAAAAA(Runtime=8)", 100), ("Job-BBBBBB(Runtime=9)", 200)),
+            dotnet(("Nine(Runtime=9)", 600), ("Job-CCCCCC(Runtime=10)", 5)),
+            {"Cart.Total [Nine(Runtime=9)]": 3},
+        ),
         (dotnet(("Short", 900), ("Long", 100)), dotnet(("Long", 300)), {"Cart.Total": 3}),
         (cargo(("json", "parse", 100)), cargo(("csv", "parse", 9), ("json", "parse", 300)), {"parse [json]": 3}),
         (

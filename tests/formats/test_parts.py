@@ -108,3 +108,16 @@ def test_criterions_saved_baselines_are_sides(folder, base, head):
     path = folder({f"sum/{name}/sample.json": sample(t, t) for name, t in ((base, 1e9), (head, 3e9), ("new", 5e9))})
     sides = load_sides(path, base=base, head=head)
     assert [run.levels["sum", "time"] for run in (*sides.base, *sides.head, load(path))] == pytest.approx([1, 3, 5])
+
+
+def test_a_date_in_the_name_counts_although_all_files_were_copied_just_now(folder):
+    def report(time):
+        return {"HostEnvironmentInfo": {}, "Benchmarks": [{"FullName": "Total", "Statistics": {"Median": time}}]}
+
+    files = {"Cart-20260101-101010-report.json": report(1e9), "Cart-20260109101010-report.json": report(2e9)}
+    assert load(folder(files)).levels == {("Total", "time"): pytest.approx(2)}
+
+
+def test_a_date_that_names_a_benchmark_is_no_age(folder):
+    days = {f"parse/{day}/new/sample.json": sample(time, 9) for time, day in enumerate(["2020-01-01", "2026-01-01"])}
+    assert len(load(folder(days)).benchmarks) == 2

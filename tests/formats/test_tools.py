@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from bot import compare
 from bot.formats import load, load_sides, native
 from bot.model import InputError
 
@@ -343,3 +344,87 @@ def test_lighthouse_reports_are_samples_of_their_page(results, folder):
     assert sorted(names(run)) == ["/", "/cart"]
     assert run.by_key["/cart", "largest-contentful-paint"].processes == (1, 1, 1)
     assert run.warnings == ("The layout shift of /cart has two modes: 0 in 2 of 3 loads, and 0.25 in 1.",)
+
+
+def verdicts(save, base, head):
+    return {row.name: row.verdict for row in compare([load(save(base))], [load(save(head))]).rows if row.gates}
+
+
+@pytest.mark.parametrize("margin", ["± Inf", "±Inf", "± NaN"])
+def test_a_rate_without_a_finite_margin_is_read(save, margin):
+    assert load(save(f"write    201.500 ({margin}%) i/s -  999.000 in 5.02s\n")).levels == {
+        ("write", "throughput"): 201.5
+    }
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Benchmark Mode Cnt Score Error Units\nStore.wipe thrpt 20 0.00{} ± 0.001 ops/ms\n",
+        "wipe x 0.0{} ops/sec ±0.5% (50 runs sampled)\n",
+        "wipe 0.00{} (± 0.0%) i/s\n",
+    ],
+)
+def test_a_step_in_the_last_digit_proves_nothing(save, line):
+    assert "regressed" not in verdicts(save, line.format(3), line.format(2)).values()
+    assert "too few digits" in load(save(line.format(3))).warnings[0]
+
+
+@pytest.mark.parametrize(("median", "mean", "read"), [(0, 0.04, 0.04), (0.1, 0.06, 0.06), (0.1234, 0.2, 0.1234)])
+def test_a_coarse_clock_is_read_by_the_mean(save, median, mean, read):
+    task = {"period": mean, "mean": mean, "median": median, "min": 0, "p99": 0.30000001, "sampleCount": 9000}
+    assert load(save([{"name": "add", "result": task}])).levels == {("add", "time"): approx(read / 1000)}
+
+
+def test_a_jmeter_transaction_is_not_pooled_with_its_request(save):
+    request = '<httpSample t="40" lb="login"><httpSample t="10" lb="login"/></httpSample>'
+    xml = load(save(f'<testResults version="1.2"><sample t="140" lb="login">{request}</sample></testResults>'))
+    levels = {("login [transaction]", "time"): approx(0.14), ("login [request]", "time"): approx(0.04)}
+    assert xml.levels == levels | {("login [sub-request]", "time"): approx(0.01)}
+    rows = (
+        '1,40,login,OK,true\n1,140,login,"Number of samples in transaction : 2, number of failing samples : 0",true\n'
+    )
+    assert load(save(f"timeStamp,elapsed,label,responseMessage,success\n{rows}")).levels == levels
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "name;unit;batch;elapsed;instructions\nsort;op;1;1e-6;125.5\n",
+        {"results": [{"name": "sort", "median(elapsed)": 1e-6, "median(instructions)": 125.5}]},
+        "| ns/op | op/s | err% | ins/op | total | benchmark\n| 1000 | 1000000 | 1.0% | 125.50 | 0.01 | `sort`\n",
+    ],
+)
+def test_nanobench_keeps_its_instruction_counts(save, content):
+    assert load(save(content)).levels == {("sort", "time"): approx(1e-6), ("sort", "instructions"): 125.5}
+
+
+@pytest.mark.parametrize("file", ["Shop.Cart-report.CSV", "Shop.Cart-Report (1).csv", "Shop.Cart-20260131-report.csv"])
+@pytest.mark.parametrize("title", ["WarmupCount", "Warmup Count", "warmup_count"])
+def test_benchmarkdotnets_names_do_not_depend_on_spelling(save, file, title):
+    run = load(
+        save(f"Method,Job,{title},Server,Mean\nTotal,Job-ABCDEF,3,TRUE,1 ns\nTotal,Job-GHIJKL,5,TRUE,2 ns\n", file)
+    )
+    assert names(run) == [f"Shop.Cart.Total [Job(Server=True, WarmupCount={count})]" for count in (3, 5)]
+
+
+def test_a_k6_trend_may_have_only_percentiles(save):
+    run = load(save({"root_group": {}, "metrics": {"http_req_duration": {"p(99)": 9, "p(95)": 5, "max": 20}}}))
+    assert [(each.metric, each.median, each.gates) for each in run.benchmarks] == [("p(95)", 0.005, True)]
+
+
+@pytest.mark.parametrize(
+    ("counter", "value", "times", "better"),
+    [
+        ("FooRate", lambda _: 5e6, [301.7], "higher"),
+        ("rows", lambda time: 64 / (time * 1e-9), [301.7], "higher"),
+        ("rows", lambda time: round(2.5e9 / time), [301.7, 305.1, 299.2], "higher"),
+        ("rows", lambda _: 64.0, [301.7, 305.1], "lower"),
+        ("errors_per_second", lambda time: 64e9 / time, [301.7], "lower"),
+    ],
+)
+def test_a_google_benchmark_counter_that_is_a_rate_is_better_higher(save, counter, value, times, better):
+    rows = [
+        {"name": "a", "iterations": 997, "real_time": each, "cpu_time": each, counter: value(each)} for each in times
+    ]
+    assert load(save({"benchmarks": rows})).by_key["a", counter].better == better

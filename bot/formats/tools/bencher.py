@@ -20,10 +20,13 @@ def recognises(document: Any) -> bool:
 
 
 def read(document: Any, results: Results) -> None:
+    used = {measure for measures in document.values() if _is_benchmark(measures) for measure in measures}
     for name, measures in document.items():
         entries = measures.values() if isinstance(measures, dict) else ()
         if not any(isinstance(each, dict) and "value" in each for each in entries):
-            continue  # a note beside the results
+            if not measures or (isinstance(measures, dict) and used & measures.keys()):
+                results.left_out(name)
+            continue  # otherwise it is a note beside the results
         for measure, figures in measures.items():
             unit, better = _meaning(measure)
             if stated := figures.get("unit"):  # not part of the format, but it can mean only one thing

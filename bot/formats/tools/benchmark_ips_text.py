@@ -8,7 +8,7 @@ from bot.formats.tools import benchmark_ips
 
 TOOL = benchmark_ips.TOOL
 
-_FIGURES = re.compile(r"(?<!\S)(\d+(?:\.\d+)?)([kMBTQ]?) {1,3}\([^\d\s]{1,3} *(\d+(?:\.\d+)?)%\) i/s")
+_FIGURES = re.compile(r"(?<!\S)(\d+(?:\.\d+)?)([kMBTQ]?) {1,3}\([^\d\s]{1,3}? *(?:(\d+(?:\.\d+)?)|Inf|NaN)%\) i/s")
 _WARM_UP = re.compile(r"(?<!\S)(\d+(?:\.\d+)?)([kMBTQ]?) {1,3}i/100ms")
 _TOTAL = re.compile(r" - +(\d+(?:\.\d+)?)([kMBTQ]?) {1,3}in ")
 _SCALES = {"": 1, "k": 1e3, "M": 1e6, "B": 1e9, "T": 1e12, "Q": 1e15}
@@ -20,6 +20,8 @@ def read(log: str, results: Results) -> None:
     batches: dict[str, float] = {}  # the iterations in each sample, which the warm-up decides
     for line in filter(None, text.lines(log)):
         if not (figures := _FIGURES.search(line) or _WARM_UP.search(line)):
+            if ") i/s" in line:
+                results.left_out(line)
             above = "" if _RULE.match(line) else line
             continue
         name, above = line[: figures.start()].strip() or above, ""  # a long name has a line of its own
@@ -29,9 +31,10 @@ def read(log: str, results: Results) -> None:
         elif name:
             total = _TOTAL.search(line, figures.end())
             count = round(_amount(total) / batches[name]) if total and batches.get(name) else None
-            results.add(name, value, "ops/s", spread=value * float(figures[3]) / 100, count=count)
+            spread = value * float(figures[3]) / 100 if figures[3] else None
+            results.add(name, value, "ops/s", spread=spread, count=count, last_digit=0.001)
         else:
-            results.warn("Results without a name were left out. Save all of the output, unfiltered.")
+            results.left_out(line)
 
 
 def _amount(figure: re.Match[str]) -> float:

@@ -23,6 +23,8 @@ def read(log: str, results: Results) -> None:
         name, _, rest = unlisted(line).rpartition(" x ")
         if name and (figures := _FIGURES.match(rest)):
             _add(results, Name(name, heading, shown=name), figures)  # any line may be the heading, so it isn't shown
+        elif name and "ops/sec" in rest:
+            results.left_out(line)
         elif (error := line and _ERROR.fullmatch(raw)) and "ops/sec" in "".join(lines[max(number - 1, 0) : number + 2]):
             results.fail(unlisted(error[1]), error[2] or "it threw an error")
         elif not _CLOSING.match(line):
@@ -37,6 +39,6 @@ def _add(results: Results, name: Name, figures: re.Match[str]) -> None:
     value, count = float(figures[1].replace(",", "")), int(figures[3] or 0)
     spread = summary.from_95_margin(value * float(figures[2]) / 100, count) if count else None
     if value:
-        results.add(name, value, "ops/s", spread=spread, count=count, repeat=None)
+        results.add(name, value, "ops/s", spread=spread, count=count, repeat=None, last_digit=0.01)
     else:
         results.fail(name, "it completed no operation")

@@ -6,6 +6,7 @@ from typing import Any
 
 from bot.formats import summary
 from bot.formats.results import Results
+from bot.formats.series import moment_of
 from bot.formats.siblings import Name
 
 TOOL = "BenchmarkDotNet"
@@ -22,7 +23,8 @@ def read(document: Any, results: Results) -> None:
     host = document["HostEnvironmentInfo"] or {}
     results.cpu = host.get("ProcessorName")
     results.setting = ".".join(host.get("RuntimeVersion", "").split(".")[:2])
-    results.measured = results.file.modified  # its results folder is never emptied
+    results.measured = moment_of(str(document.get("Title")))  # such as `Shop.Cart-20260131-093000`
+    results.keeps_old_files = True
     for entry in document["Benchmarks"]:
         job = without_id(entry.get("DisplayInfo", "").partition(": ")[2])
         name = Name(entry.get("FullName") or without_id(entry["DisplayInfo"]), job)

@@ -6,22 +6,22 @@ from collections.abc import Callable, Mapping, Sequence
 from bot.formats import summary, text
 from bot.formats.names import without_secrets
 from bot.formats.results import Results
+from bot.formats.sheets import key
 from bot.formats.siblings import Name
 from bot.formats.tools.benchmarkdotnet import without_id
 from bot.model import InputError
 
-_SETTINGS = frozenset(
-    """AnalyzeLaunchVariance EvaluateOverhead MaxAbsoluteError MaxRelativeError MinInvokeCount MinIterationTime
-    OutlierMode RemoveOutliers Affinity EnvironmentVariables Jit LargeAddressAware Platform PowerPlanMode Runtime
-    AllowVeryLargeObjects Concurrent CpuGroups Force HeapAffinitizeMask HeapCount NoAffinitize RetainVm Server Arguments
-    BuildConfiguration Clock EngineFactory NuGetReferences Toolchain IsMutator IsBaseline InvocationCount IterationCount
-    IterationTime LaunchCount MaxIterationCount MaxWarmupIterationCount MemoryRandomization MinIterationCount
-    MinWarmupIterationCount RunStrategy TargetCount UnrollFactor WarmupCount""".lower().split()
-)
+_JOB_COLUMNS = """AnalyzeLaunchVariance EvaluateOverhead MaxAbsoluteError MaxRelativeError MinInvokeCount
+    MinIterationTime OutlierMode RemoveOutliers Affinity EnvironmentVariables Jit LargeAddressAware Platform
+    PowerPlanMode Runtime AllowVeryLargeObjects Concurrent CpuGroups Force HeapAffinitizeMask HeapCount NoAffinitize
+    RetainVm Server Arguments BuildConfiguration Clock EngineFactory NuGetReferences Toolchain IsMutator IsBaseline
+    InvocationCount IterationCount IterationTime LaunchCount MaxIterationCount MaxWarmupIterationCount
+    MemoryRandomization MinIterationCount MinWarmupIterationCount RunStrategy TargetCount UnrollFactor WarmupCount"""
+_SETTINGS = {key(title): title for title in _JOB_COLUMNS.split()}
 _OF_MACHINE = {"affinity", "powerplanmode", "jit", "platform"}  # the CSV has these even where the job sets none
 _DEFAULTS = {"concurrent": "True", "force": "True", "unrollfactor": "16"}
 _OWNERS = ("namespace", "type", "method")
-_REPORT = re.compile(r"(?:^|[/\\])([A-Z][\w.]*)-report[\w-]*\.(?:csv|md)\b")
+_REPORT = re.compile(r"(?:^|[/\\])([A-Z][\w.]*)(?:-[\d-]+)?(?i:-report[\w ()-]*\.(?:csv|tsv|md|txt))\b")
 _TITLE = re.compile(r"(.*?)(?: \[(\S+)\])?", re.DOTALL)  # the unit may be in the header
 _CELL = re.compile(r"(.*\d)\s*([^\d\s]*)", re.DOTALL)
 _BYTES = {"B": "B", "KB": "KiB", "MB": "MiB", "GB": "GiB", "TB": "TiB"}
@@ -34,7 +34,7 @@ def class_in(path: str) -> str:
 
 
 def is_setting(title: str) -> bool:
-    return title == "Job" or title.lower() in _SETTINGS
+    return title == "Job" or key(title) in _SETTINGS
 
 
 def add(
@@ -47,9 +47,9 @@ def add(
     shared: Mapping[str, str],
 ) -> None:
     """`shared` has the settings that were left out of the table because all rows agree on them."""
-    results.measured = results.file.modified
+    results.keeps_old_files = True
     parsed = [match.groups("") for title in titles if (match := _TITLE.fullmatch(title))]
-    keys = [title.lower() for title, _ in parsed]
+    keys = [key(title) for title, _ in parsed]
     first = min(keys.index(key) for key in ("mean", "median") if key in keys)
     if "method" not in keys[:first]:
         raise InputError("`Method` and the parameters must come before `Mean`. Restore the order of the columns.")
@@ -77,20 +77,23 @@ def add(
             results.add(name, number(digits) or 0, _BYTES[unit.upper() or "B"], metric="B/op", repeat=None)
         elif "allocated" in keys and row[keys.index("allocated")] == "-":
             results.add(name, 0, "B", metric="B/op", repeat=None)
+        elif "allocated" in keys:
+            results.left_out(f"the allocations of {name.plain}")
 
 
 def _name(cells: Mapping[str, str], owner: str, varying: set[str]) -> Name:
     """As the JSON has it, as far as a table allows: `Shop.Cart.Total(Items: 10) [Job(Runtime=.NET 9.0)]`."""
-    lowered = {title.lower(): cell for title, cell in cells.items()}
+    lowered = {key(title): cell for title, cell in cells.items()}
     path = [lowered[key].strip("'") for key in _OWNERS if key in lowered]
     method = ".".join([owner, *path] if owner and "type" not in lowered else path)
     settings, params = [], []
     for title, cell in cells.items():
-        if (key := title.lower()) in _SETTINGS:
-            is_default = cell.title() in ("Default", "Empty", _DEFAULTS.get(key, "False"))
-            if not is_default and (key in varying or key not in _OF_MACHINE):
-                settings.append(f"{title}={cell}")
-        elif key not in (*_OWNERS, "job", "categories", "") and cell != "?":
+        if (column := key(title)) in _SETTINGS:
+            value = cell.title() if cell.lower() in ("true", "false") else cell  # a spreadsheet writes TRUE
+            is_default = value.title() in ("Default", "Empty", _DEFAULTS.get(column, "False"))
+            if not is_default and (column in varying or column not in _OF_MACHINE):
+                settings.append(f"{_SETTINGS[column]}={value}")
+        elif column not in (*_OWNERS, "job", "categories", "") and cell != "?":
             params.append(f"{title}: {cell}")
     job = without_id(lowered.get("job", "DefaultJob")) + (f"({', '.join(sorted(settings))})" if settings else "")
     return Name(f"{method}({without_secrets(', '.join(params))})" if params else method, job)

@@ -45,6 +45,8 @@ def _tables(lines: list[str], results: Results) -> list[_Table]:
             table.rows += [] if _RULE.fullmatch(line) else [cells]
         elif table and cells and number == len(lines):
             raise text.cut_off(number)
+        elif table and len(cells) > 2 and not _RULE.fullmatch(line):
+            results.left_out(line)
         elif line and not _RULE.fullmatch(line):
             table = None
             owner = benchmarkdotnet_table.class_in(line) or owner  # a log lists the files that it wrote

@@ -40,3 +40,5 @@ def _add(results: Results, path: list[str], value: Any) -> None:
         results.add(name, fields["allocs"], "allocs/op")
         if kind != "Trial":
             results.lacks_samples("save the trials, not their median or minimum.")
+    elif kind != "Parameters":  # what tuning saves
+        results.left_out(f"the {kind} {'/'.join(path)}")

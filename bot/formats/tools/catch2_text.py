@@ -13,6 +13,7 @@ TOOL = catch2.TOOL
 _HEADER = re.compile(r"benchmark name\s+(?=samples\s+iterations)")
 _COUNTS = re.compile(r"\s*(\d+)\s+\d+\s+(\d\S*) (\S+)")
 _TIMES = re.compile(r"\s*(\d\S*) (\S+)(?:\s+\d\S* \S+){2}")
+_ESTIMATE = re.compile(r"\d\s\s.{0,30}\s[num]?s$")
 _FAILED = re.compile(r"Benchmark failed \((.*)")
 _ASSERTION = re.compile(r"  (CHECK|REQUIRE)\w*\(")
 _PADDING = 5  # before `samples`, where the titles are aligned to the right
@@ -37,7 +38,7 @@ def read(log: str, results: Results) -> None:
     for section in _sections(lines):
         pairs = zip(section.lines, section.lines[1:], strict=False)
         is_wrong = any(line.endswith("FAILED:") and _ASSERTION.match(below) for line, below in pairs)
-        for row in _rows(section.lines):
+        for row in _rows(section.lines, results):
             name = catch2.SEPARATOR.join([*section.titles, row.name])
             if row.times and not is_wrong:
                 spread = row.times[1] if len(row.times) > 1 else None
@@ -74,7 +75,7 @@ def _titles(lines: list[str], width: int) -> list[str]:
     return [_unwrapped(title, width) for title in titles]
 
 
-def _rows(lines: list[str]) -> list[_Row]:
+def _rows(lines: list[str], results: Results) -> list[_Row]:
     width, analysed = 0, True  # of the names' column; False with --benchmark-no-analysis
     pieces: list[str] = []
     rows: list[_Row] = []
@@ -93,9 +94,13 @@ def _rows(lines: list[str]) -> list[_Row]:
             mean = [] if analysed else [_seconds(counts[2], counts[3])]
             rows.append(_Row(_unwrapped([*pieces, line[:width]], width - 2), int(counts[1]), mean))
             pieces = []
+        elif line[:width].strip() and _ESTIMATE.search(line[width:]):
+            results.left_out(line)
+            rows.append(_Row(""))  # so that its times don't go to the row above
+            pieces = []
         else:
             pieces.append(line[:width])
-    return rows
+    return [row for row in rows if row.name]
 
 
 def _unwrapped(lines: list[str], width: int) -> str:

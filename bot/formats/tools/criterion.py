@@ -19,7 +19,7 @@ def recognises(document: Any) -> bool:
 def read(document: Any, results: Results) -> None:
     if PurePosixPath(results.file.path).parts[-2:] != ("new", "sample.json"):
         raise NoResults("")  # `base/` or a saved baseline, which is a copy or an earlier run; or other data
-    results.measured = results.file.modified  # criterion never removes the results of a benchmark that is gone
+    results.keeps_old_files = True
     add(document, results)
 
 

@@ -13,6 +13,7 @@ TOOL = "criterion log"
 _FIGURE = r"(\d+(?:\.\d+)?) ([^\s\]]+)"
 _INTERVAL = rf"\s+\[{_FIGURE} {_FIGURE} {_FIGURE}\]$"
 _TIME, _THROUGHPUT = re.compile(f"time:{_INTERVAL}"), re.compile(f"thrpt:{_INTERVAL}")
+_ANY_TIME = re.compile(r"time:\s+\[[^%]*$")  # a change since the last run is in percent
 _PROGRESS = re.compile(r"Benchmarking (.*): (?:Warming up for .*|Collecting (\d+) samples in .*|(Analyzing))", re.S)
 _REMARK = re.compile(
     r"(change:|time:|thrpt:|Found \d+ outliers|\d+ \([\d.]+%\) |Performance has |(No c|C)hange (with)?in )"
@@ -50,8 +51,11 @@ def read(log: str, results: Results) -> None:
             if name := _name(line[: match.start()], analysed, previous):
                 found.append(latest := _Result(Name(name, program), match.groups(), count))
             else:
-                results.warn("Results without a name were left out. Save all of criterion's output, unfiltered.")
+                results.left_out(line)
             analysed, previous, count = "", "", _SAMPLES
+        elif _ANY_TIME.search(line):
+            results.left_out(line)
+            analysed, previous, latest = "", "", None
         elif latest and (match := _THROUGHPUT.search(line)):
             latest.rate = text.rate(match[3], match[4])
         elif not _REMARK.match(line):

@@ -51,8 +51,12 @@ def read(log: str, results: Results) -> None:
                 name, *fastest = branch[2].rsplit(None, 2)
                 times = _seconds(*fastest), _seconds(*cells[1].split())
                 leaves.append(latest := _Leaf("::".join([*path, name]), *times, int(cells[3])))
+            elif any(map(str.strip, cells)):
+                results.left_out(line)
             else:
                 path.append(branch[2].strip())
+        elif len(cells) == 5 and cells[3].strip().isdecimal():
+            results.left_out(line)
         elif latest and len(cells) == 5 and (rate := _FIGURE.fullmatch(cells[1].strip())) and rate[2].endswith("/s"):
             latest.work, latest = text.rate(rate[1], rate[2]) * latest.median, None
     for leaf in leaves:

@@ -31,10 +31,13 @@ class _Log:
     process: int = 0
     waiting: str = ""  # a name whose figures are yet to come, since the benchmark printed something
     finished: bool = True
+    unread: list[str] = field(default_factory=list)
 
     def take(self, line: str) -> None:
         package = self.settings.get("pkg", "")
         if named := _NAME.fullmatch(line):
+            if not named[1].startswith(_split(self.waiting)[0]):  # with -v, a name is announced before its results
+                self._give_up()
             self.waiting, line = named[1], named[2] or ""
         if self.waiting and (figures := _FIGURES.fullmatch(_without_printed_text(line))) and (named or "/op" in line):
             limits.check(len(self.values), limits.BENCHMARKS, "benchmarks")
@@ -42,6 +45,9 @@ class _Log:
             words = figures[1].split()
             for value, unit in zip(words[::2], words[1::2], strict=True):
                 units.setdefault(unit, []).append(float(value))
+            self.waiting = ""
+        elif (named or line[:1].isdigit() or "\t" in line) and " ns/op" in line:
+            self.unread.append(f"{self.waiting} {line}")
             self.waiting = ""
         elif line.startswith("--- FAIL: Benchmark"):
             self.failures[package, line.split()[2]] = "it failed"
@@ -57,9 +63,15 @@ class _Log:
             self.finished = self.finished and setting[1] != "goos"
         elif line in ("PASS", "FAIL") or line.startswith(("ok  ", "ok \t", "FAIL\t")):
             self.process += 1
+            self._give_up()
             self.waiting, self.finished = "", True
         elif line.startswith("Unit ") and "better=" in line:
             self.directions[line.split()[1]] = "higher" if "better=higher" in line else "lower"
+
+    def _give_up(self) -> None:
+        """No figures came. A name that ends in a number of cores was the start of a result, and no other text."""
+        if _PROCS.fullmatch(self.waiting):
+            self.unread.append(self.waiting)
 
 
 def read(log: str, results: Results) -> None:
@@ -69,6 +81,8 @@ def read(log: str, results: Results) -> None:
     state = _Log()
     for line in lines:
         state.take(line)
+    for line in state.unread:
+        results.left_out(line)
     if not state.finished and state.values:
         results.warn("The Go output ends without PASS or ok, so it may be cut off and lack some benchmarks.")
     results.cpu, results.commit = state.settings.get("cpu"), state.settings.get("commit")

@@ -5,9 +5,11 @@ from collections import defaultdict
 from pathlib import PureWindowsPath
 from typing import Any
 
+import numpy as np
+
 from bot.formats.results import Results
 from bot.formats.siblings import Name
-from bot.model.units import normalise
+from bot.model.units import is_rate, normalise
 
 TOOL = "Google Benchmark"
 MARK = r'"(mhz_per_cpu|real_time|library_build_type)"\s*:|^\{\s*"context"\s*:\s*\{\s*"date"'
@@ -55,6 +57,8 @@ def add_rows(results: Results, all_rows: list[Any], program: str = "", *, repeat
         elif summary := measured or rows["median"] or rows["mean"]:
             _add(results, Name(name, program), summary, next(iter(rows["stddev"]), {}), repeat)
             results.lacks_samples("add --benchmark_repetitions=10, and don't report only aggregates.")
+        elif not any(map(_has_no_time, rows_of_all_kinds)):
+            results.left_out(f"{name}, which has no median or mean")
 
 
 def _identify(row: Any) -> tuple[str, str]:
@@ -99,11 +103,29 @@ def _add(results: Results, name: Name, rows: list[Any], deviation: Any, repeat: 
             results.add(
                 name, values, "s", metric=metric, spread=spread, count=count, gates=gates, work=work, repeat=repeat
             )
-    for key, value in rows[0].items():
-        if key not in _NOT_COUNTERS and type(value) in (int, float):
-            values = [row[key] for row in rows if key in row]
-            # A counter has no direction, so only those of the memory manager can fail a check.
-            results.add(name, values, _MEMORY.get(key, key), metric=key, gates=key in _MEMORY, repeat=repeat)
+    counters = (key for row in rows for key, value in row.items() if type(value) in (int, float))
+    for key in dict.fromkeys(key for key in counters if key not in _NOT_COUNTERS):
+        unit, values = _MEMORY.get(key, key), [row.get(key) for row in rows]
+        better = normalise(unit).better or ("higher" if is_rate(key) or _is_per_second(rows, key) else None)
+        # A counter may mean anything, so only those of the memory manager can fail a check.
+        results.add(name, values, unit, metric=key, better=better, gates=key in _MEMORY, repeat=repeat)
+
+
+@np.errstate(all="ignore")
+def _is_per_second(rows: list[Any], key: str) -> bool:
+    """The file doesn't mark a counter as a rate. But times the time, a rate gives the amount that was counted."""
+    if not all(row.get(key) for row in rows):
+        return False
+    rates = np.array([row[key] for row in rows], dtype=float)
+    iterations = np.array([row.get("iterations") or 1 for row in rows], dtype=float)
+    for clock in ("cpu_time", "real_time"):
+        times = np.array([_seconds(row, clock) if clock in row else np.nan for row in rows])
+        for amounts in (rates * times, rates * times * iterations):
+            is_whole = np.allclose(amounts, amounts.round(), rtol=1e-13, atol=0) and (rates != rates.round()).any()
+            is_steady = np.ptp(amounts) / amounts[0] < np.ptp(rates) / rates[0] / 100
+            if (is_whole and amounts.max() < 1e11) or is_steady:
+                return True
+    return False
 
 
 def _work(row: Any) -> int | None:

@@ -13,6 +13,7 @@ TOOL = google_benchmark.TOOL
 _HEADER = re.compile(r"Benchmark\s+Time\s+CPU\s+Iterations")
 _TIME = r"(\d[\d.]*(?:e[-+]\d+)?) (ns|us|ms|s)"
 _FIGURES = re.compile(rf"\s{_TIME}\s+{_TIME}\s+(\d+)")
+_ANY_TIMES = re.compile(r"\s[num]?s\s{2,99}+(\S{1,30} )?[num]?s(\s|$)")
 _STOPPED = re.compile(r"\s(ERROR OCCURRED|SKIPPED): '(.*)")
 _RUNNING = re.compile(r"Running (\S+)")
 
@@ -30,6 +31,8 @@ def read(log: str, results: Results) -> None:
             tables[-1][1].append(row)
         elif tables and number == len(lines) and re.search(r"\s\s\d[^%]*$", line[-100:]):
             raise text.cut_off(number)
+        elif tables and _ANY_TIMES.search(line):
+            results.left_out(line)
     for program, rows in tables:
         google_benchmark.add_rows(results, google_benchmark.mark_aggregates(rows), program, repeat=True)
 

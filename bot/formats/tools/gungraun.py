@@ -22,7 +22,7 @@ def recognises(document: Any) -> bool:
 
 
 def read(document: Any, results: Results) -> None:
-    results.measured = results.file.modified  # target/gungraun keeps the summaries of benchmarks that are gone
+    results.keeps_old_files = True
     totals = [
         tool
         for profile in document.get("profiles") or ()
@@ -33,6 +33,8 @@ def read(document: Any, results: Results) -> None:
         totals.append(earlier["callgrind_run"]["total"]["summary"])
     counts = {key: _new(total[key]["metrics"]) for total in reversed(totals) for key in _COUNTS if key in total}
     add(results, document["module_path"], document.get("id") or "", counts)
+    if not counts or None in counts.values():
+        results.left_out(f"the counts of {document['module_path']} {document.get('id') or ''}")
 
 
 def add(results: Results, path: str, case: str, counts: Mapping[str, float | None]) -> None:

@@ -43,9 +43,11 @@ def read(log: str, results: Results) -> None:
             if count[3] != "|" and _IAI_NAME.fullmatch(above) and not _NAME.fullmatch(above):
                 entries.append(_Entry(above))
             if not entries:
-                results.warn("Counts without a name were left out. Save all of the output, unfiltered.")
+                results.left_out(line)
             elif _KEYS[count[1]] not in entries[-1].settled:
                 entries[-1].counts[_KEYS[count[1]]] = int(count[2])  # of several threads, the total comes last
+        elif line.lstrip().startswith(tuple(f"{title}:" for title in _KEYS)):
+            results.left_out(line)
         elif entries and line.lstrip().startswith("====="):  # the next tool may count instructions too
             entries[-1].settled.update(entries[-1].counts)
         elif entries and line.lstrip().startswith("Comparison with "):

@@ -20,3 +20,4 @@ def read(log: str, results: Results) -> None:
             "it has no header, nor JMeter's default columns. Set jmeter.save.saveservice.print_field_names."
         )
     jmeter.read(sheet, results)
+    sheet.report_unread(results)

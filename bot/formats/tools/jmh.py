@@ -48,16 +48,17 @@ def add_allocation(results: Results, name: str, forks: list[list[float]], score:
     results.add_processes(name, forks, "B", metric="B/op", exact=False, gates=score >= 1, repeat=True)
 
 
-def add_score(results: Results, name: str, row: Score) -> None:
+def add_score(results: Results, name: str, row: Score, last_digit: float) -> None:
     """Add a row of the CSV or the text table."""
     if row.value is None:
         if not row.secondary:
             results.fail(name, "it has no score")
+        elif row.secondary.endswith(_ALLOCATION):
+            results.left_out(f"the allocations of {name}")
     elif not row.secondary:
         spread = summary.from_999_margin(row.error, row.samples) if row.error else None
-        results.add(
-            name, row.value, row.unit, metric=_METRICS.get(row.mode), spread=spread, count=row.samples, repeat=None
-        )
+        figures: dict[str, Any] = {"spread": spread, "count": row.samples, "last_digit": last_digit}
+        results.add(name, row.value, row.unit, metric=_METRICS.get(row.mode), repeat=None, **figures)
         results.lacks_samples("use -rf json.")
     elif row.secondary.endswith(_ALLOCATION):
         add_allocation(results, name, [[row.value]], row.value)

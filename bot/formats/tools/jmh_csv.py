@@ -18,4 +18,4 @@ def read(sheet: sheets.Sheet, results: Results) -> None:
         name = jmh.full_name(benchmark, params, int(sheet.number(row.get("threads")) or 1))
         value, count = sheet.number(row["score"]), int(sheet.number(row.get("samples")) or 1)
         score = jmh.Score(secondary, row["mode"], value, sheet.number(row.get(error)), count, row["unit"])
-        jmh.add_score(results, name, score)
+        jmh.add_score(results, name, score, last_digit=1e-6)

@@ -12,6 +12,8 @@ TOOL = jmh.TOOL
 _HEADER = re.compile(r"Benchmark\s.*Mode\s+(Cnt|Samples)\s+Score")
 _ROW = re.compile(r"(\S+)((?:\s.*)?)\s(thrpt|avgt|sample|ss)\s(.*)", re.DOTALL)
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?|NaN")
+_UNIT = re.compile(r"/(op|[num]?s|min|hr|day)$")
+_QUALIFIED = re.compile(r"[^\W\d]\w*\.[\w.]+\s")  # a benchmark's name
 _ANNOUNCED = re.compile(r"# (Benchmark|Threads|Parameters): \(?(.*?)\)?")
 
 
@@ -23,15 +25,17 @@ def read(log: str, results: Results) -> None:
         if _HEADER.match(line):
             ends = {title[1]: title.end() for title in re.finditer(r"\((\w+)\)", line)}
         elif ends is not None and (row := _ROW.fullmatch(line)):
-            if number == len(lines) and not re.search(r"/(op|[num]?s|min|hr|day)$", line):
+            if number == len(lines) and not _UNIT.search(line):
                 raise text.cut_off(number)
             short, _, secondary = row[1].partition(":")
             benchmark, threads = known.get(_last_two(short)) or (short, 1)
             name = jmh.full_name(benchmark, _params(row, ends), threads)
             if score := _score(secondary, row[3], row[4].split()):
-                jmh.add_score(results, name, score)
+                jmh.add_score(results, name, score, last_digit=0.001)
             elif not secondary:
                 results.warn(f"JMH printed no figure for {name}, which was left out. Use a smaller unit of time.")
+        elif ends is not None and _UNIT.search(line) and _QUALIFIED.match(line):
+            results.left_out(line)
 
 
 def _announced(lines: list[str], results: Results) -> Iterator[tuple[str, tuple[str, int] | None]]:
@@ -70,6 +74,6 @@ def _score(secondary: str, mode: str, words: list[str]) -> jmh.Score | None:
     *words, unit = words
     count = int(words.pop(0)) if len(words) > 1 and words[0].isdecimal() else 1
     if not words or not _NUMBER.fullmatch(words[0]):  # "≈ 0" or "≈ 10⁻⁴"
-        return jmh.Score(secondary, mode, 0, None, count, unit) if secondary else None
+        return jmh.Score(secondary, mode, 0 if len(words) == 2 else None, None, count, unit) if secondary else None
     value, *errors = (float(word.replace(",", ".")) for word in words if _NUMBER.fullmatch(word))
     return jmh.Score(secondary, mode, value, errors[0] if errors else None, count, unit)

@@ -10,6 +10,7 @@ MARK = r'"(root_group|summaryTrendStats|testRunDurationMs|iteration_duration|p\(
 
 _REQUESTS = {"http_req_duration", "grpc_req_duration"}
 _BUILT_IN = ("http_req_", "iteration_duration", "group_duration", "ws_", "browser_")
+_LABELS = {"med": "median", "avg": "mean"}
 _RATES = {"iterations", "http_reqs"}
 _TIMED = re.compile(r"duration|time|latency|wait|delay|elapsed|ttfb|rtt|(?<![a-z])ms$", re.IGNORECASE)
 
@@ -29,7 +30,7 @@ def read(document: Any, results: Results) -> None:
         values = metric.get("values", metric)
         if name in _RATES:  # set by the scenario, or a duration restated
             results.add(name, values["rate"], "ops/s", gates=False, failed=failed)
-        elif ("med" in values or "avg" in values) and values.get("max") != 0:
+        elif (statistic := _central(values)) and values.get("max") != 0:  # all zero: a phase that no request has
             # The flat export doesn't say what a trend holds. Nearly always it is a time.
             unit = {"time": "ms", "data": "B"}.get(metric.get("contains", "time"), "")
             is_own = unit != "" and "{" not in name and not name.startswith(_BUILT_IN)
@@ -39,10 +40,18 @@ def read(document: Any, results: Results) -> None:
             gates = (
                 name in leading or is_own or (name.startswith("http_req_duration{") and "expected_response" not in name)
             )
-            statistic, label = ("med", "median") if "med" in values else ("avg", "mean")
+            label = _LABELS.get(statistic, statistic)
             results.add(name, values[statistic], unit, metric=label, gates=gates, failed=failed)
-            if gates and "p(95)" in values:
+            if gates and "p(95)" in values and statistic != "p(95)":
                 results.add(name, values["p(95)"], unit, metric="p(95)", gates=False, failed=failed)
+        elif not statistic and (name in leading or metric.get("type") == "trend"):
+            results.left_out(f"{name}, which has no median, mean or percentile")
+
+
+def _central(values: Any) -> str | None:
+    """The statistic of a trend that is nearest to its middle. `summaryTrendStats` decides which ones there are."""
+    percentiles = sorted(key for key in values if re.fullmatch(r"p\([5-9]\d[\d.]*\)", key))
+    return next((key for key in (*_LABELS, *percentiles) if key in values), None)
 
 
 def _failed(metrics: Any) -> float:

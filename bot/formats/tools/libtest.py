@@ -60,8 +60,9 @@ def _blocks(lines: list[str], results: Results) -> list[_Block]:
         if waiting and (figures := _FIGURES.search(line)):
             blocks[-1].figures.append((waiting, figures))
             waiting = ""
-        elif _FIGURES.search(line):
-            results.warn("Results without a name were left out. Save all of cargo's output, unfiltered.")
+        elif _FIGURES.search(line) or (waiting and line.startswith("bench:")):
+            results.left_out(f"{waiting} {line}")
+            waiting = ""
         elif test and line in ("ok", "ignored"):
             waiting = ""
         elif waiting and line == "FAILED":

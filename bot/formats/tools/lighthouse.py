@@ -48,5 +48,7 @@ def read(document: Any, results: Results) -> None:
             results.add(page, value, unit, metric=key, better="lower", exact=False, gates=key in _GATES)
         elif audit.get("scoreDisplayMode") == "error":
             results.fail(page, f"{key} could not be measured")
+        elif audit and audit.get("scoreDisplayMode") != "notApplicable":
+            results.left_out(f"{key} of {page}")
     if (score := report.get("categories", {}).get("performance", {}).get("score")) is not None:
         results.add(page, score, "score", metric="performance score", better="higher", gates=False)

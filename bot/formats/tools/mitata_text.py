@@ -33,6 +33,8 @@ def read(log: str, results: Results) -> None:
             name = mitata.full_name(group, line[: mean.start()].strip())
             results.add(name, value, "s", spread=spread, count=mitata.FEWEST_SAMPLES, repeat=None)
             results.lacks_samples("use run({format: 'json'}).")
+        elif "/iter" in line:
+            results.left_out(line)
         elif heading := _GROUP.fullmatch(line):
             group = heading[1]
         elif (error := _ERROR.search(line)) and not line[0].isspace():

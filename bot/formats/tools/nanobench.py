@@ -23,6 +23,12 @@ def read(document: Any, results: Results) -> None:
         name = Name(full_name(entry.get("title", ""), entry["name"]), f"N={size:g}" if size >= 0 else "")
         samples = [each["elapsed"] for each in entry.get("measurements") or ()] or entry["median(elapsed)"]
         results.add(name, samples, "s", work=entry.get("batch"))
+        add_instructions(results, name, entry.get("median(instructions)", 0), work=entry.get("batch"))
+
+
+def add_instructions(results: Results, name: str | Name, count: float | None, **details: Any) -> None:
+    if count != 0:  # as it is where the CPU's counters can't be read
+        results.add(name, [] if count is None else count, "instructions", **details)
 
 
 def full_name(title: str, name: str) -> str:

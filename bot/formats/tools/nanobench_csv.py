@@ -17,4 +17,7 @@ def read(sheet: Sheet, results: Results) -> None:
         error = sheet.number(row.get("error")) or 0  # the median deviation as a fraction, despite the title `error %`
         spread = summary.deviation(median, mad=error * median)
         results.add(name, median, "s", spread=spread, count=nanobench.EPOCHS, work=sheet.number(row["batch"]))
+        nanobench.add_instructions(
+            results, name, sheet.number(row.get("instructions", "0")), work=sheet.number(row["batch"])
+        )
         results.lacks_samples("render templates::json().")

@@ -35,6 +35,8 @@ def read(log: str, results: Results) -> None:
                 _add(results, name, row, *titles[titles.index("err%") - 2 :][:2])
         elif titles and number == len(lines):
             raise text.cut_off(number)
+        elif titles and "%" in line and len(cells) >= len(titles) - 1:
+            results.left_out(line)
 
 
 def _add(results: Results, name: Name, row: dict[str, str], time_title: str, rate_title: str) -> None:
@@ -46,6 +48,8 @@ def _add(results: Results, name: Name, row: dict[str, str], time_title: str, rat
     median = 1 / rate if rate > time or unit.name != "s" else time * unit.scale
     spread = summary.deviation(median, mad=_figure(row["err%"].removesuffix("%")) / 100 * median)
     results.add(name, median, "s", spread=spread, count=nanobench.EPOCHS, repeat=None)
+    counts = (_figure(cell) for title, cell in row.items() if title.startswith("ins/"))
+    nanobench.add_instructions(results, name, next(counts, 0), repeat=None)
     results.lacks_samples("render templates::json().")
 
 

@@ -8,7 +8,8 @@ TOOL = "tasty-bench"
 
 def read(sheet: Sheet, results: Results) -> None:
     for row in sheet.rows():
-        mean, twice = sheet.number(row["meanps"]), sheet.number(row["2stdevps"])
+        mean, twice = sheet.number(row["meanps"]), sheet.number(row.get("2stdevps"))
         results.add(row["name"], [] if mean is None else mean, "ps", spread=twice and twice / 2, repeat=None)
-        if (allocated := sheet.number(row.get("allocated"))) is not None:
-            results.add(row["name"], allocated, "B", metric="B/op", repeat=None)
+        if "allocated" in row:
+            allocated = sheet.number(row["allocated"])
+            results.add(row["name"], [] if allocated is None else allocated, "B", metric="B/op", repeat=None)

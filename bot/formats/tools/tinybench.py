@@ -15,6 +15,8 @@ _NAMES = ("name", "Task name", "Task Name", "task", "taskName")
 _MEDIAN = ("Latency med (ns)", "Latency median (ns)")
 _MEAN = ("Latency avg (ns)", "Latency average (ns)", "Average Time (ns)")
 _CELL = re.compile(r"(\d[\d,]*(?:\.\d+)?)(?: \S+ (\d[\d.]*)(%?))?")
+_BROWSER_TICKS = 0.005, 0.02, 0.1, 1  # in ms
+_FEW_TICKS = 20
 _DEPTH = 4  # of the lists and objects around a task
 
 
@@ -38,7 +40,10 @@ def read(document: Any, results: Results) -> None:
 def add(results: Results, name: str | Name, figures: Any) -> bool:
     """Add the statistics of a task, which vitest passes on as well. False if there are none."""
     value = next((figures[key] for key in ("median", "p50", "mean") if figures.get(key) is not None), None)
-    if isinstance(samples := figures.get("samples"), list) and samples:
+    if _is_clock_coarse(figures):
+        count = figures.get("sampleCount") or figures.get("samplesCount") or len(figures.get("samples") or ())
+        results.add(name, figures["mean"], "ms", spread=figures.get("sd"), count=count)
+    elif isinstance(samples := figures.get("samples"), list) and samples:
         results.add(name, samples, "ms")
     elif value is None:
         return False
@@ -48,6 +53,18 @@ def add(results: Results, name: str | Name, figures: Any) -> bool:
         spread = summary.deviation(value, sd=figures.get("sd"), minimum=figures.get("min"), **quantiles)
         results.add(name, value, "ms", spread=spread, count=figures.get("sampleCount") or figures.get("samplesCount"))
     return True
+
+
+def _is_clock_coarse(figures: Any) -> bool:
+    """Whether one call takes only a few ticks. The median is then 0 or jumps by whole ticks, but the mean is right."""
+    median, mean = figures.get("median", figures.get("p50")), figures.get("mean")
+    if not mean or median is None:
+        return False
+    quantiles = [median, *(figures[key] for key in ("min", "p75", "p99", "max") if figures.get(key) is not None)]
+    return median == 0 or any(
+        mean < _FEW_TICKS * tick and all(abs(each / tick - round(each / tick)) < 1e-3 for each in quantiles)
+        for tick in (_BROWSER_TICKS if len(set(quantiles)) > 1 else ())
+    )
 
 
 def add_row(results: Results, name: str, row: Mapping[str, Any], *, repeat: bool | None = False) -> None:
@@ -76,7 +93,7 @@ def _statistics(task: Any) -> Any:
 def _tasks(node: Any, key: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
     """Each task with its name, which may be a field beside the result or its key in an object."""
     if isinstance(node, dict):
-        name = next((node[title] for title in _NAMES if isinstance(node.get(title), str)), "")
+        name = _name(node)
         task = node["result"] if isinstance(node.get("result"), dict) else node
         has_failed = task.get("error", task.get("Error")) not in (None, False) or task.get("state") in (
             "errored",
@@ -90,6 +107,13 @@ def _tasks(node: Any, key: str = "", depth: int = 0) -> Iterator[tuple[str, Any]
             for inner, child in node.items():
                 yield from ((prefix + each, task) for each, task in _tasks(child, inner, depth + 1))
     elif isinstance(node, list) and depth < _DEPTH:
-        for child in node:
-            if isinstance(child, dict | list):
-                yield from _tasks(child, "", depth + 1)
+        children = [(child, [*_tasks(child, "", depth + 1)]) for child in node if isinstance(child, dict | list)]
+        has_tasks = any(tasks for _, tasks in children)
+        for child, tasks in children:
+            yield from tasks
+            if has_tasks and not tasks and isinstance(child, dict) and _name(child):
+                yield _name(child), {}  # a task that has no result
+
+
+def _name(node: Any) -> str:
+    return next((node[title] for title in _NAMES if isinstance(node.get(title), str)), "")

@@ -30,6 +30,8 @@ def read(document: Any, results: Results) -> None:
 
     files = document.get("testResults", ())
     for path, file in zip(_short_paths([file["name"] for file in files]), files, strict=True):
+        if file.get("status") == "failed" and not file["assertionResults"]:
+            results.fail(path, file.get("message") or "it failed")
         for test in file["assertionResults"]:
             titles = [*test.get("ancestorTitles", ()), test["title"]]
             tasks = [task for group in test.get("benchmarks") or () for task in group["tasks"]]

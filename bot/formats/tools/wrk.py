@@ -32,6 +32,8 @@ def read(log: str, results: Results) -> None:
     found: dict[str, re.Match[str]] = {}
     for line in lines:
         if running := _RUNNING.match(line):
+            if found:
+                results.left_out(f"the test of {url}")
             url, found = running[1], {}
         # Of wrk2's two lists of percentiles, the first allows for requests that were held back.
         found |= {key: match for key, pattern in _LINES.items() if key not in found and (match := pattern.match(line))}
@@ -62,5 +64,7 @@ def _add(results: Results, url: str, found: dict[str, re.Match[str]]) -> None:
         )
     elif "mean" in times:
         results.add(name, times["mean"], "ms", metric="mean", failed=failed, repeat=None)
+    if "median" not in times and ("p75" in times or "mean" not in times):
+        results.left_out(f"the latency of {page}")
     if "p99" in times:
         results.add(name, times["p99"], "ms", metric="p(99)", gates=False, failed=failed, repeat=None)

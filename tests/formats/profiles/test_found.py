@@ -132,3 +132,22 @@ def test_a_profile_without_any_cost_explains_nothing():
 def test_frames_of_the_usual_profilers(frame, function):
     [parsed] = folded.parse(f"{frame} 3", "").functions
     assert (parsed.name, parsed.file, parsed.line, parsed.own) == function
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "shop/Cart$$Lambda${0}1.0x00007f3a1c0a{0}400.apply",
+        "shop.Cart$$Lambda/0x00007f3a1c0a{0}400.apply",
+        "shop.Cart.lambda$total${0} (Cart.java:7)",
+        "jdk.proxy2.$Proxy{0}.total",
+        "shop.Cart$$SpringCGLIB$${0}.total",
+        "Shop.Cart+<>c__DisplayClass{0}_0.<Total>b__{0}",
+        "shop::total::h0123456789abcde{0}",
+        "total.constprop.{0}",
+        "total()::{{lambda(int)#{0}}}::operator()",
+    ],
+)
+def test_generated_numbers_make_no_new_function(frame):
+    base, head = (folded.parse(f"main;{frame.format(number)} 10\n", "total") for number in (4, 7))
+    assert base.functions == head.functions
