@@ -11,7 +11,7 @@ import numpy as np
 from bot.analysis.policy import Amount, Policy, matches
 from bot.model import Benchmark, Better, Key, Run, Samples
 from bot.model.past import Benchmarks, lists_of, once_per_list, table_of
-from bot.model.units import normalise
+from bot.model.units import is_speed, normalise
 
 KNOWN_UNITS = ("s", "B", "ops/s")  # any other unit is free text, which a rule may overrule
 ALIGNMENT = 8  # bytes, of which an object's size is a multiple
@@ -50,7 +50,7 @@ class Subject:
 
     @property
     def is_speed(self) -> bool:
-        return self.unit == "s" or self.unit.endswith("/s")
+        return is_speed(self.unit)
 
     @property
     def is_allocated(self) -> bool:

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from bot.analysis import Comparison, Row
 from bot.analysis.causes.result import Calls, Cause
 from bot.model.profile import Function
+from bot.model.units import is_speed
 from bot.report import figures, markup, wording
 from bot.report.context import Context
 from bot.report.state import unaccepted
@@ -86,7 +87,7 @@ def _more_often(calls: Calls) -> str:
 
 
 def _cost(row: Row) -> str:
-    return "time" if row.unit in ("s", "ops/s") else "work"
+    return "time" if is_speed(row.unit) else "work"
 
 
 def plain(row: Row) -> str:

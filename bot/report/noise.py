@@ -6,6 +6,7 @@ from statistics import median
 from bot.analysis import Policy
 from bot.analysis.noise_report import MOST_JOBS, NoiseReport, Outlook
 from bot.model import MAX_ROUNDS
+from bot.model.units import is_rate
 from bot.report.figures import amount, percent, plural, visible
 from bot.report.paragraphs import joined, wrapped
 from bot.report.wording import floor_size
@@ -50,7 +51,7 @@ def _table(report: NoiseReport) -> str:
 
 def _floor(outlook: Outlook) -> float | None:
     """A rate's floor on the scale of times, as in every other report: half the rate is twice as slow."""
-    if outlook.floor and outlook.floor < 1 and outlook.unit.endswith("/s"):
+    if outlook.floor and outlook.floor < 1 and is_rate(outlook.unit):
         return outlook.floor / (1 - outlook.floor)
     return outlook.floor
 

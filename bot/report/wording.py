@@ -1,7 +1,7 @@
 """One benchmark's result in plain words, so that every kind of report says the same thing.
 
 All changes are on one scale: a rate is put as the time that one operation takes. Half the rate is then "2× slower",
-as twice the time is.
+as twice the time is. Only a rate that rose is worded by its own rise: from 100 to 130 is "30% faster".
 """
 
 import math
@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 from bot.analysis import Alert, Range, Row, Series, Streak, Verdict
 from bot.analysis.result import WORST_FIRST
+from bot.model import units
 from bot.model.timeline import Track
 from bot.report.context import Context
 from bot.report.figures import amount, amounts, number, percent
@@ -47,7 +48,7 @@ def is_speed(item: Changed | Track) -> bool:
 
 
 def is_rate(item: Changed | Track) -> bool:
-    return item.better == "higher" and item.unit.endswith("/s")
+    return item.better == "higher" and units.is_rate(item.unit)
 
 
 def _towards_worse(item: Changed | Track, share: float) -> float:
@@ -95,7 +96,7 @@ def change(item: Changed) -> str:
 def magnitude(item: Changed) -> str:
     """The size of a relative change, such as "21%" or "2.6×"."""
     share = worsening(item)
-    return _factor(share) if _reads_as_factor(item, share) else percent(share)
+    return _factor(share) if _reads_as_factor(item, share) else percent(_as_worded(item, share))
 
 
 def span(item: Changed) -> str:
@@ -110,14 +111,15 @@ def span(item: Changed) -> str:
     if worse.low < 0 < worse.high:
         if worse.high >= TENFOLD or (is_speed(item) and worse.low <= -0.9):
             return "very uncertain"
-        sizes = (_factor(end) if _reads_as_factor(item, end) else percent(end) for end in ends)
+        sizes = (_factor(end) if _reads_as_factor(item, end) else percent(_as_worded(item, end)) for end in ends)
         return " to ".join(
             f"{size} {direction_of(item, end).split()[0]}" for size, end in zip(sizes, ends, strict=True)
         )
     as_factor = _reads_as_factor(item, worse.estimate)
     close = _factor(worse.low) == _factor(worse.high)
     nearest_first = sorted(ends, key=abs)
-    sizes = (_factor(end, exact=close) if as_factor or end >= TENFOLD else percent(end) for end in nearest_first)
+    worded = ((end, _as_worded(item, end)) for end in nearest_first)
+    sizes = (_factor(end, exact=close) if as_factor or size >= TENFOLD else percent(size) for end, size in worded)
     return " to ".join(dict.fromkeys(sizes))
 
 
@@ -128,8 +130,13 @@ def floor_size(share: float | None) -> str:
     return "over 10×" if share > TENFOLD else _factor(share) if share >= 1 else percent(share)
 
 
+def _as_worded(item: Changed, share: float) -> float:
+    """The share that is printed. For a rate that rose, that is its own rise."""
+    return _towards_worse(item, share) if share < 0 and is_rate(item) else share
+
+
 def _reads_as_factor(item: Changed, share: float) -> bool:
-    return (share >= 0.995 or share <= -0.5) if is_speed(item) else share >= TENFOLD
+    return (_as_worded(item, share) >= 0.995 or share <= -0.5) if is_speed(item) else share >= TENFOLD
 
 
 def _factor(share: float, *, exact: bool = False) -> str:
@@ -153,6 +160,8 @@ def direction_of(item: Changed, share: float) -> str:
         for counted in "allocations", "instructions":
             if counted[:5] in kind:
                 return f"{'more' if worse else 'fewer'} {counted}"
+        if isinstance(item, Row) and not item.gates and not units.normalise(item.unit).better:
+            return "higher" if worse else "lower"  # nothing says that lower is better
     return "worse" if worse else "better"
 
 

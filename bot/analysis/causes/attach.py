@@ -8,14 +8,14 @@ from bot.analysis.causes.attribute import attribute
 from bot.analysis.result import Comparison, Row
 from bot.model import Run, Sides
 from bot.model.profile import MAX_PROFILES, Profile
+from bot.model.units import is_speed
 
-_COST_UNITS = ("s", "ops/s")
 _COST_METRICS = ("instructions", "cycles")
 
 
 def slower(rows: Sequence[Row]) -> list[Row]:
     """The rows that a profile of time can explain, worst first."""
-    costs = (row for row in rows if row.unit in _COST_UNITS or row.metric in _COST_METRICS)
+    costs = (row for row in rows if is_speed(row.unit) or row.metric in _COST_METRICS)
     found = [row for row in costs if row.verdict == "regressed" and slowdown(row) > 0]
     return sorted(found, key=lambda row: (not row.gates, -slowdown(row)))
 
