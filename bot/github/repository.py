@@ -4,7 +4,7 @@ import base64
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, Literal, NamedTuple, Self
 from urllib.parse import quote, urlencode
 
 from bot.github.client import Client
@@ -16,6 +16,19 @@ from bot.github.objects import Artifact, Comment, Commit, Pull, Repository, Work
 class RepositoryFile(NamedTuple):
     content: bytes
     size: int
+
+
+class OwnIssue(NamedTuple):
+    number: int
+    body: str
+    closed_by: Literal["person", "bot"] | None
+
+    @classmethod
+    def of(cls, issue: Mapping[str, Any]) -> Self:
+        if issue["state"] == "open":
+            return cls(issue["number"], issue["body"], None)
+        by_a_bot = (issue.get("closed_by") or {}).get("type") == "Bot"
+        return cls(issue["number"], issue["body"], "bot" if by_a_bot else "person")
 
 
 class RepositoryAPI:
@@ -171,9 +184,10 @@ class RepositoryAPI:
     async def react(self, comment: int, reaction: str) -> None:
         await self._call("POST", f"/issues/comments/{comment}/reactions", {"content": reaction})
 
-    async def own_issue(self, marker: str, since: datetime) -> int | None:
+    async def own_issues(self, markers: tuple[str, ...], since: datetime) -> list[OwnIssue]:
+        """Ours that start with one of the markers, and were changed since then. The oldest comes first."""
         listed = self._items("/issues", None, {"state": "all", "since": f"{since:%Y-%m-%dT%H:%M:%SZ}"})
-        return min([each["number"] async for each in listed if self._is_own(each, marker)], default=None)
+        return sorted([OwnIssue.of(each) async for each in listed if self._is_own(each, markers)])
 
     async def add_issue(self, title: str, body: str, labels: Sequence[str], assignees: Sequence[str] = ()) -> int:
         fields = {"title": title, "body": body, "labels": list(labels), "assignees": list(assignees)}
@@ -191,7 +205,7 @@ class RepositoryAPI:
         except NotFound:
             return False
 
-    def _is_own(self, post: Mapping[str, Any], marker: str) -> bool:
+    def _is_own(self, post: Mapping[str, Any], marker: str | tuple[str, ...]) -> bool:
         # The marker alone proves nothing, since anyone can paste it.
         return (post.get("body") or "").startswith(marker) and self._client.wrote(post)
 

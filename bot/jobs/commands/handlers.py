@@ -82,6 +82,9 @@ async def _confirm(work: Work, invocation: Invocation, argument: str) -> str:
 
 async def _accept(work: Work, invocation: Invocation, argument: str) -> str:
     stored, origin = await work.store.review(invocation.key), invocation.origin
+    if stored.head is None:  # a restored Redis may have lost the report
+        await _republish(work, invocation, "")
+        stored = await work.store.review(invocation.key)
     # Webhooks can come late. What is accepted must be the report that the person saw.
     if origin.comment and origin.comment < stored.revoked:
         return ""

@@ -80,10 +80,8 @@ async def _handle(work: Work, number: int, origin: Origin, answer: Answer) -> No
     await _react(work, comment, "eyes")
 
     async with work.store.lock(review.pull_key(number)):
-        state = await work.store.command_state(request_id)
-        if state == "done":
+        if await work.store.command_state(request_id) == "done":
             return
-        await work.store.set_command_state(request_id, "begun")
         await work.remember()
         if place > PER_USER:
             reply = f"That is over {PER_USER} commands in ten minutes, so {name(user)} is ignored for a while."
@@ -92,7 +90,7 @@ async def _handle(work: Work, number: int, origin: Origin, answer: Answer) -> No
         marker = f"<!-- benchwarden: {request_id} -->"
         if not reply:
             await _react(work, comment, "+1")
-        elif not (state and await work.github.own_comments(number, marker)):
+        elif not await work.github.own_comments(number, marker):  # from an earlier try, or from before a restore
             await _reply(work, number, f"{marker}\n{reply}")
         await work.store.set_command_state(request_id, "done")
 

@@ -1,5 +1,6 @@
 """Groups alerts into incidents. The analysis finds the same alerts again at every commit, so most are known. Pure."""
 
+import hashlib
 import uuid
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -10,6 +11,12 @@ from bot.jobs.default_branch.alerts import Followed, LocatedAlert, Tracking
 from bot.store.records import Branch, Identity, Incident, Step, StoredAlert
 
 Places: TypeAlias = Mapping[str, int]
+ID_START = 16  # characters
+
+
+def id_start(branch: Branch, first: str) -> str:
+    """An incident's id begins with its cause, so that its issue can be found after Redis has lost the incident."""
+    return hashlib.sha256(f"{'' if branch.is_default else branch.name} {first}".encode()).hexdigest()[:ID_START]
 
 
 def positions(branch: Branch) -> dict[str, int]:
@@ -144,7 +151,7 @@ def _record(branch: Branch, located: LocatedAlert, now: datetime, at: Places, *,
             return incident
     incident = Incident(
         **dict(step),
-        id=uuid.uuid4().hex,
+        id=id_start(branch, step.first) + uuid.uuid4().hex[ID_START:],
         opened=now,
         kind=alert.kind,
         alerts=[alert],

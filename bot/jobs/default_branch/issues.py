@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from bot.github import GitHubError
 from bot.jobs import announce, checks
+from bot.jobs.default_branch import incidents
 from bot.jobs.default_branch.alerts import alert_of
 from bot.jobs.runtime.work import Work
 from bot.report import incident as texts
@@ -14,6 +15,7 @@ from bot.report.incident import IncidentNote, Onset
 from bot.store.records import Branch, Incident, Step
 
 OFF = (403, 404, 410)  # issues are disabled, the pull request is locked, or the App may not write there
+MARKER = "<!-- benchwarden: "  # then the incident's id
 CAUSE_MARKER = "<!-- benchwarden: slowed the branch -->"
 
 
@@ -57,6 +59,10 @@ async def keep_current(work: Work, incident: Incident, branch: Branch, page_url:
     for step in incident.steps:
         step.pull = step.pull or await _pull_of(work, step.first)
     with _tolerating(*OFF):
+        if incident.issue is None and incident.alerts:
+            await _find_issue(work, incident, branch)
+        if incident.state == "accepted":
+            return
         await _write(work, incident, note_of(incident, branch, page_url))
     note = note_of(incident, branch, page_url)
     if _has_recovered(incident):
@@ -102,17 +108,31 @@ async def _is_one_pull(work: Work, step: Step, branch: Branch) -> bool:
     return await _pull_of(work, branch.line[branch.line.index(step.last_good) + 1]) == step.pull
 
 
+async def _find_issue(work: Work, incident: Incident, branch: Branch) -> None:
+    """An earlier try may have opened one and lost GitHub's reply, or Redis may have been restored from before it."""
+    at = incidents.positions(branch)
+    causes = branch.line[at.get(incident.last_good, len(at)) + 1 : at.get(incident.confirmed, -1) + 1]
+    ids = [incident.id, *(incidents.id_start(branch, commit) for commit in causes)]
+    since = min(incident.opened, branch.dates.get(incident.last_good, incident.opened)) - timedelta(days=1)
+    taken = {each.issue for each in branch.incidents}
+    for issue in await work.github.own_issues(tuple(MARKER + each for each in ids), since):
+        if issue.number not in taken:
+            incident.issue = issue.number
+            incident.to_announce &= incident.id in issue.body  # else the lost incident was announced
+            if issue.closed_by == "person":
+                incident.state = "accepted"
+            elif issue.closed_by and not _has_recovered(incident):
+                await work.github.edit_issue(issue.number, state="open")
+            return
+
+
 async def _write(work: Work, incident: Incident, note: IncidentNote) -> None:
     if not incident.alerts:  # they are retired, so the text stays as it last was
         if incident.issue:
             await work.github.edit_issue(incident.issue, state="closed", state_reason="not_planned")
         return
-    marker = f"<!-- benchwarden: {incident.id} -->"
-    title, body = texts.title(note), f"{marker}\n{texts.body(note)}"
+    title, body = texts.title(note), f"{MARKER}{incident.id} -->\n{texts.body(note)}"
     digest = hashlib.sha256((title + body).encode()).hexdigest()
-    if incident.issue is None:
-        # Look first: an earlier try may have opened one, and lost GitHub's reply.
-        incident.issue = await work.github.own_issue(marker, since=incident.opened - timedelta(days=1))
     if incident.issue is None:
         if not _has_recovered(incident):
             incident.issue = await _open(work, title, body)

@@ -65,8 +65,7 @@ async def start_head(work: Work, review: Review, head: str, runs: Sequence[Workf
     fresh = Review(
         key=review.key, comment=review.comment, acceptances=review.acceptances, revoked=review.revoked, head=head
     )
-    if review.head:
-        fresh.since = min((run.updated_at for run in runs if run.finished and run.updated_at), default=None)
+    fresh.since = min((run.updated_at for run in runs if run.finished and run.updated_at), default=None)
     await work.store.save_review(fresh)
     own = [batch for batch in review.batches.values() if batch.event not in BRANCH_EVENTS]
     await work.store.drop_results(upload for batch in own for upload in batch.results)
