@@ -17,7 +17,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from itertools import cycle
 from operator import itemgetter
 from pathlib import Path
@@ -134,7 +134,7 @@ async def _audit(redis: RedisServer, s3: S3Server, outcome: Outcome) -> None:
         blobs = Store(client, objects).blobs
         outcome.counts["orphans that the sweep deleted"] = await blobs.sweep(timedelta(0))
         keys = [key async for some in blobs.key_batches() for key in some]
-        stored = sum([len(paths) async for paths in objects.older_than("", datetime.now(UTC))]) - 1  # less the README
+        stored = sum([len(sizes) async for sizes in objects.sizes("")]) - 2  # less the README and the unused list
         outcome.counts["objects"] = stored
         lost = (await blobs.get(keys)).count(None)
         if lost or stored != len(keys):

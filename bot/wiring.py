@@ -20,6 +20,7 @@ from bot.store import Busy, Outage, Store
 from bot.store.embedded import embedded_redis
 from bot.store.errors import redis_trouble
 from bot.store.objects import Objects
+from bot.store.records import Home
 
 
 @asynccontextmanager
@@ -43,6 +44,18 @@ async def _repository(app: App, name: str) -> Repository:
         return await RepositoryAPI(app.installation(installation), name).repository()
     except NotFound:
         raise InputError(f"The App is not installed on {name}. Check the name, or install it there.") from None
+
+
+async def homes_named(store: Store, name: str) -> list[Home]:
+    """For an operator's command. One that the App has comes before those that it has lost."""
+    homes = await store.homes()
+    if named := [home for home in homes if home.full_name.lower() == name.lower()]:
+        return sorted(named, key=lambda home: home.hidden is not None)
+    stored = ", ".join(sorted(home.full_name for home in homes)[:20])
+    raise InputError(
+        f"Nothing is stored for {name}. Repositories with data: "
+        f"{stored or 'none. Use the REDIS_URL or BENCHWARDEN_DATA_DIR of the server'}."
+    )
 
 
 @asynccontextmanager

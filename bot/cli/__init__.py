@@ -16,6 +16,7 @@ COMMANDS = {
     "compare": "compare",
     "demo": "demo",
     "doctor": "doctor",
+    "erase": "erase",
     "export": "export",
     "import": "import_",
     "init": "init",

@@ -32,16 +32,13 @@ async def _export(name: str, branches: tuple[str, ...], per_job: bool) -> None:
     from bot.model import InputError
     from bot.report.csv_export import COLUMNS
     from bot.settings import load_settings
-    from bot.wiring import open_store
+    from bot.wiring import homes_named, open_store
 
     async with open_store(load_settings()) as (store, _):
-        homes = {home.full_name.lower(): home for home in await store.homes()}
-        if name.lower() not in homes:
-            stored = ", ".join(sorted(homes)[:20]) or "none. Use the server's REDIS_URL or BENCHWARDEN_DATA_DIR"
-            raise InputError(f"Nothing is stored for {name}. Repositories with data: {stored}.")
+        home, *_ = await homes_named(store, name)
         _write([COLUMNS])
         empty = True
-        async for rows in export(store.repository(homes[name.lower()].id), branches=branches, per_job=per_job):
+        async for rows in export(store.repository(home.id), branches=branches, per_job=per_job):
             empty = False
             if not _write(rows):
                 break

@@ -31,8 +31,13 @@ async def examine(settings: Settings) -> list[Diagnosis]:
 async def _objects(store: Store) -> Diagnosis:
     try:
         await store.blobs.check()
+        missing = await store.blobs.count_missing()
     except Outage as outage:
         return Diagnosis("fault", "Object store", str(outage), "Jobs wait until it works.")
+    if missing:
+        text = f"It works, but lacks {missing:,} of the objects that Redis names."
+        remedy = "Copy them back from a backup. Until then, reports fetch what they need from GitHub, where it lasts."
+        return Diagnosis("fault", "Object store", text, remedy)
     if left := len(await store.blobs.in_redis()):
         text = f"It works, but Redis still holds {left:,} large values."
         return Diagnosis("note", "Object store", text, "Run `benchwarden move-results`.")

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from bot.jobs.pull_request import head_runs
 from bot.jobs.pull_request.conclude import read_verdicts
-from bot.model import Sides
+from bot.model import InputError, Sides
 from bot.report import csv_export
+from bot.report.figures import plural
 from bot.store import RepositoryStore, codec
 from bot.store.records import Batch, Branch, Identity
 
@@ -21,7 +22,11 @@ class ExportedBatch:
 async def export(
     store: RepositoryStore, *, branches: Sequence[str], per_job: bool
 ) -> AsyncIterator[Iterable[Sequence[str]]]:
-    """Yields the rows of each job in turn: the default branch oldest first, other branches, then pull requests."""
+    """Yields the rows of each job in turn: the default branch oldest first, other branches, then pull requests.
+
+    If objects are missing, it raises `InputError` after the last row, so that a short table doesn't pass for whole.
+    """
+    missing = 0
     async for source in _sources(store):
         if branches and source.branch not in branches:
             continue
@@ -29,7 +34,8 @@ async def export(
         for upload in batch.results:
             (blob,) = await store.results([("samples", upload.id)])
             if blob is None:
-                continue  # expired
+                missing += await store.has_results(batch)  # else they have expired
+                continue
             results = codec.decode(blob)
             runs = results.head if isinstance(results, Sides) else [results]
             verdicts = {row[1:]: verdict for row, verdict in source.verdicts.items() if row[0] == upload.suite}
@@ -44,6 +50,11 @@ async def export(
                     verdicts=verdicts,
                     per_job=per_job,
                 )
+    if missing:
+        raise InputError(
+            f"The table lacks {plural(missing, 'upload')}, whose objects are missing from the object store. "
+            "Nothing was deleted. Export again once they are back; `benchwarden doctor` counts them."
+        )
 
 
 async def _sources(store: RepositoryStore) -> AsyncIterator[ExportedBatch]:

@@ -1,4 +1,4 @@
-"""Deletes the objects that Redis no longer names."""
+"""Deletes the objects that Redis has not named for a week."""
 
 import logging
 
@@ -10,4 +10,4 @@ log = logging.getLogger(__name__)
 
 async def objects(services: Services, job: Job) -> None:
     if deleted := await services.store.blobs.sweep():
-        log.info("Deleted %d objects that had expired or were left by a crash", deleted)
+        log.info("Deleted %d objects that were no longer in use", deleted)

@@ -1,15 +1,17 @@
 """Large values, such as samples. Each has a Redis key, which holds either the value or the path of its object.
 
-So the key alone decides what exists and for how long. An object is written before its key and deleted after it, and
-never changes. A crash in between leaves only an object that no key names, which `sweep` deletes.
+So the key alone decides what exists and for how long. An object is written before its key, and never changes. It
+outlives its key by `GRACE`, because a backup of Redis, or a second server on a copy of it, may still name it.
 """
 
 import asyncio
+import json
 import logging
+import time
 import uuid
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from bot.store.errors import Outage
@@ -19,7 +21,7 @@ log = logging.getLogger(__name__)
 
 # Of each key bw:r:REPOSITORY:KIND:NAME that holds a blob
 KINDS = ("samples", "levels", "verdicts", "paired", "comparison", "timeline")
-GRACE = timedelta(hours=1)  # a younger object may be about to get its key
+GRACE = timedelta(days=7)
 FOLDER_KEY = "bw:objects"
 NO_URL = "Results are kept in an object store. Set BENCHWARDEN_RESULTS_URL as for the server that put them there."
 _POINTER = b"\0object:"  # no value starts like this
@@ -38,7 +40,7 @@ _SWAP = """
 if redis.call('get', KEYS[1]) ~= ARGV[1] then return 0 end
 local left = redis.call('pttl', KEYS[1])
 redis.call('del', KEYS[1])
-if ARGV[2] ~= '' then redis.call('set', KEYS[1], ARGV[2]) end
+redis.call('set', KEYS[1], ARGV[2])
 if left > 0 then redis.call('pexpire', KEYS[1], left) end
 return 1
 """
@@ -51,41 +53,71 @@ class Blobs:
         self.has_objects = objects is not None
 
     async def put(self, key: str, value: bytes, kept: timedelta | None, *, replace: bool = True) -> None:
-        """With `kept` None, it never expires."""
-        if not replace and await self._redis.exists(key):
+        """With `kept` None, it never expires. Without `replace`, only a value whose object is missing is replaced."""
+        if not replace and await self.has([key]):
             return
         stored = await self._write(key, value) if self._objects else value
-        if replace and not self._objects:  # the old value names no object, and may be megabytes long
+        if replace or not await self._redis.set(key, stored, xx=True, keepttl=True):
             await self._redis.set(key, stored, ex=kept)
-        elif replace:
-            await self._delete(_paths([await self._redis.set(key, stored, ex=kept, get=True)]))
-        elif not await self._redis.set(key, stored, ex=kept, nx=True):
-            await self._delete(_paths([stored]))
 
     async def get(self, keys: Sequence[str]) -> list[bytes | None]:
+        """None for a value whose object is missing. Its key stays, since the object may come back."""
         found = []
         for start in range(0, len(keys), _AT_ONCE):
             found += await self._redis.mget(keys[start : start + _AT_ONCE])
-        return await asyncio.gather(*map(self._read, keys, found)) if _paths(found) else found
+        return await asyncio.gather(*map(self._read, found)) if any(map(_path, found)) else found
+
+    async def has(self, keys: Sequence[str]) -> bool:
+        """Whether `get` would find them all."""
+        if await self._redis.exists(*keys) < len(keys):
+            return False
+        if self._objects is None:
+            return True
+        paths = list(filter(None, map(_path, await self._redis.mget(keys))))
+        if all(map(_is_whole, paths, await asyncio.gather(*map(self._objects.size, paths)))):
+            return True
+        await self._checked()
+        return False
 
     async def drop(self, keys: Sequence[str]) -> None:
         if keys:
-            starts = await self._starts(keys)
             await self._redis.unlink(*keys)
-            await self._delete(_paths(starts))
+
+    async def erase_objects(self, repository: int) -> None:
+        """With no grace."""
+        if self._objects:
+            objects, folder = await self._checked()
+            async for sizes in objects.sizes(f"{folder}/{repository}"):
+                await objects.delete(list(sizes))
 
     async def sweep(self, grace: timedelta = GRACE) -> int:
-        """Delete the objects whose keys have expired or never came to be. Returns how many."""
+        """Delete the objects that no key has named for `grace`. Returns how many.
+
+        The list of unused objects is in the object store, so servers on copies of one Redis share it. Each takes off
+        it what its own keys name, and so no copy's sweep deletes what another still uses.
+        """
         objects, folder = await self._checked()
-        cutoff, deleted = datetime.now(UTC) - grace, 0
-        named = {hash(_marker(folder))}  # hashes, since there may be a million; a clash only spares an orphan
-        async for keys in self.key_batches():
-            named.update(map(hash, _paths(await self._starts(keys))))
-        async for paths in objects.older_than(folder, cutoff):
-            orphans = [path for path in paths if hash(path) not in named]
-            await objects.delete(orphans)
-            deleted += len(orphans)
-        return deleted
+        # Hashes, since there may be a million. A clash only spares an unused object.
+        named = {hash(path) async for path in self._named()} | {hash(_marker(folder)), hash(_unused_list(folder))}
+        unnamed = [path async for sizes in objects.sizes(folder) for path in sizes if hash(path) not in named]
+        earlier: dict[str, int] = {}
+        with suppress(ValueError):  # a list that is cut short only starts the grace again
+            earlier = json.loads(await objects.get(_unused_list(folder)) or b"{}")
+        now = int(time.time())
+        since = {path: earlier.get(path, now) for path in unnamed}
+        await objects.put(_unused_list(folder), json.dumps(since).encode())
+        overdue = [path for path, first in since.items() if now - first >= grace.total_seconds()]
+        for start in range(0, len(overdue), 1000):
+            await objects.delete(overdue[start : start + 1000])
+        return len(overdue)
+
+    async def count_missing(self) -> int:
+        """How many of the objects that keys name are missing or cut short."""
+        objects, folder = await self._checked()
+        missing = {hash(path) async for path in self._named()}
+        async for sizes in objects.sizes(folder):
+            missing.difference_update(hash(path) for path, size in sizes.items() if _is_whole(path, size))
+        return len(missing)
 
     async def in_redis(self) -> list[str]:
         """The keys that hold their value themselves."""
@@ -101,14 +133,11 @@ class Blobs:
         if not value or value.startswith(_POINTER):
             return 0
         pointer = await self._write(key, value)
-        if await self._redis.eval(_SWAP, 1, key, value, pointer):
-            return len(value)
-        await self._delete(_paths([pointer]))
-        return 0
+        return len(value) if await self._redis.eval(_SWAP, 1, key, value, pointer) else 0
 
     async def check(self) -> None:
         """Raise `Outage` unless an object can be written, read and deleted."""
-        (path,) = _paths([await self._write("bw:r:0:check", b"ok")])
+        path = _path(await self._write("bw:r:0:check", b"ok"))
         objects, _ = await self._checked()
         await objects.get(path)
         await objects.delete([path])
@@ -122,7 +151,7 @@ class Blobs:
             await self._objects.put(_marker(fresh), b"Benchwarden's results. Its Redis names each object here.\n")
             folder = await self._redis.eval(_CLAIM, 1, FOLDER_KEY, fresh)
             if folder.decode() != fresh:  # another job was first, and no sweep looks outside its folder
-                await self._delete([_marker(fresh)])
+                await self._objects.delete([_marker(fresh)])
         # A wrong bucket, or a disk that isn't mounted, must not look like a store whose results are gone.
         if await self._objects.get(_marker(folder.decode())) is None:
             raise Outage(
@@ -138,32 +167,26 @@ class Blobs:
         await objects.put(path, value)
         return _POINTER + path.encode()
 
-    async def _read(self, key: str, stored: bytes | None) -> bytes | None:
-        while stored and (paths := _paths([stored])):
-            value = await self._objects.get(paths[0]) if self._objects else None
-            if value is not None and paths[0].endswith(f"-{len(value)}"):  # a power cut can shorten a file
-                return value
-            await self._checked()
-            stored = await self._forget(key, stored)
-        return stored
+    async def _read(self, stored: bytes | None) -> bytes | None:
+        if not (path := _path(stored)):
+            return stored
+        value = await self._objects.get(path) if self._objects else None
+        if value is not None and _is_whole(path, len(value)):
+            return value
+        await self._checked()
+        log.warning("The object %s is missing or damaged", path)
+        return None
 
-    async def _forget(self, key: str, pointer: bytes) -> bytes | None:
-        """Drop a key whose object is lost, so that it can be stored again. If a job has replaced it, its new value."""
-        if await self._redis.eval(_SWAP, 1, key, pointer, ""):
-            log.warning("The object %s is missing or damaged", *_paths([pointer]))
-        found: bytes | None = await self._redis.get(key)
-        return found
-
-    async def _delete(self, paths: Sequence[str]) -> None:
-        if self._objects:
-            with suppress(Outage):  # left to `sweep`
-                await self._objects.delete(paths)
+    async def _named(self) -> AsyncIterator[str]:
+        async for keys in self.key_batches():
+            for path in filter(None, map(_path, await self._starts(keys))):
+                yield path
 
     async def key_batches(self) -> AsyncIterator[list[str]]:
         cursor = None
         while cursor != 0:
             cursor, keys = await self._redis.scan(cursor or 0, "bw:r:*", count=5000)
-            yield [key for key in map(bytes.decode, keys) if is_blob(key)]
+            yield [key for key in map(bytes.decode, keys) if key.split(":")[3] in KINDS]
 
     async def _starts(self, keys: Sequence[str]) -> list[bytes]:
         """Enough of each value to hold a pointer."""
@@ -174,13 +197,20 @@ class Blobs:
         return starts
 
 
-def is_blob(key: str) -> bool:
-    return key.split(":")[3] in KINDS
-
-
 def _marker(folder: str) -> str:
     return f"{folder}/README"
 
 
-def _paths(stored: Iterable[bytes | None]) -> list[str]:
-    return [each.removeprefix(_POINTER).decode() for each in stored if each and each.startswith(_POINTER)]
+def _unused_list(folder: str) -> str:
+    """Of each object that no key names, since when."""
+    return f"{folder}/unused.json"
+
+
+def _path(stored: bytes | None) -> str:
+    """Empty unless the key names an object."""
+    return stored.removeprefix(_POINTER).decode() if stored and stored.startswith(_POINTER) else ""
+
+
+def _is_whole(path: str, size: int | None) -> bool:
+    """A power cut can shorten a file."""
+    return path.endswith(f"-{size}")

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +16,7 @@ AT_ONCE = 16  # requests
 # Few and short tries: a job that meets an outage is put back in the queue, where waiting costs nothing.
 _S3: dict[str, Any] = {
     "client_options": {"timeout": timedelta(seconds=60), "allow_http": True},
+    "config": {"disable_bulk_delete": True},  # not every store has it, and obstore would use it even for one object
     "retry_config": {"max_retries": 2, "retry_timeout": timedelta(seconds=10)},
 }
 
@@ -41,6 +42,12 @@ class Objects:
                 return bytes(await (await self._store.get_async(path)).bytes_async())
         return None
 
+    async def size(self, path: str) -> int | None:
+        async with self._slots:
+            with _as_outage(), suppress(FileNotFoundError):
+                return (await self._store.head_async(path))["size"]
+        return None
+
     async def delete(self, paths: Sequence[str]) -> None:
         async def delete(path: str) -> None:
             async with self._slots:
@@ -49,10 +56,11 @@ class Objects:
 
         await asyncio.gather(*map(delete, paths))
 
-    async def older_than(self, prefix: str, time: datetime) -> AsyncIterator[list[str]]:
+    async def sizes(self, folder: str) -> AsyncIterator[dict[str, int]]:
+        """Of all objects in the folder, by path, a page at a time."""
         with _as_outage():
-            async for chunk in self._store.list(prefix, chunk_size=1000):
-                yield [each["path"] for each in chunk if each["last_modified"] <= time]
+            async for chunk in self._store.list(folder, chunk_size=1000):
+                yield {each["path"]: each["size"] for each in chunk}
 
 
 @contextmanager

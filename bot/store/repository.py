@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import Any, Literal, TypeAlias, get_args
 
 from bot.store import locks
-from bot.store.blobs import Blobs, is_blob
+from bot.store.blobs import Blobs
 from bot.store.pages import Pages
 from bot.store.records import Batch, Branch, Check, Review, Upload
 from bot.store.refs import Refs
@@ -50,9 +50,7 @@ class RepositoryStore:
 
     async def erase(self) -> None:
         await self.pages.erase()
-        keys = [key.decode() async for key in self._redis.scan_iter(self._key("*"), count=5000)]
-        await self._blobs.drop(list(filter(is_blob, keys)))
-        if keys:
+        if keys := [key async for key in self._redis.scan_iter(self._key("*"), count=5000)]:
             await self._redis.unlink(*keys)
 
     # Results
@@ -64,7 +62,11 @@ class RepositoryStore:
     async def results(self, wanted: Sequence[tuple[Detail, str]]) -> list[bytes | None]:
         return await self._blobs.get([self._key(*each) for each in wanted])
 
+    async def can_read(self, upload: Upload) -> bool:
+        return await self._blobs.has(self._result_keys([upload]))
+
     async def has_results(self, batch: Batch) -> bool:
+        """Whether they have not expired. Their objects may be missing all the same."""
         keys = self._result_keys(batch.results)
         return not keys or await self._redis.exists(*keys) == len(keys)
 
@@ -169,14 +171,9 @@ class RepositoryStore:
 
     async def summaries(self) -> list[BranchSummary]:
         """Of the default branch, even before it has results, then of the others by name."""
-        pipeline = self._redis.pipeline().hgetall(self._key("summaries")).hkeys(self._key("branches"))
-        found, others = await pipeline.execute()
-        return [
-            BranchSummary.model_validate_json(found[slot])
-            if slot in found
-            else BranchSummary.of(Branch.model_validate_json(await self.encoded_branch(slot.decode())), "unsaved")
-            for slot in [b"", *sorted(others)]
-        ]
+        found = await self._redis.hgetall(self._key("summaries"))
+        stored = [BranchSummary.model_validate_json(found[slot]) for slot in sorted(found)]
+        return stored if b"" in found else [BranchSummary.of(await self.branch(), "unsaved"), *stored]
 
     async def save_timeline(self, branch: Branch, suite: str, whole: bytes, recent: bytes) -> None:
         for form, blob in ("whole", whole), ("recent", recent):

@@ -73,7 +73,8 @@ async def load_paired(
             if not blobs:
                 continue
             run = await work.compute(_judge, suite, blobs, policy, suites)
-            await work.store.save_paired_run(digest, run)
+            if len(blobs) == len(uploads[commit, suite]):  # a missing object may come back
+                await work.store.save_paired_run(digest, run)
         found[commit, suite] = run
     return found
 

@@ -9,7 +9,8 @@ from bot.jobs.acceptances import covered, together
 from bot.jobs.default_branch import check, incidents, issues, retention, timeline, workflow_files
 from bot.jobs.default_branch.alerts import LocatedAlert
 from bot.jobs.pull_request import review
-from bot.jobs.results.collect import troubles
+from bot.jobs.results.collect import fetch_missing, troubles
+from bot.jobs.results.load import newest_batches
 from bot.jobs.results.suite_names import workflow_of
 from bot.jobs.runtime.work import Work
 from bot.store.records import Acceptance, Batch, Branch
@@ -40,10 +41,12 @@ async def update(
         measured = await _without_deleted_workflows(work, branch, measured)
 
         policy = (await work.config()).policy
+        has_evidence = await _can_follow_incidents(work, branch, measured)
         found = await timeline.track(work, branch, measured)
-        incidents.rename(branch, found)
-        accepted = await _accepted_on_their_pulls(work, branch, incidents.new_steps(branch, found))
-        branch = await work.compute(incidents.updated, branch, found, accepted, policy.streak, datetime.now(UTC))
+        if has_evidence:
+            incidents.rename(branch, found)
+            accepted = await _accepted_on_their_pulls(work, branch, incidents.new_steps(branch, found))
+            branch = await work.compute(incidents.updated, branch, found, accepted, policy.streak, datetime.now(UTC))
         await work.store.save_branch(branch)  # first, so that a retry looks for the same issue
 
         page_url = await work.url_of(check.owner_of(branch))
@@ -60,6 +63,13 @@ async def update(
             stored = [problem for batch in batches for problem in troubles(batch)[0]]
             its_problems = list(dict.fromkeys(chain(stored, *branch.problems.get(each, {}).values())))
             await check.publish(work, each, its_problems, branch, measured, found, page_url)
+
+
+async def _can_follow_incidents(work: Work, branch: Branch, measured: Mapping[str, Sequence[Batch]]) -> bool:
+    """Without its latest runs, a benchmark would look recovered or removed, and its issue would be closed."""
+    suites = {alert.suite for each in branch.incidents if each.state == "open" for alert in each.alerts}
+    latest = newest_batches(dict(reversed([*measured.items()])), suites, (await work.config()).streak)
+    return not any([await fetch_missing(work, batch) for batch in latest])
 
 
 async def _without_deleted_workflows(

@@ -6,8 +6,14 @@ from dataclasses import dataclass, field
 from bot.github import Pull, WorkflowRun
 from bot.jobs import backfill
 from bot.jobs.results import ancestry
-from bot.jobs.results.collect import BRANCH_EVENTS, collect_baseline, is_benchmark_workflow, is_branch_run
-from bot.jobs.results.load import Blobs, StoredSides, load_head, load_past
+from bot.jobs.results.collect import (
+    BRANCH_EVENTS,
+    collect_baseline,
+    fetch_missing,
+    is_benchmark_workflow,
+    is_branch_run,
+)
+from bot.jobs.results.load import Blobs, StoredSides, load_head, load_past, newest_batches
 from bot.jobs.results.suite_names import counterparts, family_of, workflow_of
 from bot.jobs.runtime.work import Work
 from bot.store.records import Batch, Review, Upload
@@ -41,6 +47,7 @@ async def gather(work: Work, review: Review, batches: Sequence[Batch], pull: Pul
                 "this pull request. Use `pull_request`, or write `git rev-parse HEAD` to `commit.txt` in the artifact."
             )
             continue
+        gathered.problems += [_lost(upload, batch) for upload in await fetch_missing(work, batch)]
         needs_base = not all(upload.both_sides for upload in batch.results)
         base = await _base_of(work, review, batch, pull) if needs_base else None
         for upload in batch.results:
@@ -51,10 +58,17 @@ async def gather(work: Work, review: Review, batches: Sequence[Batch], pull: Pul
     for base, uploads in by_base.items():
         head = await load_head(work.store, uploads)
         if base and head:
-            gathered.sides.append(await _with_past(work, review, head, base, branch, gathered.notes))
+            gathered.sides.append(await _with_past(work, review, head, base, branch, gathered))
         elif head:
             gathered.sides.append(StoredSides(head, branch))
     return gathered
+
+
+def _lost(upload: Upload, batch: Batch) -> str:
+    return (
+        f"The stored results of `{upload.suite}` for `{batch.commit[:7]}` are missing, and GitHub no longer has them. "
+        "Run that commit's workflow again, or ask whoever operates Benchwarden to run `benchwarden doctor`."
+    )
 
 
 def _recorded(batch: Batch) -> str | None:
@@ -104,7 +118,10 @@ async def _ancestors(work: Work, sha: str) -> list[str]:
     return (await ancestry.ancestors(work.github, sha, known, pages=5 if known else 1))[::-1]
 
 
-async def _with_past(work: Work, review: Review, head: Blobs, base: Base, branch: str, notes: list[str]) -> StoredSides:
+async def _with_past(
+    work: Work, review: Review, head: Blobs, base: Base, branch: str, gathered: Gathered
+) -> StoredSides:
+    notes = gathered.notes
     notes += [note for note in await backfill.hurry(work, review.key) if note not in notes]
     commits = await _ancestors(work, base.sha)
     distances = {sha: distance for distance, sha in enumerate(commits)}
@@ -119,6 +136,11 @@ async def _with_past(work: Work, review: Review, head: Blobs, base: Base, branch
 
     names = counterparts(head, _suites(measured))
     workflows = {workflow_of(name) for name in names.values()}
+    for batch in newest_batches(measured, set(names.values())):
+        if lost := await fetch_missing(work, batch):
+            # An older commit can't stand in: the changes since then would be blamed on this head.
+            workflows.discard(batch.workflow)
+            gathered.problems += [_lost(upload, batch) for upload in lost]
     past = await load_past(
         work.store, measured, wanted=lambda suite: workflow_of(suite) in workflows, runs=HISTORY, samples=True
     )

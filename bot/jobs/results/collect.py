@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from bot import config
 from bot.config import is_listed
-from bot.github import Artifact, BadDownload, WorkflowRun, newest_of_each_name
-from bot.jobs.results.read import read_artifact
+from bot.github import Artifact, BadDownload, NotFound, WorkflowRun, newest_of_each_name
+from bot.jobs.results.read import Reading, read_artifact
 from bot.jobs.results.suite_names import suite_name, workflow_of
 from bot.jobs.runtime import downloads
 from bot.jobs.runtime.subprocesses import OverCapacity
@@ -125,9 +126,7 @@ def _excess(artifacts: int, downloaded: int, benchmarks: int) -> str | None:
 async def _read(work: Work, run: WorkflowRun, artifact: Artifact, siblings: Sequence[str]) -> Upload:
     upload = Upload(id=str(artifact.id), artifact=artifact.name, suite="", sound=False)
     try:
-        with downloads.temporary_file() as file:
-            await work.github.download(artifact, file)
-            reading = await work.compute(read_artifact, Path(file.name), artifact.name)
+        reading = await _download(work, artifact)
     except BadDownload as error:
         upload.problem = f"The artifact `{artifact.name}` {error}."
     except OverCapacity as error:
@@ -136,7 +135,6 @@ async def _read(work: Work, run: WorkflowRun, artifact: Artifact, siblings: Sequ
         upload.problem = f"The artifact `{artifact.name}` could not be read. {str(error)[:1000]}"
         upload.foreign = isinstance(error, NoResults)
     else:
-        await work.store.save_results(upload.id, reading.samples, reading.levels)
         upload.benchmarks, upload.both_sides = reading.benchmarks, reading.both_sides
         upload.profiled = reading.profiled
         upload.commit = reading.commit or _commit_in(artifact.name, run)
@@ -144,6 +142,30 @@ async def _read(work: Work, run: WorkflowRun, artifact: Artifact, siblings: Sequ
         artifact.name, run, commit=upload.commit, siblings=siblings, known=await work.store.suites()
     )
     return upload
+
+
+async def _download(work: Work, artifact: Artifact) -> Reading:
+    with downloads.temporary_file() as file:
+        await work.github.download(artifact, file)
+        reading = await work.compute(read_artifact, Path(file.name), artifact.name)
+    await work.store.save_results(str(artifact.id), reading.samples, reading.levels)
+    return reading
+
+
+async def fetch_missing(work: Work, batch: Batch) -> list[Upload]:
+    """Download again the results that the store has lost. Returns those that GitHub no longer has either.
+
+    The batch stays as it is, because their objects may come back.
+    """
+    missing = {upload.id: upload for upload in batch.results if not await work.store.can_read(upload)}
+    if missing and batch.event != "import":
+        with suppress(NotFound):  # the run was deleted
+            for artifact in await work.github.artifacts(batch.run):
+                if str(artifact.id) in missing:
+                    with suppress(BadDownload, OverCapacity, InputError):
+                        await _download(work, artifact)
+                        del missing[str(artifact.id)]
+    return list(missing.values())
 
 
 def _commit_in(name: str, run: WorkflowRun) -> str | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -43,6 +43,18 @@ async def load_head(store: RepositoryStore, uploads: Sequence[Upload], *, own_ba
         if blob:
             head.setdefault(upload.suite, []).append(blob)
     return head
+
+
+def newest_batches(
+    newest_first: Mapping[str, Sequence[Batch]], suites: Collection[str], runs: int = 1
+) -> Iterator[Batch]:
+    """Those of the last `runs` commits that measured each of the suites."""
+    seen: Counter[str] = Counter()
+    for batches in newest_first.values():
+        for batch in batches:
+            if any(upload.suite in suites and seen[upload.suite] < runs for upload in batch.results):
+                yield batch
+        seen.update({upload.suite for batch in batches for upload in batch.results})
 
 
 async def load_past(

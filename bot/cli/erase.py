@@ -1,0 +1,38 @@
+import click
+
+from bot.cli import output
+from bot.model import InputError
+
+
+@click.command("erase")
+@click.argument("repository", metavar="OWNER/REPO")
+@click.option("--yes", is_flag=True, help="Erase it. Without this, it only says what would be erased.")
+def command(repository: str, yes: bool) -> None:
+    """Erase a repository's data now, and for good.
+
+    First remove the repository from the App. Without this command, its data stays hidden for 30 days and is then
+    erased. Run it with the server's settings.
+    """
+    import asyncio
+
+    asyncio.run(_erase(repository, yes))
+
+
+async def _erase(name: str, yes: bool) -> None:
+    from bot.jobs import homes
+    from bot.settings import load_settings
+    from bot.wiring import homes_named, open_store
+
+    async with open_store(load_settings()) as (store, _):
+        # A repository that was deleted may have passed its name on to a new one.
+        lost = [home for home in await homes_named(store, name) if home.hidden]
+        if not lost:
+            raise InputError(f"The App still has {name}. Remove the repository from the App on GitHub first.")
+        for home in lost:
+            what = f"{home.full_name}, which the App lost on {home.hidden:%Y-%m-%d}"
+            if yes:
+                await store.blobs.erase_objects(home.id)
+                await homes.erase(store, home)
+            output.write(f"Erased {what}.\n" if yes else f"This would erase the data of {what}.\n")
+    if not yes:
+        raise InputError("Nothing was erased. That can't be undone, so add --yes if you are sure.")
