@@ -15,7 +15,7 @@ def record(folder: Path, message: str) -> None:
 
 def recorded(results: Path) -> str | None:
     """The note in a folder or a zip. It may be a stranger's text."""
-    from bot.formats.files import walk
+    from bot.formats.input.files import walk
     from bot.formats.limits import Tally
 
     for file in walk(results, Tally()):

@@ -19,7 +19,7 @@ def command(repository: str, file: Path, suite: str | None, into: str | None) ->
     """
     import asyncio
 
-    from bot.formats.action_history import read_history
+    from bot.formats.tools.github_action_benchmark import read_history
 
     if not re.fullmatch(r"[\w-]+/[\w.-]+", repository):
         raise InputError(f"{repository!r} is not a repository. Write it as OWNER/REPO.")

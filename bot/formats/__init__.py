@@ -8,9 +8,10 @@ from pathlib import Path
 from posixpath import basename, commonpath, dirname
 
 from bot.formats import sides
-from bot.formats.contents import Contents, naming, scan
-from bot.formats.parts import Part
-from bot.formats.series import natural_order
+from bot.formats.contents import Contents, scan
+from bot.formats.input.file_names import natural_order
+from bot.formats.input.files import naming
+from bot.formats.results import Part
 from bot.model import InputError, Run, Sides
 
 __all__ = ["load", "load_history", "load_sides", "load_suites", "read"]
@@ -39,9 +40,10 @@ def load_sides(path: str | PathLike[str], *, base: str | None = None, head: str 
         if isinstance(found := _arrange(contents, base, head), Sides):
             return contents.profiles.attached(found)
         if any(basename(part.path) == "sample.json" for part in contents.parts):
-            from bot.formats import baselines
+            from bot.formats.tools import criterion
 
-            if len(sides.branches(saved := baselines.scan(Path(path), {base, head}))) > 1:
+            saved = Contents(criterion.saved_baselines(Path(path), {base, head}))
+            if len(sides.branches(saved)) > 1:
                 return sides.of_branches(saved, base, head)
         return contents.profiles.attached(sides.of_benchmarks(found, base, head))
 
@@ -52,14 +54,14 @@ def load_history(paths: Iterable[str | PathLike[str]], *, like: Run | None = Non
     Each path is one run, unless it is a data.js or a table of several jobs. A folder or zip that is given alone has
     one run in each of its entries, in the order of their names. A data.js takes the full names of the run `like`.
     """
-    from bot.formats import action_history
+    from bot.formats.tools import github_action_benchmark
 
     given = [Path(path) for path in paths]
     runs = []
     for path in given:
         with naming(str(path)):
-            if suites := action_history.suites_in(path):
-                runs += action_history.align(action_history.by_commit(suites), like or Run(()))
+            if suites := github_action_benchmark.suites_in(path):
+                runs += github_action_benchmark.align(github_action_benchmark.by_commit(suites), like or Run(()))
             else:
                 runs += _history(scan(path), split=len(given) == 1)
     return runs
@@ -67,10 +69,10 @@ def load_history(paths: Iterable[str | PathLike[str]], *, like: Run | None = Non
 
 def load_suites(path: str | PathLike[str]) -> dict[str, list[Run]]:
     """Like `load_history`, but the suites of a data.js stay apart. Anything else is one suite without a name."""
-    from bot.formats import action_history
+    from bot.formats.tools import github_action_benchmark
 
     with naming(str(path)):
-        return action_history.suites_in(Path(path)) or {"": _history(scan(Path(path)), split=True)}
+        return github_action_benchmark.suites_in(Path(path)) or {"": _history(scan(Path(path)), split=True)}
 
 
 def _arrange(contents: Contents, base: str | None = None, head: str | None = None) -> Run | Sides:

@@ -1,21 +1,19 @@
 """One pass over an input: its results, and the few other files that describe them."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from posixpath import basename
 
-from bot.formats import documents, native, registry, text, unread
-from bot.formats.files import File, walk
+from bot.formats import native, registry, unknown_files
+from bot.formats.input import documents, text
+from bot.formats.input.files import File, naming, walk
 from bot.formats.limits import Tally
 from bot.formats.merge import agreed, brief, merge
-from bot.formats.parts import Part
 from bot.formats.profiles.found import Found
-from bot.formats.results import Unread, full_sha
+from bot.formats.results import Part, Unread, full_sha, well_formed
 from bot.formats.rounds import Manifest, round_of
-from bot.formats.unread import Omission
+from bot.formats.unknown_files import Omission
 from bot.model import InputError, NoResults, Run
 
 # Pages, documents and source code often quote results, but are never the results of this run.
@@ -54,33 +52,19 @@ class Contents:
         return replace(self, commits=commits, cpus=cpus or self.cpus)
 
 
-@contextmanager
-def naming(name: str) -> Iterator[None]:
-    """Put the name of a file before any complaint about it."""
-    try:
-        yield
-    except InputError as error:
-        if not name:
-            raise
-        shown = name if name.isprintable() else ascii(name)
-        raise type(error)(f"{shown[-300:]}: {error}") from error.__cause__
-    except MemoryError:
-        raise InputError(f"{name or 'it'} is too large to hold in memory. Split it, or keep fewer samples.") from None
-
-
 def scan(path: Path) -> Contents:
     contents = Contents()
     for file in walk(path, Tally()):
         with naming(file.path):
             _take(file, contents)
     if not contents.parts and not contents.manifest:
-        raise NoResults(unread.why_nothing(contents.passed_over))
+        raise NoResults(unknown_files.why_nothing(contents.passed_over))
     if contents.manifest and contents.parts:
         contents.parts += contents.empty_rounds
         for part in contents.empty_rounds:
             contents.passed_over.pop(part.path, None)
     tools, read = {part.tool for part in contents.parts}, {part.path for part in contents.parts}
-    contents.warnings += unread.notices(contents.passed_over, tools, read)
+    contents.warnings += unknown_files.notices(contents.passed_over, tools, read)
     return contents
 
 
@@ -90,7 +74,7 @@ def _take(file: File, contents: Contents) -> None:
         return
     data = file.read(wanted=text.is_text)
     if not text.is_text(data):
-        contents.passed_over[file.path] = unread.of_binary(file.path)
+        contents.passed_over[file.path] = unknown_files.of_binary(file.path)
         return
     content = text.decode(data)
     del data  # a large file need not be in memory twice while it is parsed
@@ -108,14 +92,14 @@ def _take(file: File, contents: Contents) -> None:
         else:
             contents.warnings.append("cpu.txt names no CPU model, and was ignored. Use `lscpu > cpu.txt`.")
     elif name == "manifest.json" and '"benchwarden_rounds"' in content:
-        with registry.well_formed("`benchwarden run`"):
+        with well_formed("`benchwarden run`"):
             manifest = Manifest.parse(documents.whole(content.lstrip()))
         # Of several folders of rounds, one that was stopped early makes the whole sequential.
         if not contents.manifest or manifest.sequential:
             contents.manifest = manifest
     elif name.endswith((".md", ".yml", ".yaml", ".toml")) and not _MARKDOWN_REPORT.match(content):
-        contents.passed_over[file.path] = unread.of_document(file.path, content)
-    elif unread.is_profile(file.path, content):
+        contents.passed_over[file.path] = unknown_files.of_document(file.path, content)
+    elif unknown_files.is_profile(file.path, content):
         contents.passed_over[file.path] = Omission()
         contents.profiles.add(file.path, content)
     else:
@@ -130,10 +114,12 @@ def _take_results(file: File, content: str, contents: Contents) -> None:
     except NoResults as error:
         if isinstance(error, registry.NotJson) and not file.path:
             raise InputError(str(error)) from None
-        omission = unread.of_text(file.path, content)
+        omission = unknown_files.of_text(file.path, content)
         if str(error) and not omission.tool:
             likely = omission.likely or isinstance(error, Unread) or file.path.lower().endswith(".json")
-            omission = Omission(str(error), likely or (not content.strip() and unread.is_named_as_results(file.path)))
+            omission = Omission(
+                str(error), likely or (not content.strip() and unknown_files.is_named_as_results(file.path))
+            )
         contents.passed_over[file.path] = omission
         return
     parts = [Part.of(each, file.path) for each in found]
@@ -142,10 +128,10 @@ def _take_results(file: File, content: str, contents: Contents) -> None:
     if not filled and round_of(file.path):
         contents.empty_rounds += [part for part in parts if part.tool == native.TOOL]
     if not filled:
-        omission = unread.of_text(file.path, content)
+        omission = unknown_files.of_text(file.path, content)
         if warnings := [warning for part in parts for warning in part.run.warnings]:
             omission = Omission(f"it holds no usable result. {warnings[0]}", likely=True)
         elif found and not omission.tool:
             why = f"it looks like {found[0].tool} output, but holds no benchmark. Check that any ran."
-            omission = Omission(why, likely=omission.likely or unread.is_named_as_results(file.path))
+            omission = Omission(why, likely=omission.likely or unknown_files.is_named_as_results(file.path))
         contents.passed_over[file.path] = omission

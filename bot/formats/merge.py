@@ -7,9 +7,10 @@ from functools import cache
 from math import isclose
 from typing import NamedTuple
 
-from bot.formats.parts import ROUNDING, Part, richest_formats, without_copies, without_stale
+from bot.formats.input.file_names import differences, natural_order, stems
+from bot.formats.redundant import ROUNDING, richest_formats, without_copies, without_stale
 from bot.formats.repeats import fingerprint, is_distinctive, pool
-from bot.formats.series import differences, natural_order, stems
+from bot.formats.results import Part
 from bot.model import Benchmark, InputError, Key, Run
 
 _VISIBLE_SHIFT = 0.01

@@ -1,6 +1,9 @@
 """What must not be in a benchmark's name: things that differ between runners, and secrets."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from bot.formats import limits
@@ -9,6 +12,24 @@ from bot.formats import limits
 _WORKSPACE = r"""(?<![^\s'"=\[(])(?:[A-Z]:)?(?:[/\\][\w.-]+){0,8}?[/\\](?:work|_work|__w|a)[/\\]([\w.-]+)[/\\]\1[/\\]"""
 _PASSWORD = r"(://[^/:@\s]{0,200}:)[^/@\s]{1,200}@"
 _SECRET = r"(?i)((?:password|passwd|pwd|secret|token|api[-_]?key|[?&]key|signature)=)[^&;,\s#]+"
+
+
+class Name(NamedTuple):
+    """A benchmark's name, where its siblings in the file may have the same one."""
+
+    plain: str
+    qualifier: str = ""  # what would set it apart, such as its job or program
+    shown: str = ""  # by default the plain name, or `plain [qualifier]` if siblings share that
+
+
+def labels(names: Iterable[Name]) -> dict[Name, str]:
+    """What to show for each name."""
+    distinct = set(names)
+    uses = Counter(name.plain for name in distinct)
+    return {
+        name: name.shown or (f"{name.plain} [{name.qualifier or 'default'}]" if uses[name.plain] > 1 else name.plain)
+        for name in distinct
+    }
 
 
 def portable(name: str) -> str:

@@ -2,29 +2,28 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from typing import Any, Protocol
 
-from bot.formats import limits, text
-from bot.formats.documents import Broken, documents, has_document, sole
-from bot.formats.files import File
-from bot.formats.results import Results
+from bot.formats import limits
+from bot.formats.input import text
+from bot.formats.input.documents import Broken, documents, has_document, sole
+from bot.formats.input.files import File
+from bot.formats.results import Results, well_formed
 from bot.model import InputError, NoResults
 
 
 class Reader(Protocol):
-    """A module that reads one format. With `IN_PIECES`, a file's JSON documents are one run, and not repeats."""
+    """A tool's module. With `IN_PIECES`, a file's JSON documents are one run, and not repeats."""
 
     TOOL: str  # what messages call it; the same for all formats of one tool
     MARK: str  # of a JSON format: a pattern that such a file has, even when it is cut off
 
-    def read(self, content: Any, results: Results, /) -> None: ...
-
     def recognises(self, document: Any, /) -> bool: ...  # only a JSON reader needs this
 
 
+# An entry below is `module:function`, or only the module if the function is `read`.
 # The first that recognises a document reads it. Each is imported in its turn, so the commonest come first.
 JSON = (
     "native",
@@ -40,7 +39,7 @@ JSON = (
     "tools.hyperfine",
     "tools.k6",
     "tools.lighthouse",
-    "tools.action_custom",
+    "tools.github_action_benchmark",
     "tools.bencher",
     "tools.pytest_codspeed",
     "tools.gungraun",
@@ -54,37 +53,37 @@ JSON = (
 )
 # A tool's own CSV, by the titles that its header must have. `a|b` is either.
 SHEETS = {
-    "tools.jmh_csv": "benchmark mode score unit",
-    "tools.benchmarkdotnet_csv": "method job mean",
-    "tools.google_benchmark_csv": "name iterations realtime cputime timeunit",
-    "tools.hyperfine_csv": "command mean stddev median",
-    "tools.nanobench_csv": "name unit batch elapsed",
+    "tools.jmh:read_csv": "benchmark mode score unit",
+    "tools.benchmarkdotnet:read_csv": "method job mean",
+    "tools.google_benchmark:read_csv": "name iterations realtime cputime timeunit",
+    "tools.hyperfine:read_csv": "command mean stddev median",
+    "tools.nanobench:read_csv": "name unit batch elapsed",
     "tools.haskell_criterion": "name mean meanlb meanub",
     "tools.tasty_bench": "name meanps 2stdevps|allocated",
     "tools.locust": "name medianresponsetime averageresponsetime",
-    "tools.jmeter": "timestamp elapsed label|responsecode success|responsecode|threadname",
+    "tools.jmeter:read_csv": "timestamp elapsed label|responsecode success|responsecode|threadname",
 }
 # Every one that has one of its marks in a log reads it, since one log can hold the output of several tools.
 # A mark that begins with plain text is searched for many times faster than one that doesn't, or that has a `|`.
 LOGS = {
     "tools.go": [r"^[ \t]*(goos: \w|--- FAIL: Benchmark|Benchmark\S*[ \t]+\d+[ \t]+\S+[ \t]+\S+/)", '"Output":"goos: '],
-    "tools.catch2": [r"<Catch(2TestRun)?[ >]"],
-    "tools.criterion_text": [r"time:[ \t]+\[\d", "^Benchmarking .*: Warming up for "],
+    "tools.catch2:read_xml": [r"<Catch(2TestRun)?[ >]"],
+    "tools.criterion:read_log": [r"time:[ \t]+\[\d", "^Benchmarking .*: Warming up for "],
     "tools.libtest": [r"bench:[ \t]+\d[\d,.]* \S+/iter", r"\.\.\. bench:"],
     "tools.benchmark_js": [r" x \d[\d,.]* ops/sec"],
-    "tools.jmh_text": [r"Mode[ \t]+(Cnt|Samples)[ \t]+Score"],
-    "tools.benchmarkdotnet_text": [r"BenchmarkDotNet[ =]v\d", r"Mean[ \t]*\|[ \t]*Error[ \t]*\|"],
-    "tools.google_benchmark_text": [r"Time[ \t]+CPU[ \t]+Iterations"],
-    "tools.catch2_text": [r"benchmark name[ \t]+samples[ \t]+iterations"],
-    "tools.gungraun_text": [r"Instructions:[ \t]+\d+(\||[^\n]{0,80}\n[ \t]*L1 )"],
+    "tools.jmh:read_log": [r"Mode[ \t]+(Cnt|Samples)[ \t]+Score"],
+    "tools.benchmarkdotnet:read_log": [r"BenchmarkDotNet[ =]v\d", r"Mean[ \t]*\|[ \t]*Error[ \t]*\|"],
+    "tools.google_benchmark:read_log": [r"Time[ \t]+CPU[ \t]+Iterations"],
+    "tools.catch2:read_log": [r"benchmark name[ \t]+samples[ \t]+iterations"],
+    "tools.gungraun:read_log": [r"Instructions:[ \t]+\d+(\||[^\n]{0,80}\n[ \t]*L1 )"],
     "tools.divan": [r"fastest[ \t]+\S+ slowest[ \t]+\S+ median"],
-    "tools.mitata_text": [r"benchmark[ \t]+(avg|time \(avg\))[ \t]+\(min "],
-    "tools.tinybench_text": [r"Task [Nn]ame[^\n]{1,200}\(ns\)"],
-    "tools.benchmark_ips_text": [r"%\) i/s"],
-    "tools.nanobench_text": [r"err% \|"],
+    "tools.mitata:read_log": [r"benchmark[ \t]+(avg|time \(avg\))[ \t]+\(min "],
+    "tools.tinybench:read_log": [r"Task [Nn]ame[^\n]{1,200}\(ns\)"],
+    "tools.benchmark_ips:read_log": [r"%\) i/s"],
+    "tools.nanobench:read_log": [r"err% \|"],
     "tools.wrk": [r"Thread Stats[ \t]+Avg"],
-    "tools.jmeter_xml": [r"<testResults version="],
-    "tools.jmeter_bare": [r"\A\s{0,99}1\d{12}[,;\t]\d+[,;\t][^\n]{0,2000}[,;\t](?i:true|false)[,;\t]"],
+    "tools.jmeter:read_xml": [r"<testResults version="],
+    "tools.jmeter:read_bare_csv": [r"\A\s{0,99}1\d{12}[,;\t]\d+[,;\t][^\n]{0,2000}[,;\t](?i:true|false)[,;\t]"],
 }
 _RICHEST_FIRST = (*JSON, *SHEETS, *LOGS)
 
@@ -98,10 +97,10 @@ def parse(file: File, content: str) -> list[Results]:
     if (document := sole(content)) is not None:  # the usual case, and much quicker than cleaning a log
         return _json(file, [document])
 
-    from bot.formats import streams, table
+    from bot.formats import table
 
     log = text.clean(text.unix_lines(content))
-    labelled = streams.split(log, _has_results)
+    labelled = text.by_label(log, _has_results)
     found = [each for label, stream in labelled.items() if label for each in _log(file, stream, stream, label)]
     found += _log(file, labelled[""], labelled[""]) if found else _log(file, log, content)
     if not found and "\u00a0" in content:  # copied from a web page. Not sooner, since a name may have one of its own.
@@ -144,7 +143,7 @@ def _log(file: File, log: str, unchanged: str, label: str = "") -> list[Results]
 
 def _sheet(file: File, content: str, marked: Callable[[], list[str]]) -> list[Results]:
     """Nothing if the content is `marked` as a tool's log."""
-    from bot.formats import sheets
+    from bot.formats.table import sheets
 
     for titles, sheet in sheets.candidates(content):
         for module, needed in SHEETS.items():
@@ -176,7 +175,7 @@ def _json(file: File, found: Iterable[Any]) -> list[Results]:
 @cache
 def _reader(module: str) -> Reader:
     """Imported when its turn comes, so that the common formats don't pay for the rest."""
-    return import_module(f"bot.formats.{module}")
+    return import_module(f"bot.formats.{module.partition(':')[0]}")
 
 
 def _results(file: File, module: str) -> Results:
@@ -187,19 +186,5 @@ def _results(file: File, module: str) -> Results:
 
 def _read(module: str, content: Any, results: Results) -> Results:
     with well_formed(results.tool):
-        _reader(module).read(content, results)
+        getattr(_reader(module), module.partition(":")[2] or "read")(content, results)
     return results
-
-
-@contextmanager
-def well_formed(tool: str) -> Iterator[None]:
-    """Readers take the layout for granted. Where a file departs from it, the fault is put into words here."""
-    try:
-        yield
-    except InputError:
-        raise
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
-        cause = f"the field {error} is missing" if isinstance(error, KeyError) else f"a field is malformed: {error}"
-        raise InputError(
-            f"it looks like {tool} results, but {cause[:200]}. Give the file as it was written, or write it again."
-        ) from error

@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -11,11 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bot.formats import limits, siblings
-from bot.formats.files import File
-from bot.formats.names import portable, without_secrets
-from bot.formats.siblings import Measurement, Name
-from bot.formats.text import uncoloured
+from bot.formats import limits, repeats
+from bot.formats.input.file_names import moment_of
+from bot.formats.input.files import File
+from bot.formats.input.text import uncoloured
+from bot.formats.names import Name, labels, portable, without_secrets
+from bot.formats.repeats import Measurement
 from bot.model import Benchmark, Better, InputError, NoResults, Run, Samples
 from bot.model.units import normalise
 
@@ -178,13 +180,50 @@ class Results:
             self.measured = parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
 
     def run(self) -> Run:
-        shown = siblings.labels([*(each.name for each in self._measurements), *self._failures])
-        benchmarks, numbered = siblings.benchmarks(self._measurements, shown)
+        shown = labels([*(each.name for each in self._measurements), *self._failures])
+        benchmarks, numbered = repeats.benchmarks(self._measurements, shown)
         for name in numbered:
             self.warn(f"Several benchmarks are called {name!r}. They are numbered and matched in order: rename them.")
         failures = {shown[name]: reason for name, reason in self._failures.items()}
         cpu = _text(" ".join(self.cpu[:200].split())) if isinstance(self.cpu, str) else None
         return Run(tuple(benchmarks), failures, tuple(self._warnings), cpu or None, full_sha(self.commit))
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    path: str
+    tool: str
+    run: Run
+    setting: str = ""
+    one_sample: bool = False
+    place: Place = field(default_factory=Place)
+    stream: str = ""
+    rank: int = 0
+    measured: float | None = None  # by the file's content or name
+    modified: float | None = None  # by the file system, where that is a sign of age
+
+    @classmethod
+    def of(cls, results: Results, path: str) -> "Part":
+        details = results.setting, results.one_sample, results.place, results.stream, results.rank
+        run, named = results.run(), moment_of(path) if path else None
+        if named and run.benchmarks and moment_of(run.benchmarks[0].name) == named:
+            named = None  # the date is a parameter of the benchmark, which its folder is named after
+        modified = results.file.modified if results.keeps_old_files else None
+        return cls(path, results.tool, run, *details, results.measured or named, modified)
+
+
+@contextmanager
+def well_formed(tool: str) -> Iterator[None]:
+    """Readers take the layout for granted. Where a file departs from it, the fault is put into words here."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        cause = f"the field {error} is missing" if isinstance(error, KeyError) else f"a field is malformed: {error}"
+        raise InputError(
+            f"it looks like {tool} results, but {cause[:200]}. Give the file as it was written, or write it again."
+        ) from error
 
 
 def full_sha(commit: object) -> str | None:

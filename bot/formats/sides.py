@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from bot.formats.contents import Contents
 from bot.formats.merge import brief, merge
-from bot.formats.parts import Part
 from bot.formats.repeats import fingerprint, is_distinctive
+from bot.formats.results import Part
 from bot.formats.rounds import Manifest, round_of
 from bot.model import Design, InputError, Run, Sides
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from bot.formats.action_history import align
+from bot.formats.tools.github_action_benchmark import align
 from bot.jobs import checks
 from bot.jobs.default_branch import retention, timeline
 from bot.jobs.results.load import load_past

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 from itertools import product
 
 from bot.formats import limits
-from bot.formats.files import File
+from bot.formats.input.files import File
+from bot.formats.names import Name
 from bot.formats.results import Place, Results, Unread
-from bot.formats.siblings import Name
 from bot.formats.table import pooling, processes, rows, totals
 from bot.formats.table.header import Header, explain_absence, find
 from bot.formats.table.rows import Group, Rows

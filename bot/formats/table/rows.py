@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bot.formats import limits
+from bot.formats.input.text import uncoloured
 from bot.formats.table import measurements, records, totals
 from bot.formats.table.cells import Block
 from bot.formats.table.header import Header
 from bot.formats.table.measurements import Figures
-from bot.formats.text import uncoloured
 from bot.model import InputError, Samples
 
 _MOMENT = re.compile(r"(?!0?0:)\d\d?:\d\d:\d\d|1\d{9}(\d{3})?(\.\d+)?")  # a time of day, or since 1970

@@ -4,7 +4,8 @@ import math
 from itertools import product
 from typing import Any
 
-from bot.formats import documents, summary
+from bot.formats import summary
+from bot.formats.input import documents
 from bot.formats.results import Results
 
 TOOL = "asv"

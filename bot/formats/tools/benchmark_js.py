@@ -2,9 +2,10 @@
 
 import re
 
-from bot.formats import summary, text
+from bot.formats import summary
+from bot.formats.input import text
+from bot.formats.names import Name
 from bot.formats.results import Results
-from bot.formats.siblings import Name
 
 TOOL = "benchmark.js"
 

@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from bot.formats import limits, summary, text
+from bot.formats import limits, summary
+from bot.formats.input import text
 from bot.formats.results import Results
 from bot.model.units import normalise
 

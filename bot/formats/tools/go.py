@@ -5,9 +5,10 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from bot.formats import limits, text
+from bot.formats import limits
+from bot.formats.input import text
+from bot.formats.names import Name
 from bot.formats.results import Results
-from bot.formats.siblings import Name
 from bot.model import Better, InputError
 from bot.model.units import normalise
 

@@ -1,4 +1,4 @@
-"""Google Benchmark's JSON. All repetitions share one process."""
+"""Google Benchmark's JSON, CSV and console, which has about three digits. All repetitions share one process."""
 
 import re
 from collections import defaultdict
@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from bot.formats.input import text
+from bot.formats.names import Name
 from bot.formats.results import Results
-from bot.formats.siblings import Name
+from bot.formats.table import sheets
 from bot.model.units import is_rate, normalise
 
 TOOL = "Google Benchmark"
 MARK = r'"(mhz_per_cpu|real_time|library_build_type)"\s*:|^\{\s*"context"\s*:\s*\{\s*"date"'
-
 _AGGREGATE = re.compile(r"(.*)_(mean|median|stddev|cv|BigO|RMS)", re.DOTALL)
 _NOT_COUNTERS = {
     "real_time", "cpu_time", "iterations", "repetitions", "repetition_index", "threads", "family_index",
@@ -21,6 +22,20 @@ _NOT_COUNTERS = {
     "bytes_per_second", "items_per_second",  # these only restate the time
 }  # fmt: skip
 _MEMORY = {"allocs_per_iter": "allocs/op", "max_bytes_used": "B"}
+
+# Its CSV
+_OWN = (
+    "name", "iterations", "realtime", "cputime", "timeunit", "bytespersecond", "itemspersecond", "label",
+    "erroroccurred", "errormessage",
+)  # fmt: skip
+
+# What it prints
+_HEADER = re.compile(r"Benchmark\s+Time\s+CPU\s+Iterations")
+_TIME = r"(\d[\d.]*(?:e[-+]\d+)?) (ns|us|ms|s)"
+_FIGURES = re.compile(rf"\s{_TIME}\s+{_TIME}\s+(\d+)")
+_ANY_TIMES = re.compile(r"\s[num]?s\s{2,99}+(\S{1,30} )?[num]?s(\s|$)")
+_STOPPED = re.compile(r"\s(ERROR OCCURRED|SKIPPED): '(.*)")
+_RUNNING = re.compile(r"Running (\S+)")
 
 
 def recognises(document: Any) -> bool:
@@ -34,10 +49,10 @@ def recognises(document: Any) -> bool:
 def read(document: Any, results: Results) -> None:
     results.setting = PureWindowsPath(document.get("context", {}).get("executable", "")).stem
     results.measured_at(document.get("context", {}).get("date"))
-    add_rows(results, document["benchmarks"])
+    _add_rows(results, document["benchmarks"])
 
 
-def add_rows(results: Results, all_rows: list[Any], program: str = "", *, repeat: bool = False) -> None:
+def _add_rows(results: Results, all_rows: list[Any], program: str = "", *, repeat: bool = False) -> None:
     """Add the rows of one process."""
     # Two benchmarks that were registered under one name differ only in their family.
     cases: dict[tuple[str, object], dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
@@ -70,7 +85,7 @@ def _identify(row: Any) -> tuple[str, str]:
     return split_aggregate(row["name"])
 
 
-def mark_aggregates(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _mark_aggregates(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """The CSV and the console don't say which rows are aggregates. They begin with `_mean`, and include `_stddev`."""
     names = {row["name"] for row in rows}
     owner, count = "", None
@@ -142,3 +157,51 @@ def _seconds(row: Any, key: str) -> float:
     if unit.name != "s":
         raise ValueError(f"{unit.name!r} is not a unit of time")
     return float("nan" if row[key] is None else row[key]) * unit.scale
+
+
+def read_csv(sheet: sheets.Sheet, results: Results) -> None:
+    keys = [*map(sheets.key, sheet.titles)]
+    own = [keys.index(each) for each in _OWN if each in keys]  # a counter may have such a title too, further right
+    counters = [at for at in range(len(keys)) if at not in own and keys[at]] if "errormessage" in keys else []
+    rows = []
+    for cells in sheet.records():
+        cell = {keys[at]: cells[at] for at in own}
+        named = ((sheet.titles[at], cells[at]) for at in counters)
+        row: dict[str, Any] = {title: sheet.number(counter) for title, counter in named if counter[-1:].isdigit()}
+        row |= {title: sheet.number(cell[sheets.key(title)]) for title in ("real_time", "cpu_time")}
+        row["iterations"] = sheet.whole(cell["iterations"])
+        row |= {"name": cell["name"], "time_unit": cell["timeunit"], "error_message": cell.get("errormessage")}
+        if row["real_time"] is None:
+            row["skipped" if cell.get("erroroccurred", "").lower() == "false" else "error_occurred"] = True
+        rows.append(row)
+    _add_rows(results, _mark_aggregates(rows))
+
+
+def read_log(log: str, results: Results) -> None:
+    lines = text.lines(log)
+    tables: list[tuple[str, list[dict[str, Any]]]] = []  # each with its program
+    program = ""
+    for number, line in enumerate(lines, 1):
+        if running := _RUNNING.fullmatch(line):
+            program = PureWindowsPath(running[1]).stem
+        elif _HEADER.match(line):
+            tables.append((program, []))
+        elif tables and (row := _row(line)):
+            tables[-1][1].append(row)
+        elif tables and number == len(lines) and re.search(r"\s\s\d[^%]*$", line[-100:]):
+            raise text.cut_off(number)
+        elif tables and _ANY_TIMES.search(line):
+            results.left_out(line)
+    for program, rows in tables:
+        _add_rows(results, _mark_aggregates(rows), program, repeat=True)
+
+
+def _row(line: str) -> dict[str, Any] | None:
+    """As the JSON has it."""
+    if figures := _FIGURES.search(line):
+        times = {"real_time": float(figures[1]), "cpu_time": float(figures[3]), "time_unit": figures[2]}
+        return {"name": line[: figures.start()].strip(), "iterations": int(figures[5]), **times}
+    if stopped := _STOPPED.search(line):
+        why = {"skipped" if stopped[1] == "SKIPPED" else "error_occurred": True, "error_message": stopped[2].strip("'")}
+        return {"name": line[: stopped.start()].strip(), "iterations": None, **why}
+    return None

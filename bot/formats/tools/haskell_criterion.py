@@ -2,7 +2,7 @@
 
 from bot.formats import summary
 from bot.formats.results import Results
-from bot.formats.sheets import Sheet
+from bot.formats.table.sheets import Sheet
 
 TOOL = "Haskell criterion"
 

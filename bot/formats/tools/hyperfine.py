@@ -1,15 +1,17 @@
-"""hyperfine's JSON, versions 1 and 2. Every sample is a process."""
+"""hyperfine's JSON, versions 1 and 2, where every sample is a process. Its CSV lacks samples and exit statuses."""
 
 from typing import Any
 
 from bot.formats import summary
 from bot.formats.results import Results
+from bot.formats.table.sheets import Sheet, key
 
 TOOL = "hyperfine"
 MARK = r'"results"\s*:\s*\[\s*\{\s*"command"\s*:|"hyperfine_version"\s*:'
-
 _RUNS = 10  # the fewest that it makes by default
 _METRICS = {"time_wall_clock": "time", "time_cpu": "CPU time", "memory_peak_resident": "peak memory"}
+
+_PARAMETER = "parameter_"
 
 
 def recognises(document: Any) -> bool:
@@ -21,7 +23,7 @@ def recognises(document: Any) -> bool:
 
 def read(document: Any, results: Results) -> None:
     for entry in document["results"]:
-        name = full_name(entry)
+        name = _full_name(entry)
         measurements = entry.get("measurements") or []
         statuses = set(entry.get("exit_codes") or [each.get("exit_code", 0) for each in measurements] or [0])
         status = statuses.pop()
@@ -33,18 +35,18 @@ def read(document: Any, results: Results) -> None:
             results.warn(f"{name} exited with status {status} in every run.")
             name = f"{name} (exit status {status})"
         if not measurements and not entry.get("times"):
-            add_summary(results, name, entry)
+            _add_summary(results, name, entry)
         for metric, (values, unit) in _samples(entry, measurements).items():
             results.add(name, values, unit, metric=metric, processes=[1] * len(values), gates=metric == "time")
 
 
-def add_summary(results: Results, name: str, entry: Any) -> None:
+def _add_summary(results: Results, name: str, entry: Any) -> None:
     value = entry.get("median", entry.get("mean"))
     spread = summary.deviation(value, sd=entry.get("stddev"), minimum=entry.get("min"))
     results.add(name, value, "s", spread=spread, count=_RUNS if entry.get("stddev") else 1)
 
 
-def full_name(entry: Any) -> str:
+def _full_name(entry: Any) -> str:
     name: str = entry.get("name") or entry["command"]
     parameters = entry.get("parameters") or {}
     values = {key: each["value"] if isinstance(each, dict) else each for key, each in parameters.items()}
@@ -62,3 +64,12 @@ def _samples(entry: Any, measurements: list[Any]) -> dict[str, tuple[list[float]
         }
     columns = {"time": (entry.get("times"), "s"), "peak memory": (entry.get("memory_usage_byte"), "B")}
     return {metric: (values, unit) for metric, (values, unit) in columns.items() if values}
+
+
+def read_csv(sheet: Sheet, results: Results) -> None:
+    titles = [title for title in sheet.titles if title.lower().startswith(_PARAMETER)]
+    for row in sheet.rows():
+        parameters = {title[len(_PARAMETER) :]: row[key(title)] for title in titles}
+        name = _full_name({"command": row["command"], "parameters": parameters})
+        _add_summary(results, name, {each: sheet.number(row.get(each)) for each in ("median", "stddev", "min")})
+        results.lacks_samples("use --export-json.")

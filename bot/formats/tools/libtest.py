@@ -1,21 +1,23 @@
 """Rust's `#[bench]`, and criterion's `--output-format bencher`. Each line is a summary."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from bot.formats import text
+from bot.formats.input import text
+from bot.formats.names import Name
 from bot.formats.results import Results
-from bot.formats.siblings import Name
-from bot.formats.tools import cargo
 from bot.model.units import normalise
 
 TOOL = "libtest"
-
 _TEST = re.compile(r"test (.+?) \.\.\.(?: (.*))?", re.DOTALL)
 _FIGURES = re.compile(r"bench:\s+(\d[\d,.]*) (\S+)/iter(?: \(\+/- (\d[\d,.]*)\))?(?: = (\d+) MB/s)?")
 _SAMPLES = 50  # that libtest takes; criterion takes 100
 _PRECISE_RATE = 100  # MB/s, which are printed as whole numbers
 _START = re.compile(r"running \d+ tests?")
+
+_RUNNING = re.compile(r"Running .*[/\\]([\w-]+)-([0-9a-f]{16})(?:\.exe)?\)?")
 
 
 @dataclass
@@ -33,7 +35,7 @@ def read(log: str, results: Results) -> None:
         raise text.cut_off(len(lines))
     blocks = [block for block in _blocks(lines, results) if block.figures or block.failed]
     _tell_apart(blocks)
-    cargo.warn_of_twins((Name(name, block.program) for block in blocks for name, _ in block.figures), results)
+    warn_of_twins((Name(name, block.program) for block in blocks for name, _ in block.figures), results)
     for block in blocks:
         for name, figures in block.figures:
             value, unit, deviation, rate = figures.groups()
@@ -52,7 +54,7 @@ def _blocks(lines: list[str], results: Results) -> list[_Block]:
     builds: dict[str, dict[str, int]] = {}
     program = waiting = ""
     for line in lines:
-        if (started := cargo.program(line, builds)) or _START.fullmatch(line):
+        if (started := started_program(line, builds)) or _START.fullmatch(line):
             program = started or program
             blocks.append(_Block(program))
         if test := _TEST.fullmatch(line):
@@ -78,3 +80,22 @@ def _tell_apart(blocks: list[_Block]) -> None:
         if not block.program:
             names = frozenset([*(name for name, _ in block.figures), *block.failed])
             block.program = f"program {numbers.setdefault(names, len(numbers) + 1)}"
+
+
+def started_program(line: str, builds: dict[str, dict[str, int]]) -> str | None:
+    """The program that starts at this line, if one does. `builds` collects the hashes that each name has had.
+
+    Crates of a workspace may call their programs the same. Hashes change between commits, so those are numbered.
+    """
+    if not (match := _RUNNING.fullmatch(line)):
+        return None
+    hashes = builds.setdefault(match[1], {})
+    number = hashes.setdefault(match[2], len(hashes) + 1)
+    return match[1] if number == 1 else f"{match[1]} #{number}"
+
+
+def warn_of_twins(names: Iterable[Name], results: Results) -> None:
+    uses = Counter((name.plain, name.qualifier.partition(" #")[0]) for name in dict.fromkeys(names))
+    for (plain, _), count in uses.items():
+        if count > 1:
+            results.warn(f"Programs of one name each have a {plain!r}. They are numbered and matched in order.")

@@ -3,7 +3,7 @@
 from bot.formats import summary
 from bot.formats.names import without_secrets
 from bot.formats.results import Results
-from bot.formats.sheets import Sheet
+from bot.formats.table.sheets import Sheet
 
 TOOL = "Locust"
 

@@ -1,7 +1,7 @@
 """tasty-bench's CSV. `Peak Memory` carries over from row to row, so it is left out."""
 
 from bot.formats.results import Results
-from bot.formats.sheets import Sheet
+from bot.formats.table.sheets import Sheet
 
 TOOL = "tasty-bench"
 

@@ -1,16 +1,16 @@
-"""tinybench's tasks or its `table()`, as projects save them in JSON. Tasks have their times in milliseconds."""
+"""tinybench's tasks, in milliseconds, or its `table()`: saved as JSON, or printed with `console.table`."""
 
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from bot.formats import summary
+from bot.formats.input import text
+from bot.formats.names import Name
 from bot.formats.results import Results
-from bot.formats.siblings import Name
 
 TOOL = "tinybench"
 MARK = r'"(samplesCount|totalTime|Task [Nn]ame)"\s*:'
-
 _NAMES = ("name", "Task name", "Task Name", "task", "taskName")
 _MEDIAN = ("Latency med (ns)", "Latency median (ns)")
 _MEAN = ("Latency avg (ns)", "Latency average (ns)", "Average Time (ns)")
@@ -18,6 +18,9 @@ _CELL = re.compile(r"(\d[\d,]*(?:\.\d+)?)(?: \S+ (\d[\d.]*)(%?))?")
 _BROWSER_TICKS = 0.005, 0.02, 0.1, 1  # in ms
 _FEW_TICKS = 20
 _DEPTH = 4  # of the lists and objects around a task
+
+# What it prints
+_HEADER = re.compile(r"(?<!\S)(\S+)\s+(Task [Nn]ame)\s")
 
 
 def recognises(document: Any) -> bool:
@@ -29,7 +32,7 @@ def read(document: Any, results: Results) -> None:
     results.rank += any(_cell(task) for _, task in tasks)  # the table holds less than the tasks
     for name, task in tasks:
         if _cell(task):
-            add_row(results, name, task)
+            _add_row(results, name, task)
         elif task.get("state") == "not-started":
             results.skip(name)
         elif not add(results, name, _statistics(task)):
@@ -67,7 +70,7 @@ def _is_clock_coarse(figures: Any) -> bool:
     )
 
 
-def add_row(results: Results, name: str, row: Mapping[str, Any], *, repeat: bool | None = False) -> None:
+def _add_row(results: Results, name: str, row: Mapping[str, Any], *, repeat: bool | None = False) -> None:
     """Add a row of `table()`. A median comes with the median deviation, and a mean with its margin in percent."""
     if not (cell := _CELL.fullmatch(str(_cell(row)))):
         results.fail(name, row.get("Error") or "it has no timings")
@@ -117,3 +120,25 @@ def _tasks(node: Any, key: str = "", depth: int = 0) -> Iterator[tuple[str, Any]
 
 def _name(node: Any) -> str:
     return next((node[title] for title in _NAMES if isinstance(node.get(title), str)), "")
+
+
+def read_log(log: str, results: Results) -> None:
+    lines = text.lines(log)
+    bar = name = ""
+    titles: list[str] = []
+    for number, line in enumerate(lines, 1):
+        if "(ns)" in line and (header := _HEADER.search(line[:300])):
+            bar, name = header.groups()
+            titles = _cells(line, bar)
+        elif bar and line.startswith(bar):
+            if len(cells := _cells(line, bar)) < len(titles) and number == len(lines):
+                raise text.cut_off(number)
+            if (row := dict(zip(titles, cells, strict=False))).get(name, "").strip("-: "):
+                _add_row(results, row[name], row, repeat=None)
+        elif not line:
+            bar = ""
+
+
+def _cells(line: str, bar: str) -> list[str]:
+    cells = (cell.strip() for cell in line.split(bar))
+    return [cell[1:-1] if cell[:1] in ("'", '"', "`") and cell.endswith(cell[0]) else cell for cell in cells]

@@ -4,9 +4,8 @@ from collections import Counter
 from pathlib import PureWindowsPath
 from typing import Any
 
-from bot.formats.names import portable
+from bot.formats.names import Name, portable
 from bot.formats.results import Results
-from bot.formats.siblings import Name
 from bot.formats.tools import tinybench
 
 TOOL = "vitest"

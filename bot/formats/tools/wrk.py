@@ -3,10 +3,10 @@
 import re
 from urllib.parse import urlsplit
 
-from bot.formats import summary, text
-from bot.formats.names import page_of
+from bot.formats import summary
+from bot.formats.input import text
+from bot.formats.names import Name, page_of
 from bot.formats.results import Results
-from bot.formats.siblings import Name
 
 TOOL = "wrk"
 

@@ -4,15 +4,14 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from operator import attrgetter
 from posixpath import splitext
 from typing import NamedTuple
 
 from bot.formats.repeats import fingerprint, is_distinctive
-from bot.formats.results import Place, Results
-from bot.formats.series import moment_of
-from bot.model import Benchmark, Run
+from bot.formats.results import Part
+from bot.model import Benchmark
 
 _DAY = 86_400
 _STALE = 2 * _DAY  # far longer than a job takes
@@ -20,29 +19,6 @@ ROUNDING = 0.01  # how far a printed figure may lie from the exact one
 _NEAREST = 200  # results of about the same value whose names are compared
 _WORD = re.compile(r"\w\w+|\d")  # JMH shortens packages to one letter
 _VALUE = attrgetter("value")
-
-
-@dataclass(frozen=True, eq=False)
-class Part:
-    path: str
-    tool: str
-    run: Run
-    setting: str = ""
-    one_sample: bool = False
-    place: Place = field(default_factory=Place)
-    stream: str = ""
-    rank: int = 0
-    measured: float | None = None  # by the file's content or name
-    modified: float | None = None  # by the file system, where that is a sign of age
-
-    @classmethod
-    def of(cls, results: Results, path: str) -> "Part":
-        details = results.setting, results.one_sample, results.place, results.stream, results.rank
-        run, named = results.run(), moment_of(path) if path else None
-        if named and run.benchmarks and moment_of(run.benchmarks[0].name) == named:
-            named = None  # the date is a parameter of the benchmark, which its folder is named after
-        modified = results.file.modified if results.keeps_old_files else None
-        return cls(path, results.tool, run, *details, results.measured or named, modified)
 
 
 def without_stale(parts: Sequence[Part]) -> tuple[list[Part], list[str]]:

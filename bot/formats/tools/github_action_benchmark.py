@@ -1,4 +1,7 @@
-"""The history that github-action-benchmark keeps in `data.js`, under the names that our own readers give."""
+"""github-action-benchmark: its custom JSON, a list of `{name, unit, value}`, and its history in `data.js`.
+
+The history gets the names that our own reader of each tool gives, so that it carries on.
+"""
 
 import json
 import re
@@ -9,17 +12,20 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from bot.formats import documents, summary, text
-from bot.formats.contents import naming
-from bot.formats.files import File, walk
+from bot.formats import summary
+from bot.formats.input import documents, text
+from bot.formats.input.files import File, naming, walk
 from bot.formats.limits import Tally
 from bot.formats.merge import merge
-from bot.formats.parts import Part
-from bot.formats.registry import well_formed
-from bot.formats.results import Results
-from bot.formats.tools import action_custom, benchmark_js, catch2, go, google_benchmark, jmh
+from bot.formats.results import Part, Results, well_formed
+from bot.formats.tools import benchmark_js, catch2, go, google_benchmark, jmh
 from bot.model import Better, InputError, Key, Run
 
+TOOL = "github-action-benchmark"
+MARK = r'\A\[\s*\{(?=[^{}]*"name"\s*:)(?=[^{}]*"(unit|value)"\s*:)'
+_RANGE = re.compile(r"(?:±|\+/?-|stddev:)? ?(\d++(?:\.\d++)?+(?:[eE][-+]?\d++)?+) ?(\S*)")
+
+# Its history
 _START = re.compile(r'\s*(?:window\.BENCHMARK_DATA\s*=\s*(?=\{)|(?=\{\s*"(?:lastUpdate|repoUrl|entries)"))')
 _GO_PACKAGE = re.compile(r"(\S+) \((\S+)\)")
 _PROCS = r"(?<!\d)(\d+) procs"
@@ -32,6 +38,37 @@ _LOOKS = {
     "benchmarkjs": r"ops/sec\n\d+ samples",
 }
 _DIRECTIONS: dict[str, Better] = {"customBiggerIsBetter": "higher", "customSmallerIsBetter": "lower"}
+
+
+def recognises(document: Any) -> bool:
+    entries = document if isinstance(document, list) else []
+    return any(isinstance(entry, dict) and {"name", "unit", "value"} <= entry.keys() for entry in entries)
+
+
+def read(document: Any, results: Results) -> None:
+    for entry in document:
+        stated: Better | None = None
+        if isinstance(bigger := entry.get("biggerIsBetter"), bool):
+            stated = "higher" if bigger else "lower"
+        _add(results, entry, stated)
+
+
+def _add(results: Results, entry: Any, better: Better | None) -> None:
+    name, unit = entry["name"], entry["unit"]
+    try:
+        value = float(entry["value"])
+    except (TypeError, ValueError):
+        results.fail(name, f"its value is {json.dumps(entry['value'])}, not a number")
+        return
+    results.add(name, value, unit, better=better, spread=_spread_of(entry, value))
+
+
+def _spread_of(entry: Any, value: float) -> float | None:
+    """`range` is free text. Only a plain amount or percentage is taken, as a standard deviation."""
+    match = _RANGE.fullmatch(str(entry.get("range")).strip())
+    if not match or match[2] not in ("", "%", entry["unit"]):
+        return None
+    return abs(value) * float(match[1]) / 100 if match[2] == "%" else float(match[1])
 
 
 def read_history(path: str | PathLike[str]) -> dict[str, list[Run]]:
@@ -52,7 +89,7 @@ def suites_in(path: Path) -> dict[str, list[Run]] | None:
             break
         content = text.decode(file.read(wanted=lambda start: bool(_START.match(text.decode(start[:1024])))))
         if start := _START.match(content):
-            with well_formed(action_custom.TOOL):
+            with well_formed(TOOL):
                 entries = documents.whole(content, start.end())["entries"]
                 return {_suite_name(suite): _runs(runs, file) for suite, runs in entries.items()}
     return None
@@ -114,14 +151,14 @@ def _suite_name(suite: str) -> str:
 def _runs(entries: Any, file: File) -> list[Run]:
     runs = []
     for entry in entries:  # the action appends, so these are oldest first
-        results = Results(file, action_custom.TOOL)
+        results = Results(file, TOOL)
         results.commit = entry["commit"].get("id")
         tool = entry.get("tool") or _tool_of(entry["benches"])
         if reader := _READERS.get(tool):
             reader(entry["benches"], results)
         else:
             for bench in entry["benches"]:
-                action_custom.add(results, bench, _DIRECTIONS.get(tool))
+                _add(results, bench, _DIRECTIONS.get(tool))
         runs.append(results.run())
     return runs
 
@@ -142,7 +179,7 @@ def _extra(bench: Any, pattern: str) -> float | None:
 def _pytest(benches: Any, results: Results) -> None:
     for bench in benches:
         if bench["value"]:  # the action keeps 1 / mean
-            spread, count = action_custom.spread_of(bench, 0), _extra(bench, r"rounds: (\d+)")
+            spread, count = _spread_of(bench, 0), _extra(bench, r"rounds: (\d+)")
             results.add(bench["name"], 1 / bench["value"], "s", spread=spread, count=count)
         else:
             results.fail(bench["name"], "it has no timings")
@@ -196,7 +233,7 @@ def _jmh(benches: Any, results: Results) -> None:
 def _benchmark_js(benches: Any, results: Results) -> None:
     for bench in benches:
         count = int(_extra(bench, r"(?<!\d)(\d+) samples") or 0)
-        margin = action_custom.spread_of(bench, 100)
+        margin = _spread_of(bench, 100)
         spread = summary.from_95_margin(bench["value"] * margin / 100, count) if margin and count else None
         results.add(benchmark_js.unlisted(bench["name"]), bench["value"], bench["unit"], spread=spread, count=count)
 

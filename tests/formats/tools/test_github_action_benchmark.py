@@ -3,7 +3,7 @@ import json
 import pytest
 
 from bot.formats import load, load_history
-from bot.formats.action_history import read_history
+from bot.formats.tools.github_action_benchmark import read_history
 from bot.model import InputError
 
 

@@ -75,6 +75,20 @@ def walk(path: Path, tally: Tally) -> Iterator[File]:
                 yield File("", lambda: stream, tally, bare_name=path.name)
 
 
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Put the name of a file before any complaint about it."""
+    try:
+        yield
+    except InputError as error:
+        if not name:
+            raise
+        shown = name if name.isprintable() else ascii(name)
+        raise type(error)(f"{shown[-300:]}: {error}") from error.__cause__
+    except MemoryError:
+        raise InputError(f"{name or 'it'} is too large to hold in memory. Split it, or keep fewer samples.") from None
+
+
 def _tree(openers: Mapping[str, Opener], times: Mapping[str, float], tally: Tally, depth: int) -> Iterator[File]:
     for path, opener in openers.items():
         file = File(path, opener, tally, openers, times[path])

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from bot.formats import load, load_history, native, read
 from bot.model import InputError, NoResults, Run
 
-RESULTS = Path(__file__).parents[1] / "fixtures" / "results"
+RESULTS = Path(__file__).parents[2] / "fixtures" / "results"
 FILES = sorted(path for path in RESULTS.iterdir() if path.is_file() and path.name != "table.csv")
 DOCUMENTS = [path for path in FILES if path.suffix == ".json" and path.stem != "cargo-criterion"]
 DOCUMENTS += (RESULTS / "asv" / "runner").iterdir()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
-from bot.formats import text
+from bot.formats.input import text
 from bot.formats.results import Results
 from bot.formats.table import header, numbers, totals
 from bot.model import InputError

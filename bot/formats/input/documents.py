@@ -1,4 +1,4 @@
-"""JSON documents: a whole file, or several of them among other output."""
+"""JSON and XML documents: a whole file, or several of them among other output."""
 
 import json
 import re
@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from bot.formats import limits
-from bot.formats.files import File
-from bot.formats.text import decode, has
+from bot.formats.input.files import File
+from bot.formats.input.text import decode, has
 from bot.model import InputError
 
 _START = re.compile(r'^[ \t]*(?=\{\s*"|\[\s*\{|\[\[\d|\[\s*"(?:BenchmarkGroup|Trial|TrialEstimate)",)', re.MULTILINE)
@@ -92,3 +92,17 @@ def _check_size(text: str) -> None:
     if len(text) > limits.NODES:
         limits.check(text.count("{") + text.count("[") + text.count('":'), limits.NODES, "JSON objects and keys")
         limits.check(text.count(","), limits.SAMPLES, "values")
+
+
+def parse_xml(document: str, listener: object, *, remedy: str) -> None:
+    """Call the listener's `start(tag, attributes)` and `end(tag)`."""
+    from defusedxml import DefusedXmlException
+    from defusedxml.ElementTree import DefusedXMLParser, ParseError
+
+    limits.check(document.count("<") + document.count('="'), limits.NODES, "XML tags and attributes")
+    parser = DefusedXMLParser(target=listener, forbid_dtd=True)
+    try:
+        parser.feed(document)
+        parser.close()
+    except (ParseError, DefusedXmlException) as error:
+        raise InputError(f"its XML is broken ({error}). {remedy}") from None

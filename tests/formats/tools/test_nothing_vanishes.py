@@ -8,7 +8,7 @@ import pytest
 from bot.formats import load
 from bot.model import InputError
 
-RESULTS = Path(__file__).parents[1] / "fixtures" / "results"
+RESULTS = Path(__file__).parents[2] / "fixtures" / "results"
 FILES = sorted(path for path in RESULTS.iterdir() if path.is_file() and path.name != "table.csv")
 FIGURE = re.compile(r"(?<![\w./:-])\d[\d.]*(?:e[-+]?\d+)?(?![\d/:-])")
 

@@ -1,0 +1,1 @@
+"""From a path to text, JSON and XML. Nothing here knows a benchmark tool."""
