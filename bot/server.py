@@ -48,7 +48,7 @@ async def serve(settings: Settings, role: Role) -> None:
         asyncio.get_running_loop().add_signal_handler(each, stop.set)
 
     async with open_storage(settings, share=False) as (store, queue), AsyncExitStack() as stack:
-        app = _routes(role, store, queue, lambda: credentials.result() if credentials.done() else None)
+        app = _routes(role, settings, store, queue, lambda: credentials.result() if credentials.done() else None)
         setup = Setup(settings, credentials)
         if role != "worker":
             app.add_routes(setup.routes())
@@ -56,7 +56,7 @@ async def serve(settings: Settings, role: Role) -> None:
         async with _listening(app, settings) as port:
             if not credentials.done():
                 # Not through the log: it is for a person, and must show at any level.
-                print(f"\nTo register your GitHub App, open:\n\n    {setup.link(port)}\n", file=sys.stderr, flush=True)
+                print(setup.invitation(port), file=sys.stderr, flush=True)
             worker = None
             if role != "web":
                 worker = asyncio.create_task(_work(settings, credentials, store, queue))
@@ -85,14 +85,16 @@ def _credentials(settings: Settings, role: Role) -> asyncio.Future[Credentials]:
     return credentials
 
 
-def _routes(role: Role, store: Store, queue: Queue, credentials: Callable[[], Credentials | None]) -> web.Application:
+def _routes(
+    role: Role, settings: Settings, store: Store, queue: Queue, credentials: Callable[[], Credentials | None]
+) -> web.Application:
     app = web.Application(client_max_size=webhook.MAX_BYTES)
     health = Health(store, queue, credentials)
     app.router.add_get("/healthz", health.alive)
     app.router.add_get("/readyz", health.ready)
     app.router.add_get("/metrics", health.metrics)
     if role != "worker":
-        app.router.add_post("/webhook", webhook.Webhook(queue, credentials).receive)
+        app.router.add_post("/webhook", webhook.Webhook(store, queue, credentials, settings.serves).receive)
     return app
 
 

@@ -3,6 +3,7 @@
 import difflib
 import json
 import os
+import re
 import tempfile
 from ipaddress import ip_address
 from pathlib import Path
@@ -13,7 +14,7 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, HttpUrl, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from bot.model import InputError
 
@@ -60,6 +61,18 @@ def _results_url(text: str) -> str:
     return f"{url.scheme}://{url.netloc}{url.path}"
 
 
+def account(typed: str) -> str:
+    """Takes `name`, `@name` or the address of the account's page."""
+    match = re.fullmatch(r"(?:@|(?:https?://)?[\w-]+\.[\w.:-]+/(?:orgs/)?)?([\w-]{1,100})/?", typed.strip(), re.ASCII)
+    if not match:
+        raise ValueError("It must list accounts as they are in their addresses on GitHub, such as my-team,other-team")
+    return match[1]
+
+
+def _accounts(text: str) -> list[str]:
+    return [account(each).lower() for each in re.split(r"[,\s]+", text.strip(", \n"))]
+
+
 Address = Annotated[str, AfterValidator(address)]
 AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
 # A secret that was kept in a file often ends in a line break, which GitHub's form can't hold.
@@ -88,6 +101,7 @@ class Settings(BaseSettings):
     github_api_url: Address = "https://api.github.com"
     public_url: Address | None = None
     public_dashboard: bool | None = None
+    accounts: Annotated[Annotated[frozenset[str], BeforeValidator(_accounts)] | None, NoDecode] = None
     data_dir: AbsolutePath = Path("~/.local/share/benchwarden")
     host: str = "127.0.0.1"
     port: int = Field(8080, ge=0, le=65535, validation_alias="PORT")
@@ -112,6 +126,10 @@ class Settings(BaseSettings):
         if self.public_dashboard is None:
             return urlsplit(self.github_api_url).hostname == "api.github.com"
         return self.public_dashboard
+
+    def serves(self, name: str) -> bool:
+        """`name` is an account's, or a repository's full name."""
+        return self.accounts is None or name.partition("/")[0].lower() in self.accounts
 
     @property
     def has_sign_in(self) -> bool:

@@ -93,6 +93,12 @@ async function fetchDetails(event) {
   if (details) link.replaceWith(details);
 }
 
+// For Back, a browser may keep a whole page, even one that is "no-store". The visitor may no longer be let in by then.
+if (document.querySelector(".framed")) {
+  addEventListener("pagehide", (event) => event.persisted && (document.documentElement.style.opacity = 0));
+  addEventListener("pageshow", (event) => event.persisted && location.reload());
+}
+
 addEventListener("toggle", fetchDetails, true);
 if (byId("list")) browse(byId("list"));
 {% include "flame.js" %}

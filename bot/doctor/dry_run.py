@@ -45,3 +45,6 @@ class DryRun(Work):
 
     async def remember(self) -> None:
         pass
+
+    async def notice_changes(self) -> None:
+        pass

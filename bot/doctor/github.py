@@ -1,6 +1,6 @@
 """Whether the App on GitHub is registered as this server needs it."""
 
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping, Set
 from typing import Any
 
 from yarl import URL
@@ -25,7 +25,10 @@ CAUSES = {
     413: "A proxy refuses large requests. Let it pass 25 MB.",
     503: "The server was not ready. See what its /readyz says.",
 }
-UNREACHED = "GitHub did not reach the server. Check that it runs, and its tunnel or proxy, DNS and certificate."
+UNREACHED = (
+    "GitHub did not reach the server. Check that it runs, and its tunnel or proxy, DNS and certificate. "
+    "If the address is mistyped, mend it at {page} and set BENCHWARDEN_PUBLIC_URL."
+)
 
 
 async def examine(settings: Settings) -> list[Diagnosis]:
@@ -104,6 +107,7 @@ class _Checks:
     async def _installations(self) -> AsyncIterator[Diagnosis]:
         installations = [each async for each in self._app.items("/app/installations")]
         troubles = [trouble for each in installations if (trouble := self._trouble_of(each))]
+        troubles += self._accounts([_account(each) for each in installations])
         for trouble in troubles:
             yield trouble
         if not installations:
@@ -112,9 +116,24 @@ class _Checks:
         elif not troubles:
             yield Diagnosis("ok", "Installations", f"{len(installations)}, with nothing left to approve.")
 
+    def _accounts(self, installed: list[str]) -> Iterator[Diagnosis]:
+        listed, names = self._settings.accounts, {name.lower() for name in installed}
+        if listed is None and len(names) > 1:  # only a public App can be, and GitHub doesn't say whether it is one
+            text = f"Anybody can install the App, and is served. So far: {_some(names)}."
+            yield Diagnosis("note", "Accounts", text, "List yours in BENCHWARDEN_ACCOUNTS.")
+        if listed and (ignored := names - listed):
+            text = f"The App is installed for {_some(ignored)}, but ignores that."
+            yield Diagnosis(
+                "note" if names & listed else "fault", "Accounts", text, "Add yours to BENCHWARDEN_ACCOUNTS."
+            )
+        if listed and names and (unused := listed - names):
+            text = f"BENCHWARDEN_ACCOUNTS lists {_some(unused)}, where the App is not installed."
+            yield Diagnosis("note", "Accounts", text, "Mend a typo or a former name: anybody can take a free name.")
+
     def _trouble_of(self, installation: Mapping[str, Any]) -> Diagnosis | None:
-        account = (installation.get("account") or {}).get("login", f"Installation {installation['id']}")
-        page = installation["html_url"]
+        account, page = _account(installation), installation["html_url"]
+        if not self._settings.serves(account):
+            return None
         if installation.get("suspended_at"):
             return Diagnosis("note", "Installations", f"The App is suspended for {account}.", f"Lift that at {page}")
         # What the App itself lacks has been said already, and can't be approved yet.
@@ -180,6 +199,14 @@ def judge_hook(hook: Mapping[str, Any], public_url: str | None, page: URL) -> It
     if not hook.get("secret"):
         text = "The App has no webhook secret, so the server refuses every delivery."
         yield Diagnosis("fault", "Webhook", text, f"Give it the server's {remedy}")
+
+
+def _account(installation: Mapping[str, Any]) -> str:
+    return str((installation.get("account") or {}).get("login", f"Installation {installation['id']}"))
+
+
+def _some(names: Set[str]) -> str:
+    return ", ".join(sorted(names)[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
 
 
 def _lacking(granted: Mapping[str, str]) -> list[str]:

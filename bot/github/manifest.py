@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import aiohttp
-from pydantic import BaseModel, SecretStr, ValidationError
+from pydantic import AliasPath, BaseModel, Field, SecretStr, ValidationError
 from yarl import URL
 
 from bot.github.client import API_VERSION, TIMEOUT
@@ -26,13 +26,16 @@ CALLBACK = "/sign-in/done"
 class Registration(BaseModel):
     id: int
     html_url: str
+    owner: str = Field("", validation_alias=AliasPath("owner", "login"))
     pem: SecretStr
     webhook_secret: SecretStr | None = None
     client_id: str | None = None
     client_secret: SecretStr | None = None
 
 
-def manifest(*, public_url: str, redirect_url: str, events: Sequence[str], organisation: str = "") -> dict[str, Any]:
+def manifest(
+    *, public_url: str, redirect_url: str, events: Sequence[str], organisation: str = "", public: bool = False
+) -> dict[str, Any]:
     return {
         "name": f"Benchwarden {organisation}"[:MAX_NAME].strip(" -"),  # no two Apps on GitHub may share a name
         "description": "Says whether a pull request made the benchmarks worse, and by how much.",
@@ -41,7 +44,7 @@ def manifest(*, public_url: str, redirect_url: str, events: Sequence[str], organ
         "redirect_url": redirect_url,
         "callback_urls": [public_url + CALLBACK],
         "setup_url": f"{public_url}/",  # where whoever installs the App goes next
-        "public": False,
+        "public": public,
         "default_permissions": {name: level for name, (level, _) in PERMISSIONS.items()},
         "default_events": list(events),
     }

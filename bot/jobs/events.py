@@ -3,7 +3,7 @@
 from typing import Any, TypeAlias
 
 from bot.github import Repository, WorkflowRun
-from bot.jobs.runtime.queue import Job
+from bot.jobs.runtime.queue import Job, repository_changed
 
 Payload: TypeAlias = dict[str, Any]
 Task: TypeAlias = tuple[str, dict[str, Any]]  # a job's kind and arguments
@@ -22,8 +22,17 @@ def job_for(event: str, payload: Payload, delivery: str, app_id: int) -> Job | N
         return Job(kind=task[0], arguments=task[1], id=delivery, delivery=delivery)
     if task := _about_repository(event, payload, app_id):
         repository = Repository.model_validate({**payload["repository"], "installation": installation})
+        if task[0] == "repository_changed":
+            return repository_changed(repository, delivery)
         return Job(kind=task[0], repository=repository, arguments=task[1], id=delivery, delivery=delivery)
     return None
+
+
+def account_of(payload: Payload) -> str:
+    """On which the App is installed, for a webhook that has a job. Empty for an enterprise."""
+    if "repository" in payload:
+        return str(payload["repository"]["full_name"]).partition("/")[0]
+    return str((payload["installation"].get("account") or {}).get("login", ""))
 
 
 def _about_installation(event: str, payload: Payload, installation: int) -> Task | None:

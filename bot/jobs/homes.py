@@ -104,6 +104,7 @@ async def _record(work: Work, home: Home, look: int) -> None:
         pages=pages,
         pushed=repository.pushed_at if repository.pushed_at and now - repository.pushed_at > SETTLED else None,
         checked=now,
+        hears_pushes=home.hears_pushes,
     )
     if await work.services.store.replace_home(fresh, look) and revoked:
         await work.store.pages.erase()

@@ -47,8 +47,6 @@ async def suspended(services: Services, job: Job, installation: int) -> None:
 async def changed(work: Work) -> None:
     """The repository's name, owner, visibility, default branch or `pages` may be other than its `Home` says."""
     if home := await work.services.store.home(work.repository.id):
-        if work.repository.private and not home.private:
-            await homes.hide(work.services, [home])
         await homes.refresh(work.services, work.job, home)
 
 

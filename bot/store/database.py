@@ -74,6 +74,17 @@ class Store:
         text = home.model_copy(update={"look": look}).model_dump_json()
         return bool(await self._redis.eval(_REPLACE_HOME, 1, "bw:repositories", home.id, look, text))
 
+    async def amend_home(self, repository: int, **fields: object) -> None:
+        """Change these fields. It counts as a look, so an answer that is still on its way can't undo it."""
+
+        async def amend(pipeline: Any) -> None:
+            if found := await pipeline.hget("bw:repositories", repository):
+                amended = _home(found).model_copy(update=fields | {"look": await self.next_look()})
+                pipeline.multi()
+                pipeline.hset("bw:repositories", repository, amended.model_dump_json())
+
+        await self._redis.transaction(amend, "bw:repositories")
+
     async def home(self, repository: int) -> Home | None:
         found = await self._redis.hget("bw:repositories", repository)
         return _home(found) if found else None

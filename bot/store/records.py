@@ -35,6 +35,8 @@ class Home(Record):
     pushed: datetime | None = None  # the latest push that `pages` is known to reflect
     checked: datetime | None = None  # when GitHub was asked
     hidden: datetime | None = None  # since when the App has, or may have, lost it
+    closed_from: datetime | None = None  # the config may have changed: until it is read, it counts as `pages: false`
+    hears_pushes: bool = False  # a push's webhook has come; an App need not subscribe to them
     look: int = 0  # see `Store.next_look`
 
     @property

@@ -1,7 +1,7 @@
 """Who sees which repository. Nothing here tells a hidden repository from one that doesn't exist."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -30,33 +30,47 @@ async def homes(request: web.Request) -> list[Home]:
             return _is_open(home, visit.settings)
         return home.id in given or (not home.private and _is_current(home, visit.settings))
 
-    found = [home for home in await visit.store.homes() if home.is_shown and is_visible(home)]
+    found = [home for home in await visit.store.homes() if _is_served(home, visit.settings) and is_visible(home)]
     return sorted(found, key=lambda home: home.full_name.lower())
 
 
 async def home(request: web.Request) -> Home:
     """The one that the route's `owner` and `repo` name, now or formerly. Raises `not_found` unless it may be seen."""
     visit, name = request[VISIT], f"{request.match_info['owner']}/{request.match_info['repo']}".lower()
-    shown = [each for each in await visit.store.homes() if each.is_shown]
-    for each in shown:
-        if each.full_name.lower() == name and _is_open(each, visit.settings):
-            return each
+    known, settings = await visit.store.homes(), visit.settings
+    named = _named(name, known)
+    if named and not (_is_served(named, settings) and _is_open(named, settings)):
+        named = None
+    if named and named.full_name.lower() == name:
+        return named
     # GitHub is asked even about a name that we don't know, or its delays and errors would tell which we do.
-    if found := await _readable(request, name, shown):
-        return found
-    for each in shown:
-        if name in map(str.lower, each.former_names) and _is_open(each, visit.settings):
-            return each
-    raise not_found(request)
+    if repository := await _id_on_github(request, name):
+        named = next((each for each in known if each.id == repository and _is_served(each, settings)), None)
+        if not named and not settings.serves(name):
+            text = "Whoever runs this server can add its owner to BENCHWARDEN_ACCOUNTS."
+            raise refusals.refusal(request, web.HTTPNotFound, "This account is not served here", text)
+    if not named:
+        raise not_found(request)
+    return named
+
+
+def _named(name: str, homes: Sequence[Home]) -> Home | None:
+    """A former name counts only until another repository takes it, even one that the visitor may not see."""
+    holders = [each for each in homes if each.full_name.lower() == name]
+    if holders:
+        found = [each for each in holders if not each.hidden]
+    else:
+        found = [each for each in homes if name in map(str.lower, each.former_names)]
+    return found[0] if len(found) == 1 else None
 
 
 async def by_link(request: web.Request, repository: int) -> Home:
     """For a visitor who has a secret link to one of its pages. Raises `not_found` unless that, or a sign-in, counts."""
     visit = request[VISIT]
     found = await visit.store.home(repository)
-    if found and found.is_shown:
+    if found and _is_served(found, visit.settings):
         shared = not found.private if found.pages is None else found.pages
-        if (shared and _is_current(found, visit.settings)) or await _readable(request, found.full_name, [found]):
+        if (shared and _is_current(found, visit.settings)) or found.id == await _id_on_github(request, found.full_name):
             return found
     raise not_found(request)
 
@@ -78,22 +92,28 @@ def not_found(request: web.Request) -> web.HTTPError:
     return refusals.refusal(request, web.HTTPNotFound, "No such page", text, offer_sign_in=True)
 
 
+def _is_served(home: Home, settings: Settings) -> bool:
+    return home.is_shown and settings.serves(home.full_name)
+
+
 def _is_open(home: Home, settings: Settings) -> bool:
     return settings.shows_public and not home.private and home.pages is not False and _is_current(home, settings)
 
 
 def _is_current(home: Home, settings: Settings) -> bool:
-    trusted = max(TRUSTED_SECONDS, 3 * settings.catch_up_seconds)
-    return home.checked is not None and (datetime.now(UTC) - home.checked).total_seconds() < trusted
+    trusted, now = max(TRUSTED_SECONDS, 3 * settings.catch_up_seconds), datetime.now(UTC)
+    if home.closed_from and home.closed_from <= now:
+        return False
+    return home.checked is not None and (now - home.checked).total_seconds() < trusted
 
 
-async def _readable(request: web.Request, name: str, among: Iterable[Home]) -> Home | None:
-    """By id, since the name may have gone to another repository."""
+async def _id_on_github(request: web.Request, name: str) -> int | None:
+    """Of the repository that has the name now, if the visitor can read it."""
     visit = request[VISIT]
     if not visit.token or not _NAME.fullmatch(name):
         return None
     ids = await _ids(request, await visit.permissions.repository(visit.token, name, proven=visit.known))
-    return next((each for each in among if each.id in (ids or ())), None)
+    return next(iter(ids or ()), None)
 
 
 async def _ids(request: web.Request, answer: Answer) -> frozenset[int] | None:

@@ -18,7 +18,7 @@ from bot.github.reach import flaw_in
 from bot.jobs.events import OPTIONAL, SUBSCRIBED
 from bot.model import InputError
 from bot.report.templates import render
-from bot.settings import Credentials, Settings, address, is_local, tunnel_hint
+from bot.settings import Credentials, Settings, account, address, is_local, tunnel_hint
 
 log = logging.getLogger(__name__)
 
@@ -37,36 +37,44 @@ class Setup:
         self._settings = settings
         self._credentials = credentials
         self._token = secrets.token_urlsafe(24)
-        self._public_urls: dict[str, str] = {}  # by the `state` that went to GitHub with each
+        self._asked: dict[str, tuple[str, str]] = {}  # the organisation and the address, by the `state` sent to GitHub
         self._registrations: dict[str, Registration] = {}  # by code: GitHub hands out the keys only once
         self._finishing = asyncio.Lock()
-        self._code = self._install = self._step_left = ""  # of the registration whose keys were saved
+        self._code = self._install = self._owner = self._step_left = ""  # of the registration whose keys were saved
 
     def routes(self) -> list[web.RouteDef]:
         return [web.get("/setup", self._ask), web.post("/setup", self._ask), web.get("/setup/done", self._finish)]
 
     def link(self, port: int) -> str:
+        """Never at the public address: if that is mistyped, the token would go to a stranger."""
         host = "localhost" if self._settings.host in ("0.0.0.0", "::") else self._settings.host
-        origin = self._settings.public_url or URL.build(scheme="http", host=host, port=port)
-        return f"{origin}/setup?token={self._token}"
+        return f"{URL.build(scheme='http', host=host, port=port)}/setup?token={self._token}"
+
+    def invitation(self, port: int) -> str:
+        return (
+            f"\nTo register your GitHub App, open:\n\n    {self.link(port)}\n\n"
+            "From another machine, put the address at which you reach this server before /setup.\n"
+        )
 
     async def _ask(self, request: web.Request) -> web.Response:
         self._admit(request)
         form = {**request.query, **await request.post()}
-        if request.method != "POST" and "organisation" not in form:
-            return self._form()
         typed = {name: str(form.get(name, "")) for name in ("organisation", "public_url")}
+        if "change" in form or (request.method != "POST" and "organisation" not in form):
+            return self._form(typed)
         try:
             organisation, public_url = _organisation(typed["organisation"]), self._public_url(typed["public_url"])
         except InputError as error:
-            return self._form(problem=str(error), **typed)
+            return self._form(typed, str(error))
         state = secrets.token_urlsafe(24)
-        self._public_urls[state] = public_url
-        # The browser comes back the way it came, so a tunnel that isn't up yet loses no keys.
-        came_in_public = self._settings.public_url or request.url.host == URL(public_url).host
-        way_back = f"{public_url if came_in_public else request.url.origin()}/setup/done"
-        events = *SUBSCRIBED, *OPTIONAL
-        wanted = manifest(public_url=public_url, redirect_url=way_back, events=events, organisation=organisation)
+        self._asked[state] = organisation, public_url
+        wanted = manifest(
+            public_url=public_url,
+            redirect_url=f"{_way_here(request, public_url)}/done",
+            events=(*SUBSCRIBED, *OPTIONAL),
+            organisation=organisation,
+            public=self._settings.accounts is not None,
+        )
         html = render(
             "setup_confirm.html",
             action=(apps_page(self._settings.github_api_url, organisation) / "new").with_query(state=state),
@@ -74,12 +82,15 @@ class Setup:
             manifest_json=json.dumps(wanted),
             organisation=organisation,
             permissions=PERMISSIONS,
+            accounts=sorted(self._settings.accounts or ()),
+            change=URL().with_query(token=self._token, change=1, **typed),
         )
         return web.Response(text=html, content_type="text/html", headers=HEADERS)
 
     async def _finish(self, request: web.Request) -> web.Response:
         async with self._finishing:
-            public_url, code = self._public_urls.get(request.query.get("state", "")), request.query.get("code", "")
+            organisation, public_url = self._asked.get(request.query.get("state", ""), ("", ""))
+            code = request.query.get("code", "")
             if self._credentials.done():
                 raise self._finished(is_operator=bool(public_url), too_late=bool(public_url) and code != self._code)
             if not public_url or not re.fullmatch(r"[\w-]{1,200}", code):
@@ -87,7 +98,15 @@ class Setup:
                 raise _notice(web.HTTPForbidden, "This registration did not start here", text)
             async with aiohttp.ClientSession(trust_env=True) as session:
                 registration = await self._fetch_keys(session, code)
+                if organisation and registration.owner.lower() not in ("", organisation.lower()):
+                    problem = (
+                        f"GitHub made the App for {registration.owner}, not for {organisation}, so its keys were not "
+                        f"saved. Delete it at {registration.html_url}. Then start over here, signed in to GitHub as "
+                        "somebody who may register Apps for the organisation."
+                    )
+                    return self._form({"organisation": organisation, "public_url": public_url}, problem, "../setup")
                 credentials = self._save(registration, public_url)
+                self._owner = registration.owner
                 self._code, self._install = code, f"{registration.html_url}/installations/new"
                 if not registration.webhook_secret:
                     await self._send_secret(session, credentials)
@@ -112,16 +131,19 @@ class Setup:
             problems=[each for each in problems if each and is_operator],
             install=self._install if is_operator else "",
             dashboard=f"{public_url or ''}/",
+            owner=self._owner,
+            public_url=public_url,
+            file=self._settings.credentials_file,
         )
         return web.HTTPOk(text=html, content_type="text/html", headers=HEADERS)
 
-    def _form(self, *, problem: str = "", organisation: str = "", public_url: str = "") -> web.Response:
+    def _form(self, typed: dict[str, str], problem: str = "", action: str = "setup") -> web.Response:
         html = render(
             "setup.html",
             token=self._token,
+            action=action,
             problem=problem,
-            organisation=organisation,
-            public_url=public_url,
+            **typed,
             fixed_url=self._settings.public_url,
             port=self._settings.port,
         )
@@ -178,7 +200,11 @@ class Setup:
             )
             raise _notice(web.HTTPInternalServerError, "The keys are not saved yet", text) from None
         self._credentials.set_result(credentials)
-        log.info("The App is registered", extra={"app_id": registration.id})
+        log.info(
+            "The App is registered for %s, at %s. To start over, delete %s and restart.",
+            *(registration.owner, public_url, self._settings.credentials_file),
+            extra={"app_id": registration.id},
+        )
         return credentials
 
     async def _send_secret(self, session: aiohttp.ClientSession, credentials: Credentials) -> None:
@@ -200,14 +226,22 @@ class Setup:
             log.warning("%s", self._step_left)
 
 
+def _way_here(request: web.Request, public_url: str) -> str:
+    """The address at which the browser has this page. GitHub's code is as good as the keys, so it goes to no other."""
+    page = (
+        request.headers.get("Referer", "").partition("?")[0].removesuffix("/done")
+    )  # a proxy may rewrite the host and the path
+    if re.fullmatch(r"https?://\S+/setup", page):
+        return page
+    return f"{public_url if request.url.host == URL(public_url).host else request.url.origin()}/setup"
+
+
 def _organisation(typed: str) -> str:
-    """Takes `name`, `@name` or the address of the organisation's page. Empty means a personal account."""
-    if not typed.strip():
-        return ""
-    match = re.fullmatch(r"(?:@|(?:https?://)?[\w-]+\.[\w.:-]+/(?:orgs/)?)?([\w-]{1,100})/?", typed.strip(), re.ASCII)
-    if not match:
-        raise InputError("Give the organisation's name as it is in its address on GitHub, such as my-team.")
-    return match[1]
+    """Empty means a personal account."""
+    try:
+        return account(typed) if typed.strip() else ""
+    except ValueError:
+        raise InputError("Give the organisation's name as it is in its address on GitHub, such as my-team.") from None
 
 
 def _notice(kind: type[web.HTTPException], title: str, text: str) -> web.HTTPException:

@@ -8,7 +8,9 @@ import hmac
 import logging
 import re
 import secrets
+import time
 from base64 import urlsafe_b64encode
+from dataclasses import replace
 
 import aiohttp
 from aiohttp import web
@@ -20,6 +22,7 @@ from bot.github import GitHubError, RateLimited
 from bot.github.manifest import CALLBACK
 from bot.github.oauth import WRONG_CODE, CodeRefused, UserFlow
 from bot.github.user import User
+from bot.report.frame import with_query
 from bot.settings import Settings
 from bot.store.sessions import Session
 from bot.web import refusals
@@ -50,9 +53,11 @@ class SignIn:
     async def _finish(self, request: web.Request) -> web.Response:
         visit, flow = request[VISIT], _flow(request)
         attempt, code = _attempt(request, flow), request.query.get("code")
+        page, frame = attempt.page if attempt else "/", request[refusals.FRAME]
         if visit.session:  # by Back, or from a second tab
-            return _redirect(flow.public_url + (attempt.page if attempt else "/"))
-        if not attempt:
+            return _redirect(flow.public_url + page)
+        request[refusals.FRAME] = replace(frame, sign_in=with_query(frame.root + SIGN_IN, next=page))  # for another try
+        if not attempt or not _is_this_browsers(request, flow, attempt):
             raise _failure(request, "It took too long, or began in another browser, or cookies are blocked.")
         if not code:
             cancelled = request.query.get("error") == "access_denied"
@@ -117,14 +122,17 @@ def _seal(flow: UserFlow) -> Fernet:
 
 
 def _attempt(request: web.Request, flow: UserFlow) -> _Attempt | None:
-    """None unless this browser began it, lately."""
     try:
-        opened = _seal(flow).decrypt(request.query.get("state", ""), ATTEMPT_SECONDS)
+        return _Attempt.model_validate_json(_seal(flow).decrypt(request.query.get("state", "")))
     except (InvalidToken, ValueError):
         return None
-    attempt = _Attempt.model_validate_json(opened)
+
+
+def _is_this_browsers(request: web.Request, flow: UserFlow, attempt: _Attempt) -> bool:
+    """Whether this browser began it, lately."""
     browser = request.cookies.get(cookie_name(request[VISIT].settings, "sign-in"), "")
-    return attempt if browser.isascii() and hmac.compare_digest(browser, attempt.browser) else None
+    is_recent = time.time() - _seal(flow).extract_timestamp(request.query["state"]) < ATTEMPT_SECONDS
+    return is_recent and browser.isascii() and hmac.compare_digest(browser, attempt.browser)
 
 
 def _page_to_return_to(request: web.Request) -> str:

@@ -51,14 +51,20 @@ class Visitors:
 
     async def _serve(self, handler: Handler, request: web.Request) -> web.StreamResponse:
         settings = self._settings()
-        request[refusals.FRAME] = _frame(settings)
+        request[refusals.FRAME] = frame = _frame(settings)
         request[VISIT] = Visit(settings, self._store, self._permissions)
         secret = request.cookies.get(cookie_name(settings, "session")) if settings.has_sign_in else None
+        if secret:  # until Redis says otherwise, a refusal must not look as if the visitor had signed out
+            request[refusals.FRAME] = replace(frame, sign_in=None)
         token = _bearer_token(request)
         known = self._permissions.has_worked(token) if token else hash(secret) in self._sessions_seen
         if not await (self._known if known else self._new if token or secret else self._anonymous).admit():
             await asyncio.sleep(1)  # a client that is refused at once comes back at once
-            raise refusals.busy(request)
+            if request.path != SIGN_OUT:
+                raise refusals.busy(request)
+        if request.path == SIGN_OUT:  # it must work without Redis
+            request[VISIT] = replace(request[VISIT], session=secret)
+            return await handler(request)
         try:
             if token:
                 if not re.fullmatch(r"[\w.-]{1,2000}", token, re.ASCII):
@@ -67,7 +73,8 @@ class Visitors:
             elif secret and (session := await self._store.sessions.open(secret)):
                 self._sessions_seen[hash(secret)] = True
                 request[VISIT] = replace(request[VISIT], token=session.token, session=secret, known=True)
-                request[refusals.FRAME] = replace(request[refusals.FRAME], user=session.login)
+                frame = replace(frame, user=session.login)
+            request[refusals.FRAME] = frame
             return await handler(request)
         except (RedisError, Outage, TimeoutError):
             raise refusals.try_later(request, "The server's storage does not answer") from None

@@ -1,5 +1,6 @@
 """Receives GitHub's webhooks. A 2xx answer means that the job is on disk."""
 
+import asyncio
 import hmac
 import logging
 from collections.abc import Callable
@@ -8,11 +9,15 @@ from urllib.parse import parse_qs
 
 from aiohttp import web
 from pydantic_core import from_json
+from redis.exceptions import RedisError
 
 from bot import telemetry
-from bot.jobs.events import job_for
-from bot.jobs.runtime.queue import NotQueued, Queue
+from bot.jobs.closing import close_for
+from bot.jobs.events import account_of, job_for
+from bot.jobs.runtime.queue import ENQUEUE_TIMEOUT, NotQueued, Queue
 from bot.settings import Credentials
+from bot.store import Store
+from bot.store.errors import redis_trouble
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +25,11 @@ MAX_BYTES = 25 * 2**20  # GitHub sends nothing larger
 
 
 class Webhook:
-    def __init__(self, queue: Queue, credentials: Callable[[], Credentials | None]) -> None:
+    def __init__(
+        self, store: Store, queue: Queue, credentials: Callable[[], Credentials | None], serves: Callable[[str], bool]
+    ) -> None:
+        self._store = store
+        self._serves = serves
         self._queue = queue
         self._credentials = credentials
 
@@ -40,15 +49,22 @@ class Webhook:
             return 401, "The signature is wrong or absent. The App's webhook secret must equal the server's."
         try:
             event, delivery = request.headers["x-github-event"], request.headers["x-github-delivery"]
-            job = job_for(event, _payload(request.content_type, body), delivery, credentials.app_id)
+            payload = _payload(request.content_type, body)
+            job = job_for(event, payload, delivery, credentials.app_id)
+            account = account_of(payload) if job else ""
         except (LookupError, TypeError, ValueError, AttributeError):
             return 400, "This is not a webhook as GitHub sends them."
         if job is None:
             return 200, "Nothing to do."
         try:
+            async with asyncio.timeout(ENQUEUE_TIMEOUT):
+                await close_for(self._store, job, payload)
+            if not self._serves(account):
+                return 200, f"Ignored: BENCHWARDEN_ACCOUNTS doesn't list {account}."
             await self._queue.add(job)
-        except NotQueued as error:
-            return 503, f"The delivery could not be queued, and will be fetched again later. {error}"
+        except (NotQueued, RedisError, OSError) as error:
+            reason = error if isinstance(error, NotQueued) else redis_trouble(error)
+            return 503, f"The delivery could not be queued, and will be fetched again later. {reason}"
         return 202, "Queued."
 
 

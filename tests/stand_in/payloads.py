@@ -6,12 +6,16 @@ from bot.demo.github.payloads.events import in_installation, in_repository
 from bot.demo.github.payloads.issues import related_pulls
 from bot.demo.github.stamps import iso
 
+CHANGES = ("added", "modified", "removed")
 NO_COMMIT = "0" * 40
 
 
 def push(repo: Repository, branch: str, before: str, sender: str) -> Json:
     def pushed(sha: str) -> Json:
-        return code.simple_commit(repo, sha) | {"distinct": True, "url": f"{accounts.html_url(repo)}/commit/{sha}"}
+        changes = [each for parent in repo.commits[sha].parents[:1] for each in code.changed_files(repo, parent, sha)]
+        files = {kind: [each["filename"] for each in changes if each["status"] == kind] for kind in CHANGES}
+        address = f"{accounts.html_url(repo)}/commit/{sha}"
+        return code.simple_commit(repo, sha) | files | {"distinct": True, "url": address}
 
     after = repo.branches[branch]
     return in_repository(

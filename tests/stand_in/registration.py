@@ -75,7 +75,8 @@ def pages(world: World, manifests: Manifests) -> list[web.RouteDef]:
         except pydantic.ValidationError as error:
             raise web.HTTPUnprocessableEntity(text=f"Invalid GitHub App configuration: {error}") from None
         code = secrets.token_hex(20)
-        manifests[code] = (manifest.model_dump(), now() + timedelta(hours=1))
+        owner = request.match_info.get("organisation", "operator")
+        manifests[code] = (manifest.model_dump() | {"owner": owner}, now() + timedelta(hours=1))
         state = {"state": request.query["state"]} if "state" in request.query else {}
         raise web.HTTPFound(URL(manifest.redirect_url).update_query({"code": code, **state}))
 
@@ -104,7 +105,7 @@ def convert_manifest(call: Call) -> Reply:
     manifest, expiry = world.manifests.pop(call.params["code"], ({}, now()))
     if expiry <= now():
         raise Refusal(404, "Not Found")
-    world.app.name = manifest["name"]
+    world.app.name, world.app.owner = manifest["name"], manifest["owner"]
     world.app.permissions = manifest["default_permissions"]
     world.app.events = manifest["default_events"]
     world.webhook_url = manifest["hook_attributes"]["url"]

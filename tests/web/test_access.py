@@ -7,9 +7,10 @@ from urllib.parse import urlsplit
 import aiohttp
 import pytest
 
-from bot.demo.server import eventually
+from bot.demo.server import Server, eventually
+from bot.jobs.closing import TIME_TO_READ
 from bot.web.throttle import Throttle, Turnstile
-from tests.story import Story, check
+from tests.story import Story, benchwarden, check, report
 
 
 async def ask(story, path, token=None):
@@ -105,6 +106,105 @@ async def test_a_link_follows_a_rename_but_access_does_not_follow_a_reused_name(
     story.repo.rename(f"{name}-again")  # and no webhook comes
     impostor = story.github.create_repository(name, installed=False)
     assert await status(story, story.github.user_token("outsider"), impostor.full_name) == 404
+
+
+@pytest.mark.parametrize("installed", [True, False])
+async def test_a_former_name_counts_only_until_another_repository_takes_it(story, installed):
+    await known(story)
+    old, name = story.repo.full_name, story.repo.name
+    await story.github.rename(story.repo, f"{name}-renamed")
+    await story.server.settled()
+    newcomer = story.github.create_repository(name, installed=installed)
+    newcomer.private = True
+    if installed:
+        await story.github.install(newcomer)
+        await story.server.settled()
+        assert await status(story, name=old) == 404
+    assert await status(story, story.github.user_token("maintainer"), old) == (200 if installed else 404)
+    assert await status(story) == 200
+
+
+@pytest.mark.parametrize("change", ["private", "suspended", "removed", "pages"])
+async def test_closing_waits_for_no_job_and_for_no_answer_from_github(story, change):
+    await known(story)
+    answering = asyncio.Event()
+    story.github.fail("GET", "", times=math.inf, until=answering)
+    try:
+        if change == "pages":
+            before = story.repo.branches["main"]
+            story.configure("pages: false")
+            await story.github.announce_push(story.repo, "main", before=before)
+        else:
+            github = story.github
+            tell = {"private": github.make_private, "suspended": github.suspend, "removed": github.remove_repository}
+            await tell[change](story.repo)
+        assert await status(story) == 404
+    finally:
+        answering.set()
+    await story.server.settled()
+    assert await status(story) == 404
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("hears_pushes", [True, False])
+async def test_under_a_rate_limit_a_merge_closes_pages_unless_its_push_tells_what_changed(story, hears_pushes):
+    await known(story)
+    before, pull = story.repo.branches["main"], story.repo.open_pull("change")
+    pull.merge()
+    story.github.fail("GET", "", repo=story.repo, times=math.inf, status=429, headers={"Retry-After": "1"})
+    if hears_pushes:
+        await story.github.announce_push(story.repo, "main", before=before)
+    await story.github.announce_pull(pull, "closed")
+    await asyncio.sleep(TIME_TO_READ.total_seconds())
+    assert await status(story) == (200 if hears_pushes else 404)
+    story.github.behave()
+    async with asyncio.timeout(30):
+        while await status(story) != 200:  # noqa: ASYNC110 (it watches another process)
+            await asyncio.sleep(0.1)
+
+
+async def test_the_same_change_is_queued_once(story):
+    await known(story)
+    answering = asyncio.Event()
+    story.github.fail("GET", "/installation$", repo=story.repo, times=math.inf, until=answering)
+    asked = len(story.github.requests)
+    for _ in range(6):
+        await story.github.make_public(story.repo)
+    answering.set()
+    await story.server.settled()
+    assert sum(each.path.endswith("/installation") for each in story.github.requests[asked:]) == 1
+
+
+async def test_a_config_named_yaml_counts_too(story):
+    await known(story)
+    story.repo.commit(files={".github/benchwarden.yaml": "pages: false\nstreek: 2"})
+    assert "`.github/benchwarden.yaml`: `streek`" in report(await story.pull(parse=100))
+    assert await status(story) == 404
+
+
+@pytest.mark.slow
+async def test_only_the_listed_accounts_are_served_and_a_slip_in_the_list_loses_nothing(own_github, folder):
+    async with Server(own_github, folder, BENCHWARDEN_ACCOUNTS="@Example, other") as server:
+        ours, theirs = Story(own_github, server), Story(own_github, server)
+        for webhook in own_github.transfer(theirs.repo, "stranger")[1:]:
+            assert (await own_github.deliver(*webhook)).status == 200
+        assert (await own_github.announce(theirs.run(theirs.repo.open_pull("change"), parse=100))).status == 200
+        await ours.land(parse=100)
+        assert not own_github.requests_for(theirs.repo)
+        assert (await status(ours), await status(theirs)) == (200, 404)
+        refused = await ask(theirs, api(theirs.repo.full_name), own_github.user_token("maintainer"))
+        assert (refused[0], "BENCHWARDEN_ACCOUNTS" in refused[1]) == (404, True)
+        _, diagnoses, _ = await benchwarden(server, "doctor")
+        assert "installed for stranger, but ignores" in diagnoses
+        assert "lists other, where the App is not" in diagnoses
+
+        for accounts, expected in ("exmaple", 404), ("example", 200):
+            await server.stop()
+            server.environment["BENCHWARDEN_ACCOUNTS"] = accounts
+            await server.start()
+            await server.settled()
+            assert (await ask(ours, f"/repos/{ours.repo.full_name}"))[0] == expected
+        assert "parse" in (await ask(ours, f"/repos/{ours.repo.full_name}"))[1]
 
 
 async def test_going_private_hides_it_while_github_is_away(story):

@@ -19,6 +19,7 @@ from bot.github.reach import flaw_in
 from bot.jobs.events import OPTIONAL, SUBSCRIBED
 from bot.settings import Settings
 from bot.web.setup import Setup
+from tests import pages
 from tests.story import Story, check, report
 
 PUBLIC = "https://bench.example.com"  # only ever written down: nothing is sent there
@@ -66,9 +67,9 @@ async def offer(own_github, folder):
     """Starts the page alone, in this process. Gives its link and its settings."""
     servers = []
 
-    async def start(public_url=None):
+    async def start(public_url=None, **others):
         settings = Settings.model_construct(
-            github_api_url=own_github.api_url, data_dir=folder / "data", public_url=public_url
+            github_api_url=own_github.api_url, data_dir=folder / "data", public_url=public_url, **others
         )
         setup, app = Setup(settings, asyncio.get_running_loop().create_future()), web.Application()
         app.add_routes(setup.routes())
@@ -219,7 +220,7 @@ async def test_an_address_from_the_environment_is_not_asked_for(offer):
     link, _ = await offer(PUBLIC)
     assert set((await visit(link)).fields) == {"organisation"}
     manifest = json.loads((await visit(link, {"public_url": "https://other.example.com"})).fields["manifest"])
-    assert (manifest["url"], manifest["redirect_url"]) == (PUBLIC, f"{PUBLIC}/setup/done")
+    assert (manifest["url"], manifest["redirect_url"]) == (PUBLIC, str(link.with_path("/setup/done")))
 
     link, _ = await offer("http://localhost:8080")
     page = await visit(link, {"organisation": ""})
@@ -256,6 +257,46 @@ async def test_a_reload_mends_a_failure_of_github_or_of_the_disk(offer, own_gith
     assert settings.credentials().private_key.get_secret_value() == own_github.private_key
 
 
+async def test_neither_the_token_nor_the_code_goes_to_an_address_that_the_browser_has_not_reached(offer):
+    link, settings = await offer(PUBLIC)
+    assert "example.com" not in Setup(settings, None).invitation(8080)
+    assert (await way_back(link)).origin() == link.origin()
+
+    behind_a_proxy = {"Referer": f"https://inside.example.com/bench/setup?{link.query_string}"}
+    async with aiohttp.request("GET", link.update_query(organisation=""), headers=behind_a_proxy) as response:
+        manifest = json.loads(Page(response, await response.text()).fields["manifest"])
+    assert manifest["redirect_url"] == "https://inside.example.com/bench/setup/done"
+
+
+async def test_what_was_typed_can_be_changed_before_and_undone_after(offer):
+    link, settings = await offer()
+    typed = {"organisation": "my-taem", "public_url": PUBLIC}
+    change = pages.link((await visit(link, typed)).html, "Change that")
+    assert (await visit(link.join(URL(change)))).fields == typed
+
+    await visit(await way_back(link, **typed))
+    finished = pages.words((await visit(link)).html)
+    assert f"belongs to my-taem , and GitHub sends to {PUBLIC}" in finished
+    assert f"delete {settings.credentials_file}, and restart" in finished
+    assert str(settings.data_dir) not in (await visit(link.with_query(None))).html
+
+
+async def test_an_app_that_github_made_for_another_account_is_not_saved(offer):
+    link, settings = await offer()
+    confirmation = await visit(link, {"organisation": "my-team", "public_url": PUBLIC})
+    personal = confirmation.action.with_path("/settings/apps/new", keep_query=True)
+    page = await visit((await visit(personal, confirmation.fields)).headers["Location"])
+    assert "for operator, not for my-team" in page.text
+    assert (page.url.join(page.action).path, settings.credentials()) == ("/setup", None)
+    assert (await visit(await way_back(link, organisation="My-Team"))).status == 303
+
+
+@pytest.mark.parametrize("accounts", [None, frozenset({"my-team"})])
+async def test_the_app_is_public_only_if_the_accounts_are_listed(offer, accounts):
+    link, _ = await offer(accounts=accounts)
+    assert json.loads((await visit(link, {"public_url": PUBLIC})).fields["manifest"])["public"] == bool(accounts)
+
+
 async def test_an_expired_code_says_to_start_again(offer, own_github):
     link, _ = await offer()
     back = await way_back(link)
@@ -266,8 +307,8 @@ async def test_an_expired_code_says_to_start_again(offer, own_github):
 
 async def test_of_two_tabs_only_one_registers(offer):
     link, _ = await offer()
-    pages = await asyncio.gather(*map(visit, [await way_back(link), await way_back(link)]))
-    assert sorted((page.status, "second registration" in page.text) for page in pages) == [(200, True), (303, False)]
+    tabs = await asyncio.gather(*map(visit, [await way_back(link), await way_back(link)]))
+    assert sorted((page.status, "second registration" in page.text) for page in tabs) == [(200, True), (303, False)]
 
 
 @pytest.fixture
@@ -310,7 +351,9 @@ async def test_a_browser_gets_through_to_the_installation_and_back(offer, own_gi
             page.goto(link)
             page.get_by_label("Organisation").fill("my-team")
             page.get_by_label("Public address").fill(PUBLIC)
-            page.get_by_role("button", name="Next").click()
+            with page.expect_request("**/setup?organisation=*") as sent:
+                page.get_by_role("button", name="Next").click()
+            assert sent.value.headers["referer"] == link
             page.get_by_role("button", name="Register on").click()
             page.wait_for_url("**/installations/new")
             offered = page.inner_text("body")

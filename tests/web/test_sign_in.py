@@ -12,6 +12,7 @@ from yarl import URL
 
 from bot.demo.server import Server
 from tests import contract
+from tests.pages import link
 from tests.stand_in import FullStandIn
 from tests.story import Story, check, report
 
@@ -160,6 +161,38 @@ async def test_cancelling_and_a_wrong_secret_say_so(site, browser, monkeypatch):
     assert not await sees(site, browser)
 
 
+@pytest.mark.parametrize("failure", ["cancelled", "no cookie", "used code"])
+async def test_another_try_returns_to_the_page_that_the_first_was_for(site, browser, failure):
+    site.github.at_the_browser = None if failure == "cancelled" else "maintainer"
+    back = await way_back(site, browser, next=URL(pull_page(site)).path)
+    if failure == "no cookie":
+        browser.cookie_jar.clear()
+    refused = await (await go(browser, back.update_query(code="used") if failure == "used code" else back)).text()
+    assert "only members of the account that owns it" in refused
+    site.github.at_the_browser = "maintainer"
+    assert (await go(browser, site.server.url + link(refused, "Sign in with GitHub"))).url == URL(pull_page(site))
+
+
+@pytest.mark.slow
+async def test_signing_out_counts_while_redis_is_away(site, browser):
+    cookies = (await sign_in(site, browser)).history[-1].cookies
+    async with site.redis() as redis:
+        sessions = await redis.keys("bw:session:*")
+        await redis.execute_command("ACL", "SETUSER", "default", "-get", "-del")
+        try:
+            refused = await go(browser, pull_page(site))
+            assert (refused.status, re.findall(">(Sign in|Sign out)<", await refused.text())) == (503, ["Sign out"])
+            out = await go(browser, f"{site.server.url}/sign-out", "POST", allow_redirects=False)
+            assert (out.status, out.cookies["benchwarden-session"].value) == (303, "")
+        finally:
+            await redis.execute_command("ACL", "SETUSER", "default", "+@all")
+        browser.cookie_jar.update_cookies(cookies)
+        assert not await sees(site, browser)
+        async with asyncio.timeout(30):
+            while await redis.exists(*sessions) == len(sessions):  # noqa: ASYNC110 (it watches another process)
+                await asyncio.sleep(0.1)
+
+
 async def test_it_returns_only_to_our_own_pages(site, browser):
     own = "/repos/a/b/compare?base=v2.0&head=release%2F3"
     foreign = ["https://other.example", "//other.example", "/\\other.example", "@other.example", "/repos/a\r\nX: y"]
@@ -199,3 +232,29 @@ async def test_a_reader_follows_a_comments_link_signs_in_and_is_back_there(site)
         await page.wait_for_url(f"{site.server.url}/")
         await page.go_back()
         assert await page.inner_text("h1") == "No such page"
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("how", ["signed out", "expired", "lost access"])
+async def test_back_does_not_bring_a_private_page_out_of_the_browsers_cache(site, how):
+    from tests.browser import async_chromium
+
+    site.github.at_the_browser, site.repo.roles["reader"] = "reader", "read"
+    async with async_chromium(keeps_pages=True) as browser, site.redis() as redis:
+        page = await browser.new_page()
+        await page.add_init_script("addEventListener('pageshow', e => e.persisted && (sessionStorage.kept = 'yes'))")
+        await page.goto(f"{site.server.url}/sign-in")
+        await page.goto(pull_page(site))
+        assert "parse" in await page.inner_text("main")
+        await page.get_by_role("link", name="Benchwarden").click()
+        await page.wait_for_url(f"{site.server.url}/")
+        if how == "signed out":
+            await page.get_by_role("button", name="Sign out").click()
+            await page.get_by_role("link", name="Sign in with GitHub").wait_for()
+        elif how == "expired":
+            await redis.delete(*await redis.keys("bw:session:*"))
+        else:
+            del site.repo.roles["reader"]
+        await page.evaluate("history.go(3 - history.length)")
+        await page.get_by_role("heading", name="No such page").wait_for(timeout=15_000)
+        assert await page.evaluate("sessionStorage.kept") == "yes"  # or the cache was off, and this proves nothing

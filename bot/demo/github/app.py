@@ -34,6 +34,7 @@ class App:
     name: str = "Benchwarden"
     id: int = field(default_factory=new_id)
     client_id: str = "Iv23standin"
+    owner: str = "operator"
     key: rsa.RSAPrivateKey = field(default_factory=_key, repr=False)
     permissions: dict[str, str] = field(default_factory=PERMISSIONS.copy)
     events: list[str] = field(default_factory=lambda: list(EVENTS))

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
+from hashlib import sha256
 from typing import Any, TypeAlias, cast
 
 from docket import ConcurrencyLimit, CurrentDocket, Docket, Retry, Worker
@@ -37,7 +38,17 @@ class Job(BaseModel):
     @property
     def lane(self) -> str:
         """Each lane gets only a few of the workers' slots, so that none can hold up the others."""
-        return str(self.repository.id) if self.repository and self.kind != "backfill" else self.kind
+        if not self.repository or self.kind == "backfill":
+            return self.kind
+        # Who may see a repository must not wait behind its reports.
+        return f"{self.repository.id}{'-home' if self.kind in ('pushed', 'repository_changed') else ''}"
+
+
+def repository_changed(seen: Repository, delivery: str, look: int = 0) -> Job:
+    """The same news, about the `Home` of the same look, is queued once. A job under way may miss any other news."""
+    news = repr((seen.full_name, seen.installation, seen.private, seen.default_branch, look))
+    name = f"changed-{seen.id}-{sha256(news.encode()).hexdigest()[:12]}"
+    return Job(kind="repository_changed", repository=seen, id=name, delivery=delivery)
 
 
 class NotQueued(Exception):

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from bot import config
 from bot.config import Config
 from bot.github import App, Repository, RepositoryAPI
-from bot.jobs.runtime.queue import Job, Queue
+from bot.jobs.runtime.queue import Job, Queue, repository_changed
 from bot.jobs.runtime.slots import computing
 from bot.jobs.runtime.subprocesses import Processes
 from bot.notifier import Notifier
@@ -74,13 +74,26 @@ class Work:
         await self.notice_changes()
 
     async def notice_changes(self) -> None:
-        """Has the `Home` refreshed if it disagrees with this job, which may itself be the one that is out of date."""
-        home, seen = await self.services.store.home(self.repository.id), self.repository
-        if home and not self._change_noticed:
-            stored = home.is_shown, home.full_name, home.installation, home.private, home.pages
-            if stored != (True, seen.full_name, seen.installation, seen.private, await self.pages()):
-                self._change_noticed = True
-                await self.enqueue("repository_changed")
+        """Has the `Home` refreshed if it disagrees with this job, which may itself be the one that is out of date.
+
+        Whatever would close its pages counts at once, since that refresh may have to wait.
+        """
+        store, seen = self.services.store, self.repository
+        home = await store.home(seen.id)
+        if not home or self._change_noticed:
+            return
+        if seen.private and not home.private:
+            await store.amend_home(home.id, private=True, pushed=None)
+        elif home.is_shown and not home.closed_from:
+            pages = await self.pages()
+            if pages != home.pages and (pages is False or home.pages):
+                await store.amend_home(home.id, closed_from=datetime.now(UTC), pushed=None)
+            stored = home.full_name, home.installation, home.private, home.pages
+            if stored == (seen.full_name, seen.installation, seen.private, pages):
+                return
+        self._change_noticed = True
+        if home := await store.home(seen.id):
+            await self.services.queue.add(repository_changed(seen, self.job.delivery, home.look))
 
     async def url_of(self, owner: str) -> str | None:
         """The page that a comment, check or issue may link to. `owner` is a check's, such as "pull/12" or "branch"."""

@@ -54,7 +54,7 @@ def app(site: Site, app_id: int | None = None) -> Json:
         "name": site.app.name if ours else "Another App",
         "client_id": site.app.client_id if ours else "Iv23another",
         "description": None,
-        "owner": user(site, "operator"),
+        "owner": user(site, site.app.owner),
         "external_url": site.web_url,
         "html_url": f"{site.web_url}/apps/{slug}",
         "permissions": dict(site.app.permissions),
