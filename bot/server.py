@@ -48,7 +48,7 @@ async def serve(settings: Settings, role: Role) -> None:
         asyncio.get_running_loop().add_signal_handler(each, stop.set)
 
     async with open_storage(settings, share=False) as (store, queue), AsyncExitStack() as stack:
-        app = _routes(role, settings, store, queue, lambda: credentials.result() if credentials.done() else None)
+        app = _routes(role, store, queue, lambda: credentials.result() if credentials.done() else None, settings.serves)
         setup = Setup(settings, credentials)
         if role != "worker":
             app.add_routes(setup.routes())
@@ -86,7 +86,7 @@ def _credentials(settings: Settings, role: Role) -> asyncio.Future[Credentials]:
 
 
 def _routes(
-    role: Role, settings: Settings, store: Store, queue: Queue, credentials: Callable[[], Credentials | None]
+    role: Role, store: Store, queue: Queue, credentials: Callable[[], Credentials | None], serves: Callable[[str], bool]
 ) -> web.Application:
     app = web.Application(client_max_size=webhook.MAX_BYTES)
     health = Health(store, queue, credentials)
@@ -94,7 +94,7 @@ def _routes(
     app.router.add_get("/readyz", health.ready)
     app.router.add_get("/metrics", health.metrics)
     if role != "worker":
-        app.router.add_post("/webhook", webhook.Webhook(store, queue, credentials, settings.serves).receive)
+        app.router.add_post("/webhook", webhook.Webhook(store, queue, credentials, serves).receive)
     return app
 
 

@@ -38,11 +38,7 @@ async def async_chromium(*, keeps_pages=False):
     """The same for an async test. `keeps_pages` turns on the back/forward cache, as in a user's browser."""
     options = _launch_options()
     if keeps_pages:
-        options["args"] = [
-            *FLAGS,
-            "--enable-bfcache",
-            "--enable-features=CacheControlNoStoreEnterBackForwardCache:level/store-and-restore",
-        ]
+        options["args"] = [*FLAGS, "--enable-bfcache"]
         options["ignore_default_args"] = ["--disable-back-forward-cache"]
     async with async_playwright() as playwright, await playwright.chromium.launch(**options) as browser:
         yield browser

@@ -97,6 +97,8 @@ def check_reply(exchange):
         _validate("ValidationError", exchange.reply, what)
     elif exchange.status == 301 or exchange.status >= 400:
         _validate("BasicError", exchange.reply, what)
+    elif exchange.route == "GET {repo}/contents/{path*}" and isinstance(exchange.reply, list):
+        _validate("[ContentDirectoryItems]", exchange.reply, what)
     elif schema := REPLIES[exchange.route]:
         _validate(schema, exchange.reply, what)
     else:

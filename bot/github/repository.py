@@ -7,6 +7,8 @@ from datetime import datetime
 from typing import IO, Any, Literal, NamedTuple, Self
 from urllib.parse import quote, urlencode
 
+from cachetools import LRUCache
+
 from bot.github.client import Client
 from bot.github.download import download
 from bot.github.errors import GitHubError, NotFound
@@ -31,6 +33,10 @@ class OwnIssue(NamedTuple):
         return cls(issue["number"], issue["body"], "bot" if by_a_bot else "person")
 
 
+# By git's hash of the content, so an entry is never out of date.
+_FILES: LRUCache[str, RepositoryFile] = LRUCache(8 * 2**20, getsizeof=lambda file: len(file.content) + 500)
+
+
 class RepositoryAPI:
     def __init__(self, client: Client, full_name: str) -> None:
         self.quota = client.quota
@@ -49,20 +55,27 @@ class RepositoryAPI:
 
     async def file(self, path: str, ref: str | None = None) -> RepositoryFile | None:
         """A file at `ref`, or on the default branch. GitHub leaves out the content of one over 1 MB."""
-        try:
-            found = await self._call("GET", f"/contents/{path}" + (f"?{urlencode({'ref': ref})}" if ref else ""))
-        except NotFound:
-            return None
+        found = await self._contents(path, ref)
         if not isinstance(found, dict) or "content" not in found:
-            return None  # a folder or a submodule
-        return RepositoryFile(base64.b64decode(found["content"]), found["size"])
+            return None  # nothing, a folder or a submodule
+        file = _FILES[found["sha"]] = RepositoryFile(base64.b64decode(found["content"]), found["size"])
+        return file
 
     async def first_file(self, paths: Sequence[str], ref: str | None = None) -> tuple[str, RepositoryFile | None]:
-        """For a file that may have any of these paths: the one that it has, and the file."""
+        """The first of these files of one folder that exists. It takes one request, unless its content is new to us."""
+        listed = await self._contents(paths[0].rpartition("/")[0], ref)
+        entries = {each["path"]: each for each in listed} if isinstance(listed, list) else {}
         for path in paths:
-            if found := await self.file(path, ref):
-                return path, found
+            if path in entries:
+                known = _FILES.get(entries[path]["sha"]) if entries[path]["type"] == "file" else None
+                return path, known or await self.file(path, ref)
         return paths[0], None
+
+    async def _contents(self, path: str, ref: str | None) -> Any:
+        try:
+            return await self._call("GET", f"/contents/{path}" + (f"?{urlencode({'ref': ref})}" if ref else ""))
+        except NotFound:
+            return None
 
     async def can_write(self, user: str) -> bool:
         # `author_association` is not enough: it hides private members, and a member need not have write access.

@@ -103,7 +103,7 @@ async def test_notes_do_not_fail(doctor, own_github):
     status, found = await doctor(BENCHWARDEN_PUBLIC_URL="", BENCHWARDEN_PORT="1")
     assert status == 0
     assert {subject for subject, text in found.items() if text.startswith("note")} == {
-        *("Settings", "Permissions", "Installations", "Pages", "Deliveries", "Sign-in")
+        *("Settings", "Permissions", "Installations", "Accounts", "Pages", "Deliveries", "Sign-in")
     }
     assert re.match("note 1 of the last 4 failed.*did not reach", found["Deliveries"])
 

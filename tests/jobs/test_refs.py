@@ -30,7 +30,8 @@ async def test_a_look_reads_the_config_once(story):
     before = len(story.github.requests_for(story.repo))
     await look(story)
     assert await min_change(story) == 0.2
-    assert sum("/contents/" in each.path for each in story.github.requests_for(story.repo)[before:]) == 1
+    paths = [each.path for each in story.github.requests_for(story.repo)[before:]]
+    assert sum(path.endswith("/contents/.github") for path in paths) == 1
 
 
 async def test_a_config_that_changes_while_the_job_waits_is_not_missed(story):

@@ -37,7 +37,7 @@ def _command(command, path):
 def _server():
     for name, variable in settings.VARIABLES.items():
         yield f"setting {variable} = {settings.Settings.model_fields[name].default}"
-    app = server._routes("all", None, None, None)
+    app = server._routes("all", *[None] * (len(inspect.signature(server._routes).parameters) - 1))
     app.add_routes(Setup(SimpleNamespace(), None).routes())
     for routes in getattr(server, "DASHBOARD", ()):  # this also lists the released code
         app.add_routes(routes(None))

@@ -57,6 +57,16 @@ async def test_a_push_takes_at_most_15_requests_even_with_no_results_stored(stor
     assert len(story.github.requests) - before <= 10
 
 
+async def test_an_unchanged_config_is_not_fetched_again(story):
+    story.configure("min-change: 12.5%")
+    pull = await story.pull(parse=100)
+    before = len(story.github.requests)
+    pull.push()
+    await story.measure(pull, parse=100)
+    asked = {each.path.partition("/contents/")[2] for each in story.github.requests[before:]}
+    assert asked == {"", ".github"}
+
+
 async def test_a_repository_whose_installation_was_missed_takes_five_more_once(story):
     story.run(parse=100)
     before = len(story.github.requests)

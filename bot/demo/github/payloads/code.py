@@ -3,6 +3,7 @@
 import base64
 import difflib
 import hashlib
+from collections.abc import Mapping
 
 from bot.demo.github.bare import BareRepository
 from bot.demo.github.git import Commit, as_bytes
@@ -73,6 +74,16 @@ def file(repo: BareRepository, path: str, content: bytes) -> Json:
         "url": url,
         "_links": {"self": url, "git": None, "html": None},
     }
+
+
+def folder(repo: BareRepository, path: str, files: Mapping[str, bytes]) -> list[Json]:
+    """What lies directly in it, without any content. `files` has all that lie below it."""
+    entries = {}
+    for each, content in files.items():
+        name, below, _ = each.removeprefix(f"{path}/").partition("/")
+        entry = file(repo, f"{path}/{name}", b"" if below else content) | {"type": "dir" if below else "file"}
+        entries[name] = {key: value for key, value in entry.items() if key not in ("content", "encoding")}
+    return list(entries.values())
 
 
 def changed_files(repo: BareRepository, base: str, head: str) -> list[Json]:

@@ -39,6 +39,8 @@ def get_permission(call: Call) -> Reply:
 def get_file(call: Call) -> Reply:
     path = call.params["path"]
     files = call.repo.commits[commit_named(call, call.query.get("ref", "HEAD"), 404)].files
+    if inside := [each for each in files if each.startswith(f"{path}/")]:
+        return Reply(code.folder(call.repo, path, {each: as_bytes(files[each]) for each in inside}))
     if path not in files:
         raise Refusal(404, "Not Found")
     return Reply(code.file(call.repo, path, as_bytes(files[path])))
