@@ -284,7 +284,7 @@ async def test_narrowing_an_installation_takes_down_what_it_no_longer_reaches(st
     await story.server.settled()
     assert ((await ask(story, link))[0], await status(story)) == (404, 200)
     async with story.redis() as redis:
-        assert await redis.keys(f"bw:r:{other.repo.id}:*") == []
+        assert await redis.keys(f"bw:r:{other.repo.id}:*")  # it is only hidden
 
 
 def test_a_throttle_admits_its_burst_and_then_refuses():
