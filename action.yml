@@ -48,8 +48,8 @@ inputs:
     description: Names the artifact, as bench-NAME. By default, the job's id. A matrix adds its values.
     default: ""
   fail-on:
-    description: "When the step fails: regressed, suspect, undecided or never. It always fails if it could not measure."
-    default: regressed
+    description: "When the step fails: regressed, suspect, undecided or never. By default, as in the config, or regressed."
+    default: ""
   comment:
     description: Whether to keep a comment on the pull request.
     default: "true"

@@ -17,27 +17,23 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from bot.analysis import Amount, Policy, Rule
+from bot.analysis.policy import FailOn
 from bot.model import InputError
+from bot.model.shares import AmbiguousShare, share
 from bot.model.units import normalise
 
 PATH = ".github/benchwarden.yml"
 PATHS = (PATH, ".github/benchwarden.yaml")  # the first that exists is read
 MAX_BYTES = 100_000
+MAX_RULES = 500
 MAX_DEPTH = 10  # the parser's time grows with the square of the depth
 _DEFAULT = Policy()
 _AMOUNT = re.compile(r"((?:\d++(?:\.\d++)?|\.\d++)(?:[eE][-+]?\d++)?) *+([^\s\d.,]\S{0,39})?")
 
 
-def share(value: Any) -> float:
-    """Read "5%", "0.05" or "1 in 20". A bare 5 is refused: it could mean 5% or 500%."""
-    text = str(value).strip().lower().replace(",", ".")
-    if match := re.fullmatch(r"1 *(?:in|/) *([1-9]\d*)", text):
-        return 1 / int(match[1])
-    if text.endswith("%"):
-        return float(text[:-1]) / 100
-    if not 0 <= float(text) < 1:
-        raise ValueError(text)
-    return float(text)
+def _probability(value: Any) -> Any:
+    """Nobody writes a test's level as a bare percentage, so 0.1 has only one meaning."""
+    return value if isinstance(value, int | float) else share(value)
 
 
 def _written(value: Any) -> Amount:
@@ -125,13 +121,16 @@ class Config(Section):
     min_time: Annotated[float, BeforeValidator(_seconds)] = Field(
         _DEFAULT.min_time, description="a time such as `50 ns`"
     )
-    alpha: Annotated[float, BeforeValidator(share)] = Field(
+    alpha: Annotated[float, BeforeValidator(_probability)] = Field(
         _DEFAULT.alpha, gt=0, le=0.5, description="above 0 and at most 0.5"
     )
     streak: int = Field(_DEFAULT.streak, strict=True, ge=1, le=20, description="a whole number from 1 to 20")
     history: int = Field(200, strict=True, ge=10, le=1000, description="a whole number from 10 to 1000")
     on_regression: Annotated[Literal["fail", "warn"], BeforeValidator(_spelled)] = Field(
         "fail", description="`fail` or `warn`"
+    )
+    fail_on: Annotated[FailOn, BeforeValidator(_spelled)] = Field(
+        _DEFAULT.fail_on, description="`regressed`, `suspect`, `undecided` or `never`"
     )
     comment: Annotated[Literal["always", "on-change", "never"], BeforeValidator(_spelled)] = Field(
         "always", description="`always`, `on-change` or `never`"
@@ -148,12 +147,15 @@ class Config(Section):
     assignees: Annotated[tuple[Login, ...], _LISTED] = Field(
         (), max_length=10, description="a list of up to 10 GitHub users (a team can't be assigned)"
     )
-    benchmarks: tuple[Override, ...] = Field((), max_length=500, description="a list of rules, each with a `match`")
+    benchmarks: tuple[Override, ...] = Field(
+        (), max_length=MAX_RULES, description="a list of rules, each with a `match`"
+    )
 
     @property
     def policy(self) -> Policy:
         rules = tuple(each.rule for each in self.benchmarks)
-        return Policy(self.false_alarms, self.min_change, self.min_time, self.alpha, self.streak, rules)
+        fail_on = "never" if self.on_regression == "warn" else self.fail_on
+        return Policy(self.false_alarms, self.min_change, self.min_time, self.alpha, self.streak, rules, fail_on)
 
 
 def is_listed(patterns: Iterable[str], *names: str) -> bool:
@@ -198,9 +200,22 @@ def parse_config(content: bytes, size: int) -> tuple[Config, list[str]]:
         return Config.model_validate(data), []
     except ValidationError as error:
         errors = error.errors(include_input=False)
-        wrong = {each["loc"][0] for each in errors}
-        config = Config.model_validate({key: value for key, value in data.items() if _spelled(key) not in wrong})
+        config = Config.model_validate(_without(data, {each["loc"][:3] for each in errors}))
         return config, list(dict.fromkeys(map(_mistake, errors[:10])))
+
+
+def _without(data: Mapping[Any, Any], wrong: set[tuple[int | str, ...]]) -> dict[str, Any]:
+    """The settings that stand. A mistake in one rule must not switch off the other rules, or its own limit."""
+    kept = {_spelled(key): value for key, value in data.items()}
+    rules, dropped = kept.get("benchmarks"), {place[0] for place in wrong}
+    if isinstance(rules, list) and ("benchmarks",) not in wrong and len(rules) <= MAX_RULES:
+        dropped.discard("benchmarks")
+        kept["benchmarks"] = [
+            {key: value for key, value in rule.items() if ("benchmarks", at, _spelled(key)) not in wrong}
+            for at, rule in enumerate(rules)
+            if wrong.isdisjoint([("benchmarks", at), ("benchmarks", at, "match")])
+        ]
+    return {key: value for key, value in kept.items() if key not in dropped}
 
 
 def _grows_too_large(root: Node) -> bool:
@@ -236,6 +251,8 @@ def _mistake(error: ErrorDetails) -> str:
     if key == "benchmarks" and len(error["loc"]) > 2:
         section, key, where = Override, str(error["loc"][2]), f" in rule {int(error['loc'][1]) + 1} of `benchmarks`"
     allowed = {field.alias: field.description for field in section.model_fields.values() if field.alias}
+    if isinstance(cause := error.get("ctx", {}).get("error"), AmbiguousShare):
+        return f"`{key}`{where}: {cause}"
     if key in allowed:
         return f"`{key}`{where} must be {allowed[key]}."
     guess = difflib.get_close_matches(key, allowed, n=1)

@@ -48,6 +48,7 @@ REPLIES = {
     "GET {repo}/issues/{number}": "Issue",
     "POST {repo}/issues/{number}/assignees": "Issue",
     "PATCH {repo}/issues/{number}": "ReposOwnerRepoIssuesIssueNumberPatchResponse200",
+    "GET {repo}/issues/{number}/events": "[LabeledIssueEvent]",
     "GET {repo}/issues/{number}/comments": "[IssueComment]",
     "POST {repo}/issues/{number}/comments": "IssueComment",
     "GET {repo}/issues/comments/{id}": "IssueComment",

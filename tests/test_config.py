@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.analysis import Policy, Rule
+from bot.cli.options import PERCENT
 from bot.config import Config, Override, load_config, may_set_pages, parse_config
 from bot.model import InputError
 
@@ -53,13 +54,14 @@ def test_every_setting_reaches_the_policy():
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("min-change: 5", "`min-change` must be a percentage such as `5%`"),
+        ("min-change: 0.5", "`min-change`: 0.5 could mean 0.5% or 50%"),
+        ("min-change: much", "`min-change` must be a percentage such as `5%`"),
+        ("fail-on: always", "`fail-on` must be"),
         ("min-change: nan%", "`min-change` must be"),
         ("min-time: 50", "`min-time` must be a time"),
         ("streak: true", "`streak` must be a whole number from 1 to 20"),
         ("streek: 3", "Did you mean `streak`?"),
         ("zzz: 3", "Allowed: `workflows`"),
-        ("benchmarks: [{match: a}, {match: b, better: up}]", "`better` in rule 2 of `benchmarks` must be"),
         ("benchmarks: [{ignore: true}]", "`match` in rule 1"),
         ("benchmarks: [parse]", "`benchmarks` must be a list of rules"),
         ("streak: 2\nstreak: 4", "duplicate key"),
@@ -79,6 +81,17 @@ def test_a_mistake_is_named_and_the_default_applies(text, words):
     config, mistakes = parse(text)
     assert words in " ".join(mistakes)
     assert config == Config()
+
+
+@pytest.mark.parametrize("written", ["5%", "5 %", "5", "0.05", "0,05", "1 in 20"])
+def test_a_share_means_the_same_wherever_it_is_written(written):
+    assert parse(f"min-change: {written}")[0].min_change == PERCENT.convert(written, None, None) == 0.05
+
+
+def test_a_mistake_in_a_rule_leaves_its_limit_and_the_other_rules_standing():
+    config, mistakes = parse("benchmarks: [{match: a, ignore: true}, {match: b, better: up, max: 5}, {max: 1}, x]")
+    assert "`better` in rule 2 of `benchmarks` must be" in mistakes[0]
+    assert config == parse("benchmarks: [{match: a, ignore: true}, {match: b, max: 5}]")[0]
 
 
 def test_the_other_settings_stand():

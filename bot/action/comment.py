@@ -7,6 +7,7 @@ from bot.action import runner
 from bot.action.target import Target
 from bot.github import GitHubError, NotFound, RateLimited, RepositoryAPI, Unavailable
 
+_MARKER = "<!-- benchwarden "
 _WRITTEN_BY = re.compile(r"run (\d{1,20}) attempt (\d{1,5}) -->")
 
 
@@ -26,9 +27,19 @@ async def keep(github: RepositoryAPI, target: Target, name: str, markdown: str, 
         _explain(error, target)
 
 
-async def _write(github: RepositoryAPI, number: int, target: Target, name: str, markdown: str, *, create: bool) -> None:
+async def bodies(github: RepositoryAPI, number: int, target: Target, name: str) -> list[str]:
+    """The job's own comment, and then that of a job which reports for the whole run, as for a fork."""
+    own = await github.own_comments(number, _MARKER)
+    return [each.body for key in (name, "") for each in own if each.body.startswith(_marker(target, key))]
+
+
+def _marker(target: Target, name: str) -> str:
     key = hashlib.sha256(f"{target.workflow}/{name}".encode(errors="replace")).hexdigest()[:12]
-    marker = f"<!-- benchwarden {key} "
+    return f"{_MARKER}{key} "
+
+
+async def _write(github: RepositoryAPI, number: int, target: Target, name: str, markdown: str, *, create: bool) -> None:
+    marker = _marker(target, name)
     own = await github.own_comments(number, marker)
     stamps = filter(None, (_WRITTEN_BY.match(comment.body, len(marker)) for comment in own))
     if any((int(stamp[1]), int(stamp[2])) > (target.run, target.attempt) for stamp in stamps):

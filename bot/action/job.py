@@ -16,6 +16,16 @@ if TYPE_CHECKING:
     from bot.github import RepositoryAPI
 
 
+def workflow_name() -> str:
+    file = PurePosixPath(os.environ.get("GITHUB_WORKFLOW_REF", "").partition("@")[0])
+    return file.stem or os.environ.get("GITHUB_WORKFLOW", "")
+
+
+def suite_name(workflow: str, artifact: str) -> str:
+    """The App names a suite the same way, so that a rule of the config matches in both."""
+    return f"{workflow}/{artifact}"
+
+
 @dataclass(frozen=True)
 class WorkflowJob:
     event: WorkflowEvent
@@ -38,13 +48,12 @@ class WorkflowJob:
             raise InputError("This works only inside a GitHub Actions workflow. Elsewhere, use `benchwarden compare`.")
         if not variable("GITHUB_TOKEN"):
             raise InputError("GITHUB_TOKEN is not set. Give this step `env: {GITHUB_TOKEN: '${{ github.token }}'}`.")
-        workflow_file = PurePosixPath(variable("GITHUB_WORKFLOW_REF", "").partition("@")[0])
         return cls(
             event=event,
             repository=os.environ["GITHUB_REPOSITORY"],
             commit=variable("GITHUB_SHA", ""),
             branch=variable("GITHUB_REF_NAME", ""),
-            workflow=workflow_file.stem or variable("GITHUB_WORKFLOW", ""),
+            workflow=workflow_name(),
             id=variable("GITHUB_JOB", ""),
             run=int(variable("GITHUB_RUN_ID") or 0),
             attempt=int(variable("GITHUB_RUN_ATTEMPT") or 1),

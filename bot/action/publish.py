@@ -1,24 +1,23 @@
 """Reports from inside a workflow: the job summary, the comment, and whether the job should fail."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from bot import config
-from bot.action import comment, profiles, results, runner, target
+from bot.action import comment, label, profiles, results, runner, target
 from bot.action.job import WorkflowJob
 from bot.action.judge import judge
 from bot.action.results import JobResults
 from bot.action.target import Target
-from bot.analysis import Comparison, Row
+from bot.analysis import Comparison
+from bot.analysis.policy import FailOn
 from bot.config import Config
 from bot.github import GitHubError, RateLimited, RepositoryAPI, WorkflowRun
 from bot.model import InputError
-from bot.report import causes, doubts, markdown, markup, overall, page, state, wording
-from bot.report.context import Context, LabelOffer
-from bot.report.state import State
+from bot.report import causes, markdown, markup, overall, page, state, wording
+from bot.report.context import Context
 
 # A run that ended so has measured nothing, and one that replaces it will report.
 UNFINISHED = ("cancelled", "skipped", "action_required", "stale")
@@ -31,7 +30,7 @@ class Publication:
     name: str
     config: Path | None  # None: the base branch's
     thresholds: Mapping[str, Any]
-    fail_on: State | None
+    fail_on: FailOn | None  # None: the config's
     comment: bool
     label: str
     jobs_result: str
@@ -42,7 +41,7 @@ async def publish(job: WorkflowJob, publication: Publication) -> int:
     async with job.github() as github:
         if job.event.name != "workflow_run":
             own = target.of_own_run(job)
-            if publication.comment or publication.fail_on:
+            if publication.comment or publication.fail_on != "never":
                 return await _publish(job, github, await target.refreshed(own, github), publication)
             # The App or a later job gives the verdict, so the label means nothing here.
             return await _publish(job, github, own, replace(publication, label=""))
@@ -62,32 +61,37 @@ async def _publish(job: WorkflowJob, github: RepositoryAPI, about: Target, publi
         found = await results.from_artifacts(github, about.run, settings.artifacts)
     found = await profiles.at_head(found, about, github)
     policy = replace(settings.policy, **publication.thresholds)
-    notes = [*mistakes, *_other_commits(found, job, about)]
+    if publication.fail_on and settings.on_regression == "fail":
+        policy = replace(policy, fail_on=publication.fail_on)
+    name = publication.name if publication.folder else ""
+    consent = await label.consent(github, about, name, publication.label)
+
     comparison, context = judge(
-        found, about, policy, label=publication.label, jobs_result=publication.jobs_result, notes=notes
+        found,
+        about,
+        policy,
+        label=publication.label,
+        consent=consent,
+        jobs_result=publication.jobs_result,
+        notes=[*mistakes, *_other_commits(found, job, about)],
     )
     context = replace(context, source_url=f"{job.server_url}/{job.repository}/blob/{about.head}")
+    decision = state.assess(comparison, context)
+    # On `workflow_run`, the run that measured has failed already if it had to, and this one only comments.
+    status = int(decision.blocks) if job.event.name == "workflow_run" else decision.exit_status
 
-    assessment = state.assess(comparison, context)
-    fail_on = publication.fail_on if settings.on_regression == "fail" else None
-    status = int(fail_on is not None and assessment.fails(fail_on))
-    # A job is only green or red, so what was not measured has to be red.
-    unmeasured = bool(context.problems) or not any(row.head for row in comparison.rows)
-    if not unmeasured and fail_on and _benchmarks_lost(comparison) and not about.has_label(publication.label):
-        unmeasured, context = True, replace(context, notes=(*context.notes, _why_red(context)))
-    # On `workflow_run`, the run that measured has failed already, and this one only comments.
-    if not status and unmeasured and job.event.name != "workflow_run":
-        status = 2
-
-    report = markdown.comment(comparison, context) + _signature(job, about, publication)
+    against = wording.worst_first((row for row in comparison.rows if row.counts_against), Context())
+    hidden = label.hidden_line(against, about, consent)
+    report = markdown.comment(comparison, context, limit=markup.LIMIT - len(hidden))
+    report += _signature(job, about, publication)
     runner.add_summary(report)
     if publication.comment and settings.comment != "never":
-        news = unmeasured or bool(status) or any(wording.has_changed(row) or row.error for row in comparison.rows)
-        name = publication.name if publication.folder else ""
-        await comment.keep(github, about, name, report, create=news or settings.comment == "always")
+        # Only a comment can remember what a label accepts.
+        create = settings.comment == "always" or decision.news or decision.unmeasured or bool(consent)
+        await comment.keep(github, about, name, hidden + report, create=create)
 
-    runner.set_outputs(verdict=assessment.state)
-    level: runner.Level = "error" if status else "notice" if assessment.state == "clear" else "warning"
+    runner.set_outputs(verdict=decision.state)
+    level: runner.Level = "error" if status else "notice" if decision.state == "clear" else "warning"
     runner.annotate(level, "\n".join([overall.headline(comparison, context), *context.problems]))
     if job.event.name != "workflow_run":  # whose annotations would land on the default branch
         for each in causes.annotations(comparison, context):
@@ -119,31 +123,6 @@ def _other_commits(found: JobResults, job: WorkflowJob, about: Target) -> list[s
     measured = {run.commit for sides in found.suites.values() for run in sides.head if run.commit}
     others = sorted(each for each in measured if not (job.commit.startswith(each) or about.head.startswith(each)))
     return [f"What was measured as head is `{each[:7]}`, not the commit that started this run." for each in others]
-
-
-def _benchmarks_lost(comparison: Comparison) -> bool:
-    suites = defaultdict(list)
-    for row in comparison.rows:
-        suites[row.suite].append(row)
-    return any(map(_lost_in, suites.values()))
-
-
-def _lost_in(rows: Sequence[Row]) -> bool:
-    """Whether a benchmark that works on base fails on head, as a very slow one does by timing out, or none is left."""
-    failed = [row for row in rows if row.gates and row.error]
-    # A file or a package that doesn't load fails under its own name, and its benchmarks are missing.
-    broken = any(row.base for row in failed) or bool(failed and doubts.missing(rows))
-    return broken or doubts.nothing_in_common(rows)
-
-
-def _why_red(context: Context) -> str:
-    reason = "The job fails, since a benchmark that has no result on head could hide any slowdown."
-    offer = context.offer
-    return (
-        f"{reason} If that is intended, the label `{offer.name}` accepts it."
-        if isinstance(offer, LabelOffer)
-        else reason
-    )
 
 
 def _write_page(path: Path, comparison: Comparison, context: Context, title: str) -> None:

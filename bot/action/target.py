@@ -1,6 +1,7 @@
 """What a report is about. It comes from the event and from GitHub, and never from an artifact."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from bot.action import runner
 from bot.action.job import WorkflowJob
@@ -19,25 +20,34 @@ class Target:
     labels: frozenset[str] = frozenset()
     from_fork: bool = False
     outdated: bool = False  # the pull request has a newer head
-    queued: int | None = None  # the pull request that a merge queue is trying
+    origin: int | None = None  # the pull request that a commit in the queue or on a branch came from
+    old_labels: frozenset[str] = frozenset()  # those that may be older than the push
+    started: datetime | None = None  # when the event happened
 
     def has_label(self, name: str) -> bool:
         return name.casefold() in map(str.casefold, self.labels)
+
+    def had_label(self, name: str) -> bool:
+        return name.casefold() in map(str.casefold, self.old_labels)
 
 
 def of_own_run(job: WorkflowJob) -> Target:
     event = job.event
     target = Target(job.workflow, job.run, job.attempt, job.commit, job.branch)
     if entry := QueueEntry.of((event.get("merge_group.head_ref") or "").removeprefix("refs/heads/")):
-        return replace(target, base_branch=entry.target, queued=entry.number)
+        return replace(target, base_branch=entry.target, origin=entry.number)
     if not event.get("pull_request"):
         return target
+    labels = frozenset(label["name"] for label in event.get("pull_request.labels") or ())
+    action, updated = event.get("action") or "opened", event.get("pull_request.updated_at")
     return replace(
         target,
         head=event.get("pull_request.head.sha") or job.commit,
         base_branch=event.get("pull_request.base.ref") or job.default_branch,
         pull=event.get("pull_request.number") or event.get("number"),
-        labels=frozenset(label["name"] for label in event.get("pull_request.labels") or ()),
+        labels=labels,
+        old_labels=frozenset() if action == "opened" else labels - {event.get("label.name")},
+        started=datetime.fromisoformat(updated) if updated else None,
         from_fork=event.get("pull_request.head.repo.id") != event.get("pull_request.base.repo.id"),
     )
 
@@ -47,7 +57,7 @@ async def refreshed(target: Target, github: RepositoryAPI) -> Target:
 
     A commit in the queue or on a branch takes the labels of the pull request that it came from.
     """
-    number = target.pull or target.queued
+    number = target.pull or target.origin
     try:
         pull = await (github.pull(number) if number else github.merged_pull(target.head))
     except (GitHubError, RateLimited) as error:
@@ -55,7 +65,8 @@ async def refreshed(target: Target, github: RepositoryAPI) -> Target:
         return target
     if pull is None:
         return target
-    return replace(target, labels=_labels(pull), outdated=bool(target.pull) and pull.head_sha != target.head)
+    outdated = bool(target.pull) and pull.head_sha != target.head
+    return replace(target, origin=pull.number, labels=_labels(pull), outdated=outdated)
 
 
 async def of_other_run(job: WorkflowJob, github: RepositoryAPI, run: WorkflowRun) -> Target | None:
@@ -71,9 +82,11 @@ async def of_other_run(job: WorkflowJob, github: RepositoryAPI, run: WorkflowRun
     if pull is None:
         return None
     from_fork = run.source != job.event.get("repository.id")
-    return Target(
+    target = Target(
         run.workflow, run.id, run.run_attempt, run.head_sha, pull.base_branch, pull.number, _labels(pull), from_fork
     )
+    # Only that run knew its event. If it failed, it did not take the label as meant for this push.
+    return target if run.conclusion == "success" else replace(target, old_labels=target.labels)
 
 
 def _labels(pull: Pull) -> frozenset[str]:

@@ -62,6 +62,7 @@ def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT, *, sha
 
     checks = max(sum(suite.checks for suite in shared.values()), 1)
     each = share * policy.false_alarms / checks
+    compared = set(shared)
     used = [suite.sides for suite in shared.values()]
     judged: list[Row] = []
     hidden: list[str] = []
@@ -74,6 +75,7 @@ def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT, *, sha
         remarks[name][:0] = _about_cpus(name, suite)
         models.add(_cpu_models(suite))
     warnings = [warning for own in remarks.values() for warning in own]
+    warnings += limits.idle_rules(policy, {name: sides for name, (sides, _) in lone.items()})
     if hidden:
         warnings.append(
             f"The noise hides changes as small as the minimum change in {_some(hidden)}. "
@@ -83,8 +85,9 @@ def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT, *, sha
         warnings.append(f"Not measured again, it seems, as both sides have identical timings: {_some(copied)}.")
     unmatched: list[Row] = []
     for name, (sides, others) in lone.items():
-        unmatched += rows.unmatched(name, sides, others, Budget(policy.false_alarms, each, each))
-        unmatched += rows.failed(name, sides, policy)
+        found = list(rows.unmatched(name, sides, others, Budget(policy.false_alarms, each, each)))
+        found += rows.failed(name, sides, policy)
+        unmatched += rows.with_losses(found, compared=name in compared)
 
     designs = {sides.design for sides in used or suites.values()}
     design = min(designs, key=WEAKEST_FIRST.index, default=WEAKEST_FIRST[0])

@@ -1,6 +1,6 @@
 """Holds head against a rule's fixed `max` or `min`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,12 +8,14 @@ import numpy as np
 from bot.analysis import reasons
 from bot.analysis.designs.choose import SuiteEstimator
 from bot.analysis.estimate import Budget, Estimate, reaches_in_errors
-from bot.analysis.policy import Policy, matches
+from bot.analysis.policy import Policy
 from bot.analysis.result import Limit
 from bot.analysis.stats import means
 from bot.analysis.subjects import Subject, in_unit
 from bot.analysis.verdicts import ROUNDING, Outcome, is_large
 from bot.model import Design, Key, Samples, Sides
+
+_NAMED = 10  # limits, and other rules, that get a warning of their own
 
 
 def with_limit(outcome: Outcome, limit: Limit | None) -> Outcome:
@@ -67,7 +69,27 @@ def misfits(policy: Policy, suite: str, subjects: Sequence[Subject]) -> Iterator
     """Warn of a limit that checks nothing, because its unit fits no metric of the benchmarks that it names."""
     for rule in policy.rules:
         for kind, limit in ("max", rule.max), ("min", rule.min):
-            units = {each.unit for each in subjects if limit is not None and matches(rule.pattern, *each.key, suite)}
+            units = {each.unit for each in subjects if limit is not None and policy.applies(rule, *each.key, suite)}
             if units and all(in_unit(limit, unit) is None for unit in units):
                 measured = ", ".join(sorted(unit or "plain numbers" for unit in units)[:3])
                 yield f"The `{kind}` for `{rule.pattern}` is not checked: give it the results' unit ({measured})."
+
+
+def idle_rules(policy: Policy, suites: Mapping[str, Sides]) -> Iterator[str]:
+    """Warn of each rule that matches no benchmark, as after a typo or a rename."""
+    if not policy.rules:
+        return
+    runs = [(suite, run) for suite, sides in suites.items() for run in sides.head]
+    known = {(*key, suite) for suite, run in runs for key in run.by_key}
+    known |= {(name, "time", suite) for suite, run in runs for name in run.failures}
+    idle = [rule for rule in policy.rules if known and not any(policy.applies(rule, *each) for each in known)]
+    limits = [rule for rule in idle if rule.max is not None or rule.min is not None]
+    others = [rule for rule in idle if rule not in limits]
+    for rules, noun, effect in (limits, "limit", "checks nothing"), (others, "rule", "has no effect"):
+        patterns = list(dict.fromkeys(rule.pattern for rule in rules))
+        for pattern in patterns[:_NAMED]:
+            lacks_suite = ": " in pattern and "" in suites and not policy.suite
+            remedy = "If it names a suite, say which this is with `--suite`." if lacks_suite else "Check its `match`."
+            yield f"The {noun} for `{pattern}` matches no benchmark in these results, so it {effect}. {remedy}"
+        if len(patterns) > _NAMED:
+            yield f"The same holds for {len(patterns) - _NAMED:,} more."

@@ -1,6 +1,9 @@
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 from bot.model import Better
+
+FailOn: TypeAlias = Literal["regressed", "suspect", "undecided", "never"]  # the mildest state that blocks
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,11 @@ class Policy:
     alpha: float = 0.05  # for the plain Welch test that is shown beside each verdict
     streak: int = 3
     rules: tuple[Rule, ...] = ()  # later ones win
+    fail_on: FailOn = "regressed"
+    suite: str = ""  # what rules call the results that are in no suite, as on the command line
+
+    def applies(self, rule: Rule, name: str, metric: str, suite: str) -> bool:
+        return matches(rule.pattern, name, metric, suite or self.suite)
 
 
 def matches(pattern: str, name: str, metric: str, suite: str = "") -> bool:

@@ -38,7 +38,7 @@ LOOKS_WORSE_IN_FEW_RUNS = Reason(
 # Unchanged
 SAME = Reason("same", "It is exactly the same.")
 UNDER_MINIMUM = Reason("under-minimum", "Any change is smaller than the minimum change.")
-NONE_FOUND = Reason("none-found", "No change was found. One of less than {tolerance:.0%} could have been missed.")
+NONE_FOUND = Reason("none-found", "No change was found.")
 STRAY_BYTES = Reason(
     "stray-bytes", "The difference is smaller than an object, so it is probably the runtime's own allocations."
 )
@@ -67,7 +67,13 @@ ONE_TICK = Reason(
 NOT_IN_BASE = Reason("not-in-base", "Base has no result for it, so there is nothing to compare with.")
 OTHER_UNIT = Reason("other-unit", "Base has it in another unit, so the two can't be compared.")
 NOT_IN_HEAD = Reason("not-in-head", "Base has this benchmark, but head has no result for it.")
-FAILED = Reason("failed", "It failed to run.")
+REPLACED = Reason("replaced", "Head has none of the base's benchmarks, so nothing could be compared.")
+BROKEN = Reason("broken", "It works on base, but failed to run on head.")
+FAILED = Reason("failed", "It failed to run, and base has no result for it.")
+FAILED_ON_BOTH = Reason("failed-on-both", "It failed to run on base too, so this change is not the cause.")
+
+# Of a report that was stored with a sentence and no code
+UNKNOWN = Reason("unknown", "")
 
 # Follows any of the above
 TWO_VALUES = Reason(

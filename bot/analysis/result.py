@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
+from bot.analysis import reasons
 from bot.analysis.causes.result import Attribution, Cause
 from bot.analysis.policy import Policy
 from bot.analysis.reasons import Reason
@@ -11,6 +12,7 @@ from bot.model import Better, Design, Samples
 Verdict: TypeAlias = Literal["regressed", "suspect", "improved", "inconclusive", "unchanged", "new", "missing"]
 # Of timings from separate jobs. "different": some were compared across models that the history can't relate.
 CpuModels: TypeAlias = Literal["same", "different", "unrecorded"]
+Identity: TypeAlias = tuple[str, str, str]  # suite, name and metric
 Kind: TypeAlias = Literal["step", "drift"]
 
 SCHEMA = 1
@@ -113,6 +115,31 @@ class Row:
     @property
     def reason(self) -> str:
         return self.why.sentence
+
+    @property
+    def identity(self) -> Identity:
+        return self.suite, self.name, self.metric
+
+    @property
+    def was_compared(self) -> bool:
+        return bool(self.base and self.head)
+
+    @property
+    def has_changed(self) -> bool:
+        return self.verdict in ("regressed", "suspect", "improved")
+
+    @property
+    def looks_worse(self) -> bool:
+        return self.verdict in ("regressed", "suspect")
+
+    @property
+    def fails_anew(self) -> bool:
+        return bool(self.error) and self.why != reasons.FAILED_ON_BOTH
+
+    @property
+    def counts_against(self) -> bool:
+        """Whether it is held against head, until somebody accepts it."""
+        return self.gates and (self.looks_worse or self.why in (reasons.BROKEN, reasons.REPLACED))
 
     @property
     def causes(self) -> tuple[Cause, ...]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -72,7 +73,7 @@ def unmatched(name: str, sides: Sides, subjects: Sequence[Subject], budget: Budg
     for subject, before, after in measured:
         error = None if after else failures.get(subject.key[0])
         if not after:
-            reason = reasons.FAILED if error else reasons.NOT_IN_HEAD
+            reason = reasons.BROKEN if error else reasons.NOT_IN_HEAD
         elif any(subject.key in run.by_key for run in sides.base):
             reason = reasons.OTHER_UNIT
         else:
@@ -96,10 +97,23 @@ def unmatched(name: str, sides: Sides, subjects: Sequence[Subject], budget: Budg
 def failed(name: str, sides: Sides, policy: Policy) -> Iterator[Row]:
     """Rows for the benchmarks that failed in head, and that neither side has a number for."""
     measured = {benchmark.name for run in (*sides.base, *sides.head) for benchmark in run.benchmarks}
+    on_base = {benchmark for run in sides.base for benchmark in run.failures}
     for benchmark, error in _failures(sides).items():
         subject = subject_of(Benchmark(benchmark, np.zeros(1)), policy, name)
         if benchmark not in measured and not subject.ignore:
-            yield Row(*subject.key, "s", "lower", "missing", reasons.FAILED, name, subject.gates, error=error)
+            why = reasons.FAILED_ON_BOTH if benchmark in on_base else reasons.FAILED
+            yield Row(*subject.key, "s", "lower", "missing", why, name, subject.gates, error=error)
+
+
+def with_losses(lone: Sequence[Row], *, compared: bool) -> list[Row]:
+    """One suite's unmatched and failed rows, with the reasons that only show when they are seen together."""
+    if not any(row.gates and row.why == reasons.NOT_IN_HEAD for row in lone):
+        return list(lone)
+    # A file or a package that doesn't load fails under its own name, and its benchmarks are missing.
+    changes = {reasons.FAILED: reasons.BROKEN}
+    if not compared and any(row.head for row in lone):
+        changes[reasons.NOT_IN_HEAD] = reasons.REPLACED
+    return [replace(row, why=changes.get(row.why, row.why)) for row in lone]
 
 
 def numbers(values: Samples) -> list[float | None]:

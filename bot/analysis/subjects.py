@@ -8,7 +8,7 @@ from itertools import chain
 
 import numpy as np
 
-from bot.analysis.policy import Amount, Policy, matches
+from bot.analysis.policy import Amount, Policy
 from bot.model import Benchmark, Better, Key, Run, Samples
 from bot.model.past import Benchmarks, lists_of, once_per_list, table_of
 from bot.model.units import is_speed, normalise
@@ -85,7 +85,7 @@ def subject_of(benchmark: Benchmark, policy: Policy, suite: str) -> Subject:
         subject.min_difference = ALIGNMENT
     is_guess = benchmark.guessed
     for rule in policy.rules:
-        if matches(rule.pattern, benchmark.name, benchmark.metric, suite):
+        if policy.applies(rule, benchmark.name, benchmark.metric, suite):
             if is_guess and rule.min is not None and rule.max is None:
                 subject.better = "higher"
             is_guess = is_guess and all(each is None for each in (rule.better, rule.gates, rule.max, rule.min))
@@ -117,7 +117,7 @@ def with_units(runs: Sequence[Run], policy: Policy, suite: str) -> Sequence[Run]
 
     @cache
     def stated(key: Key) -> str | None:
-        return next((rule.unit for rule in rules if matches(rule.pattern, *key, suite)), None)
+        return next((rule.unit for rule in rules if policy.applies(rule, *key, suite)), None)
 
     @cache
     def convert(benchmark: Benchmark) -> tuple[Benchmark, float]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import get_args
 
-from bot.analysis.policy import Amount, Policy, Rule
+from bot.analysis.policy import Amount, FailOn, Policy, Rule
 from bot.model import Better, Design, InputError, Run, Sides
 
 
@@ -37,6 +37,8 @@ def check_policy(policy: Policy) -> None:
         share = getattr(policy, name)
         if not (isinstance(share, Real) and 0 < float(share) <= 0.5):
             raise InputError(f"{name} must be above 0 and at most 0.5, not {share!r}. Write 0.05 for one in twenty.")
+    if policy.fail_on not in get_args(FailOn):
+        raise InputError(f"fail_on must be 'regressed', 'suspect', 'undecided' or 'never', not {policy.fail_on!r}.")
     if not (isinstance(policy.streak, Integral) and policy.streak >= 1):
         raise InputError(f"streak must be a whole number of runs, 1 or more, not {policy.streak!r}.")
     _check_size("min_change", policy.min_change)

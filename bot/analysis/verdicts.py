@@ -57,7 +57,7 @@ def judge(estimate: Estimate, scale: Scale, subjects: Sequence[Subject], toleran
         (small & hidden, "inconclusive", reasons.SLOWER_MACHINE),
         (small & exact & (shift == 0), "unchanged", reasons.SAME),
         (small & (widest <= least), "unchanged", reasons.UNDER_MINIMUM),
-        (small, "unchanged", reasons.NONE_FOUND.of(tolerance=TOLERANCE)),
+        (small, "unchanged", reasons.NONE_FOUND),
         (assumed, "inconclusive", reasons.FEW_RUNS),
         (large & off_zero, "inconclusive", reasons.CHANCE),
         (np.ones_like(large), "inconclusive", reasons.NOISY),

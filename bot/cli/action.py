@@ -7,6 +7,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -57,16 +58,17 @@ def prepare_step() -> None:
 def measure_step() -> None:
     """Run `benchwarden run`. It fails only if it could not measure: the verdict is for the last step to give."""
     from bot import config
+    from bot.action.job import suite_name, workflow_name
 
-    folder, file = Path(os.environ["ACTION_FOLDER"]), _base_config()
+    folder = Path(os.environ["ACTION_FOLDER"])
     arguments = ["--base", os.environ["ACTION_BASE"], "--head", "HEAD", "--out", str(folder)]
-    if not config.read_config(file)[1]:  # `run` refuses a config with a mistake, and the report will name it
-        arguments += ["--config", str(file)]
+    # By the same rules as the last step, which also names any mistake in the config.
+    policy = replace(config.read_config(_base_config())[0].policy, suite=suite_name(workflow_name(), folder.name))
     runner.hide_from_commands()
     with _recording_failure(folder):
         arguments += inputs.run_arguments(_inputs())
         try:
-            run.command.main(arguments, "benchwarden run", standalone_mode=False)
+            run.command.main(arguments, "benchwarden run", standalone_mode=False, obj=policy)
         except SystemExit as ending:
             if ending.code not in (0, 1):
                 raise

@@ -7,16 +7,13 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 import click
 
 from bot.cli import output
-from bot.cli.options import fail_on_option, false_alarms_option, min_change_option, policy_from
+from bot.cli.options import fail_on_option, false_alarms_option, min_change_option, policy_from, suite_option
 from bot.model import Design, InputError, Sides
-
-if TYPE_CHECKING:
-    from bot.report.state import State
 
 _INPUT = click.Path(exists=True, path_type=Path)
 
@@ -42,6 +39,7 @@ _INPUT = click.Path(exists=True, path_type=Path)
 @click.option("--all", "everything", is_flag=True, help="List every benchmark, with its floor, bootstrap and t-test.")
 @fail_on_option
 @click.option("--config", type=_INPUT, help="A benchwarden.yml. The options below override it.")
+@suite_option
 @min_change_option
 @false_alarms_option
 @click.option(
@@ -57,11 +55,10 @@ def command(
     history: tuple[Path, ...],
     form: str,
     everything: bool,
-    fail_on: State,
     config: Path | None,
     base_branch: str | None,
     head_branch: str | None,
-    **thresholds: float | None,
+    **settings: float | str | None,
 ) -> None:
     """Compare two sets of benchmark results.
 
@@ -81,7 +78,7 @@ def command(
     from bot.analysis import compare_suites
     from bot.formats import load_history, load_sides
 
-    policy = policy_from(config, thresholds)
+    policy = policy_from(config, settings)
     sides = load_sides(inputs[0], base=base_branch, head=head_branch) if len(inputs) == 1 else _pair(inputs, design)
     if history:
         sides = replace(sides, history=[*load_history(history, like=sides.base[-1]), *sides.history])
@@ -93,7 +90,7 @@ def command(
     comparison = compare_suites({"": replace(sides, design=design)}, policy)
     output.require_overlap(comparison, sides)
     output.write(output.render(comparison, form, everything))
-    sys.exit(output.exit_status(comparison, fail_on))
+    sys.exit(output.exit_status(comparison))
 
 
 def _pair(paths: Sequence[Path], design: Design | None) -> Sides:

@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from bot.model import InputError
+from bot.model.shares import share
+
 if TYPE_CHECKING:
     from bot.analysis import Policy
 
@@ -20,17 +23,12 @@ class _Percent(click.ParamType[float]):
         if not isinstance(value, str):
             return value  # a default, which is a share already
         try:
-            number = float(value.strip().removesuffix("%"))
-        except ValueError:
-            self.fail(f"{value!r} is not a percentage. Write it like 5%.", param, ctx)
-        if not 0 <= number < float("inf"):
-            self.fail(f"{value!r} must be zero or more. Write it like 5%.", param, ctx)
-        if 0 < number < 1 and "%" not in value:
-            self.fail(f"{value!r} could mean {number:g}% or {number * 100:g}%. Write the one you mean.", param, ctx)
-        return number / 100
+            return share(value)
+        except InputError as error:
+            self.fail(str(error), param, ctx)
 
 
-PERCENT = _Percent()  # "5%" or "5" -> 0.05
+PERCENT = _Percent()
 
 min_change_option = click.option(
     "--min-change", type=PERCENT, help="A smaller change is never a regression. [default: 3%]"
@@ -40,22 +38,30 @@ false_alarms_option = click.option(
 )
 fail_on_option = click.option(
     "--fail-on",
-    type=click.Choice(["regressed", "suspect", "undecided"], case_sensitive=False),
-    default="regressed",
-    show_default=True,
-    help="When to exit with 1: on a proven regression; also on a suspected one; or also when it could not tell.",
+    type=click.Choice(["regressed", "suspect", "undecided", "never"], case_sensitive=False),
+    help="When to exit with 1: on a proven regression; also on a suspected one; also when it could not tell; or never. "
+    "[default: the config's, or regressed]",
+)
+suite_option = click.option(
+    "--suite",
+    metavar="WORKFLOW/ARTIFACT",
+    help="The results' suite, for the config's rules that name one.",
 )
 
 
 def policy_from(config: Path | None, thresholds: Mapping[str, Any]) -> Policy:
-    """The config's policy, or the default one, with those thresholds that were given as options."""
+    """The config's policy, with the settings that were given as options.
+
+    The Action has read the config already, and hands its policy over as the context's object.
+    """
     from bot.analysis import Policy
 
     given = {name: value for name, value in thresholds.items() if value is not None}
     if "false_alarms" in given and not 0 < given["false_alarms"] <= 0.5:
         raise click.UsageError("--false-alarms must be above 0% and at most 50%. Write 5% for one in twenty.")
     if config is None:
-        return Policy(**given)
+        context = click.get_current_context(silent=True)
+        return replace((context and context.find_object(Policy)) or Policy(), **given)
     from bot.config import load_config
 
     return replace(load_config(config).policy, **given)

@@ -7,7 +7,8 @@ import os
 import shutil
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, cast
 
 import click
 
@@ -16,7 +17,7 @@ from bot.model import InputError, Run, Sides
 
 if TYPE_CHECKING:
     from bot.analysis import Comparison
-    from bot.report.state import State
+    from bot.analysis.policy import FailOn
 
 
 class NothingInCommon(InputError):
@@ -25,7 +26,9 @@ class NothingInCommon(InputError):
 
 def require_overlap(comparison: Comparison, sides: Sides) -> None:
     """Refuse sides with no benchmark in common, since exit status 0 would be read as a pass."""
-    if any(row.base and row.head for row in comparison.rows):
+    from bot.analysis.reasons import BROKEN
+
+    if any(row.was_compared or row.why == BROKEN for row in comparison.rows):
         return
     if not comparison.rows:
         raise InputError("Nothing is left to compare. Check the config's `ignore` patterns.")
@@ -42,10 +45,12 @@ def _examples(runs: Sequence[Run]) -> str:
     return ", ".join(list(names)[:3]) + more if names else "none"
 
 
-def exit_status(comparison: Comparison, fail_on: State) -> int:
-    from bot.report.state import assess
+def exit_status(comparison: Comparison, fail_on: str | None = None) -> int:
+    """`fail_on` is the option, for a policy that doesn't hold it yet."""
+    from bot.analysis.decision import decide
 
-    return int(assess(comparison).fails(fail_on))
+    policy = replace(comparison.policy, fail_on=cast("FailOn", fail_on) or comparison.policy.fail_on)
+    return decide(replace(comparison, policy=policy)).exit_status
 
 
 def as_json(data: object) -> bytes:
@@ -56,9 +61,9 @@ def as_json(data: object) -> bytes:
 def render(comparison: Comparison, form: str, everything: bool) -> bytes | str:
     """Documents are UTF-8 wherever they go; only the text follows the terminal's encoding."""
     if form == "json":
-        from bot.report.state import assess
+        from bot.analysis.decision import decide
 
-        return as_json(assess(comparison).to_dict() | comparison.to_dict())
+        return as_json(decide(comparison).to_dict() | comparison.to_dict())
     if form == "markdown":
         from bot.report.markdown import comment
 

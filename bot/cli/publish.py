@@ -6,20 +6,14 @@ from typing import Any
 
 import click
 
-from bot.cli.options import false_alarms_option, min_change_option, policy_from
+from bot.cli.options import fail_on_option, false_alarms_option, min_change_option, policy_from
 
 
 @click.command()
 @click.argument("folder", required=False, type=click.Path(path_type=Path))  # one that is missing is reported on
 @click.option("--name", help="Tells this job's comment from those of other jobs. [default: bench-JOB]")
 @click.option("--comment/--no-comment", default=True, help="Keep a comment on the pull request. [default: yes]")
-@click.option(
-    "--fail-on",
-    type=click.Choice(["regressed", "suspect", "undecided", "never"], case_sensitive=False),
-    default="regressed",
-    show_default=True,
-    help="When to exit with 1: on a proven regression; also on a suspected one; also when it could not tell; or never.",
-)
+@fail_on_option
 @click.option(
     "--accept-label",
     default="accept-regression",
@@ -72,7 +66,7 @@ def command(
         name=name or artifact_name(job.id),
         config=config,
         thresholds={option: value for option, value in thresholds.items() if value is not None},
-        fail_on=None if fail_on == "never" else fail_on,
+        fail_on=fail_on,
         comment=comment,
         label=accept_label,
         jobs_result=jobs_result,

@@ -85,6 +85,13 @@ class Label(Object):
     name: str
 
 
+class Labelling(Object):
+    """The event that added a label."""
+
+    id: int
+    created_at: datetime
+
+
 class Pull(Object):
     number: int
     state: str

@@ -12,7 +12,7 @@ from cachetools import LRUCache
 from bot.github.client import Client
 from bot.github.download import download
 from bot.github.errors import GitHubError, NotFound
-from bot.github.objects import Artifact, Comment, Commit, Pull, Repository, WorkflowRun
+from bot.github.objects import Artifact, Comment, Commit, Labelling, Pull, Repository, WorkflowRun
 
 
 class RepositoryFile(NamedTuple):
@@ -175,6 +175,12 @@ class RepositoryAPI:
     async def own_comments(self, number: int, marker: str) -> list[Comment]:
         listed = self._items(f"/issues/{number}/comments", None, {})
         return [Comment.model_validate(each) async for each in listed if self._is_own(each, marker)]
+
+    async def labelling(self, number: int, label: str) -> Labelling | None:
+        """When the label was last added."""
+        added = [each async for each in self._items(f"/issues/{number}/events", None, {}) if each["event"] == "labeled"]
+        own = (Labelling.model_validate(each) for each in added if each["label"]["name"].casefold() == label.casefold())
+        return max(own, key=lambda each: (each.created_at, each.id), default=None)
 
     async def keep_one_comment(self, number: int, own: Sequence[Comment], body: str, *, create: bool) -> int | None:
         """Put `body` in the first of our `own` comments and delete the others. With none, add one if `create`."""

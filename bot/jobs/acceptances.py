@@ -1,14 +1,9 @@
 """Which regressions an acceptance covers."""
 
-import math
 from collections.abc import Iterable, Sequence
 
-from bot.analysis import Range
-from bot.store.records import Acceptance, Bounds, Finding, Identity
-
-
-def bounds(span: Range | None) -> Bounds | None:
-    return (span.estimate, span.low, span.high) if span else None
+from bot.analysis.acceptance import has_outgrown
+from bot.store.records import Acceptance, Finding, Identity
 
 
 def covered(
@@ -20,7 +15,8 @@ def covered(
         accepted.identity: acceptance
         for acceptance in acceptances
         for accepted in acceptance.findings
-        if accepted.identity in current and not _has_outgrown(current[accepted.identity], accepted, min_change)
+        if accepted.identity in current
+        and not has_outgrown(current[accepted.identity], accepted, accepted.better, min_change)
     }
 
 
@@ -48,20 +44,3 @@ def _on_top_of(earlier: Finding | None, later: Finding) -> Finding:
         estimate, low, high = map(sum, zip(earlier.difference, later.difference, strict=True))
         total.difference = estimate, low, high
     return total
-
-
-def _has_outgrown(now: Finding, accepted: Finding, min_change: float) -> bool:
-    if now.change and accepted.change:
-        new, old, least = _logs(now.change), _logs(accepted.change), math.log1p(min_change)
-    elif now.difference and accepted.difference:  # from zero, there is no ratio
-        new, old, least = now.difference, accepted.difference, abs(accepted.difference[0]) * min_change
-    else:
-        return False
-    growth = (new[0] - old[0]) * (1 if now.better == "lower" else -1)
-    # Both figures are uncertain, so the half-widths of their ranges add in quadrature.
-    return growth > max(least, math.hypot(new[2] - new[1], old[2] - old[1]) / 2)
-
-
-def _logs(change: Bounds) -> Bounds:
-    estimate, low, high = (math.log(max(1 + each, 1e-9)) for each in change)
-    return estimate, low, high

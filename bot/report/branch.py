@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from bot.analysis import Row, Streak
+from bot.analysis.decision import Decision, decide_commit
+from bot.analysis.doubts import Doubt
+from bot.analysis.policy import FailOn
 from bot.report import incident, limits, overall, wording
-from bot.report.doubts import Doubt
 from bot.report.figures import capital, plural
 from bot.report.incident import IncidentNote
 from bot.report.markup import WARNING, commit, fit, label, paragraphs, phrase, remarks
@@ -19,24 +21,27 @@ class CommitState:
     streaks: Sequence[Streak] = ()
     unproven: Sequence[Row] = ()  # worse than their base in a paired run, but not clearly enough for an issue
     over_limit: Sequence[Row] = ()
+    broken: Sequence[Row] = ()  # they worked on the commit before
     doubts: Sequence[Doubt] = ()
     problems: Sequence[str] = ()
     config_mistakes: Sequence[str] = ()
     runs_missing: int = 0  # until every suite has enough history to be judged
     page_url: str | None = None
+    causes_it: bool = False  # this commit brings a regression that nobody accepted
+    fail_on: FailOn = "regressed"
 
     @property
-    def is_clear(self) -> bool:
-        """Measured, and nothing is worse."""
-        return bool(self.runs) and not any(_findings(self)) and not any(_reasons_for_doubt(self))
+    def decision(self) -> Decision:
+        found = list(_doubts(self))
+        return decide_commit(causes_it=self.causes_it, worse=any(_findings(self)), found=found, fail_on=self.fail_on)
 
 
 def title(state: CommitState) -> str:
-    findings, reasons = list(_findings(state)), list(_reasons_for_doubt(state))
+    findings, reasons = list(_findings(state)), [doubt.reason for doubt in state.decision.doubts]
     if findings:
-        parts = [*findings, *reasons[:1]]
-    elif not state.is_clear:
-        parts = [f"could not tell: {'; '.join(reasons) or 'this commit has no results'}"]
+        parts = [*findings, *reasons[:1]] if state.runs or state.problems else findings
+    elif reasons:
+        parts = [f"could not tell: {'; '.join(reasons)}"]
     elif state.streak is None:
         parts = ["no slowdown found against the commit's base"]
     else:
@@ -50,6 +55,7 @@ def summary(state: CommitState) -> str:
     text = paragraphs(
         remarks([*state.problems, *state.config_mistakes], 8_000, WARNING),
         fit(map(_incident, incidents), len(incidents), 20_000, gap="\n\n"),
+        _list("Failed to run", [(row, row.error or "") for row in state.broken]),
         _list("Past a limit", [(row, limits.standing(row)) for row in state.over_limit]),
         _list("Worse, not yet confirmed", [(each, _in_a_row(each.length)) for each in _longest_first(state)]),
         _list("Worse, but too uncertain to open an issue", [(row, _change(row)) for row in state.unproven]),
@@ -68,6 +74,8 @@ def _findings(state: CommitState) -> Iterator[str]:
         yield overall.finding([alert for note in incidents for alert in note.still_worse])
     if state.over_limit:
         yield overall.past_limits(state.over_limit)
+    if state.broken:
+        yield overall.no_longer_run(state.broken)
     if state.streaks:
         count = plural(wording.count_benchmarks(state.streaks), "benchmark")
         yield f"{count} measured worse {_in_a_row(_longest_first(state)[0].length)}, not yet confirmed"
@@ -75,20 +83,22 @@ def _findings(state: CommitState) -> Iterator[str]:
         yield f"{plural(wording.count_benchmarks(state.unproven), 'benchmark')} may be worse, but it is not proven"
 
 
-def _reasons_for_doubt(state: CommitState) -> Iterator[str]:
+def _doubts(state: CommitState) -> Iterator[Doubt]:
     if state.problems:
-        yield "some results are missing"
+        yield Doubt("incomplete", "some results are missing")
+    elif not state.runs and not state.runs_missing:
+        yield Doubt("no-results", "this commit has no results")
     if state.runs_missing:
-        yield f"the history needs {plural(state.runs_missing, 'more run')}"
-    yield from (doubt.reason for doubt in state.doubts if doubt.partial or not state.runs_missing)
+        yield Doubt("short-history", f"the history needs {plural(state.runs_missing, 'more run')}")
+    yield from (doubt for doubt in state.doubts if doubt.partial or not state.runs_missing)
 
 
 def _longest_first(state: CommitState) -> list[Streak]:
     return sorted(state.streaks, key=lambda each: -each.length)
 
 
-def _in_a_row(commits: int) -> str:
-    return "on this commit" if commits == 1 else f"on {commits} commits in a row"
+def _in_a_row(commits: int, which: str = "this") -> str:
+    return f"on {which} commit" if commits == 1 else f"on {commits} commits in a row"
 
 
 def _change(row: Row) -> str:
@@ -102,7 +112,7 @@ def _method(state: CommitState) -> str:
         return "This commit and its base were measured on one machine, so a clear slowdown opens an issue at once."
     return (
         f"The branch has {plural(state.runs, 'run')} of history. A slowdown is confirmed, and opens an issue, "
-        f"once a benchmark has measured worse {_in_a_row(state.streak).replace('this', 'one')}."
+        f"once a benchmark has measured worse {_in_a_row(state.streak, 'one')}."
     )
 
 

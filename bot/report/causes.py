@@ -12,7 +12,7 @@ from bot.model.profile import Function
 from bot.model.units import is_speed
 from bot.report import figures, markup, wording
 from bot.report.context import Context
-from bot.report.state import unaccepted
+from bot.report.state import assess
 
 NOTHING = "No function stands out from the noise of the profiles."
 _SENTENCES = 3  # above the fold
@@ -152,7 +152,7 @@ def _linked(function: Function, context: Context) -> str:
 def annotations(comparison: Comparison, context: Context) -> list[Annotation]:
     """One for each changed function that holds a good part of a regression that nobody accepted."""
     found: dict[Function, Annotation] = {}
-    for row in profiled(wording.worst_first(unaccepted(comparison, context), context)):
+    for row in profiled(wording.worst_first(assess(comparison, context).worse, context)):
         for cause in row.causes:
             function = cause.function
             if function.changed and function.in_repository and function.line and cause.share >= _LEAST_ANNOTATED:

@@ -32,6 +32,7 @@ class LabelOffer:
 
     name: str
     author_can_write: bool = False
+    is_there: bool = False  # on the pull request already
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from bot.analysis import Comparison, Row
-from bot.report import causes, doubts, figures, limits, next_steps, overall, text_charts, wording
+from bot.analysis import Comparison, Row, doubts
+from bot.analysis.decision import Decision
+from bot.report import causes, figures, limits, next_steps, overall, text_charts, wording
 from bot.report.context import AcceptanceNote, Baseline, Context
 from bot.report.markup import (
     LIMIT,
@@ -24,46 +25,48 @@ from bot.report.markup import (
     table_row,
     unbroken,
 )
-from bot.report.state import Assessment, assess
+from bot.report.state import assess
 
 _SHOWN = 20  # changed rows above the fold
 _LIST = 4_000  # bytes for each list of problems, failures, acceptances, notes or warnings
 
 
-def comment(comparison: Comparison, context: Context = Context()) -> str:  # noqa: B008 (frozen)
-    """The verdict, then what changed, then everything else in a fold. Always under `LIMIT` bytes."""
+def comment(comparison: Comparison, context: Context = Context(), *, limit: int = LIMIT) -> str:  # noqa: B008
+    """The verdict, then what changed, then everything else in a fold. Always under `limit` bytes."""
     rows = wording.worst_first(comparison.rows, context)
     suites = wording.several_suites(rows)
-    changed = [row for row in rows if wording.has_changed(row)]
-    assessment = assess(comparison, context)
-    acceptances = (_acceptance(each, changed, suites) for each in context.acceptances)
+    changed = [row for row in rows if row.has_changed]
+    decision = assess(comparison, context)
+    acceptances = (_acceptance(each, rows, suites) for each in context.acceptances)
     top = paragraphs(
         f"### {overall.headline(comparison, context)}",
         remarks(context.problems, 2 * _LIST, WARNING),
         _failures(rows, suites),
-        _changes(changed, context, suites),
+        _changes([*decision.leads, *changed], context, suites),
         _unmeasured(rows, suites),
         causes.markdown_sentences(changed, context, suites),
         _tolerated(rows, suites),
         fit(acceptances, len(context.acceptances), _LIST, gap="\n\n"),
         _summary(comparison, context),
         remarks(context.notes, _LIST),
-        next_steps.for_author(comparison, context),
+        next_steps.for_author(comparison, context) or _to_settle(comparison, decision, context),
         causes.markdown_fold(changed, context, suites),
-        _warnings(comparison, assessment),
-        _for_maintainers(comparison, context),
+        _warnings(comparison, decision),
+        "" if decision.leads and not context.offer else _for_maintainers(comparison, context),
     )
     if not rows:
         return top + "\n"
-    method = paragraphs(overall.method(comparison), text_charts.LEGEND if changed else "")
-    table = _everything(rows, context, suites, LIMIT - size(top) - size(method) - 200)
+    method = paragraphs(overall.method(comparison), text_charts.LEGEND if changed or decision.leads else "")
+    table = _everything(rows, context, suites, limit - size(top) - size(method) - 200)
     details = fold("All benchmarks, and how they were judged", paragraphs(table, method))
     return paragraphs(top, details) + "\n"
 
 
 def _failures(rows: Sequence[Row], suites: bool) -> str:
     failed = {(row.suite, row.name): row for row in rows if row.error}.values()
-    lines = (f"{WARNING}{label(row, suite=suites)} failed: {phrase(row.error or '', 300)}" for row in failed)
+    lines = (
+        f"{WARNING}{label(row, suite=suites)} {wording.failure(row)}: {phrase(row.error or '', 300)}" for row in failed
+    )
     return fit(lines, len(failed), _LIST, gap="\n\n")
 
 
@@ -79,13 +82,18 @@ def _tolerated(rows: Sequence[Row], suites: bool) -> str:
     return fit(lines, len(past), _LIST, gap="\n\n")
 
 
-def _warnings(comparison: Comparison, assessment: Assessment) -> str:
+def _warnings(comparison: Comparison, decision: Decision) -> str:
     """Folded, since they tend to repeat on every pull request, unless they may explain a result that isn't clear."""
     count = len(comparison.warnings)
     text = remarks(comparison.warnings, _LIST)
-    if not count or (count <= 2 and assessment.state != "clear"):
+    if not count or (count <= 2 and decision.state != "clear"):
         return text
     return fold(figures.plural(count, "warning"), text)
+
+
+def _to_settle(comparison: Comparison, decision: Decision, context: Context) -> str:
+    """Outside a pull request, the reader is the one who measures."""
+    return " ".join(next_steps.advice(comparison, context)) if decision.leads else ""
 
 
 def _for_maintainers(comparison: Comparison, context: Context) -> str:
@@ -115,13 +123,15 @@ def _levels(row: Row) -> list[str]:
 
 
 def _what_happened(row: Row) -> str:
+    if not row.head:
+        return wording.verdict(row)
     return limits.standing(row) if limits.is_broken(row) else wording.change(row)
 
 
 def _change(row: Row, context: Context) -> str:
     broken = limits.is_broken(row)
     words = phrase(limits.standing(row)) if broken else unbroken(wording.change(row))
-    marks = ["not proven"] if row.verdict == "suspect" else []
+    marks = ["not proven"] if row.verdict in ("suspect", "inconclusive") else []
     marks += _excuses(row, context)
     if marks:
         words += f", *{', '.join(marks)}*"
@@ -141,11 +151,11 @@ def _excuses(row: Row, context: Context) -> list[str]:
 
 
 def _covered(row: Row, acceptances: Sequence[AcceptanceNote]) -> bool:
-    return wording.looks_worse(row) and any(wording.identity(row) in each.rows for each in acceptances)
+    return row.counts_against and any(row.identity in each.rows for each in acceptances)
 
 
-def _acceptance(acceptance: AcceptanceNote, changed: Sequence[Row], suites: bool) -> str:
-    rows = [row for row in changed if _covered(row, [acceptance])]
+def _acceptance(acceptance: AcceptanceNote, all_rows: Sequence[Row], suites: bool) -> str:
+    rows = [row for row in all_rows if _covered(row, [acceptance])]
     what = [f"{label(row, suite=suites)} ({phrase(_what_happened(row))})" for row in rows[:3]]
     if len(rows) > 3:
         what.append(f"and {len(rows) - 3:,} more")

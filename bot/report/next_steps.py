@@ -4,7 +4,7 @@ from bot.analysis import Comparison
 from bot.report import wording
 from bot.report.context import CommandOffer, Context, LabelOffer
 from bot.report.markup import name
-from bot.report.state import assess, unaccepted
+from bot.report.state import assess
 
 _ACCEPT, _CONFIRM = "`/bench accept <reason>`", "`/bench confirm`"
 _GOOD_FLOOR = 0.1  # below this, knowing the CPU model has little left to gain
@@ -19,18 +19,20 @@ def for_author(comparison: Comparison, context: Context) -> str:
     offer = context.offer
     if offer is None:
         return ""
-    verdicts = {row.verdict for row in unaccepted(comparison, context)}
+    decision = assess(comparison, context)
     sentences = []
-    if "regressed" in verdicts:
+    if any(row.verdict != "suspect" for row in decision.worse):
         sentences.append(f"If this is intended, {_how_to_accept(offer)}.")
-    if "suspect" in verdicts:
+    if decision.leads or any(row.verdict == "suspect" for row in decision.worse):
         sentences.append(f"What is *not proven* may be only noise. To find out, {_how_to_measure_again(offer)}.")
     return " ".join(sentences)
 
 
 def _how_to_accept(offer: CommandOffer | LabelOffer) -> str:
     if isinstance(offer, LabelOffer):
-        return f"{'' if offer.author_can_write else 'ask a maintainer to '}add the label {name(offer.name)}"
+        label = f"the label {name(offer.name)}"
+        step = f"remove {label} and add it again" if offer.is_there else f"add {label}"
+        return step if offer.author_can_write else f"ask a maintainer to {step}"
     return f"comment {_ACCEPT}" if offer.author_can_write else "say why, and ask a maintainer to accept it"
 
 
@@ -43,12 +45,12 @@ def _how_to_measure_again(offer: CommandOffer | LabelOffer) -> str:
 def for_maintainers(comparison: Comparison, context: Context) -> list[str]:
     """Markdown: the commands that the author was not offered, and then `advice`."""
     lines = []
-    if (
-        isinstance(context.offer, CommandOffer)
-        and not context.offer.author_can_write
-        and unaccepted(comparison, context)
-    ):
-        lines = [f"If the change is intended, comment {_ACCEPT}.", f"To measure again, comment {_CONFIRM}."]
+    if isinstance(context.offer, CommandOffer) and not context.offer.author_can_write:
+        decision = assess(comparison, context)
+        if decision.worse:
+            lines.append(f"If the change is intended, comment {_ACCEPT}.")
+        if decision.worse or decision.leads:
+            lines.append(f"To measure again, comment {_CONFIRM}.")
     return lines + advice(comparison, context)
 
 

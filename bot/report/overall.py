@@ -3,38 +3,47 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from bot.analysis import Comparison, Row
-from bot.report import doubts, limits, state, wording
+from bot.analysis import Comparison, Row, doubts, reasons
+from bot.report import limits, state, wording
 from bot.report.context import Context
 from bot.report.figures import capital, percent, plural
-from bot.report.wording import Changed, count_benchmarks, identity, is_speed, looks_worse
+from bot.report.wording import Changed, count_benchmarks, is_speed
 
 
 def headline(comparison: Comparison, context: Context) -> str:
     """The overall state in one line. It holds no names, so it is safe as a title anywhere."""
-    assessment = state.assess(comparison, context)
+    decision = state.assess(comparison, context)
     # Beside a proven regression, only what was left unmeasured is worth the room.
-    doubts = [doubt.reason for doubt in assessment.doubts if doubt.partial or assessment.state != "regressed"]
+    clauses = [doubt.reason for doubt in decision.doubts if doubt.partial or decision.state != "regressed"]
     accepted = _accepted(comparison.rows, context)
-    if worse := state.unaccepted(comparison, context):
-        parts = [_alarm(worse), accepted, *doubts]
-    elif doubts:
-        rest_is_clear = not accepted and all(doubt.partial for doubt in assessment.doubts)
-        rest_is_clear &= any(wording.was_compared(row) and not row.why.unmeasured for row in comparison.rows)
-        parts = [f"could not tell: {doubts[0]}", *doubts[1:], accepted]
+    if decision.state in ("regressed", "suspect"):
+        parts = [*_alarms(decision.worse), accepted, *clauses]
+    elif clauses:
+        rest_is_clear = not accepted and all(doubt.partial for doubt in decision.doubts)
+        rest_is_clear &= any(row.was_compared and not row.why.unmeasured for row in comparison.rows)
+        parts = [f"could not tell: {clauses[0]}", *clauses[1:], accepted]
         parts.append(f"{_none_found(comparison.rows)} in the rest" if rest_is_clear else "")
     else:
         parts = [accepted] if accepted else list(_all_clear(comparison.rows))
     return capital("; ".join(filter(None, parts)))
 
 
-def _alarm(rows: Sequence[Row]) -> str:
-    if regressed := [row for row in rows if row.verdict == "regressed"]:
-        broken = [row for row in regressed if limits.is_broken(row)]
-        changed = [row for row in regressed if not limits.is_broken(row)]
-        return "; ".join(tell(group) for tell, group in ((finding, changed), (past_limits, broken)) if group)
-    direction = "slower" if all(map(is_speed, rows)) else "worse"
-    return f"{plural(count_benchmarks(rows), 'benchmark')} may be {direction}, but it is not proven"
+def _alarms(rows: Sequence[Row]) -> Iterator[str]:
+    regressed = [row for row in rows if row.verdict == "regressed"]
+    if changed := [row for row in regressed if not limits.is_broken(row)]:
+        yield finding(changed)
+    if past := list(filter(limits.is_broken, regressed)):
+        yield past_limits(past)
+    if broken := [row for row in rows if row.why == reasons.BROKEN]:
+        yield no_longer_run(broken)
+    if not regressed and (suspect := [row for row in rows if row.verdict == "suspect"]):
+        direction = "slower" if all(map(is_speed, suspect)) else "worse"
+        yield f"{plural(count_benchmarks(suspect), 'benchmark')} may be {direction}, but it is not proven"
+
+
+def no_longer_run(rows: Sequence[Row]) -> str:
+    count = count_benchmarks(rows)
+    return f"{plural(count, 'benchmark')} now {'fails' if count == 1 else 'fail'} to run"
 
 
 def past_limits(rows: Sequence[Row]) -> str:
@@ -59,50 +68,54 @@ def finding(rows: Sequence[Changed]) -> str:
 
 def _accepted(rows: Sequence[Row], context: Context) -> str:
     excused = wording.accepted(context)
-    accepted = [row for row in rows if row.gates and looks_worse(row) and identity(row) in excused]
+    accepted = [row for row in rows if row.counts_against and row.identity in excused]
     proven = count_benchmarks(row for row in accepted if row.verdict == "regressed")
-    counts = {"regression": proven, "possible regression": count_benchmarks(accepted) - proven}
+    counts = {
+        "regression": proven,
+        "possible regression": count_benchmarks(row for row in accepted if row.looks_worse) - proven,
+        "failure": count_benchmarks(row for row in accepted if row.why == reasons.BROKEN),
+        "removal": count_benchmarks(row for row in accepted if row.why == reasons.REPLACED),
+    }
     listed = " and ".join(plural(count, noun) for noun, count in counts.items() if count)
     return listed and f"{listed} accepted"
 
 
 def _none_found(rows: Sequence[Row]) -> str:
-    timed = any(row.gates and wording.was_compared(row) and is_speed(row) for row in rows)
+    timed = any(row.gates and row.was_compared and is_speed(row) for row in rows)
     return "no slowdown found" if timed else "no regression found"
 
 
 def _all_clear(rows: Sequence[Row]) -> Iterator[str]:
     found = _none_found(rows)
-    if any(looks_worse(row) or row.error for row in rows):
+    if any(row.looks_worse or row.fails_anew for row in rows):
         found += " outside report-only benchmarks"
     if improved := count_benchmarks(row for row in rows if row.gates and row.verdict == "improved"):
         found += f", and {plural(improved, 'benchmark')} improved"
     yield found
     if gone := doubts.missing(rows):
         yield f"{plural(gone, 'benchmark')} {'is' if gone == 1 else 'are'} missing"
-    yield _could_be_missed(_floors(_others(rows) or rows)[0])
+    yield could_be_missed(rows)
 
 
 def remainder(comparison: Comparison, context: Context) -> str:
     """What is left to say after the headline, the changes and the failures."""
     rows = comparison.rows
-    if not any(map(wording.was_compared, rows)):
+    if not any(row.was_compared for row in rows):
         measured = count_benchmarks(row for row in rows if row.head)
         return f"{plural(measured, 'benchmark')} measured." if measured else ""
     if not (others := _others(rows)):
         return ""
-    typical, highest = _floors(others)
     counted = tally(others, "benchmark" if len(others) == len(rows) else "other benchmark")
-    uneven = highest > 1.5 * typical and typical < wording.TENFOLD
-    if _could_be_missed(typical) in headline(comparison, context):
-        return f"{counted}. In the noisiest, {_could_be_missed(highest)}." if uneven else f"{counted}."
-    noisiest = f" ({wording.floor_size(highest)} in the noisiest)" if uneven else ""
-    return f"{counted}; {_could_be_missed(typical)}{noisiest}."
+    missed, noisy = could_be_missed(rows), _noisier(others)
+    where = plural(noisy, "noisy benchmark")
+    if state.assess(comparison, context).state == "clear" and not _accepted(rows, context):
+        return f"{counted}. Larger changes could have been missed in {where}." if noisy else f"{counted}."
+    return "; ".join(filter(None, [counted, missed])) + (f", and larger ones in {where}." if noisy else ".")
 
 
 def _others(rows: Sequence[Row]) -> list[Row]:
     """The rows of the benchmarks that neither changed nor failed."""
-    listed = {(row.suite, row.name) for row in rows if wording.has_changed(row) or row.error}
+    listed = {(row.suite, row.name) for row in rows if row.has_changed or row.error}
     return [row for row in rows if (row.suite, row.name) not in listed]
 
 
@@ -118,21 +131,32 @@ def tally(rows: Iterable[Row], noun: str = "benchmark") -> str:
     return f"{total}: {', '.join(f'{count:,} {verdict}' for verdict, count in counts)}"
 
 
-def _floors(rows: Sequence[Row]) -> tuple[float, float]:
-    """The median floor of the benchmarks that can fail a check, and the highest. Zero where none is known."""
-    measured = [row for row in rows if wording.obstacle(row) in ("", wording.TOO_NOISY)]
-    counted = [row for row in measured if row.gates] or measured
-    known = [(floor, is_speed(row)) for row in counted if (floor := wording.floor(row)) is not None]
-    floors = [floor for floor, _ in known]
-    # Exact counts have tiny floors, and would hide how noisy the timings are.
-    typical = [floor for floor, timed in known if timed] or floors
-    return (sorted(typical)[len(typical) // 2], max(floors)) if floors else (0.0, 0.0)
-
-
-def _could_be_missed(floor: float) -> str:
-    if floor >= wording.TENFOLD:
+def could_be_missed(rows: Sequence[Row]) -> str:
+    """The report's one figure for that: the median floor of the benchmarks that did not change."""
+    typical = _typical_floor(_others(rows) or rows)
+    if typical >= wording.TENFOLD:
         return "even a tenfold change could have been missed"
-    return f"changes under about {wording.floor_size(floor)} could have been missed" if floor else ""
+    return f"changes under about {wording.floor_size(typical)} could have been missed" if typical else ""
+
+
+def _floors(rows: Sequence[Row]) -> list[tuple[Row, float]]:
+    """Those that are known, of the benchmarks that can fail a check."""
+    measured = [row for row in rows if not row.why.obstacle]
+    counted = [row for row in measured if row.gates] or measured
+    return [(row, floor) for row in counted if (floor := wording.floor(row)) is not None]
+
+
+def _typical_floor(rows: Sequence[Row]) -> float:
+    known = _floors(rows)
+    # Exact counts have tiny floors, and would hide how noisy the timings are.
+    floors = [floor for row, floor in known if is_speed(row)] or [floor for _, floor in known]
+    return sorted(floors)[len(floors) // 2] if floors else 0.0
+
+
+def _noisier(rows: Sequence[Row]) -> int:
+    """How many benchmarks the report's figure would flatter."""
+    typical = _typical_floor(rows)
+    return count_benchmarks(row for row, floor in _floors(rows) if 0 < typical < min(floor / 1.5, wording.TENFOLD))
 
 
 def method(comparison: Comparison) -> str:

@@ -15,6 +15,7 @@ from bot.report.charts.entries import Entry, anchor_of, entries_of, range_axis
 from bot.report.charts.lines import line_of
 from bot.report.context import Context
 from bot.report.frame import PageFrame
+from bot.report.state import assess
 from bot.report.stored import Encoded
 from bot.report.templates import render
 
@@ -92,6 +93,7 @@ def _page(
     # A row's details are about three times its size, so this keeps the largest files level.
     detailed = DETAILED - max(len(entries) - DETAILED, 0) * 3 // 10 if as_file else SERVED_IN_DETAIL
     listed = _list(comparison, context, entries, detailed)
+    notable = {*assess(comparison, context).leads, *(row for row in rows if row.has_changed)}
     return render(
         "report.html",
         title=title,
@@ -100,7 +102,7 @@ def _page(
         frame=about.frame if about and not as_file else None,
         time=time,
         advice=next_steps.advice(comparison, context),
-        findings=list(islice((line for line in listed["lines"] if wording.has_changed(line.entry.row)), _FINDINGS)),
+        findings=list(islice((line for line in listed["lines"] if line.entry.row in notable), _FINDINGS)),
         causes=causes,
         profiled=causes.profiled(rows)[:_FLAME_GRAPHS],
         flame=flame,

@@ -137,9 +137,13 @@ def _reasons(header: dict[str, Any]) -> list[Reason]:
 
 
 def _from_sentence(sentence: str) -> Reason:
-    """Of the sentences of format 1, two change how a row is shown."""
-    known = {"Base and head have identical timings": reasons.COPIED, "The difference is one tick": reasons.ONE_TICK}
-    why = next((why for start, why in known.items() if sentence.startswith(start)), Reason("unknown", ""))
+    """Of the sentences of format 1, these change how a report is shown."""
+    known = {
+        "Base and head have identical timings": reasons.COPIED,
+        "The difference is one tick": reasons.ONE_TICK,
+        "It failed to run.": reasons.FAILED,
+    }
+    why = next((why for start, why in known.items() if sentence.startswith(start)), reasons.UNKNOWN)
     return replace(why, sentence=sentence)
 
 

@@ -10,8 +10,8 @@ from itertools import groupby
 
 from rich.cells import cell_len
 
-from bot.analysis import Comparison, Row
-from bot.report import causes, doubts, figures, limits, next_steps, overall, wording
+from bot.analysis import Comparison, Row, doubts
+from bot.report import causes, figures, limits, next_steps, overall, wording
 from bot.report.context import Context
 from bot.report.state import assess
 
@@ -45,11 +45,13 @@ def text(
 def _lines(comparison: Comparison, width: int, everything: bool) -> Iterator[Line]:
     rows = wording.worst_first(comparison.rows, Context())
     suites = wording.several_suites(rows)
-    state = assess(comparison, Context()).state
+    decision = assess(comparison)
+    state = decision.state
     yield from _wrapped(overall.headline(comparison, Context()), width, _BOLD + _COLOURS.get(state, ""))
     for row in rows:
         if row.error:
-            yield from _wrapped(f"Failed: {_label(row, suites)}: {row.error}", width, _RED)
+            line = f"{figures.capital(wording.failure(row))}: {_label(row, suites)}: {row.error}"
+            yield from _wrapped(line, width, _RED if row.fails_anew else _YELLOW)
     for row in doubts.unmeasured(rows)[:_NAMED]:
         yield from _wrapped(f"Could not tell: {_label(row, suites)}: {row.reason}", width, _YELLOW)
     for row in rows:
@@ -60,7 +62,7 @@ def _lines(comparison: Comparison, width: int, everything: bool) -> Iterator[Lin
     if everything:
         yield from _table(measured, suites, width, comparison.policy.alpha)
     else:
-        yield from _table(_worth_seeing(measured), suites, width, None)
+        yield from _table(_worth_seeing(measured, set(decision.leads)), suites, width, None)
     for row in causes.profiled(rows):
         yield "", ""
         yield from _wrapped(f"{_label(row, suites)}: {causes.plain(row)}", width)
@@ -82,10 +84,10 @@ def _closing(comparison: Comparison, width: int, *, advise: bool, explain: bool)
         yield from _wrapped(overall.method(comparison), width, _DIM)
 
 
-def _worth_seeing(rows: Sequence[Row]) -> list[Row]:
+def _worth_seeing(rows: Sequence[Row], leads: set[Row]) -> list[Row]:
     """What changed, and the rows of any other verdict that has few enough to take in at a glance."""
     counts = Counter(map(wording.verdict, rows))
-    return [row for row in rows if wording.has_changed(row) or counts[wording.verdict(row)] <= 5]
+    return [row for row in rows if row.has_changed or row in leads or counts[wording.verdict(row)] <= 5]
 
 
 def _wrapped(prose: str, width: int, style: str = "", indent: str = "") -> Iterator[Line]:

@@ -9,7 +9,12 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 from bot.analysis import Alert, Range, Row, Series, Streak, Verdict
+from bot.analysis.doubts import obstacle_of
 from bot.analysis.result import WORST_FIRST
+from bot.analysis.worsening import floor as floor
+from bot.analysis.worsening import is_rate as is_rate
+from bot.analysis.worsening import is_speed as is_speed
+from bot.analysis.worsening import towards_worse
 from bot.model import units
 from bot.model.timeline import Track
 from bot.report.context import Context
@@ -20,10 +25,7 @@ Named: TypeAlias = Row | Alert | Streak | Series | Track
 
 TENFOLD = 9  # as a relative change; from here on a percentage is hard to read
 _LARGEST_FACTOR = 1000
-_USELESS_FLOOR = 1.0  # even a doubling could be missed
-_USELESS_ASSUMED_FLOOR = 1.5  # assumed noise is high on purpose, so such a floor overstates what could be missed
 
-TOO_NOISY = "too noisy to judge"
 VERDICTS: dict[Verdict, str] = {
     "regressed": "regressed",
     "suspect": "suspect",
@@ -43,40 +45,20 @@ def levels(row: Row) -> tuple[str, str]:
     return base, head
 
 
-def is_speed(item: Changed | Track) -> bool:
-    return item.unit == "s" if item.better == "lower" else is_rate(item)
-
-
-def is_rate(item: Changed | Track) -> bool:
-    return item.better == "higher" and units.is_rate(item.unit)
-
-
-def _towards_worse(item: Changed | Track, share: float) -> float:
-    """`share` is a relative change of the measured value."""
-    if is_rate(item):
-        return -share / (1 + share) if share > -1 else math.inf
-    return share if item.better == "lower" else -share
-
-
 def worse_range(item: Changed) -> Range | None:
     """The relative change and its range, positive towards worse. None where there is no ratio."""
     if not item.change:
         return None
-    low, high = sorted(_towards_worse(item, end) for end in (item.change.low, item.change.high))
-    return Range(_towards_worse(item, item.change.estimate), low, high)
+    low, high = sorted(towards_worse(item, end) for end in (item.change.low, item.change.high))
+    return Range(towards_worse(item, item.change.estimate), low, high)
 
 
 def worsening(item: Changed) -> float:
     """The relative change, positive towards worse. A change from zero is infinite."""
     if item.change:
-        return _towards_worse(item, item.change.estimate)
+        return towards_worse(item, item.change.estimate)
     step = _difference(item)
     return math.copysign(math.inf, step if item.better == "lower" else -step) if step else 0.0
-
-
-def floor(row: Row | Track) -> float | None:
-    """The floor, on the scale of `worsening`."""
-    return _towards_worse(row, -row.floor) if row.floor is not None and is_rate(row) else row.floor
 
 
 def change(item: Changed) -> str:
@@ -132,7 +114,7 @@ def floor_size(share: float | None) -> str:
 
 def _as_worded(item: Changed, share: float) -> float:
     """The share that is printed. For a rate that rose, that is its own rise."""
-    return _towards_worse(item, share) if share < 0 and is_rate(item) else share
+    return towards_worse(item, share) if share < 0 and is_rate(item) else share
 
 
 def _reads_as_factor(item: Changed, share: float) -> bool:
@@ -216,31 +198,19 @@ def worst_first(rows: Iterable[Row], context: Context) -> list[Row]:
 
     def rank(row: Row) -> tuple[float, str, bool, bool, float]:
         size = -worsening(row) if row.verdict == "improved" else worsening(row)
-        place = 0.5 if row.error else WORST_FIRST.index(row.verdict)
-        return place, obstacle(row), not row.gates, identity(row) in excused, -size
+        place = 0.5 if row.fails_anew else WORST_FIRST.index(row.verdict)
+        return place, obstacle_of(row), not row.gates, identity(row) in excused, -size
 
     return sorted(rows, key=rank)
 
 
-def verdict(row: Row) -> str:
-    return "failed" if row.error else obstacle(row) or VERDICTS[row.verdict]
-
-
-def obstacle(row: Row) -> str:
-    """Why the row says next to nothing, if it does. Other inconclusive rows still rule out a large change."""
-    if row.why.obstacle or row.verdict != "inconclusive":
-        return row.why.obstacle
-    share, useless = floor(row), _USELESS_ASSUMED_FLOOR if row.noise is None else _USELESS_FLOOR
-    return TOO_NOISY if share is None or share >= useless else ""
-
-
 def was_compared(row: Row) -> bool:
-    return bool(row.base and row.head)
+    return row.was_compared
 
 
-def has_changed(row: Row) -> bool:
-    return row.verdict in ("regressed", "suspect", "improved")
+def failure(row: Row) -> str:
+    return "failed" if row.fails_anew else "failed, as it does on base"
 
 
-def looks_worse(row: Row) -> bool:
-    return row.verdict in ("regressed", "suspect")
+def verdict(row: Row) -> str:
+    return "failed" if row.error else obstacle_of(row) or VERDICTS[row.verdict]

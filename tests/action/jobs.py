@@ -73,9 +73,9 @@ def checkout_of_pull_request(origin, change):
     return origin.parent / "clone"
 
 
-def pull_event(pull):
+def pull_event(pull, action="opened", label=None):
     payload = {"pull_request": issues.full_pull(pull), "repository": accounts.repository(pull.repo)}
-    return "pull_request", payload
+    return "pull_request", payload | {"action": action} | ({"label": {"name": label}} if label else {})
 
 
 def finished_event(run):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from bot.action import label
 from bot.formats import native
 from bot.formats.profiles import stored
 from bot.formats.rounds import Manifest
@@ -88,7 +89,7 @@ async def test_a_label_added_later_accepts_in_a_rerun_in_the_queue_and_on_main(r
     assert (await runner.publish(queue, SLOWER)).status == 1
     assert not pull.comments
 
-    pull.labels.append("Accept-Regression")
+    pull.add_label("Accept-Regression")
     rerun = await runner.publish(opened, SLOWER)
     assert (rerun.status, rerun.outputs["verdict"]) == (0, "clear")
     assert "accepted" in pull.comments[0].body
@@ -101,8 +102,62 @@ async def test_a_label_added_later_accepts_in_a_rerun_in_the_queue_and_on_main(r
     assert LABEL not in pushed.summary
 
 
+async def test_the_label_covers_what_was_reported_when_it_was_added(runner, repo, pull):
+    async def status(**slowdowns):
+        pull.push()
+        return (await runner.publish(pull_event(pull, "synchronize"), rounds(**slowdowns))).status
+
+    assert await status(Parse=1.5, Lex=1) == 1
+    pull.add_label(LABEL)
+    assert await status(Parse=1.5, Lex=2) == 1  # this push came before any run had seen the label
+    assert "and add it again" in pull.comments[0].body
+    assert await status(Parse=1.5, Lex=2) == 1
+    assert await status(Parse=1.5, Lex=1) == 0
+    assert await status(Parse=3, Lex=1) == 1
+    pull.add_label(LABEL)
+    assert await status(Parse=3, Lex=1) == 0
+
+    queue = "merge_group", {"merge_group": {"head_ref": f"refs/heads/{pull.enqueue()}"}}
+    assert (await runner.publish(queue, rounds(Parse=3, Lex=1))).status == 0
+    assert (await runner.publish(queue, rounds(Parse=3, Lex=2))).status == 1
+
+
+async def test_with_no_comment_the_label_covers_only_the_push_that_it_was_added_to(runner, fork_pull):
+    async def status(*event):
+        return (await runner.publish(pull_event(fork_pull, *event), SLOWER, permissions=READ)).status
+
+    fork_pull.add_label(LABEL)
+    assert await status("labeled", LABEL) == 0
+    fork_pull.push()
+    assert await status("synchronize") == 1
+    assert await status("labeled", "docs") == 1
+
+
+async def test_a_forks_job_learns_what_is_accepted_from_the_second_workflows_comment(runner, repo, fork_pull):
+    async def status(files):
+        fork_pull.push()
+        ended = await runner.publish(pull_event(fork_pull, "synchronize"), files, permissions=READ)
+        conclusion = "failure" if ended.status else "success"
+        run = repo.run(fork_pull, workflow="benchwarden", conclusion=conclusion, artifacts={"bench-measure": files})
+        await runner.publish(finished_event(run), None, "--fail-on", "never")
+        return ended.status
+
+    assert await status(SLOWER) == 1
+    fork_pull.add_label(LABEL)
+    assert [await status(files) for files in (SLOWER, rounds(Parse=3), SLOWER)] == [0, 1, 0]
+
+
+async def test_more_regressions_than_a_comment_can_list_are_accepted_for_their_commit(runner, pull):
+    files = rounds(**{f"N{number}": 2 for number in range(label.MOST + 1)})
+    await runner.publish(pull_event(pull), files)
+    pull.add_label(LABEL)
+    assert (await runner.publish(pull_event(pull, "labeled", LABEL), files)).status == 0
+    pull.push()
+    assert (await runner.publish(pull_event(pull, "synchronize"), files)).status == 1
+
+
 async def test_a_label_that_was_removed_accepts_nothing(runner, pull):
-    pull.labels.append(LABEL)
+    pull.add_label(LABEL)
     labelled = pull_event(pull)
     pull.labels.clear()
     assert (await runner.publish(labelled, SLOWER)).status == 1
@@ -155,11 +210,11 @@ async def test_a_benchmark_that_only_head_breaks_fails_the_job_until_the_label_i
         return files | {name: "--- FAIL: BenchmarkParse\n" + text.partition("\n")[2] for name, text in broken.items()}
 
     repo.commit("main", {CONFIG: "comment: on-change"})
-    assert (await runner.publish(pull_event(pull), failing("head"))).status == 2
+    assert (await runner.publish(pull_event(pull), failing("head"))).status == 1
     assert "`accept-regression`" in pull.comments[0].body
-    assert (await runner.publish(pull_event(pull), failing("head"), "--fail-on", "never")).status == 0
     assert (await runner.publish(pull_event(pull), failing("base", "head"))).status == 0
-    pull.labels.append("accept-regression")
+    assert (await runner.publish(pull_event(pull), failing("head"), "--fail-on", "never")).status == 0
+    pull.add_label("accept-regression")
     assert (await runner.publish(pull_event(pull), failing("head"))).status == 0
 
 
@@ -170,7 +225,7 @@ async def test_a_file_of_benchmarks_that_no_longer_loads_fails_the_job(runner, p
         files[f"base-{number}.json"] = native.dumps(Run.from_samples(works | {"test_b.py::test_render": [1.0]}))
         files[f"head-{number}.json"] = native.dumps(replace(Run.from_samples(works), failures={"test_b.py": "oops"}))
     ended = await runner.publish(pull_event(pull), files)
-    assert ended.status == 2
+    assert ended.status == 1
     assert "`accept-regression`" in ended.summary
 
 

@@ -53,6 +53,14 @@ async def test_a_pull_request_cannot_relax_its_own_thresholds(action, project, p
     assert (await action(name="second")).status == 0
 
 
+async def test_measuring_goes_by_a_rule_that_names_the_suite_even_beside_a_mistake(action, project, capsys):
+    rule = "benchmarks: [{match: 'benchwarden/bench-measure: *', min-change: 90%}]\ncolour: red"
+    commit(project, {".github/benchwarden.yml": rule})
+    commit(project, {"cost": "150"})
+    assert (await action()).status == 0
+    assert "No slowdown found" in capsys.readouterr().out  # what the step that measures came to
+
+
 async def test_the_measured_code_gets_neither_the_token_nor_the_runners_files(action, project, tmp_path):
     commit(project, {"notes": ""})
     assert (await action(setup=f"env > {tmp_path}/seen", rounds="2")).status == 0
@@ -74,7 +82,7 @@ async def test_renaming_every_benchmark_fails_until_the_label_is_added(action, p
     renaming = {"run": REPORT.replace("Parse", "Parse$(cat cost)"), "rounds": "2", "profile-budget": "5"}
     assert (await action(**renaming)).status == 2
     assert "no benchmark in common" in pull.comments[0].body
-    pull.labels.append("accept-regression")
+    pull.add_label("accept-regression")
     ended = await action(name="again", **renaming)
     assert (ended.status, ended.outputs["verdict"]) == (0, "undecided")
 

@@ -107,3 +107,16 @@ def test_a_program_gives_a_limit_as_a_number():
     assert compare(rounds(1, 1), rounds(1.02, 2), policy=Policy(rules=(Rule("*", max=1.01),))).verdict == "regressed"
     with pytest.raises(InputError, match="max in the rule"):
         compare([], [], policy=Policy(rules=(Rule("*", max="9 ms"),)))
+
+
+def test_a_rule_that_matches_nothing_gets_a_warning_and_one_that_ignores_does_not():
+    run = Run.from_samples({"parse": [1.0], "lex": [1.0]})
+    rules = Rule("prase", max=2), Rule("lex", ignore=True), Rule("ci/bench: parse", min_change=0.5)
+
+    def warnings(**suite):
+        return [each for each in compare([run], [run], policy=Policy(rules=rules, **suite)).warnings if "match" in each]
+
+    limit, rule = warnings()
+    assert "limit for `prase`" in limit
+    assert "--suite" in rule
+    assert warnings(suite="ci/bench") == [limit]

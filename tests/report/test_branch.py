@@ -1,8 +1,8 @@
 import pytest
 
 from bot.analysis import Streak
+from bot.analysis.doubts import Doubt
 from bot.report.branch import CommitState, summary, title
-from bot.report.doubts import Doubt
 from tests.report.examples import alert, row, step
 
 PARSE, LEX = alert("parse"), alert("lex", (0.5, 0.4, 0.6))
@@ -18,7 +18,7 @@ CLEAR = "No lasting slowdown found, with 40 runs of history"
         ({"runs": 0}, "Could not tell: this commit has no results", "no results"),
         ({"runs_missing": 2}, "Could not tell: the history needs 2 more runs", "3 commits in a row"),
         ({"problems": ["out.json is empty."]}, "Could not tell: some results are missing", "out.json is empty."),
-        ({"doubts": [Doubt("it is noisy", "Use rounds.")]}, "Could not tell: it is noisy", "Use rounds."),
+        ({"doubts": [Doubt("noisy", "it is noisy", "Use rounds.")]}, "Could not tell: it is noisy", "Use rounds."),
         ({"streaks": [STREAK]}, "1 benchmark measured worse on 2 commits in a row, not yet confirmed", "`emit`: on 2"),
         ({"unproven": [row("parse")]}, "1 benchmark may be worse, but it is not proven", "`parse`: 21% slower"),
         ({"incidents": [step(PARSE, pull=88)]}, "1 benchmark is 21% slower since 4f2a91c", "`parse`: 21% slower"),
@@ -30,4 +30,4 @@ def test_a_commits_check_shows_the_state(fields, said, detail):
     state = CommitState(**{"runs": 40, "streak": 3} | fields)
     assert title(state) == said
     assert detail in summary(state)
-    assert state.is_clear == said.startswith("No ")
+    assert (state.decision.state == "clear") == said.startswith("No ")

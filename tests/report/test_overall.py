@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import pytest
 
+from bot.analysis import reasons
 from bot.report import overall
 from bot.report.context import AcceptanceNote, Context
 from tests.report.examples import comparison, from_zero, one_sided, quiet, row
 
 SUSPECT = row("lex", "suspect", (0.09, -0.01, 0.2))
-FAILED = one_sided("link", "missing", error="It crashed.")
+FAILED = replace(one_sided("link", "missing", error="It crashed."), why=reasons.FAILED, base=None)
+BROKEN = replace(one_sided("link", "missing", error="It crashed."), why=reasons.BROKEN)
 FLOOR = "changes under about 11% could have been missed"
 
 
@@ -40,6 +42,15 @@ def accepting(*names):
         ([row(), row("lex")], accepting("parse"), "1 benchmark is 21% slower; 1 regression accepted"),
         ([row(), SUSPECT], accepting("parse", "lex"), "1 regression and 1 possible regression accepted"),
         ([row(), FAILED], accepting("parse"), "Could not tell: 1 benchmark failed to run; 1 regression accepted"),
+        ([row(), BROKEN], Context(), "1 benchmark is 21% slower; 1 benchmark now fails to run"),
+        ([quiet(), BROKEN], accepting("link"), "1 failure accepted"),
+        ([row(), replace(FAILED, why=reasons.FAILED_ON_BOTH)], Context(), "1 benchmark is 21% slower"),
+        ([quiet(), replace(FAILED, why=reasons.FAILED_ON_BOTH)], Context(), f"No slowdown found; {FLOOR}"),
+        (
+            [row(f"{share}", "inconclusive", (share, -0.1, 0.5)) for share in (0.18, 0.1, 0.02)],
+            Context(),
+            "Could not tell: 2 benchmarks read 10% to 18% slower, but that may be noise",
+        ),
         ([FAILED], Context(), "Could not tell: 1 benchmark failed to run; no results to compare"),
     ],
 )

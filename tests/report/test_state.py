@@ -10,7 +10,9 @@ from bot.report.state import assess
 from tests.report.examples import comparison, one_sided, quiet, row, side
 
 ACCEPTED = Context(acceptances=(AcceptanceNote("maintainer", "worth it", frozenset({("", "parse", "time")})),))
-FAILED = one_sided("link", "missing", error="It crashed.")
+FAILED = replace(one_sided("link", "missing", error="It crashed."), why=reasons.FAILED, base=None)
+BROKEN = replace(FAILED, why=reasons.BROKEN, base=side(0.5))
+ON_BOTH = replace(FAILED, why=reasons.FAILED_ON_BOTH)
 
 
 def unclear(name, floor, **fields):
@@ -30,6 +32,7 @@ def sizes(count):
     return [quiet(f"size{number}", unit="B", floor=0.03) for number in range(count)]
 
 
+LEAD = row("a", "inconclusive", (0.18, -0.1, 0.5), floor=0.6, noise=0.1)
 STATES = {
     "a regression, whatever else is in doubt": ([row(), FAILED, *gone("a", "b", "c")], "regressed"),
     "a suspect": ([row(verdict="suspect"), quiet()], "suspect"),
@@ -57,6 +60,12 @@ STATES = {
     "a report-only regression": ([row(gates=False), quiet()], "clear"),
     "a failure": ([quiet(), FAILED], "undecided"),
     "a report-only failure": ([quiet(), replace(FAILED, gates=False)], "clear"),
+    "head breaks a benchmark": ([quiet(), BROKEN], "regressed"),
+    "head breaks a report-only benchmark": ([quiet(), replace(BROKEN, gates=False)], "clear"),
+    "a failure on both sides": ([quiet(), ON_BOTH], "clear"),
+    "most fail on both sides": ([quiet(), ON_BOTH, replace(ON_BOTH, name="b")], "undecided"),
+    "nearly nothing settled, and one reads much slower": ([LEAD, unclear("b", 0.3), unclear("c", 0.3)], "undecided"),
+    "one reads much slower among many that are settled": ([LEAD, quiet("b"), quiet("c")], "clear"),
     "no baseline": ([one_sided("a", "new")], "undecided"),
     "no results": ([], "undecided"),
 }

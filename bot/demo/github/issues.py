@@ -28,6 +28,15 @@ class Comment:
         self.body, self.updated_at = body, now()
 
 
+@dataclass(eq=False)
+class Labelling:
+    issue: Issue = field(repr=False)
+    label: str
+    by: str
+    id: int = field(default_factory=new_id)
+    created_at: datetime = field(default_factory=now)
+
+
 @dataclass(eq=False, kw_only=True)
 class Issue:
     repo: BareRepository = field(repr=False)
@@ -37,6 +46,7 @@ class Issue:
     body: str | None = None
     app_id: int | None = None
     labels: list[str] = field(default_factory=list)
+    labellings: list[Labelling] = field(default_factory=list)
     assignees: list[str] = field(default_factory=list)
     state: str = "open"
     state_reason: str | None = None
@@ -57,6 +67,12 @@ class Issue:
         self.comments.append(comment)
         self.updated_at = now()
         return comment
+
+    def add_label(self, label: str, by: str = "maintainer") -> Labelling:
+        """One that is there already is removed and added again."""
+        self.labels = [*(each for each in self.labels if each != label), label]
+        self.labellings.append(Labelling(self, label, by))
+        return self.labellings[-1]
 
     def close(self, by: str = "maintainer", *, reason: str = "completed") -> None:
         self.state, self.state_reason, self.closed_by = "closed", reason, by

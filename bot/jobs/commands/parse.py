@@ -9,8 +9,8 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 
 from bot.analysis import matches
-from bot.config import share
 from bot.model import InputError
+from bot.model.shares import share
 from bot.store.records import Identity
 
 MAX_COMMANDS = 5  # in one comment
@@ -75,19 +75,10 @@ def rerun_options(argument: str) -> tuple[str | None, float | None]:
         if key == "base" and value:
             base = value
         elif key == "min-change":
-            min_change = _percentage(value)
+            min_change = share(value)
         else:
             raise InputError("`/bench rerun` takes only `base=<ref>` and `min-change=5%`.")
     return base, min_change
-
-
-def _percentage(text: str) -> float:
-    try:
-        if 0 <= share(text) <= 100:
-            return share(text)
-    except ValueError:
-        pass
-    raise InputError("Write the minimum change as a percentage, such as `min-change=5%`.")
 
 
 def accept_arguments(argument: str, benchmarks: Sequence[Identity]) -> tuple[str | None, str]:

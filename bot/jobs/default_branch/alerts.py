@@ -6,9 +6,9 @@ from functools import cache
 from itertools import pairwise
 
 from bot.analysis import Alert, Range, Streak
+from bot.analysis.acceptance import bounds
 from bot.analysis.levels import OUTSIDE, Levels
 from bot.analysis.trend import TrackedSuite
-from bot.jobs.acceptances import bounds
 from bot.jobs.default_branch.findings import Findings, findings_of
 from bot.jobs.default_branch.history import History, SuiteRuns, tracked
 from bot.jobs.results.suite_names import workflow_of

@@ -13,7 +13,7 @@ from bot.jobs.pull_request import review
 from bot.jobs.runtime.work import Work
 from bot.report import limits, wording
 from bot.report.branch import CommitState, summary, title
-from bot.store.records import Batch, Branch, Conclusion, Incident, Outcome
+from bot.store.records import Batch, Branch, Incident, Outcome
 
 
 def owner_of(branch: Branch) -> str:
@@ -44,11 +44,14 @@ async def publish(
     explained = {alert.identity for each in (*standing, *accepted) for alert in each.alerts}
     runs = {upload.suite: latest.runs.get(upload.suite, 0) for upload in uploads}
     plain = [runs[upload.suite] for upload in uploads if not upload.both_sides]
+    confirms = any(_confirms(commit, each) for each in standing)
+    breaks = [*filter(limits.is_broken, found.over_limit), *found.broken]
     said = CommitState(
         incidents=[issues.note_of(each, branch, page_url) for each in standing],
         streaks=latest.streaks if uploads else (),
         unproven=[row for row in found.worse_in_pairs if wording.identity(row) not in explained],
         over_limit=found.over_limit,
+        broken=found.broken,
         doubts=found.doubts if uploads else (),
         problems=problems,
         config_mistakes=work.config_mistakes,
@@ -56,13 +59,10 @@ async def publish(
         runs_missing=max(FEWEST_RUNS + 1 - min(plain), 0) if plain else 0,
         streak=config.streak if plain else None,
         page_url=page_url,
+        causes_it=confirms or await _any_unaccepted(work, commit, breaks),
+        fail_on=config.policy.fail_on,
     )
-    conclusion: Conclusion = "success" if said.is_clear else "neutral"
-    # Only the commit that confirms a step fails: where issues are off, nobody could turn the later ones green.
-    confirms = any(_confirms(commit, each) for each in standing)
-    if config.on_regression == "fail" and (confirms or await _breaks_a_limit(work, commit, found.over_limit)):
-        conclusion = "failure"
-    outcome = Outcome(conclusion=conclusion, title=title(said), summary=summary(said), url=page_url)
+    outcome = Outcome(conclusion=said.decision.conclusion, title=title(said), summary=summary(said), url=page_url)
     await checks.publish(work, commit, owner_of(branch), outcome)
 
 
@@ -82,9 +82,9 @@ def _standing(branch: Branch, commit: str) -> list[Incident]:
     return found
 
 
-async def _breaks_a_limit(work: Work, commit: str, over_limit: Sequence[Row]) -> bool:
-    """Unless that was accepted on the commit's pull request."""
-    broken = {wording.identity(row) for row in over_limit if limits.is_broken(row)}
+async def _any_unaccepted(work: Work, commit: str, rows: Sequence[Row]) -> bool:
+    """On the commit's pull request."""
+    broken = {row.identity for row in rows}
     if broken and (number := await work.github.pull_that_merged(commit)):
         acceptances = (await work.store.review(review.pull_key(number))).acceptances
         broken -= {finding.identity for acceptance in acceptances for finding in acceptance.findings}

@@ -1,13 +1,13 @@
 """What a commit's own results show, when they are judged as a pull request's are. Pure."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from bot.analysis import Row, compare_suites
+from bot.analysis import Row, compare_suites, reasons
+from bot.analysis.doubts import Doubt, Tally, doubts_of, tally_of
 from bot.jobs.default_branch.history import History
 from bot.jobs.results.sides import sides_of
-from bot.report import limits, wording
-from bot.report.doubts import Doubt, Tally, doubts_of, tally_of
+from bot.report import limits
 
 
 @dataclass(frozen=True)
@@ -15,16 +15,19 @@ class Findings:
     tally: Tally = field(default_factory=Tally)
     over_limit: tuple[Row, ...] = ()
     worse_in_pairs: tuple[Row, ...] = ()
+    broken: tuple[Row, ...] = ()
 
     def __add__(self, other: "Findings") -> "Findings":
         rows = self.over_limit + other.over_limit, self.worse_in_pairs + other.worse_in_pairs
-        return Findings(self.tally + other.tally, *rows)
+        return Findings(self.tally + other.tally, *rows, self.broken + other.broken)
 
     @property
     def doubts(self) -> Sequence[Doubt]:
-        doubts = list(doubts_of(self.tally))
+        # A failure that is old news to a pull request is still this branch's to mend.
+        failures = self.tally.failed + self.tally.failed_on_both
+        doubts = list(doubts_of(replace(self.tally, failed=failures, failed_on_both=0)))
         if self.tally.across_models and not doubts:
-            return [Doubt("it ran on a CPU model that the history hardly knows")]
+            return [Doubt("unknown-cpu", "it ran on a CPU model that the history hardly knows")]
         return doubts
 
 
@@ -41,5 +44,6 @@ def findings_of(history: History) -> Findings:
     return Findings(
         tally_of(comparison),
         tuple(row for row in rows if row.limit and row.limit.state in ("broken", "inherited")),
-        tuple(filter(wording.looks_worse, paired)),
+        tuple(row for row in paired if row.looks_worse),
+        tuple(row for row in rows if row.why == reasons.BROKEN),
     )

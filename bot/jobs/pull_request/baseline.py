@@ -14,6 +14,7 @@ from bot.jobs.results.collect import (
     is_branch_run,
 )
 from bot.jobs.results.load import Blobs, StoredSides, load_head, load_past, newest_batches
+from bot.jobs.results.sides import OTHER_BASE
 from bot.jobs.results.suite_names import counterparts, family_of, workflow_of
 from bot.jobs.runtime.work import Work
 from bot.store.records import Batch, Review, Upload
@@ -50,7 +51,12 @@ async def gather(work: Work, review: Review, batches: Sequence[Batch], pull: Pul
         gathered.problems += [_lost(upload, batch) for upload in await fetch_missing(work, batch)]
         needs_base = not all(upload.both_sides for upload in batch.results)
         base = await _base_of(work, review, batch, pull) if needs_base else None
-        for upload in batch.results:
+        # A workflow that checks out `refs/pull/N/merge` gets another merge in a re-run, once the base has moved.
+        latest = {upload.suite: upload.commit for upload in batch.results}
+        uploads = [upload for upload in batch.results if upload.commit == latest[upload.suite]]
+        if len(uploads) < len(batch.results):
+            gathered.notes.append(OTHER_BASE)
+        for upload in uploads:
             by_base.setdefault(None if upload.both_sides else base, []).append(upload)
 
     if review.options and review.options.base:

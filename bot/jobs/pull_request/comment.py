@@ -14,7 +14,7 @@ async def publish(work: Work, review: Review, number: int, report: Report) -> st
     when = (await work.config()).comment
     if when == "never":
         return ""
-    create = report.changed and not remeasure.awaited(review)
+    create = report.decision.news and not remeasure.awaited(review)
     if when == "always":
         create = any(batch.uploads for batch in review.batches.values())
     try:

@@ -2,28 +2,22 @@
 
 import gzip
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from bot.analysis import Comparison, Policy, Row, compare_suites
-from bot.analysis.estimate import JOB_ALLOWANCE
-from bot.jobs.acceptances import bounds, covered
+from bot.analysis import Comparison, Policy, compare_suites
+from bot.analysis.acceptance import size_of
+from bot.analysis.decision import Decision
+from bot.analysis.matching import named_like
+from bot.jobs.acceptances import covered
 from bot.jobs.commands.parse import names
 from bot.jobs.results.load import StoredSides
 from bot.jobs.results.sides import sides_of
 from bot.model import Sides
 from bot.model.diff import PullChanges
-from bot.report import causes, explanation, markdown, overall, state, stored, wording
+from bot.report import causes, explanation, markdown, overall, state, stored
 from bot.report.context import AcceptanceNote, Baseline, Context
-from bot.report.state import State
-from bot.store.records import Acceptance, Bounds, Conclusion, Finding
-
-_CONCLUSIONS: dict[State, Conclusion] = {
-    "regressed": "failure",
-    "suspect": "neutral",
-    "undecided": "neutral",
-    "clear": "success",
-}
+from bot.store.records import Acceptance, Finding
 
 
 @dataclass(frozen=True)
@@ -34,36 +28,32 @@ class ReportInput:
     context: Context
     changes: PullChanges | None = None  # fetched only if there are profiles
     why_no_baseline: str = ""  # where it is not that the workflow never ran on the base branch
+    failed_suites: Collection[str] = ()  # plain results whose workflow failed or timed out
 
 
 @dataclass(frozen=True)
 class Report:
-    state: State
+    decision: Decision  # without its rows, which are too large to send back
     title: str
     summary: str
     findings: list[Finding]
-    worse_suites: set[str]  # head's suites with a regression or a suspect that nobody accepted
-    changed: bool
+    worse_suites: set[str]  # head's suites with a finding that nobody accepted
     verdicts: bytes
     annotations: Sequence[causes.Annotation]
     comparison: bytes  # for its page
-
-    @property
-    def conclusion(self) -> Conclusion:
-        return _CONCLUSIONS[self.state]
 
 
 def judge(given: ReportInput) -> Report:
     comparison, context = _analyse(given)
     own_name = {theirs: ours for each in given.sides for ours, theirs in each.names.items()}
     verdicts = [(own_name.get(row.suite, row.suite), row.name, row.metric, row.verdict) for row in comparison.rows]
+    decision = state.assess(comparison, context)
     return Report(
-        state.assess(comparison, context).state,
+        replace(decision, worse=(), leads=()),
         overall.headline(comparison, context),
         markdown.comment(comparison, context),
         _findings(comparison),
-        {own_name.get(row.suite, row.suite) for row in state.unaccepted(comparison, context)},
-        any(map(wording.has_changed, comparison.rows)),
+        {own_name.get(row.suite, row.suite) for row in decision.worse},
         gzip.compress(json.dumps(verdicts).encode(), 1),
         causes.annotations(comparison, context),
         stored.encode(comparison, context),
@@ -81,33 +71,28 @@ def encoded(given: ReportInput) -> bytes:
 
 def explain(given: ReportInput, pattern: str) -> str:
     comparison, context = _analyse(given)
-    rows = [row for row in comparison.rows if names(pattern, wording.identity(row))]
+    rows = [row for row in comparison.rows if names(pattern, row.identity)]
     rows = rows or [row for row in comparison.rows if pattern.casefold() in row.name.casefold()]
     return explanation.explain(rows, comparison, context)
 
 
-def _is_worse(row: Row) -> bool:
-    return row.gates and row.verdict in ("regressed", "suspect")
-
-
 def _findings(comparison: Comparison) -> list[Finding]:
     return [
-        Finding(
-            suite=row.suite,
-            name=row.name,
-            metric=row.metric,
-            better=row.better,
-            change=bounds(row.change),
-            difference=bounds(row.difference) or _from_nothing(row),
-        )
-        for row in filter(_is_worse, comparison.rows)
+        Finding(suite=row.suite, name=row.name, metric=row.metric, better=row.better, **size_of(row)._asdict())
+        for row in comparison.rows
+        if row.counts_against
     ]
 
 
-def _from_nothing(row: Row) -> Bounds | None:
-    """A new benchmark that breaks a limit has no change. Its level takes that place, so an acceptance has a bound."""
-    level = row.head.median if row.head else None
-    return (level, level * (1 - JOB_ALLOWANCE), level * (1 + JOB_ALLOWANCE)) if level else None
+def _with_lost_as_failed(sides: Sides) -> Sides:
+    """For a workflow that failed. Most tools leave a benchmark that fails out of their results, and say nothing."""
+    if not sides.head:
+        return sides
+    base = named_like(sides.head[-1], sides.base)
+    lost = {each.name for run in base for each in run.benchmarks}
+    lost -= {each.name for run in sides.head for each in run.benchmarks}
+    failures = dict.fromkeys(sorted(lost), "it has no result, and its workflow failed")
+    return replace(sides, head=[replace(run, failures={**failures, **run.failures}) for run in sides.head])
 
 
 def _analyse(given: ReportInput) -> tuple[Comparison, Context]:
@@ -118,6 +103,9 @@ def _analyse(given: ReportInput) -> tuple[Comparison, Context]:
     for loaded in given.sides:
         found = sides_of(loaded)
         suites |= {suite: each.sides for suite, each in found.items() if each.sides.head or suite not in suites}
+        for suite in given.failed_suites:
+            if suite in loaded.head and (name := loaded.names.get(suite, suite)) in suites:
+                suites[name] = _with_lost_as_failed(suites[name])
         baselines += [each.baseline for each in found.values() if each.baseline]
         notes += [each.note for each in found.values() if each.note]
         if lacking := [suite for suite, each in found.items() if not each.sides.base]:
@@ -136,12 +124,12 @@ def _analyse(given: ReportInput) -> tuple[Comparison, Context]:
     ever_accepted = {finding.identity for acceptance in given.acceptances for finding in acceptance.findings}
     outgrown = any(each.identity in ever_accepted and each.identity not in covering for each in _findings(comparison))
     if outgrown:
-        notes.insert(0, "A regression has grown clearly beyond what was accepted, so it counts again.")
+        notes.insert(0, "A benchmark has got worse, clearly beyond what was accepted, so it counts again.")
     return comparison, replace(
         given.context,
         baselines=tuple(dict.fromkeys(baselines)),
         problems=tuple(problems),
-        notes=(*notes, *given.context.notes),
+        notes=tuple(dict.fromkeys([*notes, *given.context.notes])),
         acceptances=tuple(acceptances),
     )
 

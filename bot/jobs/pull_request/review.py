@@ -126,7 +126,7 @@ async def _save_report(work: Work, current: CurrentReview, report: Report) -> No
     stored = StoredReport(
         key=current.review.key,
         head=current.head,
-        state=report.state,
+        state=report.decision.state,
         headline=report.title,
         time=datetime.now(UTC),
         digest=sha256(report.comparison).hexdigest()[:12],
@@ -188,7 +188,10 @@ async def input_of(work: Work, current: CurrentReview) -> ReportInput:
     offer = CommandOffer(await _author_can_write(work, pull)) if pull else None
     source_url = f"{work.repository.html_url}/blob/{current.head}" if work.repository.html_url else None
     context = Context(current.head, (), tuple(problems), tuple(notes), offer=offer, source_url=source_url)
-    return ReportInput(gathered.sides, policy, acceptances, context, await causes.changes_of(work, pull, batches))
+    failed = [upload for batch in batches if batch.conclusion in ("failure", "timed_out") for upload in batch.results]
+    plain = {upload.suite for upload in failed if not upload.both_sides}
+    changes = await causes.changes_of(work, pull, batches)
+    return ReportInput(gathered.sides, policy, acceptances, context, changes, failed_suites=plain)
 
 
 async def _author_can_write(work: Work, pull: Pull) -> bool:
@@ -212,7 +215,7 @@ async def _waiting_title(work: Work, current: CurrentReview, report: Report) -> 
         return None
     if remeasure.awaited(review):
         title = "Measuring again, to be sure"
-    elif current.unfinished and report.conclusion != "failure":
+    elif current.unfinished and report.decision.state != "regressed":
         title = "Waiting for the other benchmark workflows"
     else:
         return None
@@ -223,10 +226,9 @@ async def _waiting_title(work: Work, current: CurrentReview, report: Report) -> 
 
 
 async def _outcome(work: Work, current: CurrentReview, report: Report, url: str | None) -> Outcome:
-    only_warn = report.conclusion == "failure" and (await work.config()).on_regression == "warn"
     buttons = ["rerun", "confirm", *(["accept"] if report.worse_suites else [])]
     return Outcome(
-        conclusion="neutral" if only_warn else report.conclusion,
+        conclusion=report.decision.conclusion,
         title=report.title + ("; the config has a mistake" if work.config_mistakes else ""),
         summary=report.summary,
         url=url,

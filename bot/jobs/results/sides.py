@@ -14,6 +14,7 @@ from bot.report.context import Baseline
 from bot.report.figures import plural
 from bot.store import codec
 
+OTHER_BASE = "An earlier attempt had another base, so it is left out."
 Past = dict[str, Sequence[Run]]  # one suite's runs by commit, newest first
 
 
@@ -31,8 +32,10 @@ def sides_of(stored: StoredSides, past: Sequence[Suites] = ()) -> dict[str, Suit
     for suite, blobs in stored.head.items():
         results = [codec.decode(blob) for blob in blobs]
         if attempts := [each for each in results if isinstance(each, Sides)]:
-            commit = next((run.commit for run in attempts[-1].base if run.commit), None)
-            found[suite] = SuiteSides(joined(attempts), Baseline(commit, stored.branch) if commit else None)
+            commit = base_of(attempts[-1])
+            alike = [each for each in attempts if base_of(each) == commit]
+            note = OTHER_BASE if len(alike) < len(attempts) else ""
+            found[suite] = SuiteSides(joined(alike), Baseline(commit, stored.branch) if commit else None, note)
         else:
             head[stored.names.get(suite, suite)] = [each for each in results if isinstance(each, Run)]
 
@@ -105,6 +108,10 @@ def _note(older: Mapping[Key, str], distances: Mapping[str, int]) -> str:
 
 def _keys(runs: Iterable[Run]) -> set[Key]:
     return {each.key for run in runs for each in run.benchmarks}
+
+
+def base_of(sides: Sides) -> str | None:
+    return next((run.commit for run in sides.base if run.commit), None)
 
 
 def joined(attempts: Sequence[Sides]) -> Sides:

@@ -55,7 +55,7 @@ def line_of(entry: Entry, axis: RangeAxis, accepted: Collection[tuple[str, str, 
 def _excuse(row: Row, accepted: Collection[tuple[str, str, str]]) -> str:
     if not row.gates:
         return "report only"
-    return "accepted" if wording.looks_worse(row) and wording.identity(row) in accepted else ""
+    return "accepted" if row.counts_against and row.identity in accepted else ""
 
 
 def _plot(worse: Range, floor: float | None, axis: RangeAxis) -> Plot:

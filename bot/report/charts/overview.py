@@ -16,7 +16,6 @@ from bot.report.charts.entries import Entry, base_level, signed
 from bot.report.charts.labels import told_apart
 from bot.report.charts.scale import AxisScale
 from bot.report.figures import amount
-from bot.report.wording import has_changed
 
 HEIGHT = 200
 _MARGIN = 16
@@ -79,7 +78,7 @@ class Chart:
         ranked = sorted(self.bars, key=lambda bar: bar.entry.rank)
         if len(ranked) <= _MARKED:
             return ranked
-        return [bar for bar in ranked if has_changed(bar.entry.row)][:_MARKED]
+        return [bar for bar in ranked if bar.entry.row.has_changed][:_MARKED]
 
     def labels(self) -> list[tuple[Bar, str]]:
         """As many names as fit, the most notable first."""
@@ -153,8 +152,8 @@ def measured(entries: Sequence[Entry]) -> list[Chart]:
 
 def _drawn(entries: Sequence[Entry]) -> list[int]:
     """The places of those that get a bar: the most notable, the last, and others at even distances."""
-    changed = [index for index, entry in enumerate(entries) if has_changed(entry.row)]
-    others = [index for index, entry in enumerate(entries) if not has_changed(entry.row)]
+    changed = [index for index, entry in enumerate(entries) if entry.row.has_changed]
+    others = [index for index, entry in enumerate(entries) if not entry.row.has_changed]
     chosen = {index for index in changed if entries[index].rank < _MARKED}
     for kind in filter(None, (changed, others)):
         chosen.update(kind[:: ceil(len(kind) / _COLUMNS)], kind[-1:])
@@ -163,9 +162,9 @@ def _drawn(entries: Sequence[Entry]) -> list[int]:
 
 def _places(entries: Sequence[Entry]) -> list[tuple[float, float]]:
     """Each bar's middle and width. Those that changed get more room, or three in 2,000 would be invisible."""
-    changed = sum(has_changed(entry.row) for entry in entries)
+    changed = sum(entry.row.has_changed for entry in entries)
     wide = (len(entries) - changed) / max(_LABELLED - changed, changed)  # together, half of the chart at most
-    weights = [max(wide, 1) if has_changed(entry.row) else 1 for entry in entries]
+    weights = [max(wide, 1) if entry.row.has_changed else 1 for entry in entries]
     total = sum(weights)
     return [
         (round(100 * (end - weight / 2) / total, 2), 100 * weight / total)

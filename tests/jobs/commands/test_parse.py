@@ -52,7 +52,7 @@ def test_rerun_options(text):
     assert rerun_options(text) == ("v1.0", 0.05)
 
 
-@pytest.mark.parametrize("text", ["please", "base=", "min-change=5", "min-change=-5%", "min-change=nan%"])
+@pytest.mark.parametrize("text", ["please", "base=", "min-change=0.5", "min-change=-5%", "min-change=nan%"])
 def test_unclear_rerun_options_are_refused(text):
     with pytest.raises(InputError):
         rerun_options(text)

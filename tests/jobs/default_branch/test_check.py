@@ -19,8 +19,8 @@ async def test_benchmarks_that_failed_or_vanished_are_not_green(main):
     await main.announce(main.repo.run(artifacts={"bench": {"results.json": json.dumps(file)}}))
     await main.land(**FAST)
     vanished = await main.land(steady=10)
-    assert [check_on(main, sha).conclusion for sha in (failed, vanished)] == ["neutral", "neutral"]
-    assert "1 benchmark failed to run" in check_on(main, failed).title
+    assert [check_on(main, sha).conclusion for sha in (failed, vanished)] == ["failure", "neutral"]
+    assert "1 benchmark now fails to run" in check_on(main, failed).title
     assert "2 of 3 benchmarks are missing" in check_on(main, vanished).title
 
 

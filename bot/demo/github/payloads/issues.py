@@ -4,7 +4,7 @@ import zlib
 from typing import Literal, get_args
 
 from bot.demo.github.bare import BareRepository
-from bot.demo.github.issues import Comment, Issue, Pull
+from bot.demo.github.issues import Comment, Issue, Labelling, Pull
 from bot.demo.github.payloads import Json, identity, links
 from bot.demo.github.payloads.accounts import api_url, app, html_url, repository, user
 from bot.demo.github.repository import Repository
@@ -85,6 +85,19 @@ def comment(said: Comment) -> Json:
         "issue_url": f"{api_url(repo)}/issues/{said.issue.number}",
         "reactions": _reactions(url, said.reactions),
         "performed_via_github_app": app(repo.site, said.app_id) if said.app_id else None,
+    }
+
+
+def labelling(event: Labelling) -> Json:
+    repo = event.issue.repo
+    return {
+        **identity("LE", event.id),
+        **dict.fromkeys(["commit_id", "commit_url", "performed_via_github_app"]),
+        "url": f"{api_url(repo)}/issues/events/{event.id}",
+        "event": "labeled",
+        "actor": user(repo.site, event.by),
+        "label": {"name": event.label, "color": "ededed"},
+        "created_at": iso(event.created_at),
     }
 
 

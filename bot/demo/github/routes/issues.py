@@ -104,6 +104,12 @@ def update_issue(call: Call) -> Reply:
     return Reply(issues.issue(issue))
 
 
+@routes.add("GET {repo}/issues/{number}/events", query=PAGING)
+def list_events(call: Call) -> Reply:
+    """Of the many kinds, only that a label was added."""
+    return call.page(_thread(call).labellings, issues.labelling)
+
+
 @routes.add("GET {repo}/issues/{number}/comments", query=f"{PAGING} since")
 def list_comments(call: Call) -> Reply:
     since = call.since

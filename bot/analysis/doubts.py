@@ -1,17 +1,22 @@
 """Why a slowdown could have gone unseen."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from statistics import median
 
-from bot.analysis import Comparison, Row
+from bot.analysis import reasons
 from bot.analysis.comparison import WEAKEST_FIRST
 from bot.analysis.reasons import Reason
+from bot.analysis.result import Comparison, Row
+from bot.analysis.worsening import floor, is_speed, towards_worse
 from bot.model import Design
-from bot.report import wording
-from bot.report.figures import plural
 
+TOO_NOISY = "too noisy to judge"
+_USELESS_FLOOR = 1.0  # even a doubling could be missed
+_USELESS_ASSUMED_FLOOR = 1.5  # assumed noise is high on purpose, so such a floor overstates what could be missed
+_NEARLY_ALL = 0.75
+_LEAD = 0.1  # an unsettled row that reads this much worse is worth another measurement
 _LARGE_RISE = 0.5  # a rise that is never reported as "no slowdown found", however high the floor is
 _RECENT_RUNS = 5
 
@@ -20,6 +25,7 @@ _RECENT_RUNS = 5
 class Doubt:
     """A reason why a slowdown could have gone unseen. Its texts hold no names from the results."""
 
+    code: str
     reason: str  # a clause for the headline
     advice: str = ""  # what would help, for whoever maintains the benchmarks
     partial: bool = False  # something was not measured, but the verdicts on the rest hold
@@ -33,7 +39,8 @@ class Tally:
     compared: int = 0  # rows that both sides have
     # Benchmarks that gate.
     expected: int = 0  # base has them
-    failed: int = 0
+    failed: int = 0  # on head, and base has no such benchmark
+    failed_on_both: int = 0
     missing: int = 0  # only base has them, though they did not fail
     unmeasured: Counter[Reason] = field(default_factory=Counter)
     # Rows that were compared and that gate, by their obstacle, or under "" if they have none.
@@ -54,14 +61,15 @@ class Tally:
 
 def tally_of(comparison: Comparison) -> Tally:
     rows = comparison.rows
-    compared = list(filter(wording.was_compared, rows))
-    judged = [(row, wording.obstacle(row)) for row in compared if row.gates and not row.why.unmeasured]
-    timings = [(row, obstacle) for row, obstacle in judged if wording.is_speed(row)]
+    compared = [row for row in rows if row.was_compared]
+    judged = [(row, obstacle_of(row)) for row in compared if row.gates and not row.why.unmeasured]
+    timings = [(row, obstacle) for row, obstacle in judged if is_speed(row)]
     return Tally(
         measured=sum(row.head is not None for row in rows),
         compared=len(compared),
-        expected=wording.count_benchmarks(row for row in rows if row.base and row.gates),
-        failed=wording.count_benchmarks(row for row in rows if row.error and row.gates),
+        expected=_count(row for row in rows if row.base and row.gates),
+        failed=_count(row for row in rows if row.why == reasons.FAILED and row.gates),
+        failed_on_both=_count(row for row in rows if row.why == reasons.FAILED_ON_BOTH and row.gates),
         missing=missing(rows),
         unmeasured=Counter(why for why, *_ in {(row.why, row.suite, row.name) for row in unmeasured(rows)}),
         advice=tuple({(obstacle, row.why.advice) for row, obstacle in judged if row.why.advice}),
@@ -73,6 +81,14 @@ def tally_of(comparison: Comparison) -> Tally:
     )
 
 
+def obstacle_of(row: Row) -> str:
+    """Why the row says next to nothing, if it does. Other inconclusive rows still rule out a large change."""
+    if row.why.obstacle or row.verdict != "inconclusive":
+        return row.why.obstacle
+    share, useless = floor(row), _USELESS_ASSUMED_FLOOR if row.noise is None else _USELESS_FLOOR
+    return TOO_NOISY if share is None or share >= useless else ""
+
+
 def unmeasured(rows: Sequence[Row]) -> list[Row]:
     return [row for row in rows if row.gates and row.why.unmeasured]
 
@@ -80,42 +96,77 @@ def unmeasured(rows: Sequence[Row]) -> list[Row]:
 def missing(rows: Sequence[Row]) -> int:
     """How many benchmarks only the base has, apart from the failed and the report-only ones."""
     accounted_for = {(row.suite, row.name) for row in rows if row.head or row.error or row.why.unmeasured}
-    return wording.count_benchmarks(row for row in rows if row.gates and (row.suite, row.name) not in accounted_for)
-
-
-def nothing_in_common(rows: Sequence[Row]) -> bool:
-    """Whether both sides have results, but none of the same benchmark, as after a rename."""
-    return any(row.head for row in rows) and bool(missing(rows)) and not any(map(wording.was_compared, rows))
+    return _count(row for row in rows if row.gates and (row.suite, row.name) not in accounted_for)
 
 
 def doubts_of(tally: Tally, *, incomplete: bool = False) -> Iterator[Doubt]:
     if tally.failed:
-        yield Doubt(f"{plural(tally.failed, 'benchmark')} failed to run", partial=True)
+        yield Doubt("failed", f"{_benchmarks(tally.failed)} failed to run", partial=True)
     for why, count in sorted(tally.unmeasured.items(), key=lambda each: each[0].code):
-        clause = f"{plural(count, 'benchmark')} {'was' if count == 1 else 'were'} {why.obstacle}"
-        yield Doubt(clause, why.advice, partial=True)
+        clause = f"{_benchmarks(count)} {'was' if count == 1 else 'were'} {why.obstacle}"
+        yield Doubt(why.code, clause, why.advice, partial=True)
     if not tally.compared:
         if tally.measured and tally.missing:
-            yield Doubt("base and head have no benchmark in common", _CHECK_NAMES)
+            yield Doubt("nothing-in-common", "base and head have no benchmark in common", _CHECK_NAMES)
+        elif not tally.measured:
+            yield Doubt("no-results", "no results to compare")
+        elif not tally.expected:
+            yield Doubt("no-baseline", "no baseline to compare with")
         else:
-            yield Doubt("no baseline to compare with" if tally.measured else "no results to compare")
+            yield Doubt("nothing-compared", "no benchmark could be compared")
         return
     if incomplete:
-        yield Doubt("the comparison is incomplete", partial=True)
+        yield Doubt("incomplete", "the comparison is incomplete", partial=True)
 
     if 2 * (gone := tally.missing) > tally.expected:
-        reason = f"{gone:,} of {plural(tally.expected, 'benchmark')} {'is' if gone == 1 else 'are'} missing"
-        yield Doubt(reason, _CHECK_NAMES, partial=True)
-    if not tally.results and tally.unmeasured:
-        return
-    if not tally.results:
+        clause = f"{gone:,} of {_benchmarks(tally.expected)} {'is' if gone == 1 else 'are'} missing"
+        yield Doubt("most-missing", clause, _CHECK_NAMES, partial=True)
+    if tally.expected and tally.failed_on_both > tally.expected:
+        yield Doubt("most-fail", "most benchmarks have no result on either side", "Mend them on the base branch.")
+    if not tally.results and not (tally.unmeasured or tally.expected):
         yield Doubt(
+            "report-only",
             "only report-only benchmarks were compared",
             "A report-only benchmark is shown, but never fails a check. To make one count, "
             "set `report-only: false` for it in the config.",
         )
+    elif not tally.results and not tally.unmeasured:
+        yield Doubt("nothing-compared", "no benchmark that counts could be compared")
     elif doubt := _slower_machine(tally) or _mostly_useless(tally):
         yield doubt
+
+
+def leads(comparison: Comparison) -> tuple[Row, ...]:
+    """Where nearly nothing was settled, the rows that read much worse. "No slowdown found" would hide them."""
+    rows = [row for row in comparison.rows if row.gates and row.was_compared and not row.why.obstacle]
+    # Exact sizes and counts say nothing about speed.
+    rows = list(filter(is_speed, rows)) or rows
+    open_ = [row for row in rows if row.verdict == "inconclusive" and row.why != reasons.UNKNOWN]
+    if len(open_) < _NEARLY_ALL * len(rows):
+        return ()
+    least = max(_LEAD, comparison.policy.min_change)
+    return tuple(sorted((row for row in open_ if _reading(row) >= least), key=_reading, reverse=True))
+
+
+def unsettled(rows: Sequence[Row], design: Design) -> Doubt:
+    """For what `leads` found."""
+    count, direction = _count(rows), "slower" if all(map(is_speed, rows)) else "worse"
+    sizes = " to ".join(dict.fromkeys(f"{_reading(row):.0%}" for row in (rows[-1], rows[0])))
+    clause = f"{_benchmarks(count)} {'reads' if count == 1 else 'read'} {sizes} {direction}, but that may be noise"
+    return Doubt("unsettled", clause, _LESS_NOISE[design])
+
+
+def _reading(row: Row) -> float:
+    return towards_worse(row, row.change.estimate) if row.change else 0.0
+
+
+def _count(rows: Iterable[Row]) -> int:
+    """Several metrics of one benchmark count once."""
+    return len({(row.suite, row.name) for row in rows})
+
+
+def _benchmarks(count: int) -> str:
+    return f"{count:,} benchmark{'' if count == 1 else 's'}"
 
 
 def _slower_machine(tally: Tally) -> Doubt | None:
@@ -123,6 +174,7 @@ def _slower_machine(tally: Tally) -> Doubt | None:
         return None
     hint = "on a different CPU model" if tally.across_models else "as they do on a slower machine"
     return Doubt(
+        "slower-machine",
         f"most timings got worse together, {hint}",
         "Measure again, since the next job may get another machine. Or use `benchwarden run`, which measures "
         "base and head on the same machine.",
@@ -136,7 +188,7 @@ def _rose_without_proof(row: Row) -> bool:
     levels = [row.base.median]
     if row.history is not None and len(row.history):
         levels.append(median(row.history[-_RECENT_RUNS:].tolist()))
-    factor, head = 1 + min(wording.floor(row) or _LARGE_RISE, _LARGE_RISE), row.head.median
+    factor, head = 1 + min(floor(row) or _LARGE_RISE, _LARGE_RISE), row.head.median
     return all(head > factor * level if row.better == "lower" else level > factor * head for level in levels)
 
 
@@ -147,7 +199,7 @@ def _mostly_useless(tally: Tally) -> Doubt | None:
             commonest, count = next(each for each in group.most_common() if each[0])
             share = "the" if count == group.total() else "most"
             advice = dict(tally.advice).get(commonest) or _LESS_NOISE[tally.design]
-            return Doubt(f"{share} {noun} were {commonest}", advice)
+            return Doubt("mostly-useless", f"{share} {noun} were {commonest}", advice)
     return None
 
 
