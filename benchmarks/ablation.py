@@ -16,7 +16,7 @@ import numpy as np
 
 from bot import Policy, Run
 from bot.analysis.backtest import Replay
-from bot.analysis.history import cpu_models, forecast, judging, machine_speed, weights
+from bot.analysis.history import cpu_models, forecast, judging, machine_speed, smoothing, weights
 from bot.formats import load_suites
 from bot.model import Samples
 
@@ -53,9 +53,14 @@ VARIANTS: dict[str, list[Change]] = {
     "`MOST_OWN_MOVE`": [(machine_speed, "MOST_OWN_MOVE", NEVER)],
     "`RIDGE` (0.1)": [(machine_speed, "RIDGE", 0.1)],
     "`WINDOW` (all runs count)": [(machine_speed, "WINDOW", weights.MOST_RUNS)],
-    "`RECENT` (the base run alone)": [(forecast, "RECENT", 1)],
-    "`DISCOUNT` (equal weights)": [(forecast, "DISCOUNT", 1)],
+    "`RECENT` (the base run alone)": [
+        (forecast, "RECENT", 1),
+        (smoothing, "RECENT", 1),
+        (forecast, "follow_steps", lambda *_: None),
+    ],
+    "`DISCOUNT` (equal weights)": [(smoothing, "DISCOUNT", 1)],
     "`OUTLIER`": [(weights, "OUTLIER", NEVER)],
+    "`STEP` (the level follows no step)": [(smoothing, "STEP", NEVER)],
     "`HALF_LIFE` (all runs count alike)": [(weights, "HALF_LIFE", NEVER)],
     "`LEAST_NOISE` (0.01%)": [(weights, "LEAST_NOISE", 1e-4)],
     "Overdispersion": [(forecast, "_overdispersion", np.ones_like)],

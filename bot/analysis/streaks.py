@@ -9,7 +9,8 @@ import numpy as np
 from bot.analysis import rows, verdicts
 from bot.analysis.estimate import Budget, Estimate
 from bot.analysis.history import judging
-from bot.analysis.history.forecast import RECENT, TAIL_DF, Forecast, forecast
+from bot.analysis.history.forecast import TAIL_DF, Forecast, forecast
+from bot.analysis.history.smoothing import RECENT
 from bot.analysis.result import Alert, Series, Streak
 from bot.analysis.stats import nan_arrays, student_t
 from bot.analysis.stats.log_scale import Scale

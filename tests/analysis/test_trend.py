@@ -54,6 +54,17 @@ def test_a_step_that_was_reverted_can_alert_again():
     assert found(levels) == [("b0", 20, 22), ("b0", 27, 29)]
 
 
+@pytest.mark.parametrize(("lasted", "alerts"), [(1, []), *((runs, [("b0", 30, 32)]) for runs in (2, 3, 4, 9))])
+def test_undoing_a_speed_up_alerts_unless_it_was_one_lucky_run(lasted, alerts):
+    levels = branch()
+    levels[30 - lasted : 30, 0] /= 2
+    assert found(levels) == alerts
+    tracked = trends({"": as_runs(levels)}, drift=True)[""]
+    for alert in tracked.alerts:
+        assert (alert.kind, alert.before) == ("step", pytest.approx(0.5, rel=0.05))
+        assert not tracked.levels["b0", "time"].has_recovered(alert, 3)
+
+
 def test_a_step_in_every_benchmark_alerts():
     levels = branch()
     levels[30:] *= 1.25

@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.calibration import as_runs
 from bot import Policy
-from bot.analysis.history import forecast, weights
+from bot.analysis.history import smoothing, weights
 from bot.analysis.stats import nan_arrays
 from bot.analysis.streaks import StreakFinder
 from bot.analysis.subjects import subjects_of
@@ -56,11 +56,11 @@ def test_the_level_is_the_weighted_mean_of_the_recent_values_that_are_no_outlier
     rng = np.random.default_rng(0)
     values = rng.normal(0, 0.01, (50, 600)) + 3 * (rng.random((50, 600)) < 0.03)
     values = np.where(rng.random(holes) < 0.1, np.nan, values)
-    previous, level, _ = forecast._expected(values)
+    previous, level, _ = smoothing._expected(values)
     limits = weights.OUTLIER * weights.typical_size(np.abs(values - previous))
     for run, j in zip(rng.integers(6, 50, 500), rng.integers(0, 600, 500), strict=True):
-        recent = values[:run, j][np.isfinite(values[:run, j])][::-1][: forecast.RECENT]
-        shares = forecast.DISCOUNT ** np.arange(len(recent)) * (abs(recent - np.median(recent)) <= limits[run, j])
+        recent = values[:run, j][np.isfinite(values[:run, j])][::-1][: smoothing.RECENT]
+        shares = smoothing.DISCOUNT ** np.arange(len(recent)) * (abs(recent - np.median(recent)) <= limits[run, j])
         expected = np.average(recent, weights=shares) if shares.any() else np.median(recent)
         assert (previous[run, j], level[run, j]) == (recent[0], pytest.approx(expected))
 
@@ -68,4 +68,4 @@ def test_the_level_is_the_weighted_mean_of_the_recent_values_that_are_no_outlier
 @np.errstate(all="ignore")
 def test_the_level_of_a_count_that_repeats_is_that_count_to_the_last_digit():
     values = np.tile(np.log(np.arange(2, 600)), (20, 1))
-    assert np.array_equal(forecast._expected(values)[1][1:], values[1:])
+    assert np.array_equal(smoothing._expected(values)[1][1:], values[1:])

@@ -8,8 +8,8 @@ import numpy as np
 
 from bot.analysis.designs import paired, unpaired
 from bot.analysis.designs.separate_jobs import SeparateJobs
-from bot.analysis.estimate import COUNT_ALLOWANCE, JOB_ALLOWANCE, PROCESS_ALLOWANCE, Budget, Estimate, symmetric
-from bot.analysis.history import cpu_models
+from bot.analysis.estimate import COUNT_ALLOWANCE, JOB_ALLOWANCE, PROCESS_ALLOWANCE, Budget, Estimate, fading, symmetric
+from bot.analysis.history import cpu_models, smoothing
 from bot.analysis.stats import means, nan_arrays, welch_bootstrap
 from bot.analysis.stats.bimodal import modes_of
 from bot.analysis.stats.log_scale import Scale
@@ -122,7 +122,8 @@ class SuiteEstimator:
 
     def _without_history(self, budget: Budget) -> Estimate:
         """Separate jobs with next to no history. What there is counts as more runs of base."""
-        base, head = (means.trimmed_mean(self.scale.forward(side), self.trim) for side in (self.past, self.after))
+        past = smoothing.on_one_level(self.scale.forward(self.past), self._allowances(JOB_ALLOWANCE))
+        base, head = (means.trimmed_mean(side, self.trim) for side in (past, self.scale.forward(self.after)))
         return self._unpaired(base.value, base, head, JOB_ALLOWANCE, budget)
 
     def _by_run(self, reference: Samples, allowance: float, budget: Budget) -> Estimate:
@@ -132,12 +133,17 @@ class SuiteEstimator:
     def _unpaired(
         self, reference: Samples, base: means.Mean, head: means.Mean, allowance: float, budget: Budget
     ) -> Estimate:
-        allowances = np.array([COUNT_ALLOWANCE if subject.exact else allowance for subject in self.subjects])
-        # Near zero, a trifle is many times a benchmark's size.
-        allowances = np.where(self.scale.logarithmic, allowances, np.maximum(allowances, JOB_ALLOWANCE))
         timed = self.timed & self.scale.logarithmic
         guess = unpaired.guess_error(self.base, self.head, self.scale, timed)
-        return unpaired.estimate(reference, base, head, guess, allowances, timed, budget)
+        estimate = unpaired.estimate(reference, base, head, guess, self._allowances(allowance), timed, budget)
+        return unpaired.allowing_for_bursts(
+            estimate, self.base, self.head, self.scale, timed, fading(base.df + head.df)
+        )
+
+    def _allowances(self, usual: float) -> Samples:
+        allowances = np.array([COUNT_ALLOWANCE if subject.exact else usual for subject in self.subjects])
+        # Near zero, a trifle is many times a benchmark's size.
+        return np.where(self.scale.logarithmic, allowances, np.maximum(allowances, JOB_ALLOWANCE))
 
 
 def _processes(runs: Sequence[Benchmark], levels: Samples) -> Samples:

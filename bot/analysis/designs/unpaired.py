@@ -1,5 +1,7 @@
 """Base's processes against head's, or its jobs while there is no history: Welch's test, padded while they are few."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bot.analysis.estimate import Budget, Estimate, chances, fading, reaches_in_errors, suspicious, symmetric
@@ -17,6 +19,14 @@ MOST_SCATTER, NOISIEST_WEIGHT = 1.5, 1 / 20  # these bound how far one benchmark
 MEDIAN_ERROR = 1.25  # a median's standard error over a mean's, for normal values
 GUESS_DF = 10  # degrees of freedom of a guessed error. Two are taken off for each measured one, until those take over
 LEAST_SHARE, MOST_SHARE = 1 / 20, 1 / 5  # of the report's budget that a benchmark's allowance gets
+
+UNEVEN = 2  # samples that lie this many times further apart on one side than on the other met a burst of other work
+BURST, MOST_BURST = (
+    3,
+    0.65,
+)  # what a burst adds to a whole process: in multiples of that span, and just under a doubling
+DISTURBED = 6  # the machine was busy if one benchmark in this many met a burst
+NORMAL_SPAN = 2.56  # standard deviations between the lowest and the highest tenth of normal values
 
 
 def estimate(
@@ -58,6 +68,35 @@ def guess_error(base: Pool, head: Pool, scale: Scale, timed: Mask) -> Samples:
     shifts = scale.forward(head.median) - scale.forward(base.median)
     guess: Samples = np.hypot(np.maximum(of_medians, _disagreement(shifts[timed]) * timed), busy * timed)
     return guess
+
+
+def allowing_for_bursts(
+    estimate: Estimate, base: Pool, head: Pool, scale: Scale, timed: Mask, weight: Samples
+) -> Estimate:
+    """Other work comes in bursts, and one that covers all samples of a benchmark looks just like a slowdown.
+
+    But where a burst begins or ends, it spreads the samples of one side. That sign raises the bars of all benchmarks.
+    The suspect bar stays, so what a busy machine could explain is still noticed.
+    """
+    if not timed.any():
+        return estimate
+    spans = [
+        np.where(side.summarised, NORMAL_SPAN * side.scatter, np.ptp(side.tenths, axis=0)) for side in (base, head)
+    ]
+    narrow, wide = np.sort(scale.relative(np.array(spans), np.array([base.median, head.median])), axis=0)
+    own = np.where(wide > UNEVEN * narrow, wide, 0)
+    of_suite = np.sort(own[timed])[-1 - (timed.sum() - 1) // DISTURBED]
+    burst = np.minimum(BURST * _busy(np.maximum(own, of_suite)), MOST_BURST) * weight * timed
+    # A burst seldom reaches the fastest samples, so those must have moved too.
+    before, after = (scale.forward(side.tenths).min(axis=0) for side in (base, head))
+    beyond_fastest = scale.forward(head.median) - scale.forward(base.median) - (after - before)
+    return replace(
+        estimate,
+        below=np.maximum(estimate.below, burst / 2),
+        above=np.maximum(estimate.above, burst / 2),
+        bar=np.maximum(estimate.bar, burst) + np.clip(beyond_fastest, 0, burst),
+        better_bar=np.maximum(estimate.better_bar, burst) + np.clip(-beyond_fastest, 0, burst),
+    )
 
 
 def _suite_scatter(scatters: Samples) -> float:

@@ -7,35 +7,19 @@ import numpy as np
 
 from bot.analysis.estimate import COUNT_ALLOWANCE, JOB_ALLOWANCE, fading
 from bot.analysis.history import cpu_models, machine_speed, weights
+from bot.analysis.history.smoothing import RECENT, Smoothed, follow_steps, smoothed
 from bot.analysis.stats import nan_arrays, student_t
 from bot.analysis.stats.log_scale import Scale
 from bot.analysis.stats.nan_arrays import Positions
 from bot.analysis.subjects import Subject
 from bot.model import Samples
 
-RECENT = 8  # runs that a level is taken from; a power of two
-DISCOUNT = 0.8  # the weight of a run in the level, against that of the run after it
-MEAN_MOVE = 1.128  # of two normal values, in standard deviations: the d2 of control charts
 LEAST_COUNT_NOISE = 0.001  # for a count that ought to repeat, but doesn't quite
 PRIOR = 4  # ordinary benchmarks or runs that the overdispersion and the tail factor start from
 MOST_SCATTER = 2.5  # typical sizes; all that one benchmark adds to the overdispersion, since it may really have changed
 TAIL_DF = 6  # degrees of freedom of the t distribution that errors are taken to follow
 WORST_CHANCE = 0.15  # the tail factor holds each run's worst error against the value that it exceeds this often
 MOST_TAIL = 2  # all that one run adds to the tail factor, since some of the worst errors were changes of code
-_WEIGHTS = DISCOUNT ** np.arange(RECENT)[::-1]
-
-
-@dataclass(frozen=True)
-class Smoothed:
-    """A series, and what its earlier runs say about each run. One value for each run and benchmark."""
-
-    value: Samples
-    previous: Samples  # the value of the run before
-    level: Samples  # the value to expect
-    noise: Samples  # the standard deviation from run to run
-
-    def __getitem__(self, cells: tuple[Positions, Positions] | tuple[slice, slice]) -> "Smoothed":
-        return Smoothed(*(table[cells] for table in vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -78,66 +62,29 @@ def forecast(
     gates = np.array([subject.gates for subject in subjects])
 
     on_one_model = cpu_models.on_one_model(levels, cpus, subjects, learned)
-    plain = _smoothed(on_one_model.levels)
-    adjusted = _smoothed(plain.value - machine_speed.machine_effect(plain.value, timed))
+    plain = smoothed(on_one_model.levels)
+    adjusted = smoothed(plain.value - machine_speed.machine_effect(plain.value, timed))
+
+    runs = weights.earlier_count(plain.value)
+    young = np.outer(fading(np.arange(len(runs))), [JOB_ALLOWANCE, COUNT_ALLOWANCE])
+    allowances = np.hypot(young, [weights.LEAST_NOISE, LEAST_COUNT_NOISE])
+    allowance = allowances.take(2 * runs + exact)
+    for part in nan_arrays.blocks(levels):
+        follow_steps(plain[:, part], adjusted[:, part], allowance[:, part], runs[:, part])
 
     errors = plain.value - plain.level
     errors[~(timed & (plain.noise > 0))] = np.nan
     overdispersion = _overdispersion(errors)
     del errors
 
-    runs = weights.earlier_count(plain.value)
-    young = np.outer(fading(np.arange(len(runs))), [JOB_ALLOWANCE, COUNT_ALLOWANCE])
-    allowances = np.hypot(young, [weights.LEAST_NOISE, LEAST_COUNT_NOISE])
-    allowance, excess = np.empty(levels.shape), np.empty(levels.shape)
+    excess = np.empty(levels.shape)
     for part in nan_arrays.blocks(levels):
         own, earlier = adjusted[:, part], runs[:, part]
-        allowance[:, part] = allowances.take(2 * earlier + exact[part])
         noise = np.sqrt(own.noise**2 + allowance[:, part] ** 2) * overdispersion[:, part]
         on_record = (gates & ~exact)[part] & (earlier >= RECENT)  # at first, the allowance makes any error look small
         excess[:, part] = np.where(on_record, (own.value - np.maximum(own.level, own.previous)) / noise, np.nan)
     doubts = on_one_model.below, on_one_model.above
     return Forecast(levels, runs, plain, adjusted, *doubts, allowance, overdispersion, _tail_factor(excess))
-
-
-def _smoothed(values: Samples) -> Smoothed:
-    return Smoothed(values, *nan_arrays.by_blocks(_expected, values))
-
-
-def _expected(values: Samples) -> tuple[Samples, Samples, Samples]:
-    """For each run, the previous value, the level and the noise."""
-    # Each benchmark's values without holes, under RECENT empty rows. A run's recent ones start at its cell of `cells`.
-    padded = np.vstack([np.full((RECENT, values.shape[1]), np.nan), nan_arrays.packed(values)[0][:-1]])
-    cells = weights.earlier_count(values) * values.shape[1] + np.arange(values.shape[1])
-    previous = padded[RECENT - 1 :].take(cells)
-    moves = np.abs(values - previous)
-    limit = weights.OUTLIER * weights.typical_size(moves)
-    noise = weights.earlier_mean(np.where(moves > limit, limit, moves)) / MEAN_MOVE
-    level, span = (each.take(cells) for each in _moving_mean(padded))
-    # Few values are outliers, so the slower way is taken only where there may be one, or where values are lacking.
-    odd = np.flatnonzero(~(span <= limit) & (previous == previous))
-    recent = padded.take(cells.take(odd) + values.shape[1] * np.arange(RECENT)[:, None])
-    level.put(odd, _mean_without_outliers(recent, limit.take(odd)))
-    return previous, level, noise
-
-
-def _moving_mean(table: Samples) -> tuple[Samples, Samples]:
-    """The weighted mean of each RECENT rows in a row, and how far apart their values lie."""
-    total = low = high = table
-    for half in 2 ** np.arange(int(np.log2(RECENT))):
-        total = total[:-half] * DISCOUNT**half + total[half:]
-        low, high = np.minimum(low[:-half], low[half:]), np.maximum(high[:-half], high[half:])
-    # Rounding must not move a count that repeats.
-    return np.minimum(np.maximum(total / _WEIGHTS.sum(), low), high), high - low
-
-
-def _mean_without_outliers(recent: Samples, limit: Samples) -> Samples:
-    """The weighted mean of RECENT rows, without the values further than `limit` from their median."""
-    median = nan_arrays.median(recent)
-    distances = recent - median
-    is_near = np.abs(distances) <= limit
-    level: Samples = median + nan_arrays.filled(_WEIGHTS @ np.where(is_near, distances, 0) / (_WEIGHTS @ is_near))
-    return level
 
 
 def _overdispersion(errors: Samples) -> Samples:

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from bot.analysis.estimate import FOUR_IN_FIVE, RANGE_TAIL, Budget, Estimate, suspicious
-from bot.analysis.history.forecast import TAIL_DF, Forecast, Smoothed
+from bot.analysis.history.forecast import TAIL_DF, Forecast
+from bot.analysis.history.smoothing import Smoothed
 from bot.analysis.stats import nan_arrays, student_t
 from bot.analysis.stats.nan_arrays import Positions
 from bot.model import Samples
@@ -17,6 +18,9 @@ ONE_JOB = 1.52
 SEVERAL_JOBS = 0.7  # a spike seldom comes twice
 SUSPECT = 1.2
 PLAIN = 1.5  # a further factor with the machine left in, since a very slow machine comes up now and then
+
+# How much better than the level a base run is, in margins of the 95% range, when it may be a speed-up, and when it is.
+LIKELY_GAIN, CERTAIN_GAIN = 1.5, 8
 
 LEVEL_SHARE = 0.25  # of an error's variance; it lies in the level, so more jobs don't average it away
 
@@ -60,14 +64,16 @@ def by_level_alone(jobs: Forecast) -> Forecast:
 
 
 def with_base_run(estimate: Estimate, base: Samples) -> Estimate:
-    """Blame nobody for a step that the base run, which is `base` worse than the reference, has already taken.
+    """Allow for a step that the base run, which is `base` worse than the reference, may have just taken.
 
     One run can't show whether it is a step or a spike. So head must clear the bar against both levels. If they are far
-    apart, the estimate goes by the one nearer to head, with a range for both.
+    apart, the estimate goes by the one nearer to head, with a range for both. But a base run that is much better is
+    the reference wherever head is, so that undoing a speed-up is at least suspect.
     """
     step = np.where(np.abs(base) > estimate.above, base, 0)
-    moved = np.where(np.abs(estimate.shift - step) < np.abs(estimate.shift), step, 0)
-    up, down = np.maximum(base, 0) - moved, np.maximum(-base, 0) + moved
+    gained, certain = -base > LIKELY_GAIN * estimate.above, -base > CERTAIN_GAIN * estimate.above
+    moved = np.where(gained | (np.abs(estimate.shift - step) < np.abs(estimate.shift)), step, 0)
+    up, down = np.where(certain, 0, np.maximum(base, 0) - moved), np.maximum(-base, 0) + moved
     return replace(
         estimate,
         reference=estimate.reference + moved,
@@ -75,7 +81,7 @@ def with_base_run(estimate: Estimate, base: Samples) -> Estimate:
         below=estimate.below + up * (step != 0),
         above=estimate.above + down * (step != 0),
         bar=estimate.bar + up,
-        suspect_bar=estimate.suspect_bar + up,
+        suspect_bar=estimate.suspect_bar + up * ~gained,
         better_bar=estimate.better_bar + down,
     )
 

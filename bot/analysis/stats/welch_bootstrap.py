@@ -28,13 +28,14 @@ class Pool:
     scatter: Samples  # the deviation as the quartiles have it, which a cold first sample can't inflate
     size: Samples
     extremes: Samples  # two rows: lowest and highest
+    tenths: Samples  # likewise, without a tenth of the samples at each end
     summarised: nan_arrays.Mask  # the tool kept no samples, and reported the deviation itself
 
 
 def pool(benchmarks: Sequence[Sequence[Benchmark]]) -> Pool:
     """Each entry is one benchmark, as each run of the side measured it."""
     samples = [runs[0].samples if len(runs) == 1 else np.concatenate([b.samples for b in runs]) for runs in benchmarks]
-    figures = np.empty((7, len(samples)))
+    figures = np.empty((9, len(samples)))
     for positions, batch in nan_arrays.batches(samples):
         figures[:, positions] = _describe(np.sort(batch, axis=0))
     median, mean, deviation, scatter, size = figures[:5]
@@ -43,7 +44,7 @@ def pool(benchmarks: Sequence[Sequence[Benchmark]]) -> Pool:
         if only.spread is not None and not others and len(only.samples) == 1:
             deviation[position] = scatter[position] = only.spread
             size[position], summarised[position] = only.count or 1, True
-    return Pool(samples, median, mean, deviation, scatter, size, figures[5:], summarised)
+    return Pool(samples, median, mean, deviation, scatter, size, figures[5:7], figures[7:], summarised)
 
 
 def _describe(ordered: Samples) -> list[Samples]:
@@ -53,7 +54,9 @@ def _describe(ordered: Samples) -> list[Samples]:
     deviation = centred.std(axis=0, ddof=1) if size > 1 else np.full(width, np.nan)
     quarter = (size + 1) // 4
     scatter = (ordered[-1 - quarter] - ordered[quarter]) / 1.35 if size > 3 else nan_arrays.filled(deviation)
-    return [median, median + centred.mean(axis=0), deviation, scatter, np.full(width, size), ordered[0], ordered[-1]]
+    tenth = max(size // 10, 1) if size > 3 else 0
+    ends = ordered[[0, -1, tenth, -1 - tenth]]
+    return [median, median + centred.mean(axis=0), deviation, scatter, np.full(width, size), *ends]
 
 
 def welch(base: Pool, head: Pool, signs: Samples) -> Samples:

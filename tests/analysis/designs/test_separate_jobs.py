@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.calibration import as_runs
-from bot import Run, compare
+from bot import Policy, Rule, Run, compare
 from bot.model import Benchmark
 
 
@@ -80,6 +80,60 @@ def test_a_step_on_main_is_not_the_authors(age, stepped, factor):
     assert judge(levels).rows[0].verdict in ("unchanged", "inconclusive")
     levels[-1, 0] *= 2
     assert judge(levels).rows[0].verdict == "regressed"
+
+
+@pytest.mark.parametrize("age", [2, 3, 4, 6])
+@pytest.mark.parametrize("stepped", [1, 8])
+@pytest.mark.parametrize("factor", [0.8, 0.5, 0.01])
+def test_undoing_a_recent_speed_up_is_a_regression(age, stepped, factor):
+    levels = jobs()
+    levels[-1 - age : -1, :stepped] *= factor
+    row = judge(levels).rows[0]
+    assert row.verdict == "regressed"
+    assert row.reference == pytest.approx(factor, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("runs", "factor", "verdict"), [(42, 0.85, "suspect"), (42, 0.5, "regressed"), (4, 0.5, "suspect")]
+)
+def test_a_speed_up_that_only_the_base_run_has_shown_may_be_luck_unless_it_is_vast(runs, factor, verdict):
+    levels = jobs(runs)
+    levels[-2, 0] *= factor
+    row = judge(levels).rows[0]
+    assert row.verdict == verdict
+    assert row.reference == pytest.approx(factor, rel=0.03)
+
+
+@pytest.mark.parametrize("runs", [4, 5, 7, 10])
+def test_a_short_history_hides_no_speed_up(runs):
+    levels = jobs(runs)
+    levels[-3:-1, 0] /= 2
+    row = judge(levels).rows[0]
+    assert (row.verdict, row.reference) == ("regressed", pytest.approx(0.5, rel=0.03))
+
+
+def test_a_speed_up_is_followed_across_runs_that_lack_the_benchmark():
+    levels = jobs()
+    levels[-4:-1, 0] *= 0.8
+    runs = as_runs(levels)
+    runs[-3] = Run(runs[-3].benchmarks[1:])
+    assert judge_runs(runs).rows[0].verdict == "regressed"
+
+
+@pytest.mark.parametrize("age", [2, 3, 4])
+def test_one_fast_machine_is_no_speed_up(age):
+    levels = jobs()
+    levels[-1 - age] /= 2
+    assert "regressed" not in verdicts(judge(levels))
+
+
+@pytest.mark.parametrize("age", [1, 2, 3])
+def test_a_limit_that_a_speed_up_met_is_broken_by_undoing_it(age):
+    levels = jobs()
+    levels[-1 - age : -1, 0] /= 2
+    *history, base, head = as_runs(levels)
+    found = compare([base], [head], design="separate", history=history, policy=Policy(rules=(Rule("b0", max=0.7),)))
+    assert found.rows[0].limit.state == "broken"
 
 
 def test_an_old_step_is_not_noise():
