@@ -19,7 +19,7 @@ from bot.jobs.runtime.queue import Job, NotQueued, Queue
 from bot.model import InputError
 from bot.settings import Credentials, Settings, misspelled_variables
 from bot.store import Store
-from bot.web import api, dashboard, pages, webhook
+from bot.web import access, api, dashboard, pages, webhook
 from bot.web.drawing import DRAWING, Drawing
 from bot.web.health import Health
 from bot.web.permissions import Permissions
@@ -111,6 +111,7 @@ async def _dashboard(
             app.add_routes(visitors.admit_to(SignIn(session).routes()))
             for routes in DASHBOARD:
                 app.add_routes(visitors.admit_to(routes(store)))
+            app.middlewares.append(visitors.for_other_addresses(access.no_such_address))
             yield
 
 

@@ -92,6 +92,10 @@ def not_found(request: web.Request) -> web.HTTPError:
     return refusals.refusal(request, web.HTTPNotFound, "No such page", text, offer_sign_in=True)
 
 
+async def no_such_address(request: web.Request) -> web.Response:
+    raise not_found(request)
+
+
 def _is_served(home: Home, settings: Settings) -> bool:
     return home.is_shown and settings.serves(home.full_name)
 

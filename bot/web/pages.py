@@ -9,7 +9,7 @@ from aiohttp import web
 
 from bot.jobs import checks
 from bot.jobs.pull_request.review import number_of, pull_key, queue_key
-from bot.jobs.results.revisions import Revisions
+from bot.jobs.results.revisions import Revisions, name_in
 from bot.report import page
 from bot.report.frame import PageFrame
 from bot.report.page import About, Picker
@@ -18,6 +18,7 @@ from bot.store import Store
 from bot.store.records import Home
 from bot.web import access, comparisons, dashboard, drawing
 from bot.web.comparisons import NoComparison, Source
+from bot.web.dashboard.queries import PickerQuery, ReportQuery, asked
 
 _REPOSITORY = "/repos/{owner}/{repo}"
 _POLICY = content_security_policy(form_action="'self'", fetches=True)
@@ -61,6 +62,7 @@ async def _by_link(store: Store, request: web.Request) -> web.Response:
 
 
 async def _report(request: web.Request, home: Home, key: str, frame: PageFrame) -> web.Response:
+    asked(request, ReportQuery)
     store, number, commit = comparisons.store_of(request, home), number_of(key), key.partition("/")[2]
     if number:
         subject, below, link = f"Pull request #{number}", f"/pulls/{number}", ("The pull request", f"/pull/{number}")
@@ -97,7 +99,8 @@ async def _compare(request: web.Request) -> web.Response:
     home = await access.home(request)
     revisions, frame = await Revisions.load(comparisons.store_of(request, home)), access.frame(request, home)
     default = revisions.branches[0].name or home.default_branch
-    typed = request.query.get("base", "").strip(), request.query.get("head", "").strip() or default
+    query = asked(request, PickerQuery)
+    typed = name_in(query.base), name_in(query.head) or default
     about = About(frame, "Compare", picker=Picker(*typed, tuple(revisions.names()[:_SUGGESTED])))
     if not typed[0]:
         since = [(f"What changed since {tag}?", frame.link("/compare", base=tag)) for tag in revisions.tags()]

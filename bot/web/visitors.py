@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from aiohttp import web
-from aiohttp.typedefs import Handler
+from aiohttp.typedefs import Handler, Middleware
 from cachetools import LRUCache
 from redis.exceptions import RedisError
 from yarl import URL
@@ -48,6 +48,16 @@ class Visitors:
 
     def admit_to(self, routes: Iterable[web.RouteDef]) -> list[web.RouteDef]:
         return [web.route(each.method, each.path, partial(self._serve, each.handler), **each.kwargs) for each in routes]
+
+    def for_other_addresses(self, fallback: Handler) -> Middleware:
+        """Has `fallback` answer where no route fits."""
+
+        @web.middleware
+        async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
+            is_unknown = isinstance(request.match_info.http_exception, web.HTTPNotFound)
+            return await (self._serve(fallback, request) if is_unknown else handler(request))
+
+        return middleware
 
     async def _serve(self, handler: Handler, request: web.Request) -> web.StreamResponse:
         settings = self._settings()

@@ -1,9 +1,11 @@
 """Any two measured commits, branches or tags."""
 
+import json
 from urllib.parse import urlencode
 
 from tests.jobs.default_branch.stories import Pushes
 from tests.pages import MARKUP, headline, link, words
+from tests.story import report
 
 
 async def compare(story, base, head=""):
@@ -103,3 +105,47 @@ async def test_a_run_that_has_its_own_base_is_held_against_the_chosen_one(story)
     _, html = await compare(story, first)
     assert f"against {first[:7]}" in words(html)
     assert "slower" in headline(html)
+
+
+async def test_every_field_takes_a_commit_a_tag_or_the_address_of_either(story):
+    release = await story.land(parse=100)
+    tip = await story.land(parse=100)
+    await tag(story, **{"lib/v2+1": release, "2026": release})
+    name, site = story.repo.full_name, f"{story.github.web_url}/{story.repo.full_name}"
+    chart = json.loads((await story.server.get(f"/api/v1/repos/{name}/benchmarks"))[1])["items"][0]["id"]
+    for typed in [
+        f" `{release[:7].upper()}` ",
+        "lib/v2+1",
+        "2026",
+        f"{site}/commit/{release}?diff=split#diff-1",
+        f"{site}/pull/3/commits/{release}/",
+        f"{site}/releases/tag/lib%2Fv2%2B1",
+        f"github.example/{name}/tree/lib/v2+1",
+    ]:
+        assert f"{tip[:7]} against {release[:7]}" in words((await compare(story, typed))[1]), typed
+        status, reply = await story.server.get(f"/api/v1/repos/{name}/compare?{urlencode({'base': typed})}")
+        assert (status, release in reply) == (200, True), typed
+        _, page = await story.server.get(f"/repos/{name}/benchmarks/{chart}?{urlencode({'commit': typed})}")
+        assert f"Selected commit {release[:7]}" in words(page), typed
+
+    pull = await story.pull(parse=100)
+    await story.say(pull, f"/bench rerun base={site}/commit/{release}")
+    assert release[:7] in report(pull)
+
+
+async def test_a_mistyped_parameter_or_address_is_named_by_a_page_of_ours(story):
+    await story.land(parse=100)
+    page = f"/repos/{story.repo.full_name}"
+    for path, expected, said in [
+        (f"/api/v1{page}/history?benchmrak=parse", 400, "no parameter benchmrak. Did you mean benchmark?"),
+        (f"/api/v1{page}?branch=main", 400, "It takes none."),
+        (f"/api/v1{page}/benchmarks?q=a&q=b", 400, "q is given twice"),
+        (f"{page}?brnach=next", 400, "Did you mean branch?"),
+        (f"{page}/compare?from=v1", 400, "no parameter from"),
+        ("/?installation_id=1&setup_action=install&utm_source=chat", 200, "Repositories"),
+        (f"{page}/pull/1", 404, "No such page"),
+        (f"{page}/pulls/one", 404, "No such page"),
+        ("/repo", 404, "No such page"),
+    ]:
+        status, text = await story.server.get(path)
+        assert (status, said in text) == (expected, True), path

@@ -9,6 +9,7 @@ from bot.github import Pull
 from bot.jobs.commands import parse
 from bot.jobs.pull_request import conclude, head_runs, remeasure, review
 from bot.jobs.pull_request.review import CurrentReview
+from bot.jobs.results.revisions import name_in
 from bot.jobs.runtime.work import Work
 from bot.model import InputError
 from bot.report.markup import prose
@@ -53,6 +54,7 @@ async def _current(work: Work, invocation: Invocation) -> CurrentReview:
 
 async def _rerun(work: Work, invocation: Invocation, argument: str) -> str:
     base, min_change = parse.rerun_options(argument)
+    base = base and name_in(base)
     commit = await work.github.commit(base) if base and _REF.fullmatch(base) else None
     if base and not commit:
         raise InputError("That base is no branch, tag or commit of this repository.")

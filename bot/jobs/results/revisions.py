@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
+from urllib.parse import unquote
 
 from bot.report.figures import plural
 from bot.store import RepositoryStore
@@ -11,8 +12,23 @@ from bot.store.records import Batch, Branch
 from bot.store.refs import KnownRefs
 
 _HASH = re.compile(r"[0-9a-f]{4,40}", re.IGNORECASE)
+_PAGE = re.compile(
+    r"(?:https?://)?[\w.:-]+/[^/]+/[^/]+/(?:pull/\d+/)?(commits?|changes|tree|releases/tag)/([^?#]+?)/?(?:[?#].*)?"
+)
 _LONGEST = 255
 _CHUNK = 100  # commits to look up at once
+
+
+def name_in(typed: str) -> str:
+    """The hash, tag or branch that somebody typed or pasted. The address of its page on GitHub will do."""
+    typed = typed.strip().strip("`")
+    if ("://" in typed or "." in typed.partition("/")[0]) and (page := _PAGE.fullmatch(typed)):
+        return re.sub(r"\.(patch|diff)$", "", page[2]) if page[1] == "commit" else unquote(page[2])
+    return typed
+
+
+def is_hash(name: str) -> bool:
+    return bool(_HASH.fullmatch(name))
 
 
 class Unusable(Exception):
@@ -62,7 +78,7 @@ class Revisions:
 
     async def find(self, typed: str) -> Revision:
         """A branch stands for its latest measured commit. Any other name is never taken for a commit near it."""
-        commit = await self._commit(typed)
+        commit, typed = await self.commit(typed), name_in(typed)
         branch = next((each for each in self.branches if commit in each.line), None)
         ancestors = branch.line[: branch.line.index(commit) + 1][::-1] if branch else [commit]
         batches = (await self.store.batches([commit])).get(commit, [])
@@ -77,7 +93,9 @@ class Revisions:
             raise Unusable("That commit was not measured", text, nearest)
         raise await self._not_kept(what, commit, branch)
 
-    async def _commit(self, typed: str) -> str:
+    async def commit(self, typed: str) -> str:
+        """Measured or not."""
+        typed = name_in(typed)
         name = re.sub("^(refs/)?(heads|tags)/", "", typed) if typed not in self.listing.tags else typed
         watched = next((each for each in self.branches if each.name == name), None)
         if name in self.listing.tags and not (watched and "tags/" not in typed):
@@ -88,7 +106,7 @@ class Revisions:
             raise Unusable("Nothing is measured yet", f"`{name}` has no results. Run the benchmarks on pushes to it.")
         if commit := next((commit for each, commit in self.runs if each == name), None):
             return commit
-        if _HASH.fullmatch(typed) and (commit := self._by_hash(typed.lower())):
+        if is_hash(typed) and (commit := self._by_hash(typed.lower())):
             return commit
         text = (
             f"`{typed[:_LONGEST]}` is no branch, tag or commit that Benchwarden has results for. Check the spelling, "

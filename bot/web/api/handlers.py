@@ -16,7 +16,7 @@ from bot.web.api import replies, schema
 from bot.web.api.openapi import PREFIX, Operation, description
 from bot.web.api.queries import AlertsQuery, CompareQuery, HistoryQuery, RowsQuery
 from bot.web.dashboard.loading import BranchRequest, version_of
-from bot.web.dashboard.queries import BenchmarksQuery, IncidentsQuery, OnBranch, Paging, SearchQuery, asked
+from bot.web.dashboard.queries import BenchmarksQuery, IncidentsQuery, NoQuery, Paging, SearchQuery, asked
 
 JSON = "application/json"
 _REPOSITORY = "/repos/{owner}/{repo}"
@@ -57,7 +57,7 @@ async def _respond(request: web.Request, version: object, reply: Callable[[], st
 
 async def _branch(store: Store, request: web.Request, *, charted: bool = False) -> BranchRequest:
     home = await access.home(request)
-    branch = await BranchRequest.of(request, home, store.repository(home.id), asked(request, OnBranch).branch, JSON)
+    branch = await BranchRequest.of(request, home, store.repository(home.id), request.query.get("branch") or None, JSON)
     if charted and branch.summary.is_pending:  # an empty list would say that there are none
         raise refusals.try_later(request, "The branch's history is being prepared")
     return branch
@@ -74,7 +74,7 @@ async def _repositories(store: Store, request: web.Request) -> web.Response:
 @_get(_REPOSITORY, None, schema.Repository)
 async def _repository(store: Store, request: web.Request) -> web.Response:
     """How each watched branch stands."""
-    home = await access.home(request)
+    home, _ = await access.home(request), asked(request, NoQuery)
     summaries = await store.repository(home.id).summaries()
     version = version_of((home, each) for each in summaries)
     return await _respond(request, version, partial(replies.repository, home, summaries))

@@ -22,5 +22,5 @@ class RowsQuery(SearchQuery):
 
 
 class CompareQuery(RowsQuery):
-    base: str = Field(max_length=500, description="A measured commit, or a branch or tag that names one.")
-    head: str = Field(max_length=500, description="The same.")
+    base: str = Field(max_length=500, description="A measured commit, a branch or a tag, or its address on GitHub.")
+    head: str = Field("", max_length=500, description="The same. Without it, the default branch.")

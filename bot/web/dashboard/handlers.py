@@ -1,17 +1,19 @@
 """From an address to the page for it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from aiohttp import web
 
+from bot.jobs.results.revisions import Revisions, Unusable, is_hash, name_in
 from bot.store import Store
 from bot.store.records import Home
 from bot.web import access, drawing
 from bot.web.dashboard import pages
 from bot.web.dashboard.loading import BranchRequest, version_of
-from bot.web.dashboard.queries import BenchmarksQuery, ChartQuery, IncidentsQuery, OnBranch, SearchQuery, asked
+from bot.web.dashboard.queries import BenchmarksQuery, ChartQuery, IncidentsQuery, SearchQuery, asked
 
 REPOSITORY = "/repos/{owner}/{repo}"
 PULLS = 6  # on a repository's page
@@ -44,7 +46,7 @@ async def _front(store: Store, request: web.Request) -> web.Response:
 
 async def _by_name(store: Store, request: web.Request) -> web.Response:
     home = await access.home(request)
-    return await _page(store, request, home, asked(request, OnBranch).branch, "/".join(request.url.parts[4:]), None)
+    return await _page(store, request, home, request.query.get("branch") or None, "/".join(request.url.parts[4:]), None)
 
 
 async def _page(
@@ -60,8 +62,10 @@ async def _page(
             version = version_of((home, each) for each in others), *(each.version for each in pulls)
             return await branch.respond(draw, branch.suites, version=version)
         case ["benchmarks", wanted]:
-            draw = partial(pages.benchmark, site, wanted=wanted, query=asked(request, ChartQuery))
-            return await branch.respond_about(wanted, draw)
+            query = asked(request, ChartQuery)
+            query = query.model_copy(update={"commit": await _as_hash(branch, query.commit, secret)})
+            draw = partial(pages.benchmark, site, wanted=wanted, query=query)
+            return await branch.respond_about(wanted, draw, version=query.commit)
         case ["incidents"]:
             return await branch.respond(partial(pages.incidents, site, query=asked(request, IncidentsQuery)))
         case ["incidents", wanted]:
@@ -69,3 +73,18 @@ async def _page(
                 partial(pages.incident, site, wanted=wanted, query=asked(request, IncidentsQuery))
             )
     raise access.not_found(request)
+
+
+async def _as_hash(branch: BranchRequest, typed: str, secret: str | None) -> str:
+    """The commit that a tag or a branch names. Anything else is left for the page to find, or to say that it can't."""
+    name = name_in(typed)
+    if name and (not is_hash(name) or name in (await branch.store.refs.listing()).tags):
+        revisions = await Revisions.load(branch.store)
+        with suppress(Unusable):
+            commit = await revisions.commit(name)
+            # A secret link must tell nothing of other branches.
+            if not secret or any(
+                commit in each.line for each in revisions.branches if each.name == branch.summary.name
+            ):
+                return commit
+    return name

@@ -55,13 +55,13 @@ class BranchRequest:
         with self._if_known():
             return await self._respond(draw, suites, form, version)
 
-    async def respond_about(self, benchmark: str, draw: Draw) -> web.Response:
+    async def respond_about(self, benchmark: str, draw: Draw, *, version: object = None) -> web.Response:
         """Loads the whole timeline of that benchmark's suite, and no other."""
         with suppress(Unknown):
             named = [suite for suite in self.suites if benchmark.endswith(f"-{suite_id(suite)}")]
-            return await self._respond(draw, named, "whole", None)
+            return await self._respond(draw, named, "whole", version)
         # Its workflow may have been renamed, or another shard may run it now.
-        return await self.respond(draw, await self.look_up(partial(_suite_of, benchmark)), "whole")
+        return await self.respond(draw, await self.look_up(partial(_suite_of, benchmark)), "whole", version=version)
 
     async def look_up(self, question: Draw) -> Any:
         """The JSON that `question` makes of the recent timelines. It says which whole ones are worth loading."""

@@ -1,5 +1,7 @@
 """What an address may ask for. The pages and the API share these, and the API's description is made from them."""
 
+import difflib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeAlias, TypeVar
@@ -7,13 +9,20 @@ from typing import Generic, Literal, TypeAlias, TypeVar
 from aiohttp import web
 from pydantic import BaseModel, Field, ValidationError
 
-from bot.web.refusals import refusal
+from bot.report.figures import visible
+from bot.web.refusals import is_api, refusal
 
 T = TypeVar("T")
 Q = TypeVar("Q", bound=BaseModel)
 
 Status: TypeAlias = Literal["regressed", "failed", "past-limit", "suspect", "missing", "steady"]
 IncidentState: TypeAlias = Literal["open", "recovered", "accepted", "retired"]
+# What GitHub adds to the page that follows an installation, and what other sites add to a shared link.
+_ADDED_BY_OTHERS = re.compile(r"installation_id|setup_action|utm_\w+|\w+clid")
+
+
+class NoQuery(BaseModel):
+    pass
 
 
 class Paging(BaseModel):
@@ -48,8 +57,26 @@ class ChartQuery(OnBranch):
     view: Literal["measured"] | None = None
 
 
+class ReportQuery(BaseModel):
+    row: str = ""  # only that row's details
+    of: str = ""  # the version of the report that links to them
+    file: str = ""  # the whole as one file; it counts even if it is empty
+
+
+class PickerQuery(ReportQuery):
+    base: str = Field("", max_length=500)
+    head: str = Field("", max_length=500)
+
+
 def asked(request: web.Request, kind: type[Q]) -> Q:
     """An empty parameter counts as left out, which is how a form sends it."""
+    for name in request.query:
+        if name in kind.model_fields and len(set(request.query.getall(name))) > 1:
+            raise refusal(request, web.HTTPBadRequest, f"The parameter {name} is given twice", "Give it once.")
+        if name not in kind.model_fields and (is_api(request) or not _ADDED_BY_OTHERS.fullmatch(name)):
+            guess = difflib.get_close_matches(name[:60].lower(), kind.model_fields, n=1)
+            text = f"Did you mean {guess[0]}?" if guess else f"It takes {', '.join(kind.model_fields) or 'none'}."
+            raise refusal(request, web.HTTPBadRequest, f"This address has no parameter {visible(name[:60])}", text)
     try:
         return kind.model_validate({name: value for name, value in request.query.items() if value})
     except ValidationError as error:

@@ -95,14 +95,14 @@ def _spans(
 
 def find(view: BranchView, points: list[Point], typed: str) -> tuple[Point, str]:
     """The run of a commit that someone asks for, or the nearest, with a sentence if it is not the one."""
-    start = typed.strip().rpartition("/")[2].lower()  # a commit's address on GitHub will do
+    start = typed.lower()
     if not start:
         return points[-1], ""
     found = [commit for commit in view.places if commit.startswith(start)]
     if len(found) > 1:
         return points[-1], f"Several commits start with `{start}`. Give more of the hash."
     if not found:
-        return points[-1], f"This branch's history has no commit `{start[:40]}`. The latest run is selected."
+        return points[-1], f"This branch's history has no commit or tag `{typed[:40]}`. The latest run is selected."
     later = next((each for each in points if view.places.get(each.commit, -1) >= view.places[found[0]]), None)
     if later and later.commit == found[0]:
         return later, ""

@@ -149,10 +149,9 @@ def test_the_list_is_searched_sorted_and_paged():
     ("typed", "selected", "notice"),
     [
         (short(6).upper(), 6, None),
-        (f"https://github.example/team/project/commit/{sha(6)}", 6, None),
         (short(7), 8, "The first run that includes it"),
         (short(39), 38, "The latest run, which is older"),
-        ("0123456", 38, "has no commit 0123456"),
+        ("0123456", 38, "has no commit or tag 0123456"),
         ("b", 38, "Several commits"),
     ],
 )
