@@ -1,13 +1,14 @@
 """`benchwarden doctor OWNER/REPO#12`: what the App finds for a pull request, and what it would post."""
 
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator
 
 from bot import config
 from bot.doctor.diagnosis import Diagnosis
-from bot.doctor.dry_run import DryRun, Write
+from bot.doctor.dry_run import DryRun
 from bot.github import Artifact, NotFound, Pull, WorkflowRun, newest_of_each_name
-from bot.jobs.pull_request import head_runs, review
-from bot.jobs.pull_request.review import CurrentReview
+from bot.jobs.pull_request import comment, gather, head_runs, review
+from bot.jobs.pull_request.gather import CurrentReview
+from bot.jobs.pull_request.plan import APPROVE, Plan, decide
 from bot.jobs.results import collect
 from bot.jobs.results.load import StoredSides
 from bot.jobs.runtime.work import Work
@@ -33,31 +34,34 @@ async def examine(real: Work, number: int) -> AsyncIterator[Diagnosis]:
         yield Diagnosis("note", "Config", mistake)
 
     stored = await work.store.review(review.pull_key(number))
-    heard = stored.head == pull.head_sha
-    current = await review.catch_up(work, stored, pull)
+    current = await gather.current(work, stored, pull)
     async for diagnosis in _runs(work, pull, current):
         yield diagnosis
-    if current:
-        if not heard:
+    plan = None
+    if current.review.batches:
+        if stored.head != pull.head_sha:
             remedy = "See whether its webhook arrived: run `benchwarden doctor` alone, and `benchwarden jobs list`."
             yield Diagnosis("note", "Server", "It has not reported on this commit.", remedy)
-        for sides in (await review.input_of(work, current)).sides:
+        given = await gather.linked_input_of(work, current)
+        for sides in given.sides:
             for diagnosis in _bases(sides):
                 yield diagnosis
-        await review.publish(work, current)
-    if not current or not any(batch.results for batch in current.review.batches.values()):
+        plan = await decide(work, current, given)
+    if not any(batch.results for batch in current.review.batches.values()):
         yield Diagnosis("fault", "Results", "None were read for this commit.")
-    for diagnosis in _posts(work.github.writes, (await work.config()).comment):
+    has_comment = bool(plan and plan.comments and await work.github.own_comments(number, comment.MARKER))
+    setting = (await work.config()).comment
+    for diagnosis in _posts(plan, setting, has_comment=has_comment) if plan else _no_report(current):
         yield diagnosis
 
 
-async def _runs(work: DryRun, pull: Pull, current: CurrentReview | None) -> AsyncIterator[Diagnosis]:
+async def _runs(work: Work, pull: Pull, current: CurrentReview) -> AsyncIterator[Diagnosis]:
     runs = await work.github.runs(head_sha=pull.head_sha, pages=head_runs.PAGES)
     if not runs:
         remedy = "Check the workflow's `on:` and `paths`. A pull request with a merge conflict starts no workflow."
         yield Diagnosis("note", "Run", "GitHub lists none for this commit.", remedy)
-    batches = current.review.batches if current else {}
-    counted = {batch.run for batch in head_runs.counted(current.review)} if current else set()
+    batches = current.review.batches
+    counted = {batch.run for batch in head_runs.counted(current.review)}
     for run in reversed(runs):
         what = f"{run.workflow} (run {run.id}, attempt {run.run_attempt}, {run.event}): {run.conclusion or run.status}."
         if reason := await _why_not_looked_at(work, run, pull):
@@ -142,19 +146,23 @@ def _bases(sides: StoredSides) -> Iterator[Diagnosis]:
         yield Diagnosis("ok", "  Baseline", f"{suite} has results at {where}, and at {history}.")
 
 
-def _posts(writes: Sequence[Write], comment_setting: str) -> Iterator[Diagnosis]:
-    if reruns := sum(write.path.endswith("/rerun") for write in writes):
-        yield Diagnosis("ok", "Re-run", f"It would ask for {plural(reruns, 're-run')}, as `confirm` is on.")
-    checks = [write.data for write in writes if write.path.startswith("/check-runs")]
-    comments = [write for write in writes if "/comments" in write.path and write.data]
-    if not checks:
+def _no_report(current: CurrentReview) -> Iterator[Diagnosis]:
+    if current.approval_notice:
+        yield Diagnosis("ok", "Check", f"pending: {APPROVE}", quotation=current.approval_notice)
+    else:
         yield Diagnosis("note", "Check", "It would post none.")
-    for check in checks[-1:]:
-        state, output = check.get("conclusion", "pending"), check["output"]
-        yield Diagnosis("ok", "Check", f"{state}: {output['title']}", quotation="" if comments else output["summary"])
-    if not comments:
-        why = f" The config has `comment: {comment_setting}`." if checks and comment_setting != "always" else ""
+    yield Diagnosis("note", "Comment", "It would post none.")
+
+
+def _posts(plan: Plan, setting: str, *, has_comment: bool) -> Iterator[Diagnosis]:
+    if plan.reruns:
+        yield Diagnosis("ok", "Re-run", f"It would ask for {plural(len(plan.reruns), 're-run')}, as `confirm` is on.")
+    comments = plan.comments and (has_comment or plan.creates_comment)
+    title = f"pending: {plan.waiting}" if plan.waiting else f"{plan.check.conclusion}: {plan.check.title}"
+    yield Diagnosis("ok", "Check", title, quotation="" if comments else plan.check.summary)
+    if comments:
+        verb = "change its comment to this" if has_comment else "post this"
+        yield Diagnosis("ok", "Comment", f"It would {verb}:", quotation=comment.body_of(plan))
+    else:
+        why = f" The config has `comment: {setting}`." if setting != "always" else ""
         yield Diagnosis("note", "Comment", f"It would post none.{why}")
-    for write in comments[:1]:
-        verb = "post this" if write.method == "POST" else "change its comment to this"
-        yield Diagnosis("ok", "Comment", f"It would {verb}:", quotation=write.data["body"])

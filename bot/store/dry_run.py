@@ -1,13 +1,11 @@
-"""A repository's store for a dry run: it reads Redis, and keeps what a pull request's job writes in memory."""
+"""A repository's store for a dry run: it reads Redis, and keeps the results that are gathered in memory."""
 
 from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any, Self
 
 from bot.store.blobs import Blobs
 from bot.store.pages import Pages
 from bot.store.records import Batch
-from bot.store.reports import Reports, StoredReport
 from bot.store.repository import Detail, RepositoryStore
 
 _READS = {"exists", "get", "hget", "hgetall", "hvals", "mget", "scan_iter", "zrangebyscore", "execute"}
@@ -41,30 +39,15 @@ class _DryRunPages(Pages):
         token: bytes | None = await self._redis.hget(self._index, name)
         return token.decode() if token else "NOT-DRAWN-YET"
 
-    async def erase(self) -> None:
-        pass
-
-
-class _DryRunReports(Reports):
-    async def save(self, report: StoredReport, comparison: bytes) -> None:
-        pass
-
-    async def note_head(self, key: str, head: str) -> None:
-        pass
-
 
 class DryRunStore(RepositoryStore):
     def __init__(self, real: RepositoryStore) -> None:
         redis = _ReadOnly(real._redis)
         super().__init__(redis, _DryRunBlobs(redis, real._blobs._objects), real._prefix, real._lease)
         self.pages = _DryRunPages(self._redis, real.pages._index)
-        self.reports = _DryRunReports(self._redis, self._blobs, self._prefix)
         self._results: dict[tuple[Detail, str], bytes] = {}
         self._batches: dict[tuple[str, int], Batch] = {}
         self._suites: set[str] = set()
-
-    def lock(self, name: str) -> AbstractAsyncContextManager[None]:
-        return nullcontext()
 
     # What the same job reads again
 
@@ -106,4 +89,4 @@ class DryRunStore(RepositoryStore):
     async def _discard(self, *_: Any, **__: Any) -> None:
         pass
 
-    drop_results = save_review = save_verdicts = wait_for = save_check = retire_checks = drop_check = _discard
+    drop_results = wait_for = _discard

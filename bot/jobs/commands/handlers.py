@@ -7,8 +7,8 @@ from datetime import datetime
 
 from bot.github import Pull
 from bot.jobs.commands import parse
-from bot.jobs.pull_request import conclude, head_runs, remeasure, review
-from bot.jobs.pull_request.review import CurrentReview
+from bot.jobs.pull_request import conclude, gather, head_runs, remeasure, review
+from bot.jobs.pull_request.gather import CurrentReview
 from bot.jobs.results.revisions import name_in
 from bot.jobs.runtime.work import Work
 from bot.model import InputError
@@ -142,7 +142,7 @@ async def _republish(work: Work, invocation: Invocation, if_unmeasured: str) -> 
 
 
 async def _explain(work: Work, invocation: Invocation, argument: str) -> str:
-    given = await review.input_of(work, await _current(work, invocation))
+    given = await gather.input_of(work, await _current(work, invocation))
     return await work.compute(conclude.explain, given, parse.unquoted(argument[:1000]) or "*")
 
 

@@ -1,24 +1,21 @@
 """Keeps the one comment that holds a pull request's report."""
 
 from bot.github import GitHubError, NotFound
-from bot.jobs.pull_request import remeasure
-from bot.jobs.pull_request.conclude import Report
+from bot.jobs.pull_request.plan import Plan
 from bot.jobs.runtime.work import Work
 from bot.store.records import Review
 
 MARKER = "<!-- benchwarden -->"
 
 
-async def publish(work: Work, review: Review, number: int, report: Report) -> str:
+def body_of(plan: Plan) -> str:
+    return f"{MARKER}\n{plan.report.summary}"
+
+
+async def publish(work: Work, review: Review, number: int, plan: Plan) -> str:
     """Returns a footnote for the check if GitHub refused, as it does on a locked pull request."""
-    when = (await work.config()).comment
-    if when == "never":
-        return ""
-    create = report.decision.news and not remeasure.awaited(review)
-    if when == "always":
-        create = any(batch.uploads for batch in review.batches.values())
     try:
-        await _write(work, review, number, f"{MARKER}\n{report.summary}", create=create)
+        await _write(work, review, number, body_of(plan), create=plan.creates_comment)
     except GitHubError as error:
         if error.status != 403:
             raise

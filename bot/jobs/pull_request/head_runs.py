@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bot.github import Artifact, Pull, WorkflowRun
 from bot.jobs.results.collect import BRANCH_EVENTS, artifacts_of, collect, is_benchmark_workflow, is_current, wanted
 from bot.jobs.runtime.work import Work
-from bot.store.records import Batch, Review
+from bot.store.records import Batch, Review, Upload
 
 PULL_EVENTS = ("pull_request", "pull_request_target", "pull_request_review")
 PAGES = 3  # of one commit's runs
@@ -60,16 +60,18 @@ async def collect_head(
     return batches
 
 
-async def start_head(work: Work, review: Review, head: str, runs: Sequence[WorkflowRun]) -> Review:
-    """The review for a new head. Only the comment and the acceptances carry over."""
+def for_new_head(review: Review, head: str, runs: Sequence[WorkflowRun]) -> Review:
+    """Only the comment and the acceptances carry over."""
     fresh = Review(
         key=review.key, comment=review.comment, acceptances=review.acceptances, revoked=review.revoked, head=head
     )
     fresh.since = min((run.updated_at for run in runs if run.finished and run.updated_at), default=None)
-    await work.store.save_review(fresh)
-    own = [batch for batch in review.batches.values() if batch.event not in BRANCH_EVENTS]
-    await work.store.drop_results(upload for batch in own for upload in batch.results)
     return fresh
+
+
+def own_results(review: Review) -> list[Upload]:
+    """Those that no branch's history has."""
+    return [upload for batch in review.batches.values() if batch.event not in BRANCH_EVENTS for upload in batch.results]
 
 
 def counted(review: Review) -> list[Batch]:

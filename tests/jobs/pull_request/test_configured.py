@@ -76,3 +76,14 @@ async def test_what_the_config_no_longer_selects_is_dropped_on_rerun(story, conf
     story.configure(config)
     await story.say(pull, "/bench rerun")
     assert check(pull).conclusion == "success"
+
+
+async def test_a_strict_check_waits_for_the_other_workflow_before_it_fails_or_comments(story):
+    story.configure("fail-on: undecided\ncomment: on-change")
+    await story.measure(parse=100)
+    pull = story.repo.open_pull("change")
+    other = story.repo.run(pull, workflow="More benchmarks", status="in_progress")
+    await story.measure(pull, parse=100)
+    assert (check(pull).conclusion, pull.comments) == (None, [])
+    await story.announce(other.finish(conclusion="failure"))
+    assert (check(pull).conclusion, len(pull.comments)) == ("failure", 1)
