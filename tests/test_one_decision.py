@@ -104,6 +104,14 @@ async def test_a_lost_benchmark_blocks_until_accepted_and_that_covers_no_slowdow
         assert (job.status, check(pull).conclusion == "failure") == (blocks, blocks)
 
 
+@pytest.mark.parametrize(("failing", "state"), [(1, "clear"), (5, "regressed")])
+def test_a_benchmark_that_fails_in_most_rounds_is_broken(tmp_path, failing, state):
+    broken = rounds(SUITE, BROKEN)
+    files = rounds(SUITE, SUITE) | {f"head-{8 - n}.json": broken[f"head-{8 - n}.json"] for n in range(failing)}
+    result = CliRunner().invoke(main, ["compare", str(write(tmp_path, files)), "--format", "json"])
+    assert json.loads(result.output)["state"] == state
+
+
 async def test_the_app_does_not_pool_attempts_that_had_different_bases(story):
     pull = story.repo.open_pull("change")
     run = story.repo.run(pull, artifacts={"bench": rounds(SLOWER, SLOWER)})

@@ -1,5 +1,6 @@
 """Base against head."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -114,7 +115,20 @@ def undecided(
 def _prepared(sides: Sides, policy: Policy, suite: str) -> Sides:
     history = list(sides.history)[-HISTORY:]
     base, head, converted = (with_units(runs, policy, suite) for runs in (sides.base, sides.head, history))
-    return comparable(replace(sides, base=base, head=head, history=converted), policy.min_change)
+    return _without_mostly_failed(
+        comparable(replace(sides, base=base, head=head, history=converted), policy.min_change)
+    )
+
+
+def _without_mostly_failed(sides: Sides) -> Sides:
+    """A benchmark that fails in most of head's runs, and in none of base's, is broken whatever the others measured."""
+    failures = Counter(name for run in sides.head for name in run.failures)
+    on_base = {name for run in sides.base for name in run.failures}
+    broken = {name for name, count in failures.items() if 2 * count > len(sides.head) > 1} - on_base
+    if not broken:
+        return sides
+    kept = (tuple(each for each in run.benchmarks if each.name not in broken) for run in sides.head)
+    return replace(sides, head=[replace(run, benchmarks=own) for run, own in zip(sides.head, kept, strict=True)])
 
 
 def _split(subjects: Sequence[Subject], sides: Sides) -> tuple[list[Subject], list[Subject]]:

@@ -45,6 +45,12 @@ COMPARISONS = {
     ),
     "one_run_each": (SUITE, SUITE | {"render": 58}, 1, ["compare base head"]),
     "too_noisy": (with_noise(SUITE, 0.8), with_noise(SUITE, 0.8), 3, [PAIRED]),
+    "unsettled": (
+        with_noise(SUITE, 0.12),
+        with_noise({name: 1.11 * level for name, level in SUITE.items()}, 0.12),
+        5,
+        [PAIRED, f"{PAIRED} --format markdown"],
+    ),
     "most_missing": (SUITE, {"render": 48}, 10, [PAIRED]),
     "counts": (counts(0, 4096, 210_000), counts(1, 6144, 231_000), 1, ["compare base head"]),
 }
