@@ -84,6 +84,8 @@ def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT, *, sha
         )
     if copied := [row.name for row in judged if row.why == reasons.COPIED]:
         warnings.append(f"Not measured again, it seems, as both sides have identical timings: {_some(copied)}.")
+    if heavier := [row.name for row in judged if row.why == reasons.HEAVIER_TAIL]:
+        warnings.append(f"Shown by the mean, since only some of head's samples got worse: {_some(heavier)}.")
     unmatched: list[Row] = []
     for name, (sides, others) in lone.items():
         found = list(rows.unmatched(name, sides, others, Budget(policy.false_alarms, each, each)))

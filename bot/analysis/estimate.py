@@ -52,6 +52,7 @@ class Estimate:
     power_margin: Samples  # a true shift this far above the bar is found four times in five
     noise: Samples  # standard deviation of the unit that repeats; NaN while an allowance stands in for it
     excused: Samples  # the part of the measured change that the machine's speed explains; it is not in `shift`
+    gained: Mask  # the reference is a base run that is much better than the runs before it, but may be lucky
 
     def where(self, keep: Mask, other: "Estimate") -> "Estimate":
         """This estimate where `keep` holds, and the other elsewhere."""
@@ -65,7 +66,8 @@ def symmetric(reference: Samples, shift: Samples, reaches: Samples, noise: Sampl
     margin, bar, suspect_bar, power_margin = reaches
     bar = np.maximum(bar, margin)  # so that no regression has zero in its range
     suspect_bar = np.minimum(suspect_bar, bar)
-    return Estimate(reference, shift, margin, margin, bar, suspect_bar, bar, power_margin, noise, np.zeros_like(shift))
+    excused, gained = np.zeros_like(shift), np.zeros_like(shift, bool)
+    return Estimate(reference, shift, margin, margin, bar, suspect_bar, bar, power_margin, noise, excused, gained)
 
 
 def chances(alarm: float | Samples, suspect: float | Samples) -> Samples:

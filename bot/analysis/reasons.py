@@ -34,6 +34,16 @@ LOOKS_WORSE_IN_FEW_RUNS = Reason(
     "looks-worse-in-few-runs",
     "It looks worse, but there are too few runs to know the noise. Measure again to find out.",
 )
+UNDOES_GAIN = Reason(
+    "undoes-gain",
+    "It is worse than base, which was much better than the runs before it. Either base had a lucky run, or this undoes "
+    "a speed-up. Measure base again to find out.",
+)
+HEAVIER_TAIL = Reason(
+    "heavier-tail",
+    "Its median is hardly worse, but its worst samples raise the mean, which is shown here. Other work on the machine "
+    "can do that too. Measure again to find out.",
+)
 
 # Unchanged
 SAME = Reason("same", "It is exactly the same.")
@@ -61,6 +71,12 @@ ONE_TICK = Reason(
     obstacle="too short to time",
     advice="The differences are one tick of the clock. Give each benchmark more work, or print its time "
     "with more digits.",
+)
+UNDER_A_TICK = Reason(
+    "under-a-tick",
+    "Its time reads as zero on both sides, so it is under one tick of the clock. Give it more work to time.",
+    obstacle=ONE_TICK.obstacle,
+    advice=ONE_TICK.advice,
 )
 
 # New and missing

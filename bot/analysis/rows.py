@@ -15,6 +15,7 @@ from bot.analysis.reasons import Reason
 from bot.analysis.result import Modes, Range, Row, Side, Welch
 from bot.analysis.stats import welch_bootstrap
 from bot.analysis.subjects import Subject, measurements_of, subject_of
+from bot.analysis.tails import judge_by_means
 from bot.analysis.unprovable import unless_unprovable
 from bot.analysis.verdicts import TOLERANCE, judge
 from bot.model import Benchmark, Samples, Sides
@@ -23,6 +24,7 @@ from bot.model import Benchmark, Samples, Sides
 def judged(name: str, suite: SuiteEstimator, budget: Budget) -> Iterator[Row]:
     estimate = suite.estimate(budget)
     found = judge(estimate, suite.scale, suite.subjects, 0 if suite.sides.design == "paired" else TOLERANCE)
+    judge_by_means(found, suite, estimate, budget)
     base, head = (
         _sides(pool, measured) for pool, measured in zip((suite.base, suite.head), suite.measured, strict=True)
     )
@@ -52,7 +54,7 @@ def judged(name: str, suite: SuiteEstimator, budget: Budget) -> Iterator[Row]:
             head=head[j],
             reference=reference[j],
             change=change[j],
-            difference=difference[j],
+            difference=None if reason == reasons.UNDER_A_TICK else difference[j],
             floor=floor[j],
             noise=noise[j],
             median_difference=medians[j],

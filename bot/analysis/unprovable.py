@@ -20,6 +20,10 @@ def unless_unprovable(outcome: Outcome, suite: SuiteEstimator, j: int, widest_ch
     """The outcome of the suite's benchmark at position `j`, or the one that replaces it."""
     subject, base, head = suite.subjects[j], suite.base.samples[j], suite.head.samples[j]
     before, after = float(suite.base.median[j]), float(suite.head.median[j])
+    if outcome[1] == reasons.HEAVIER_TAIL:  # a mean of many samples is finer than the clock
+        return outcome
+    if before == after == 0 and subject.unit == "s" and outcome[0] == "inconclusive":
+        return "inconclusive", reasons.UNDER_A_TICK
     if before == after:
         copied = subject.is_speed and not suite.sides.head[0].from_caller and _is_copy(base, head)
         return ("inconclusive", reasons.COPIED) if copied else outcome

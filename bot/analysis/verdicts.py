@@ -52,6 +52,7 @@ def judge(estimate: Estimate, scale: Scale, subjects: Sequence[Subject], toleran
         (worse, "regressed", reasons.WORSE),
         (better & exact, "improved", reasons.EXACTLY_BETTER),
         (better, "improved", reasons.BETTER),
+        (suspect & estimate.gained, "suspect", reasons.UNDOES_GAIN),
         (suspect & assumed, "suspect", reasons.LOOKS_WORSE_IN_FEW_RUNS),
         (suspect, "suspect", reasons.LOOKS_WORSE),
         (small & hidden, "inconclusive", reasons.SLOWER_MACHINE),

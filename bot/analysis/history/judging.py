@@ -83,6 +83,7 @@ def with_base_run(estimate: Estimate, base: Samples) -> Estimate:
         bar=estimate.bar + up,
         suspect_bar=estimate.suspect_bar + up * ~gained,
         better_bar=estimate.better_bar + down,
+        gained=gained & ~certain,
     )
 
 
@@ -111,6 +112,7 @@ def _estimate(
         power_margin=FOUR_IN_FIVE * error,
         noise=jobs.plain.noise[0],
         excused=np.zeros_like(shift),
+        gained=np.zeros_like(shift, bool),
     )
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from benchmarks.calibration import as_runs
 from bot import Policy, Rule, Run, compare
+from bot.analysis import reasons
 from bot.model import Benchmark
 
 
@@ -100,7 +101,7 @@ def test_a_speed_up_that_only_the_base_run_has_shown_may_be_luck_unless_it_is_va
     levels = jobs(runs)
     levels[-2, 0] *= factor
     row = judge(levels).rows[0]
-    assert row.verdict == verdict
+    assert (row.verdict, row.why == reasons.UNDOES_GAIN) == (verdict, verdict == "suspect")
     assert row.reference == pytest.approx(factor, rel=0.03)
 
 
