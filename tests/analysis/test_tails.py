@@ -14,7 +14,8 @@ def runs(seed, count=1, size=100, slow=0, factor=1, unit="s"):
 
 
 @pytest.mark.parametrize(
-    ("design", "count", "history"), [("same-machine", 1, 0), ("same-machine", 3, 0), ("paired", 10, 0), ("separate", 1, 0), ("separate", 1, 20)]
+    ("design", "count", "history"),
+    [("same-machine", 1, 0), ("same-machine", 3, 0), ("paired", 10, 0), ("separate", 1, 0), ("separate", 1, 20)],
 )
 @pytest.mark.parametrize(("unit", "change"), [("s", 1), ("ops/s", -0.5)])
 def test_a_mean_that_doubled_is_suspect_and_shown(design, count, history, unit, change):

@@ -14,7 +14,6 @@ DISCOUNT = 0.8  # the weight of a run in the level, against that of the run afte
 MEAN_MOVE = 1.128  # of two normal values, in standard deviations: the d2 of control charts
 STEP = 4  # standard deviations from the level, which two runs in a row seldom reach by chance
 GAP = 2  # allowances between the earlier runs and the later ones, while the noise is not known
-_WEIGHTS = DISCOUNT ** np.arange(RECENT)[::-1]
 
 
 @dataclass(frozen=True)
@@ -51,6 +50,11 @@ def _expected(values: Samples) -> tuple[Samples, Samples, Samples]:
     return previous, level, noise
 
 
+def _shares() -> Samples:
+    """The weights of the recent runs, oldest first."""
+    return DISCOUNT ** np.arange(RECENT, dtype=float)[::-1]
+
+
 def _moving_mean(table: Samples) -> tuple[Samples, Samples]:
     """The weighted mean of each RECENT rows in a row, and how far apart their values lie."""
     total = low = high = table
@@ -58,7 +62,7 @@ def _moving_mean(table: Samples) -> tuple[Samples, Samples]:
         total = total[:-half] * DISCOUNT**half + total[half:]
         low, high = np.minimum(low[:-half], low[half:]), np.maximum(high[:-half], high[half:])
     # Rounding must not move a count that repeats.
-    return np.minimum(np.maximum(total / _WEIGHTS.sum(), low), high), high - low
+    return np.minimum(np.maximum(total / _shares().sum(), low), high), high - low
 
 
 def _mean_without_outliers(recent: Samples, limit: Samples) -> Samples:
@@ -66,7 +70,7 @@ def _mean_without_outliers(recent: Samples, limit: Samples) -> Samples:
     median = nan_arrays.median(recent)
     distances = recent - median
     is_near = np.abs(distances) <= limit
-    level: Samples = median + nan_arrays.filled(_WEIGHTS @ np.where(is_near, distances, 0) / (_WEIGHTS @ is_near))
+    level: Samples = median + nan_arrays.filled(_shares() @ np.where(is_near, distances, 0) / (_shares() @ is_near))
     return level
 
 
