@@ -135,3 +135,14 @@ async def test_on_the_default_branch_only_the_commit_that_breaks_a_benchmark_fai
         await story.announce(story.repo.run(artifacts={"bench": rounds(base, head, commit=parent)}))
         conclusions += [each.conclusion for each in story.repo.checks if each.sha == commit]
     assert conclusions == ["failure", "neutral", "success"]
+
+
+async def test_the_app_does_not_pool_plain_attempts_that_measured_different_merges(story):
+    await story.history(parse=100)
+    pull = story.repo.open_pull("change")
+    run = await story.measure(pull, parse=100)
+    await story.land(parse=300)
+    files = story.files(parse=300) | {"commit.txt": pull.merge_sha}
+    await story.announce(run.rerun().finish(artifacts={"bench": files}))
+    assert "another base" in check(pull).summary
+    assert "measured 2 times" not in check(pull).summary
