@@ -53,7 +53,7 @@ def test_percentages_have_no_sign(share, words):
         (row(change=(0.5, 0.1, 3e124)), "50% slower", "10% to over 1,000×"),
         (row(change=(-0.5, -0.6, -0.4), **RATE), "2× slower", "1.7× to 2.5×"),
         (row(change=(-0.2, -0.3, -0.1), **RATE), "25% slower", "11% to 43%"),
-        (row(change=(0.05, -0.1, 0.2), **RATE), "4.8% faster", "17% faster to 11% slower"),
+        (row(change=(0.05, -0.1, 0.2), **RATE), "5% faster", "20% faster to 11% slower"),
         (row(change=(-1.0, -1.0, -1.0), **RATE), "over 1,000× slower", ""),
         (row(metric="peak memory", unit="B"), "21% more memory", "12% to 30%"),
         (row(metric="bundle", unit="B"), "21% larger", "12% to 30%"),
