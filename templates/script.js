@@ -10,7 +10,8 @@ function browse(list) {
   const names = new Intl.Collator("en", { numeric: true });
   const items = [...list.children].map((element, place) => {
     const rank = Number((element.dataset.rank ??= place)); // a page may have been saved in another order
-    return { element, rank, name: element.querySelector(".name").textContent.toLowerCase() };
+    const whole = element.firstElementChild.dataset.name ?? ""; // a long name is shown without its middle
+    return { element, rank, name: `${element.querySelector(".name").textContent} ${whole}`.toLowerCase() };
   });
   let limit = PAGE;
   let found = [];

@@ -89,7 +89,7 @@ def command(
         sides = changes.marked(sides, Path.cwd())
     comparison = compare_suites({"": replace(sides, design=design)}, policy)
     output.require_overlap(comparison, sides)
-    output.write(output.render(comparison, form, everything))
+    output.write(output.render(comparison, form, everything, sides))
     sys.exit(output.exit_status(comparison))
 
 

@@ -58,7 +58,7 @@ def as_json(data: object) -> bytes:
     return json.dumps(data).replace("##", r"#\u0023").encode() + b"\n"
 
 
-def render(comparison: Comparison, form: str, everything: bool) -> bytes | str:
+def render(comparison: Comparison, form: str, everything: bool, sides: Sides | None = None) -> bytes | str:
     """Documents are UTF-8 wherever they go; only the text follows the terminal's encoding."""
     if form == "json":
         from bot.analysis.decision import decide
@@ -69,10 +69,12 @@ def render(comparison: Comparison, form: str, everything: bool) -> bytes | str:
 
         return comment(comparison).encode()
     if form == "html":
-        from bot.report.context import Context
+        from bot.report.context import Baseline, Context
         from bot.report.page import report_page
 
-        return report_page(comparison, Context(), title="Benchmark comparison").encode(errors="replace")
+        base, head = (sides.base[-1].commit, sides.head[-1].commit) if sides else (None, None)
+        context = Context(head, (Baseline(base, ""),) if base else ())
+        return report_page(comparison, context, title="Benchmark comparison").encode(errors="replace")
     from bot.report.terminal import text
 
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None

@@ -4,9 +4,12 @@ import re
 
 from bot.analysis import Range
 
+BINARY = ("B", "B/s")  # the units that are scaled by 1,024
+_BYTES = ((2.0**40, "TiB"), (2.0**30, "GiB"), (2.0**20, "MiB"), (2.0**10, "KiB"), (1.0, "B"))
 _SCALES = {
     "s": ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")),
-    "B": ((2.0**40, "TiB"), (2.0**30, "GiB"), (2.0**20, "MiB"), (2.0**10, "KiB"), (1.0, "B")),
+    "B": _BYTES,
+    "B/s": tuple((size, f"{name}/s") for size, name in _BYTES),
     "ops/s": ((1e9, "G ops/s"), (1e6, "M ops/s"), (1.0, "ops/s")),
 }
 _LOG_COMMAND = re.compile(r"##(?=\w*\[)")  # CI runners obey commands such as ##[error] anywhere in a line

@@ -23,7 +23,7 @@ LISTED = 10_000  # rows on one page; the least notable beyond these are only cou
 DETAILED = 2_500  # rows of a file that have their samples and history
 SERVED_IN_DETAIL = 60  # the same on the server, where the others get theirs when they are opened
 _DOTS = 60_000  # samples drawn on one page
-_FINDINGS = 4  # named right below the headline
+_FINDINGS = 4  # changes named right below the headline, and as many failures
 _FLAME_GRAPHS = 10
 _UNITS = 4  # charts of measured values
 
@@ -94,6 +94,8 @@ def _page(
     detailed = DETAILED - max(len(entries) - DETAILED, 0) * 3 // 10 if as_file else SERVED_IN_DETAIL
     listed = _list(comparison, context, entries, detailed)
     notable = {*assess(comparison, context).leads, *(row for row in rows if row.has_changed)}
+    changes = (line for line in listed["lines"] if line.entry.row in notable)
+    failures = (line for line in listed["lines"] if line.entry.row.error and line.entry.row not in notable)
     return render(
         "report.html",
         title=title,
@@ -102,7 +104,7 @@ def _page(
         frame=about.frame if about and not as_file else None,
         time=time,
         advice=next_steps.advice(comparison, context),
-        findings=list(islice((line for line in listed["lines"] if line.entry.row in notable), _FINDINGS)),
+        findings=[*islice(changes, _FINDINGS), *islice(failures, _FINDINGS)],
         causes=causes,
         profiled=causes.profiled(rows)[:_FLAME_GRAPHS],
         flame=flame,

@@ -1,7 +1,8 @@
 """A judged comparison as bytes, from which its page and its JSON are drawn later.
 
 A version byte, then zlib of a JSON line, the rows' figures as float64, and their samples and histories. The figures are
-exact. Samples and histories are only ever drawn, so they keep six digits, and no more samples than a chart has dots.
+exact. Samples and histories are only ever drawn, so there are no more samples than a chart has dots, and timings keep
+only six digits where their noise is far larger than that.
 """
 
 import json
@@ -33,6 +34,7 @@ _RARE = {"modes": Modes, "limit": Limit, "attribution": Attribution}
 _FIGURES = 21  # of one row, as `_figures` lists them
 _NOTHING = (math.nan,) * 3
 _EMPTY = np.empty(0)
+_LOWER, _UPPER = 0, 1  # the halves of a float64
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ class Encoded:
 def encode(comparison: Comparison, context: Context) -> bytes:
     rows = comparison.rows
     series = [each for row in rows for each in _series(row)]
+    exact = [index for index, row in enumerate(rows) if not _is_noisy(row, series[3 * index : 3 * index + 3])]
     whys = {(row.why.code, row.reason): row.why for row in rows}
     places = {key: place for place, key in enumerate(whys)}
     header = {
@@ -84,10 +87,22 @@ def encode(comparison: Comparison, context: Context) -> bytes:
             if (part := getattr(row, field))
         ],
         "sizes": [len(each) for each in series],
+        "exact": exact,
     }
     figures = np.array([_figures(row) for row in rows], "<f8")
+    halves = _packed(series, _UPPER) + _packed(_of_rows(series, exact), _LOWER)
     line = json.dumps(header, default=sorted).encode()  # an acceptance's rows are a set
-    return bytes([VERSION]) + zlib.compress(line + b"\n" + figures.T.tobytes() + _packed(series), 1)
+    return bytes([VERSION]) + zlib.compress(line + b"\n" + figures.T.tobytes() + halves, 1)
+
+
+def _is_noisy(row: Row, series: Sequence[Samples]) -> bool:
+    """Whether both of its charts span so much that no rounding shows."""
+    charts = series[1] if len(series[1]) else series[0], series[2]
+    return row.unit == "s" and all(np.ptp(each / 2) > 1e-3 * abs(each[0]) for each in charts if len(each))
+
+
+def _of_rows(series: Sequence[Samples], rows: Sequence[int]) -> list[Samples]:
+    return [each for row in rows for each in series[3 * row : 3 * row + 3]]
 
 
 def _figures(row: Row) -> list[float | None]:
@@ -109,7 +124,9 @@ def _series(row: Row) -> Iterator[Samples]:
 def _rows(header: dict[str, Any], numbers: bytes) -> Iterator[Row]:
     count = len(header["rows"]["name"])
     figures = np.frombuffer(numbers, "<f8", count * _FIGURES).reshape(_FIGURES, count)
-    series = _unpacked(numbers[figures.nbytes :], header["sizes"])
+    series = _unpacked(numbers[figures.nbytes :], header["sizes"], header.get("exact", ()))
+    if "exact" not in header:
+        _undo_rounding(series, figures[[3, 6]].T.copy())
     whys = _reasons(header)
     columns: dict[str, list[Any]] = header["rows"] | {
         "why": whys,
@@ -162,18 +179,37 @@ def _sides(figures: Samples, samples: Sequence[Samples]) -> list[Side | None]:
     ]
 
 
-def _packed(series: Sequence[Samples]) -> bytes:
-    """The upper half of each float64, as the step from the one before. Like bytes go together, to compress well."""
+def _packed(series: Sequence[Samples], half: int) -> bytes:
+    """That half of each float64, as the step from the one before. Like bytes go together, to compress well."""
     parts = (np.concatenate(series[start : start + 3000], dtype="<f8") for start in range(0, len(series), 3000))
-    steps = np.concatenate([np.empty(0, "<u4"), *(part.view("<u4")[1::2].copy() for part in parts)])
+    steps = np.concatenate([np.empty(0, "<u4"), *(part.view("<u4")[half::2].copy() for part in parts)])
     steps[1:] -= steps[:-1].copy()
     return steps.view(np.uint8).reshape(-1, 4).T.tobytes()
 
 
-def _unpacked(packed: bytes, sizes: Sequence[int]) -> list[Samples]:
-    steps = np.frombuffer(packed, np.uint8).reshape(4, -1).T.copy().view("<u4").ravel()
-    values = (np.cumsum(steps, dtype="<u4").astype("<u8") << np.uint64(32)).view("<f8")
-    return [values[start:end] for start, end in pairwise(accumulate(sizes, initial=0))]
+def _unpacked(packed: bytes, sizes: Sequence[int], exact: Sequence[int]) -> list[Samples]:
+    """`exact` are the rows whose lower halves follow the upper halves of all."""
+    values = (_halves(packed[: 4 * sum(sizes)]).astype("<u8") << np.uint64(32)).view("<f8")
+    series = [values[start:end] for start, end in pairwise(accumulate(sizes, initial=0))]
+    lower, start = _halves(packed[4 * len(values) :]), 0
+    for each in _of_rows(series, exact):
+        each.view("<u4")[_LOWER::2] = lower[start : (start := start + len(each))]
+    return series
+
+
+def _halves(packed: bytes) -> np.typing.NDArray[np.uint32]:
+    return np.cumsum(np.frombuffer(packed, np.uint8).reshape(4, -1).T.copy().view("<u4").ravel(), dtype="<u4")
+
+
+def _undo_rounding(series: Sequence[Samples], medians: Samples) -> None:
+    """Format 1 rounded every series. A value that may have been a median becomes it again, or a step would be drawn."""
+    rounded = (medians.view("<u8") >> np.uint64(32) << np.uint64(32)).view("<f8")
+    for row, ((base, head), (base_rounded, head_rounded)) in enumerate(
+        zip(medians.tolist(), rounded.tolist(), strict=True)
+    ):
+        wanted = (base, base_rounded), (head, head_rounded), (base, base_rounded)
+        for values, (median, stored) in zip(series[3 * row : 3 * row + 3], wanted, strict=True):
+            values[values == stored] = median
 
 
 def _restored(kind: type, fields: dict[str, Any]) -> Any:

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 from markupsafe import Markup, escape
 
 from bot.report import figures, limits, overall, wording
+from bot.report.charts.axis import has_room
 
 _environment = Environment(
     loader=PackageLoader("bot", "templates"),
@@ -61,5 +62,10 @@ def _label(item: wording.Named, suites: bool, metrics: bool, name: str | None = 
 
 _environment.filters.update(text=_text, prose=_prose, label=_label)
 _environment.globals.update(
-    content_security_policy=content_security_policy, figures=figures, limits=limits, overall=overall, wording=wording
+    has_room=has_room,
+    content_security_policy=content_security_policy,
+    figures=figures,
+    limits=limits,
+    overall=overall,
+    wording=wording,
 )

@@ -13,6 +13,7 @@ from bot import Run, assess, compare, load
 from bot.cli import main
 from bot.formats import native
 from bot.report import csv_export
+from tests.pages import words
 
 WOBBLE = np.array([1.0, 1.004, 0.997, 1.002, 0.995, 1.001])
 
@@ -206,3 +207,12 @@ def test_the_servers_libraries_stay_unloaded():
     packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in log.splitlines()}
     assert "numpy" in packages
     assert not packages & {"aiohttp", "docket", "gidgethub", "jinja2", "pydantic", "redis"}
+
+
+def test_the_page_of_a_folder_that_run_wrote_names_both_commits():
+    for number in range(1, 4):
+        save(f"rounds/base-{number}.json", parse=1 + number / 100)
+        save(f"rounds/head-{number}.json", parse=1 - number / 100)
+    manifest = {"benchwarden_rounds": 1, "base": "a" * 40, "head": "b" * 40}
+    Path("rounds/manifest.json").write_text(json.dumps(manifest))
+    assert "bbbbbbb against aaaaaaa." in words(invoke("rounds --format html").stdout)

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from bot.analysis import Range, Side
 from bot.report.charts import history, overview, samples
+from bot.report.charts.axis import Axis
 from bot.report.charts.bands import bands_of
 from bot.report.charts.entries import entries_of, range_axis
 from bot.report.charts.labels import told_apart
-from bot.report.charts.scale import AxisScale
 from tests.pages import from_zero, one_sided, row, side
 
 
@@ -115,7 +115,15 @@ def test_a_tiny_change_in_a_lone_benchmark_looks_tiny():
         ([row("parse"), row("parse", metric="memory")], ["parse", "parse memory"]),
         ([row("parse", suite="linux"), row("parse", suite="macos")], ["parse linux", "parse macos"]),
         ([row("sort_with_a_long_ending"), row("scan_with_a_long_ending")], ["sort_with_a_lon…", "scan_with_a_lon…"]),
-        ([row("a", suite="linux/benchmark"), row("a", suite="macos/benchmark")], ["a linux/b…", "a macos/b…"]),
+        ([row("a", suite="linux/benchmark"), row("a", suite="macos/benchmark")], ["a linux", "a macos"]),
+        (
+            [
+                row("parse", suite=f"ci/bench-{job}")
+                for job in ("ubuntu-latest-3.12", "ubuntu-latest-3.13", "macos-3.13")
+            ],
+            ["parse ubuntu-3.12", "parse ubuntu-3.13", "parse macos-3.13"],
+        ),
+        ([row("解析" * 20 + "一"), row("二")], ["…解析解析解析一", "二"]),
     ],
 )
 def test_labels_keep_what_tells_benchmarks_apart(rows, labels):
@@ -130,11 +138,11 @@ def test_no_two_names_get_the_same_label(names):
 
 @pytest.mark.parametrize("values", [[0.0], [-5.0, 0.0, 1e9], [1e-9, 1e3], [-1.7e308, 1.7e308], [5e-324, 1.0]])
 def test_a_scale_keeps_any_values_in_order_and_in_bounds(values):
-    scale = AxisScale.of_values(values)
+    scale = Axis.of_values(values)
     places = [scale.at(value) for value in values]
     assert places == sorted(set(places))
     assert 0 <= places[0] <= places[-1] <= 1
-    assert scale.ticks(gap=0.14)
+    assert scale.ticks("", gap=0.14)
 
 
 def test_an_outlier_does_not_squeeze_the_samples_together():
@@ -148,17 +156,37 @@ def test_thinned_samples_keep_their_extremes():
     chart = samples.strips(row("many", base=side(1.0, 10_000), head=side(1.0, 10_000)), most=50)
     assert chart.thinned
     assert chart.strips[0].dots.count("h0") == 50
-    assert (chart.low, chart.high) == (0.98, 1.02)
+    assert (chart.axis.low, chart.axis.high) == (0.98, 1.02)
 
 
 def test_a_history_makes_room_for_head():
     chart = history.of_row(row("slow", change=1.0))
-    assert chart.high == 2.0
+    assert chart.axis.high == 2.0
     assert chart.y(2.0) < chart.y(1.0)
 
 
 def test_the_line_breaks_where_runs_are_missing():
-    assert re.findall(r"M(\d+)", history.history(np.array([1, 2, np.nan, 1, np.nan, 2])).line) == ["0", "3", "5"]
+    (trace,) = history.small(np.array([1, 2, np.nan, 1, np.nan, 2])).traces
+    assert trace.line == "M0 64l0 0 1-64M3 64l0 0M5 0l0 0"
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "unit", "labels"),
+    [
+        (2_734_567, 2_734_569, "B", ["2,734,567 B", "2,734,568 B", "2,734,569 B"]),
+        (1.0e9, 1.9e9, "instructions", ["1.0 G", "1.2 G", "1.4 G", "1.6 G", "1.8 G"]),
+        (1_873_456_211, 1_873_456_212, "instructions", ["1,873,456,211", "1,873,456,212"]),
+        (2**30, 2**31, "B/s", ["1.0 GiB/s", "1.2 GiB/s", "1.4 GiB/s", "1.6 GiB/s", "1.8 GiB/s", "2.0 GiB/s"]),
+    ],
+)
+def test_ticks_are_as_short_as_their_step_allows(low, high, unit, labels):
+    assert [label for label, _ in Axis.around(low, high, 0, whole=True).ticks(unit, 1 / 8)] == labels
+
+
+def test_the_ends_of_a_small_chart_have_the_digits_in_which_they_differ():
+    assert Axis(0.25, 0.298).end_labels("s") == ("250 ms", "298 ms")
+    assert Axis(2_734_567, 2_734_569).end_labels("B") == ("2,734,567 B", "2,734,569 B")
+    assert Axis(1e9, 1_873_456_211).end_labels("instructions") == ("1,000,000,000", "1,873,456,211")
 
 
 @pytest.mark.parametrize(("after", "steps"), [(1.3, [20]), (0.7, [])], ids=["confirmed step", "improvement"])

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.analysis import Comparison, compare
+from bot.analysis import Comparison, Range, compare
 from bot.analysis.reasons import Reason
 from bot.analysis.result import Limit
 from bot.model import Run
@@ -17,6 +17,7 @@ from bot.report import overall, page
 from bot.report.context import AcceptanceNote, Baseline, Context
 from bot.report.templates import content_security_policy
 from tests.pages import MARKUP, every_kind, one_sided, report, row, sha, side, words
+from tests.report.test_causes import compared
 
 
 def listed(html):
@@ -158,3 +159,15 @@ def test_whatever_the_analysis_concludes_can_be_drawn(samples, better, unit):
     runs = [Run.from_samples(each, unit=unit, better=better) for each in samples]
     comparison = compare(runs[-2:-1], runs[-1:], design="separate", history=runs[:-2])
     assert_drawable(page.report_page(comparison, Context(), title=""))
+
+
+def test_the_top_of_the_page_names_a_benchmark_that_failed():
+    html = report([*(row(f"slow {each}", "regressed", 0.2) for each in range(9)), *every_kind()])
+    assert "failed crashed" in words(html.partition('class="overview"')[0])
+
+
+def test_the_flame_graph_says_why_its_whole_differs_from_the_verdict():
+    comparison = compared()
+    assert "Under the profiler" not in report(comparison.rows)
+    doubled = replace(comparison.rows[0], change=Range(1.0, 0.98, 1.02))
+    assert "Under the profiler, head costs 30% more than base, while the benchmark is 2× slower" in report([doubled])

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import combinations
 
 import pytest
 from playwright.sync_api import expect
@@ -8,7 +9,7 @@ from bot.report.context import Context
 from bot.report.page import report_page
 from tests.browser import assert_accessible, chromium
 from tests.pages import MARKUP, every_kind, report, row
-from tests.report.test_causes import CONTEXT, compared
+from tests.report.test_causes import CONTEXT, HEAD, compared
 
 pytestmark = pytest.mark.browser
 
@@ -209,3 +210,50 @@ def test_the_flame_graph_can_be_zoomed_and_searched(visit):
     page.get_by_label("Find a function or file").fill("SORT")
     expect(page.locator(".flame svg svg:not(.faded) text")).to_have_text(["sorted"])
     expect(page.locator(".flame output")).to_contain_text("25.4%")
+
+
+def test_the_flame_graphs_narrow_boxes_are_reached_by_keys_and_by_a_search_from_any_zoom(visit):
+    page = visit(report_page(compared(HEAD | {"main;render;tiny": 10}), CONTEXT, title=""))
+    box = {name: page.locator(f".flame svg svg:has(text:text-is('{name}'))") for name in ("fold", "render", "tiny")}
+    box["render"].press("ArrowDown")
+    expect(box["tiny"]).to_be_focused()
+    expect(page.locator(".flame output")).to_contain_text("tiny")
+    page.keyboard.press("ArrowUp")
+    expect(box["render"]).to_be_focused()
+
+    box["fold"].press("Enter")
+    expect(box["tiny"]).to_be_hidden()
+    page.get_by_label("Find a function or file").fill("tiny")
+    expect(box["tiny"]).to_be_visible()
+    page.keyboard.press("Enter")
+    expect(box["tiny"]).to_be_focused()
+
+
+def test_the_filter_finds_a_long_name_by_any_part(visit):
+    name = f"{'start_' * 30}needle{'_end' * 40}"
+    page = visit(report([row(name), row("other")]))
+    for typed in name, "NEEDLE":
+        page.get_by_label("Filter by name").fill(typed)
+        assert [each[:5] for each in names(page)] == ["start"]
+
+
+@pytest.mark.parametrize("width", [320, 1280])
+def test_no_label_of_a_chart_overprints_another_or_leaves_the_screen(visit, width):
+    counts = row("W" * 60, "regressed", 0.9, 1_873_456_211, unit="instructions", metric="instructions")
+    rate = row("解析" * 30, "regressed", -0.3, 7.7e11, unit="B/s", better="higher")
+    matrix = [row("m" * 40, "regressed", 2, suite=f"ci/bench-{job}-latest-3.13") for job in ("windows-x64", "ubuntu")]
+    page = visit(report([counts, rate, *matrix, *(row(f"case {each}") for each in range(14))]), width=width)
+    page.evaluate("document.querySelectorAll('#list > *').forEach((row) => (row.open = true))")
+    for view in "Change", "Measured values":
+        page.locator(".switch").get_by_text(view).click()
+        charts = page.locator("svg.chart:visible, svg.samples, svg.history").evaluate_all(
+            """charts => charts.map((chart) => [...chart.querySelectorAll("text")].map((text) => ({
+                words: text.textContent, slanted: text.matches(".label"), ...text.getBoundingClientRect().toJSON()
+            })))"""
+        )
+        for labels in charts:
+            assert not [each["words"] for each in labels if each["left"] < 0 or each["right"] > width]
+            for a, b in combinations([each for each in labels if not each["slanted"]], 2):
+                apart = a["right"] <= b["left"] or b["right"] <= a["left"] or abs(a["top"] - b["top"]) > 8
+                assert apart, (a["words"], b["words"])
+    assert page.evaluate("document.documentElement.scrollWidth") == width

@@ -1,3 +1,4 @@
+import zlib
 from dataclasses import fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -5,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bot.analysis import Comparison, Policy, Range, Row, Rule
+from bot.analysis import Comparison, Policy, Range, Row, Rule, Side
 from bot.analysis.policy import Amount
 from bot.analysis.result import Limit, Modes
 from bot.model import InputError
@@ -71,6 +72,23 @@ def test_samples_and_history_keep_what_a_chart_shows(level):
     assert (found.head.count, len(found.head.values), found.base.count) == (5000, 200, 20)
     np.testing.assert_allclose(found.head.values[[0, -1]], np.sort(given.head.values)[[0, -1]], rtol=1e-6)
     np.testing.assert_allclose(found.history, given.history, rtol=1e-6)
+
+
+@pytest.mark.parametrize(("level", "unit"), [(2_734_567, "B"), (1_873_456_211, "instructions"), (0.1234567891, "s")])
+def test_what_has_no_noise_is_stored_exactly(level, unit):
+    steady = Side(level, np.full(3, float(level)), 1)
+    given = row("steady", unit=unit, base=steady, head=steady, history=np.array([level] * 5, float))
+    _, found, _ = opened(stored.encode(Comparison("separate", (row("a"), given, row("b"))), Context())).comparison.rows
+    assert {*found.history, *found.base.values, *found.head.values, found.head.median} == {level}
+
+
+def test_a_size_that_format_1_rounded_is_drawn_without_a_step():
+    steady = Side(2_734_567.0, np.full(3, 2_734_567.0), 1)
+    given = row("size", unit="B", base=steady, head=steady, history=steady.values)
+    line, _, numbers = zlib.decompress(stored.encode(Comparison("separate", (given,)), Context())[1:]).partition(b"\n")
+    as_then = line.replace(b', "exact": [0]', b"") + b"\n" + numbers[: -4 * 9]  # without the lower halves
+    (found,) = opened(b"\x01" + zlib.compress(as_then)).comparison.rows
+    assert {*found.history, *found.base.values, *found.head.values} == {2_734_567}
 
 
 def test_a_report_without_rows_is_stored_but_its_secret_link_is_not():

@@ -4,15 +4,17 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 
 from bot.analysis import Range, Row
 from bot.report import wording
+from bot.report.charts.axis import Axis
 from bot.report.charts.labels import told_apart
-from bot.report.charts.scale import AxisScale
-from bot.report.figures import percent
 from bot.report.frame import benchmark_id
 
 NAME_LENGTH = 200
+_LONGEST = 10_000  # no reader takes a longer name
+_SOUGHT = 3_000_000  # characters of cut names on one page
 _MARGIN = 6  # per cent of the width, so that a mark at either end is whole
 
 
@@ -23,16 +25,17 @@ class Entry:
     anchor: str
     name: str  # as it is listed
     worse: Range | None  # the relative change, positive towards worse
+    sought: str = ""  # the whole name for the filter, where `name` is cut
 
 
 @dataclass(frozen=True)
-class RangeAxis:
-    """Positions are in per cent of the width."""
+class RangePlot:
+    """Where the list draws its ranges. Positions are in per cent of the width."""
 
-    scale: AxisScale
+    scale: Axis
 
     def x(self, change: float) -> float:
-        return round(_MARGIN + (100 - 2 * _MARGIN) * self.scale.at(change), 1)
+        return _across(self.scale.at(change))
 
     @cached_property
     def zero(self) -> float:
@@ -43,12 +46,21 @@ class RangeAxis:
         return round(self.x(change) - self.zero, 1)
 
     def ticks(self) -> list[tuple[str, float]]:
-        return [(signed(value), self.x(value)) for value in self.scale.ticks(gap=0.17)]
+        return [(label, _across(place)) for label, place in self.scale.ticks(None, gap=0.17)]
+
+
+def _across(place: float) -> float:
+    return round(_MARGIN + (100 - 2 * _MARGIN) * place, 1)
 
 
 def entries_of(ranked: Sequence[Row]) -> list[Entry]:
     names = told_apart((row.name for row in ranked), _without_middle, NAME_LENGTH)
-    return [Entry(row, rank, anchor_of(row), names[row.name], _worsening(row)) for rank, row in enumerate(ranked)]
+    cut = [row.name if names[row.name] != row.name and len(row.name) <= _LONGEST else "" for row in ranked]
+    sought = [name if total <= _SOUGHT else "" for name, total in zip(cut, accumulate(map(len, cut)), strict=True)]
+    return [
+        Entry(row, rank, anchor_of(row), names[row.name], _worsening(row), sought[rank])
+        for rank, row in enumerate(ranked)
+    ]
 
 
 def anchor_of(row: Row) -> str:
@@ -61,16 +73,12 @@ def _without_middle(name: str) -> str:
     return name if len(name) <= NAME_LENGTH else f"{name[: half - 1]}…{name[-half:]}"
 
 
-def range_axis(entries: Sequence[Entry]) -> RangeAxis:
+def range_axis(entries: Sequence[Entry]) -> RangePlot:
     floors = [floor for entry in entries if (floor := wording.floor(entry.row)) is not None]
     ends = [
         end for entry in entries if entry.worse for end in (entry.worse.low, entry.worse.estimate, entry.worse.high)
     ]
-    return RangeAxis(AxisScale.of_changes(floors + ends))
-
-
-def signed(share: float) -> str:
-    return ("+" if share > 0 else "−" if share < 0 else "") + percent(share)
+    return RangePlot(Axis.of_changes(floors + ends))
 
 
 def base_level(row: Row) -> float | None:

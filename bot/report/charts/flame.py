@@ -1,10 +1,13 @@
 """A differential flame graph. A box is as wide as its function's cost in head, and coloured by what it added."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from bot.analysis import Row
 from bot.analysis.causes.result import Frame
 from bot.model.profile import Function
+from bot.report.wording import worsening
 
 ROW = 20  # pixels
 _MOST_BOXES = 1_500
@@ -28,6 +31,11 @@ class Flame:
     @property
     def height(self) -> int:
         return ROW * (max(box.depth for box in self.boxes) + 1)
+
+    def differs_from(self, row: Row) -> bool:
+        """Whether the whole grew by clearly more or less than the benchmark did, which a reader would wonder at."""
+        growth = self.boxes[0].growth
+        return growth is not None and not math.isclose(growth, worsening(row), rel_tol=0.15)
 
 
 def of_tree(root: Frame) -> Flame:

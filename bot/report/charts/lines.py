@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bot.analysis import Range, Row
 from bot.report import limits, wording
-from bot.report.charts.entries import Entry, RangeAxis
+from bot.report.charts.entries import Entry, RangePlot
 
 _HUGE = 1e99  # in place of infinity, where the script sorts
 
@@ -32,7 +32,7 @@ class Line(NamedTuple):
     orders: tuple[str, str]  # its change and its floor as numbers to sort by; empty where it has none
 
 
-def line_of(entry: Entry, axis: RangeAxis, accepted: Collection[tuple[str, str, str]]) -> Line:
+def line_of(entry: Entry, axis: RangePlot, accepted: Collection[tuple[str, str, str]]) -> Line:
     row, worse = entry.row, entry.worse
     kind, change, floor = wording.verdict(row), wording.change(row), wording.floor(row)
     if limits.is_broken(row):
@@ -58,7 +58,7 @@ def _excuse(row: Row, accepted: Collection[tuple[str, str, str]]) -> str:
     return "accepted" if row.counts_against and row.identity in accepted else ""
 
 
-def _plot(worse: Range, floor: float | None, axis: RangeAxis) -> Plot:
+def _plot(worse: Range, floor: float | None, axis: RangePlot) -> Plot:
     places = axis.x(worse.low), axis.x(worse.estimate), axis.x(worse.high)
     return Plot(axis.width(floor) if floor else 0, *places, worse.low < axis.scale.low, worse.high > axis.scale.high)
 

@@ -3,25 +3,20 @@
 Heights are in pixels. Widths follow the page, so they are in per cent.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from math import ceil
-from os.path import commonprefix
 
-from bot.analysis import Row, Verdict
-from bot.report.charts.entries import Entry, base_level, signed
-from bot.report.charts.labels import told_apart
-from bot.report.charts.scale import AxisScale
-from bot.report.figures import amount
+from bot.analysis import Verdict
+from bot.report.charts.axis import Axis
+from bot.report.charts.entries import Entry, base_level
+from bot.report.charts.labels import chart_labels, width_of
 
 HEIGHT = 200
 _MARGIN = 16
 _LABELLED = 18  # the most names that fit side by side on a phone
-_LABEL_LENGTH = 16
-_SUITE_LENGTH = 8
 _MARKED = 48
 _WIDEST_BOX = 5
 _COLUMNS = 400  # of each kind, changed or not; more would be narrower than a pixel
@@ -52,7 +47,7 @@ class Chart:
     @property
     def height(self) -> int:
         """With the room that the slanted names take."""
-        return HEIGHT + round(5.8 * max((len(name) + 1 for _, name in self.labels()), default=0))
+        return HEIGHT + round(5.9 * max((width_of(name) + 1 for _, name in self.labels()), default=0))
 
     def line(self, side: str) -> str:
         """The path of "base" or "head", run out to both edges so that a single benchmark has a line too."""
@@ -86,7 +81,8 @@ class Chart:
         for bar in self.marked():
             if all(abs(bar.x - other.x) > 99 / _LABELLED for other in chosen):
                 chosen.append(bar)
-        return list(zip(chosen, _short_names([bar.entry.row for bar in chosen]), strict=True))
+        names = chart_labels([bar.entry.row for bar in chosen], [bar.entry.row for bar in self.bars])
+        return list(zip(chosen, names, strict=True))
 
     def _with(self, verdict: Verdict) -> list[tuple[int, Bar]]:
         return [(index, bar) for index, bar in enumerate(self.bars) if bar.entry.row.verdict == verdict]
@@ -118,7 +114,7 @@ def relative(entries: Sequence[Entry]) -> Chart:
     """Each benchmark against its own base, worse upwards: the one axis that nanoseconds and bytes can share."""
     changes = [(entry, entry.worse) for entry in entries if entry.worse]
     changes.sort(key=lambda change: -change[1].estimate)
-    scale = AxisScale.of_changes([part for _, worse in changes for part in (worse.low, worse.estimate, worse.high)])
+    scale = Axis.of_changes([part for _, worse in changes for part in (worse.low, worse.estimate, worse.high)])
     total = len(changes)
     changes = [changes[index] for index in _drawn([entry for entry, _ in changes])]
     bars = []
@@ -140,7 +136,7 @@ def measured(entries: Sequence[Entry]) -> list[Chart]:
     for unit, every in sorted(by_unit.items(), key=lambda item: -len(item[1])):
         every.sort(key=lambda level: level[0])
         levels = [every[index] for index in _drawn([entry for _, _, entry in every])]
-        scale = AxisScale.of_values([value for base, head, _ in levels for value in (base, head)])
+        scale = Axis.of_values([value for base, head, _ in levels for value in (base, head)])
         places = _places([entry for _, _, entry in levels])
         bars = [
             Bar(entry, x, width, _height(scale, base), _height(scale, head))
@@ -172,45 +168,13 @@ def _places(entries: Sequence[Entry]) -> list[tuple[float, float]]:
     ]
 
 
-def _height(scale: AxisScale, value: float) -> float:
-    return round(HEIGHT - _MARGIN - (HEIGHT - 2 * _MARGIN) * scale.at(value), 1)
+def _height(scale: Axis, value: float) -> float:
+    return _down(scale.at(value))
 
 
-def _ticks(scale: AxisScale, unit: str | None) -> list[tuple[str, float]]:
-    return [(_tick(value, unit), _height(scale, value)) for value in scale.ticks(gap=0.14, binary=unit == "B")]
+def _down(place: float) -> float:
+    return round(HEIGHT - _MARGIN - (HEIGHT - 2 * _MARGIN) * place, 1)
 
 
-def _tick(value: float, unit: str | None) -> str:
-    """Short enough for the margin. The caption names any unit that isn't scaled."""
-    if unit is None:
-        return signed(value)
-    if unit in ("s", "B"):
-        return amount(value, unit)
-    for size, prefix in (1e12, "T"), (1e9, "G"), (1e6, "M"):
-        if abs(value) >= size:
-            return amount(value / size, prefix)
-    return amount(value, "")
-
-
-def _short_names(rows: Sequence[Row]) -> list[str]:
-    """Drop the path that the names share, then the start of what is still too long: names differ at their ends."""
-    names = [row.name for row in rows]
-    shared = commonprefix([name[:-1] for name in names]) if len(set(names)) > 1 else ""  # noqa: RUF071 (not paths)
-    start = max(shared.rfind(separator) for separator in "/:._") + 1
-    full = []
-    for row in rows:
-        namesakes = [other for other in rows if other.name == row.name]
-        label = row.name[start:]
-        if len({other.metric for other in namesakes}) > 1 and row.metric != "time":
-            label += f" {row.metric}"
-        if len(suites := {other.suite for other in namesakes}) > 1:
-            label += " " + told_apart(suites, lambda suite: suite[-_SUITE_LENGTH:], _SUITE_LENGTH)[row.suite]
-        full.append(label)
-    labels = told_apart(full, _tail, _LABEL_LENGTH)
-    return [labels[each] for each in full]
-
-
-def _tail(label: str) -> str:
-    if len(label) <= _LABEL_LENGTH:
-        return label
-    return "…" + re.sub(r"^[^\W_]{0,4}[/:._]+", "", label[1 - _LABEL_LENGTH :])  # start at a whole word
+def _ticks(scale: Axis, unit: str | None) -> list[tuple[str, float]]:
+    return [(label, _down(place)) for label, place in scale.ticks(unit, gap=0.14)]

@@ -6,6 +6,7 @@ import numpy as np
 
 from bot.analysis import Row
 from bot.model import Samples
+from bot.report.charts.axis import Axis
 
 MOST_DOTS = 200  # in one strip
 _LEFT, _RIGHT = 44, 294
@@ -24,8 +25,7 @@ class Strip:
 @dataclass(frozen=True, slots=True)
 class Strips:
     strips: list[Strip]
-    low: float
-    high: float
+    axis: Axis
     thinned: bool  # the dots stand for more samples than there are dots
     clipped: bool  # outliers are drawn at the ends of the axis
 
@@ -36,23 +36,19 @@ def strips(row: Row, most: int) -> Strips | None:
         return None
     shown = {name: evenly_ranked(side.values, most).tolist() for name, side in sides.items()}
     medians = [side.median for side in sides.values()]
-    low, high = _limits(list(shown.values()), medians)
+    axis = Axis(*_limits(list(shown.values()), medians))
 
     def across(value: float) -> int:
-        # Halved, as the distance between two finite numbers can be infinite.
-        span = high / 2 - low / 2
-        share = (min(max(value, low), high) / 2 - low / 2) / span if span else 0.5
-        return round(_LEFT + share * (_RIGHT - _LEFT))
+        return round(_LEFT + axis.at(value) * (_RIGHT - _LEFT))
 
     return Strips(
         [
             Strip(name, _MIDDLES[name], _dots([across(v) for v in shown[name]], _MIDDLES[name]), across(side.median))
             for name, side in sides.items()
         ],
-        low,
-        high,
+        axis,
         thinned=any(side.count > len(shown[name]) for name, side in sides.items()),
-        clipped=any(values[0] < low or values[-1] > high for values in shown.values()),
+        clipped=any(values[0] < axis.low or values[-1] > axis.high for values in shown.values()),
     )
 
 
@@ -62,13 +58,12 @@ def evenly_ranked(values: Samples, most: int) -> Samples:
 
 
 def _limits(sides: list[list[float]], medians: list[float]) -> tuple[float, float]:
-    """All of the samples, short of outliers that would squeeze the others into one spot."""
+    """The ends of the samples, short of outliers that would squeeze the others into one spot."""
     lower = min(*medians, *(values[len(values) // 10] for values in sides))
     upper = max(*medians, *(values[-1 - len(values) // 10] for values in sides))
     reach = 1.5 * (upper - lower) or float("inf")
-    smallest = min(*medians, *(values[0] for values in sides))
-    largest = max(*medians, *(values[-1] for values in sides))
-    return max(smallest, lower - reach), min(largest, upper + reach)
+    inside = [value for values in (medians, *sides) for value in values if lower - reach <= value <= upper + reach]
+    return min(inside), max(inside)
 
 
 def _dots(positions: list[int], middle: int) -> str:

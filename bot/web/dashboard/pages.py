@@ -9,7 +9,6 @@ from functools import partial
 from bot.jobs.default_branch.alerts import alert_of
 from bot.report import wording
 from bot.report.charts import history
-from bot.report.charts.timeline import chart_of
 from bot.report.figures import plural
 from bot.report.frame import PageFrame, benchmark_id, repository_path, with_query
 from bot.report.templates import render
@@ -109,7 +108,7 @@ def repository(
 
 def _spark(standing: Standing) -> history.HistoryChart | None:
     room = [standing.level * (1 + side * _SPARK_SPAN) for side in (-1, 1)]
-    return history.history(standing.values, also=list(filter(math.isfinite, room)))
+    return history.small(standing.values, also=list(filter(math.isfinite, room)))
 
 
 def incidents(site: BranchSite, view: BranchView, query: IncidentsQuery) -> str:
@@ -140,7 +139,7 @@ def benchmark(site: BranchSite, view: BranchView, wanted: str, query: ChartQuery
     is_paired = timeline.measured is not None
     chained = is_paired and not query.view and any(each.value is not None for each in shown)
     values = standing.values if chained or timeline.measured is None else timeline.measured[standing.row]
-    chart = chart_of(
+    chart = history.large(
         track,
         values[window],
         # Pairing cancels the machine, so its model explains nothing in a line of paired changes.
