@@ -49,7 +49,7 @@ class Tally:
         self._keys.add((name, metric))
         self._results += 1
         self._samples += samples
-        if len(self._keys) > BENCHMARKS or self._results > RESULTS or self._samples > SAMPLES:  # seldom, so test once
+        if len(self._keys) > BENCHMARKS or self._results > RESULTS or self._samples > SAMPLES:  # one quick test first
             check(len(self._names), BENCHMARKS, "benchmarks")
             check(len(self._keys), METRICS, "metrics")
             check(self._results, RESULTS, "results")

@@ -68,7 +68,7 @@ def _variant(part: Part, stem: str) -> Variant:
 
 
 def _identified(benchmark: Benchmark, variant: Variant, label: str = "") -> Benchmark:
-    """With its variant noted, so that it is still recognised when other variants come or go."""
+    """Note the variant in the benchmark's identity, so that it is still matched when other variants come or go."""
     if not variant.stem and not label:
         return benchmark
     name = f"{benchmark.name} [{label}]" if label else benchmark.name
@@ -113,7 +113,7 @@ def _combine(parts: Sequence[Part], variants: dict[Part, Variant]) -> tuple[tupl
 
 
 def _modes(shift: Benchmark) -> str | None:
-    """A page tends either to shift or not. An average of the two never happens, so say how often each does."""
+    """A page's layout often shifts in some loads and not in others. An average would mislead, so count both."""
     values = sorted(shift.samples.tolist())
     gap, count = max(((values[i] - values[i - 1], i) for i in range(1, len(values))), default=(0, 0))
     if gap < _VISIBLE_SHIFT or gap < (values[-1] - values[0]) / 2:

@@ -1,4 +1,4 @@
-"""What must not be in a benchmark's name: things that differ between runners, and secrets."""
+"""A benchmark's name, and what must not be in it: things that differ between runners, and secrets."""
 
 import re
 from collections import Counter
@@ -15,11 +15,11 @@ _SECRET = r"(?i)((?:password|passwd|pwd|secret|token|api[-_]?key|[?&]key|signatu
 
 
 class Name(NamedTuple):
-    """A benchmark's name, where its siblings in the file may have the same one."""
+    """A benchmark's name, which others in the file may have too."""
 
     plain: str
     qualifier: str = ""  # what would set it apart, such as its job or program
-    shown: str = ""  # by default the plain name, or `plain [qualifier]` if siblings share that
+    shown: str = ""  # by default the plain name, or `plain [qualifier]` if others share that
 
 
 def labels(names: Iterable[Name]) -> dict[Name, str]:
@@ -34,6 +34,11 @@ def labels(names: Iterable[Name]) -> dict[Name, str]:
 
 def portable(name: str) -> str:
     return re.sub(_WORKSPACE, "", name) if name.count("/") + name.count("\\") > 3 else name
+
+
+def minor_version(version: str) -> str:
+    """`3.12.4` is `3.12`. Runners update the rest on their own."""
+    return ".".join(version.split(".")[:2])
 
 
 def page_of(url: str) -> str:

@@ -1,4 +1,4 @@
-"""What one tool wrote into one file, and which of an input's parts only repeat or predate the others."""
+"""Results that add nothing to an input: stale ones, copies, and the same run in a poorer format."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -16,7 +16,7 @@ from bot.model import Benchmark
 _DAY = 86_400
 _STALE = 2 * _DAY  # far longer than a job takes
 ROUNDING = 0.01  # how far a printed figure may lie from the exact one
-_NEAREST = 200  # results of about the same value whose names are compared
+_NEAREST = 200  # the most results of about one value whose names are compared
 _WORD = re.compile(r"\w\w+|\d")  # JMH shortens packages to one letter
 _VALUE = attrgetter("value")
 
@@ -50,7 +50,7 @@ def without_copies(parts: Sequence[Part], variants: Mapping[Part, Hashable]) -> 
     for part in parts:
         timed = [each for each in part.run.benchmarks if not each.exact]
         distinctive = [each for each in timed if part.one_sample or is_distinctive(each)]
-        # Round figures may agree by chance, and then they are no reason to drop another variant.
+        # Round figures may be equal by chance, so they show a copy only within one variant.
         content = (*map(fingerprint, distinctive),) or (timed and (variants[part], *map(fingerprint, timed)))
         identity = (content, part.setting, part.place) if content else part
         if identity not in kept or len(part.run.benchmarks) > len(kept[identity].run.benchmarks):
@@ -76,7 +76,7 @@ class _Entry(NamedTuple):
 
 
 class _Index:
-    """Results by their mean and their median, since another format may give either, and under a shorter name."""
+    """Finds results by their value. A poorer format may give the mean or the median, and a shorter name."""
 
     def __init__(self, parts: Sequence[Part]) -> None:
         self._names = {each.name for part in parts for each in part.run.benchmarks}
@@ -96,7 +96,8 @@ class _Index:
         if 2 * len(seen) <= len(leading):
             return part
         rest = tuple(each for each in part.run.benchmarks if each.name not in seen and each.name not in self._names)
-        if not rest or len(leading) in self._sizes:  # then the others were only rounded too coarsely to be found
+        # If a richer file has as many benchmarks, the rest are in it too, but were rounded too much to be found.
+        if not rest or len(leading) in self._sizes:
             return None
         return replace(part, run=replace(part.run, benchmarks=rest))
 

@@ -6,7 +6,6 @@ from functools import cache
 from importlib import import_module
 from typing import Any, Protocol
 
-from bot.formats import limits
 from bot.formats.input import text
 from bot.formats.input.documents import Broken, documents, has_document, sole
 from bot.formats.input.files import File
@@ -63,7 +62,7 @@ SHEETS = {
     "tools.locust": "name medianresponsetime averageresponsetime",
     "tools.jmeter:read_csv": "timestamp elapsed label|responsecode success|responsecode|threadname",
 }
-# Every one that has one of its marks in a log reads it, since one log can hold the output of several tools.
+# One log can hold the output of several tools, so it goes to every reader that finds one of its marks in it.
 # A mark that begins with plain text is searched for many times faster than one that doesn't, or that has a `|`.
 LOGS = {
     "tools.go": [r"^[ \t]*(goos: \w|--- FAIL: Benchmark|Benchmark\S*[ \t]+\d+[ \t]+\S+[ \t]+\S+/)", '"Output":"goos: '],
@@ -103,7 +102,7 @@ def parse(file: File, content: str) -> list[Results]:
     labelled = text.by_label(log, _has_results)
     found = [each for label, stream in labelled.items() if label for each in _log(file, stream, stream, label)]
     found += _log(file, labelled[""], labelled[""]) if found else _log(file, log, content)
-    if not found and "\u00a0" in content:  # copied from a web page. Not sooner, since a name may have one of its own.
+    if not found and "\u00a0" in content:  # copied from a web page. This is tried last: a name may have such spaces.
         return parse(file, content.replace("\u00a0", " "))
     if not found:
         if isinstance(first := next(documents(log), None), Broken) and log.lstrip().startswith(first.start):
@@ -123,7 +122,7 @@ def _has_results(log: str) -> bool:
 
 
 def _log(file: File, log: str, unchanged: str, label: str = "") -> list[Results]:
-    """A table is read `unchanged` if it can be, since its first column may look like a log's time stamps."""
+    """`unchanged` is the text before cleaning. It is tried first for a table, whose first column may hold times."""
     from bot.formats import table
 
     modules = cache(lambda: [*_marked(log)])  # slow for a large table, which seldom needs it
@@ -151,7 +150,6 @@ def _sheet(file: File, content: str, marked: Callable[[], list[str]]) -> list[Re
             if "branch" not in titles and all(titles.intersection(each.split("|")) for each in needed.split()):
                 if marked():
                     return []
-                limits.check(max(content.count("\n"), content.count("\r")), limits.NODES, "rows")
                 results = _read(module, sheet, _results(file, module))
                 sheet.report_unread(results)
                 return [results]

@@ -81,7 +81,7 @@ def benchmarks(measurements: Sequence[Measurement], shown: dict[Name, str]) -> t
 
 
 def _without_copies(measurements: Sequence[Measurement]) -> list[Measurement]:
-    """Lines that were printed twice are one measurement. Equal round figures are copies only if all lines recur."""
+    """A line that was printed twice counts once. Round figures may be equal by chance, unless all lines come twice."""
     contents = [(each.name, *map(fingerprint, each.metrics.values())) for each in measurements]
     all_recur = min(Counter(contents).values()) > 1
     kept: dict[Hashable, Measurement] = {}

@@ -1,11 +1,10 @@
-"""What every reader fills in. Units, names and validation are dealt with here, once."""
+"""What every reader fills in. Units, names and values are converted and checked here, once."""
 
 import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -15,7 +14,7 @@ from numpy.typing import ArrayLike
 from bot.formats import limits, repeats
 from bot.formats.input.file_names import moment_of
 from bot.formats.input.files import File
-from bot.formats.input.text import uncoloured
+from bot.formats.input.text import encodable, timestamp, uncoloured
 from bot.formats.names import Name, labels, portable, without_secrets
 from bot.formats.repeats import Measurement
 from bot.model import Benchmark, Better, InputError, NoResults, Run, Samples
@@ -55,7 +54,7 @@ class Results:
         self.one_sample = False  # the tool writes a file for each sample, under any name
         self.place = Place()
         self.stream = ""  # the label before each of its lines in a log
-        self.rank = 0  # of the format among those of its tool; a lower one holds more
+        self.rank = 0  # the formats of one tool are ranked: the lower the number, the more detail
         self.measured: float | None = None  # when, in seconds since 1970
         self.keeps_old_files = False  # the tool never empties its folder, so a file that was written long ago is stale
         self._measurements: list[Measurement] = []
@@ -152,7 +151,9 @@ class Results:
         values = [value for process in processes for value in process]
         self.add(name, values, unit, processes=[len(process) for process in processes], **details)
 
-    def fail(self, name: str | Name, reason: object) -> None:
+    def fail(self, name: str | Name, reason: object = None) -> None:
+        """`reason` may also be an error as JavaScript saves it, with a `message`."""
+        reason = (reason.get("message") if isinstance(reason, dict) else reason) or "it has no timings"
         name = _name(name)
         self.file.tally.add_result(name.plain, "time", 0)
         self._failures.setdefault(name, _text(" ".join(str(reason)[:300].split())))
@@ -176,8 +177,7 @@ class Results:
     def measured_at(self, moment: object) -> None:
         """Note an ISO 8601 time. Anything else is ignored."""
         with suppress(ValueError):
-            parsed = datetime.fromisoformat(str(moment))
-            self.measured = parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
+            self.measured = timestamp(str(moment))
 
     def run(self) -> Run:
         shown = labels([*(each.name for each in self._measurements), *self._failures])
@@ -191,6 +191,8 @@ class Results:
 
 @dataclass(frozen=True, eq=False)
 class Part:
+    """One part of an input: the finished `Results` of one tool in one file."""
+
     path: str
     tool: str
     run: Run
@@ -247,8 +249,7 @@ def _text(text: str) -> str:
     if not isinstance(text, str):
         raise TypeError(f"{repr(text)[:40]} should be text")
     limits.check(len(text), limits.NAME_CHARACTERS, "characters in one name")
-    # JSON can spell half a surrogate pair, which nothing further on could encode.
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+    return encodable(text)
 
 
 def _all_within(samples: Samples, least: float) -> bool:

@@ -4,7 +4,7 @@ import math
 
 # How many standard deviations above the median these quantiles of a normal distribution lie.
 _P75, _P99 = 0.6745, 2.326
-_MINIMUM = 2  # the minimum of 30 samples lies about this far below; that of more lies further, so this errs wide
+_MINIMUM = 2  # how far below it the minimum of 30 samples lies. With more samples, the estimate is too large.
 Z_95, Z_999 = 1.96, 3.291  # half of a 95% and of a 99.9% interval, in standard errors
 
 
@@ -20,7 +20,7 @@ def deviation(
 ) -> float | None:
     """From the most robust figure that is given. A few pauses can make a tool's own `sd` many times the median.
 
-    A figure that equals the median only shows a coarse clock, so the next one is tried.
+    With a coarse clock, a figure may equal the median. Then the next one is tried.
     """
     if median is None:
         return None
@@ -41,7 +41,7 @@ def from_95_margin(margin: float, count: int) -> float:
 
 
 def count_behind(sd: float | None, margin: float | None, z: float) -> int | None:
-    """How many samples give a mean this margin, which is `z` standard errors. For few samples it errs low."""
+    """How many samples give a mean this margin, which is `z` standard errors. For few samples it is too low."""
     return max(int((z * sd / margin) ** 2), 1) if sd and margin else None
 
 

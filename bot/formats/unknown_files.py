@@ -74,7 +74,7 @@ def is_named_as_results(path: str) -> bool:
 
 
 def of_document(path: str, content: str) -> Omission:
-    """Documents often quote results, and settings hold times, so both the name and the content must fit."""
+    """A document may quote results, and a settings file may hold times. So its name must suggest results too."""
     return of_text("", content) if is_named_as_results(path) else Omission()
 
 

@@ -70,7 +70,7 @@ class Run:
     warnings: tuple[str, ...] = ()
     cpu: str | None = None
     commit: str | None = None  # the commit that was checked out, where the results record it
-    from_caller: bool = False  # a program gave the samples, so they are no stale file
+    from_caller: bool = False  # a program gave the samples, so they can't be a copied or cached file
     profiles: tuple[Profile, ...] = ()
 
     @classmethod
@@ -129,7 +129,7 @@ class Run:
         return replace(self, benchmarks=tuple(map(_scaled, self.benchmarks, factors.tolist())))
 
     def with_samples(self) -> Run:
-        """Fit to be a side of a comparison, which a PastRun is not."""
+        """A run that can be a side of a comparison. A PastRun has only medians, so it must be converted."""
         return self
 
 

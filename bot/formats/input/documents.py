@@ -87,8 +87,14 @@ def beside(file: File, relative: str) -> Any:
     return whole(decode(neighbour.read()).lstrip()) if neighbour else {}
 
 
+def first_of(document: Any, key: str) -> dict[str, Any]:
+    """The first object of the document's list under `key`. Empty if there is none."""
+    entries = document.get(key) if isinstance(document, dict) else None
+    return entries[0] if isinstance(entries, list) and entries and isinstance(entries[0], dict) else {}
+
+
 def _check_size(text: str) -> None:
-    """Parsed, `[],` takes twenty times the memory of its text."""
+    """Check before parsing, since an empty list takes twenty times more memory than its text."""
     if len(text) > limits.NODES:
         limits.check(text.count("{") + text.count("[") + text.count('":'), limits.NODES, "JSON objects and keys")
         limits.check(text.count(","), limits.SAMPLES, "values")

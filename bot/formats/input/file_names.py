@@ -35,7 +35,7 @@ def stems(paths: Collection[str]) -> dict[str, str]:
             numbered[match[1] + match[2] + match[4]][path] = int(match[3])
     plain = set(found.values())
     for stem, numbers in numbered.items():
-        # 1, 2, 3 counts runs; 18, 20, 22 is a version or a size.
+        # Numbers such as 1, 2, 3 count runs. Numbers such as 18, 20, 22 are versions or sizes.
         distinct = set(numbers.values())
         if stem in plain:  # the first file often has no number
             distinct.add(min(distinct) - 1)

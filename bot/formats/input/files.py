@@ -124,7 +124,7 @@ def _archive(stream: IO[bytes], prefix: str, tally: Tally, depth: int) -> Iterat
         openers: dict[str, Opener] = {}
         times = {}
         for member in archive.infolist():
-            # A false, smaller size does no harm: zipfile reads no further, and then the checksum fails.
+            # A zip may claim too small a size. zipfile then stops at that size, and the checksum fails.
             tally.add_file(member.file_size)
             parts = [part for part in member.filename.replace("\\", "/").split("/") if part not in ("", ".")]
             if member.filename.endswith(("/", "\\")) or not parts or _FOREIGN_FOLDERS.intersection(parts):

@@ -4,9 +4,11 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from datetime import UTC, datetime
 
 from bot.formats import limits
 from bot.model import InputError
+from bot.model.units import normalise
 
 _ESCAPE = r"\0|\x1b(?:\[[0-?]*[ -/]*[@-~]|\([AB0]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
@@ -17,7 +19,7 @@ _PREFIX = (
     rf"^(?:[^\t\n]{{1,200}}+\t[^\t\n]{{1,200}}+\t)?\ufeff?"
     rf"(?:{_GITLAB}|{_MOMENT}|\[{_MOMENT}\]|\[{_CLOCK}\]|{_CLOCK})(?: |$)"
 )
-_LONG = 100_000  # characters, from which a quicker search is worth compiling another pattern
+_LONG = 100_000  # characters. In a longer log, the quicker search saves more than compiling it costs.
 
 # Labels that another program put before each line
 _CERTAIN_LABEL = re.compile(
@@ -29,7 +31,7 @@ _POSSIBLE_LABEL = re.compile(
 )
 _WHOLE_RESULT = re.compile(r" x \d[\d,.]* ops/sec|\S\s{1,22}time:\s+\[|Error")
 _START = 2000  # characters, which nearly always show that a log has no labels
-_MOST_LABELS = 100  # labels that are examined, by their number of lines
+_MOST_LABELS = 100  # only the labels with the most lines are examined
 
 
 def decode(data: bytes) -> str:
@@ -41,6 +43,11 @@ def is_text(data: bytes) -> bool:
     """A log may have a stray NUL. Anything binary has many, or many bytes that aren't UTF-8 as well."""
     start = decode(data[:1024])
     return "\0" not in start or start.count("\0") + start.count("\ufffd") < 16
+
+
+def encodable(text: str) -> str:
+    """JSON can spell half a surrogate pair, which no later step could encode."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 def unix_lines(text: str) -> str:
@@ -83,8 +90,22 @@ def rate(value: str, unit: str) -> float:
     return float(value) * float((1024 if unit[1:3] == "iB" else 1000) ** power)
 
 
+def timestamp(moment: str) -> float:
+    """Seconds since 1970, from ISO 8601. A time without a zone is in UTC."""
+    parsed = datetime.fromisoformat(moment)
+    return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
+
+
+def seconds(value: str | float, unit: str) -> float:
+    """From a time as a console prints it, where `m` is minutes."""
+    known = normalise({"m": "min", "d": "day"}.get(unit, time_unit(unit)))
+    if known.name != "s":
+        raise ValueError(f"{unit[:40]!r} is not a unit of time")
+    return float(value) * known.scale
+
+
 def time_unit(unit: str) -> str:
-    """However a console has garbled it, only µs is not ASCII."""
+    """A console may garble `µs`. It is the only unit of time that isn't ASCII, so it can still be told."""
     return "us" if unit.endswith("s") and (not unit.isascii() or unit.startswith("?")) else unit
 
 

@@ -1,74 +1,63 @@
-"""The rows under a header, a block at a time, without the rules, comments and blank lines between them.
+"""Text as rows of cells. Both a user's table and a tool's own CSV are read here."""
 
-A table may have millions of rows, so only those that look odd are examined one by one.
-"""
-
+import csv
+import io
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
 
-from bot.formats.table import numbers
-from bot.formats.table.cells import Block, unsifted
-from bot.formats.table.header import Header
+from bot.formats import limits
 from bot.model import InputError
 
-# Rules of psql and Markdown, psql's count of rows and its timing, and comments.
-_DECORATION = re.compile(r"[-+=:|` \u2500-\u257f]*|\(\d+ \w+\)|Time: [\d.,]+ ms.*|#.*")
+_SEPARATORS = ",;\t|│"
+_TITLE_LINES = 50  # within which the header must be
+_WRAPPED_LINES = 10  # that a header may take
+_ROW_CHARACTERS = 10 * limits.LINE_CHARACTERS
+_LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
+_LINE_END = re.compile(r"\r\n?|\n|\Z")
+_QUERY = re.compile(r"(\S+[=-][#>] )?\s*select\s", re.IGNORECASE)  # psql echoes it, and it lists the columns too
 
 
-def blocks(content: str, header: Header) -> Iterator[Block]:
-    """Before any error, the rows above it are yielded, so that the first fault of a table is the one reported."""
-    width, value = len(header.cells), header.columns["value"]
-    untitled = value + 1 < width and not header.cells[value + 1]
-    uncommented = "# " not in content  # then a value that begins with a digit is meant as one
-    usual = 0  # the cells of the first row: some programs end every row with a separator
-    for block in unsifted(content, header):
-        if block.by_column and uncommented and not untitled and _begin_with_digits(block.column(value)):
-            usual = usual or width
-            yield block
-            continue
-        rows = block.rows()
-        kept = [
-            len(row) == width
-            and ((uncommented and "0" <= row[value].lstrip(" ") < ":") or row[value].rstrip()[-1:].isdigit())
-            and not (untitled and row[value + 1])
-            for row in rows
-        ]
-        first_ordinary = kept.index(True) if True in kept else len(kept)
-        for at in [at for at, ordinary in enumerate(kept) if not ordinary] if False in kept else ():
-            cells = [*map(str.strip, rows[at])]
-            if (len(cells) == width and cells[value][-1:].isdigit()) or not _is_filler(cells, header):
-                usual = usual or (width if first_ordinary < at else len(cells))
-                if fault := _fault(cells, header, is_suspect=untitled or width < len(cells) != usual):
-                    yield block.where(kept[:at])
-                    raise InputError(f"line {block.lines[at]} has {fault}")
-                kept[at] = True
-        usual = usual or (width if True in kept else 0)
-        yield block.where(kept) if False in kept else block
+def possible_headers(content: str) -> Iterator[tuple[int, str, list[str]]]:
+    """The line number, separator and cells of each way to read a line near the top as a header."""
+    lines = (match[0] for match in islice(_LINE.finditer(content), _TITLE_LINES))
+    top = [line if len(line) <= limits.LINE_CHARACTERS else "\n" for line in lines]
+    for start, line in enumerate(top):
+        for separator in _SEPARATORS:
+            if separator in line and not _QUERY.match(line):
+                length, cells = _first_record(top[start : start + _WRAPPED_LINES], separator)
+                yield start + length, separator, [cell.strip() for cell in cells]
 
 
-def _begin_with_digits(cells: list[str]) -> bool:
-    return min(cells) >= "0" and max(cells) < ":"
+def _first_record(rows: list[str], separator: str) -> tuple[int, list[str]]:
+    """How many lines it takes, and its cells. A quoted title may wrap, but a lone quote must not join rows."""
+    reader = csv.reader(rows, delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        cells = next(reader)
+    except csv.Error:
+        return 1, next(csv.reader(rows[:1], delimiter=separator, skipinitialspace=True))
+    return reader.line_num, cells
 
 
-def _fault(cells: list[str], header: Header, *, is_suspect: bool) -> str | None:
-    width, value = len(header.cells), header.columns["value"]
-    if len(cells) != width and (len(cells) <= max(header.columns.values()) or any(cells[width:])):
-        return (
-            f"{len(cells)} cells, but the header has {width}. Check that the "
-            f"file is not cut off, and put quotes around any cell that contains {header.separator!r}."
-        )
-    if is_suspect and len(cells) > value + 1 and (beside := numbers.split(cells[value + 1])) and beside[0]:
-        return (
-            f"a second number beside {cells[value][:40]}. Give each measurement a row, "
-            f"each column a title, and put quotes around any number that contains {header.separator!r}."
-        )
-    return None
+def below(header_line: int, content: str, separator: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
+    """Each row's first line and its cells. Unless it is `strict`, a cell may have text after its closing quote."""
+    limits.check(max(content.count("\n"), content.count("\r")), limits.NODES, "rows")
+    lines = islice(chain.from_iterable(_batches_of_lines(content)), header_line, None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    line = first = header_line + 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = first + reader.line_num
+    except csv.Error as error:
+        raise InputError(f"line {line} can't be read ({error}). Check its quotes.") from None
 
 
-def _is_filler(cells: list[str], header: Header) -> bool:
-    if cells == header.cells or not any(cells):  # two tables were joined, or the line is blank
-        return True
-    value = cells[header.columns["value"]] if len(cells) > header.columns["value"] else ""
-    if next(filter(None, cells)).startswith("# ") and not numbers.split(value or "?"):
-        return True
-    return not value[:1].isdigit() and all(map(_DECORATION.fullmatch, cells))
+def _batches_of_lines(content: str) -> Iterator[io.StringIO]:
+    """One StringIO of all the text would take four bytes for each character."""
+    start = 0
+    while start < len(content):
+        end = next(_LINE_END.finditer(content, start + limits.LINE_CHARACTERS)).end()
+        limits.check(end - start - limits.LINE_CHARACTERS, _ROW_CHARACTERS, "characters in one row")
+        yield io.StringIO(content[start:end], newline="")
+        start = end

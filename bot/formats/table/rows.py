@@ -3,10 +3,9 @@
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import compress, count
+from collections.abc import Sequence
+from dataclasses import dataclass
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -14,15 +13,15 @@ from numpy.typing import NDArray
 
 from bot.formats import limits
 from bot.formats.input.text import uncoloured
-from bot.formats.table import measurements, records, totals
-from bot.formats.table.cells import Block
+from bot.formats.table import numbers, records, totals
 from bot.formats.table.header import Header
-from bot.formats.table.measurements import Figures
 from bot.model import InputError, Samples
 
+# Rules of psql and Markdown, psql's count of rows and its timing, and comments.
+_DECORATION = re.compile(r"[-+=:|` \u2500-\u257f]*|\(\d+ \w+\)|Time: [\d.,]+ ms.*|#.*")
 _MOMENT = re.compile(r"(?!0?0:)\d\d?:\d\d:\d\d|1\d{9}(\d{3})?(\.\d+)?")  # a time of day, or since 1970
-_KEPT_CELLS = 100_000  # how many cells are kept for the checks in pooling.py
-_WORK = {"op", "byte", "item", "element", "iteration", "call", "request", "row"}  # beside a time, what was timed
+_KEPT_CELLS = 100_000  # of the first rows, to see whether a column that isn't read tells benchmarks apart
+_WORK = {"op", "byte", "item", "element", "iteration", "call", "request", "row"}  # as a time's unit, what was timed
 _ESCAPED = ("'=", "'+", "'-", "'@", "''", "'\t", "'\r")  # how the export keeps a name from becoming a formula
 
 
@@ -51,49 +50,71 @@ class Rows:
     first: Sequence[list[str]] = ()  # all cells of those that are near the table's top
 
 
-@dataclass
 class Table:
-    """Takes blocks of rows, and gives them back by group."""
+    """Reads the rows under a header. A row's key is the cells that decide its group, as they are written."""
 
-    header: Header
-    glue: str  # between the cells of a key, which takes a third of a tuple's memory
-    _keys: dict[str, int] = field(default_factory=lambda: defaultdict(count().__next__))
-    _times: list[str] = field(default_factory=list)  # of each key's first row
-    _first_lines: "array[int]" = field(default_factory=lambda: array("i"))
-    _owners: "array[int]" = field(default_factory=lambda: array("i"))  # each row's key
-    _processes: "array[int]" = field(default_factory=lambda: array("q"))
-    _digits: measurements.Column = field(default_factory=measurements.Column)
-    _top: list[list[str]] = field(default_factory=list)
+    def __init__(self, content: str, header: Header) -> None:
+        self._header = header
+        self._titles = [column for column in Group._fields if column in header.columns]
+        # A key is joined into one text, which takes far less memory than a tuple. No decoded text has U+D800.
+        self._glue = "\ud800" if "\0" in content else "\0"
+        self._may_be_moments = header.cells[header.columns["value"]].lower() == "time" and "unit" not in header.columns
+        self._keys: dict[str, int] = {}  # numbered as they come
+        self._first_lines = array("i")  # of each key
+        self._first_times: dict[int, str] = {}
+        self._owners = array("i")  # the number of each row's key
+        self._values = numbers.Column()
+        self._processes = array("q")
+        self._top: list[list[str]] = []
+        self._read(content)
 
-    def __len__(self) -> int:
-        return len(self._owners)
+    def _read(self, content: str) -> None:
+        header = self._header
+        width, value, process = len(header.cells), header.columns["value"], header.columns.get("process")
+        untitled = value + 1 < width and not header.cells[value + 1]
+        key_cells = itemgetter(*(header.columns[title] for title in self._titles), -1)
+        last_kept = header.line + _KEPT_CELLS // width if len(header.columns) < width else 0
+        add_value, keys, owners = self._values.add, self._keys, self._owners
+        usual = 0  # the cells of the first row: some programs end every row with a separator
+        for line, cells in records.below(header.line, content, header.separator, strict=True):
+            if len(cells) != width or untitled or not cells[value][:1].isdigit():
+                cells = [*map(str.strip, cells)]
+                if _is_filler(cells, header):
+                    continue
+                _check_cells(cells, line, header, is_suspect=untitled or width < len(cells) != (usual or len(cells)))
+                if cells[value].lower() == "skipped":
+                    continue
+            usual = usual or len(cells)
+            if (unit := add_value(cells[value].strip(), line)) is None:
+                raise InputError(
+                    f"line {line} has {cells[value].strip()[:40]!r} under {header.cells[value]!r}, which is not a "
+                    "number. Correct it, or leave the cell empty."
+                )
+            cells.append(unit)
+            key = self._glue.join(key_cells(cells))
+            if (owner := keys.get(key)) is None:
+                owner = self._add_key(key, line, cells)
+            owners.append(owner)
+            if process is not None:
+                self._processes.append(hash(cells[process].strip()))
+            if line <= last_kept:
+                self._top.append([*map(str.strip, cells[:-1])])
 
-    @cached_property
-    def _titles(self) -> list[str]:
-        return [column for column in Group._fields if column in self.header.columns]
-
-    def add(self, block: Block, figures: Figures) -> None:
-        columns, known = self.header.columns, len(self._keys)
-        cells = {title: block.column(columns[title]) for title in self._titles}
-        keys = [*map(self.glue.join, zip(*cells.values(), figures.units, strict=True))]
-        owners = np.fromiter(map(self._keys.__getitem__, keys), np.int32, len(keys))
-        if len(self._keys) > known:
-            # Keys are numbered as they come, so a new one is higher than all before it.
-            highest = np.maximum.accumulate(owners)
-            new = highest.searchsorted(np.arange(known, min(len(self._keys), limits.RESULTS + 1))).tolist()
-            self._check(block, new, cells, keys)
-            limits.check(len(self._keys), limits.RESULTS, "results")
-            self._first_lines.fromlist([*map([*block.lines].__getitem__, new)])
-            if "time" in columns:
-                self._times += map(block.column(columns["time"]).__getitem__, new)
-        self._owners.frombytes(owners.tobytes())
-        self._digits.add(block.lines, figures)
-        if "process" in columns:
-            self._processes.frombytes(np.fromiter(map(hash, block.column(columns["process"])), np.int64).tobytes())
-        last_kept = self.header.line + _KEPT_CELLS // len(self.header.cells)
-        if len(columns) < len(self.header.cells) and block.lines[0] <= last_kept:
-            rows = zip(block.lines, block.rows(), strict=True)
-            self._top += [[*map(str.strip, row)] for line, row in rows if line <= last_kept]
+    def _add_key(self, key: str, line: int, cells: list[str]) -> int:
+        columns = self._header.columns
+        if self._may_be_moments and _MOMENT.fullmatch(cell := cells[columns["value"]].strip()):
+            raise InputError(
+                f"line {line} has {cell} under `time`, which looks like a moment, not a duration. "
+                "Call the column of measurements `elapsed`."
+            )
+        if not cells[columns["name"]].strip():
+            raise nothing_under("name", line, self._header)
+        number = self._keys[key] = len(self._keys)
+        limits.check(number + 1, limits.RESULTS, "results")
+        self._first_lines.append(line)
+        if "time" in columns:
+            self._first_times[number] = cells[columns["time"]].strip()
+        return number
 
     def groups(self) -> dict[Group, Rows]:
         """In the order of their first rows. Several keys are one group if they only spell it differently."""
@@ -108,66 +129,46 @@ class Table:
         for owner, cells in zip(owners[: len(self._top)].tolist(), self._top, strict=True):
             top[owner].append(cells)
 
-        values = self._digits.values(owners, self.header.separator)
-        order = owners.astype(np.min_scalar_type(len(numbered))).argsort(kind="stable")  # a radix sort, up to 16 bits
-        values = values[order]
+        order = owners.argsort(kind="stable")
+        values = self._values.finish(self._header.separator)[order]
         processes = np.asarray(self._processes)[order] if self._processes else None
         ends = [0, *np.bincount(owners).cumsum().tolist()]
         found = {}
         for group, number in numbered.items():
             first, own = first_key[number], slice(ends[number], ends[number + 1])
-            time, labels = self._times[first] if self._times else "", None if processes is None else processes[own]
-            found[group] = Rows(self._first_lines[first], time, values[own], labels, top.get(number, ()))
+            labels = None if processes is None else processes[own]
+            time = self._first_times.get(first, "")
+            found[group] = Rows(self._first_lines[first], time, values[own], labels, top[number])
         return found
 
-    def _check(self, block: Block, new: list[int], cells: dict[str, list[str]], keys: list[str]) -> None:
-        """Refuse the first faulty row among the `new` keys. Making a group of each only to see that is too slow."""
-        text, value = "".join(keys).replace(self.glue, ""), self.header.columns["value"]
-        may_be_moments = self.header.cells[value].lower() == "time" and "unit" not in cells
-        may_be_faulty = (
-            any(each in text for each in "\ufffd\x1b\0")
-            or not (all(cells["name"]) and all(cells.get("branch", ())))
-            or not {*map(str.lower, cells.get("better", ()))} <= {"", "lower", "higher"}
-        )
-        values = block.column(value) if may_be_moments else []
-        for at in new if may_be_moments or may_be_faulty else ():
-            if may_be_moments and _MOMENT.fullmatch(cell := values[at]):
-                raise InputError(
-                    f"line {block.lines[at]} has {cell} under {self.header.cells[value]!r}, which looks like a moment, "
-                    "not a duration. Call the column of measurements `elapsed`."
-                )
-            if may_be_faulty:
-                self._group(keys[at], block.lines[at])
-
     def _group(self, key: str, line: int) -> Group:
-        *cells, unit = key.split(self.glue)
-        return _group(dict(zip(self._titles, cells, strict=True)), unit, line, self.header)
+        *cells, unit = map(str.strip, key.split(self._glue))
+        return _group(dict(zip(self._titles, cells, strict=True)), unit, line, self._header)
 
 
-def read(content: str, header: Header) -> Table:
-    table = Table(header, "\ud800" if "\0" in content else "\0")  # no decoded text has half a surrogate pair
-    for block, figures in _measured(content, header):
-        if figures.digits:
-            table.add(block, figures)
-    return table
+def _is_filler(cells: list[str], header: Header) -> bool:
+    if cells == header.cells or not any(cells):  # two tables were joined, or the line is blank
+        return True
+    value = cells[header.columns["value"]] if len(cells) > header.columns["value"] else ""
+    if len(cells) == len(header.cells) and value[-1:].isdigit():
+        return False
+    if next(filter(None, cells)).startswith("# ") and not numbers.split(value or "?"):
+        return True
+    return not value[:1].isdigit() and all(map(_DECORATION.fullmatch, cells))
 
 
-def _measured(content: str, header: Header) -> Iterator[tuple[Block, Figures]]:
-    """Each block with the digits and the unit of each of its rows."""
-    value = header.columns["value"]
-    for block in records.blocks(content, header):
-        cells = block.column(value)
-        digits, units, _ = figures = measurements.split(cells)
-        if len(digits) == len(cells) and all(digits):
-            yield block, figures
-            continue
-        kept = [bool(each) or cell.lower() != "skipped" for each, cell in zip(digits, cells, strict=False)]
-        yield block.where(kept), Figures([*compress(digits, kept)], [*compress(units, kept)], figures.shapes)
-        if (at := len(digits)) < len(cells):
-            raise InputError(
-                f"line {block.lines[at]} has {cells[at][:40]!r} under {header.cells[value]!r}, which is not a number. "
-                "Correct it, or leave the cell empty."
-            )
+def _check_cells(cells: list[str], line: int, header: Header, *, is_suspect: bool) -> None:
+    width, value = len(header.cells), header.columns["value"]
+    if len(cells) != width and (len(cells) <= max(header.columns.values()) or any(cells[width:])):
+        raise InputError(
+            f"line {line} has {len(cells)} cells, but the header has {width}. Check that the "
+            f"file is not cut off, and put quotes around any cell that contains {header.separator!r}."
+        )
+    if is_suspect and len(cells) > value + 1 and (beside := numbers.split(cells[value + 1])) and beside[0]:
+        raise InputError(
+            f"line {line} has a second number beside {cells[value][:40]}. Give each measurement a row, "
+            f"each column a title, and put quotes around any number that contains {header.separator!r}."
+        )
 
 
 def nothing_under(column: str, line: int, header: Header) -> InputError:
@@ -179,9 +180,8 @@ def _group(cells: dict[str, str], unit: str, line: int, header: Header) -> Group
     group = Group(**{key: uncoloured(cell[1:] if cell.startswith(_ESCAPED) else cell) for key, cell in cells.items()})
     if "\ufffd" in "".join(group):
         raise InputError(f"line {line} is not UTF-8. Save the table as `CSV UTF-8`.")
-    for column in ("name",) if totals.is_named(group.name) else ("name", "branch"):
-        if column in header.columns and not getattr(group, column):
-            raise nothing_under(column, line, header)
+    if "branch" in header.columns and not group.branch and not totals.is_named(group.name):
+        raise nothing_under("branch", line, header)
     if group.better.lower() not in ("", "lower", "higher"):
         raise InputError(f"line {line} has {group.better[:40]!r} under `better`. Write lower or higher.")
     if header.unit and group.unit in _WORK and "metric" not in header.columns:

@@ -1,6 +1,5 @@
 """A CSV file that a benchmark tool wrote, also after a spreadsheet has saved it again."""
 
-import csv
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -9,7 +8,7 @@ from itertools import islice
 
 from bot.formats.input import text
 from bot.formats.results import Results
-from bot.formats.table import header, numbers, totals
+from bot.formats.table import numbers, records, totals
 from bot.model import InputError
 
 Row = Mapping[str, str]
@@ -17,6 +16,7 @@ Row = Mapping[str, str]
 _FEWEST_CELLS = 5  # of a row in a wide sheet; a line with fewer is other output
 _SAMPLED_ROWS = 1000  # enough to learn the decimal mark from
 _ROLES = ("decimals", "thousands", "either")
+_WORD = re.compile(r"\w")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")
 _FIGURE = re.compile(r"([-+]?[\d.,]*\d(?:[eE][-+]?\d+)?) ?([^\d\s]{0,5})")
 
@@ -57,27 +57,23 @@ class Sheet:
         return bool(sums) and all(totals.is_sum(figure(total[at]), added) for at, added in sums.items())
 
     def _records(self) -> Iterator[list[str]]:
-        body = islice(header.lines(self.content), self.line, None)
-        reader = csv.reader(body, delimiter=self.separator, skipinitialspace=True)
         width, keys = len(self.titles), [*map(key, self.titles)]
-        cells: list[str] = []
-        try:
-            for record in reader:
-                cells = [*map(str.strip, record)]
-                if any(cells[width:]) and not self.open_ended:
-                    raise InputError(
-                        f"line {self.line + reader.line_num} has {len(cells)} cells, but the header has {width}. "
-                        f"Put quotes around any cell that contains {self.separator!r}."
-                    )
-                is_header = bool(cells) and key(cells[0]) == keys[0] and [*map(key, cells)] == keys
-                if len(cells) >= min(width, _FEWEST_CELLS) and sum(map(bool, cells)) > 1 and not is_header:
-                    yield cells[:width] + [""] * (width - len(cells))
-                elif not is_header and _is_part_of_a_row(cells, width):
-                    self.unread[self.line + reader.line_num] = self.separator.join(cells)
-        except csv.Error as error:
-            raise InputError(f"line {self.line + reader.line_num} can't be read ({error}). Check its quotes.") from None
+        line, cells = 0, []
+        for line, record in records.below(self.line, self.content, self.separator, strict=False):
+            cells = [*map(str.strip, record)]
+            if any(cells[width:]) and not self.open_ended:
+                raise InputError(
+                    f"line {line} has {len(cells)} cells, but the header has {width}. "
+                    f"Put quotes around any cell that contains {self.separator!r}."
+                )
+            if not _WORD.search("".join(cells)) or (key(cells[0]) == keys[0] and [*map(key, cells)] == keys):
+                continue  # only signs, or the header again
+            if len(cells) >= min(width, _FEWEST_CELLS) and sum(map(bool, cells)) > 1:
+                yield cells[:width] + [""] * (width - len(cells))
+            elif len(cells) >= width or (len(cells) > 1 and any(map(_FIGURE.fullmatch, cells))):
+                self.unread[line] = self.separator.join(cells)
         if 1 < len(cells) < width and not self.content.endswith(("\n", "\r", '"')):
-            raise text.cut_off(self.line + reader.line_num)
+            raise text.cut_off(line)
 
     def report_unread(self, results: Results) -> None:
         for row in self.unread.values():
@@ -106,7 +102,7 @@ class Sheet:
         return float(re.sub("[.,]", "", cell))
 
     def _note_roles(self, digits: str, marks: list[numbers.Mark]) -> None:
-        """Once a sign has served for both decimals and thousands, nothing tells what `1.500` is."""
+        """Refuse a file that uses one sign for both decimals and thousands, since `1.500` could then be either."""
         for sign in ".,":
             role = "either" if len(marks) > 1 else "decimals" if sign in marks else "thousands"
             if sign in digits and (sign, role) not in self._roles:
@@ -124,12 +120,8 @@ class Sheet:
         return numbers.commonest_mark(figure[1] for cell in cells if (figure := _FIGURE.fullmatch(cell)))
 
 
-def _is_part_of_a_row(cells: list[str], width: int) -> bool:
-    return any(cells) and (len(cells) >= width or (len(cells) > 1 and any(map(_FIGURE.fullmatch, cells))))
-
-
 def candidates(content: str) -> Iterator[tuple[set[str], Sheet]]:
     """Each way to read a line near the top as a header, with the keys of its titles."""
-    for line, separator, titles in header.candidates(content):
+    for line, separator, titles in records.possible_headers(content):
         if separator in ",;\t" and len(titles) > 2:
             yield set(map(key, titles)), Sheet(content, line, separator, titles)

@@ -1,1 +1,1 @@
-"""One reader a benchmark tool. `bot.formats.registry` lists them."""
+"""One module for each benchmark tool, which reads all of its formats. `bot.formats.registry` lists them."""

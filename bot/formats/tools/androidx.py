@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from bot.formats.input.documents import first_of
 from bot.formats.results import Results
 
 TOOL = "AndroidX"
@@ -16,8 +17,7 @@ _ERRATIC = re.compile(r"9\dthPercentile|Kb$")
 
 
 def recognises(document: Any) -> bool:
-    entries = document.get("benchmarks") if isinstance(document, dict) else None
-    return isinstance(entries, list) and any(isinstance(each, dict) and "className" in each for each in entries[:1])
+    return "className" in first_of(document, "benchmarks")
 
 
 def read(document: Any, results: Results) -> None:

@@ -28,6 +28,7 @@ def read(document: Any, results: Results) -> None:
 
 
 def read_log(log: str, results: Results) -> None:
+    """Blocks often reuse a name for other inputs, so such names are numbered."""
     above = ""
     batches: dict[str, float] = {}  # the iterations in each sample, which the warm-up decides
     for line in filter(None, text.lines(log)):

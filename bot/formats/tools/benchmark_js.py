@@ -23,7 +23,7 @@ def read(log: str, results: Results) -> None:
     for number, (line, raw) in enumerate(zip(lines, log.split("\n"), strict=True)):
         name, _, rest = unlisted(line).rpartition(" x ")
         if name and (figures := _FIGURES.match(rest)):
-            _add(results, Name(name, heading, shown=name), figures)  # any line may be the heading, so it isn't shown
+            _add(results, Name(name, heading, shown=name), figures)  # the heading is a guess, so it isn't shown
         elif name and "ops/sec" in rest:
             results.left_out(line)
         elif (error := line and _ERROR.fullmatch(raw)) and "ops/sec" in "".join(lines[max(number - 1, 0) : number + 2]):

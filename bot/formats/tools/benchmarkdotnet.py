@@ -14,7 +14,7 @@ from typing import Any
 from bot.formats import summary
 from bot.formats.input import text
 from bot.formats.input.file_names import moment_of
-from bot.formats.names import Name, without_secrets
+from bot.formats.names import Name, minor_version, without_secrets
 from bot.formats.results import Results
 from bot.formats.table import numbers
 from bot.formats.table.sheets import Sheet, key
@@ -44,7 +44,6 @@ _REPORT = re.compile(r"(?:^|[/\\])([A-Z][\w.]*)(?:-[\d-]+)?(?i:-report[\w ()-]*\
 _TITLE = re.compile(r"(.*?)(?: \[(\S+)\])?", re.DOTALL)  # the unit may be in the header
 _CELL = re.compile(r"(.*\d)\s*([^\d\s]*)", re.DOTALL)
 _BYTES = {"B": "B", "KB": "KiB", "MB": "MiB", "GB": "GiB", "TB": "TiB"}
-_SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 
 
 def recognises(document: Any) -> bool:
@@ -54,12 +53,12 @@ def recognises(document: Any) -> bool:
 def read(document: Any, results: Results) -> None:
     host = document["HostEnvironmentInfo"] or {}
     results.cpu = host.get("ProcessorName")
-    results.setting = ".".join(host.get("RuntimeVersion", "").split(".")[:2])
+    results.setting = minor_version(host.get("RuntimeVersion", ""))
     results.measured = moment_of(str(document.get("Title")))  # such as `Shop.Cart-20260131-093000`
     results.keeps_old_files = True
     for entry in document["Benchmarks"]:
-        job = without_id(entry.get("DisplayInfo", "").partition(": ")[2])
-        name = Name(entry.get("FullName") or without_id(entry["DisplayInfo"]), job)
+        job = _without_id(entry.get("DisplayInfo", "").partition(": ")[2])
+        name = Name(entry.get("FullName") or _without_id(entry["DisplayInfo"]), job)
         if not (statistics := entry.get("Statistics")):
             results.fail(name, "it has no statistics, so it failed to build or run")
             continue
@@ -68,7 +67,7 @@ def read(document: Any, results: Results) -> None:
             results.add(name, allocated, "B", metric="B/op")
 
 
-def without_id(job: str) -> str:
+def _without_id(job: str) -> str:
     """A job that has no name gets a random one."""
     return _GENERATED_ID.sub("Job", job)
 
@@ -177,7 +176,7 @@ def _add_table(
             key: (match[1], match[2] or unit) for key, cell, (_, unit) in cells if (match := _CELL.fullmatch(cell))
         }
         times = {
-            key: (number(figures[key][0]) or 0) * _SECONDS[text.time_unit(figures[key][1])]
+            key: text.seconds(number(figures[key][0]) or 0, figures[key][1])
             for key in ("mean", "median", "error", "stddev", "q1", "q3")
             if key in figures
         }
@@ -211,5 +210,5 @@ def _name(cells: Mapping[str, str], owner: str, varying: set[str]) -> Name:
                 settings.append(f"{_SETTINGS[column]}={value}")
         elif column not in (*_OWNERS, "job", "categories", "") and cell != "?":
             params.append(f"{title}: {cell}")
-    job = without_id(lowered.get("job", "DefaultJob")) + (f"({', '.join(sorted(settings))})" if settings else "")
+    job = _without_id(lowered.get("job", "DefaultJob")) + (f"({', '.join(sorted(settings))})" if settings else "")
     return Name(f"{method}({without_secrets(', '.join(params))})" if params else method, job)

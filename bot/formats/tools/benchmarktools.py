@@ -3,6 +3,7 @@
 from typing import Any
 
 from bot.formats import limits
+from bot.formats.names import minor_version
 from bot.formats.results import Results
 
 TOOL = "BenchmarkTools.jl"
@@ -22,7 +23,7 @@ def read(document: Any, results: Results) -> None:
     if isinstance(document[0], str):
         _add(results, [], document)
         return
-    results.setting = "Julia " + ".".join(str(document[0].get("Julia", "")).split(".")[:2])
+    results.setting = "Julia " + minor_version(str(document[0].get("Julia", "")))
     for value in document[1]:
         _add(results, [], value)
 

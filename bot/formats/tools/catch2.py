@@ -8,11 +8,10 @@ from bot.formats import limits
 from bot.formats.input import documents, text
 from bot.formats.results import Results
 from bot.model import InputError
-from bot.model.units import normalise
 
 TOOL = "Catch2"
 SEPARATOR = " / "
-ASSERTION_FAILED = "an assertion of its test failed"
+_ASSERTION_FAILED = "an assertion of its test failed"
 _START = re.compile(r"<Catch(2TestRun)?[ >]")
 _Figures = dict[str, Mapping[str, str]]  # the attributes of a benchmark's tags
 
@@ -76,9 +75,9 @@ class _Listener:
     def _add(self, section: str, figures: _Figures) -> None:
         name = SEPARATOR.join(filter(None, (section, figures["BenchmarkResults"]["name"].strip())))
         if "mean" not in figures:
-            self._results.fail(name, figures.get("failed", {}).get("message") or "it has no timings")
+            self._results.fail(name, figures.get("failed", {}).get("message"))
         elif section in self._wrong or name in self._wrong:
-            self._results.fail(name, ASSERTION_FAILED)
+            self._results.fail(name, _ASSERTION_FAILED)
         else:
             spread = float(figures.get("standardDeviation", {}).get("value", "nan"))
             count = int(figures["BenchmarkResults"].get("samples", 0))
@@ -96,7 +95,7 @@ class _Row:
     name: str
     count: int = 0
     times: list[float] = field(default_factory=list)  # the mean, then the standard deviation
-    error: str = "it has no timings"
+    error: str = ""
 
 
 def read_log(log: str, results: Results) -> None:
@@ -112,7 +111,7 @@ def read_log(log: str, results: Results) -> None:
             elif row.count and not row.times and lines[-1]:
                 raise text.cut_off(len(lines))
             else:
-                results.fail(name, ASSERTION_FAILED if row.times else row.error)
+                results.fail(name, _ASSERTION_FAILED if row.times else row.error)
 
 
 def _sections(lines: list[str]) -> list[_Section]:
@@ -152,12 +151,12 @@ def _rows(lines: list[str], results: Results) -> list[_Row]:
         elif not width or not line or line.startswith("-" * 20):
             pieces = []
         elif rows and rows[-1].count and (times := _TIMES.fullmatch(line)):
-            rows[-1].times.append(_seconds(times[1], times[2]))
+            rows[-1].times.append(text.seconds(times[1], times[2]))
         elif failed := _FAILED.search(line):
             rows.append(_Row(_unwrapped([*pieces, line[: failed.start()]], width - 2), error=failed[1].rstrip(")")))
             pieces = []
         elif counts := _COUNTS.fullmatch(line[width:]):
-            mean = [] if analysed else [_seconds(counts[2], counts[3])]
+            mean = [] if analysed else [text.seconds(counts[2], counts[3])]
             rows.append(_Row(_unwrapped([*pieces, line[:width]], width - 2), int(counts[1]), mean))
             pieces = []
         elif line[:width].strip() and _ESTIMATE.search(line[width:]):
@@ -178,7 +177,3 @@ def _unwrapped(lines: list[str], width: int) -> str:
         elif not piece.endswith(("/", "\\", "-")):
             pieces[at] += " "
     return "".join(pieces)
-
-
-def _seconds(value: str, unit: str) -> float:
-    return float(value) * normalise("min" if unit == "m" else unit).scale

@@ -134,7 +134,7 @@ def _name(before: str, analysed: str, previous: str) -> str:
     """From the text `before` the time. A long name has a line of its own, which other output may follow."""
     if before and not before.endswith(_NAME_COLUMN):
         return before.strip()
-    return analysed or previous[len(before.removesuffix(_NAME_COLUMN)) :].strip()  # less any prefix of the log
+    return analysed or previous[len(before.removesuffix(_NAME_COLUMN)) :].strip()  # without the log's prefix
 
 
 def _amount(value: str, unit: str) -> tuple[float, str]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from bot.formats import limits, summary
 from bot.formats.input import text
 from bot.formats.results import Results
-from bot.model.units import normalise
 
 TOOL = "divan"
 
@@ -50,7 +49,7 @@ def read(log: str, results: Results) -> None:
                     results.fail("::".join(path), "it started, but printed no result")
             elif _FIGURE.fullmatch(cells[1].strip()):
                 name, *fastest = branch[2].rsplit(None, 2)
-                times = _seconds(*fastest), _seconds(*cells[1].split())
+                times = text.seconds(*fastest), text.seconds(*cells[1].split())
                 leaves.append(latest := _Leaf("::".join([*path, name]), *times, int(cells[3])))
             elif any(map(str.strip, cells)):
                 results.left_out(line)
@@ -63,7 +62,3 @@ def read(log: str, results: Results) -> None:
     for leaf in leaves:
         spread = summary.deviation(leaf.median, minimum=leaf.fastest)
         results.add(leaf.name, leaf.median, "s", spread=spread, count=leaf.count, work=leaf.work, repeat=None)
-
-
-def _seconds(value: str, unit: str) -> float:
-    return float(value) * normalise({"m": "min", "d": "day"}.get(unit, text.time_unit(unit))).scale

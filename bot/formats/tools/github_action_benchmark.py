@@ -29,8 +29,8 @@ _RANGE = re.compile(r"(?:±|\+/?-|stddev:)? ?(\d++(?:\.\d++)?+(?:[eE][-+]?\d++)?
 _START = re.compile(r'\s*(?:window\.BENCHMARK_DATA\s*=\s*(?=\{)|(?=\{\s*"(?:lastUpdate|repoUrl|entries)"))')
 _GO_PACKAGE = re.compile(r"(\S+) \((\S+)\)")
 _PROCS = r"(?<!\d)(\d+) procs"
-# The unit of a result, and on the next line its `extra`.
-_LOOKS = {
+# What each tool's results look like: the unit, and on the next line the `extra`.
+_SIGNS = {
     "pytest": r"iter/sec\n",
     "jmh": r"\A.*\nforks: ",
     "go": r"ns/op\b|\A.*\n\d+ times",
@@ -91,7 +91,7 @@ def suites_in(path: Path) -> dict[str, list[Run]] | None:
         if start := _START.match(content):
             with well_formed(TOOL):
                 entries = documents.whole(content, start.end())["entries"]
-                return {_suite_name(suite): _runs(runs, file) for suite, runs in entries.items()}
+                return {text.encodable(suite): _runs(runs, file) for suite, runs in entries.items()}
     return None
 
 
@@ -144,10 +144,6 @@ def _renamed(run: Run, names: dict[Key, str]) -> Run:
     return replace(run, benchmarks=tuple(benchmarks))
 
 
-def _suite_name(suite: str) -> str:
-    return suite.encode(errors="backslashreplace").decode()
-
-
 def _runs(entries: Any, file: File) -> list[Run]:
     runs = []
     for entry in entries:  # the action appends, so these are oldest first
@@ -164,10 +160,10 @@ def _runs(entries: Any, file: File) -> list[Run]:
 
 
 def _tool_of(benches: Any) -> str:
-    """Early versions of the action don't record the tool, but each tool's results have their own look."""
+    """Early versions of the action don't record the tool, but its unit and its `extra` show which it was."""
     for bench in benches[:1]:
         described = f"{bench['unit']}\n{bench.get('extra', '')}"
-        return next((tool for tool, look in _LOOKS.items() if re.match(look, described, re.DOTALL)), "")
+        return next((tool for tool, sign in _SIGNS.items() if re.match(sign, described, re.DOTALL)), "")
     return ""
 
 
@@ -182,7 +178,7 @@ def _pytest(benches: Any, results: Results) -> None:
             spread, count = _spread_of(bench, 0), _extra(bench, r"rounds: (\d+)")
             results.add(bench["name"], 1 / bench["value"], "s", spread=spread, count=count)
         else:
-            results.fail(bench["name"], "it has no timings")
+            results.fail(bench["name"])
 
 
 def _go(benches: Any, results: Results) -> None:
@@ -216,7 +212,7 @@ def _google(benches: Any, results: Results) -> None:
         if bench.get("value"):
             cases[name][aggregate].append(bench)
         elif not aggregate:  # a benchmark that errored has 0
-            results.fail(name, "it has no timings")
+            results.fail(name)
     for name, kinds in cases.items():
         if rows := kinds[""] or kinds["median"] or kinds["mean"]:
             results.add(name, [row["value"] for row in rows], rows[0]["unit"])

@@ -112,7 +112,7 @@ def add(results: Results, name: str | Name, units: dict[str, list[float]], direc
 
 
 def _without_printed_text(line: str) -> str:
-    """Text that a benchmark prints without a newline joins the count of iterations. Replace both: neither is needed."""
+    """If a benchmark prints text without a newline, the count of iterations is glued to it. Neither is needed."""
     before, unit, after = line.partition(" ns/op")
     count, tab, time = before.rpartition("\t")
     return f"1\t{time}{unit}{after}" if unit and tab and count.rstrip()[-1:].isdigit() else line

@@ -128,7 +128,7 @@ def _add(results: Results, name: Name, rows: list[Any], deviation: Any, repeat: 
 
 @np.errstate(all="ignore")
 def _is_per_second(rows: list[Any], key: str) -> bool:
-    """The file doesn't mark a counter as a rate. But times the time, a rate gives the amount that was counted."""
+    """The file doesn't mark a counter as a rate. But a rate multiplied by the time is a whole or steady amount."""
     if not all(row.get(key) for row in rows):
         return False
     rates = np.array([row[key] for row in rows], dtype=float)
@@ -144,7 +144,7 @@ def _is_per_second(rows: list[Any], key: str) -> bool:
 
 
 def _work(row: Any) -> int | None:
-    """The rate times the time, whichever time it was based on. It is a whole number unless the rate was set wrongly."""
+    """The rate multiplied by the CPU or real time. That is a whole number, unless the rate was set wrongly."""
     rate = row.get("bytes_per_second") or row.get("items_per_second") or 0
     amounts = (rate * _seconds(row, key) for key in ("cpu_time", "real_time") if row.get(key))
     return next(
@@ -153,10 +153,7 @@ def _work(row: Any) -> int | None:
 
 
 def _seconds(row: Any, key: str) -> float:
-    unit = normalise(row.get("time_unit", "ns"))
-    if unit.name != "s":
-        raise ValueError(f"{unit.name!r} is not a unit of time")
-    return float("nan" if row[key] is None else row[key]) * unit.scale
+    return text.seconds("nan" if row[key] is None else row[key], row.get("time_unit", "ns"))
 
 
 def read_csv(sheet: sheets.Sheet, results: Results) -> None:

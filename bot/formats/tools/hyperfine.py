@@ -3,22 +3,21 @@
 from typing import Any
 
 from bot.formats import summary
+from bot.formats.input.documents import first_of
 from bot.formats.results import Results
 from bot.formats.table.sheets import Sheet, key
 
 TOOL = "hyperfine"
 MARK = r'"results"\s*:\s*\[\s*\{\s*"command"\s*:|"hyperfine_version"\s*:'
-_RUNS = 10  # the fewest that it makes by default
+_RUNS = 10  # its default minimum, for a file that doesn't say
 _METRICS = {"time_wall_clock": "time", "time_cpu": "CPU time", "memory_peak_resident": "peak memory"}
 
 _PARAMETER = "parameter_"
 
 
 def recognises(document: Any) -> bool:
-    if not isinstance(document, dict) or not isinstance(entries := document.get("results"), list):
-        return False
-    figures = {"times", "mean", "measurements"}
-    return any(isinstance(entry, dict) and "command" in entry and figures & entry.keys() for entry in entries[:1])
+    first = first_of(document, "results")
+    return "command" in first and not first.keys().isdisjoint({"times", "mean", "measurements"})
 
 
 def read(document: Any, results: Results) -> None:
@@ -31,7 +30,7 @@ def read(document: Any, results: Results) -> None:
             results.fail(name, "the command failed or was killed in some or all of its runs")
             continue
         if status:
-            # A linter may fail on purpose. Named like this, a quick crash is never compared with a success.
+            # A linter may fail on purpose. The status goes into the name, so a crash is never compared with a success.
             results.warn(f"{name} exited with status {status} in every run.")
             name = f"{name} (exit status {status})"
         if not measurements and not entry.get("times"):

@@ -15,7 +15,7 @@ from bot.model import InputError
 
 TOOL = "JMeter"
 _PAUSE = 3_600_000  # ms without a request, after which another test has begun
-TRANSACTION = "Number of samples in transaction"  # how the message of a transaction begins
+_TRANSACTION = "Number of samples in transaction"  # how the message of a transaction begins
 
 # Versions before 3 write no header
 _TITLES = ["timeStamp", "elapsed", "label", "responseCode", "responseMessage", "threadName", "dataType", "success"]
@@ -38,7 +38,7 @@ def read_csv(sheet: Sheet, results: Results) -> None:
     label = "label" if "label" in keys else keys[keys.index("elapsed") + 1]  # it may have been renamed
 
     def request(row: Row) -> Request:
-        kind = "transaction" if row.get("responsemessage", "").startswith(TRANSACTION) else "request"
+        kind = "transaction" if row.get("responsemessage", "").startswith(_TRANSACTION) else "request"
         elapsed, succeeded = sheet.whole(row["elapsed"]), row.get("success", "").lower() != "false"
         return Request(row[label], kind, math.nan if elapsed is None else elapsed, succeeded, row["timestamp"])
 
@@ -100,7 +100,7 @@ class _Listener:
             return
         _, sample, before = self._open.pop()
         has_parts = tag == "sample" and len(self.requests) > before
-        kind = "transaction" if has_parts or sample.get("rm", "").startswith(TRANSACTION) else "request"
+        kind = "transaction" if has_parts or sample.get("rm", "").startswith(_TRANSACTION) else "request"
         # A redirect may have the label of the request that it is a part of.
         depth = sum(outer == tag and other["lb"] == sample["lb"] for outer, other, _ in self._open)
         succeeded, started = sample.get("s") != "false", sample.get("ts", "")

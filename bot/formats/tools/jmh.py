@@ -54,7 +54,7 @@ def read(document: Any, results: Results) -> None:
 
 
 def _add_allocation(results: Results, name: str, forks: list[list[float]], score: float) -> None:
-    # Less than a byte an operation is the profiler's own garbage, which varies many times over.
+    # Less than one byte per operation comes from the profiler itself, and varies widely.
     results.add_processes(name, forks, "B", metric="B/op", exact=False, gates=score >= 1, repeat=True)
 
 

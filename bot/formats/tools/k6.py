@@ -23,12 +23,12 @@ def recognises(document: Any) -> bool:
 
 def read(document: Any, results: Results) -> None:
     metrics = document["metrics"]
-    # An iteration includes its sleeps, and the phases of a request are parts of its duration.
+    # Requests are judged if there are any, since an iteration's time includes its sleeps.
     leading = _REQUESTS & metrics.keys() or {"iteration_duration"}
     failed = _failed(metrics)
     for name, metric in sorted(metrics.items()):
         values = metric.get("values", metric)
-        if name in _RATES:  # set by the scenario, or a duration restated
+        if name in _RATES:  # the scenario sets these, or they follow from a duration
             results.add(name, values["rate"], "ops/s", gates=False, failed=failed)
         elif (statistic := _central(values)) and values.get("max") != 0:  # all zero: a phase that no request has
             # The flat export doesn't say what a trend holds. Nearly always it is a time.

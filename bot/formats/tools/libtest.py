@@ -13,8 +13,8 @@ from bot.model.units import normalise
 TOOL = "libtest"
 _TEST = re.compile(r"test (.+?) \.\.\.(?: (.*))?", re.DOTALL)
 _FIGURES = re.compile(r"bench:\s+(\d[\d,.]*) (\S+)/iter(?: \(\+/- (\d[\d,.]*)\))?(?: = (\d+) MB/s)?")
-_SAMPLES = 50  # that libtest takes; criterion takes 100
-_PRECISE_RATE = 100  # MB/s, which are printed as whole numbers
+_SAMPLES = 50  # libtest takes 50, and criterion 100
+_PRECISE_RATE = 100  # MB/s. A lower rate has too few digits, as it is printed without decimals.
 _START = re.compile(r"running \d+ tests?")
 
 _RUNNING = re.compile(r"Running .*[/\\]([\w-]+)-([0-9a-f]{16})(?:\.exe)?\)?")

@@ -18,7 +18,7 @@ _AUDITS = {
     "cumulative-layout-shift": "unitless",
     "total-byte-weight": "B",
 }
-# The other times follow the first closely, or move tenfold on a trivial change, as blocking time does.
+# The other times either follow the largest paint closely or, like blocking time, jump on a trivial change.
 _GATES = {"largest-contentful-paint", "total-byte-weight"}
 _LOCAL = {"localhost", "127.0.0.1", "0.0.0.0", "::1"}
 

@@ -23,5 +23,7 @@ def read(sheet: Sheet, results: Results) -> None:
         results.add(name, median, "ms", metric="median", spread=spread, count=count, failed=failed)
         if (slow := sheet.number(row.get("95"))) is not None:
             results.add(name, slow, "ms", metric="p(95)", gates=False, failed=failed)
-        if (rate := sheet.number(row.get("requestss"))) is not None:  # set by the users and their waits
+        if (
+            rate := sheet.number(row.get("requestss"))
+        ) is not None:  # it depends on the simulated users and their waits
             results.add(name, rate, "ops/s", gates=False, failed=failed)

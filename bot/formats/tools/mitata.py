@@ -5,12 +5,12 @@ from typing import Any
 
 from bot.formats import summary
 from bot.formats.input import text
+from bot.formats.input.documents import first_of
 from bot.formats.results import Results
-from bot.model.units import normalise
 
 TOOL = "mitata"
 MARK = r'\A\{\s*"layout"\s*:\s*\[\s*\{\s*"name"|"alias"\s*:[^\0]{0,200}"baseline"\s*:'
-FEWEST_SAMPLES = 12  # that it takes; it doesn't say how many more there were
+_FEWEST_SAMPLES = 12  # the file doesn't say how many it really took
 
 # What it prints
 _HEADER = re.compile(r"benchmark\s+(avg|time \(avg\))\s+\(min ")
@@ -22,9 +22,7 @@ _GROUP = re.compile(r"(?:•|[^\x00-\x7f]{2,3}) (\S.*)")  # a console may have g
 
 
 def recognises(document: Any) -> bool:
-    if not isinstance(document, dict) or not isinstance(entries := document.get("benchmarks"), list):
-        return False
-    return any(isinstance(entry, dict) and {"baseline", "group"} <= entry.keys() for entry in entries[:1])
+    return {"baseline", "group"} <= first_of(document, "benchmarks").keys()
 
 
 def read(document: Any, results: Results) -> None:
@@ -44,15 +42,14 @@ def _full_name(group: str, name: str) -> str:
 
 def _add(results: Results, name: str, run: Any) -> None:
     if not (stats := run.get("stats")):
-        error = run.get("error")
-        results.fail(name, (error.get("message") if isinstance(error, dict) else error) or "it has no timings")
+        results.fail(name, run.get("error"))
     elif stats.get("samples"):
         results.add(name, stats["samples"], "ns")
     else:
         value = stats.get("p50", stats.get("avg"))
         quartiles = {key: stats.get(key) for key in ("p25", "p75")} if "p50" in stats else {}
         spread = summary.deviation(value, minimum=stats.get("min"), **quartiles)
-        results.add(name, value, "ns", spread=spread, count=FEWEST_SAMPLES)
+        results.add(name, value, "ns", spread=spread, count=_FEWEST_SAMPLES)
 
 
 def read_log(log: str, results: Results) -> None:
@@ -69,7 +66,7 @@ def read_log(log: str, results: Results) -> None:
             value, span = _seconds(mean), _RANGE.search(line, mean.end()) or _RANGE.match(below.lstrip())
             spread = summary.deviation(value, minimum=span and _seconds(span))
             name = _full_name(group, line[: mean.start()].strip())
-            results.add(name, value, "s", spread=spread, count=FEWEST_SAMPLES, repeat=None)
+            results.add(name, value, "s", spread=spread, count=_FEWEST_SAMPLES, repeat=None)
             results.lacks_samples("use run({format: 'json'}).")
         elif "/iter" in line:
             results.left_out(line)
@@ -80,5 +77,4 @@ def read_log(log: str, results: Results) -> None:
 
 
 def _seconds(figure: re.Match[str]) -> float:
-    unit = normalise("min" if figure[2] == "m" else text.time_unit(figure[2]))
-    return float(re.sub("[,']", "", figure[1])) * unit.scale
+    return text.seconds(re.sub("[,']", "", figure[1]), figure[2])

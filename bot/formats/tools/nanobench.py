@@ -8,6 +8,7 @@ from typing import Any
 
 from bot.formats import summary
 from bot.formats.input import text
+from bot.formats.input.documents import first_of
 from bot.formats.names import Name
 from bot.formats.results import Results
 from bot.formats.table.sheets import Sheet
@@ -15,7 +16,7 @@ from bot.model.units import normalise
 
 TOOL = "nanobench"
 MARK = r'"(complexityN|clockResolutionMultiple|median\(elapsed\))"\s*:'
-EPOCHS = 11  # its default
+_EPOCHS = 11  # its default
 
 # What it prints
 _ROW_NAME = re.compile(r"(:boom: |:wavy_dash: )?`((?:[^`]|``)*+)`(?: \((.*)\))?")
@@ -23,10 +24,7 @@ _FIGURE = re.compile(r"\d[\d,]*+(?:\.\d++)?")
 
 
 def recognises(document: Any) -> bool:
-    entries = document.get("results") if isinstance(document, dict) else None
-    return isinstance(entries, list) and any(
-        isinstance(each, dict) and "median(elapsed)" in each for each in entries[:1]
-    )
+    return "median(elapsed)" in first_of(document, "results")
 
 
 def read(document: Any, results: Results) -> None:
@@ -51,11 +49,11 @@ def read_csv(sheet: Sheet, results: Results) -> None:
     for row in sheet.rows():
         name = _full_name(row.get("title", ""), row["name"])
         if (median := sheet.number(row["elapsed"])) is None:
-            results.fail(name, "it has no timings")
+            results.fail(name)
             continue
         error = sheet.number(row.get("error")) or 0  # the median deviation as a fraction, despite the title `error %`
         spread = summary.deviation(median, mad=error * median)
-        results.add(name, median, "s", spread=spread, count=EPOCHS, work=sheet.number(row["batch"]))
+        results.add(name, median, "s", spread=spread, count=_EPOCHS, work=sheet.number(row["batch"]))
         _add_instructions(results, name, sheet.number(row.get("instructions", "0")), work=sheet.number(row["batch"]))
         results.lacks_samples("render templates::json().")
 
@@ -93,7 +91,7 @@ def _add_row(results: Results, name: Name, row: dict[str, str], time_title: str,
     # Both have two decimals, so the larger is the more exact: 0.04 ns/byte may be anything from 0.035.
     median = 1 / rate if rate > time or unit.name != "s" else time * unit.scale
     spread = summary.deviation(median, mad=_figure(row["err%"].removesuffix("%")) / 100 * median)
-    results.add(name, median, "s", spread=spread, count=EPOCHS, repeat=None)
+    results.add(name, median, "s", spread=spread, count=_EPOCHS, repeat=None)
     counts = (_figure(cell) for title, cell in row.items() if title.startswith("ins/"))
     _add_instructions(results, name, next(counts, 0), repeat=None)
     results.lacks_samples("render templates::json().")

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from bot.formats.input.documents import first_of
+from bot.formats.names import minor_version
 from bot.formats.results import Results
 
 TOOL = "pyperf"
@@ -9,9 +11,7 @@ MARK = r'"runs"\s*:\s*\[\s*\{\s*"(metadata|values|warmups)"|"perf_version"\s*:'
 
 
 def recognises(document: Any) -> bool:
-    if not isinstance(document, dict) or not isinstance(entries := document.get("benchmarks"), list):
-        return False
-    return "version" in document and any(isinstance(entry, dict) and "runs" in entry for entry in entries[:1])
+    return "runs" in first_of(document, "benchmarks") and "version" in document
 
 
 def read(document: Any, results: Results) -> None:
@@ -25,7 +25,7 @@ def read(document: Any, results: Results) -> None:
         results.add_processes(_lookup(levels, "name"), processes, unit, metric="memory" if unit == "byte" else None)
         results.measured_at(_lookup(levels, "date"))
         results.cpu = results.cpu or _lookup(levels, "cpu_model_name")
-    version = ".".join(shared.get("python_version", "").split(".")[:2])
+    version = minor_version(shared.get("python_version", ""))
     results.setting = f"{shared.get('python_implementation', '')} {version}".strip()
 
 

@@ -3,6 +3,8 @@
 from typing import Any
 
 from bot.formats import summary
+from bot.formats.input.documents import first_of
+from bot.formats.names import minor_version
 from bot.formats.results import Results
 
 TOOL = "pytest-benchmark"
@@ -10,9 +12,8 @@ MARK = r'"(machine_info|commit_info|fullname)"\s*:'
 
 
 def recognises(document: Any) -> bool:
-    if not isinstance(document, dict) or not isinstance(entries := document.get("benchmarks"), list):
-        return False
-    return "machine_info" in document or any(isinstance(entry, dict) and "fullname" in entry for entry in entries[:1])
+    is_marked = isinstance(document, dict) and "machine_info" in document and "benchmarks" in document
+    return is_marked or "fullname" in first_of(document, "benchmarks")
 
 
 def read(document: Any, results: Results) -> None:
@@ -21,13 +22,13 @@ def read(document: Any, results: Results) -> None:
         results.cpu = cpu.get("brand_raw") or cpu.get("brand")
     results.commit = (document.get("commit_info") or {}).get("id")
     results.measured_at(document.get("datetime"))
-    version = ".".join(machine.get("python_version", "").split(".")[:2])
+    version = minor_version(machine.get("python_version", ""))
     results.setting = f"{machine.get('python_implementation', '')} {version} {machine.get('system', '')}".strip()
 
     for entry in document["benchmarks"]:
         name, stats = entry.get("fullname") or entry["name"], entry["stats"]
         if not stats or entry.get("has_error"):
-            results.fail(name, "it has no timings")
+            results.fail(name)
         elif stats.get("data"):
             results.add(name, stats["data"], "s")
         else:

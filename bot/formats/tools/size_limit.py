@@ -18,7 +18,7 @@ def recognises(document: Any) -> bool:
 
 def read(document: Any, results: Results) -> None:
     for entry in document:
-        if not entry["size"]:  # it even passes its limit then
+        if not entry["size"]:  # size-limit itself calls that a pass
             results.fail(entry["name"], "its size is 0, so its files were not found")
             continue
         results.add(entry["name"], entry["size"], "B", exact=True)

@@ -36,8 +36,7 @@ def read(document: Any, results: Results) -> None:
         elif task.get("state") == "not-started":
             results.skip(name)
         elif not add(results, name, _statistics(task)):
-            error = task.get("error") or task.get("Error")
-            results.fail(name, (error.get("message") if isinstance(error, dict) else error) or "it has no timings")
+            results.fail(name, task.get("error") or task.get("Error"))
 
 
 def add(results: Results, name: str | Name, figures: Any) -> bool:
@@ -73,7 +72,7 @@ def _is_clock_coarse(figures: Any) -> bool:
 def _add_row(results: Results, name: str, row: Mapping[str, Any], *, repeat: bool | None = False) -> None:
     """Add a row of `table()`. A median comes with the median deviation, and a mean with its margin in percent."""
     if not (cell := _CELL.fullmatch(str(_cell(row)))):
-        results.fail(name, row.get("Error") or "it has no timings")
+        results.fail(name, row.get("Error"))
         return
     value, count = float(cell[1].replace(",", "")), int(row.get("Samples") or 0)
     percent = cell[2] if cell[3] else "".join(re.findall(r"[\d.]", str(row.get("Margin", ""))))

@@ -42,7 +42,7 @@ def read(document: Any, results: Results) -> None:
 
 def _add(results: Results, name: str | Name, figures: Any) -> None:
     if not tinybench.add(results, name, figures):
-        results.fail(name, "it has no timings, so it failed")
+        results.fail(name)
     elif not figures.get("samples"):
         results.lacks_samples("use vitest 5 with benchmark.retainSamples.")
 

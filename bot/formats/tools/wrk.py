@@ -23,7 +23,6 @@ _LINES = {
     "refused": re.compile(r"Non-2xx or 3xx responses: (\d+)"),
     "rate": re.compile(r"Requests/sec:\s+(\d+\.\d\d)"),
 }
-_MILLISECONDS = {"us": 1e-3, "ms": 1, "s": 1e3, "m": 6e4, "h": 3.6e6}
 
 
 def read(log: str, results: Results) -> None:
@@ -52,19 +51,16 @@ def _add(results: Results, url: str, found: dict[str, re.Match[str]]) -> None:
         return
     lost, refused = (sum(map(int, found[key].groups())) if key in found else 0 for key in ("lost", "refused"))
     failed = max(refused / requests, lost / (requests + lost))
-    times = {
-        key: float(found[key][1]) * _MILLISECONDS[found[key][2]]
-        for key in found.keys() & {"mean", "median", "p75", "p99"}
-    }
+    times = {key: text.seconds(*found[key].groups()) for key in found.keys() & {"mean", "median", "p75", "p99"}}
     results.add(name, float(found["rate"][1]), "ops/s", failed=failed, repeat=None)
     if "median" in times:
         spread = summary.deviation(times["median"], p75=times.get("p75"))
         results.add(
-            name, times["median"], "ms", metric="median", spread=spread, count=requests, failed=failed, repeat=None
+            name, times["median"], "s", metric="median", spread=spread, count=requests, failed=failed, repeat=None
         )
     elif "mean" in times:
-        results.add(name, times["mean"], "ms", metric="mean", failed=failed, repeat=None)
+        results.add(name, times["mean"], "s", metric="mean", failed=failed, repeat=None)
     if "median" not in times and ("p75" in times or "mean" not in times):
         results.left_out(f"the latency of {page}")
     if "p99" in times:
-        results.add(name, times["p99"], "ms", metric="p(99)", gates=False, failed=failed, repeat=None)
+        results.add(name, times["p99"], "s", metric="p(99)", gates=False, failed=failed, repeat=None)

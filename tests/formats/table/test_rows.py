@@ -1,15 +1,9 @@
-"""Tables are read a block of rows at a time. Where the blocks end changes nothing."""
+"""A table's rows, however they are quoted, numbered and ordered."""
 
 import pytest
 
 from bot.formats import limits, load, load_sides
-from bot.formats.table import cells
 from bot.model import InputError
-
-
-@pytest.fixture(autouse=True, params=[1, 20, 10_000])
-def block_size(request, monkeypatch):
-    monkeypatch.setattr(cells, "_BLOCK_CHARACTERS", request.param)
 
 
 def test_processes_are_gathered_in_the_order_of_their_first_rows(save):

@@ -204,3 +204,16 @@ def test_a_tools_csv_may_have_been_edited(results, save):
     assert load(save(remarked)).levels == load(google).levels
     with pytest.raises(InputError, match="order of the columns"):
         load(save("Mean,Job,Method\n1 ns,Short,Total\n"))
+
+
+def test_a_row_of_dashes_in_a_tools_csv_is_no_benchmark(save):
+    run = load(save("timeStamp,elapsed,label,responseCode,success\n,-,,-,\n1,120,cart,200,true\n"))
+    assert (list(run.by_key), run.failures) == ([("cart", "time")], {})
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_long_table_keeps_its_rows_and_their_line_numbers(save, end):
+    rows = f"test_name,elapsed{end}" + f"parse,1.25{end}" * 5000
+    assert len(samples([load(save(rows))])) == 5000
+    with pytest.raises(InputError, match="line 5002 has 'x'"):
+        load(save(f"{rows}parse,x{end}"))
