@@ -42,8 +42,7 @@ class Pages:
 
 async def find(redis: Any, token: str) -> SecretLink | None:
     found, complete = await redis.hmget(_LINKS, token, _COMPLETE)
-    # The second case is for a link that an old worker made during a rolling upgrade.
-    if not found and (not complete or await redis.exists(_page_key(token))):
+    if not found and not complete:
         await _take_in(redis, await redis.hkeys("bw:repositories"))
         found = await redis.hget(_LINKS, token)
     index, _, name = (found or b"").decode().partition(" ")
