@@ -95,6 +95,8 @@ async def run_job(services: Services, attempts: int, body: str) -> float | None:
 async def _attempt(services: Services, attempts: int, job: Job) -> tuple[str, float | None]:
     # Counted here, as the queue doesn't count a start that ended with the worker's death.
     starts = await services.store.count_start(job.id)
+    if job.id == job.delivery:
+        await services.store.note_delivery(job.delivery)
     if starts > attempts:
         await _set_aside(services, job, "The worker died each time", "The server stopped each time it tried.")
         return "set aside", None

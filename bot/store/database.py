@@ -1,7 +1,7 @@
 """The data that all repositories share: the list of them, failed jobs and secret links."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
@@ -17,7 +17,7 @@ from bot.store.sessions import Sessions
 from bot.store.summary import NO_RESULTS, BranchSummary
 
 FORMAT = 2  # the newest that we read. Redis says 1 until it names an object, so that a release can be rolled back.
-
+_DELIVERIES_KEPT = timedelta(hours=1)  # before the last catch-up; the next one looks back less far
 
 _REPLACE_HOME = """
 local stored = redis.call('hget', KEYS[1], ARGV[1])
@@ -106,6 +106,7 @@ class Store:
         return summaries
 
     async def forget(self, repository: int) -> None:
+        """Its objects are left to the sweep."""
         await self.repository(repository).erase()
         await self._redis.hdel("bw:repositories", repository)
 
@@ -143,4 +144,11 @@ class Store:
         return datetime.fromisoformat(found.decode()) if found else None
 
     async def set_caught_up(self, time: datetime) -> None:
-        await self._redis.set("bw:caught-up", time.isoformat())
+        pipeline = self._redis.pipeline().set("bw:caught-up", time.isoformat())
+        await pipeline.zremrangebyscore("bw:deliveries", 0, (time - _DELIVERIES_KEPT).timestamp()).execute()
+
+    async def note_delivery(self, delivery: str) -> None:
+        await self._redis.zadd("bw:deliveries", {delivery: datetime.now(UTC).timestamp()})
+
+    async def noted_deliveries(self) -> set[str]:
+        return {each.decode() for each in await self._redis.zrange("bw:deliveries", 0, -1)}
