@@ -74,7 +74,7 @@ def _keys(value, path):
 
 def _calls(job_handlers):
     yield from (f"python {name}" for name in bot.__all__)
-    for name in "Policy", "Rule", "Run", "compare", "load", "track":
+    for name in "Policy", "Rule", "compare", "load", "track":
         yield from _arguments(f"python {name}", inspect.signature(getattr(bot, name)).parameters.values())
     yield from _arguments("python Run.from_samples", inspect.signature(bot.Run.from_samples).parameters.values())
     for kind, handler in job_handlers.items():

@@ -10,7 +10,6 @@ from tests.released.interface import RUN_FOLDER, public_names
 
 # The lines of `interface.txt` that no longer hold, and why that breaks nothing.
 CHANGED = {
-    "job report takes news": "Only other functions passed it. It was never queued.",
     "python Run.from_samples takes better = 'lower'": "A wrong result was corrected: for a rate, higher is better.",
 }
 
