@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from bot.analysis import Row, Streak
 from bot.analysis.decision import Decision, decide_commit
@@ -25,6 +26,8 @@ class CommitState:
     doubts: Sequence[Doubt] = ()
     problems: Sequence[str] = ()
     config_mistakes: Sequence[str] = ()
+    left_out: int = 0  # stored runs that a lower `history` no longer uses
+    deleted_from: datetime | None = None  # when the first of those go
     runs_missing: int = 0  # until every suite has enough history to be judged
     page_url: str | None = None
     causes_it: bool = False  # this commit brings a regression that nobody accepted
@@ -46,6 +49,8 @@ def title(state: CommitState) -> str:
         parts = ["no slowdown found against the commit's base"]
     else:
         parts = [f"no lasting slowdown found, with {plural(state.runs, 'run')} of history"]
+    if state.left_out:
+        parts.append(f"{plural(state.left_out, 'older run')} will be deleted")
     return capital("; ".join([*parts, *(["the config has a mistake"] if state.config_mistakes else [])]))
 
 
@@ -53,7 +58,7 @@ def summary(state: CommitState) -> str:
     incidents = [note for note in state.incidents if note.still_worse]
     advice = [doubt.advice for doubt in state.doubts if doubt.advice and not state.runs_missing]
     text = paragraphs(
-        remarks([*state.problems, *state.config_mistakes], 8_000, WARNING),
+        remarks([*state.problems, *state.config_mistakes, *_lowered(state)], 8_000, WARNING),
         fit(map(_incident, incidents), len(incidents), 20_000, gap="\n\n"),
         _list("Failed to run", [(row, row.error or "") for row in state.broken]),
         _list("Past a limit", [(row, limits.standing(row)) for row in state.over_limit]),
@@ -64,6 +69,14 @@ def summary(state: CommitState) -> str:
         incident.page_link(state.page_url),
     )
     return text + "\n"
+
+
+def _lowered(state: CommitState) -> Iterator[str]:
+    if state.left_out and state.deleted_from:
+        yield (
+            f"The config's `history` is lower than it was, which leaves out {plural(state.left_out, 'older run')}. "
+            f"If that is a mistake, raise it before {state.deleted_from:%Y-%m-%d}, and nothing is lost."
+        )
 
 
 def _findings(state: CommitState) -> Iterator[str]:

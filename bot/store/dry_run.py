@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from bot.store.blobs import Blobs
 from bot.store.pages import Pages
-from bot.store.records import Batch
+from bot.store.records import Batch, Upload
 from bot.store.repository import Detail, RepositoryStore
 
 _READS = {"exists", "get", "hget", "hgetall", "hvals", "mget", "scan_iter", "zrangebyscore", "execute"}
@@ -29,9 +29,6 @@ class _ReadOnly:
 class _DryRunBlobs(Blobs):
     async def _write(self, key: str, value: bytes) -> bytes:
         raise RuntimeError(f"A dry run must not write {key} to the object store.")
-
-    async def _forget(self, key: str, pointer: bytes) -> bytes | None:
-        return None
 
 
 class _DryRunPages(Pages):
@@ -57,6 +54,9 @@ class DryRunStore(RepositoryStore):
     async def results(self, wanted: Sequence[tuple[Detail, str]]) -> list[bytes | None]:
         stored = await super().results(wanted)
         return [blob or self._results.get(key) for key, blob in zip(wanted, stored, strict=True)]
+
+    async def can_read(self, upload: Upload) -> bool:
+        return ("samples", upload.id) in self._results or await super().can_read(upload)
 
     async def has_results(self, batch: Batch) -> bool:
         return all(await self.results([("samples", upload.id) for upload in batch.results]))

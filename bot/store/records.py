@@ -218,6 +218,10 @@ class Branch(Record):
     deleted: dict[str, str] = {}  # workflows whose file is gone, each with the last commit that it measured
     suites: list[SuiteSummary] | None = None  # those that have a timeline; None until any were made
     dates: dict[str, datetime] = {}  # of each measured commit's first run
+    # The config's `history`, and each longer one that it had lately, with the time until which that is still stored.
+    histories: dict[int, datetime | None] = {}
+    left_out: int = 0  # runs that only a longer one keeps
+    unlisted: datetime | None = None  # since when the config's `branches` doesn't name it
 
 
 class FailedJob(Record):

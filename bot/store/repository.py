@@ -162,7 +162,11 @@ class RepositoryStore:
             pipeline.set(self._key("watch"), branch.model_dump_json())
         else:
             pipeline.hset(self._key("branches"), branch.name, branch.model_dump_json())
-        await pipeline.hset(self._key("summaries"), _slot(branch), BranchSummary.of(branch).model_dump_json()).execute()
+        if branch.unlisted:
+            pipeline.hdel(self._key("summaries"), branch.name)
+        else:
+            pipeline.hset(self._key("summaries"), _slot(branch), BranchSummary.of(branch).model_dump_json())
+        await pipeline.execute()
 
     async def forget_branch(self, name: str) -> None:
         branch = Branch.model_validate_json(await self.encoded_branch(name))

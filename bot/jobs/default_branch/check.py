@@ -55,6 +55,8 @@ async def publish(
         doubts=found.doubts if uploads else (),
         problems=problems,
         config_mistakes=work.config_mistakes,
+        left_out=branch.left_out,
+        deleted_from=min(filter(None, branch.histories.values()), default=None),
         runs=max(runs.values(), default=0),
         runs_missing=max(FEWEST_RUNS + 1 - min(plain), 0) if plain else 0,
         streak=config.streak if plain else None,

@@ -1,4 +1,7 @@
-"""Puts a watched branch's measured commits in order, and deletes the results that are too old."""
+"""Puts a watched branch's measured commits in order, and deletes the results that are too old.
+
+One push can change the config by mistake. So what a change of the config leaves out is deleted only after `GRACE`.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -12,6 +15,7 @@ from bot.store.records import Batch, Branch
 
 PER_COMMIT = 5  # runs of one workflow; a nightly schedule can measure the same commit for months
 MOST = 1000  # the largest `history` that a config may set
+GRACE = timedelta(days=30)
 IDLE = timedelta(days=400)  # after which a branch other than the default one is forgotten
 
 
@@ -38,28 +42,48 @@ async def trace(
     for alert in (alert for incident in branch.incidents for alert in incident.alerts):
         alert.suite = renames.suite(alert.suite)
 
-    # With a mistake in the config, `history` may have fallen back to its default. Don't delete results for that.
-    history = (await work.config()).history
-    kept = _within(measured, commits[-ancestry.MAX_COMMITS :], MOST if work.config_mistakes else history)
-    gone = [each for each in others if not await _is_still_watched(work, each)]
+    stored = _within(measured, commits[-ancestry.MAX_COMMITS :], await _depth(work, branch, measured, wanted))
+    used = await in_use(work, stored)
+    branch.left_out = len(_flat(stored)) - len(_flat(used))
+    gone = [each for each in others if await _is_gone(work, each)]
     shared = {commit for each in others if each not in gone for commit in each.line}
     left = {commit for each in (branch, *gone) for commit in each.line} - {*commits, *shared}
     await work.store.retain(
-        kept=_flat(kept),
+        kept=_flat(stored),
         dropped=[
-            each for each in _flat(measured) if each.commit not in shared and each not in kept.get(each.commit, ())
+            each for each in _flat(measured) if each.commit not in shared and each not in stored.get(each.commit, ())
         ],
         orphaned=_flat(await work.store.batches(list(left))),
     )
     for each in gone:
         await work.store.forget_branch(each.name)
 
-    oldest = next(iter(kept), None)
+    oldest = next(iter(stored), None)
     too_old = oldest is not None and next(iter(measured)) != oldest
     branch.line = commits[commits.index(oldest) :] if oldest and too_old else commits[-ancestry.MAX_COMMITS :]
-    branch.updated = datetime.now(UTC)
+    branch.updated, branch.unlisted = datetime.now(UTC), None
     await work.store.save_branch(branch)
-    return branch, kept
+    return branch, used
+
+
+async def in_use(work: Work, measured: Mapping[str, Sequence[Batch]]) -> dict[str, list[Batch]]:
+    """What the config's `history` leaves of a branch's measured commits, which are oldest first."""
+    history = (await work.config()).history
+    return _within(measured, list(measured), MOST if work.config_mistakes else history)
+
+
+async def _depth(work: Work, branch: Branch, measured: Mapping[str, Sequence[Batch]], new: Collection[str]) -> int:
+    """How many commits of each workflow to keep. Notes a change of `history` in the branch."""
+    history, now = (await work.config()).history, datetime.now(UTC)
+    if work.config_mistakes:  # `history` may have fallen back to its default
+        return MOST
+    if not branch.histories:  # formats 1 and 2 don't have it, but what they have kept shows it
+        earlier = (measured.get(commit, ()) for commit in branch.line if commit not in new)
+        counts = Counter(name for batches in earlier for name in {each.workflow for each in batches if each.uploads})
+        branch.histories = {MOST if max(counts.values(), default=0) > history else history: None}
+    longer = {size: until or now + GRACE for size, until in branch.histories.items() if size > history}
+    branch.histories = {history: None} | {size: until for size, until in longer.items() if until > now}
+    return max(branch.histories)
 
 
 async def _load(work: Work, name: str | None) -> tuple[Branch, list[Branch]]:
@@ -80,10 +104,16 @@ async def _tip(work: Work, branch: Branch) -> str | None:
     return commit.sha if commit else None
 
 
-async def _is_still_watched(work: Work, branch: Branch) -> bool:
-    is_named = is_listed((await work.config()).branches, branch.name) or bool(work.config_mistakes)
-    is_idle = branch.updated is not None and datetime.now(UTC) - branch.updated > IDLE
-    return branch.is_default or (is_named and not is_idle)
+async def _is_gone(work: Work, branch: Branch) -> bool:
+    """Notes in the store whether the config still lists it."""
+    if branch.is_default:
+        return False
+    listed, now = is_listed((await work.config()).branches, branch.name), datetime.now(UTC)
+    unlisted = None if listed or work.config_mistakes else branch.unlisted or now
+    if unlisted != branch.unlisted:
+        branch.unlisted = unlisted
+        await work.store.save_branch(branch)
+    return now - (unlisted or now) > GRACE or now - (branch.updated or now) > IDLE
 
 
 def _flat(measured: Mapping[str, Iterable[Batch]]) -> list[Batch]:

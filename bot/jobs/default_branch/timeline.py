@@ -12,7 +12,7 @@ from bot.analysis.chain import Chain
 from bot.analysis.trend import TrackedSuite
 from bot.github import Repository
 from bot.jobs import checks
-from bot.jobs.default_branch import alerts
+from bot.jobs.default_branch import alerts, retention
 from bot.jobs.default_branch.alerts import ABSENT, Tracking
 from bot.jobs.default_branch.findings import findings_of
 from bot.jobs.default_branch.history import History, SuiteRuns, tracked
@@ -60,7 +60,7 @@ async def refresh(work: Work, name: str | None = None) -> None:
             commit: [batch for batch in batches if batch.workflow not in branch.deleted]
             for commit, batches in (await work.store.batches(branch.line)).items()
         }
-        await track(work, branch, measured)
+        await track(work, branch, await retention.in_use(work, measured))
         await work.store.save_branch(branch)
 
 

@@ -1,6 +1,12 @@
-"""Branches other than the default one, which the config's `branches` names."""
+"""How much of a branch is kept, and the branches that the config's `branches` names."""
+
+import json
+
+import pytest
 
 from tests.jobs.default_branch.stories import FAST, SLOW, check_on, land
+
+LONG_AGO = "2020-01-01T00:00:00Z"
 
 
 async def push(story, branch, levels):
@@ -31,11 +37,47 @@ async def test_a_tag_is_no_branch(story):
     assert not story.repo.checks_on(sha)
 
 
-async def test_a_branch_that_is_no_longer_named_leaves_its_results_to_expire(story):
+async def edit_record(story, branch, change):
+    """As the store has it."""
+    key = f"bw:r:{story.repo.id}:{'branches' if branch else 'watch'}"
+    async with story.redis() as redis:
+        record = json.loads(await (redis.hget(key, branch) if branch else redis.get(key)))
+        text = json.dumps(record | change)
+        await (redis.hset(key, branch, text) if branch else redis.set(key, text))
+
+
+async def test_a_branch_that_is_no_longer_named_is_hidden_and_after_30_days_left_to_expire(story):
+    async def is_shown():
+        return '"stable"' in (await story.server.get(f"/api/v1/repos/{story.repo.full_name}"))[1]
+
     story.configure("branches: stable")
     key = f"bw:r:{story.repo.id}:commit:{await push(story, 'stable', FAST)}"
     async with story.redis() as redis:
-        assert await redis.ttl(key) == -1
-        story.configure("")
+        for config in "", "branches: stable", "":
+            story.configure(config)
+            await story.land(**FAST)
+            assert (await is_shown(), await redis.ttl(key)) == (bool(config), -1)
+        await edit_record(story, "stable", {"unlisted": LONG_AGO})
         await story.land(**FAST)
         assert await redis.ttl(key) > 0
+
+
+@pytest.mark.parametrize("record", [{}, {"histories": {}}], ids=["today", "format 2"])
+async def test_a_lower_history_applies_at_once_but_deletes_only_after_30_days(main, record):
+    async def check_with(history):
+        main.configure(f"history: {history}")
+        return check_on(main, await main.land(**FAST))
+
+    await edit_record(main, None, record)
+    for run in main.repo.runs:
+        run.artifacts.clear()  # so that nothing can be fetched again
+    lowered = await check_with(10)
+    assert (lowered.conclusion, "10 runs of history" in lowered.title) == ("success", True)
+    assert "6 older runs" in lowered.title
+    mended = await check_with(1000)
+    assert ("17 runs of history" in mended.title, "older" in mended.title) == (True, False)
+
+    await check_with(10)
+    await edit_record(main, None, {"histories": {"10": None, "1000": LONG_AGO}})
+    assert "older" not in (await check_with(10)).title
+    assert "11 runs of history" in (await check_with(1000)).title
