@@ -19,6 +19,15 @@ async def land(story, count, levels):
     return [await story.land(**levels) for _ in range(count)]
 
 
+async def edit_record(story, branch, change):
+    """Change fields of a stored branch. `branch` is None for the default one."""
+    key = f"bw:r:{story.repo.id}:{'branches' if branch else 'watch'}"
+    async with story.redis() as redis:
+        record = json.loads(await (redis.hget(key, branch) if branch else redis.get(key)))
+        text = json.dumps(record | change)
+        await (redis.hset(key, branch, text) if branch else redis.set(key, text))
+
+
 def size(value):
     entry = {"name": "binary", "metric": "size", "unit": "B", "samples": [round(value)], "exact": True}
     return {"size.json": json.dumps({"benchwarden": 1, "benchmarks": [entry]})}

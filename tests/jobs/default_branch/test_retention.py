@@ -1,10 +1,8 @@
 """How much of a branch is kept, and the branches that the config's `branches` names."""
 
-import json
-
 import pytest
 
-from tests.jobs.default_branch.stories import FAST, SLOW, check_on, land
+from tests.jobs.default_branch.stories import FAST, SLOW, check_on, edit_record, land
 
 LONG_AGO = "2020-01-01T00:00:00Z"
 
@@ -35,15 +33,6 @@ async def test_a_tag_is_no_branch(story):
     story.repo.tags["v1"] = sha = story.repo.commit("side")
     await story.measure("v1", **FAST)
     assert not story.repo.checks_on(sha)
-
-
-async def edit_record(story, branch, change):
-    """As the store has it."""
-    key = f"bw:r:{story.repo.id}:{'branches' if branch else 'watch'}"
-    async with story.redis() as redis:
-        record = json.loads(await (redis.hget(key, branch) if branch else redis.get(key)))
-        text = json.dumps(record | change)
-        await (redis.hset(key, branch, text) if branch else redis.set(key, text))
 
 
 async def test_a_branch_that_is_no_longer_named_is_hidden_and_after_30_days_left_to_expire(story):

@@ -7,7 +7,7 @@ import random
 import pytest
 
 from bot.demo.server import eventually
-from tests.jobs.default_branch.stories import FAST, SLOW, check_on, land
+from tests.jobs.default_branch.stories import FAST, SLOW, check_on, edit_record, land
 from tests.story import benchwarden
 
 
@@ -180,6 +180,7 @@ async def test_history_is_bounded_but_a_typo_does_not_cut_it(main):
     assert len(await stored_commits(main)) == 16
 
     main.configure("history: 10")
+    await edit_record(main, None, {"histories": {"10": None}})  # as if it had been so for 30 days
     last = await main.land(**FAST)
     commits = await stored_commits(main)
     assert (len(commits), commits[-1]) == (10, last)
