@@ -48,6 +48,7 @@ async def serve(settings: Settings, role: Role) -> None:
         asyncio.get_running_loop().add_signal_handler(each, stop.set)
 
     async with open_storage(settings, share=False) as (store, queue), AsyncExitStack() as stack:
+        await store.upgrade()
         app = _routes(role, store, queue, lambda: credentials.result() if credentials.done() else None, settings.serves)
         setup = Setup(settings, credentials)
         if role != "worker":

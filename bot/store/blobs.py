@@ -33,7 +33,7 @@ _CLAIM = """
 local folder = redis.call('get', KEYS[1])
 if folder then return folder end
 redis.call('del', KEYS[1])
-redis.call('mset', KEYS[1], ARGV[1], 'bw:format', 2)
+redis.call('set', KEYS[1], ARGV[1])
 return ARGV[1]
 """
 _SWAP = """

@@ -16,7 +16,7 @@ from bot.store.repository import RepositoryStore
 from bot.store.sessions import Sessions
 from bot.store.summary import NO_RESULTS, BranchSummary
 
-FORMAT = 2  # the newest that we read. Redis says 1 until it names an object, so that a release can be rolled back.
+FORMAT = 3  # a release of format 2 would delete at once what this one keeps for a grace period
 _DELIVERIES_KEPT = timedelta(hours=1)  # before the last catch-up; the next one looks back less far
 
 _REPLACE_HOME = """
@@ -40,18 +40,23 @@ class Store:
         self._lease = lease
 
     async def check_format(self) -> None:
-        """It writes only to an empty Redis, so that a full one can still be read."""
+        """It writes nothing, so that a full Redis can still be read."""
         found, folder = await self._redis.mget("bw:format", FOLDER_KEY)
-        if found is None:
-            await self._redis.set("bw:format", 1, nx=True)
-        elif int(found) > FORMAT:
+        if int(found or 0) > FORMAT:
             raise InputError(f"Redis holds data in format {int(found)}, from a newer Benchwarden. Upgrade this one.")
         if folder and not self.blobs.has_objects:
             raise InputError(NO_URL)
 
+    async def upgrade(self) -> None:
+        """Bring the data to today's format. This may be cut off, or run by several servers at once."""
+        if int(await self._redis.get("bw:format") or 0) < FORMAT:
+            for home in await self.homes():
+                await self.repository(home.id).pages.index_links()
+            await self._redis.set("bw:format", FORMAT)
+
     async def check_writes(self) -> None:
         """Raises if Redis would refuse a write, though it changes nothing."""
-        await self._redis.set("bw:format", 1, nx=True)
+        await self._redis.set("bw:format", FORMAT, nx=True)
 
     async def link(self, token: str) -> pages.SecretLink | None:
         return await pages.find(self._redis, token)

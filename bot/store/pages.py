@@ -1,11 +1,9 @@
 """Secret links. Each has a name of ours, such as "pull/12", and a random token, which is its address."""
 
 import secrets
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 _LINKS = "bw:links"  # from each token to its repository and name
-_COMPLETE = ""  # a field of that hash, once it has the first release's tokens too
 
 
 class SecretLink(NamedTuple):
@@ -27,6 +25,11 @@ class Pages:
         await self._redis.hset(_LINKS, token, f"{self._index} {name}")
         return token
 
+    async def index_links(self) -> None:
+        """Format 1 listed its tokens by repository only."""
+        for name, token in (await self._redis.hgetall(self._index)).items():
+            await self._redis.hset(_LINKS, token, f"{self._index} {name.decode()}")
+
     async def released(self, name: str) -> tuple[str, bytes] | None:
         """The security policy and the gzipped HTML of a page that the first release drew. It kept them for 90 days."""
         token = await self._redis.hget(self._index, name)
@@ -41,23 +44,11 @@ class Pages:
 
 
 async def find(redis: Any, token: str) -> SecretLink | None:
-    found, complete = await redis.hmget(_LINKS, token, _COMPLETE)
-    if not found and not complete:
-        await _take_in(redis, await redis.hkeys("bw:repositories"))
-        found = await redis.hget(_LINKS, token)
+    found = await redis.hget(_LINKS, token)
     index, _, name = (found or b"").decode().partition(" ")
     if found and await redis.hget(index, name) == token.encode():  # else it was erased while it was being made
         return SecretLink(int(index.split(":")[2]), name)
     return None
-
-
-async def _take_in(redis: Any, repositories: Iterable[bytes]) -> None:
-    """The first release listed its tokens by repository only."""
-    for repository in repositories:
-        index = f"bw:r:{repository.decode()}:pages"
-        if tokens := await redis.hgetall(index):
-            await redis.hset(_LINKS, mapping={token: f"{index} {name.decode()}" for name, token in tokens.items()})
-    await redis.hset(_LINKS, _COMPLETE, 1)
 
 
 def _page_key(token: str) -> str:

@@ -58,14 +58,16 @@ def restore_repository(story, recorded, pulls):
         story.run(**FAST, options={"sha": recorded[job]["commit"]}).id = recorded[job]["run"]
 
 
-async def assert_exports_as_released(story, recording):
+async def assert_exports_as_released(story, recording, judged_again=None):
+    """The pull request `judged_again` has today's verdicts."""
+
+    def cells(row):
+        return tuple(row[each] for each in columns if (each, row["branch"]) != ("verdict", judged_again))
+
     released = (recording / "export.csv").read_text()
     _, table, _ = await benchwarden(story.server, "export", story.repo.full_name, "--per-job")
     columns = released.partition("\n")[0].split(",")
-    then, today = (
-        {tuple(row[column] for column in columns) for row in csv.DictReader(io.StringIO(text))}
-        for text in (released, table)
-    )
+    then, today = (set(map(cells, csv.DictReader(io.StringIO(text)))) for text in (released, table))
     assert then <= today
 
 
@@ -154,7 +156,9 @@ async def test_the_server_carries_on_from_format_2(own_github, folder):
         for pull, text in (accepted, "needed for the new layout"), (profiled, "fold"), (odd, "It ran out of memory."):
             status, page = await server.get(f"/repos/{story.repo.full_name}/pulls/{pull.number}")
             assert (status, text in page) == (200, True)
-        await assert_exports_as_released(story, FORMAT2)
+        await assert_exports_as_released(story, FORMAT2, f"pull/{slower.number}")
+        async with story.redis() as redis:
+            assert await redis.get("bw:format") == b"3"  # so that the release refuses to start on it
 
         await story.say(profiled, "/bench rerun")  # judged again from the stored samples and profiles
         assert "`fold`" in report(profiled)
