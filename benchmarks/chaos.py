@@ -1,101 +1,40 @@
-"""Kills the server's processes and its Redis while GitHub misbehaves, then checks that nothing was lost or doubled.
+"""Kills the server's processes and its Redis while GitHub misbehaves, then makes an operator's mistakes.
 
-    python -m benchmarks.chaos [--pulls 100] [--kills 20] [--seed 1] [--s3] [--keep FOLDER]
+It checks that nothing was lost or doubled.
+
+    python -m benchmarks.chaos [--pulls 100] [--kills 20] [--seed 1] [--store redis|folder|s3] [--keep FOLDER]
 
 The seed fixes the order of pushes, deliveries and kills. What a process is doing when it dies is left to chance.
 """
 
 import argparse
 import asyncio
-import json
-import os
 import random
 import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from datetime import timedelta
-from itertools import cycle
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, Self
 
 from redis.asyncio import Redis
-from redis.exceptions import RedisError
 
+from benchmarks.chaos_fleet import WEBS, Fleet, RedisServer, start
 from benchmarks.chaos_plot import Plot, plots
+from benchmarks.chaos_slips import Slips
 from bot.demo.github import Delivery
-from bot.demo.server import PATIENCE, Server
 from bot.store import Store
 from bot.store.objects import Objects
-from tests.s3 import S3Server
 from tests.stand_in import FullStandIn
 
-WEBS, WORKERS = 2, 3
-VICTIMS = ("worker", "redis", "worker", "web")  # in turn
 PACE = 0.05  # seconds between deliveries
 OUTAGE = 12  # deliveries sent while a victim is down
 BACKLOG = 200  # jobs; with more, deliveries pause before a kill, or a long run would only test a small machine's speed
 RECOVERY = 300  # seconds that the App has after the last delivery
-
-
-def _hurry(pulls: int) -> dict[str, str]:
-    """The defaults are 30 s and 5 min, which would only make the run longer.
-
-    Each catch-up also queues a job for each installation. With many of those, the queue must have time to empty.
-    """
-    return {"BENCHWARDEN_LEASE_SECONDS": "4", "BENCHWARDEN_CATCH_UP_SECONDS": str(max(3, pulls // 30))}
-
-
-class RedisServer:
-    process: asyncio.subprocess.Process
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self.url = f"unix://{folder}/redis.socket"
-
-    async def __aenter__(self) -> Self:
-        await self.start()
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        if self.process.returncode is None:
-            await self.kill()
-
-    async def start(self) -> None:
-        options = "--port 0 --unixsocket redis.socket --logfile redis.log --appendonly yes --appendfsync always"
-        self.process = await asyncio.create_subprocess_exec("redis-server", *options.split(), cwd=self._folder)
-        async with asyncio.timeout(PATIENCE), Redis.from_url(self.url) as client:
-            while True:
-                with suppress(RedisError):
-                    await client.dbsize()
-                    return
-                await asyncio.sleep(0.02)
-
-    async def kill(self) -> None:
-        self.process.kill()
-        await self.process.wait()
-
-
-@dataclass
-class Fleet:
-    redis: RedisServer
-    webs: list[Server]
-    workers: list[Server]
-    s3: S3Server | None
-
-    def victims(self, dice: random.Random) -> Iterator[tuple[str, RedisServer | S3Server | Server]]:
-        kinds = {"redis": [self.redis], "s3": [self.s3], "web": self.webs, "worker": self.workers}
-        for kind in cycle((*VICTIMS, "s3") if self.s3 else VICTIMS):
-            yield kind, dice.choice(kinds[kind])
-
-    def tries(self) -> list[dict[str, Any]]:
-        """The line that a worker logs at the end of each try of a job."""
-        lines = [line for each in self.workers for line in each.log.read_text().splitlines(keepends=True)]
-        return [json.loads(line) for line in lines if '"next_try"' in line and line.endswith("}\n")]
 
 
 @dataclass
@@ -104,52 +43,39 @@ class Outcome:
     counts: Counter[str]
 
 
-async def chaos(folder: Path, *, pulls: int, kills: int, seed: int, s3: bool = False) -> Outcome:
+async def chaos(folder: Path, *, pulls: int, kills: int, seed: int, store: str = "redis") -> Outcome:
     dice = random.Random(seed)
     async with AsyncExitStack() as stack:
         github = await stack.enter_async_context(FullStandIn())
-        objects = await stack.enter_async_context(S3Server(folder)) if s3 else None
-        fleet = await _start(stack, github, folder, objects, pulls)
+        fleet = await start(stack, github, folder, store, pulls)
         stories = plots(github, pulls, dice)
         github.misbehave(seed)
         counts = await _play(github, fleet, stories, kills, dice)
         began = time.monotonic()
-        # The last look is the verdict. One more could meet the regular jobs, which an idle server queues too.
-        while faults := await _faults(github, fleet, stories):
-            if time.monotonic() - began >= RECOVERY:
-                break
-            await asyncio.sleep(1)
+        faults = await _lasting_faults(github, fleet, stories)
         counts["seconds from the last delivery until all was well"] = round(time.monotonic() - began)
+        if not faults:
+            async for slip, losses in Slips(github, fleet).make():
+                counts["slips"] += 1
+                faults += [f"After {slip}, {loss}" for loss in losses]
+            faults += await _lasting_faults(github, fleet, stories)
         outcome = Outcome(faults, counts + _mishaps(github, fleet))
-        if fleet.s3:
-            await _audit(fleet.redis, fleet.s3, outcome)
+        if fleet.objects:
+            await _audit(fleet.redis, fleet.objects, outcome)
         return outcome
 
 
-async def _audit(redis: RedisServer, s3: S3Server, outcome: Outcome) -> None:
-    """After a sweep, the objects must be just those that Redis names."""
-    os.environ.update(s3.variables)
-    objects = Objects(s3.variables["BENCHWARDEN_RESULTS_URL"])
+async def _audit(redis: RedisServer, objects: Objects, outcome: Outcome) -> None:
+    """After a sweep with no grace, the objects must be just those that Redis names."""
     async with Redis.from_url(redis.url) as client:
         blobs = Store(client, objects).blobs
-        outcome.counts["orphans that the sweep deleted"] = await blobs.sweep(timedelta(0))
+        outcome.counts["unused objects that a sweep with no grace deleted"] = await blobs.sweep(timedelta(0))
         keys = [key async for some in blobs.key_batches() for key in some]
         stored = sum([len(sizes) async for sizes in objects.sizes("")]) - 2  # less the README and the unused list
         outcome.counts["objects"] = stored
         lost = (await blobs.get(keys)).count(None)
         if lost or stored != len(keys):
             outcome.faults.append(f"Redis names {len(keys)} objects, of which {lost} are lost. The store has {stored}.")
-
-
-async def _start(stack: AsyncExitStack, github: FullStandIn, folder: Path, s3: S3Server | None, pulls: int) -> Fleet:
-    redis = await stack.enter_async_context(RedisServer(folder))
-    variables = {"REDIS_URL": redis.url, "TMPDIR": str(folder), "BENCHWARDEN_LOG_LEVEL": "info", **_hurry(pulls)}
-    variables |= s3.variables if s3 else {}
-    servers = [Server(github, folder, role=role, **variables) for role in ["web"] * WEBS + ["worker"] * WORKERS]
-    async with asyncio.TaskGroup() as starting:
-        for server in servers:
-            starting.create_task(stack.enter_async_context(server))
-    return Fleet(redis, servers[:WEBS], servers[WEBS:], s3)
 
 
 async def _play(
@@ -185,6 +111,14 @@ async def _play(
     return counts
 
 
+async def _lasting_faults(github: FullStandIn, fleet: Fleet, stories: Sequence[Plot]) -> list[str]:
+    deadline = time.monotonic() + RECOVERY
+    # The last look is the verdict. One more could meet the regular jobs, which an idle server queues too.
+    while (faults := await _faults(github, fleet, stories)) and time.monotonic() < deadline:  # noqa: ASYNC110
+        await asyncio.sleep(1)
+    return faults
+
+
 async def _faults(github: FullStandIn, fleet: Fleet, stories: Sequence[Plot]) -> list[str]:
     # The queue comes first, so that the pull requests are judged as its last job left them.
     faults = await _fleet_faults(fleet)
@@ -192,8 +126,7 @@ async def _faults(github: FullStandIn, fleet: Fleet, stories: Sequence[Plot]) ->
         f"{story.pull.repo.full_name}#{story.pull.number} {fault}" for story in stories for fault in story.faults()
     ]
     # Most deliveries are made redundant by a later one, so a pull request that looks right could hide their loss.
-    done = {each.get("delivery") for each in fleet.tries() if each["message"] == "Job done"}
-    if lost := {delivery.guid for delivery in github.deliveries} - done:
+    if lost := {delivery.guid for delivery in github.deliveries} - fleet.deliveries_done():
         faults.append(f"{len(lost)} deliveries were never worked through, such as {min(lost)}")
     return faults
 
@@ -224,14 +157,16 @@ def main() -> None:
     parser.add_argument("--pulls", type=int, default=100, help="each makes ten deliveries")
     parser.add_argument("--kills", type=int, default=20)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--s3", action="store_true", help="keep results in SeaweedFS (`weed`), and kill that too")
+    parser.add_argument("--store", choices=["redis", "folder", "s3"], default="redis", help="s3 is SeaweedFS")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the logs in a new folder under this one")
     options = parser.parse_args()
     if options.keep:
         options.keep.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="bw-") as scratch:
         folder = Path(tempfile.mkdtemp(dir=options.keep or scratch)).absolute()
-        outcome = asyncio.run(chaos(folder, pulls=options.pulls, kills=options.kills, seed=options.seed, s3=options.s3))
+        outcome = asyncio.run(
+            chaos(folder, pulls=options.pulls, kills=options.kills, seed=options.seed, store=options.store)
+        )
     for name, count in outcome.counts.items():
         print(f"{count:>7,}  {name}")
     print(

@@ -9,11 +9,12 @@ from benchmarks.chaos_plot import plots
 
 
 @pytest.mark.slow
-async def test_nothing_is_lost_or_doubled_when_processes_are_killed_and_github_misbehaves(folder):
-    outcome = await chaos(folder, pulls=6, kills=4, seed=1)
+async def test_nothing_is_lost_or_doubled_when_processes_are_killed_github_misbehaves_and_the_operator_slips(folder):
+    outcome = await chaos(folder, pulls=6, kills=4, seed=1, store="folder")
 
     assert outcome.faults == []
     assert [outcome.counts[f"{kind} kills"] for kind in ("worker", "redis", "web")] == [2, 1, 1]
+    assert outcome.counts["slips"] == 6
     assert outcome.counts["deliveries that failed"] > 0
     assert outcome.counts["redeliveries that the App asked for"] > 0
 

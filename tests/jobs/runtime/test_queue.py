@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from redis.asyncio import Redis
 
-from benchmarks.chaos import RedisServer
+from benchmarks.chaos_fleet import RedisServer
 from bot.demo.server import eventually
 from bot.jobs.runtime import queue as queue_module
 from bot.jobs.runtime.queue import Job, NotQueued, open_queue
