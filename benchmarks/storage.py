@@ -6,6 +6,7 @@ python -m benchmarks.storage [--benchmarks 1000] [--history 20] [--objects]
 import argparse
 import asyncio
 import tempfile
+from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,9 @@ from benchmarks import suite
 from benchmarks.targets import Targets
 from bot.demo.github import Pull
 from bot.demo.server import Server
+from bot.store import Store
 from bot.store.embedded import embedded_redis
+from bot.store.objects import Objects
 from tests.stand_in import FullStandIn
 
 REPOSITORIES, HISTORY = 200, 200
@@ -33,6 +36,8 @@ class Usage(NamedTuple):
 
 
 async def usage(redis: Redis, folder: Path) -> Usage:
+    if size_of(folder):  # count only the objects in use; the others go after a week
+        await Store(redis, Objects(folder.as_uri())).blobs.sweep(timedelta(0))
     lasting = expiring = byte_days = 0
     async for key in redis.scan_iter():
         size, ttl = KEY_BYTES + (await redis.memory_usage(key, samples=0) or 0), await redis.ttl(key)
@@ -45,7 +50,7 @@ async def usage(redis: Redis, folder: Path) -> Usage:
 
 
 def size_of(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file() and path.name != "unused.json")
 
 
 async def measure(folder: Path, options: argparse.Namespace, targets: Targets) -> None:
