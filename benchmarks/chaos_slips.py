@@ -39,6 +39,7 @@ class Slips:
             slips |= {"objects away": self._take_objects_away, "a lost base": self._lose_the_base}
         slips |= {"a second server on a backup": self._rehearse, "restoring only Redis": self._restore}
         for name, slip in slips.items():
+            await self._worked_through()  # uninstalling drops a job, and a sweep with no grace takes its objects
             faults = await slip() or []
             yield name, faults + await self._lasting_losses()
 
@@ -54,7 +55,6 @@ class Slips:
             run.artifacts.clear()  # or a loss could be made up for from GitHub
 
     async def _uninstall(self) -> None:
-        await self._worked_through()  # a job that is still being retried would rightly be dropped
         await self._github.uninstall(self._repo)
         await self._worked_through()
         await self._github.install(self._repo)

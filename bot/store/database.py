@@ -153,7 +153,8 @@ class Store:
         await pipeline.zremrangebyscore("bw:deliveries", 0, (time - _DELIVERIES_KEPT).timestamp()).execute()
 
     async def note_delivery(self, delivery: str) -> None:
-        await self._redis.zadd("bw:deliveries", {delivery: datetime.now(UTC).timestamp()})
+        pipeline = self._redis.pipeline().zadd("bw:deliveries", {delivery: datetime.now(UTC).timestamp()})
+        await pipeline.expire("bw:deliveries", timedelta(days=3)).execute()  # GitHub resends none after that
 
     async def noted_deliveries(self) -> set[str]:
         return {each.decode() for each in await self._redis.zrange("bw:deliveries", 0, -1)}
