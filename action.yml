@@ -18,7 +18,10 @@ inputs:
     description: How to measure, as for `benchwarden run --mode`.
     default: ""
   budget:
-    description: Seconds after which measuring stops, if it is still undecided. By default, 300.
+    description: Seconds for all that follows the set-up. By default at most 300, and less for a small suite.
+    default: ""
+  shard:
+    description: The part of a harness's suite that this job measures, such as 2/4 for the second of four.
     default: ""
   rounds:
     description: A fixed number of rounds, in place of `budget`.

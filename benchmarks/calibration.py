@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from bot import Policy, Run, compare
 from bot.analysis import Comparison, undecided
-from bot.model import Benchmark, Design, Samples
+from bot.model import Benchmark, Design, Samples, Sides
 
 Size = tuple[int, int]
 
@@ -78,7 +78,9 @@ def until_decided(rng: Generator, worsening: float, most_rounds: int, policy: Po
     ratios = rng.normal(0, 0.02, (most_rounds, 1)) * np.where(rng.random((most_rounds, 1)) < 0.05, 8, 1)
     base, head = as_runs(np.ones_like(ratios)), as_runs(np.exp(ratios) * (1 + worsening))
     looks = range(10, most_rounds, 2)
-    rounds = next((each for each in looks if not undecided(base[:each], head[:each], policy)), most_rounds)
+    rounds = next(
+        (each for each in looks if not undecided(Sides(base[:each], head[:each], "paired"), policy)), most_rounds
+    )
     return compare(base[:rounds], head[:rounds], design="paired", policy=policy), rounds
 
 

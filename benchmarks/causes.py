@@ -72,7 +72,7 @@ def trial(project, edits, out, kind):
             edit(root, old, new)
         plan = Plan(root, Path(), base, commit(root), command, None, None, 4, 300, 1800, out, harness, 600, 3600)
         profiling.LOOKS = LOOKS[kind]
-        with Progress(plan) as progress, measured(plan, lambda *_: (), progress) as done:
+        with Progress(plan, str) as progress, measured(plan, lambda _: {}, progress) as done:
             rows = compare_suites({"": load_sides(out)}).rows
             row = next(row for row in rows if row.metric in ("time", "cpu"))
             slowdown = row.change.estimate if kind == "planted" else FALSE_ALARM

@@ -14,8 +14,8 @@ from duet_trials import measure
 
 from bot import Run, compare
 from bot.analysis import Policy, undecided
-from bot.measure.rounds.measurement import FIRST_LOOK
-from bot.model import Benchmark
+from bot.measure.rounds.command import WholeCommand
+from bot.model import Benchmark, Sides
 
 POLICY = Policy(min_change=0.01)
 # The mode, and the figures that share one false-alarm budget. The first is the one whose noise is shown.
@@ -45,8 +45,8 @@ def paired(mode, figures):
 
 def duet_until_decided(trial):
     base, head = runs(trial["duet"], ["cpu", "memory"])
-    for count in range(FIRST_LOOK, len(base) + 1, 2):
-        if not undecided(base[:count], head[:count], POLICY):
+    for count in range(WholeCommand.first_look, len(base) + 1, 2):
+        if not undecided(Sides(base[:count], head[:count], "paired"), POLICY):
             break
     return compare(base[:count], head[:count], design="paired", policy=POLICY).verdict == "regressed"
 

@@ -9,7 +9,7 @@ MAX_BYTES = 400
 def record(folder: Path, message: str) -> None:
     """Only the first line is kept. The others quote a command's output, and only the log masks secrets in that."""
     folder.mkdir(parents=True, exist_ok=True)
-    first = message.partition("\n")[0].removesuffix(" Its output ended with:")
+    first = message.partition("\n")[0]
     (folder / NOTE).write_text(first, encoding="utf-8", errors="replace")
 
 

@@ -8,7 +8,7 @@ from bot.model import InputError
 
 # Each of these inputs is the option of the same name.
 THRESHOLDS = ("min-change", "false-alarms")
-FOR_RUN = ("setup", "harness", "mode", "rounds", "budget", "timeout", "profile-budget", *THRESHOLDS)
+FOR_RUN = ("setup", "harness", "mode", "shard", "rounds", "budget", "timeout", "profile-budget", *THRESHOLDS)
 FOR_PUBLISH = ("fail-on", "accept-label", "jobs-result", *THRESHOLDS)
 SWITCHES = {"true": True, "false": False}
 MAX_NAME = 100

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -18,12 +19,12 @@ from bot.analysis.subjects import Subject, subjects_of, with_units
 from bot.analysis.validate import as_runs, check_policy, check_sides
 from bot.model import Design, Run, Sides
 from bot.model.past import lists_of
+from bot.model.profile import Function
 
 DEFAULT = Policy()
 WEAKEST_FIRST: tuple[Design, ...] = ("separate", "same-machine", "paired")
 _LEAST_ALIKE_FIRST: tuple[CpuModels, ...] = ("different", "unrecorded", "same")
 HISTORY = 100  # runs; older ones would hardly count
-EARLY = 1 / 20  # the share of the false-alarm budget that is spent on stopping rounds early
 
 
 def compare(
@@ -71,7 +72,7 @@ def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT, *, sha
     for name in list(shared):
         suite = shared.pop(name)  # so that only one suite's forecast is in memory
         found = list(rows.judged(name, suite, Budget(policy.false_alarms, each * max(suite.checks, 1), each)))
-        judged += found
+        judged += (found := rows.surveyed(found, suite.sides))
         hidden += _under_the_floor(found, suite.subjects)
         remarks[name][:0] = _about_cpus(name, suite)
         models.add(_cpu_models(suite))
@@ -90,28 +91,25 @@ def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT, *, sha
     for name, (sides, others) in lone.items():
         found = list(rows.unmatched(name, sides, others, Budget(policy.false_alarms, each, each)))
         found += rows.failed(name, sides, policy)
-        unmatched += rows.with_losses(found, compared=name in compared)
+        unmatched += rows.with_losses(rows.surveyed(found, sides), compared=name in compared)
+        unmatched += rows.unmeasured(name, sides, policy)
 
     designs = {sides.design for sides in used or suites.values()}
     design = min(designs, key=WEAKEST_FIRST.index, default=WEAKEST_FIRST[0])
     learned = (len(sides.history) for sides in used if sides.design == "separate")
     result = Comparison(design, (*judged, *unmatched), tuple(dict.fromkeys(warnings)), max(learned, default=0), policy)
+    result = replace(result, not_benchmarked=_not_benchmarked(list(suites.values())))
     return with_causes(replace(result, cpu_models=min(models, key=_LEAST_ALIKE_FIRST.index, default="same")), suites)
 
 
-def undecided(
-    base: Sequence[Run], head: Sequence[Run], policy: Policy = DEFAULT, *, layout_allowance: float = 0.0
-) -> set[str]:
-    """The benchmarks that gate and need more rounds.
-
-    One stops early only on a bound that holds however often it is looked at, and that gets a sliver of the budget.
-    So the final verdict can come from the ordinary test, as if the rounds had been fixed (Haybittle, 1971).
-    """
-    strict = replace(policy, false_alarms=policy.false_alarms * EARLY)
-    sides = Sides(base, head, "paired", layout_allowance=layout_allowance)
-    looks = compare_suites({"": replace(sides, sequential=True)}, strict), compare_suites({"": sides}, policy)
-    unsettled = (row for look in looks for row in look.rows if row.verdict in ("suspect", "inconclusive"))
-    return {row.name for row in unsettled if row.gates and row.why != reasons.LAYOUT}
+def _not_benchmarked(suites: Sequence[Sides]) -> tuple[Function, ...] | None:
+    """A function counts as run if any suite runs it. A suite in another language says nothing about it."""
+    found = [sides.survey.not_benchmarked if sides.survey else None for sides in suites]
+    known = [each for each in found if each is not None]
+    if not known or len(known) < len(found):
+        return None
+    run = {each for sides in suites if sides.survey for trace in sides.survey.traces.values() for each in trace.changed}
+    return tuple(each for each in dict.fromkeys(chain(*known)) if each not in run)
 
 
 def _prepared(sides: Sides, policy: Policy, suite: str) -> Sides:

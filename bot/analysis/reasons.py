@@ -79,6 +79,56 @@ UNDER_A_TICK = Reason(
     advice=ONE_TICK.advice,
 )
 
+# From a harness, by the obstacles of bot/model/survey.py
+OBSTACLES = {
+    why.code: replace(why, unmeasured=True)
+    for why in (
+        Reason(
+            "edited",
+            "The benchmark itself was edited, and head's version does not work on base, so the two can't be compared.",
+            obstacle="edited",
+            advice="To measure the code, change a benchmark in a pull request of its own.",
+        ),
+        Reason(
+            "generator",
+            "The call only makes a generator, and the work in that is never run.",
+            obstacle="only making a generator",
+            advice="Use the generator up inside the benchmark, as in `benchmark(lambda: list(items()))`.",
+        ),
+        Reason(
+            "first-call",
+            "Only its first call runs the changed code, as with a cache, and the calls that are timed come after that.",
+            obstacle="running the change only in the first call",
+            advice="To time that work, clear the cache in each call, or give each call a new input.",
+        ),
+        Reason(
+            "unsteady",
+            "A run of ordinary length showed another change than the short turns or the counts did.",
+            obstacle="contradicted by a run of ordinary length",
+            advice="Some cost comes only now and then, or is not counted. Give a larger `--budget`, and measure time.",
+        ),
+        Reason(
+            "out-of-time",
+            "The budget ended before its turn came.",
+            obstacle="not measured within the budget",
+            advice="Give a larger `--budget`, or split the suite over several jobs with `--shard`.",
+        ),
+        Reason(
+            "own-tool-only",
+            "It works under its own tool, but fails when it takes turns with the other side.",
+            obstacle="unable to take turns",
+            advice="Check that it can be called any number of times, and that both sides can be set up at once.",
+        ),
+        Reason(
+            "shared-build",
+            "Neither side read the changed code, so both sides seem to have run one build or install.",
+            obstacle="run from one build on both sides",
+            advice="Each side is a fresh copy without the files that git ignores. Build there with `--setup`, and give "
+            "the command a relative path.",
+        ),
+    )
+}
+
 # New and missing
 NOT_IN_BASE = Reason("not-in-base", "Base has no result for it, so there is nothing to compare with.")
 OTHER_UNIT = Reason("other-unit", "Base has it in another unit, so the two can't be compared.")

@@ -8,6 +8,8 @@ from bot.analysis.causes.result import Attribution, Cause
 from bot.analysis.policy import Policy
 from bot.analysis.reasons import Reason
 from bot.model import Better, Design, Samples
+from bot.model.profile import Function
+from bot.model.survey import Trace, describe
 
 Verdict: TypeAlias = Literal["regressed", "suspect", "improved", "inconclusive", "unchanged", "new", "missing"]
 # Of timings from separate jobs. "different": some were compared across models that the history can't relate.
@@ -111,6 +113,11 @@ class Row:
     modes: Modes | None = None
     limit: Limit | None = None  # a broken one makes the verdict "regressed", even with no base or a tiny change
     attribution: Attribution | None = None  # only of a regression that was profiled
+    trace: Trace | None = None  # only from a harness
+
+    @property
+    def reached(self) -> bool | None:
+        return self.trace.reached if self.trace else None
 
     @property
     def reason(self) -> str:
@@ -165,6 +172,7 @@ class Row:
             "verdict": self.verdict,
             "reason": self.reason,
             "gates": self.gates,
+            "reached": self.reached,
             "reference": self.reference,
             "floor": self.floor,
             "noise": self.noise,
@@ -182,6 +190,7 @@ class Comparison:
     history_runs: int = 0  # the most earlier runs that any suite learned its noise from
     policy: Policy = field(default_factory=Policy)
     cpu_models: CpuModels = "same"
+    not_benchmarked: tuple[Function, ...] | None = None  # changed functions that no benchmark runs, if that is known
 
     @property
     def verdict(self) -> Verdict:
@@ -196,6 +205,7 @@ class Comparison:
             "verdict": self.verdict,
             "warnings": list(self.warnings),
             "history_runs": self.history_runs,
+            "not_benchmarked": None if self.not_benchmarked is None else [*map(describe, self.not_benchmarked)],
             "benchmarks": [row.to_dict() for row in self.rows],
         }
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from bot.analysis import reasons
 from bot.analysis.designs.choose import SuiteEstimator
-from bot.analysis.estimate import Budget
+from bot.analysis.estimate import FOUR_IN_FIVE, Budget, Estimate
 from bot.analysis.limits import limits_of, limits_of_new, with_limit
 from bot.analysis.policy import Policy
 from bot.analysis.reasons import Reason
@@ -17,14 +17,16 @@ from bot.analysis.stats import welch_bootstrap
 from bot.analysis.subjects import Subject, measurements_of, subject_of
 from bot.analysis.tails import judge_by_means
 from bot.analysis.unprovable import unless_unprovable
-from bot.analysis.verdicts import TOLERANCE, judge
+from bot.analysis.verdicts import TOLERANCE, Verdicts, floor_of, judge
 from bot.model import Benchmark, Samples, Sides
 
 
 def judged(name: str, suite: SuiteEstimator, budget: Budget) -> Iterator[Row]:
     estimate = suite.estimate(budget)
-    found = judge(estimate, suite.scale, suite.subjects, 0 if suite.sides.design == "paired" else TOLERANCE)
+    found = judge(estimate, suite.scale, suite.subjects, _tolerance(suite))
     judge_by_means(found, suite, estimate, budget)
+    if suite.sides.survey:
+        _floors_of_cleared(found, suite, estimate)
     base, head = (
         _sides(pool, measured) for pool, measured in zip((suite.base, suite.head), suite.measured, strict=True)
     )
@@ -63,6 +65,49 @@ def judged(name: str, suite: SuiteEstimator, budget: Budget) -> Iterator[Row]:
             modes=modes,
             limit=limits.get(j),
         )
+
+
+def _tolerance(suite: SuiteEstimator) -> float | Samples:
+    """Rounds can narrow a range at will, but a harness spends them on what the change is known to reach."""
+    if suite.sides.design != "paired":
+        return TOLERANCE
+    return np.array([TOLERANCE * bool(trace and not trace.reached) for trace in suite.traces])
+
+
+def _floors_of_cleared(found: Verdicts, suite: SuiteEstimator, estimate: Estimate) -> None:
+    """A harness follows up whatever stands out from its range, so only what would not have is missed."""
+    standing_out = replace(estimate, bar=estimate.above, power_margin=FOUR_IN_FIVE * estimate.above / 2)
+    cleared = np.array([verdict == "unchanged" for verdict, _ in found.outcomes])
+    np.copyto(found.floor, np.minimum(found.floor, floor_of(standing_out, suite.scale, suite.subjects)), where=cleared)
+
+
+def surveyed(rows: Sequence[Row], sides: Sides) -> list[Row]:
+    """With each one's trace. An obstacle takes the place of a verdict, unless the figures prove a slowdown anyway."""
+    found = []
+    for row in rows:
+        trace = sides.survey.traces.get(row.name) if sides.survey else None
+        if (
+            trace
+            and trace.obstacle
+            and (row.verdict != "regressed" or trace.obstacle not in ("generator", "first-call"))
+        ):
+            verdict = "inconclusive" if row.base and row.head else row.verdict
+            row = row if row.error else replace(row, verdict=verdict, why=reasons.OBSTACLES[trace.obstacle])
+        found.append(replace(row, trace=trace) if trace else row)
+    return found
+
+
+def unmeasured(name: str, sides: Sides, policy: Policy) -> Iterator[Row]:
+    """Rows for the benchmarks that an obstacle has left without any result."""
+    known = {benchmark.name for run in (*sides.base, *sides.head) for benchmark in run.benchmarks} | {*_failures(sides)}
+    for benchmark, trace in sides.survey.traces.items() if sides.survey else ():
+        if trace.obstacle and benchmark not in known:
+            subject, why = (
+                subject_of(Benchmark(benchmark, np.zeros(1)), policy, name),
+                reasons.OBSTACLES[trace.obstacle],
+            )
+            if not subject.ignore:
+                yield Row(*subject.key, "s", "lower", "missing", why, name, subject.gates, trace=trace)
 
 
 def unmatched(name: str, sides: Sides, subjects: Sequence[Subject], budget: Budget) -> Iterator[Row]:

@@ -32,7 +32,7 @@ class Verdicts:
     floor: Samples
 
 
-def judge(estimate: Estimate, scale: Scale, subjects: Sequence[Subject], tolerance: float) -> Verdicts:
+def judge(estimate: Estimate, scale: Scale, subjects: Sequence[Subject], tolerance: float | Samples) -> Verdicts:
     shift, reference = estimate.shift, scale.back(estimate.reference)
     difference, change = ranges(estimate, scale)
     least, widest = _least_difference(reference, subjects), np.abs(difference).max(axis=0)

@@ -1,6 +1,6 @@
 """The steps of `benchwarden bisect`, and what it says about each."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from bot import analysis
@@ -8,22 +8,24 @@ from bot.analysis import Comparison, Policy, Range, Row, bisection
 from bot.cli import measuring, output
 from bot.formats import load_sides
 from bot.measure.plan import Plan, Version
+from bot.measure.process.launcher import summary_of
 from bot.measure.process.signals import Stopped
 from bot.measure.progress import Progress
-from bot.measure.rounds import choose, measurement
-from bot.measure.rounds.choose import Method
+from bot.measure.rounds import measurement
+from bot.measure.rounds.method import Method
 from bot.measure.workspace import git
 from bot.measure.workspace.commits import Commits
 from bot.measure.workspace.copies import workspace
-from bot.model import InputError, Run, Sides
+from bot.model import InputError, Sides
 from bot.report import figures, wording
 
+FEWEST_ROUNDS = 3  # since one pair of processes can lie far off by its addresses alone
 SECOND_THOUGHTS = 2  # times that the search may go on after its result did not hold
 
 
 def bisect(plan: Plan, policy: Policy, line: Sequence[str], benchmark: str | None, *, profile: bool) -> str | None:
     """The first slow commit of `line`, if one can be named."""
-    choose.check(plan)
+    measurement.check(plan)
     with Progress(plan, figures.visible) as progress, workspace(plan) as space:
         steps = _Steps(plan, policy, line, Commits(space, progress.say), progress)
         try:
@@ -46,31 +48,31 @@ class _Steps:
     def compare_ends(self, benchmark: str | None) -> Row | None:
         """The regression to follow."""
         self._say(f"Comparing the ends, {self._line[0][:7]} and {self._line[-1][:7]}")
-        pair, warnings = self._commits.pair(self._line[0], self._line[-1])
-        chosen = choose.choose(self._plan, pair, self._progress.say)
-        self._plan = replace(self._plan, mode=chosen.mode)  # each mode has metrics of its own
-        for warning in warnings:
-            self._say(f"Warning: {warning}")
-        if chosen.suite:
-            chosen.suite.names = self._matching(chosen.suite.names, benchmark)
+        pair = self._commits.pair(self._line[0], self._line[-1])
+        method = measurement.method_for(
+            self._plan, pair, self._progress, lambda names: self._matching(names, benchmark)
+        )
+        self._plan = replace(self._plan, mode=method.mode)  # each mode has metrics of its own
 
         def candidates(comparison: Comparison) -> list[Row]:
             names = self._matching([row.name for row in comparison.rows], benchmark)
             return [row for row in comparison.rows if row.name in names and (row.gates or benchmark)]
 
-        def undecided(base: Sequence[Run], head: Sequence[Run], layout_allowance: float) -> Collection[str]:
-            row = bisection.worst(candidates(self._compare(base, head, layout_allowance)))
-            if row and bisection.part_of(row, row).low > bisection.HALF:
-                return ()
-            return analysis.undecided(base, head, self._policy, layout_allowance=layout_allowance)
+        def undecided(sides: Sides) -> Mapping[str, bool]:
+            row = bisection.worst(candidates(self._compare(sides)))
+            if row and _rounds(row) >= FEWEST_ROUNDS and bisection.part_of(row, row).low > bisection.HALF:
+                return {}
+            return analysis.undecided(sides, self._policy)
 
-        comparison = self._measure(chosen, undecided)
+        comparison = self._measure(method, undecided)
+        for warning in method.warnings:
+            self._say(f"Warning: {warning}")
         if whole := bisection.worst(candidates(comparison)):
             commits = figures.plural(self.search.last, "commit")
             self._say(f"Following {_label(whole)}, which is {_change(whole)} after {commits}")
             return whole
         self._show(comparison)
-        if not any(map(wording.was_compared, candidates(comparison))):
+        if not any(row.was_compared for row in candidates(comparison)):
             raise InputError(
                 "No benchmark to follow has a result on both GOOD and BAD. "
                 "If it was added or renamed between them, copy it into each commit with --setup."
@@ -113,11 +115,10 @@ class _Steps:
         sha, (fast, slow) = self._line[position], self.search.span
         self._say(f"{figures.plural(slow - fast, 'commit')} left. Measuring {self._title(sha)}")
         try:
-            pair, _ = self._commits.pair(self._line[0], sha)
-            chosen = choose.choose(self._plan, pair, lambda _: None, {whole.name})
-            row = _row_like(whole, self._measure(chosen, self._until(bisection.is_settled, whole)))
+            method = self._method(self._plan, self._line[0], sha, whole)
+            row = _row_like(whole, self._measure(method, self._until(bisection.is_settled, whole)))
         except InputError as error:
-            self._skip(position, str(error).partition("\n")[0].removesuffix(" Its output ended with:"))
+            self._skip(position, summary_of(error))
             return
         if not row:
             self._skip(position, f"It has no result for {_label(whole)}.")
@@ -131,12 +132,11 @@ class _Steps:
         self.search.skipped.add(position)
         self._say(f"Skipping {self._line[position][:7]}. {why}")
 
-    def _compare_neighbours(self, plan: Plan, whole: Row) -> tuple[measurement.MeasuredPair, Row]:
+    def _compare_neighbours(self, plan: Plan, whole: Row) -> tuple[measurement.Measured, Row]:
         self._say(f"Measuring {self._title(plan.head.sha)} against {plan.base}")
-        pair, warnings = self._commits.pair(plan.base.sha, plan.head.sha)
-        chosen = choose.choose(plan, pair, lambda _: None, {whole.name})
+        method = self._method(plan, plan.base.sha, plan.head.sha, whole)
         undecided = self._until(bisection.is_step_settled, whole)
-        measured = measurement.record(plan, pair, chosen, warnings, undecided, self._progress)
+        measured = measurement.record(plan, method, (), undecided, self._progress)
         row = _row_like(whole, analysis.compare_suites({"": load_sides(plan.out)}, self._policy))
         if not row:
             raise InputError(f"{whole.name} gave no result this time. Bisect again, from {plan.base} to {plan.head}.")
@@ -164,18 +164,22 @@ class _Steps:
         return slow
 
     def _until(self, is_settled: Callable[[Range], bool], whole: Row) -> measurement.Undecided:
-        def undecided(base: Sequence[Run], head: Sequence[Run], layout_allowance: float) -> Collection[str]:
-            row = _row_like(whole, self._compare(base, head, layout_allowance))
-            return [whole.name] if row and not is_settled(bisection.part_of(whole, row)) else []
+        def undecided(sides: Sides) -> Mapping[str, bool]:
+            row = _row_like(whole, self._compare(sides))
+            is_open = row and (_rounds(row) < FEWEST_ROUNDS or not is_settled(bisection.part_of(whole, row)))
+            return {whole.name: True} if is_open else {}
 
         return undecided
 
-    def _measure(self, chosen: Method, undecided: measurement.Undecided) -> Comparison:
-        base, head = zip(*measurement.take_rounds(self._plan, chosen, undecided, self._progress), strict=True)
-        return self._compare(base, head, chosen.layout_allowance)
+    def _method(self, plan: Plan, base: str, head: str, whole: Row) -> Method:
+        pair, quiet = self._commits.pair(base, head), self._progress.silent()
+        return measurement.method_for(plan, pair, quiet, lambda names: [each for each in names if each == whole.name])
 
-    def _compare(self, base: Sequence[Run], head: Sequence[Run], layout_allowance: float) -> Comparison:
-        sides = Sides(base, head, "paired", layout_allowance=layout_allowance)
+    def _measure(self, method: Method, undecided: measurement.Undecided) -> Comparison:
+        *_, sides = measurement.take_rounds(self._plan, method, undecided, self._progress)
+        return self._compare(sides)
+
+    def _compare(self, sides: Sides) -> Comparison:
         return analysis.compare_suites({"": sides}, self._policy)
 
     def _title(self, sha: str) -> str:
@@ -191,6 +195,10 @@ class _Steps:
 def _row_like(whole: Row, comparison: Comparison) -> Row | None:
     same = (row for row in comparison.rows if wording.identity(row) == wording.identity(whole))
     return next((row for row in same if row.base and row.head), None)
+
+
+def _rounds(row: Row) -> int:
+    return row.head.runs if row.head else 0
 
 
 def _label(row: Row) -> str:

@@ -84,9 +84,9 @@ def command(
         sides = replace(sides, history=[*load_history(history, like=sides.base[-1]), *sides.history])
     design = design or ("separate" if history and sides.design != "paired" else sides.design)
     if any(profile.uploaded for run in sides.head for profile in run.profiles):
-        from bot.measure.reach import changes
+        from bot.measure.reach import git_diff
 
-        sides = changes.marked(sides, Path.cwd())
+        sides = git_diff.marked(sides, Path.cwd())
     comparison = compare_suites({"": replace(sides, design=design)}, policy)
     output.require_overlap(comparison, sides)
     output.write(output.render(comparison, form, everything, sides))

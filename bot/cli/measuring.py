@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, TypeVar, get_args
 import click
 from click.core import ParameterSource
 
-from bot.cli.options import false_alarms_option, min_change_option, policy_from
+from bot.cli.options import false_alarms_option, min_change_option, policy_from, suite_option
 from bot.measure.harnesses import HARNESSES
-from bot.measure.plan import BENCHMARK_TIMEOUT, PROFILE_BUDGET, Mode, Plan, Version
+from bot.measure.plan import BENCHMARK_TIMEOUT, BUDGET, PROFILE_BUDGET, Mode, Plan, Version
 from bot.model import MAX_ROUNDS, InputError
 
 if TYPE_CHECKING:
     from bot.analysis import Policy
-    from bot.measure.rounds.measurement import MeasuredPair
+    from bot.measure.rounds.measurement import Measured
     from bot.model.profile import Profile
 
 TIMEOUT = 1800
@@ -55,7 +55,11 @@ _OPTIONS = (
         "duet for a timed command that keeps one core busy, otherwise alternate]",
     ),
     click.option("--rounds", type=click.IntRange(2, MAX_ROUNDS), help="Take this many. [default: go on until decided]"),
-    click.option("--budget", type=_Seconds(), default=300, show_default=True, help="Stop going on after this long."),
+    click.option(
+        "--budget",
+        type=_Seconds(),
+        help=f"The time for all that follows the set-up. [default: at most {BUDGET}, and less for a small suite]",
+    ),
     click.option(
         "--timeout",
         type=_Seconds(),
@@ -73,6 +77,7 @@ _OPTIONS = (
         type=click.Path(exists=True, path_type=Path),
         help="A benchwarden.yml. The options below override it.",
     ),
+    suite_option,
     min_change_option,
     false_alarms_option,
 )
@@ -97,17 +102,18 @@ class MeasuringOptions:
     harness: str | None
     mode: Mode | None
     rounds: int | None
-    budget: float
+    budget: float | None
     timeout: float | None
     profile_budget: float
     config: Path | None
+    suite: str | None
     min_change: float | None
     false_alarms: float | None
 
     def check(self, *, calibrate: bool = False) -> None:
         if os.name != "posix":
             raise InputError("Measuring needs Linux or macOS. On Windows, use WSL.")
-        if (self.rounds or calibrate) and is_given("budget"):
+        if (self.rounds or calibrate) and self.budget:
             raise click.UsageError("--budget is for going on until decided. Leave it out with --rounds or --calibrate.")
 
     @property
@@ -115,8 +121,8 @@ class MeasuringOptions:
         thresholds = {"min_change": self.min_change, "false_alarms": self.false_alarms}
         return {name: value for name, value in thresholds.items() if value is not None}
 
-    def policy(self) -> Policy:
-        return policy_from(self.config, self.overrides)
+    def policy(self, **more: object) -> Policy:
+        return policy_from(self.config, {**self.overrides, "suite": self.suite, **more})
 
     def plan(self, root: Path, base: Version, head: Version, folder: Path) -> Plan:
         return Plan(
@@ -137,23 +143,21 @@ class MeasuringOptions:
         )
 
 
-def profile_regressions(plan: Plan, policy: Policy, measured: MeasuredPair, say: Callable[[str], None]) -> None:
+def profile_regressions(plan: Plan, policy: Policy, measured: Measured, say: Callable[[str], None]) -> None:
     """Add to the folder the profiles of what its rounds show to be slower."""
     from bot.analysis import compare_suites
-    from bot.analysis.causes.attach import slowdown, slower
+    from bot.analysis.causes.attach import representatives, slowdown, slower
     from bot.formats import load_sides
 
     rows = slower(compare_suites({"": load_sides(plan.out)}, policy).rows)
     slowdowns: dict[str, float] = {}
-    for row in rows:
+    for row in representatives(rows):
         slowdowns.setdefault(row.name, slowdown(row))
     if slowdowns:
         profile_benchmarks(plan, measured, slowdowns, say)
 
 
-def profile_benchmarks(
-    plan: Plan, measured: MeasuredPair, slowdowns: dict[str, float], say: Callable[[str], None]
-) -> None:
+def profile_benchmarks(plan: Plan, measured: Measured, slowdowns: dict[str, float], say: Callable[[str], None]) -> None:
     from bot.analysis.causes.attribute import attribute
     from bot.measure.profilers import profiling
     from bot.measure.rounds import folder
@@ -162,6 +166,6 @@ def profile_benchmarks(
         attribution = attribute(base, head, slowdowns[name])
         return bool(attribution and sum(cause.share for cause in attribution.causes) >= EXPLAINED)
 
-    profiled = profiling.profile(plan, measured, list(slowdowns), explained, say)
+    profiled = profiling.profile(plan, measured.method, slowdowns, explained, say)
     folder.add_profiles(plan.out, profiled.profiles)
     folder.finish(plan.out, replace(measured.manifest, warnings=(*measured.manifest.warnings, *profiled.warnings)))

@@ -7,8 +7,7 @@ import os
 import shutil
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 import click
 
@@ -17,7 +16,6 @@ from bot.model import InputError, Run, Sides
 
 if TYPE_CHECKING:
     from bot.analysis import Comparison
-    from bot.analysis.policy import FailOn
 
 
 class NothingInCommon(InputError):
@@ -45,12 +43,10 @@ def _examples(runs: Sequence[Run]) -> str:
     return ", ".join(list(names)[:3]) + more if names else "none"
 
 
-def exit_status(comparison: Comparison, fail_on: str | None = None) -> int:
-    """`fail_on` is the option, for a policy that doesn't hold it yet."""
+def exit_status(comparison: Comparison) -> int:
     from bot.analysis.decision import decide
 
-    policy = replace(comparison.policy, fail_on=cast("FailOn", fail_on) or comparison.policy.fail_on)
-    return decide(replace(comparison, policy=policy)).exit_status
+    return decide(comparison).exit_status
 
 
 def as_json(data: object) -> bytes:

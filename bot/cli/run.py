@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import os
+import re
 import shlex
-import statistics
 import sys
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,24 +18,53 @@ from bot.cli import measuring, output
 from bot.cli.options import fail_on_option
 from bot.measure.plan import Plan, base_version, head_version
 from bot.measure.workspace import git
-from bot.model import InputError, Run, Sides
+from bot.model import InputError, Sides
+from bot.model.survey import MAX_SHARDS
 
 if TYPE_CHECKING:
     from bot.analysis import Comparison, Policy
-    from bot.report.state import State
+    from bot.analysis.policy import FailOn
 
 CALIBRATION_ROUNDS = 30
 
 
+class _Shard(click.ParamType[tuple[int, int]]):
+    name = "I/N"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> tuple[int, int]:
+        found = re.fullmatch(r"\s*(\d{1,3})\s*(?:/|of)\s*(\d{1,3})\s*", value)
+        if not found or not 1 <= int(found[1]) <= int(found[2]) <= MAX_SHARDS:
+            self.fail(
+                f"{value!r} must be a part and a number of parts, from 1/2 to {MAX_SHARDS}/{MAX_SHARDS}.", param, ctx
+            )
+        return int(found[1]), int(found[2])
+
+
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.argument("words", nargs=-1, required=True, metavar="-- COMMAND...")
-@click.option("--base", metavar="REF", help="What to compare with. [default: on a merge commit, its first parent]")
+@click.option(
+    "--base",
+    metavar="REF",
+    help="What to compare with. For a branch, that is the commit where head left it. "
+    "[default: on a merge commit, its first parent]",
+)
 @click.option("--head", metavar="REF", help="What to judge. [default: the working tree]")
+@click.option(
+    "--shard", type=_Shard(), help="Measure one part of a harness's suite, such as 2/4 for the second of four."
+)
 @click.option("--profile", is_flag=True, help="Profile what got slower, and name the functions.")
 @click.option("--calibrate", is_flag=True, help="Measure head against itself, and print this machine's floor.")
 @measuring.options
 @fail_on_option
-def command(base: str | None, head: str | None, profile: bool, calibrate: bool, fail_on: State, **given: Any) -> None:
+def command(
+    base: str | None,
+    head: str | None,
+    shard: tuple[int, int] | None,
+    profile: bool,
+    calibrate: bool,
+    fail_on: FailOn | None,
+    **given: Any,
+) -> None:
     """Measure base and head on this machine, and compare them.
 
     COMMAND runs in a copy of each side and is timed. With --harness, each of its benchmarks is measured instead. For
@@ -56,7 +85,7 @@ def command(base: str | None, head: str | None, profile: bool, calibrate: bool, 
         raise click.UsageError("Give --out, the folder for the results.")
     if not profile and measuring.is_given("profile_budget"):
         raise click.UsageError("--profile-budget is the time for --profile. Give both, or neither.")
-    policy = options.policy()
+    policy = options.policy(fail_on=fail_on)
     if calibrate:
         options, policy = replace(options, rounds=options.rounds or CALIBRATION_ROUNDS), replace(policy, min_change=0)
 
@@ -68,32 +97,32 @@ def command(base: str | None, head: str | None, profile: bool, calibrate: bool, 
         folder = (options.out or Path(unkept)).resolve()
         new = head_version(root, head, folder)
         old = new if calibrate else base_version(root, base, new)
-        plan = options.plan(root, old, new, folder)
+        plan = replace(options.plan(root, old, new, folder), shard=shard)
         with claimed(folder):
-            _measure(plan, policy, _repeat(options) if options.out else None, profile=profile and not calibrate)
-            comparison = _analyse(plan, policy)
+            took = _measure(plan, policy, _repeat(options) if options.out else None, profile=profile and not calibrate)
+            comparison = _analyse(plan, policy, took)
     if calibrate:
         output.write(_floors(comparison, options.rounds or CALIBRATION_ROUNDS))
         return
     output.write(output.render(comparison, "text", everything=False))
     _add_job_summary(comparison)
-    sys.exit(output.exit_status(comparison, fail_on))
+    sys.exit(output.exit_status(comparison))
 
 
-def _measure(plan: Plan, policy: Policy, repeat: str | None, *, profile: bool) -> None:
+def _measure(plan: Plan, policy: Policy, repeat: str | None, *, profile: bool) -> float:
+    """Returns the seconds of the budget that it used."""
     from bot import analysis
     from bot.measure.progress import Progress
     from bot.measure.rounds.measurement import measured
     from bot.report.figures import visible
 
-    def undecided(base: Sequence[Run], head: Sequence[Run], layout_allowance: float) -> set[str]:
-        return analysis.undecided(base, head, policy, layout_allowance=layout_allowance)
-
     with Progress(plan, visible) as progress:
         try:
-            with measured(plan, undecided, progress) as done:
+            with measured(plan, lambda sides: analysis.undecided(sides, policy), progress) as done:
+                took = done.method.elapsed
                 if profile:
                     measuring.profile_regressions(plan, policy, done, progress.say)
+                return took
         except OSError as error:
             raise InputError(f"The measurement could not go on: {error}") from error
         finally:
@@ -104,39 +133,36 @@ def _measure(plan: Plan, policy: Policy, repeat: str | None, *, profile: bool) -
 def _repeat(given: measuring.MeasuringOptions) -> str:
     """The command that comes to the same verdicts."""
     options = [f"--config={given.config}"] if given.config else []
+    options += [f"--suite={given.suite}"] if given.suite else []
     options += [f"--{name.replace('_', '-')}={100 * share:g}%" for name, share in given.overrides.items()]
     return shlex.join(["benchwarden", "compare", "--all", *options, str(given.out)])
 
 
-def _analyse(plan: Plan, policy: Policy) -> Comparison:
+def _analyse(plan: Plan, policy: Policy, took: float) -> Comparison:
     """From the files, so that `compare` is sure to repeat it."""
     from bot.analysis import compare_suites
     from bot.formats import load_sides
 
     sides = load_sides(plan.out)
     comparison = compare_suites({"": sides}, policy)
-    if not plan.harness or sides.base[0].benchmarks:  # a base from before the first benchmark is no mistake
+    if not plan.harness or any(
+        run.benchmarks for run in sides.base
+    ):  # a base from before the first benchmark is no mistake
         output.require_overlap(comparison, sides)
-    if plan.harness and not plan.rounds and (advice := _longer_budget(comparison, sides, plan.budget)):
+    if plan.harness and not plan.rounds and (advice := _longer_budget(comparison, sides, took)):
         click.echo(advice, err=True)
     return comparison
 
 
-def _longer_budget(comparison: Comparison, sides: Sides, budget: float) -> str | None:
+def _longer_budget(comparison: Comparison, sides: Sides, took: float) -> str | None:
     """What more time would buy. A range narrows with the square root of the number of rounds."""
     from bot.analysis import undecided
-    from bot.report.figures import percent
 
-    names = undecided(sides.base, sides.head, comparison.policy, layout_allowance=sides.layout_allowance)
+    names = undecided(sides, comparison.policy)
     rows = [row for row in comparison.rows if row.name in names and row.verdict in ("suspect", "inconclusive")]
-    margins = [(row.change.high - row.change.low) / 2 for row in rows if row.gates and row.change]
-    if not margins:
+    if not (count := len({row.name for row in rows if row.gates})):
         return None
-    count, margin = len({row.name for row in rows}), statistics.median(margins)
-    return (
-        f"Still undecided: {count}, {'typically ' if count > 1 else ''}known to within {percent(margin)}. "
-        f"With --budget {4 * budget:g}, that would be about {percent(margin / 2)}."
-    )
+    return f"Still undecided: {count}. With --budget {10 * math.ceil(4 * took / 10)}, a range would be half as wide."
 
 
 def _floors(comparison: Comparison, rounds: int) -> str:

@@ -2,10 +2,11 @@
 
 import json
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from bot.model import InputError
+from bot.model.survey import Survey
 
 VERSION = 1
 MOST_LAYOUT_ALLOWANCE = 0.2
@@ -22,9 +23,11 @@ class Manifest:
     warnings: tuple[str, ...] = ()
     harness: str | None = None
     layout_allowance: float = 0.0  # the share by which code layout alone may have moved a time
+    survey: Survey | None = None
 
     def dumps(self) -> str:
-        return json.dumps({"benchwarden_rounds": VERSION, **asdict(self)}, indent=2) + "\n"
+        fields = vars(self) | {"survey": self.survey and self.survey.to_dict()}
+        return json.dumps({"benchwarden_rounds": VERSION, **fields}, indent=1) + "\n"
 
     @classmethod
     def parse(cls, document: Any) -> "Manifest":
@@ -37,7 +40,8 @@ class Manifest:
         if not isinstance(allowance, int | float) or not 0 <= allowance <= MOST_LAYOUT_ALLOWANCE:
             raise InputError(f'its "layout_allowance" must be a number from 0 to {MOST_LAYOUT_ALLOWANCE}.')
         warnings = tuple(filter(None, map(_text, document.get("warnings") or ())))
-        return cls(base, head, cpu, mode, bool(document.get("sequential")), warnings, harness, allowance)
+        survey = Survey.from_dict(document["survey"]) if document.get("survey") else None
+        return cls(base, head, cpu, mode, bool(document.get("sequential")), warnings, harness, allowance, survey)
 
 
 class Round(NamedTuple):

@@ -56,6 +56,8 @@ def of_rounds(contents: Contents) -> Sides | None:
         sequential=manifest.sequential,
         warnings=brief(warnings),
         layout_allowance=manifest.layout_allowance,
+        survey=manifest.survey,
+        duet=manifest.mode == "duet",
     )
 
 

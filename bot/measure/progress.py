@@ -9,7 +9,7 @@ from rich.console import Console
 
 from bot.measure.plan import Plan
 
-LINE_INTERVAL = 10  # seconds
+LINE_INTERVAL = 5  # seconds
 
 
 class Progress:
@@ -29,6 +29,11 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         self._status.stop()
 
+    def silent(self) -> "Progress":
+        quiet = Progress(self._plan, self._visible)
+        quiet._console.quiet = True
+        return quiet
+
     def say(self, message: str) -> None:
         """It may quote names and output. Behind a bar, a line can't start a CI runner's ::command."""
         self.show("\n  | ".join(map(self._visible, message.expandtabs(4).split("\n"))))
@@ -42,10 +47,13 @@ class Progress:
         """`left` is how many benchmarks of a harness are still being measured."""
         self.rounds = number
         if self._plan.rounds:
-            line = f"Round {number} of {self._plan.rounds}, {seconds:.0f} s"
+            self.status(f"Round {number} of {self._plan.rounds}, {seconds:.0f} s")
         else:
-            line = f"Round {number}, {seconds:.0f} s of a budget of {self._plan.budget:g} s"
-            line += f", {left} benchmark{'' if left == 1 else 's'} undecided" if left else ""
+            undecided = f", {left} benchmark{'' if left == 1 else 's'} undecided" if left else ""
+            self.status(f"Round {number}, {seconds:.0f} s of a budget of {self._plan.seconds:g} s{undecided}")
+
+    def status(self, line: str) -> None:
+        """It holds no names."""
         if self._console.is_interactive:
             self._status.update(line)
         elif time.monotonic() - self._last_line >= LINE_INTERVAL:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from bot.model.errors import InputError
 from bot.model.profile import Profile
+from bot.model.survey import Survey
 from bot.model.units import Better, normalise
 
 Design: TypeAlias = Literal["paired", "same-machine", "separate"]
@@ -150,3 +151,5 @@ class Sides:
     sequential: bool = False  # paired rounds that went on until they were decided
     warnings: tuple[str, ...] = ()
     layout_allowance: float = 0.0  # how far code layout alone may move a timing, where the rounds couldn't vary it
+    survey: Survey | None = None  # from a harness
+    duet: bool = False  # the sides of a whole command ran at once on one core

@@ -23,6 +23,8 @@ from bot.analysis.causes.result import Attribution
 from bot.analysis.reasons import Reason
 from bot.analysis.result import Limit, Modes
 from bot.model import InputError, Samples
+from bot.model.profile import Function
+from bot.model.survey import Trace
 from bot.report import overall
 from bot.report.charts.samples import MOST_DOTS, evenly_ranked
 from bot.report.context import Context
@@ -30,7 +32,7 @@ from bot.report.state import State, assess
 
 VERSION = 2  # 1 had a sentence for each reason, and no code
 _PLAIN = ("name", "metric", "unit", "better", "verdict", "suite", "gates", "error")
-_RARE = {"modes": Modes, "limit": Limit, "attribution": Attribution}
+_RARE = {"modes": Modes, "limit": Limit, "attribution": Attribution, "trace": Trace}
 _FIGURES = 21  # of one row, as `_figures` lists them
 _NOTHING = (math.nan,) * 3
 _EMPTY = np.empty(0)
@@ -61,6 +63,8 @@ class Encoded:
         header = json.loads(line)
         whole = header["comparison"]
         whole |= {"warnings": tuple(whole["warnings"]), "policy": _restored(Policy, whole["policy"])}
+        if (unused := whole.get("not_benchmarked")) is not None:
+            whole["not_benchmarked"] = tuple(_restored(Function, each) for each in unused)
         comparison = Comparison(**whole | {"rows": tuple(_rows(header, numbers))})
         context = _restored(Context, header["context"])
         return StoredComparison(comparison, context, header["state"], header["headline"], self.time)

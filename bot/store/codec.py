@@ -16,6 +16,7 @@ import numpy as np
 from bot.model import Benchmark, Run, Samples, Sides
 from bot.model.past import NO_SAMPLES, PastRun
 from bot.model.run import Arrays
+from bot.model.survey import Survey
 from bot.store import common_start, profile_codec
 from bot.store.thinning import thinned
 
@@ -32,7 +33,8 @@ def encode(results: Run | Sides) -> bytes:
     if isinstance(results, Sides):
         runs = [*results.base, *results.head]
         header["sides"] = [len(results.base), results.design, results.sequential, results.warnings]
-        header["layout_allowance"] = results.layout_allowance
+        header |= {"layout_allowance": results.layout_allowance, "duet": results.duet}
+        header["survey"] = results.survey and results.survey.to_dict()
     else:
         runs = [results]
     runs = [replace(run, benchmarks=tuple(map(thinned, run.benchmarks))) for run in runs]
@@ -101,7 +103,9 @@ def _decoded(line: bytes, samples: Samples) -> Run | Sides:
     if "sides" not in header:
         return runs[0]
     bases, design, sequential, warnings = header["sides"]
-    return Sides(runs[:bases], runs[bases:], design, (), sequential, tuple(warnings), header.get("layout_allowance", 0))
+    survey = Survey.from_dict(header["survey"]) if header.get("survey") else None
+    how = header.get("layout_allowance", 0), survey, header.get("duet", False)
+    return Sides(runs[:bases], runs[bases:], design, (), sequential, tuple(warnings), *how)
 
 
 def _describe(run: Run) -> dict[str, Any]:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from bot.measure.rounds.choose import Method
 from bot.model import Run
 from tests.cli.test_run import commit, git, invoke, repository, write  # noqa: F401
 
@@ -93,21 +92,27 @@ func BenchmarkParse(b *testing.B) {
 @pytest.fixture(autouse=True)
 def everything_is_slower(monkeypatch):
     """Each round reports that head takes twice as long, under the names that the real method would give."""
-    from bot.measure.profilers import profiling
-    from bot.measure.rounds import choose
+    from bot.measure.rounds.command import WholeCommand
+    from bot.measure.rounds.suite import Suite
 
-    def chosen_method(plan, pair, say, only=None, real=choose.choose):
-        chosen = real(plan, pair, say, only)
-        names = chosen.suite.names if chosen.suite else [pair.head.title]
+    def made_up(kind):
+        real = kind.take_round
 
-        def take_round(number, _):
-            return tuple(Run.from_samples({name: [level + number / 1000] for name in names}) for level in (1, 2.001))
+        def take_round(self, names):
+            if kind is Suite and not self.rounds:
+                real(self, names)  # which learns each benchmark's pace
+                self.rounds.clear()
+            names = list(self.cases) if kind is Suite else [self.pair.head.title]
+            drift = len(self.rounds) / 1000
+            self.rounds.append(
+                tuple(Run.from_samples({name: [level + drift] for name in names}) for level in (1, 2.001))
+            )
 
-        return Method(chosen.mode, take_round, (), chosen.suite)
+        monkeypatch.setattr(kind, "take_round", take_round)
 
-    monkeypatch.setattr(choose, "choose", chosen_method)
-    monkeypatch.setattr(profiling, "PYTEST_ROUND", 0.005)
-    monkeypatch.setattr(profiling, "SAMPLED_ROUND", 0.1)
+    made_up(WholeCommand)
+    made_up(Suite)
+    monkeypatch.setattr("bot.measure.profilers.profiling.SAMPLED_ROUND", 0.1)
 
 
 def profile(*arguments):

@@ -1,5 +1,6 @@
 """`benchwarden run` on real repositories. Most use a harness that reports a number kept in the commit."""
 
+import hashlib
 import json
 import os
 import signal
@@ -85,6 +86,14 @@ def repository(tmp_path, monkeypatch):
     assert not list((tmp_path / "temporary").iterdir())
 
 
+@pytest.fixture
+def briefly(monkeypatch):
+    """For a harness whose times are exact, or don't matter."""
+    for name, seconds in {"SCREEN": 0.004, "FOCUS": (0.004, 0.004), "ORDINARY": (0.01, 0.01)}.items():
+        monkeypatch.setattr(f"bot.measure.rounds.turns.{name}", seconds)
+    monkeypatch.setattr("bot.measure.rounds.suite.START_UP_SHARE", 1000)
+
+
 def test_a_second_run_cannot_mix_its_rounds_in(repository):
     with claimed(repository.parent / "out"):
         refused = two_rounds("--", REPORT)
@@ -110,7 +119,7 @@ def test_a_regression_is_reported_and_compare_repeats_it(tmp_path, monkeypatch):
 
     assert result.exit_code == 1
     assert "50% slower" in result.stdout
-    assert "Decided after 10 rounds" in result.stderr
+    assert "Finished after 10 rounds" in result.stderr
     assert invoke("compare", "../out").stdout == result.stdout
     assert (manifest()["base"], manifest()["head"]) == (git("rev-parse", "main"), git("rev-parse", "slower"))
     assert manifest()["cpu"]
@@ -283,8 +292,44 @@ def test_a_busy_command_gets_a_duet_that_counts_its_cpu_time():
     two_rounds("--", sys.executable, "-I", "-S", "-c", BURN)
     sides = load_sides(Path("../out"))
     assert manifest()["mode"] == "duet"
-    assert [benchmark.metric for benchmark in sides.base[0].benchmarks] == ["cpu", "memory"]
-    assert 0.05 <= sides.base[0].benchmarks[0].median < 0.1 <= sides.head[0].benchmarks[0].median
+    assert [benchmark.metric for benchmark in sides.base[0].benchmarks] == ["time", "cpu", "memory"]
+    assert 0.05 <= sides.base[0].benchmarks[1].median < 0.1 <= sides.head[0].benchmarks[1].median
+
+
+@linux
+def test_a_duet_sees_a_new_sleep():
+    two_rounds("--mode", "duet", "--", f'{sys.executable} -I -S -c "{BURN}"; if grep 150 cost; then sleep 0.3; fi')
+    time, cpu, _ = (each.median for each in load_sides(Path("../out")).head[0].benchmarks)
+    assert time - cpu > 0.2
+
+
+def test_a_branch_is_compared_where_head_left_it_and_a_commit_exactly():
+    git("switch", "main")
+    commit({"cost": "50"})
+    git("switch", "slower")
+    assert "where head left main" in two_rounds("--", REPORT).stdout
+    assert costs() == [100, 150]
+    run("--base", "main^0", "--rounds", 2, "--", REPORT)
+    assert costs() == [50, 150]
+
+
+def test_a_setup_may_link_to_a_folder_that_git_ignores(repository):
+    write({"build/data": ""})
+    two_rounds("--setup", f"ln -s {repository}/build .", "--", f"cat build/data; {REPORT}")
+    assert costs() == [100, 150]
+
+
+@pytest.mark.parametrize("fetched", [True, False])
+def test_git_lfs_files_are_filled_from_the_objects_that_are_there(fetched):
+    digest = hashlib.sha256(b"777").hexdigest()
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{digest}\nsize 3\n"
+    base = commit({".gitattributes": "*.dat filter=lfs", "cost.dat": pointer})
+    if fetched:
+        write({f".git/lfs/objects/{digest[:2]}/{digest[2:4]}/{digest}": "777"})
+    else:
+        assert run("--base", base, "--rounds", 2, "--", REPORT).exit_code == 0  # nothing reads the pointers
+    result = run("--base", base, "--rounds", 2, "--", REPORT.replace("cat cost", "tail -c 4 cost.dat | tr -dc 0-9"))
+    assert costs() == [777, 777] if fetched else "cost.dat is only a pointer of Git LFS" in result.stderr
 
 
 @linux
@@ -349,7 +394,26 @@ class TestOwnCode:
         write({"build/program": "#!/bin/sh\n"})
         Path("build/program").chmod(0o755)
         monkeypatch.setenv("PATH", f"{repository}/build:{os.environ['PATH']}")
-        assert "Both sides ran the same program" in two_rounds("--", "program").stdout
+        report = " ".join(two_rounds("--", "program").stdout.split())
+        assert report.startswith("Could not tell")
+        assert "Both sides ran the same program" in report
+
+    def test_a_build_that_is_only_an_argument_gives_no_verdict(self, repository):
+        write({"build/work.sh": REPORT.replace("$(cat cost)", "150").replace("{out}", "$1")})
+        assert two_rounds("--", "sh", repository / "build/work.sh", "{out}").stdout.startswith("Could not tell")
+
+    def test_an_install_from_a_subfolder_is_overridden(self, packages):
+        commits = []
+        for branch in ("main", "slower"):
+            git("switch", branch)
+            Path("packages/core").mkdir(parents=True, exist_ok=True)
+            git("mv", "src", "packages/core/src")
+            commits.append(commit({"packages/core/pyproject.toml": ""}))
+        write({packages / "parsing/__init__.py": "COST = 150"})
+        run(
+            "--base", commits[0], "--rounds", 2, "--", Path(".venv/bin/python").absolute(), "-c", PYTHON_REPORT, "{out}"
+        )
+        assert costs() == [100, 150]
 
 
 @linux

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.measure.rounds.duet import describe
+from bot.measure.rounds.command import describe
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import pytest
 
-from bot.measure.workspace.isolation import Relocation, check_setup
+from bot.measure.workspace.proof import check_setup
+from bot.measure.workspace.relocation import Relocation
 from bot.model import InputError
 
 

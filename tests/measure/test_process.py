@@ -1,4 +1,5 @@
 import os
+import resource
 import sys
 from pathlib import Path
 
@@ -56,7 +57,7 @@ def test_a_time_out_ends_even_a_command_that_ignores_sigterm(tmp_path):
 @pytest.mark.parametrize(
     ("script", "message"),
     [
-        (r"printf '\033[31mbroken\033[0m'; exit 3", r"exit status 3\. Its output ended with:\nbroken$"),
+        (r"printf '\033[31mbroken\033[0m'; exit 3", r"exit status 3\.\nIts output ended with:\nbroken$"),
         ("kill -KILL $$", r"killed by signal 9 .* printed nothing"),
         ("target/release/program", "not found.*--setup"),
         ("read -r line", "exit status 1"),  # stdin is empty, so a prompt can't hang
@@ -77,3 +78,19 @@ def test_a_duet_runs_both_at_once_on_one_core(launcher, tmp_path):
 
     launcher.run(shell(f"{sys.executable} -I -S -c 'import os; print(os.sched_getaffinity(0))'"))
     assert (tmp_path / "log").read_text().strip() == str(os.sched_getaffinity(0))
+
+
+def test_endless_output_takes_little_room_and_its_end_is_kept(launcher, tmp_path):
+    with pytest.raises(InputError, match=r"the end$"):
+        launcher.run(shell("yes | head -c 70000000; sleep 0.3; echo the end; false"))
+    assert (tmp_path / "log").stat().st_size < 10_000_000
+
+
+def test_a_full_disk_is_named(launcher):
+    limit = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limit[1]))
+    try:
+        with pytest.raises(InputError, match=r"temporary folder can't be written to.*TMPDIR"):
+            launcher.run(shell("false"))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limit)

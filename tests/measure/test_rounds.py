@@ -1,6 +1,8 @@
 """Spending the budget, with a harness whose times are made up."""
 
+import json
 import random
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,40 +12,102 @@ import pytest
 from bot.formats import load_sides
 from bot.measure.harnesses import HARNESSES
 from bot.measure.harnesses.harness import Harness, Pace, ProcessTurns
+from bot.measure.reach.change import Footprint
+from bot.measure.reach.edits import SuiteFiles
 from bot.model import Benchmark
-from tests.cli.test_run import manifest, repository, run, two_rounds  # noqa: F401
+from tests.cli.test_run import commit, git, invoke, manifest, repository, run, two_rounds  # noqa: F401
 
 
 class MadeUp(Harness):
-    def list_benchmarks(self):
-        self.chance = random.Random(self.side.name)
-        return ["slower", "steady", "noisy"]
+    """A benchmark's name says how it behaves."""
 
-    def try_out(self, name):
-        return Pace(1.0)
+    suite_files = SuiteFiles(("none",), "none")
+    traced = ".py"
+    names = ()
+
+    def list_benchmarks(self, seed):
+        self.chance = random.Random(self.side.name)
+        self.side.files.read("lib.py")  # or it would not seem to run its own code
+        return list(self.names)
+
+    def trace(self, name, *, traced):
+        time.sleep(0.2 if name.startswith("late") else 0)
+        return Footprint(frozenset({(str(self.side.copy / "lib.py"), 1)} if name.startswith("reached") else ()))
+
+    def try_out(self, name, *, closely):
+        return Pace(1e-5, 100, waits=False)
 
     @contextmanager
-    def turns(self, name, pace, count):
-        cost = float((self.side.folder / "cost").read_text()) if name == "slower" else 100
-        noise = self.chance.lognormvariate(0, 0.3 if name == "noisy" else 0.001)
-        yield ProcessTurns(lambda: [Benchmark(name, np.array([cost * noise / 1000]))])
+    def turns(self, name, schedule):
+        slower = self.side.name == "head" and ("slower" in name or ("rare" in name and schedule.long))
+        process = self.chance.lognormvariate(0, 0.3 if "noisy" in name else 0.001)
+        seconds = 1e-5 * process * (1.5 if slower else 1)
+        yield ProcessTurns(lambda: [Benchmark(name, np.array([seconds * self.chance.lognormvariate(0, 0.01)]))])
 
-    def alone(self, name, iterations, seed):
-        raise NotImplementedError
+    def profilers(self, pace):
+        return []
 
 
-def test_what_is_decided_drops_out_and_the_rest_is_told_what_more_time_would_buy(monkeypatch):
+@pytest.fixture
+def measure(monkeypatch):
+    """Head changes the one function of lib.py, and nothing else."""
     monkeypatch.setitem(HARNESSES, "go", f"{__name__}:MadeUp")
-    monkeypatch.setattr("bot.measure.rounds.measurement.MAX_ROUNDS", 20)
-    result = run("--base", "main", "--harness", "go", "--", "true")
-    sides = load_sides(Path("../out"))
+    monkeypatch.setattr("bot.measure.rounds.measurement.MAX_ROUNDS", 12)
+    commit({"lib.py": "def work(): return 1"})
+    commit({"lib.py": "def work(): return 2"})
 
+    def measure(names, *options):
+        monkeypatch.setattr(MadeUp, "names", names)
+        result = run("--base", "HEAD~", "--harness", "go", *options, "--", "true")
+        report = json.loads(invoke("compare", "--format", "json", "../out").stdout)
+        return result, {row["name"]: row for row in report["benchmarks"]}
+
+    return measure
+
+
+def test_rounds_go_to_what_is_reached_or_stands_out_and_the_rest_is_told_what_more_time_would_buy(measure):
+    result, rows = measure(["steady", "slower", "reached", "reached and noisy"])
+    assert {name: (row["verdict"], row["reached"], min(row["head"]["runs"], 10)) for name, row in rows.items()} == {
+        "steady": ("unchanged", False, 1),
+        "slower": ("regressed", False, 3),
+        "reached": ("unchanged", True, 3),
+        "reached and noisy": ("inconclusive", True, 10),
+    }
+    assert "Still undecided: 1. With --budget" in result.stderr
+
+
+def test_a_cost_that_only_a_long_run_shows_is_measured_in_long_runs_alone(measure):
+    result, rows = measure(["reached and rare"])
     assert result.exit_code == 1
-    for runs in (sides.base, sides.head):
-        assert [len(each.benchmarks) for each in runs] == [3] * 10 + [1] * 10
-        assert runs[-1].benchmarks[0].name == "noisy"
-    assert "Still undecided: 1, known to within" in result.stderr
-    assert "With --budget 1200" in result.stderr
+    assert rows["reached and rare"]["change"]["estimate"] == pytest.approx(0.5, abs=0.03)
+
+
+def test_a_disagreement_that_is_not_settled_is_no_pass(measure):
+    result, _ = measure(["reached and rare"], "--rounds", 2, "--fail-on", "undecided")
+    assert result.exit_code == 1
+    assert result.stdout.startswith("Could not tell: 1 benchmark was contradicted")
+
+
+def test_what_the_budget_leaves_out_is_named(measure):
+    result, rows = measure([f"late {number}" for number in range(50)], "--budget", 0.5)
+    assert result.stdout.startswith("Could not tell")
+    assert "not measured within the budget" in result.stdout
+    assert "is too short to screen them all" in result.stderr
+    assert len(rows) == 50
+    assert 0 < sum(row["head"] is not None for row in rows.values()) < 5
+
+
+def test_shards_share_the_suite_out(measure):
+    names = [f"steady {number}" for number in range(20)]
+    parts = [measure(names, "--shard", f"{part}/3")[1] for part in (1, 2, 3)]
+    assert sorted(name for part in parts for name in part) == sorted(names)
+    assert all(parts)
+    assert manifest()["survey"]["shard"] == [3, 3]
+
+
+@pytest.mark.parametrize("shard", ["0/2", "3/2", "2", "1/1000"])
+def test_a_wrong_shard_is_explained(shard):
+    assert "must be a part and a number of parts" in two_rounds("--shard", shard, "--", "true").stderr
 
 
 def test_counting_without_valgrind_says_how_to_get_it(monkeypatch):
@@ -59,5 +123,5 @@ def test_a_command_is_counted_with_its_children_and_the_report_says_what_counts_
     assert result.exit_code == 1
     assert base.metric == "instructions"
     assert 1.2 < head.median / base.median < 1.5
-    assert "Decided after 2 rounds" in result.stderr
+    assert "Finished after 2 rounds" in result.stderr
     assert "cache misses" in " ".join(result.stdout.split())

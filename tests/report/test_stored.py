@@ -10,6 +10,8 @@ from bot.analysis import Comparison, Policy, Range, Row, Rule, Side
 from bot.analysis.policy import Amount
 from bot.analysis.result import Limit, Modes
 from bot.model import InputError
+from bot.model.profile import Function
+from bot.model.survey import Trace
 from bot.report import markdown, stored
 from bot.report.context import AcceptanceNote, Baseline, CommandOffer, Context, LabelOffer
 from tests.pages import MARKUP, every_kind, row, sha, side
@@ -17,6 +19,7 @@ from tests.report.test_causes import compared
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "comparison-1.bin"  # as it was first stored; never rewrite it
 ODD = f"{MARKUP}\n\x00\ud800"
+FOLD = Function("fold", "lib.py", 8, own=True, changed=True)
 CONTEXT = Context(
     sha(2),
     (Baseline(sha(1), "main", approximate=True, distance=2),),
@@ -33,10 +36,11 @@ def everything():
         "modes": Modes(1, 2, 0.1, 0.9),
         "limit": Limit("max", 0.9, "inherited"),
         "median_difference": Range(1, 0, 2),
+        "trace": Trace(True, (FOLD,), "edited"),
     }
     rows = (*every_kind(), row(ODD, suite="linux", gates=False, **rare), *compared().rows)
     policy = Policy(min_change=0.07, rules=(Rule("a*", max=Amount(9, "ms"), min=0.5),))
-    return Comparison("paired", rows, ("A debug build.",), 30, policy, "different")
+    return Comparison("paired", rows, ("A debug build.",), 30, policy, "different", (FOLD,))
 
 
 def opened(blob):

@@ -10,6 +10,7 @@ from bot.model import Run, Sides
 from bot.model.profile import MAX_PROFILES, Profile
 from bot.model.units import is_speed
 
+_PARAMETERS = re.compile(r"\[.*|(?<=Benchmark)(\w*)/.*", re.DOTALL)
 _COST_METRICS = ("instructions", "cycles")
 
 
@@ -18,6 +19,20 @@ def slower(rows: Sequence[Row]) -> list[Row]:
     costs = (row for row in rows if is_speed(row.unit) or row.metric in _COST_METRICS)
     found = [row for row in costs if row.verdict == "regressed" and slowdown(row) > 0]
     return sorted(found, key=lambda row: (not row.gates, -slowdown(row)))
+
+
+def finding(row: Row) -> tuple[str, object]:
+    """Equal for rows that may share a cause: they run the same changed functions, or are cases of one benchmark."""
+    changed = row.trace.changed if row.trace else ()
+    return row.suite, frozenset(changed) or (_PARAMETERS.sub(r"\1", row.name) if row.trace else row.name)
+
+
+def representatives(rows: Sequence[Row]) -> list[Row]:
+    """The first row of each finding."""
+    first: dict[object, Row] = {}
+    for row in rows:
+        first.setdefault(finding(row), row)
+    return list(first.values())
 
 
 def slowdown(row: Row) -> float:

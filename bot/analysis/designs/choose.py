@@ -16,9 +16,11 @@ from bot.analysis.stats.log_scale import Scale
 from bot.analysis.stats.nan_arrays import Mask
 from bot.analysis.subjects import Subject, levels_of, measurements_of, signs_of
 from bot.model import Benchmark, Samples, Sides
+from bot.model.survey import Trace
 
 # A value that no tool marked as a count is taken for one after it repeated in this many samples, or in this many runs.
 REPEATED_SAMPLES, REPEATED_RUNS = 5, 10
+REACHED_SHARE = 0.75  # of the false-alarm budget
 MOST_MOVES = 1 / 3  # the share of commits that may change a count
 
 
@@ -59,6 +61,11 @@ class SuiteEstimator:
     @cached_property
     def jobs(self) -> SeparateJobs:
         return SeparateJobs(self.sides, self.subjects, self.scale, self.past, self.after)
+
+    @cached_property
+    def traces(self) -> list[Trace | None]:
+        known = self.sides.survey.traces if self.sides.survey else {}
+        return [known.get(subject.key[0]) for subject in self.subjects]
 
     @property
     def checks(self) -> int:
@@ -102,13 +109,33 @@ class SuiteEstimator:
         of_medians = self.scale.forward(self.after) - self.scale.forward(self.before)
         ratios = paired.mean_ratio(of_medians, head - base, self.trim)
         estimate = paired.estimate(reference, ratios, self.timed, budget, sequential=self.sides.sequential)
-        estimate = paired.allowing_for_layout(estimate, np.log1p(self.sides.layout_allowance) * self.timed)
         enough = ratios.size > 1
+        if self.sides.survey:
+            errors = paired.errors_of_rounds(*self.measured)
+            turns = self.timed & self.scale.logarithmic & np.isfinite(errors)
+            estimate = self._by_reach(reference, ratios, errors, budget).where(turns, estimate)
+            enough |= turns
+        estimate = paired.allowing_for_layout(estimate, np.log1p(self.sides.layout_allowance) * self.timed)
+        if self.sides.duet:
+            estimate = paired.allowing_for_duet(estimate, self.timed)
         if enough.all():
             return estimate
         # The first round is a look too, and one that rests on an allowance.
         cautious = JOB_ALLOWANCE if self.sides.sequential else PROCESS_ALLOWANCE
         return estimate.where(enough, self._by_run(reference, cautious, budget))
+
+    def _by_reach(self, reference: Samples, ratios: means.Mean, errors: Samples, budget: Budget) -> Estimate:
+        """What the change reaches gets most of the budget. That is valid, since reach owes nothing to the timings."""
+        counted = np.array([subject.gates for subject in self.subjects]) & ~self.exact
+        near = np.array([bool(trace and trace.reached) for trace in self.traces])
+        share = max(REACHED_SHARE, np.mean(near, where=counted)) if (near & counted).any() else 0.0
+        estimates = [
+            paired.of_turns(reference, ratios, errors, replace(budget, benchmark=budget.suite * part / size))
+            if (size := (group & counted).sum())
+            else paired.of_turns(reference, ratios, errors, budget)
+            for group, part in ((near, share), (~near, 1 - share))
+        ]
+        return estimates[0].where(near, estimates[1])
 
     def _same_machine(self, reference: Samples, budget: Budget) -> Estimate:
         if cpu_models.differ(self.sides.base, self.sides.head):

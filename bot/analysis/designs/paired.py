@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import median
 
 import numpy as np
 
@@ -11,12 +12,15 @@ from bot.analysis.stats.log_scale import Scale
 from bot.analysis.stats.means import Mean
 from bot.analysis.stats.nan_arrays import Mask, Positions
 from bot.analysis.subjects import Subject
-from bot.model import Run, Samples
+from bot.model import Benchmark, Run, Samples
 
 COARSE_CLOCK = 0.02  # assumed error of one round in all of them, since a coarse clock can make a few agree exactly
 FASTEST = 0.1  # the quantile of a round's samples that other work on the machine seldom reaches
 FEWEST_SAMPLES = 8  # in a round, for that quantile
 HEAVY_TRIM, FEWEST_TO_TRIM_HEAVILY = 30, 15  # percent at each end, and rounds
+PROCESS_NOISE, ASSUMED_DF = 0.015, 4  # what a pair of processes adds to a round's error, and the weight of that guess
+ODD_PROCESS = 0.12  # how far one pair can lie off by its addresses alone. It raises the bars until others agree.
+DUET_UNDERSTATES = 0.2  # of the change that it shows, at most
 STEADIER = 2  # an alternative must have this many times less variance, so that chance seldom picks it
 
 
@@ -29,6 +33,34 @@ def estimate(reference: Samples, ratios: Mean, timed: Mask, budget: Budget, *, s
         t[0] = student_t.critical_at_any_time(RANGE_TAIL, padded.df, ratios.size)
         t[1] = student_t.critical_at_any_time(float(budget.benchmark), padded.df, ratios.size)
     return symmetric(reference, ratios.value, t * np.sqrt(padded.variance), np.sqrt(ratios.variance * ratios.size))
+
+
+def of_turns(reference: Samples, ratios: Mean, errors: Samples, budget: Budget) -> Estimate:
+    """For a harness, whose rounds are few. Until they show their noise, each round's own turns stand in for that."""
+    measured = ratios.variance * ratios.size
+    assumed = errors**2 + PROCESS_NOISE**2
+    blend = (ratios.df * measured + ASSUMED_DF * assumed) / (ratios.df + ASSUMED_DF)
+    variance = np.maximum(measured, blend)
+    t = reaches_in_errors(budget, ratios.df + ASSUMED_DF)
+    sharp = symmetric(reference, ratios.value, t * np.sqrt(variance / ratios.size), np.sqrt(variance))
+    doubt = ODD_PROCESS / ratios.size**2
+    return replace(sharp, bar=sharp.bar + doubt, better_bar=sharp.better_bar + doubt)
+
+
+def errors_of_rounds(base: Sequence[Sequence[Benchmark]], head: Sequence[Sequence[Benchmark]]) -> Samples:
+    """For each benchmark, the typical standard error of a round's log ratio. NaN if its rounds don't say."""
+
+    def variance(rounds: Sequence[Benchmark]) -> float:
+        known = [((each.spread or 0) / each.median) ** 2 / each.count for each in rounds if each.count and each.median]
+        return median(known) if known else np.nan
+
+    return np.sqrt([variance(before) + variance(after) for before, after in zip(base, head, strict=True)])
+
+
+def allowing_for_duet(sharp: Estimate, timed: Mask) -> Estimate:
+    """The sides of a duet slow each other down only while both run, so the true change may be larger."""
+    more = DUET_UNDERSTATES * sharp.shift * timed
+    return replace(sharp, above=sharp.above + np.maximum(more, 0), below=sharp.below + np.maximum(-more, 0))
 
 
 def allowing_for_layout(sharp: Estimate, allowance: Samples) -> Estimate:

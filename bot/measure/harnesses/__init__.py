@@ -2,8 +2,8 @@
 
 # Imported by name when needed, so that `--help` stays quick.
 HARNESSES = {
-    "pytest": "bot.measure.harnesses.pytest:Pytest",
-    "go": "bot.measure.harnesses.go:Go",
+    "pytest": "bot.measure.harnesses.python.pytest:Pytest",
+    "go": "bot.measure.harnesses.go.harness:Go",
     "google-benchmark": "bot.measure.harnesses.google_benchmark:GoogleBenchmark",
     "criterion": "bot.measure.harnesses.criterion:Criterion",
 }

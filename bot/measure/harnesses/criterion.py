@@ -3,15 +3,18 @@
 import re
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from bot.formats import load
-from bot.measure.harnesses.harness import LAYOUT_ALLOWANCE, BenchmarkError, Harness, Pace, ProcessTurns
+from bot.measure.harnesses.harness import LAYOUT_ALLOWANCE, BenchmarkError, Harness, Pace, ProcessTurns, Schedule
 from bot.measure.harnesses.recorder import Recorder
 from bot.measure.process.launcher import Command, CommandError
+from bot.measure.profilers.native import Callgrind, Perf
+from bot.measure.profilers.profiler import Profiler
+from bot.measure.reach.edits import SuiteFiles
 from bot.measure.workspace.side import SideSetup
 from bot.model import Benchmark, InputError
 
@@ -26,16 +29,19 @@ QUICK = ("--noplot", "--sample-size=10", "--nresamples=1001")
 
 
 class Criterion(Harness):
+    suite_files = SuiteFiles(("*.rs",), r"criterion_(group|main)!|&mut Criterion")
+    equal_work = False
     layout_allowance = LAYOUT_ALLOWANCE
 
     def __init__(self, side: SideSetup, timeout: float) -> None:
         super().__init__(side, timeout)
         self._programs: dict[str, Command] = {}  # of each benchmark
+        self._built: list[Command] = []
         self._seconds: dict[str, tuple[str, str]] = {}  # for each program
 
-    def list_benchmarks(self) -> list[str]:
-        self._programs = {}
-        for program in self._build():
+    def list_benchmarks(self, seed: int) -> list[str]:
+        self._programs, self.failures = {}, {}
+        for program in self._built:
             executable = program.argv[0]
             # Cargo also runs the library's own test program, which knows none of criterion's options.
             if not self._accepts(program, "--noplot"):
@@ -54,7 +60,7 @@ class Criterion(Harness):
             )
         return list(self._programs)
 
-    def _build(self) -> list[Command]:
+    def build(self) -> None:
         """Run the user's command, with a recorder as cargo's runner."""
         recorder = Recorder(self.side.scratch / "cargo", "*/deps/*", run_them=False)
         command = self.side.command()
@@ -67,24 +73,31 @@ class Criterion(Harness):
         hosts = HOST.findall(version.stdout.decode(errors="replace"))
         runners = {f"CARGO_TARGET_{re.sub('[-.]', '_', host).upper()}_RUNNER": str(recorder.script) for host in hosts}
         self.side.launcher.run(replace(command, environment={**command.environment, **runners}))
-        return recorder.commands(command.title)
+        self._built = recorder.commands(command.title)
 
     def _accepts(self, program: Command, option: str) -> bool:
         with suppress(CommandError):
             self.side.launcher.run(replace(program, argv=[program.argv[0], "--bench", "--list", option]))
         return not re.search(r"^error: (Unrecognized option|Invalid value)", self.side.launcher.output(), re.MULTILINE)
 
-    def try_out(self, name: str) -> Pace:
+    def try_out(self, name: str, *, closely: bool) -> Pace:
         started = time.perf_counter()
-        self._run_once(name)
-        return Pace(time.perf_counter() - started, one_core=False)
+        call = max(self._run_once(name)[0].median, 1e-10)
+        calls = max(round(float(SHORT[1]) / call), 1)
+        return Pace(call, calls, max(time.perf_counter() - started - call * calls, 0), one_core=False)
 
     @contextmanager
-    def turns(self, name: str, pace: Pace, count: int) -> Iterator[ProcessTurns]:
-        yield ProcessTurns(lambda: self._run_once(name))
+    def turns(self, name: str, schedule: Schedule) -> Iterator[ProcessTurns]:
+        yield ProcessTurns(lambda: self._run_once(name, schedule.calls * schedule.pace.call))
 
-    def alone(self, name: str, iterations: int, seed: int) -> Command:
-        return self._command(name, f"--profile-time={max(round(iterations * self.paces[name].seconds), 1)}")
+    def profilers(self, pace: Pace) -> Sequence[Profiler]:
+        return [Perf(), Callgrind()]
+
+    def alone(self, name: str, pace: Pace, calls: int, seed: int) -> Command:
+        return self._command(name, f"--profile-time={max(round(calls * pace.call), 1)}")
+
+    def programs(self, name: str) -> Sequence[Path]:
+        return [Path(self._programs[name].argv[0])]
 
     def _command(self, name: str, *options: str) -> Command:
         program = self._programs[name]
@@ -93,8 +106,10 @@ class Criterion(Harness):
         environment = {**program.environment, "CRITERION_HOME": str(self.side.output)}
         return replace(program, argv=[program.argv[0], "--bench", *options, f"^{pattern}$"], environment=environment)
 
-    def _run_once(self, name: str) -> list[Benchmark]:
+    def _run_once(self, name: str, seconds: float = 0) -> list[Benchmark]:
         warm_up, measuring = self._seconds[self._programs[name].argv[0]]
+        if seconds > float(measuring):
+            measuring = f"{seconds:.3f}" if (warm_up, measuring) == SHORT else f"{seconds:.0f}"
         command = self._command(name, *QUICK, f"--warm-up-time={warm_up}", f"--measurement-time={measuring}")
         try:
             self.side.launcher.run(replace(command, timeout=self.timeout))

@@ -2,15 +2,26 @@
 
 import re
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 
 from bot.formats import load
-from bot.measure.harnesses.harness import LAYOUT_ALLOWANCE, BenchmarkError, Harness, Pace, ProcessTurns
-from bot.measure.process import launcher
+from bot.measure.harnesses.harness import (
+    LAYOUT_ALLOWANCE,
+    BenchmarkError,
+    Harness,
+    Pace,
+    ProcessTurns,
+    Schedule,
+    SkippedError,
+)
 from bot.measure.process.launcher import Command, CommandError
+from bot.measure.profilers.native import Callgrind, Perf
+from bot.measure.profilers.profiler import Profiler
+from bot.measure.reach.edits import SuiteFiles
 from bot.model import Benchmark, InputError
 
 TURN_SECONDS = 0.002
@@ -21,9 +32,16 @@ MAY_USE_THREADS = re.compile(r"/(threads:(?!1$)|real_time|manual_time|process_ti
 
 
 class GoogleBenchmark(Harness):
+    suite_files = SuiteFiles(("*.cc", "*.cpp", "*.cxx", "*.c++"), r"^ *BENCHMARK\w*\(|RegisterBenchmark\(")
+    built_by_set_up = True
+    equal_work = False
     layout_allowance = LAYOUT_ALLOWANCE
+    _warms_up = False  # versions before 1.7 can't
 
-    def list_benchmarks(self) -> list[str]:
+    def list_benchmarks(self, seed: int) -> list[str]:
+        with suppress(CommandError):
+            self.side.launcher.run(self.side.command("--benchmark_list_tests=true", "--help"))
+        self._warms_up = "min_warmup_time" in self.side.launcher.output()
         listing = self.side.scratch / "listing"
         command = self.side.command("--benchmark_list_tests=true")
         # The names go to stdout, and whatever else the program logs to stderr.
@@ -32,43 +50,53 @@ class GoogleBenchmark(Harness):
             return names
         raise self.side.launcher.failure(f"The command on {self.side.name} lists no benchmark of Google Benchmark.")
 
-    def try_out(self, name: str) -> Pace | None:
+    def try_out(self, name: str, *, closely: bool) -> Pace:
         started = time.perf_counter()
-        if not (measured := self._run_once(name, None)):
-            return None  # a line that the program printed by itself
+        if not (measured := self._run_once(name, TURN_SECONDS, watch=True)):
+            raise SkippedError  # a line that the program printed by itself
         seconds = time.perf_counter() - started
+        call = max(min(each.median for each in measured if each.metric == "time"), 1e-10)
+        calls = max(round(TURN_SECONDS / call), 1)
         # Other programs can only make a turn seem to wait, so one turn that doesn't is proof enough.
-        turns = chain([measured], (self._run_once(name, None) for _ in range(TRIES if seconds < 1 else 0)))
+        turns = chain([measured], (self._run_once(name, TURN_SECONDS) for _ in range(TRIES if seconds < 0.1 else 1)))
         busy = not MAY_USE_THREADS.search(name) and any(map(_never_waits, turns))
-        return Pace(seconds, one_core=busy, waits=not busy)
+        return Pace(call, calls, max(seconds - call * calls, 0), one_core=busy, waits=not busy)
 
     @contextmanager
-    def turns(self, name: str, pace: Pace, count: int) -> Iterator[ProcessTurns]:
-        core = launcher.quietest_core() if pace.one_core and launcher.can_pin() else None
+    def turns(self, name: str, schedule: Schedule) -> Iterator[ProcessTurns]:
+        pace = schedule.pace
 
         def take() -> list[Benchmark]:
-            measured = self._run_once(name, core)
+            measured = self._run_once(name, schedule.calls * pace.call, core=schedule.core if pace.one_core else None)
             return measured if pace.waits else _less_interruptions(measured)
 
         yield ProcessTurns(take)
 
-    def alone(self, name: str, iterations: int, seed: int) -> Command:
-        return self._command(name, iterations * TURN_SECONDS)
+    def profilers(self, pace: Pace) -> Sequence[Profiler]:
+        return [Perf(), Callgrind()]
+
+    def alone(self, name: str, pace: Pace, calls: int, seed: int) -> Command:
+        return self._command(name, calls * pace.call)
+
+    def programs(self, name: str) -> Sequence[Path]:
+        loaded = {*self.side.launcher.programs, *filter(None, [self.side.program()])}
+        return sorted(each for each in loaded if self.side.copy in each.resolve().parents)
 
     def _command(self, name: str, seconds: float) -> Command:
         pattern = SPECIAL.sub(r"\\\g<0>", name)
         return self.side.command(
             f"--benchmark_filter=^{pattern}$",
             f"--benchmark_min_time={seconds:g}",  # without the unit, which versions before 1.8 refuse
+            *[f"--benchmark_min_warmup_time={TURN_SECONDS / 4:g}"] * self._warms_up,  # past a slow first call
             "--benchmark_repetitions=1",
             f"--benchmark_out={self.side.output / 'results.json'}",
             "--benchmark_out_format=json",
         )
 
-    def _run_once(self, name: str, core: int | None) -> list[Benchmark]:
+    def _run_once(self, name: str, seconds: float, *, core: int | None = None, watch: bool = False) -> list[Benchmark]:
         file = self.side.output / "results.json"
         try:
-            self.side.launcher.run(replace(self._command(name, TURN_SECONDS), core=core, timeout=self.timeout))
+            self.side.launcher.run(replace(self._command(name, seconds), core=core, timeout=self.timeout), watch=watch)
             if not (file.exists() and file.stat().st_size):
                 return []
             run = load(file)

@@ -1,36 +1,67 @@
-"""What a harness must offer, so that base and head can take short turns at each of its benchmarks."""
+"""What a harness must offer: it lists a suite, starts it, and takes turns. The rounds decide which, and when."""
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
-from typing import Protocol
+from pathlib import Path
+from typing import ClassVar, Protocol
 
 import numpy as np
 
 from bot.measure.process.launcher import Command
+from bot.measure.profilers.profiler import Profiler
+from bot.measure.reach.change import Footprint, Places
+from bot.measure.reach.edits import SuiteFiles
 from bot.measure.workspace.side import SideSetup
 from bot.model import Benchmark
 
-# What the placement of machine code may add to a time, where it can't be varied. docs/run.md has the measurements.
+# What the placement of machine code may add to a time, where it can't be varied.
 LAYOUT_ALLOWANCE = 0.05
+# The speed of a shared machine changes from one millisecond to the next. Turns this short meet the same speed.
+TURN_SECONDS = 0.001
 
 
 class BenchmarkError(Exception):
     """One benchmark failed, crashed or hung. The message says how, and the other benchmarks go on."""
 
 
+class SkippedError(BenchmarkError):
+    """The tool itself would not measure it either."""
+
+
+class OwnToolOnlyError(BenchmarkError):
+    """It fails when it takes turns, but works when its own tool runs it."""
+
+
 @dataclass(frozen=True)
 class Pace:
     """How one benchmark is best measured."""
 
-    seconds: float  # of one turn, with any set-up that it repeats
-    iterations: int = 1  # in one turn; 1 also if the tool chooses the number itself
-    one_core: bool = True  # False if it runs threads in parallel
-    waits: bool = True  # False if it is known never to sleep, so that CPU time is a limit for its time
-    repeats: bool = True  # False if a process may call it only once
-    restart: float = math.inf  # seconds that another process for it would cost, if a round can have several
+    call: float  # seconds, with any set-up that each call repeats
+    calls: int = 1  # in the shortest turn that gives a true figure
+    overhead: float = 0.0  # seconds that a turn takes besides its calls
+    one_core: bool = True  # False if it runs threads or processes in parallel
+    waits: bool = True  # False if it is known never to sleep, so that CPU time can stand for its time
+    most_calls: int | None = None  # that the turns in one process may make
+    company: int = 0  # the harness's own code for the earlier benchmarks that must run with it; the higher one wins
+
+    @property
+    def turn(self) -> float:
+        return self.call * self.calls + self.overhead
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The turns of one side at one benchmark in one round."""
+
+    pace: Pace
+    calls: int  # in each turn
+    turns: int
+    warm_up: int = 0  # how many of the first turns don't count
+    core: int | None = None  # the one that both sides use
+    duet: bool = False  # both sides take each turn at the same time
+    long: bool = False  # of ordinary length, so nothing may be done to steady it that changes its cost
 
 
 class Turns(Protocol):
@@ -40,52 +71,76 @@ class Turns(Protocol):
         """Measure one turn. Between turns, the side uses no CPU."""
 
     def finish(self) -> Sequence[Benchmark]:
-        """Each metric, with one sample for each turn taken."""
+        """Each metric for one call, with one sample for each turn taken. There may be fewer than scheduled."""
 
 
 class Harness(ABC):
-    """One side's benchmarks, under the names that the tool's own result file gives them."""
+    """One side's benchmarks, under the names that the tool's own result file gives them.
 
+    In a round, each benchmark gets `begin`, in its first round `trace` and `try_out`, then `turns`, and `end`. All but
+    `turns` run in a thread, beside the other side's. Each of them may raise BenchmarkError.
+    """
+
+    suite_files: ClassVar[SuiteFiles]
+    traced: ClassVar[str] = ""  # the suffix of the source files whose functions `trace` can see
+    # Each turn starts from fresh state, so it is a repeat of the others, and never meets a cost that builds up.
+    turns_reset: ClassVar[bool] = True
+    built_by_set_up: ClassVar[bool] = False  # its benchmarks are compiled by --setup, not by the command
+    equal_work: ClassVar[bool] = True  # False if the tool chooses the number of calls itself
+    can_count: ClassVar[bool] = False
+    counting = False  # its turns count instructions, from now on
     layout_allowance = 0.0  # above zero if the rounds don't vary the layout of the code
 
     def __init__(self, side: SideSetup, timeout: float) -> None:
         self.side = side
         self.timeout = timeout  # seconds for one turn
-        self.paces: dict[str, Pace] = {}
-        self.failures: dict[str, str] = {}  # why a benchmark, or a whole file or package, can't be measured
+        self.failures: dict[str, str] = {}  # why a whole file or package can't be measured, or one benchmark
 
-    def discover(self, only: Collection[str] | None = None) -> None:
-        """Build, list and try the benchmarks, to fill `paces` and `failures`. Skipped ones are in neither."""
-        self.paces, self.failures = {}, {}
-        names = [name for name in self.list_benchmarks() if only is None or name in only]
-        with self.round(names, seed=1):
-            for name in names:
-                try:
-                    if pace := self.try_out(name):
-                        self.paces[name] = pace
-                except BenchmarkError as error:
-                    self.failures[name] = str(error)
+    def build(self) -> None:  # noqa: B027 (most have nothing to build)
+        """What the command does before it runs anything. This is set-up, and outside the budget."""
 
     @abstractmethod
-    def list_benchmarks(self) -> list[str]:
-        """Raises InputError if the command itself fails."""
-
-    @abstractmethod
-    def try_out(self, name: str) -> Pace | None:
-        """None if the benchmark is skipped."""
+    def list_benchmarks(self, seed: int) -> list[str]:
+        """Sets `failures` too. Raises InputError if the command itself fails."""
 
     @contextmanager
     def round(self, names: Sequence[str], seed: int) -> Iterator[None]:
-        """Within the block, each of `names` is measured once, in this order. Both sides get the same seed."""
+        """Fresh processes, or a fresh layout, for these benchmarks in this order. Both sides get the same seed."""
         yield
 
-    @abstractmethod
-    def turns(self, name: str, pace: Pace, count: int) -> AbstractContextManager[Turns]:
-        """Get ready for at most `count` turns."""
+    def begin(self, name: str, *, traced: bool) -> None:  # noqa: B027
+        """Set the benchmark up. With `traced`, `trace` is to name the functions that it runs."""
+
+    def trace(self, name: str, *, traced: bool) -> Footprint:
+        """What the benchmark's set-up and its first call run."""
+        return Footprint(complete=False)
+
+    def trace_later_calls(self, name: str) -> Places | None:
+        """What the calls after the first run, if the harness can tell them apart."""
+        return None
 
     @abstractmethod
-    def alone(self, name: str, iterations: int, seed: int) -> Command:
-        """A command that runs only this benchmark and ends, for a profiler. Not every tool obeys `iterations`."""
+    def try_out(self, name: str, *, closely: bool) -> Pace:
+        """`closely` is for a benchmark that the change may reach, which is worth more time."""
+
+    @abstractmethod
+    def turns(self, name: str, schedule: Schedule) -> AbstractContextManager[Turns]:
+        """Warm up as the tool itself would, and get ready."""
+
+    def end(self, name: str) -> None:  # noqa: B027
+        """Let the benchmark check its result, and tidy up."""
+
+    @abstractmethod
+    def profilers(self, pace: Pace) -> Sequence[Profiler]:
+        """Those that may suit, best first."""
+
+    def alone(self, name: str, pace: Pace, calls: int, seed: int) -> Command:
+        """A command that runs only this benchmark and ends, for a profiler. Not every tool obeys `calls`."""
+        raise NotImplementedError
+
+    def programs(self, name: str) -> Sequence[Path]:
+        """The built files that hold all of the benchmark's code, if there are such."""
+        return ()
 
 
 class ProcessTurns:

@@ -12,6 +12,7 @@ from bot.measure.process.launcher import Command
 from bot.model import Benchmark, InputError
 
 HASH_SEED = 1  # Python's, which moves a count by about 0.1%
+SLOWER = 50  # times
 BLIND = (
     "Instructions were counted, not time. A count misses waiting, cache misses, mispredicted branches, work in the "
     "kernel and what threads gain."

@@ -7,11 +7,13 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from tempfile import TemporaryFile
+from typing import Any, Self, TypeVar
 
 from bot.measure.process.signals import undisturbed
 from bot.model import InputError
@@ -22,6 +24,8 @@ TAIL_LINES = 20
 MANY_CORES = 1.25  # a command that wants more is not pinned to one
 NOT_FOUND = 127  # the shell's status
 ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -46,11 +50,19 @@ class Command:
 
 
 class CommandError(InputError):
-    """A command failed or ran out of time. The message ends with its output."""
+    """A command failed or ran out of time. The first line of the message says how, and the others quote its output."""
 
-    def __init__(self, message: str, ending: str) -> None:
-        super().__init__(message)
-        self.ending = ending  # the short form: "failed with exit status 1"
+    def __init__(self, title: str, ending: str, output: str) -> None:
+        super().__init__(f"{title} {ending}.{output}")
+        self.ending = ending  # "failed with exit status 1"
+
+
+class Aborted(BaseException):
+    """Ends a thread whose work is no longer wanted. No handler of a benchmark's errors catches it."""
+
+
+def summary_of(error: Exception) -> str:
+    return str(error).partition("\n")[0]
 
 
 class Launcher:
@@ -60,6 +72,8 @@ class Launcher:
         self._log = log
         self._folder = folder
         self.pid = 0  # of the latest command
+        self.programs: set[Path] = set()  # and libraries, that watched commands have loaded
+        self._aborted = False
         self.busy = False  # a command has been started, and neither finished nor stopped
         self._timeout = self.default_timeout = timeout
         self._supervisor = subprocess.Popen(
@@ -83,6 +97,8 @@ class Launcher:
         return self.finish(command.title)
 
     def prepare(self, command: Command, *, duet: bool = False, watch: bool = False) -> None:
+        if self._aborted:
+            raise Aborted
         self._timeout = command.timeout or self.default_timeout
         request = {
             "argv": list(command.argv),
@@ -117,6 +133,7 @@ class Launcher:
     def finish(self, title: str) -> Usage:
         result, self.busy = self._receive(), False
         status = result.pop("status")
+        self.programs.update(map(Path, result.pop("programs")))
         if status is None:
             ending = too_long(self._timeout)
         elif status == NOT_FOUND:
@@ -130,7 +147,7 @@ class Launcher:
             ending = f"failed with exit status {status}"
         else:
             return Usage(**result)
-        raise CommandError(str(self.failure(f"{title} {ending}.")), ending)
+        raise self.error(title, ending)
 
     def stop(self) -> None:
         """End the command that is running, if there is one."""
@@ -139,13 +156,18 @@ class Launcher:
             self._supervisor.send_signal(signal.SIGUSR1)
             self._receive()
 
+    def abort(self) -> None:
+        """From another thread: end the command that is running, and refuse any other."""
+        self._aborted = True
+        self._supervisor.send_signal(signal.SIGUSR1)
+
     def fileno(self) -> int:
         """For `select`: readable once the command that was started has ended."""
         assert self._supervisor.stdout
         return self._supervisor.stdout.fileno()
 
     def output(self) -> str:
-        """All that the latest command printed."""
+        """What the latest command printed, unless that was tens of megabytes."""
         return self._log.read_text(encoding="utf-8", errors="replace")
 
     def release_core(self) -> None:
@@ -154,12 +176,22 @@ class Launcher:
 
     def failure(self, message: str) -> InputError:
         """An error that ends with the last lines that the latest command printed."""
+        return InputError(message + self._last_lines())
+
+    def error(self, title: str, ending: str) -> CommandError:
+        return CommandError(title, ending, self._last_lines())
+
+    def _last_lines(self) -> str:
         with self._log.open("rb") as log:
             log.seek(max(0, log.seek(0, os.SEEK_END) - TAIL_BYTES))
             lines = ESCAPES.sub("", log.read().decode(errors="replace")).strip().splitlines()[-TAIL_LINES:]
-        if not lines:
-            return InputError(f"{message} It printed nothing.")
-        return InputError("\n".join([f"{message} Its output ended with:", *lines]))
+        try:
+            with TemporaryFile(dir=self._log.parent, buffering=0) as trial:
+                trial.write(bytes(TAIL_BYTES))
+        except OSError as error:
+            full = f" The temporary folder can't be written to: {error.strerror}. Make room, or set TMPDIR."
+            return "\n".join([full, *lines])
+        return "\n".join(["", "Its output ended with:", *lines]) if lines else " It printed nothing."
 
     def _send(self, message: object) -> None:
         assert self._supervisor.stdin
@@ -206,10 +238,26 @@ def quietest_core() -> int:
 def run_together(commands: Sequence[tuple[Launcher, Command]]) -> list[Usage]:
     """Start the commands at the same moment on the same core, where the scheduler interleaves them."""
     for launcher, command in commands:
-        launcher.prepare(replace(command, core=quietest_core()), duet=True)
+        launcher.prepare(replace(command, core=quietest_core()), duet=True, watch=True)
     for launcher, _ in commands:
         launcher.start()
     usages = [launcher.finish(command.title) for launcher, command in commands]
     for launcher, _ in commands:
         launcher.release_core()
     return usages
+
+
+def at_once(work: Mapping[Launcher, Callable[[], Result]], timeout: float | None = None) -> list[Result]:
+    """Call each function in a thread. After a time-out or a signal, their launchers can't be used again."""
+    with ThreadPoolExecutor(max(len(work), 1)) as threads:
+        futures = []
+        try:
+            futures += [threads.submit(function) for function in work.values()]
+            if wait(futures, timeout).not_done:
+                raise TimeoutError
+        finally:
+            while not all(future.done() for future in futures):
+                for launcher in work:
+                    launcher.abort()
+                wait(futures, 0.1)
+    return [future.result() for future in futures]

@@ -26,6 +26,7 @@ ADDR_NO_RANDOMIZE = 0x40000
 PERSONALITY = ctypes.CDLL(None).personality(-1) if LINUX else 0  # -1 only asks
 RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 WATCH_INTERVAL = 0.002
+LOG_BYTES, LOG_TAIL, LOG_INTERVAL = 64_000_000, 100_000, 0.1  # a longer log is cut to its tail, so often
 GRACE = 2.0  # seconds between SIGTERM and SIGKILL
 
 # A shell that reports its process id, waits for a line, and becomes the command. Its stdin is a socket to us.
@@ -72,7 +73,8 @@ def execute(request: dict[str, Any], signals: int) -> dict[str, Any]:
         ctypes.CDLL(None).personality(PERSONALITY | ADDR_NO_RANDOMIZE * request["same_addresses"])
     ours, theirs = socket.socketpair()
     counts_memory = LINUX and not request["pipe"]  # a program that takes turns is started often, and reports for itself
-    with theirs, Path(request["log"]).open("wb") as log, ExitStack() as stack:
+    Path(request["log"]).unlink(missing_ok=True)  # ext4 waits for the disk when a file is overwritten
+    with theirs, Path(request["log"]).open("ab") as log, ExitStack() as stack:
         shell = subprocess.Popen(
             [*(SMALL_PARENT if counts_memory else []), *GATE, *request["argv"]],
             cwd=request["cwd"],
@@ -98,7 +100,7 @@ def execute(request: dict[str, Any], signals: int) -> dict[str, Any]:
                 sys.exit()
             started = time.perf_counter()
             ours.send(b"\n")
-        result = wait(pid, started, request["timeout"], request["watch"], signals)
+        result = wait(pid, started, request, signals)
     finally:
         orphans_cpu = sweep(shell.pid)
     return {**result, "cpu": result["cpu"] + orphans_cpu}
@@ -111,30 +113,58 @@ def open_for_packets(fifo: str) -> BinaryIO:
     return pipe
 
 
-def wait(pid: int, started: float, timeout: float, watch: bool, signals: int) -> dict[str, Any]:
-    """Wait for the command. If `watch`, keep counting its runnable threads, which a busy machine doesn't distort."""
+def wait(pid: int, started: float, request: dict[str, Any], signals: int) -> dict[str, Any]:
+    """Wait for the command. If watched, keep counting its runnable threads, which a busy machine doesn't distort."""
     looks: list[tuple[float, int]] = []
-    stopped = False
+    programs: set[str] = set()
+    stopped, looked = False, started
     while True:
         ended, status, usage = os.wait4(pid, os.WNOHANG)
         wall = time.perf_counter() - started
-        if ended or stopped or wall >= timeout:
+        if ended or stopped or wall >= request["timeout"]:
             return {
                 "status": os.waitstatus_to_exitcode(status) if ended else None,
                 "wall": wall,
                 "cpu": usage.ru_utime + usage.ru_stime if ended else 0.0,
                 "memory": usage.ru_maxrss * RSS_UNIT,
                 "looks": looks,
+                "programs": sorted(programs),
             }
-        pause = max(WATCH_INTERVAL, wall / 200) if watch else timeout - wall
-        readable, _, _ = select.select([sys.stdin.fileno(), signals], [], [], pause)
+        cut_log(Path(request["log"]))
+        pause = max(WATCH_INTERVAL, wall / 200) if request["watch"] else request["timeout"] - wall
+        readable, _, _ = select.select([sys.stdin.fileno(), signals], [], [], min(pause, LOG_INTERVAL))
         if signals in readable:
             stopped = signal.SIGUSR1 in os.read(signals, 4096)
         elif readable:
             sys.exit()
-        elif watch:
-            runnable = sum(is_runnable(thread) for child in descendants(os.getpid()) for thread in threads(child))
-            looks.append((pause, runnable))
+        elif request["watch"]:
+            children, now = list(descendants(os.getpid())), time.perf_counter()
+            states = [state for child in children for state in map(state_of, threads(child))]
+            if set(states) - {b"Z", b""}:  # otherwise it has just ended
+                looks.append((now - looked, states.count(b"R")))
+            looked = now
+            if not request["duet"]:
+                programs.update(*map(mapped_programs, children))
+
+
+def cut_log(log: Path) -> None:
+    with suppress(OSError):
+        if log.stat().st_size > LOG_BYTES:
+            with log.open("r+b") as file:
+                file.seek(-LOG_TAIL, os.SEEK_END)
+                tail = file.read(LOG_TAIL)
+                file.truncate(0)
+                file.seek(0)
+                file.write(tail)
+
+
+def mapped_programs(pid: int) -> list[str]:
+    """The program and the libraries of a live process."""
+    try:
+        lines = os.fsdecode(Path(f"/proc/{pid}/maps").read_bytes()).splitlines()
+    except OSError:
+        return []
+    return [line[line.index("/") :] for line in lines if " r-xp " in line and "/" in line]
 
 
 def sweep(group: int) -> float:
@@ -175,11 +205,11 @@ def threads(pid: int) -> list[Path]:
         return []
 
 
-def is_runnable(thread: Path) -> bool:
+def state_of(thread: Path) -> bytes:
     try:
-        return (thread / "stat").read_bytes().rpartition(b") ")[2].startswith(b"R")
+        return (thread / "stat").read_bytes().rpartition(b") ")[2][:1]
     except OSError:
-        return False
+        return b""
 
 
 if __name__ == "__main__":

@@ -7,28 +7,30 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TypeAlias
 
+from bot.measure.harnesses.live import LiveHarness
 from bot.measure.plan import Plan
-from bot.measure.process.launcher import Command, CommandError, Usage, can_pin, quietest_core
-from bot.measure.profilers.go import GoProfile
+from bot.measure.process.launcher import Command, CommandError, Usage, can_pin, quietest_core, summary_of
 from bot.measure.profilers.native import Callgrind, Perf
 from bot.measure.profilers.node import NodeProfile
 from bot.measure.profilers.profiler import Profiler, ProfilerError
 from bot.measure.profilers.python import CProfile
 from bot.measure.profilers.sources import Sources
-from bot.measure.reach import changes
-from bot.measure.rounds import duet
-from bot.measure.rounds.measurement import MeasuredPair
-from bot.measure.rounds.suite import LARGEST_SEED
+from bot.measure.reach import git_diff
+from bot.measure.rounds import command, turns
+from bot.measure.rounds.case import Case
+from bot.measure.rounds.method import Method
+from bot.measure.rounds.suite import Suite, new_seed
 from bot.measure.workspace.side import OUT, writes_results
 from bot.model import InputError
 from bot.model.profile import MAX_PROFILES, Profile, Stacks
 
-LOOKS = (6, 9, 13, 20, 30, 45, 70, 100)  # the rounds after which it may stop
+LOOKS = (4, 6, 9, 13, 20, 30, 45, 70, 100)  # the rounds after which it may stop
 FEWEST_ROUNDS = 3
-PYTEST_ROUND, SAMPLED_ROUND = 0.1, 0.5  # seconds of a benchmark's calls, without the profiler
-_UNEQUAL_WORK = ("google-benchmark", "criterion")  # they choose the number of iterations themselves
+GROSS = 0.5  # a slowdown whose cause shows in a single round
+LIVE_ROUND, SAMPLED_ROUND = 0.004, 0.3  # seconds of the slower side's calls, without the profiler
 
 # From a benchmark's name and the profiles of base and head, whether they explain its regression.
 Explained: TypeAlias = Callable[[str, Profile, Profile], bool]
@@ -45,30 +47,32 @@ class Profiled:
 
 
 def profile(
-    plan: Plan, measured: MeasuredPair, names: Sequence[str], explained: Explained, say: Callable[[str], None]
+    plan: Plan, method: Method, slowdowns: Mapping[str, float], explained: Explained, say: Callable[[str], None]
 ) -> Profiled:
-    """`names` are the benchmarks, worst first. What goes wrong becomes a warning."""
+    """`slowdowns` has the worst benchmark first. What goes wrong becomes a warning."""
     if writes_results(plan.command):
         return Profiled([], [f"Nothing was profiled: a command with {OUT} chooses its own work. Use --harness."])
-    deadline = time.monotonic() + plan.profile_budget
+    deadline, names = time.monotonic() + plan.profile_budget, list(slowdowns)[:MAX_PROFILES]
     profiles: list[Profile] = []
-    failures: dict[str, list[str]] = {}  # the benchmarks, by what went wrong
-    for index, name in enumerate(names):
-        # The worst get the most, and what one doesn't use is left for the next.
-        seconds = (deadline - time.monotonic()) / min(len(names) - index, 3)
-        try:
-            if index >= MAX_PROFILES:
-                raise ProfilerError(f"only the worst {MAX_PROFILES} are")
-            if seconds <= 0:
-                raise OutOfTimeError
-            say(f"Profiling {name}")
-            profiles += _Profiling(plan, measured, name, deadline).run(time.monotonic() + seconds, explained)
-        except OutOfTimeError:
-            why = f"the {plan.profile_budget:g} s for profiling ran out. Raise --profile-budget"
-            failures.setdefault(why, []).append(name)
-        except (ProfilerError, InputError, OSError) as error:
-            failures.setdefault(str(error).partition("\n")[0].removesuffix("."), []).append(name)
-    return Profiled(profiles, [f"{_subject(failed)} not profiled: {why}." for why, failed in failures.items()])
+    failures = {f"only the worst {MAX_PROFILES} are": list(slowdowns)[MAX_PROFILES:]}  # by what went wrong
+    with ExitStack() as stack:
+        if isinstance(method, Suite):  # one start-up serves them all
+            stack.enter_context(method.round([method.cases[name] for name in names], new_seed()))
+        for index, name in enumerate(names):
+            # The worst get the most, and what one doesn't use is left for the next.
+            seconds = (deadline - time.monotonic()) / min(len(names) - index, 3)
+            try:
+                if seconds <= 0:
+                    raise OutOfTimeError
+                say(f"Profiling {name}")
+                profiling = _Profiling(plan, method, name, deadline)
+                profiles += profiling.run(time.monotonic() + seconds, slowdowns[name], explained)
+            except OutOfTimeError:
+                why = f"the {plan.profile_budget:g} s for profiling ran out. Raise --profile-budget"
+                failures.setdefault(why, []).append(name)
+            except (ProfilerError, InputError, OSError) as error:
+                failures.setdefault(summary_of(error).removesuffix("."), []).append(name)
+    return Profiled(profiles, [f"{_subject(each)} not profiled: {why}." for why, each in failures.items() if each])
 
 
 def _subject(names: Sequence[str]) -> str:
@@ -78,38 +82,53 @@ def _subject(names: Sequence[str]) -> str:
 class _Profiling:
     """Of one benchmark."""
 
-    def __init__(self, plan: Plan, measured: MeasuredPair, name: str, deadline: float) -> None:
+    def __init__(self, plan: Plan, method: Method, name: str, deadline: float) -> None:
         self._plan, self._name, self._deadline = plan, name, deadline
-        self._method, self._sides = measured.method, measured.pair.sides
-        self._sources = [Sources(side.relocation.copy, side.folder) for side in self._sides]
-        self._equal_work = plan.harness not in _UNEQUAL_WORK
-        if suite := self._method.suite:
-            one_core = all(harness.paces[name].one_core for harness in (suite.base, suite.head))
+        self._sides = method.pair.sides
+        self._sources = [Sources(side.copy, side.folder) for side in self._sides]
+        self._folders = [side.scratch / "profile" for side in self._sides]
+        self._case = method.cases[name] if isinstance(method, Suite) else None
+        self._equal_work = not isinstance(method, Suite) or method.head.equal_work
+        if self._case:
+            one_core = self._case.pace.one_core
         else:
             [usage] = self._run({1: self._sides[1].command()}, watch=True)
-            one_core, self._command_seconds = self._method.mode == "duet" or not duet.describe(usage.looks), usage.cpu
+            one_core, self._command_seconds = method.mode == "duet" or not command.describe(usage.looks), usage.cpu
         self._one_core = one_core and can_pin()
 
-    def run(self, until: float, explained: Explained) -> tuple[Profile, Profile]:
+    def run(self, until: float, slowdown: float, explained: Explained) -> tuple[Profile, Profile]:
+        if not (case := self._case):
+            return self._rounds(until, slowdown, explained)
+        case.begin()
+        try:
+            return self._rounds(until, slowdown, explained)
+        finally:
+            case.end()
+
+    def _rounds(self, until: float, slowdown: float, explained: Explained) -> tuple[Profile, Profile]:
+        started = time.monotonic()
         profiler, first = self._first_round()
-        rounds, diff = [first], None
-        exact = profiler.repeats_exactly and self._equal_work
+        rounds, diff = [first], git_diff.of_head(self._plan, self._sides[1].copy)
+        fewest = 1 if slowdown >= GROSS else FEWEST_ROUNDS
+        most = 1 if profiler.repeats_exactly and self._equal_work else self._most_rounds()
         while True:
-            started = time.monotonic()
-            try:
-                if not exact:
-                    rounds.append(self._round(profiler))
-            except OutOfTimeError:
-                if len(rounds) < FEWEST_ROUNDS:
-                    raise
-            no_time = 2 * time.monotonic() - started > until and len(rounds) >= FEWEST_ROUNDS
-            last = exact or no_time or len(rounds) == LOOKS[-1]
+            no_time = time.monotonic() + (time.monotonic() - started) / len(rounds) > until
+            last = len(rounds) >= most or (no_time and len(rounds) >= fewest)
             if last or len(rounds) in LOOKS:
                 base, head = (self._merged(profiler, side) for side in zip(*rounds, strict=True))
-                diff = diff or changes.of_head(self._plan, self._sources[1].copy)
                 base, head = replace(base, is_base=True), diff.marked(head)
                 if last or explained(self._name, base, head):
                     return base, head
+            try:
+                rounds.append(self._round(profiler))
+            except OutOfTimeError:
+                if len(rounds) < fewest:
+                    raise
+                most = len(rounds)
+
+    def _most_rounds(self) -> int:
+        calls = self._case.pace.most_calls if self._case else None
+        return min(LOOKS[-1], calls or LOOKS[-1])
 
     def _merged(self, profiler: Profiler, rounds: Sequence[Stacks]) -> Profile:
         return Profile.of(self._name, profiler.name, rounds, sample=profiler.sample, equal_work=self._equal_work)
@@ -118,40 +137,61 @@ class _Profiling:
         """Try each profiler that may suit, until one sees the benchmark."""
         problems = []
         for profiler in self._profilers():
-            counted_cpu = profiler.counts_cpu
             try:
                 stacks = self._round(profiler)
-                if profiler.counts_cpu != counted_cpu:  # it has found that the benchmark waits
-                    stacks = self._round(profiler)
             except ProfilerError as error:
                 problems.append(str(error))
                 continue
             # The Python or Node of a command may be only a launcher's.
-            is_guess = not self._plan.harness and isinstance(profiler, CProfile | NodeProfile)
+            is_guess = not self._case and isinstance(profiler, CProfile | NodeProfile)
             if all(any(frame.own or not is_guess for stack in side for frame in stack) for side in stacks):
                 return profiler, stacks
         raise ProfilerError("; ".join(problems) or "no profiler saw it run. docs/profiles.md lists what each needs")
 
     def _profilers(self) -> Iterator[Profiler]:
-        if self._plan.harness == "pytest":
-            yield CProfile(whole_process=False)
-        elif self._plan.harness == "go":
-            yield GoProfile()
-        elif self._plan.harness:
-            yield from (Perf(), Callgrind())
-        else:
-            yield from (CProfile(whole_process=True, waits=not self._one_core), NodeProfile())
-            fits = 2 * Callgrind.SLOWER * self._command_seconds < (self._deadline - time.monotonic()) / 2
-            yield from (Callgrind(), Perf()) if fits else (Perf(), Callgrind())
+        if self._case:
+            yield from self._working(self._case).sides[1].profilers(self._case.pace)
+            return
+        yield from (CProfile(waits=not self._one_core), NodeProfile())
+        fits = 2 * Callgrind.SLOWER * self._command_seconds < (self._deadline - time.monotonic()) / 2
+        yield from (Callgrind(), Perf()) if fits else (Perf(), Callgrind())
 
     def _round(self, profiler: Profiler) -> list[Stacks]:
-        """If they can, the sides share one core, so that both meet the same changes in the machine's speed."""
-        folders = [side.scratch / "profile" for side in self._sides]
-        commands = []
-        for command, folder in zip(self._commands(), folders, strict=True):
+        if time.monotonic() >= self._deadline:
+            raise OutOfTimeError
+        for folder in self._folders:
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
-            commands.append(profiler.attached(command, folder))
+        if self._case and isinstance(self._case.sides[0], LiveHarness):
+            self._take_turns(self._case, profiler)
+        else:
+            self._run_commands(profiler)
+        try:
+            return [profiler.read(*each) for each in zip(self._folders, self._sources, strict=True)]
+        except (OSError, EOFError, ValueError, LookupError) as error:
+            raise ProfilerError(f"what {profiler.name} wrote can't be read (let the program end by itself)") from error
+
+    def _take_turns(self, case: Case, profiler: Profiler) -> None:
+        """A live program profiles one turn."""
+        pace, folders = case.pace, dict(zip(case.sides, map(Path, self._folders), strict=True))
+        calls = 1 if pace.most_calls is not None else math.ceil(LIVE_ROUND / pace.call)
+        options = {"core": quietest_core() if can_pin() else None, "stay": self._one_core and not pace.waits}
+
+        def take(side: object) -> None:
+            assert isinstance(side, LiveHarness)
+            side.call(case.name, calls, profile=str(folders[side]), by_clock=not profiler.counts_cpu, **options)
+
+        case.on_each_side(take, together=bool(options["stay"]) and calls * pace.call > turns.DUET_TURN / 4)
+        self._working(case)
+
+    def _working(self, case: Case) -> Case:
+        if len(case.sides) < 2:
+            raise ProfilerError(next(iter(case.failures.values()), "it did not run again"))
+        return case
+
+    def _run_commands(self, profiler: Profiler) -> None:
+        """If they can, the sides share one core, so that both meet the same changes in the machine's speed."""
+        commands = [profiler.attached(*each) for each in zip(self._commands(), self._folders, strict=True)]
         try:
             if self._one_core and profiler.counts_cpu:
                 self._run({index: replace(each, core=quietest_core()) for index, each in enumerate(commands)})
@@ -160,35 +200,27 @@ class _Profiling:
                     self._run({index: commands[index]})
         except CommandError as error:
             raise ProfilerError(f"under {profiler.name} it {error.ending} (try it so by hand)") from error
-        try:
-            return [profiler.read(folder, sources) for folder, sources in zip(folders, self._sources, strict=True)]
-        except (OSError, EOFError, ValueError, LookupError) as error:
-            raise ProfilerError(f"what {profiler.name} wrote can't be read (let the program end by itself)") from error
 
-    def _commands(self) -> Iterator[Command]:
-        seed = random.randint(2, LARGEST_SEED)
-        if not (suite := self._method.suite):
-            for command in (side.command() for side in self._sides):
-                yield replace(command, environment={"PYTHONHASHSEED": str(seed), **command.environment})
-            return
-        pace = suite.base.paces[self._name]
-        seconds = PYTEST_ROUND if self._plan.harness == "pytest" else SAMPLED_ROUND
-        iterations = math.ceil(pace.iterations * seconds / pace.seconds) if pace.repeats else 1
-        for harness in (suite.base, suite.head):
-            yield harness.alone(self._name, iterations, seed)
+    def _commands(self) -> list[Command]:
+        seed = new_seed()
+        if not (case := self._case):
+            commands = (side.command() for side in self._sides)
+            return [replace(each, environment={"PYTHONHASHSEED": str(seed), **each.environment}) for each in commands]
+        calls = max(math.ceil(SAMPLED_ROUND / max(case.pace.call, case.long_call)), 1)
+        return [side.alone(self._name, case.pace, calls, seed) for side in case.sides]
 
     def _run(self, commands: Mapping[int, Command], *, watch: bool = False) -> list[Usage]:
         """At the same time. The keys are indexes of sides."""
         if (left := self._deadline - time.monotonic()) <= 0:
             raise OutOfTimeError
-        launchers = {self._sides[index].launcher: command for index, command in commands.items()}
+        launchers = {self._sides[index].launcher: each for index, each in commands.items()}
         with ExitStack() as stack:
-            for launcher, command in launchers.items():
-                launcher.prepare(replace(command, timeout=left), watch=watch)
+            for launcher, each in launchers.items():
+                launcher.prepare(replace(each, timeout=left), watch=watch)
                 launcher.start()
                 stack.callback(launcher.stop)
             try:
-                return [launcher.finish(command.title) for launcher, command in launchers.items()]
+                return [launcher.finish(each.title) for launcher, each in launchers.items()]
             except CommandError as error:
                 if time.monotonic() >= self._deadline:
                     raise OutOfTimeError from error

@@ -1,7 +1,7 @@
-"""Runs cProfile inside a measured Python, and writes what it saw as JSON into the folder that this file lies in.
+"""Runs cProfile inside a measured Python, and writes what it saw as JSON.
 
-As `sitecustomize`, a copy of this profiles the whole process. Under another name, it profiles only what is given to
-`profiled`. It must work on any Python from 3.7 on. If a file `waits` lies beside it, it counts time by the clock.
+As `sitecustomize`, a copy of this profiles the whole process into its own folder, by the clock if a file `waits` lies
+there. Under another name, it serves a harness's hook. It must work on any Python from 3.7 on.
 """
 
 from __future__ import annotations
@@ -12,7 +12,6 @@ import dis
 import importlib.machinery
 import json
 import os
-import resource
 import sys
 import time
 from contextlib import suppress
@@ -41,30 +40,8 @@ def own_clock() -> Any:
     return clock
 
 
-PROFILE = cProfile.Profile(own_clock() if (HERE / "waits").exists() else time.process_time_ns, 1e-9)
-
-
-def profiled(function: Any) -> Any:
-    """Leaves a file `waited` if most calls wait of their own accord."""
-    calls = waits = 0
-
-    def call(*args: Any, **kwargs: Any) -> Any:
-        nonlocal calls, waits
-        calls += 1
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
-        PROFILE.enable()
-        try:
-            return function(*args, **kwargs)
-        finally:
-            PROFILE.disable()
-            waits += resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw > before
-
-    @atexit.register
-    def note_waiting() -> None:
-        if 2 * waits > calls:
-            (HERE / "waited").touch()
-
-    return call
+def new_profile(*, by_clock: bool) -> cProfile.Profile:
+    return cProfile.Profile(own_clock() if by_clock else time.process_time_ns, 1e-9)
 
 
 def describe(code: CodeType | str) -> list[Any]:
@@ -88,9 +65,9 @@ def last_line(code: CodeType) -> int:
     )
 
 
-def write() -> None:
-    PROFILE.disable()
-    entries: Any = PROFILE.getstats()
+def write(profile: cProfile.Profile, folder: Path | str) -> None:
+    profile.disable()
+    entries: Any = profile.getstats()
     index = {entry.code if isinstance(entry.code, str) else id(entry.code): n for n, entry in enumerate(entries)}
 
     def callees(entry: Any) -> list[tuple[int, int]]:
@@ -98,7 +75,7 @@ def write() -> None:
         return [(index[key], round(call.totaltime * 1e9)) for key, call in keys if key in index]
 
     rows = [[*describe(each.code), each.callcount, round(each.inlinetime * 1e9), callees(each)] for each in entries]
-    (HERE / f"{os.getpid()}.json").write_text(json.dumps(rows))
+    Path(folder, f"{os.getpid()}.json").write_text(json.dumps(rows))
 
 
 def run_hidden_sitecustomize() -> None:
@@ -107,8 +84,8 @@ def run_hidden_sitecustomize() -> None:
         exec(spec.loader.get_code(__name__), {"__name__": __name__, "__file__": spec.origin})
 
 
-if __name__ in ("sitecustomize", "benchwarden_profile"):
-    atexit.register(write)
 if __name__ == "sitecustomize":
+    PROFILE = new_profile(by_clock=(HERE / "waits").exists())
+    atexit.register(write, PROFILE, HERE)
     run_hidden_sitecustomize()
     PROFILE.enable()

@@ -10,7 +10,7 @@ from bot.measure.workspace.git import git
 from bot.model.profile import Function
 
 _LIBRARY = re.compile(r".*(?:^|/)(?:site-packages|dist-packages|node_modules|vendor|lib/python3[.\dt]*|pkg/mod)/(.+)")
-_GO_MODULE = re.compile(r"^module\s+(\S+)", re.MULTILINE)
+GO_MODULE = re.compile(r"^module\s+(\S+)", re.MULTILINE)
 
 
 class Sources:
@@ -54,7 +54,7 @@ class Sources:
     def _in_go_module(self, path: str) -> str | None:
         """With -trimpath, Go's paths start with the module's name."""
         for go_mod in self._by_name.get("go.mod", []):
-            module = _GO_MODULE.search("\n".join(self._lines(go_mod)))
+            module = GO_MODULE.search("\n".join(self._lines(go_mod)))
             if module and path.startswith(f"{module[1]}/"):
                 return str(Path(go_mod).parent / path.removeprefix(f"{module[1]}/"))
         return None

@@ -3,7 +3,7 @@
 import fcntl
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,7 @@ from pathlib import Path
 from bot.formats import native
 from bot.formats.rounds import Manifest
 from bot.measure.process.signals import undisturbed
-from bot.model import InputError, Run
+from bot.model import InputError, Run, Sides
 from bot.model.profile import Profile
 
 MANIFEST = "manifest.json"
@@ -45,22 +45,29 @@ def _require_only_results(folder: Path) -> None:
         raise InputError(f"{folder} holds other files, such as {min(names)!r}. Give --out a new or empty folder.")
 
 
-def add_round(folder: Path, number: int, base: Run, head: Run, manifest: Manifest) -> None:
+def write_rounds(folder: Path, sides: Sides, written: Sides | None, manifest: Manifest) -> None:
     """An earlier measurement is deleted only now, with the first round, so that it survives a failed set-up."""
+    known = {*written.base, *written.head} if written else set()
     with undisturbed():
-        if number == 1:
+        if not written:
             for path in folder.iterdir():
                 if RESULT.fullmatch(path.name):
                     path.unlink()
+        if not written or manifest.survey:
             finish(folder, replace(manifest, warnings=(*manifest.warnings, UNFINISHED)))
-        files = {folder / f"base-{number}.json": base, folder / f"head-{number}.json": head}
-        try:
-            for path, run in files.items():
-                path.write_text(native.dumps(run), encoding="utf-8")
-        except OSError:
-            for path in files:
-                path.unlink(missing_ok=True)
-            raise
+        for number, (base, head) in enumerate(zip(sides.base, sides.head, strict=True), start=1):
+            if not {base, head} <= known:
+                _write_round({folder / f"base-{number}.json": base, folder / f"head-{number}.json": head})
+
+
+def _write_round(files: Mapping[Path, Run]) -> None:
+    try:
+        for path, run in files.items():
+            path.write_text(native.dumps(run), encoding="utf-8")
+    except OSError:
+        for path in files:
+            path.unlink(missing_ok=True)
+        raise
 
 
 def add_profiles(folder: Path, profiles: Sequence[Profile]) -> None:

@@ -1,117 +1,148 @@
 """A whole measurement: prepare both sides, and take rounds until there are enough."""
 
 import math
+import pkgutil
 import platform
-import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
 from bot.formats import cpu, limits
 from bot.formats.rounds import Manifest
+from bot.measure.harnesses import HARNESSES
+from bot.measure.harnesses.harness import Harness
 from bot.measure.plan import Plan
+from bot.measure.process import callgrind
+from bot.measure.process.launcher import can_pin
 from bot.measure.progress import Progress
-from bot.measure.rounds import choose, folder
-from bot.measure.rounds.choose import Method
+from bot.measure.reach.edits import Overlay
+from bot.measure.rounds import folder
+from bot.measure.rounds.command import WholeCommand
+from bot.measure.rounds.method import Method
+from bot.measure.rounds.suite import Suite
 from bot.measure.workspace.copies import workspace
-from bot.measure.workspace.pair import Pair
-from bot.model import MAX_ROUNDS, Run
+from bot.measure.workspace.proof import Pair
+from bot.measure.workspace.side import OUT, writes_results
+from bot.model import MAX_ROUNDS, InputError, Run, Sides
 
-FIRST_LOOK = 10  # fewer rounds say too little about the noise to stop on
 SAME_COUNT = 0.0002  # counts that repeat within this share need no third round
 
-# From base's rounds, head's rounds and the layout allowance, the names of the benchmarks that need more rounds.
-Undecided: TypeAlias = Callable[[Sequence[Run], Sequence[Run], float], Collection[str]]
+# From the rounds so far, the benchmarks that need more, each with whether it may be a regression.
+Undecided: TypeAlias = Callable[[Sides], Mapping[str, bool]]
 
 
 @dataclass(frozen=True)
-class MeasuredPair:
-    pair: Pair
+class Measured:
     method: Method
     manifest: Manifest
 
 
+def check(plan: Plan) -> None:
+    """Refuse what can't work, before anything slow."""
+    if plan.harness and writes_results(plan.command):
+        raise InputError(f"--harness collects the results itself. Leave {OUT} out of the command.")
+    if plan.shard and not plan.harness:
+        raise InputError("--shard splits the benchmarks of a suite. Give --harness too.")
+    if plan.mode == "duet" and plan.harness:
+        raise InputError("With --harness, base and head take turns. Leave out --mode duet.")
+    if plan.mode == "duet" and not can_pin():
+        raise InputError("A duet pins both sides to one core, which only Linux allows. Use --mode alternate.")
+    if plan.mode == "count":
+        if (plan.harness and not _kind(plan).can_count) or writes_results(plan.command):
+            raise InputError(f"--mode count is for --harness pytest, or for a whole command without {OUT}.")
+        callgrind.require_valgrind()
+
+
 @contextmanager
-def measured(plan: Plan, undecided: Undecided, progress: Progress) -> Iterator[MeasuredPair]:
+def measured(plan: Plan, undecided: Undecided, progress: Progress) -> Iterator[Measured]:
     """Fill `plan.out` with rounds. The copies of both sides last until the end of the block."""
-    choose.check(plan)
+    check(plan)
     with workspace(plan) as space:
-        progress.say(f"Base is {plan.base}, head is {plan.head}")
-        pair = Pair(space.check_out("base", plan.base), space.check_out("head", plan.head))
-        started = time.time()
-        for side in pair.sides:
-            space.set_up(side, progress.say)
-        warnings = [*_about_versions(plan), *pair.check_program(started)]
-        chosen = choose.choose(plan, pair, progress.say)
-        yield record(plan, pair, chosen, warnings, undecided, progress)
+        where = f", where head left {plan.base.left}," if plan.base.left else ","
+        progress.say(f"Base is {plan.base}{where} head is {plan.head}")
+        base, head = space.check_out("base", plan.base), space.check_out("head", plan.head)
+        pair = space.pair(base, head, plan.base.sha, plan.head)
+        overlay = None
+        if plan.harness:
+            overlay = Overlay.of(pair, _kind(plan).suite_files, lambda: space.set_up(base, progress.say))
+        if overlay:
+            pair = replace(pair, change=pair.change.without(overlay.edits.files))
+            overlay.set_up()
+        else:
+            space.set_up(base, progress.say)
+        space.set_up(head, progress.say)
+        yield record(
+            plan, method_for(plan, pair, progress, overlay=overlay), _about_versions(plan), undecided, progress
+        )
 
 
-def record(
-    plan: Plan, pair: Pair, chosen: Method, warnings: Sequence[str], undecided: Undecided, progress: Progress
-) -> MeasuredPair:
+def method_for(
+    plan: Plan,
+    pair: Pair,
+    progress: Progress,
+    only: Callable[[Sequence[str]], Collection[str]] = list,
+    overlay: Overlay | None = None,
+) -> Method:
+    """`only` picks those of a harness's benchmarks that are to be measured."""
+    if plan.harness:
+        return Suite(plan, pair, _kind(plan), progress, only, overlay)
+    return WholeCommand(plan, pair, progress.say)
+
+
+def _kind(plan: Plan) -> type[Harness]:
+    kind: type[Harness] = pkgutil.resolve_name(HARNESSES[plan.harness or ""])
+    return kind
+
+
+def record(plan: Plan, method: Method, warnings: Sequence[str], undecided: Undecided, progress: Progress) -> Measured:
     """Fill `plan.out` with the rounds of a pair that is ready."""
-    manifest = Manifest(
-        plan.base.sha,
-        plan.head.sha,
-        _cpu(),
-        chosen.mode,
-        warnings=(*warnings, *chosen.warnings),
-        harness=plan.harness,
-        layout_allowance=chosen.layout_allowance,
-    )
-    for number, (base, head) in enumerate(take_rounds(plan, chosen, undecided, progress), start=1):
-        folder.add_round(plan.out, number, base, head, manifest)
+    manifest, written = Manifest(plan.base.sha, plan.head.sha, _cpu(), method.mode, harness=plan.harness), None
+    for sides in take_rounds(plan, method, undecided, progress):
+        said = (*warnings, *method.warnings)
+        manifest = replace(manifest, warnings=said, layout_allowance=sides.layout_allowance, survey=sides.survey)
+        folder.write_rounds(plan.out, sides, written, manifest)
+        written = sides
     folder.finish(plan.out, manifest)
-    return MeasuredPair(pair, chosen, manifest)
+    return Measured(method, manifest)
 
 
-def take_rounds(plan: Plan, chosen: Method, undecided: Undecided, progress: Progress) -> Iterator[tuple[Run, Run]]:
-    """Base's and head's run of each round, until the plan's number, its budget, or nothing is undecided."""
-    bases, heads = [], []
-    started, filled = time.monotonic(), 0.0
-    next_look = FIRST_LOOK
+def take_rounds(plan: Plan, method: Method, undecided: Undecided, progress: Progress) -> Iterator[Sides]:
+    """All rounds so far, after each one: until the plan's number, its budget, or nothing is undecided."""
+    filled, next_look = 0.0, method.first_look
     wanted: Collection[str] | None = None
     for number in range(1, (plan.rounds or MAX_ROUNDS) + 1):
-        base, head = chosen.take_round(number, wanted)
-        yield base, head
-        bases.append(base)
-        heads.append(head)
-        filled += _share_of_limits(base) + _share_of_limits(head)
-        seconds = time.monotonic() - started
-        if chosen.suite:
-            wanted = chosen.suite.comparable(wanted)
-        progress.finished_round(number, seconds, None if wanted is None else len(wanted))
+        method.take_round(wanted)
+        yield (sides := method.sides())
+        filled += sum(map(_share_of_limits, method.rounds[-1]))
+        if plan.rounds or (method.mode == "count" and number == 1):
+            wanted = method.worth_measuring(None)
+        elif method.mode == "count" and number == 2 and not (open_ := _not_repeated(sides)):
+            wanted = open_
+        elif number >= next_look and method.may_stop():
+            next_look = number + number // 10  # spaced out, since each look analyses every round so far
+            wanted = method.worth_measuring(undecided(sides))
+        progress.finished_round(number, method.elapsed, len(wanted or ()) if plan.harness else None)
+        if not method.may_stop():
+            continue
         if wanted is not None and not wanted:
-            progress.say("Stopped, since no benchmark that is left works on both sides")
+            progress.say(f"Finished after {number} round{'s' * (number > 1)}, in {method.elapsed:.0f} s")
             return
-        if number % 2:
-            continue  # the order is balanced after an even number only
         if filled >= 0.5:
             progress.say(f"Stopped after {number} rounds, near the limit of size for one input")
             return
-        if plan.rounds:
-            continue
-        names: Collection[str] | None = None
-        if number == 2 and chosen.mode == "count":
-            names = _not_repeated(*bases) | _not_repeated(*heads)
-        elif number >= next_look and seconds < plan.budget:
-            next_look = number + number // 10  # spaced out, since each look analyses every round so far
-            names = undecided(bases, heads, chosen.layout_allowance)
-        if names is not None and chosen.suite:
-            names = wanted = chosen.suite.comparable(names)
-        if names is not None and not names:
-            progress.say(f"Decided after {number} rounds")
-            return
-        if seconds >= plan.budget:
-            progress.say(f"Stopped after {number} rounds, at the limit of time that --budget sets")
+        if method.is_out_of_time():
+            progress.say(f"Stopped after {number} round{'s' * (number > 1)}, at the limit of time that --budget sets")
             return
 
 
-def _not_repeated(first: Run, second: Run) -> set[str]:
+def _not_repeated(sides: Sides) -> set[str]:
     return {
-        key[0] for key, count in second.levels.items() if not math.isclose(count, first.levels[key], rel_tol=SAME_COUNT)
+        key[0]
+        for first, second, *_ in (sides.base, sides.head)
+        for key, count in second.levels.items()
+        if not math.isclose(count, first.levels.get(key, 0), rel_tol=SAME_COUNT)
     }
 
 
@@ -123,7 +154,10 @@ def _share_of_limits(run: Run) -> float:
 def _about_versions(plan: Plan) -> list[str]:
     if plan.base == plan.head:
         return [f"Base and head are the same code ({plan.head}), so any difference is noise."]
-    return [f"Head is {plan.head}."] if plan.head.uncommitted else []
+    found = [f"Head is {plan.head}."] if plan.head.uncommitted else []
+    if left := plan.base.left:
+        found.append(f"Base is {plan.base}, where head left {left}. To compare with its tip, give --base '{left}^0'.")
+    return found
 
 
 def _cpu() -> str:

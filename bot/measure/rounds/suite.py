@@ -1,91 +1,310 @@
-"""The rounds of a harness. In each, base and head take turns at one benchmark after another."""
+"""The rounds of a harness. The first traces and screens every benchmark. The others go to those that are undecided."""
 
 import math
 import random
-from collections.abc import Callable, Collection, Iterator, Sequence
+import time
+import zlib
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
-from bot.measure.harnesses.harness import BenchmarkError, Harness, Pace, Turns
+from bot.measure.harnesses.harness import Harness
+from bot.measure.plan import Plan
+from bot.measure.process import callgrind
+from bot.measure.progress import Progress
+from bot.measure.reach.change import Footprint, Places
+from bot.measure.reach.edits import Overlay
+from bot.measure.reach.survey import Reach
 from bot.measure.rounds import turns
-from bot.measure.rounds.turns import Schedule
-from bot.model import Benchmark, Run
+from bot.measure.rounds.case import Case, Results
+from bot.measure.rounds.discovery import Discovery
+from bot.measure.rounds.method import Method
+from bot.measure.workspace.proof import Pair
+from bot.model import InputError, Run, Sides
+from bot.model.survey import Obstacle, Survey, Trace
 
 LARGEST_SEED = 2**31 - 1
+PLAIN_SECONDS, PLAIN_CALLS = 1, 7  # the least that the tools themselves spend on a benchmark
+# Each is a share of such a plain run of the suite, and the least number of seconds.
+SHARPENING = 0.3, 10  # without --budget: until when it narrows the ranges that show no sign of a regression
+FOLLOWING = 1, 60  # and until when it follows those that do
+CHECKING = 0.06, 1  # what each side spends on runs of ordinary length
+SCREENING = 0.7  # of the budget that is left, at most
+LEAST_OVERHEAD = 0.01  # seconds to set a benchmark up and to learn its pace
+START_UP_SHARE = 8  # a round measures each side for at least one such part of its start-up, which is paid anyway
+PLAINLY_SLOWER = 0.1  # if all ways of measuring show this much, they differ only about the size
+COUNT_MISSES = 0.25  # a count has missed a cost if the time rose by this much more, in logarithms
 
 
-class HarnessPair:
-    def __init__(self, base: Harness, head: Harness, schedule: Callable[[Sequence[Pace], float], Schedule]) -> None:
-        self.base, self.head = self._sides = base, head
-        self.layout_allowance = max(base.layout_allowance, head.layout_allowance)
-        self._schedule = schedule
-        self._failures = {side: dict(side.failures) for side in self._sides}
-        self.names = list(dict.fromkeys([*head.paces, *base.paces]))
-        self._ratios: dict[str, list[float]] = {name: [] for name in self.names}  # logarithms, of each round's times
+def new_seed() -> int:
+    return random.randint(2, LARGEST_SEED)
 
-    def comparable(self, names: Collection[str] | None) -> list[str]:
-        """Those of the benchmarks, or of all for None, that work on both sides."""
-        return [name for name in self._among(names) if len(self._sides_with(name)) == 2]
 
-    def measure(self, number: int, names: Collection[str] | None) -> tuple[Run, Run]:
-        """One round. A benchmark that fails is reported in this round, and left out on that side from then on."""
-        order = self._sides if number % 2 else self._sides[::-1]
-        chosen = self._among(names)
-        measured: dict[Harness, list[Benchmark]] = {side: [] for side in self._sides}
-        seed = random.randint(2, LARGEST_SEED)
+class Suite(Method):
+    def __init__(
+        self,
+        plan: Plan,
+        pair: Pair,
+        kind: type[Harness],
+        progress: Progress,
+        only: Callable[[Sequence[str]], Collection[str]] = list,
+        overlay: Overlay | None = None,
+    ) -> None:
+        """`only` picks the benchmarks to measure from those that there are."""
+        self.base, self.head = self._sides = [kind(side, plan.benchmark_timeout) for side in pair.sides]
+        self._discovery = Discovery(self.base, self.head, overlay, progress.say)
+        super().__init__(plan, pair)
+        self.mode = "count" if plan.mode == "count" else "alternate"
+        self._progress, self._only, self._overlay = progress, only, overlay
+        self._is_shared = False
+        self._traces: dict[str, Trace] = {}
+        self._short_rounds: dict[str, list[int]] = {}  # of each benchmark, as indexes into `rounds`
+        progress.say("Finding the benchmarks")
+        pair.try_out(self._discover, progress.say)
+
+    def _discover(self) -> None:
+        started, self._seed = time.monotonic(), new_seed()
+        base, head = self._listings = self._discovery.list_benchmarks(self._seed, self.left)
+        self._start_up = time.monotonic() - started  # what a round takes before its first turn
+        listed = {side: set(listing.names) for side, listing in zip(self._sides, self._listings, strict=True)}
+        part, parts = self.plan.shard or (1, 1)
+        self.cases = {
+            name: Case(name, [side for side in self._sides if name in listed[side]])
+            for name in self._only(list(dict.fromkeys([*head.names, *base.names])))
+            if zlib.crc32(name.encode(errors="replace")) % parts == part - 1
+        }
+        self._reach = Reach(self.pair, self.head.traced)
+        self._reach.started()
+
+    def take_round(self, names: Collection[str] | None) -> None:
+        if self.rounds:
+            self.rounds.append(
+                self._focus([case for case in self.cases.values() if names is None or case.name in names])
+            )
+            return
+        runs = self._screen()
+        if self.pair.mend(self._progress.say):  # a benchmark imported the project only when it ran
+            self.pair.try_out(self._discover, self._progress.say)
+            runs = self._screen()
+            self.pair.mend(self._progress.say)
+        self._conclude_screen(runs[1])
+        if self.mode == "count":
+            self._focus([case for case in self.cases.values() if case.check])  # to hold the counts against
+            self._progress.say("Counting instructions under valgrind")
+            self.warnings.append(callgrind.BLIND)
+            for side in self._sides:
+                side.counting, side.timeout = True, side.timeout * callgrind.SLOWER
+            runs = self._focus([case for case in self.cases.values() if not case.obstacle])
+        self.rounds.append(runs)
+
+    def _screen(self) -> tuple[Run, Run]:
+        cases, results, started = list(self.cases.values()), [], time.monotonic()
+        self._announce(len(cases))
+        turns_took, warned = 0.0, False
+        with self.round(cases, self._seed):
+            for done, case in enumerate(cases):
+                if self.left <= 0:
+                    break
+                overhead = (time.monotonic() - started - turns_took) / done if done else LEAST_OVERHEAD
+                affordable = (SCREENING * self.left / (len(cases) - done) - overhead) / 2
+                seconds = min(max(affordable, turns.LEAST_SCREEN), turns.SCREEN)
+                if done >= 10 and not warned and (len(cases) - done) * (overhead + 2 * seconds) > self.left:
+                    warned = self._advise(len(cases), overhead)
+                rest = (len(cases) - done) * (overhead + 2 * seconds)
+                self._progress.status(f"Screening benchmark {done + 1:,} of {len(cases):,}, about {rest:.0f} s to go")
+                results.append(self._first_turns(case, seconds))
+                turns_took += 2 * seconds
+        return self._runs(results)
+
+    def _announce(self, count: int) -> None:
+        seconds = count * (LEAST_OVERHEAD + 2 * turns.SCREEN)
+        self._progress.say(
+            f"Screening {count:,} benchmark{'' if count == 1 else 's'}, in {math.ceil(seconds)} s or more"
+        )
+        if count * (LEAST_OVERHEAD + 2 * turns.LEAST_SCREEN) > self.left:
+            self._advise(count, LEAST_OVERHEAD)
+
+    def _advise(self, count: int, overhead: float) -> bool:
+        needed = (count * (overhead + 2 * turns.SCREEN) + 6 * self._start_up) / SCREENING
+        self._progress.say(
+            f"A budget of {self.plan.seconds:g} s is too short to screen them all. "
+            f"Give --budget {10 * math.ceil(needed / 10)}, "
+            f"or split the suite over {math.ceil(needed / self.plan.seconds)} jobs with --shard."
+        )
+        return True
+
+    def _first_turns(self, case: Case, seconds: float) -> Results:
+        name, traced, case.obstacle = case.name, self._reach.traced, None
+
+        def trace(side: Harness) -> Footprint:
+            side.begin(name, traced=traced)
+            return side.trace(name, traced=traced)
+
+        footprints = {self._sides.index(side): found for side, found in case.on_each_side(trace).items()}
+        self._reach.add(name, footprints, lambda: case.on_each_side(self._later_calls(name)).get(self.head))
+        closely = self._reach.reached(name) is not False
+        case.try_out(closely=closely)
+        if case.is_comparable:
+            self._reach.by_programs(name, list(zip(self.base.programs(name), self.head.programs(name), strict=False)))
+        started, flipped = time.monotonic(), random.random() < 0.5
+        results = case.measure(seconds, self._deadline, flipped=flipped)
+        # The pace of a slow call is taken from the first one, which may have been the only slow one.
+        if case.sides and case.pace.most_calls is None and time.monotonic() - started < case.pace.turn / 2:
+            case.evidence = turns.Evidence()
+            case.try_out(closely=closely)
+            results = case.measure(seconds, self._deadline, flipped=flipped)
+        self._short_rounds[name] = [0]
+        return self._ended(case, results)
+
+    def _later_calls(self, name: str) -> Callable[[Harness], Places | None]:
+        """Base makes the calls too, or the two would differ in what they have built up."""
+        return lambda side: side.trace_later_calls(name)
+
+    def _ended(self, case: Case, results: Results) -> Results:
+        case.end()
+        return {side: found for side, found in results.items() if side in case.sides}
+
+    def _conclude_screen(self, head: Run) -> None:
+        cases = self.cases.values()
+        if not head.benchmarks and not any(case.obstacle for case in cases) and (cases or not self.plan.shard):
+            reasons = [f"{name}: {why}" for name, why in head.failures.items()][:10]
+            ending = "failed:" if reasons else "was skipped. Check the command's options."
+            raise InputError("\n".join([f"On {self.head.side.name}, every benchmark {ending}", *reasons]))
+        self.warnings, self._is_shared = self.pair.shared_build()
+        if self._overlay:
+            self.warnings += self._overlay.remarks([case.name for case in cases if case.is_comparable])
+        if allowance := self.layout_allowance:
+            self.warnings.append(
+                f"Code layout could not be varied, and can move a time by itself, so {allowance:.0%} was allowed "
+                "for it. A smaller slowdown is shown, but is no regression."
+            )
+        self._traces = self._reach.traces(self.cases)
+        # A call that is slow enough has had a run of ordinary length already.
+        open_ = [case for case in cases if case.is_comparable and self._traces[case.name].reached is not False]
+        for reached in (True, None):
+            group = [case for case in open_ if self._traces[case.name].reached is reached]
+            for case in group:
+                seconds = min(max(self._share(CHECKING) / len(group), turns.ORDINARY[0]), turns.ORDINARY[1])
+                case.check = seconds if case.pace.call < seconds / 2 else 0
+        if reached_count := sum(trace.reached is True for trace in self._traces.values()):
+            self._progress.say(f"The change reaches {reached_count:,} of them")
+
+    def _focus(self, cases: Sequence[Case]) -> tuple[Run, Run]:
+        results, started = [], time.monotonic()
+        least = self._start_up / START_UP_SHARE / max(len(cases), 1)
+        with self.round(cases, new_seed()):
+            for case in cases:
+                if self.left <= 0:
+                    break
+                case.begin()
+                if case is cases[0]:
+                    self._start_up = time.monotonic() - started
+                results.append(self._ended(case, self._next_turns(case, least)))
+        return self._runs(results)
+
+    def _next_turns(self, case: Case, least: float) -> Results:
+        long = bool(case.check) and not self.head.counting
+        seconds = min(
+            case.check if long else max(case.evidence.seconds, least, turns.FOCUS[0]), max(self.left / 8, turns.SCREEN)
+        )
+        results = case.measure(seconds, self._deadline, flipped=bool(len(self.rounds) % 2), long=long)
+        if not long:
+            self._short_rounds[case.name].append(len(self.rounds))
+        elif not case.long_only:
+            if not case.evidence.disagrees:
+                case.check = 0
+            elif len(case.evidence.long) < 2:
+                case.check = turns.ORDINARY[1]  # it may be noise, so once more
+            else:
+                self._drop_short_rounds(case)
+        return results
+
+    def _drop_short_rounds(self, case: Case) -> None:
+        case.long_only = True
+        for index in self._short_rounds[case.name]:
+            base, head = (
+                replace(run, benchmarks=tuple(each for each in run.benchmarks if each.name != case.name))
+                for run in self.rounds[index]
+            )
+            self.rounds[index] = base, head
+
+    @contextmanager
+    def round(self, cases: Sequence[Case], seed: int) -> Iterator[None]:
         with ExitStack() as stack:
-            for side in order:
-                stack.enter_context(side.round([name for name in chosen if side in self._sides_with(name)], seed))
-            for name, seconds in turns.shares({name: self._ratios[name] for name in chosen}).items():
-                sides = [side for side in order if side in self._sides_with(name)]
-                for side, benchmarks in self._measure_one(name, sides, seconds).items():
-                    measured[side] += benchmarks
-        base, head = (Run(tuple(measured[side]), dict(self._failures[side])) for side in self._sides)
-        for name in chosen:
-            before, after = (run.levels.get((name, "time"), 0) for run in (base, head))
-            if min(before, after) > 0:
-                self._ratios[name].append(math.log(after / before))
+            for side in self._sides:
+                stack.enter_context(side.round([case.name for case in cases if side in case.sides], seed))
+            yield
+
+    def _runs(self, results: Sequence[Results]) -> tuple[Run, Run]:
+        base, head = (
+            Run(
+                tuple(each for found in results for each in found.get(side, ())),
+                listing.failures
+                | {name: case.failures[side] for name, case in self.cases.items() if side in case.failures},
+            )
+            for side, listing in zip(self._sides, self._listings, strict=True)
+        )
         # The analysis reports head's failures. Without this, what failed on base would just look new.
         warnings = [f"{name} failed on base: {why}" for name, why in base.failures.items() if name not in head.failures]
         return replace(base, warnings=tuple(warnings)), head
 
-    def _among(self, names: Collection[str] | None) -> list[str]:
-        wanted = set(self.names if names is None else names)
-        return [name for name in self.names if name in wanted]
+    def sides(self) -> Sides:
+        base, head = zip(*self.rounds, strict=True)
+        traces = {
+            name: replace(trace, obstacle=self._obstacle(self.cases[name]) or trace.obstacle)
+            for name, trace in self._traces.items()
+        }
+        begun = [name for name, case in self.cases.items() if self.head in case.sides]
+        survey = Survey(traces, self._reach.not_benchmarked(begun), self.plan.shard)
+        return Sides(base, head, "paired", layout_allowance=self.layout_allowance, survey=survey)
 
-    def _sides_with(self, name: str) -> list[Harness]:
-        return [side for side in self._sides if name in side.paces and name not in self._failures[side]]
+    def _obstacle(self, case: Case) -> Obstacle | None:
+        if self._is_shared:
+            return "shared-build"
+        if case.obstacle:
+            return case.obstacle
+        if self._overlay and self._overlay.edits.affects(case.name) and self.head in case.sides:
+            failed_with_it = self.base in case.failures and self._overlay.had(case.name)
+            if failed_with_it or (case.is_comparable and not self._overlay.active):
+                return "edited"
+        if self.mode == "count":
+            return "unsteady" if self._count_missed(case) else None
+        disputed = case.is_comparable and case.evidence.disagrees and not case.long_only
+        return "unsteady" if disputed and min(*case.evidence.short, *case.evidence.long) < PLAINLY_SLOWER else None
 
-    def _measure_one(self, name: str, sides: Sequence[Harness], seconds: float) -> dict[Harness, list[Benchmark]]:
-        schedule = self._schedule([side.paces[name] for side in sides], seconds)
-        parts = [self._take_turns(name, self._working(name, sides), schedule) for _ in range(schedule.processes)]
-        joined = {side: turns.joined([part[side] for part in parts]) for side in self._working(name, sides)}
-        return dict(zip(joined, turns.levels(list(joined.values())), strict=True))
+    def _count_missed(self, case: Case) -> bool:
+        counts = [run.levels.get((case.name, "instructions")) for run in self.rounds[0]]
+        timed = case.evidence.long or case.evidence.short
+        counted = math.log(counts[1] / counts[0]) if counts[0] and counts[1] else math.inf
+        return bool(timed) and counted < min(timed[0] - COUNT_MISSES, PLAINLY_SLOWER)
 
-    def _take_turns(self, name: str, sides: Sequence[Harness], schedule: Schedule) -> dict[Harness, list[Benchmark]]:
-        count = schedule.warm_up + schedule.kept
-        ready: dict[Harness, Turns] = {}
-        results = {}
-        with ExitStack() as stack:
-            for side in sides:
-                with self._noting_failure(name, side):
-                    ready[side] = stack.enter_context(side.turns(name, schedule.pace, count))
-            for _ in range(count):
-                for side in self._working(name, ready):
-                    with self._noting_failure(name, side):
-                        ready[side].take()
-            for side in self._working(name, ready):
-                with self._noting_failure(name, side):
-                    metrics = ready[side].finish()
-                    results[side] = [replace(each, samples=each.samples[-schedule.kept :]) for each in metrics]
-        return results
+    @property
+    def layout_allowance(self) -> float:
+        return 0.0 if self.mode == "count" else max(side.layout_allowance for side in self._sides)
 
-    def _working(self, name: str, sides: Collection[Harness]) -> list[Harness]:
-        return [side for side in sides if name not in self._failures[side]]
+    def worth_measuring(self, undecided: Mapping[str, bool] | None) -> list[str]:
+        def is_wanted(case: Case) -> bool:
+            if undecided is None:
+                return True
+            disputed = self.mode != "count" and case.evidence.disagrees and not case.long_only
+            if self.plan.budget:
+                return disputed or case.name in undecided
+            if disputed or undecided.get(case.name):
+                return self.elapsed < following
+            return case.name in undecided and self.elapsed < sharpening
 
-    @contextmanager
-    def _noting_failure(self, name: str, side: Harness) -> Iterator[None]:
-        try:
-            yield
-        except BenchmarkError as error:
-            self._failures[side][name] = str(error)
+        sharpening, following = self._share(SHARPENING), self._share(FOLLOWING)
+        usable = (case for case in self.cases.values() if case.is_comparable and self._obstacle(case) != "edited")
+        return [case.name for case in usable if is_wanted(case) and not self._is_shared]
+
+    def _share(self, of_plain_run: tuple[float, float]) -> float:
+        calls = (case.pace.call for case in self.cases.values() if case.sides and case.paces)
+        share, least = of_plain_run
+        return max(share * sum(max(PLAIN_SECONDS, PLAIN_CALLS * call) for call in calls), least)
+
+    @property
+    def _deadline(self) -> float:
+        return self.started + self.plan.seconds
+
+    def next_round_seconds(self) -> float:
+        return self._start_up + 2 * turns.SCREEN

@@ -2,100 +2,94 @@
 
 import math
 import random
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from bot.measure.harnesses.harness import Pace
+from bot.measure.harnesses.harness import Pace, Schedule
 from bot.model import Benchmark, Samples
 
-# Each process has a speed of its own, from its addresses and hash seed, which only more rounds can average out. But
-# starting a round costs about a second. So a round takes this long on each side, shared among the benchmarks:
-ROUND_SECONDS = 0.36
-BENCHMARK_SECONDS = 0.04, 0.15  # the least and the most that one of them gets
-EFFORT = 0.4, 3  # and the factors by which its noise may change that
-FEWEST_ROUNDS = 4  # that say something about its noise
-FEWEST_TURNS = 4
-TURNS_A_PROCESS = 6  # where a new one is cheap
-SLOW_TURN_SECONDS = 0.25  # one such turn is enough for a round, and needs no warm-up
+# Seconds of one side at one benchmark in one round.
+SCREEN, LEAST_SCREEN = 0.02, 0.004
+FOCUS = 0.04, 0.3  # the least and the most, by the benchmark's noise
+ORDINARY = 0.1, 0.5  # likewise, by the number of benchmarks, for the run that the short turns are held against
+COUNTED, MOST_COUNTED = 0.02, 20_000  # seconds without valgrind, and calls
+
+ORDINARY_TURN = 0.005  # seconds, where a process keeps its state from turn to turn
+DUET_TURN = 0.015  # seconds. The machine's speed changes within a longer turn, so both sides take it at once.
+FEWEST_TURNS = 4  # that say something about their own noise
+FAR_APART = 4  # times, from which each side takes turns of its own length
 # With a fixed length, a periodic cost such as a garbage collection could always fall just inside one side's turns.
 STRETCH = 0.75, 1.25
-UNDISTURBED = 0.02  # a pair of turns that is this much slower than the best counts half
-TRIMMED = 0.3  # of the weight, at each end of the ratios
+TRIMMED = 0.2  # of the turns at each end, if they are repeats of each other
+
+# Standard errors of a round's log ratio.
+WANTED_ERROR = 0.01  # beyond this, it pays to measure for longer. Below it, only fresh processes help.
+DUET_ERROR, CLOCK_ERROR = 0.025, 0.1  # of one pair of turns, where there are too few to tell
+AGREEMENT, OF_THE_CHANGE = 0.05, 0.15  # short turns agree with long ones if they are this close
 
 
-@dataclass(frozen=True)
-class Schedule:
-    """The turns of one benchmark in one round."""
-
-    pace: Pace
-    warm_up: int  # in each process
-    kept: int  # likewise
-    processes: int = 1
-
-
-def shares(ratios: Mapping[str, Sequence[float]]) -> dict[str, float]:
-    """Each benchmark's seconds in the next round, from its log ratios so far. The noisier ones get more.
-
-    The direction and size of a change play no part, so this favours no verdict.
-    """
-    even = float(np.clip(ROUND_SECONDS / max(len(ratios), 1), *BENCHMARK_SECONDS))
-    known = {name: np.array(found) for name, found in ratios.items() if len(found) >= FEWEST_ROUNDS}
-    noise = {name: np.subtract(*np.percentile(found, [80, 20])) for name, found in known.items()}  # as verdicts trim
-    if not any(noise.values()):
-        return dict.fromkeys(ratios, even)
-    usual = np.mean([*noise.values()])
-    return {name: even * float(np.clip(noise.get(name, usual) / usual, *EFFORT)) for name in ratios}
-
-
-def schedule(paces: Sequence[Pace], seconds: float) -> Schedule:
-    """From each side's pace, and the benchmark's share of the round."""
-    pace = common_pace(paces, random.uniform(*STRETCH))
-    if not pace.repeats or pace.seconds >= SLOW_TURN_SECONDS:
-        return Schedule(pace, 0, 1)
-    processes = round(seconds / (pace.restart + (1 + TURNS_A_PROCESS) * pace.seconds))
-    if processes > 1:
-        return Schedule(pace, 1, TURNS_A_PROCESS, processes)
-    return Schedule(pace, 1, max(math.ceil(seconds / pace.seconds), FEWEST_TURNS))
-
-
-def common_pace(paces: Sequence[Pace], stretch: float = 1) -> Pace:
-    """Both sides do the same work in a turn: as much as suits the slower one."""
-    iterations = max(round(min(pace.iterations for pace in paces) * stretch), 1)
-    seconds = max(pace.seconds * iterations / pace.iterations for pace in paces)
-    return Pace(
-        seconds,
-        iterations,
+def common(paces: Sequence[Pace]) -> list[Pace]:
+    """Both sides do the same work in a turn, under the same conditions, unless one is far slower."""
+    limits = [pace.most_calls for pace in paces if pace.most_calls is not None]
+    slowest = max(paces, key=lambda pace: pace.call)
+    one = Pace(
+        slowest.call,
+        slowest.calls,
+        max(pace.overhead for pace in paces),
         one_core=all(pace.one_core for pace in paces),
         waits=any(pace.waits for pace in paces),
-        repeats=all(pace.repeats for pace in paces),
-        restart=max(pace.restart for pace in paces),
+        most_calls=min(limits, default=None),
+        company=max(pace.company for pace in paces),
     )
+    if limits or slowest.call < FAR_APART * min(pace.call for pace in paces):
+        return [one] * len(paces)
+    return [replace(one, call=pace.call, calls=pace.calls) for pace in paces]
 
 
-def joined(parts: Sequence[Sequence[Benchmark]]) -> list[Benchmark]:
-    """The turns of several processes, one after the other."""
-    samples = defaultdict(list)
-    for benchmark in chain(*parts):
-        samples[benchmark.key].append(benchmark.samples)
-    return [replace(benchmark, samples=np.concatenate(samples[benchmark.key])) for benchmark in parts[0]]
+def schedules(paces: Sequence[Pace], seconds: float, core: int | None, *, long: bool, reset: bool) -> list[Schedule]:
+    """For each side. With `reset`, each turn starts afresh, so a run of ordinary length is a single turn."""
+    stretch, pace = random.uniform(*STRETCH), max(paces, key=lambda each: each.turn)
+    length = (seconds if reset else ORDINARY_TURN) if long else 0
+    calls = [max(round(stretch * max(each.calls, length / each.call)), 1) for each in paces]
+    if pace.most_calls is not None:
+        calls = [min(each, max(pace.most_calls // FEWEST_TURNS, 1)) for each in calls]
+    turn = max(each.call * count for each, count in zip(paces, calls, strict=True)) + pace.overhead
+    is_short = turn < DUET_TURN
+    turns = max(round(seconds / turn), FEWEST_TURNS if is_short else 1)
+    if pace.most_calls is not None:
+        turns = min(turns, pace.most_calls // max(calls))
+    duet = not is_short and core is not None and pace.one_core and not pace.waits and len(paces) == 2
+    warm_up = int(is_short and pace.most_calls is None)
+    return [Schedule(*each, turns + warm_up, warm_up, core, duet, long) for each in zip(paces, calls, strict=True)]
 
 
-def levels(sides: Sequence[Sequence[Benchmark]]) -> list[list[Benchmark]]:
+def counted(pace: Pace) -> Schedule:
+    """The same in every round, so that the counts can repeat exactly."""
+    return Schedule(pace, min(max(round(COUNTED / pace.call), 1), pace.most_calls or MOST_COUNTED), 1)
+
+
+def levels(sides: Sequence[Sequence[Benchmark]], *, duet: bool, reset: bool) -> list[list[Benchmark]]:
     """Reduce the turns of each side's metrics to one value. Where two sides have a metric, their turns are paired."""
-    values = [{benchmark.key: benchmark.median for benchmark in side} for side in sides]
+    found = [{each.key: _level(each, each.median if reset else each.samples.mean()) for each in side} for side in sides]
     if len(sides) == 2:
         second = {benchmark.key: benchmark for benchmark in sides[1]}
         for first in sides[0]:
             if (other := second.get(first.key)) and _can_pair(first, other):
-                values[0][first.key], values[1][first.key] = _paired(first.samples, other.samples)
-    return [
-        [replace(each, samples=np.array([value[each.key]]), processes=(), spread=None, count=None) for each in side]
-        for side, value in zip(sides, values, strict=True)
-    ]
+                *values, error = _paired(first.samples, other.samples, duet=duet, reset=reset)
+                for side, benchmark, value in zip(found, (first, other), values, strict=True):
+                    # Each side gets half of the variance, so that the analysis can add them up as usual.
+                    count = max(len(first.samples), 2)
+                    spread = value * error * math.sqrt(count / 2)
+                    side[first.key] = replace(_level(benchmark, value), spread=spread, count=count)
+    return [list(side.values()) for side in found]
+
+
+def _level(benchmark: Benchmark, value: float) -> Benchmark:
+    value = benchmark.median if benchmark.exact else value
+    return replace(benchmark, samples=np.array([value]), processes=(), spread=None, count=None)
 
 
 def _can_pair(first: Benchmark, second: Benchmark) -> bool:
@@ -103,20 +97,51 @@ def _can_pair(first: Benchmark, second: Benchmark) -> bool:
     return bool(positive) and not first.exact and len(first.samples) == len(second.samples)
 
 
-def _paired(first: Samples, second: Samples) -> tuple[float, float]:
-    """Two values whose ratio is the typical ratio of neighbouring turns.
+def _paired(first: Samples, second: Samples, *, duet: bool, reset: bool) -> tuple[float, float, float]:
+    """Each side's cost of a call, and the standard error of the logarithm of their ratio."""
+    count = len(first)
+    assumed = (DUET_ERROR if duet else CLOCK_ERROR) / math.sqrt(count)
+    if not reset:  # totals, since a collection, a resize or a flush falls into only some of the turns
+        differences = second / second.mean() - first / first.mean()
+        error = differences.std(ddof=1) / math.sqrt(count) if count >= FEWEST_TURNS else assumed
+        return float(first.mean()), float(second.mean()), float(error)
+    # Each turn does all the same work, so one that stands out was disturbed.
+    ratios, cut = np.sort(np.log(second / first)), round(TRIMMED * count) if count >= FEWEST_TURNS else 0
+    kept = ratios[cut : count - cut]
+    error = np.clip(ratios, kept[0], kept[-1]).std(ddof=1) * count**0.5 / len(kept) if cut else assumed
+    half, middle = math.exp(kept.mean() / 2), float(np.median(np.sqrt(first * second)))
+    return middle / half, middle * half, float(error)
 
-    Each side's own median would be far noisier: on a machine with two speeds, the medians can fall on different ones.
-    """
-    ratios = np.log(second / first)
-    # Other work only ever adds time, so the pairs that came nearest to both sides' best were the least disturbed.
-    excess = np.log(first / first.min()) + np.log(second / second.min())
-    half = math.exp(_trimmed_mean(ratios, 1 / (UNDISTURBED + excess)) / 2)
-    middle = float(np.median(np.sqrt(first * second)))
-    return middle / half, middle * half
 
+@dataclass
+class Evidence:
+    """One benchmark's log ratios so far, from short turns and from runs of ordinary length."""
 
-def _trimmed_mean(values: Samples, weights: Samples) -> float:
-    order = np.argsort(values)
-    edges = np.concatenate([[0], np.cumsum(weights[order])]) / weights.sum()
-    return float(np.average(values[order], weights=np.diff(np.clip(edges, TRIMMED, 1 - TRIMMED))))
+    short: list[float] = field(default_factory=list)
+    long: list[float] = field(default_factory=list)
+    short_error: float = 0.0  # of the latest round of each kind
+    long_error: float = 0.0
+    seconds: float = 0.0  # for its next short round
+
+    def add(self, ratio: float, error: float, seconds: float) -> None:
+        """A short round. The next one is longer if this was noisy, whichever way it came out."""
+        self.short.append(ratio)
+        self.short_error = error
+        self.seconds = float(np.clip(seconds * np.clip((error / WANTED_ERROR) ** 2, 0.7, 3), *FOCUS))
+
+    def add_long(self, ratio: float, schedule: Schedule) -> None:
+        """Its own spread is no guide: a rare cost, which is what it looks for, would widen it."""
+        self.long.append(ratio)
+        busy = schedule.duet or schedule.turns >= FEWEST_TURNS
+        self.long_error = DUET_ERROR * 0.8 if busy else CLOCK_ERROR
+
+    @property
+    def disagrees(self) -> bool:
+        if not (self.short and self.long):
+            return False
+        short, long = statistics.median(self.short), statistics.median(self.long)
+        error = math.hypot(
+            min(self.short_error, DUET_ERROR) / len(self.short) ** 0.5, self.long_error / len(self.long) ** 0.5
+        )
+        allowed = max(AGREEMENT, 2.5 * error) + OF_THE_CHANGE * min(abs(short), abs(long))
+        return all((each - short) * math.copysign(1, long - short) > allowed for each in self.long[-2:])

@@ -5,6 +5,7 @@ original, and shares no refs, config or stash that a command could change.
 """
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,23 +13,49 @@ from pathlib import Path
 from bot.measure.workspace.git import everything, find, git, submodules
 from bot.model import InputError
 
+NO_DOWNLOADS = {"GIT_LFS_SKIP_SMUDGE": "1"}
+LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\n(?:.*\n)*?oid sha256:([0-9a-f]{64})\r?\n")
+POINTER_BYTES = 1024  # at most
 
-def check_out(root: Path, commit: str | None, copy: Path, *, without: Path) -> None:
-    """Make `copy` hold the commit or, for None, the working tree, less what git ignores and the folder `without`."""
+
+def check_out(root: Path, commit: str | None, copy: Path, *, without: Path) -> list[str]:
+    """Make `copy` hold the commit or, for None, the working tree, less what git ignores and the folder `without`.
+
+    Returns the files of Git LFS whose content this machine lacks.
+    """
     if commit:
         _copy_commit(root, commit, copy)
     else:
         _copy_working_tree(root, copy, without)
     for link in _links(copy):
         _retarget(link, root, copy)
+    return [str(file.relative_to(copy)) for file in _fill_pointers(root, copy)]
+
+
+def _fill_pointers(root: Path, copy: Path) -> Iterator[Path]:
+    """From the objects that are there. Yields the pointers that are left."""
+    if not (copy / ".git").exists():
+        return
+    store = root / git(root, "rev-parse", "--git-common-dir") / "lfs/objects"
+    for name in filter(None, git(copy, "ls-files", "-z", "--", ":(attr:filter=lfs)").split("\0")):
+        file = copy / name
+        small = file.is_file() and not file.is_symlink() and file.stat().st_size <= POINTER_BYTES
+        if small and (pointer := LFS_POINTER.match(file.read_bytes())):
+            digest = pointer[1].decode()
+            if (content := store / digest[:2] / digest[2:4] / digest).is_file():
+                shutil.copyfile(content, file)
+            else:
+                yield file
+    for name in submodules(copy, "HEAD"):
+        yield from _fill_pointers(root / name, copy / name)
 
 
 def _copy_commit(root: Path, commit: str, copy: Path) -> None:
     _start_repository(root, commit, copy)
-    # The original writes the files, since it has the settings for line endings and filters such as LFS.
+    # The original writes the files, since it has the settings for line endings and filters such as git-crypt.
     index = {"GIT_INDEX_FILE": str(copy / ".git" / "index")}
     git(root, "read-tree", commit, variables=index)
-    git(root, "checkout-index", "--all", f"--prefix={copy}/", variables=index)
+    git(root, "checkout-index", "--all", f"--prefix={copy}/", variables=index | NO_DOWNLOADS)
     for name, its_commit in submodules(root, commit).items():
         _copy_submodule(root / name, its_commit, copy / name)
 

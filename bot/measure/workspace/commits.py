@@ -1,13 +1,12 @@
 """A line of commits, each checked out and set up when it is first needed."""
 
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 from bot.measure.plan import Version
 from bot.measure.workspace.copies import Workspace
 from bot.measure.workspace.git import git
-from bot.measure.workspace.pair import Pair
+from bot.measure.workspace.proof import Pair
 from bot.measure.workspace.side import SideSetup
 from bot.model import InputError
 
@@ -33,12 +32,10 @@ class Commits:
     def __init__(self, space: Workspace, say: Callable[[str], None]) -> None:
         self._space, self._say = space, say
         self._sides: dict[str, SideSetup] = {}
-        self._started = time.time()
 
-    def pair(self, base: str, head: str) -> tuple[Pair, list[str]]:
-        """Also returns warnings. Raises InputError if one can't be set up."""
-        pair = Pair(self._side(base), self._side(head))
-        return pair, pair.check_program(self._started)
+    def pair(self, base: str, head: str) -> Pair:
+        """Raises InputError if one can't be set up."""
+        return self._space.pair(self._side(base), self._side(head), base, Version(head))
 
     def _side(self, sha: str) -> SideSetup:
         if sha not in self._sides:

@@ -8,8 +8,13 @@ from tempfile import TemporaryDirectory
 from bot.measure.plan import Plan, Version
 from bot.measure.process.launcher import Launcher
 from bot.measure.process.signals import undisturbed
-from bot.measure.workspace import isolation
+from bot.measure.reach.change import Change, Versions
+from bot.measure.reach.git_diff import changed_files
+from bot.measure.workspace import proof
 from bot.measure.workspace.checkout import check_out
+from bot.measure.workspace.files import Files
+from bot.measure.workspace.proof import Pair
+from bot.measure.workspace.relocation import Relocation
 from bot.measure.workspace.side import SideSetup
 from bot.model import InputError
 
@@ -25,25 +30,32 @@ class Workspace:
         copy, scratch = self._scratch / name / plan.root.name, self._scratch / f"{name}-scratch"
         self._copies.append(copy)
         scratch.mkdir()
-        check_out(plan.root, None if version.uncommitted else version.sha, copy, without=plan.out)
+        pointers = check_out(plan.root, None if version.uncommitted else version.sha, copy, without=plan.out)
         folder = copy / plan.folder
         if not folder.is_dir():
             raise InputError(f"The current folder, {plan.folder}, is not in {name}. Run this from one that is.")
         launcher = self._stack.enter_context(Launcher(folder, log=scratch / "log", timeout=plan.timeout))
-        relocation = isolation.Relocation(plan.root, copy, self._copies)
-        probe = isolation.ImportProbe(scratch / "probe", plan.root)
-        return SideSetup(name, plan.command, folder, scratch, relocation, launcher, probe)
+        relocation = Relocation(plan.root, copy, self._copies)
+        files = Files(copy, plan.root, scratch / "probe", pointers)
+        return SideSetup(name, plan.command, folder, scratch, relocation, launcher, files)
+
+    def pair(self, base: SideSetup, head: SideSetup, base_sha: str, version: Version) -> Pair:
+        """`version` is head's."""
+        files = changed_files(self._plan, base_sha, version)
+        return Pair(base, head, Change.of(files, lambda path: Versions(base.files.read(path), head.files.read(path))))
 
     def set_up(self, side: SideSetup, say: Callable[[str], None]) -> None:
+        side.files.before_set_up()
         if self._plan.setup:
             say(f"Setting up {side.name}")
             side.set_up(self._plan.setup)
+        side.files.after_set_up()
 
 
 @contextmanager
 def workspace(plan: Plan) -> Iterator[Workspace]:
     """No copy, and no process that was started in one, outlives the block."""
-    isolation.check_setup(plan.setup or "")
+    proof.check_setup(plan.setup or "")
     with ExitStack() as stack:
         temporary = TemporaryDirectory(prefix="benchwarden-", ignore_cleanup_errors=True)
         stack.callback(undisturbed()(temporary.cleanup))

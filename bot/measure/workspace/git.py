@@ -66,6 +66,18 @@ def resolve(root: Path, ref: str) -> str:
     raise InputError(f"{problem} Check the spelling with `git log {shlex.quote(ref)}`, or `git fetch` it.")
 
 
+def is_branch(root: Path, ref: str) -> bool:
+    name = git(root, "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", ref)
+    return ref != "HEAD" and name.startswith(("refs/heads/", "refs/remotes/"))
+
+
+def merge_base(root: Path, first: str, second: str) -> str | None:
+    try:
+        return git(root, "merge-base", first, second)
+    except GitError:  # no common history, or too little of it in a shallow clone
+        return None
+
+
 def parents(root: Path, commit: str) -> list[str]:
     # Read from the object itself, since a shallow clone hides its parents from everything else.
     header = git(root, "cat-file", "commit", commit).partition("\n\n")[0]

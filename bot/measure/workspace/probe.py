@@ -1,33 +1,40 @@
-"""Records which files a measured Python runs. During the warm-up, a copy of this is that Python's `sitecustomize`.
+"""Records which modules a measured Python loads. A copy of this is that Python's `sitecustomize`.
 
-It must work on any Python from 3.8 on. Beside it lie `working-tree`, which it reads, and `executed`, which it writes.
+It must work on any Python from 3.8 on, and slow down nothing but imports. Beside it lie `working-tree`, which it reads,
+and `loaded`, which it writes.
 """
 
-import importlib.machinery
 import os
 import sys
-from pathlib import Path
-from typing import Any
+from importlib.machinery import ExtensionFileLoader, PathFinder, SourceFileLoader
 
-HERE = Path(__file__).parent
-WORKING_TREE = os.fsdecode((HERE / "working-tree").read_bytes())
+HERE = os.path.dirname(__file__)  # noqa: PTH120 (pathlib takes milliseconds to import)
 
 
-def observe(event: str, arguments: Any) -> None:
-    if event == "compile" and str(arguments[1]).startswith(WORKING_TREE):
-        sys.dont_write_bytecode = True  # or it would leave a __pycache__ there
-    elif event == "exec":
+def observe(loader: type, method: str) -> None:
+    original = getattr(loader, method)
+    with open(f"{HERE}/working-tree", "rb") as file:  # noqa: PTH123
+        working_tree = os.fsdecode(file.read())
+
+    def load(self: SourceFileLoader, what: object) -> object:
+        if self.path.startswith(working_tree):
+            sys.dont_write_bytecode = True  # or it would leave a __pycache__ there
         # Not through a descriptor that is kept open, since programs close those that they don't know.
-        with (HERE / "executed").open("ab") as record:
-            record.write(os.fsencode(getattr(arguments[0], "co_filename", "")) + b"\0")
+        record = os.open(f"{HERE}/loaded", os.O_WRONLY | os.O_APPEND)
+        os.write(record, os.fsencode(self.path) + b"\0")
+        os.close(record)
+        return original(self, what)
+
+    setattr(loader, method, load)
 
 
 def run_hidden_sitecustomize() -> None:
-    spec: Any = importlib.machinery.PathFinder.find_spec(__name__, [path for path in sys.path if path != str(HERE)])
-    if spec:
-        exec(spec.loader.get_code(__name__), {"__name__": __name__, "__file__": spec.origin})
+    spec = PathFinder.find_spec(__name__, [path for path in sys.path if path != HERE])
+    if spec and isinstance(spec.loader, SourceFileLoader) and (code := spec.loader.get_code(__name__)):
+        exec(code, {"__name__": __name__, "__file__": spec.origin})
 
 
 if __name__ == "sitecustomize":
     run_hidden_sitecustomize()
-    sys.addaudithook(observe)
+    observe(SourceFileLoader, "get_code")
+    observe(ExtensionFileLoader, "create_module")

@@ -12,7 +12,8 @@ import numpy as np
 
 from bot.formats import load
 from bot.measure.process.launcher import Command, Launcher, Usage
-from bot.measure.workspace.isolation import ImportProbe, Relocation, with_python_path
+from bot.measure.workspace.files import Files
+from bot.measure.workspace.relocation import Relocation, with_python_path
 from bot.model import Benchmark, InputError, Run
 
 OUT = "{out}"
@@ -31,8 +32,12 @@ class SideSetup:
     scratch: Path  # a folder of this side's own, outside the copy
     relocation: Relocation
     launcher: Launcher
-    probe: ImportProbe
+    files: Files
     import_from: list[Path] = field(default_factory=list)  # folders of the repository that lead Python's path
+
+    @property
+    def copy(self) -> Path:
+        return self.relocation.copy
 
     @property
     def output(self) -> Path:
@@ -55,7 +60,7 @@ class SideSetup:
     def command(self, *arguments: str, probed: bool = False) -> Command:
         """The user's command, with further arguments. Deletes what the last one wrote."""
         self.clear_output()
-        environment = self.probe.attach(self._environment()) if probed else self._environment()
+        environment = with_python_path(self._environment(), [self.files.probe] if probed else [])
         return Command(self._argv(*arguments), environment, f"The command on {self.name}")
 
     def program(self) -> Path | None:
@@ -66,9 +71,9 @@ class SideSetup:
     def result(self, usage: Usage, *, duet: bool) -> Run:
         if writes_results(self.words):
             return self._written()
-        figures = [("cpu", "s", usage.cpu), ("memory", "B", usage.memory)]
-        if not duet:  # there, the clock also runs while the other side has the core
-            figures.insert(0, ("time", "s", usage.wall))
+        # In a duet, the clock also runs while the other side has the core.
+        seconds = usage.cpu + sum(pause for pause, threads in usage.looks if not threads) if duet else usage.wall
+        figures = [("time", "s", seconds), ("cpu", "s", usage.cpu), ("memory", "B", usage.memory)]
         return Run(
             tuple(Benchmark(self.title, np.array([value], float), metric, unit) for metric, unit, value in figures)
         )
@@ -92,4 +97,4 @@ class SideSetup:
 
     def _environment(self) -> dict[str, str]:
         environment = self.relocation.environment(os.environ) | {"PWD": str(self.folder)}
-        return with_python_path(environment, [self.relocation.copy / folder for folder in self.import_from])
+        return with_python_path(environment, [self.copy / folder for folder in self.import_from])

@@ -16,7 +16,7 @@ from bot.action import inputs
 from bot.action.init import workflows
 from bot.cli import main, publish, run
 from bot.formats import load
-from bot.measure.workspace.isolation import check_setup
+from bot.measure.workspace.proof import check_setup
 from tests.action.jobs import DEFAULTS, ROOT, commit, git, write
 
 PINNED = "example/benchwarden@" + "1" * 40

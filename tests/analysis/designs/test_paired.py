@@ -47,8 +47,8 @@ def test_rounds_that_flip_on_one_side_only_are_trimmed():
 def test_only_the_undecided_need_more_rounds():
     base, head = np.random.default_rng(0).lognormal(0, [0.002, 0.002, 0.1], (2, 12, 3))
     head[:, 1] *= 1.2
-    assert undecided(as_runs(base[:2]), as_runs(head[:2])) == {"b0", "b1", "b2"}
-    assert undecided(as_runs(base), as_runs(head)) == {"b2"}
+    assert undecided(Sides(as_runs(base[:2]), as_runs(head[:2]), "paired")).keys() == {"b0", "b1", "b2"}
+    assert undecided(Sides(as_runs(base), as_runs(head), "paired")).keys() == {"b2"}
 
 
 def test_a_benchmark_that_stopped_early_keeps_its_verdict():
@@ -71,4 +71,4 @@ def test_a_change_that_code_layout_can_cause_is_not_blamed_nor_measured_for_ever
     base, head = map(as_runs, np.random.default_rng(0).lognormal(0, 0.002, (2, 12, 1)) * [[[1]], [[factor]]])
     (row,) = compare_suites({"": Sides(base, head, "paired", layout_allowance=0.05)}).rows
     assert (row.verdict, row.floor > 0.05) == (verdict, True)
-    assert not undecided(base, head, layout_allowance=0.05)
+    assert not undecided(Sides(base, head, "paired", layout_allowance=0.05))

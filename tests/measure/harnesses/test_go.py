@@ -1,13 +1,14 @@
 """`run --harness go`, with the real Go. A benchmark that reports its own ns/op has an exact time."""
 
+import json
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from bot.formats import load, load_sides
-from bot.measure.harnesses import held_pipe
-from tests.cli.test_run import commit, git, manifest, repository, two_rounds, write  # noqa: F401
+from bot.measure.harnesses.go import held_pipe
+from tests.cli.test_run import briefly, commit, git, invoke, repository, run, two_rounds, write  # noqa: F401
 
 pytestmark = pytest.mark.tools
 
@@ -47,8 +48,7 @@ GO_TEST = ["go", "test", "-bench", ".", "-benchmem", "./..."]
 
 
 @pytest.fixture
-def project(monkeypatch):
-    monkeypatch.setattr("bot.measure.rounds.turns.BENCHMARK_SECONDS", (0.02, 0.02))  # still enough for two processes
+def project(briefly):  # noqa: F811
     git("switch", "main")
     commit(
         {
@@ -102,3 +102,57 @@ func BenchmarkNext(b *testing.B) { if doomed { panic("of the first") } }
     two_rounds("--harness", "go", "--", "go test -bench . ./late")
     head = load_sides(Path("../out")).head[0]
     assert (head.failures, len(head.benchmarks)) == ({}, 2)
+
+
+STORE = """package store
+
+type Store struct{ size, calls, sum int }
+
+func spin(n int) (sum int) {
+	for i := 0; i < n; i++ {
+		sum = sum*31 + i
+	}
+	return sum
+}
+
+func (s *Store) Put() { s.size = 1000 }
+
+func (s *Store) Sum() { s.sum += spin(s.size * 1) }
+
+func (s *Store) Add() {
+	s.sum += spin(1000)
+	if s.calls++; s.calls%10000 == 0 {
+		s.sum += spin(0)
+	}
+}
+
+func Unused() int { return 1 }
+"""
+STORE_SUITE = """package store
+
+import "testing"
+
+func BenchmarkStore(b *testing.B) {
+	var s Store
+	b.Run("put", func(b *testing.B) { for i := 0; i < b.N; i++ { s.Put() } })
+	b.Run("sum", func(b *testing.B) { for i := 0; i < b.N; i++ { s.Sum() } })
+}
+
+func BenchmarkAdd(b *testing.B) {
+	var s Store
+	for i := 0; i < b.N; i++ { s.Add() }
+}
+"""
+
+
+def test_reach_a_rare_cost_and_a_benchmark_that_needs_an_earlier_one(project, monkeypatch):
+    monkeypatch.setattr("bot.measure.rounds.turns.ORDINARY", (0.05, 0.05))
+    commit({"store/store.go": STORE, "store/store_test.go": STORE_SUITE})
+    edited = STORE.replace("size * 1", "size * 8").replace("spin(0)", "spin(30000000)").replace("return 1", "return 2")
+    commit({"store/store.go": edited})
+    run("--base", "HEAD~", "--rounds", 4, "--harness", "go", "--", "go test -bench . ./store")
+    report = json.loads(invoke("compare", "--format", "json", "../out").stdout)
+    rows = {row["name"].partition("Benchmark")[2]: row for row in report["benchmarks"] if row["metric"] == "time"}
+    found = {name: (row["reached"], row["change"]["estimate"] > 1) for name, row in rows.items()}
+    assert found == {"Store/put": (False, False), "Store/sum": (True, True), "Add": (True, True)}
+    assert report["not_benchmarked"] == [{"function": "Unused", "file": "store/store.go", "line": 23}]

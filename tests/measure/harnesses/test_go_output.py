@@ -1,4 +1,4 @@
-from bot.measure.harnesses.go_output import usable_cores
+from bot.measure.harnesses.go.output import usable_cores
 
 TRACE = """\
 SCHED 1ms: gomaxprocs=4 idleprocs=2 threads=4 spinningthreads=1 needspinning=0 idlethreads=2 runqueue=0 [ 0 0 0 0 ]

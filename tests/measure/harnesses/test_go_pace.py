@@ -1,17 +1,17 @@
 import pytest
 
-from bot.measure.harnesses.go_pace import Attempt, find_pace
+from bot.measure.harnesses.go.turns import Attempt, find_pace
 
 
 @pytest.mark.parametrize(
     ("each", "timed_set_up", "untimed_set_up", "allocated", "seconds"),
     [
-        pytest.param(1e-9, 0, 0, 0, 0.0004, id="quick"),
+        pytest.param(1e-9, 0, 0, 0, 0.0006, id="quick"),
         pytest.param(2, 0, 0, 0, 2, id="slow"),
         pytest.param(1e-6, 0.004, 0, 0, 0.2, id="set-up in its time"),
         pytest.param(1e-6, 0, 0.05, 0, 0.05, id="set-up before ResetTimer"),
-        pytest.param(1e-6, 0, 0, 1000, 0.008, id="allocates"),
-        pytest.param(1e-6, 0, 0, 8, 0.02, id="allocates little"),
+        pytest.param(1e-6, 0, 0, 2000, 0.004, id="allocates"),
+        pytest.param(1e-6, 0, 0, 8, 0.005, id="allocates little"),
     ],
 )
 def test_a_turn_is_as_short_as_the_benchmark_allows(each, timed_set_up, untimed_set_up, allocated, seconds):
@@ -19,8 +19,8 @@ def test_a_turn_is_as_short_as_the_benchmark_allows(each, timed_set_up, untimed_
         timed = timed_set_up + iterations * each
         return Attempt(timed, timed + untimed_set_up, allocated)
 
-    assert find_pace(attempt).iterations * each == pytest.approx(seconds, rel=0.01)
+    assert find_pace(attempt).calls * each == pytest.approx(seconds, rel=0.01)
 
 
 def test_a_benchmark_that_ignores_its_iterations_gets_one():
-    assert find_pace(lambda _: Attempt(0.01, 0.02, 0)).iterations == 1
+    assert find_pace(lambda _: Attempt(0.01, 0.02, 0)).calls == 1

@@ -8,7 +8,7 @@ import pytest
 
 from bot.analysis import compare_suites
 from bot.formats import load_sides
-from tests.cli.test_run import commit, git, invoke, repository, run, two_rounds, write  # noqa: F401
+from tests.cli.test_run import briefly, commit, git, invoke, repository, run, two_rounds, write  # noqa: F401
 
 PYTEST = ("--harness", "pytest", "--", sys.executable, "-m", "pytest", "-p", "pytest_benchmark.plugin")
 SUITE = """
@@ -68,7 +68,7 @@ def test_no_benchmark():
 
 
 @pytest.fixture(autouse=True)
-def few_plugins(monkeypatch):
+def few_plugins(monkeypatch, briefly):  # noqa: F811
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
 
 
@@ -187,7 +187,7 @@ def test_set_up(benchmark):
     result = run("--base", "main", "--mode", "count", "--min-change", "0.5%", *PYTEST)
     found, _ = rows()
     assert result.exit_code == 1
-    assert "Decided after 2 rounds" in result.stderr
+    assert "Finished after 2 rounds" in result.stderr
     assert found["more"]["metric"] == "instructions"
     assert found["more"]["change"]["estimate"] == pytest.approx(0.01, abs=0.002)
     assert found["set_up"]["change"]["estimate"] == pytest.approx(0, abs=0.002)

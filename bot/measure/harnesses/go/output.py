@@ -11,6 +11,7 @@ from bot.model import Benchmark
 
 NO_RESULT = "it gave no result when it ran alone"
 FIGURES = re.compile(r"(?<![ \d]) *\d+\t +[\d.]+ \S.*\n")  # what follows the name
+_NANOSECONDS = re.compile(r"(?<![\d.])([\d.]+) ns/op")
 _STARTED = re.compile(r"Benchmark\S*")
 _PANIC = re.compile(r"^(?:panic|fatal error): .*", re.MULTILINE)
 _SCHEDULER = re.compile(
@@ -24,7 +25,7 @@ class Listing:
     """The benchmarks in the output of `-test.v`, by their paths, such as BenchmarkParse/large."""
 
     package: str = ""
-    measured: list[str] = field(default_factory=list)
+    measured: dict[str, float] = field(default_factory=dict)  # seconds of an iteration
     failures: dict[str, str] = field(default_factory=dict)
     running: str = ""  # when the output ended, if it ended early
 
@@ -38,7 +39,7 @@ class Listing:
             elif _STARTED.fullmatch(line.rstrip("\n")):
                 listing.running, logged = words[0], ""
             elif listing.running and listing.running in line and FIGURES.search(line):
-                listing.measured.append(listing.running)
+                listing.measured[listing.running] = seconds_in(line)
                 listing.running = listing.running.rpartition("/")[0]
             elif words[:2] == ["---", "FAIL:"] and len(words) > 2:
                 if not any(path.startswith(f"{words[2]}/") for path in listing.failures):
@@ -48,6 +49,17 @@ class Listing:
             elif message := _LOGGED.match(line):
                 logged = message[1]
         return listing
+
+
+def seconds_in(line: str) -> float:
+    """Of one iteration. A benchmark may have removed that figure."""
+    return max(float(found[1]) / 1e9, 1e-11) if (found := _NANOSECONDS.search(line)) else 1e-11
+
+
+def covered(profile: str) -> frozenset[tuple[str, int]]:
+    """The file and first line of each block that ran, from lines such as `example.com/m/a.go:3.14,5.2 2 1`."""
+    blocks = (line.rpartition(":") for line in profile.splitlines()[1:] if not line.endswith(" 0"))
+    return frozenset((file, int(place.partition(".")[0])) for file, _, place in blocks)
 
 
 def read_figures(name: str, figures: Sequence[str], scratch: Path) -> list[Benchmark]:

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from bot.measure.plan import Plan
-from bot.measure.workspace.git import git
+from bot.measure.plan import Plan, Version
+from bot.measure.workspace.git import everything, git
 from bot.model import InputError, Sides
 from bot.model.diff import Diff, with_head_profiles
 
@@ -28,6 +28,17 @@ def marked(sides: Sides, folder: Path) -> Sides:
         return with_head_profiles(sides, between(folder, base, head).marked)
     except InputError:
         return sides
+
+
+def changed_files(plan: Plan, base: str, head: Version) -> list[str]:
+    names = git(plan.root, "diff", "--name-only", "--no-renames", "--no-relative", "-z", base, head.sha, "--").split(
+        "\0"
+    )
+    if head.uncommitted:
+        selection = everything(plan.root, without=plan.out)
+        status = git(plan.root, "status", "--porcelain", "--no-renames", "--untracked-files=all", "-z", *selection)
+        names += [entry[3:] for entry in status.split("\0")]
+    return sorted(set(names) - {""})
 
 
 def of_head(plan: Plan, copy: Path) -> Diff:

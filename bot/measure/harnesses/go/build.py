@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 from bot.measure.harnesses.recorder import Recorder
 from bot.measure.process.launcher import Command, CommandError
+from bot.measure.profilers.sources import GO_MODULE
 from bot.measure.workspace.side import SideSetup
 
 NOT_BUILT = re.compile(r"^FAIL\t(\S+) \[(?:build|setup) failed\]", re.MULTILINE)
@@ -51,12 +52,22 @@ class Linker:
             self._launcher.finish(running.title)
 
 
-def build(side: SideSetup) -> tuple[list[Program], dict[str, str]]:
-    """Run the user's command, with recorders in place of the tests. Also returns the packages that don't build."""
-    tests = Recorder(side.scratch / "go-tests", "*.test", run_them=False)
-    links = Recorder(side.scratch / "go-links", "*/link", run_them=True)
+def build(side: SideSetup, *, covered: bool = False) -> tuple[list[Program], dict[str, str]]:
+    """Run the user's command, with recorders in place of the tests. Also returns the packages that don't build.
+
+    With `covered`, the programs can tell which of the repository's code they ran.
+    """
+    folder = side.scratch / ("go-covered" if covered else "go")
+    tests, links = (
+        Recorder(folder / "tests", "*.test", run_them=False),
+        Recorder(folder / "links", "*/link", run_them=True),
+    )
     command = side.command()
     flags = f"{_flags_set(command.environment)} -vet=off -work -exec={tests.script} -toolexec={links.script}"
+    if covered:
+        manifests = (side.files.read(name) or b"" for name in side.files.names if name.rpartition("/")[2] == "go.mod")
+        modules = (name for text in manifests for name in GO_MODULE.findall(text.decode(errors="replace")))
+        flags += f" -cover -coverpkg={','.join(f'{name}/...' for name in modules)}"
     failures = {}
     try:
         variables = {"GOFLAGS": flags.strip(), "GOTMPDIR": str(tests.script.parent)}

@@ -33,10 +33,13 @@ class HeldPipe:
         for descriptor in (self._pipe, self._copy_out, self._copy_in):
             os.close(descriptor)
 
+    def has_write(self, timeout: float) -> bool:
+        return bool(select.select([self._pipe], [], [], timeout)[0])
+
     def peek(self, deadline: float) -> bytes:
         """The next write, which stays in the pipe. Empty once the program has ended."""
         left = deadline - time.monotonic()
-        if left <= 0 or not select.select([self._pipe], [], [], left)[0]:
+        if left <= 0 or not self.has_write(left):
             raise TimeoutError
         size = self._tee(self._pipe, self._copy_in, ctypes.c_size_t(PACKET), 0)
         return os.read(self._copy_out, size) if size > 0 else b""

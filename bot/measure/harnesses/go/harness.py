@@ -1,0 +1,275 @@
+"""`go test -bench`. Each side runs one benchmark with `-count`, and is paused after each line of figures."""
+
+import math
+import re
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from bot.measure.harnesses.go import held_pipe
+from bot.measure.harnesses.go.build import Linker, Program, build
+from bot.measure.harnesses.go.held_pipe import HeldPipe
+from bot.measure.harnesses.go.output import (
+    FIGURES,
+    Listing,
+    covered,
+    exactly,
+    read_figures,
+    reason,
+    seconds_in,
+    usable_cores,
+)
+from bot.measure.harnesses.go.turns import WAITING, Attempt, HeldTurns, find_pace
+from bot.measure.harnesses.harness import LAYOUT_ALLOWANCE, BenchmarkError, Harness, Pace, ProcessTurns, Schedule, Turns
+from bot.measure.process import launcher
+from bot.measure.process.launcher import Command, CommandError, Usage
+from bot.measure.profilers.go import GoProfile
+from bot.measure.profilers.profiler import Profiler
+from bot.measure.reach.change import Footprint
+from bot.measure.reach.edits import SuiteFiles
+from bot.measure.workspace.side import SideSetup
+from bot.model import Benchmark, InputError
+
+OUR_FLAGS = re.compile(
+    r"-test\.(run|skip|bench|benchtime|count|cpu|v|timeout|testlogfile|\w+profile|trace|gocoverdir)="
+)
+BRIEFLY = 0.002  # seconds, where Go chooses the iterations
+SLOW_SECONDS = 0.005  # of an iteration
+WATCHED_SECONDS = 0.06
+WAITING_SHARE = 0.05
+RARE_COLLECTIONS = {"GOGC": "2000", "GOMEMLIMIT": "1GiB"}  # since a collection makes any benchmark look parallel
+ALONE, WITH_SIBLINGS, WITH_ALL = range(3)  # of the benchmarks before it
+NEEDS_COMPANY = 2.5  # times slower after them than alone
+
+
+@dataclass(frozen=True)
+class Case:
+    """One benchmark or sub-benchmark, at one value of -cpu."""
+
+    program: Program
+    path: str  # BenchmarkParse/large
+    cpu: str  # empty for the default
+    listed: dict[str, float]  # the seconds of an iteration of each in its package, when they ran in order
+
+    def earlier(self, company: int) -> list[str]:
+        paths = list(self.listed) if company else [self.path]
+        family = self.path.partition("/")[0] + "/"
+        return [path for path in paths[: paths.index(self.path)] if company == WITH_ALL or path.startswith(family)]
+
+    def command(self, length: int | float, count: int, *flags: str, company: int = ALONE) -> Command:
+        """`length` is a number of iterations, or of seconds."""
+        # Its pattern also selects a sibling whose name has a slash, such as "large/nested".
+        ambiguous = any(other.startswith(f"{self.path}/") for other in self.listed)
+        benchtime = f"{length}x" if isinstance(length, int) else f"{length:f}s"
+        flags = (f"-test.benchtime={benchtime}", f"-test.count={count}", f"-test.cpu={self.cpu}", *flags)
+        pattern = "|".join(map(exactly, [*self.earlier(company), self.path]))
+        return _selecting(self.program, pattern, [f"{exactly(self.path)}/."] * ambiguous, *flags)
+
+    def scheduled(self, pace: Pace, calls: int, count: int, *flags: str) -> Command:
+        """Earlier benchmarks may be far slower, so they can't be given the same number of iterations."""
+        return self.command(calls * pace.call if pace.company else calls, count, *flags, company=pace.company)
+
+
+class Go(Harness):
+    suite_files = SuiteFiles(("*_test.go",), r"^func Benchmark")
+    traced = ".go"
+
+    def __init__(self, side: SideSetup, timeout: float) -> None:
+        super().__init__(side, timeout)
+        self._programs: list[Program] = []
+        self._cases: dict[str, Case] = {}
+        self._linker = Linker(side)
+
+    def build(self) -> None:
+        self._programs, self.failures = build(self.side)
+
+    def list_benchmarks(self, seed: int) -> list[str]:
+        self._cases = {}
+        for program in self._programs:
+            self._list_package(program)
+        if not self._cases and not self.failures:
+            raise self.side.launcher.failure(f"On {self.side.name}, `go test` found no benchmark.")
+        if not all(case.program.link for case in self._cases.values()):
+            self.layout_allowance = LAYOUT_ALLOWANCE
+        return list(self._cases)
+
+    def _list_package(self, program: Program) -> None:
+        """Only running a benchmark reveals its sub-benchmarks. After a crash, run again without those seen so far."""
+        cpus = _flag(program, "cpu").split(",")
+        flags = (f"-test.benchtime={BRIEFLY}s", f"-test.cpu={cpus[0]}", "-test.v=true")
+        seen: list[str] = []
+        while True:
+            skipped = [*map(exactly, sorted(seen, key=len)), *filter(None, [_flag(program, "skip")])]
+            listing = self._list_once(_selecting(program, _flag(program, "bench") or ".", skipped, *flags))
+            prefix = f"{listing.package}." if listing.package and not listing.package.startswith("_/") else ""
+            self.failures |= {prefix + path: why for path, why in listing.failures.items()}
+            for path in listing.measured:
+                for cpu in cpus:
+                    suffix = f"-{cpu}" if len(cpus) > 1 and cpu != "1" else ""
+                    self._cases[prefix + path + suffix] = Case(program, path, cpu, listing.measured)
+            new = {*listing.measured, *listing.failures} - {*seen}
+            if not (listing.running and new):
+                return
+            seen += new
+
+    def _list_once(self, command: Command) -> Listing:
+        try:
+            self.side.launcher.run(replace(command, timeout=self.timeout))
+        except CommandError as error:
+            output = self.side.launcher.output()
+            listing = Listing.read(output)
+            # An earlier benchmark may have used up the time, or panicked: Go can start the next before it has died.
+            if listing.running and not listing.measured:
+                listing.failures.setdefault(
+                    listing.running, reason(output.rpartition(listing.running + "\n")[2], error.ending)
+                )
+            elif not listing.package:  # its init or TestMain failed
+                listing.failures[Path(command.argv[0]).stem] = reason(output, error.ending)
+            return listing
+        return Listing.read(self.side.launcher.output())
+
+    def trace(self, name: str, *, traced: bool) -> Footprint:
+        case, profile = self._cases[name], self.side.scratch / "go-coverage"
+        if traced and (program := self._covered.get(case.program.command.folder)):
+            with suppress(BenchmarkError, OSError):
+                self._run(replace(case, program=program).command(BRIEFLY, 1, f"-test.coverprofile={profile}"))
+                return Footprint(covered(profile.read_text(errors="replace")))
+        return Footprint(complete=False)
+
+    @cached_property
+    def _covered(self) -> dict[Path | None, Program]:
+        with suppress(InputError):
+            return {program.command.folder: program for program in build(self.side, covered=True)[0]}
+        return {}
+
+    def try_out(self, name: str, *, closely: bool) -> Pace:
+        case, problem = self._cases[name], None
+        closely |= case.cpu not in ("", "1")
+        try:
+            alone = self._pace_alone(name, closely=closely)
+        except BenchmarkError as error:
+            alone, problem = Pace(0), error
+        # It may work on what an earlier benchmark has left, as it does when the whole suite runs.
+        for company in (WITH_SIBLINGS, WITH_ALL)[: 2 if closely or problem else 1]:
+            if case.listed[case.path] > NEEDS_COMPANY * alone.call and case.earlier(company) != case.earlier(
+                company - 1
+            ):
+                with suppress(BenchmarkError):
+                    if (pace := self._pace_in_company(name, company)).call > NEEDS_COMPANY * alone.call:
+                        return replace(pace, one_core=alone.one_core, waits=alone.waits)
+        if problem:
+            raise problem
+        return alone
+
+    def _pace_alone(self, name: str, *, closely: bool) -> Pace:
+        """Its name, or whether it is skipped, may depend on the number of cores."""
+        try:
+            pace = self._pace(name, closely=closely, one_core=True)
+        except BenchmarkError:
+            return self._pace(name, closely=closely, one_core=False)
+        if not closely and pace.turn < SLOW_SECONDS:
+            return pace
+        # Go's scheduler must say what is parallel. The kernel would also count the runtime's own threads.
+        command = self._cases[name].command(math.ceil((WATCHED_SECONDS if closely else pace.turn) / pace.call), 1)
+        command = replace(command, environment={**RARE_COLLECTIONS, **command.environment})
+        waits = launcher.share_waiting(self._run(_debugging(command, "schedtrace=1"), watch=True).looks) > WAITING_SHARE
+        looks = usable_cores(self.side.launcher.output())
+        # The trace is densest at the start, where Go collects garbage on all cores, and for longer under load.
+        parallel = launcher.cores_wanted(looks[len(looks) * 2 // 3 :]) > launcher.MANY_CORES
+        return replace(pace, one_core=not (closely and parallel), waits=waits)
+
+    def _pace(self, name: str, *, closely: bool, one_core: bool) -> Pace:
+        case = self._cases[name]
+        listed = case.listed[case.path]
+        if listed >= 1:  # Go itself would make only one call
+            return Pace(listed, one_core=one_core)
+        if listed > SLOW_SECONDS and not closely and (one := self._attempt(name, 1, 2, one_core)).timed > SLOW_SECONDS:
+            return Pace(one.elapsed, one_core=one_core)
+        # One interrupted turn must not set the pace for all rounds, so a quick benchmark gets several tries.
+        count = 2 if listed > SLOW_SECONDS else 4
+        return replace(find_pace(lambda calls: self._attempt(name, calls, count, one_core)), one_core=one_core)
+
+    def _pace_in_company(self, name: str, company: int) -> Pace:
+        started, count = time.perf_counter(), 3
+        self._run(self._cases[name].command(BRIEFLY, count, company=company))
+        call = min(map(seconds_in, FIGURES.findall(self.side.launcher.output())[-count:]), default=math.inf)
+        overhead = (time.perf_counter() - started) / count
+        return Pace(call, max(round(BRIEFLY / call), 1), overhead, company=company)
+
+    def _attempt(self, name: str, calls: int, count: int, one_core: bool) -> Attempt:
+        elapsed, core = [], launcher.quietest_core() if launcher.can_pin() else None
+        schedule = Schedule(Pace(0, one_core=one_core), calls, count, core=core)
+        with self.turns(name, schedule, "-test.benchmem=true") as turns:
+            for _ in range(count):
+                started = time.perf_counter()
+                turns.take()
+                elapsed.append(time.perf_counter() - started)
+            found = {benchmark.metric: benchmark.samples for benchmark in turns.finish()}
+        times = found.get("time", [0.0] * count)
+        # Other programs can only make a turn seem to wait, so one turn that doesn't is proof enough.
+        used = turns.cpu_seconds if isinstance(turns, HeldTurns) else [0.0] * count
+        waits = all(seconds > WAITING * cpu for seconds, cpu in zip(times, used, strict=False))
+        return Attempt(max(min(times) * calls, 1e-9), min(elapsed), min(found.get("B/op", [0.0])), waits)
+
+    @contextmanager
+    def round(self, names: Sequence[str], seed: int) -> Iterator[None]:
+        self._linker.start({self._cases[name].program for name in names}, seed)
+        yield
+        self._linker.finish()
+
+    def begin(self, name: str, *, traced: bool) -> None:
+        self._linker.finish()
+
+    @contextmanager
+    def turns(self, name: str, schedule: Schedule, *flags: str) -> Iterator[Turns]:
+        case, pace = self._cases[name], schedule.pace
+        if not held_pipe.AVAILABLE:
+            yield ProcessTurns(lambda: self._run_once(name, case.scheduled(pace, schedule.calls, 1, *flags)))
+            return
+        command = case.scheduled(pace, schedule.calls, schedule.turns, *flags)
+        if not schedule.long:
+            # After the collection before each turn, Go would give pages back, and the turn would pay to get them again.
+            # After each pause, its monitor thread wakes every 20 µs for a while.
+            command = replace(_debugging(command, "madvdontneed=0"), batch=pace.one_core and not pace.waits)
+        with HeldPipe(self.side.scratch / "go-output") as pipe:
+            command = replace(command, pipe=pipe.path, core=schedule.core if pace.one_core else None)
+            with self.side.launcher.running(command):
+                yield HeldTurns(case.path, schedule, self.side, pipe, self.timeout)
+
+    def profilers(self, pace: Pace) -> Sequence[Profiler]:
+        return [GoProfile()]
+
+    def alone(self, name: str, pace: Pace, calls: int, seed: int) -> Command:
+        return self._cases[name].scheduled(pace, calls, 1)
+
+    def _run_once(self, name: str, command: Command) -> list[Benchmark]:
+        self._run(command)
+        return read_figures(name, FIGURES.findall(self.side.launcher.output())[-1:], self.side.scratch)
+
+    def _run(self, command: Command, *, watch: bool = False) -> Usage:
+        try:
+            return self.side.launcher.run(replace(command, timeout=self.timeout), watch=watch)
+        except CommandError as error:
+            raise BenchmarkError(reason(self.side.launcher.output(), error.ending)) from error
+
+
+def _selecting(program: Program, pattern: str, skipped: Sequence[str], *flags: str) -> Command:
+    """The program with the user's flags, less those that choose what runs and for how long."""
+    executable, *given = program.command.argv
+    skip = [f"-test.skip={'|'.join(skipped)}"] if skipped else []  # unknown before Go 1.20
+    kept = [word for word in given if not OUR_FLAGS.match(word)]
+    return replace(program.command, argv=[executable, "-test.run=^$", f"-test.bench={pattern}", *skip, *flags, *kept])
+
+
+def _debugging(command: Command, *settings: str) -> Command:
+    """With more settings for the runtime. The user's own come last, and so prevail."""
+    joined = ",".join(filter(None, [*settings, command.environment.get("GODEBUG")]))
+    return replace(command, environment={**command.environment, "GODEBUG": joined})
+
+
+def _flag(program: Program, name: str) -> str:
+    values = [word.partition("=")[2] for word in program.command.argv if word.startswith(f"-test.{name}=")]
+    return values[-1] if values else ""

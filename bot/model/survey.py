@@ -1,0 +1,88 @@
+"""What a harness learns about a suite besides its figures: what the change reaches, and what could not be measured."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self, TypeAlias, get_args
+
+from bot.model.errors import InputError
+from bot.model.profile import MAX_NAME, Function
+
+# Why a benchmark's figures can't clear it. bot/analysis/reasons.py has the words for each.
+Obstacle: TypeAlias = Literal[
+    "edited", "generator", "first-call", "unsteady", "out-of-time", "own-tool-only", "shared-build"
+]
+
+MAX_FUNCTIONS = 10_000  # changed ones, in all
+MAX_CHANGED = 20  # that are kept for one benchmark
+MAX_SHARDS = 256  # as many jobs as a matrix can have
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    """Of one benchmark."""
+
+    reached: bool | None = None  # whether the change reaches it; None if that isn't known
+    changed: tuple[Function, ...] = ()  # the changed functions that it runs
+    obstacle: Obstacle | None = None
+
+
+@dataclass(frozen=True)
+class Survey:
+    traces: Mapping[str, Trace]  # by benchmark
+    not_benchmarked: tuple[Function, ...] | None = None  # changed functions that none runs; None if that isn't known
+    shard: tuple[int, int] | None = None  # which part of the suite this is, from 1 on, and of how many
+
+    def to_dict(self) -> dict[str, Any]:
+        every = [*(self.not_benchmarked or ()), *(each for trace in self.traces.values() for each in trace.changed)]
+        index = {function: number for number, function in enumerate(dict.fromkeys(every))}
+        return {
+            "functions": [describe(function) for function in index],
+            "benchmarks": {
+                name: {"reached": each.reached, "changed": [*map(index.get, each.changed)], "obstacle": each.obstacle}
+                for name, each in self.traces.items()
+            },
+            "not_benchmarked": None if self.not_benchmarked is None else [*map(index.get, self.not_benchmarked)],
+            "shard": self.shard,
+        }
+
+    @classmethod
+    def from_dict(cls, data: Any) -> Self:
+        """It may come from a stranger. What has the wrong shape raises a LookupError, TypeError or the like."""
+        functions = [_function(each) for each in data["functions"][:MAX_FUNCTIONS]]
+        traces = {
+            _text(name): Trace(
+                None if each["reached"] is None else bool(each["reached"]),
+                tuple(functions[number] for number in each["changed"][:MAX_CHANGED]),
+                _obstacle(each["obstacle"]),
+            )
+            for name, each in data["benchmarks"].items()
+        }
+        unused = data["not_benchmarked"]
+        not_benchmarked = None if unused is None else tuple(functions[number] for number in unused[:MAX_FUNCTIONS])
+        return cls(traces, not_benchmarked, data["shard"] and _shard(*data["shard"]))
+
+
+def describe(function: Function) -> dict[str, Any]:
+    return {"function": function.name, "file": function.file, "line": function.line}
+
+
+def _function(data: Any) -> Function:
+    name, file, line = _text(data["function"])[:MAX_NAME], _text(data["file"])[-MAX_NAME:], int(data["line"])
+    return Function(name, file, min(max(line, 0), 10**9), own=True, changed=True)
+
+
+def _obstacle(code: Any) -> Obstacle | None:
+    if code is not None and code not in get_args(Obstacle):
+        raise InputError("a newer `benchwarden run` wrote it. Upgrade Benchwarden to read it.")
+    obstacle: Obstacle | None = code
+    return obstacle
+
+
+def _shard(part: Any, parts: Any) -> tuple[int, int]:
+    if not 1 <= int(part) <= int(parts) <= MAX_SHARDS:
+        raise InputError(f'its "shard" must be a part and a number of parts, from 1 to {MAX_SHARDS}.')
+    return int(part), int(parts)
+
+
+def _text(value: str) -> str:
+    return value.encode(errors="replace").decode()
