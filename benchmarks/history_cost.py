@@ -25,7 +25,7 @@ from bot.config import Config
 from bot.demo.github import Pull, Repository, StandIn, WorkflowRun
 from bot.demo.server import Server
 from bot.formats.rounds import Manifest
-from bot.jobs.default_branch.paired import PairedRun, digest_of
+from bot.jobs.branch.paired import PairedRun, digest_of
 from bot.model import Benchmark, Run, Samples
 from bot.store import Store, codec
 from bot.store.embedded import embedded_redis

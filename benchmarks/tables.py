@@ -16,7 +16,7 @@ from benchmarks.targets import Targets
 
 READ = """
 import sys
-from bot.jobs.results.read import read_artifact
+from bot.results.read import read_artifact
 from bot.model import InputError
 try:
     read_artifact(sys.argv[1], "bench")

@@ -11,10 +11,10 @@ from redis.exceptions import RedisError
 from bot.github import App, GitHubError, NotFound, RateLimited, Repository, RepositoryAPI
 from bot.jobs.runtime.queue import Job, NotQueued, Queue, open_queue
 from bot.jobs.runtime.slots import JOBS_PER_SLOT
-from bot.jobs.runtime.subprocesses import Processes
 from bot.jobs.runtime.work import Services, Work
 from bot.model import InputError
 from bot.notifier import Notifier
+from bot.processes import Processes
 from bot.settings import Credentials, Settings
 from bot.store import Busy, Outage, Store
 from bot.store.embedded import embedded_redis

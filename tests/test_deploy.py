@@ -15,8 +15,7 @@ import pytest
 import yaml
 
 from bot.demo.server import free_port
-from bot.github.manifest import PERMISSIONS, manifest
-from bot.jobs.events import OPTIONAL, SUBSCRIBED
+from bot.github.manifest import OPTIONAL, PERMISSIONS, SUBSCRIBED, manifest
 from bot.server import DASHBOARD
 from bot.settings import VARIABLES, Settings
 from bot.web.sign_in import SignIn

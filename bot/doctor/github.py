@@ -8,9 +8,8 @@ from yarl import URL
 from bot.doctor import sign_in
 from bot.doctor.diagnosis import Diagnosis
 from bot.github import App, GitHubError, RateLimited
-from bot.github.manifest import PERMISSIONS, apps_page
+from bot.github.manifest import OPTIONAL, PERMISSIONS, SUBSCRIBED, apps_page
 from bot.github.reach import flaw_in
-from bot.jobs.events import OPTIONAL, SUBSCRIBED
 from bot.model import InputError
 from bot.settings import Settings, is_local, tunnel_hint
 from bot.wiring import open_app

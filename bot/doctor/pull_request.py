@@ -6,15 +6,15 @@ from bot import config
 from bot.doctor.diagnosis import Diagnosis
 from bot.doctor.dry_run import DryRun
 from bot.github import Artifact, NotFound, Pull, WorkflowRun, newest_of_each_name
-from bot.jobs.pull_request import comment, gather, head_runs, review
+from bot.jobs import collect
+from bot.jobs.pull_request import comment, gather, head_runs
 from bot.jobs.pull_request.gather import CurrentReview
 from bot.jobs.pull_request.plan import APPROVE, Plan, decide
-from bot.jobs.results import collect
-from bot.jobs.results.load import StoredSides
 from bot.jobs.runtime.work import Work
 from bot.model import InputError
 from bot.report.figures import plural
-from bot.store.records import Batch, Upload
+from bot.results.load import StoredSides
+from bot.store.records import Batch, Upload, pull_key
 
 
 async def examine(real: Work, number: int) -> AsyncIterator[Diagnosis]:
@@ -33,7 +33,7 @@ async def examine(real: Work, number: int) -> AsyncIterator[Diagnosis]:
     for mistake in work.config_mistakes:
         yield Diagnosis("note", "Config", mistake)
 
-    stored = await work.store.review(review.pull_key(number))
+    stored = await work.store.review(pull_key(number))
     current = await gather.current(work, stored, pull)
     async for diagnosis in _runs(work, pull, current):
         yield diagnosis

@@ -9,11 +9,11 @@ from collections.abc import AsyncIterator, Sequence
 from datetime import UTC, datetime, timedelta
 
 from bot.github import RateLimited, Repository, WorkflowRun
-from bot.jobs import checks
-from bot.jobs.default_branch import retention, timeline
-from bot.jobs.results.collect import collect_baseline, is_branch_run
+from bot.jobs.branch import retention, timeline
+from bot.jobs.collect import collect_baseline, is_branch_run
 from bot.jobs.runtime.queue import Job
 from bot.jobs.runtime.work import Services, Work
+from bot.store.records import BRANCH
 
 COMMITS = 60  # of each workflow; more would hardly improve the estimate of noise
 AGE = timedelta(days=90)  # GitHub's default retention of artifacts
@@ -69,7 +69,7 @@ async def backfill(work: Work, branch: str | None = None) -> None:
                 await _update_reports(work)
             raise
         if commits:
-            async with work.store.lock(checks.BRANCH):
+            async with work.store.lock(BRANCH):
                 await retention.trace(work, commits, name=branch)
             await timeline.refresh(work, branch)
         if branch is None:

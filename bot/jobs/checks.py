@@ -8,10 +8,9 @@ from typing import Any, TypeAlias
 
 from bot.github import NotFound
 from bot.jobs.runtime.work import Work
-from bot.store.records import Check, Conclusion, Outcome
+from bot.store.records import BRANCH, Check, Conclusion, Outcome
 
 NAME = "Benchwarden"
-BRANCH = "branch"
 UNCLAIMED = "unclaimed"  # made by a job that failed before it knew whose it was
 BUTTONS = {
     "rerun": ("Analyse again", "Uses no CI minutes"),

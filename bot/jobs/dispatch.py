@@ -11,9 +11,9 @@ from redis.exceptions import OutOfMemoryError, RedisError
 
 from bot import telemetry
 from bot.github import GitHubError, RateLimited, Unavailable, Uninstalled
-from bot.jobs import announce, backfill, failure_notice, homes, installation, redelivery, refs, sweep, workflow_finished
+from bot.jobs import announce, backfill, failure_notice, homes, installation, redelivery, sweep, tags, workflow_finished
+from bot.jobs.branch import timeline
 from bot.jobs.commands import receive
-from bot.jobs.default_branch import timeline
 from bot.jobs.pull_request import review
 from bot.jobs.runtime.queue import Job, NotQueued
 from bot.jobs.runtime.work import Services, Work
@@ -48,7 +48,7 @@ FOR_A_REPOSITORY = _checked(
         "backfill_now": backfill.backfill,
         "repository_changed": installation.changed,
         "pushed": installation.pushed,
-        "refs": refs.refresh,
+        "refs": tags.refresh,
         "timelines": timeline.refresh,
         "apologise": failure_notice.post,
     }

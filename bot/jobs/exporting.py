@@ -4,10 +4,10 @@ from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from bot.jobs.pull_request import head_runs
-from bot.jobs.pull_request.conclude import read_verdicts
 from bot.model import InputError, Sides
 from bot.report import csv_export
 from bot.report.figures import plural
+from bot.results.conclude import read_verdicts
 from bot.store import RepositoryStore, codec
 from bot.store.records import Batch, Branch, Identity
 

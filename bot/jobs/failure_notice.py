@@ -2,11 +2,11 @@
 
 from bot.github import WorkflowRun
 from bot.jobs import checks
-from bot.jobs.results.collect import artifacts_of, is_benchmark_workflow, is_branch_run, wanted
+from bot.jobs.collect import artifacts_of, is_benchmark_workflow, is_branch_run, wanted
 from bot.jobs.runtime.queue import Job
 from bot.jobs.runtime.work import Work
 from bot.report.markup import code, prose
-from bot.store.records import Outcome
+from bot.store.records import BRANCH, Outcome
 
 
 async def post(work: Work, failed: Job, reason: str) -> None:
@@ -40,7 +40,7 @@ async def post(work: Work, failed: Job, reason: str) -> None:
 def _likely_owner(work: Work, failed: Job) -> str:
     run = WorkflowRun.model_validate(failed.arguments["run"]) if "run" in failed.arguments else None
     on_default = run and is_branch_run(work, run) and run.head_branch == work.repository.default_branch
-    return checks.BRANCH if on_default else checks.UNCLAIMED
+    return BRANCH if on_default else checks.UNCLAIMED
 
 
 async def _commit_of(work: Work, failed: Job) -> str | None:

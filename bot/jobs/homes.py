@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from bot.github import GitHubError, RateLimited, Repository, Unavailable, Uninstalled
 from bot.github.installations import locate, repositories_of
-from bot.jobs import refs
+from bot.jobs import tags
 from bot.jobs.runtime.queue import Job
 from bot.jobs.runtime.work import Services, Work
 from bot.model import InputError
@@ -96,7 +96,7 @@ async def _record(work: Work, home: Home, look: int) -> None:
         pages, written = await work.pages(), (await work.config()).pages
         # A mistake in the config closes the links at most. They work again once it is mended.
         revoked = written is False or (repository.private and not written and not work.config_mistakes)
-        await refs.queue(work, look)
+        await tags.queue(work, look)
     names = dict.fromkeys([home.full_name, *home.former_names])
     fresh = Home(
         **repository.model_dump(),

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from bot.formats.tools.github_action_benchmark import align
-from bot.jobs import checks
-from bot.jobs.default_branch import retention, timeline
-from bot.jobs.results.load import load_past
-from bot.jobs.results.read import one_run, reading_of
-from bot.jobs.results.suite_names import workflow_of
+from bot.jobs.branch import retention, timeline
 from bot.jobs.runtime.work import Work
 from bot.model import InputError, Run
-from bot.store.records import Batch, Upload
+from bot.results.load import load_past
+from bot.results.read import one_run, reading_of
+from bot.results.suite_names import workflow_of
+from bot.store.records import BRANCH, Batch, Upload
 
 LONG_AGO = datetime.fromtimestamp(0, UTC)
 PAGES = 50  # of commits to search for the imported ones
@@ -42,7 +41,7 @@ async def import_history(work: Work, sources: Mapping[str, Sequence[Run]], into:
     for source, suite in suites.items():
         runs = sources[source][-2 * most :]  # some will turn out not to be on the default branch
         commits |= await _store(work, suite, align(runs, latest[suite]) if suite in latest else runs)
-    async with work.store.lock(checks.BRANCH):
+    async with work.store.lock(BRANCH):
         _, measured = await retention.trace(work, commits, pages=PAGES)
     await timeline.refresh(work)
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
 from bot.github import GitHubError, Repository
+from bot.github.manifest import HEARD
 from bot.jobs import backfill
-from bot.jobs.events import HEARD
 from bot.jobs.runtime.queue import Job
 from bot.jobs.runtime.work import Services
 

@@ -4,18 +4,19 @@ from collections.abc import Sequence
 
 from bot.config import is_listed
 from bot.github import Artifact, WorkflowRun
-from bot.jobs.default_branch import update
-from bot.jobs.pull_request import head_runs, review
-from bot.jobs.results.collect import (
+from bot.jobs.branch import update
+from bot.jobs.collect import (
     artifacts_of,
     batch_of,
     collect_baseline,
     is_benchmark_workflow,
     is_branch_run,
-    troubles,
     wanted,
 )
+from bot.jobs.pull_request import head_runs, review
 from bot.jobs.runtime.work import Work
+from bot.results.troubles import troubles
+from bot.store.records import pull_key, queue_key
 
 
 async def finished(work: Work, run: WorkflowRun) -> None:
@@ -23,7 +24,7 @@ async def finished(work: Work, run: WorkflowRun) -> None:
     if not await wanted(work, artifacts) and not await is_benchmark_workflow(work, run):
         return
     if run.event == "merge_group":
-        await review.report(work, review.queue_key(run.head_sha), head_runs.AnnouncedRun(run, artifacts))
+        await review.report(work, queue_key(run.head_sha), head_runs.AnnouncedRun(run, artifacts))
         return
     on_default = False
     if is_branch_run(work, run):
@@ -33,7 +34,7 @@ async def finished(work: Work, run: WorkflowRun) -> None:
     elif run.event not in head_runs.PULL_EVENTS:
         return
     for number in await _pulls_of(work, run, search=not on_default):
-        await review.report(work, review.pull_key(number), head_runs.AnnouncedRun(run, artifacts))
+        await review.report(work, pull_key(number), head_runs.AnnouncedRun(run, artifacts))
 
 
 async def _measured_a_branch(work: Work, run: WorkflowRun, artifacts: Sequence[Artifact], *, on_default: bool) -> None:
@@ -43,7 +44,7 @@ async def _measured_a_branch(work: Work, run: WorkflowRun, artifacts: Sequence[A
     problems, _ = troubles(batch or batch_of(run, []))
     watched = on_default or is_listed((await work.config()).branches, run.head_branch or "")
     if batch and batch.results and not watched:
-        await work.store.refs.add_run(batch)
+        await work.store.commit_names.add_run(batch)
     if watched and run.finished and run.conclusion != "skipped" and (problems or batch is None or batch.uploads):
         await update.update(work, run.head_sha, {run.workflow: problems}, name=None if on_default else run.head_branch)
 

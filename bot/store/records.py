@@ -12,6 +12,8 @@ Identity: TypeAlias = tuple[str, str, str]  # suite, name and metric
 Bounds: TypeAlias = tuple[float, float, float]  # estimate, low and high
 Kind: TypeAlias = Literal["step", "drift"]
 
+BRANCH = "branch"  # the owner of the default branch's checks and pages; a review's is its key
+
 
 class Record(BaseModel):
     """A field's alias is the name that it is stored under, which never changes."""
@@ -129,6 +131,19 @@ class Review(Record):
     options: Options | None = None
     reruns: dict[int, int] = {}  # run -> the attempt that we asked GitHub for
     deadline: datetime | None = None  # after which the check waits for no workflow
+
+
+def pull_key(number: int) -> str:
+    return f"pull/{number}"
+
+
+def queue_key(commit: str) -> str:
+    return f"queue/{commit}"
+
+
+def number_of(key: str) -> int | None:
+    kind, _, number = key.partition("/")
+    return int(number) if kind == "pull" else None
 
 
 class Outcome(Record):

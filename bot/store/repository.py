@@ -8,9 +8,9 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from bot.store import locks
 from bot.store.blobs import Blobs
+from bot.store.commit_names import CommitNames
 from bot.store.pages import Pages
 from bot.store.records import Batch, Branch, Check, Review, Upload
-from bot.store.refs import Refs
 from bot.store.renames import Renames
 from bot.store.reports import Reports
 from bot.store.summary import BranchSummary
@@ -31,7 +31,7 @@ def _slot(branch: Branch | BranchSummary) -> str:
 class RepositoryStore:
     def __init__(self, redis: Any, blobs: Blobs, prefix: str, lease: float) -> None:
         self.pages = Pages(redis, prefix + "pages")
-        self.refs = Refs(redis, prefix)
+        self.commit_names = CommitNames(redis, prefix)
         self.reports = Reports(redis, blobs, prefix)
         self._redis = redis
         self._blobs = blobs

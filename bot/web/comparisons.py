@@ -10,13 +10,11 @@ from hashlib import sha256
 
 from aiohttp import web
 
-from bot.jobs import between as two_commits
-from bot.jobs.pull_request import conclude
-from bot.jobs.pull_request.review import number_of
-from bot.jobs.results.revisions import Revision, Revisions, Unusable
 from bot.report.stored import Encoded
+from bot.results import conclude, two_commits
+from bot.results.revisions import Revision, Revisions, Unusable
 from bot.store import RepositoryStore
-from bot.store.records import Home
+from bot.store.records import Home, number_of
 from bot.store.reports import KEPT, StoredReport
 from bot.web import drawing, refusals
 from bot.web.visitors import VISIT

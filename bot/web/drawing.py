@@ -10,8 +10,8 @@ from typing import TypeAlias
 from aiohttp import web
 from cachetools import TTLCache
 
-from bot.jobs.runtime.subprocesses import Processes
 from bot.model import InputError
+from bot.processes import Processes
 from bot.web import refusals
 from bot.web.visitors import VISIT
 

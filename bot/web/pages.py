@@ -7,15 +7,13 @@ from functools import partial
 
 from aiohttp import web
 
-from bot.jobs import checks
-from bot.jobs.pull_request.review import number_of, pull_key, queue_key
-from bot.jobs.results.revisions import Revisions, name_in
 from bot.report import page
 from bot.report.frame import PageFrame
 from bot.report.page import About, Picker
 from bot.report.templates import content_security_policy
+from bot.results.revisions import Revisions, name_in
 from bot.store import Store
-from bot.store.records import Home
+from bot.store.records import BRANCH, Home, number_of, pull_key, queue_key
 from bot.web import access, comparisons, dashboard, drawing
 from bot.web.comparisons import NoComparison, Source
 from bot.web.dashboard.queries import PickerQuery, ReportQuery, asked
@@ -51,7 +49,7 @@ async def _by_link(store: Store, request: web.Request) -> web.Response:
         raise access.not_found(request)
     home, secret = await access.by_link(request, link.repository), f"/pages/{token}"
     kind, _, branch = link.name.partition("/")
-    if kind == checks.BRANCH:
+    if kind == BRANCH:
         # Just after an upgrade, the first release's page is the only one with charts.
         is_pending = not rest and any(each.is_pending for each in await store.repository(home.id).summaries())
         drawn = await _released(request, home, link.name) if is_pending else None

@@ -13,9 +13,8 @@ from pydantic import SecretStr
 from yarl import URL
 
 from bot.github import App, GitHubError, NotFound, RateLimited
-from bot.github.manifest import PERMISSIONS, Registration, apps_page, convert, manifest
+from bot.github.manifest import OPTIONAL, PERMISSIONS, SUBSCRIBED, Registration, apps_page, convert, manifest
 from bot.github.reach import flaw_in
-from bot.jobs.events import OPTIONAL, SUBSCRIBED
 from bot.model import InputError
 from bot.report.templates import render
 from bot.settings import Credentials, Settings, account, address, is_local, tunnel_hint

@@ -12,12 +12,12 @@ from pydantic_core import from_json
 from redis.exceptions import RedisError
 
 from bot import telemetry
-from bot.jobs.closing import close_for
-from bot.jobs.events import account_of, job_for
 from bot.jobs.runtime.queue import ENQUEUE_TIMEOUT, NotQueued, Queue
 from bot.settings import Credentials
 from bot.store import Store
 from bot.store.errors import redis_trouble
+from bot.web.closing import close_for
+from bot.web.events import account_of, job_for
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ import aiohttp
 import pytest
 
 from bot.demo.server import Server, eventually
-from bot.jobs.closing import TIME_TO_READ
+from bot.web.closing import TIME_TO_READ
 from bot.web.throttle import Throttle, Turnstile
 from tests.story import Story, benchwarden, check, report
 

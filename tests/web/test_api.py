@@ -9,7 +9,7 @@ from jsonschema import Draft202012Validator
 from openapi_spec_validator import validate
 
 from bot.web import api
-from tests.jobs.default_branch.stories import FAST, SLOW, land
+from tests.jobs.branch.stories import FAST, SLOW, land
 from tests.story import Story, check
 
 

@@ -3,7 +3,7 @@
 import json
 from urllib.parse import urlencode
 
-from tests.jobs.default_branch.stories import Pushes
+from tests.jobs.branch.stories import Pushes
 from tests.pages import MARKUP, headline, link, words
 from tests.story import report
 

@@ -14,9 +14,8 @@ from yarl import URL
 
 from bot.demo.github.calls import Reply
 from bot.demo.server import Server, eventually
-from bot.github.manifest import apps_page
+from bot.github.manifest import OPTIONAL, SUBSCRIBED, apps_page
 from bot.github.reach import flaw_in
-from bot.jobs.events import OPTIONAL, SUBSCRIBED
 from bot.settings import Settings
 from bot.web.setup import Setup
 from tests import pages

@@ -7,13 +7,15 @@ from datetime import datetime
 
 from bot.github import Pull
 from bot.jobs.commands import parse
-from bot.jobs.pull_request import conclude, gather, head_runs, remeasure, review
+from bot.jobs.pull_request import gather, head_runs, remeasure, review
 from bot.jobs.pull_request.gather import CurrentReview
-from bot.jobs.results.revisions import name_in
 from bot.jobs.runtime.work import Work
 from bot.model import InputError
+from bot.report import explanation
 from bot.report.markup import prose
-from bot.store.records import Acceptance, Finding, Options
+from bot.results import conclude
+from bot.results.revisions import name_in
+from bot.store.records import Acceptance, Finding, Options, pull_key
 
 MAX_ACCEPTANCES = 20
 BUTTON_REASON = "accepted with the check's button"
@@ -39,7 +41,7 @@ class Invocation:
 
     @property
     def key(self) -> str:
-        return review.pull_key(self.pull.number)
+        return pull_key(self.pull.number)
 
 
 async def _current(work: Work, invocation: Invocation) -> CurrentReview:
@@ -143,7 +145,7 @@ async def _republish(work: Work, invocation: Invocation, if_unmeasured: str) -> 
 
 async def _explain(work: Work, invocation: Invocation, argument: str) -> str:
     given = await gather.input_of(work, await _current(work, invocation))
-    return await work.compute(conclude.explain, given, parse.unquoted(argument[:1000]) or "*")
+    return await work.compute(_explanation, given, parse.unquoted(argument[:1000]) or "*")
 
 
 HANDLERS: dict[str, Callable[[Work, Invocation, str], Awaitable[str]]] = {
@@ -153,3 +155,11 @@ HANDLERS: dict[str, Callable[[Work, Invocation, str], Awaitable[str]]] = {
     "revoke": _revoke,
     "explain": _explain,
 }
+
+
+def _explanation(given: conclude.ReportInput, pattern: str) -> str:
+    """Runs in a child process."""
+    comparison, context = conclude.analyse(given)
+    rows = [row for row in comparison.rows if parse.names(pattern, row.identity)]
+    rows = rows or [row for row in comparison.rows if pattern.casefold() in row.name.casefold()]
+    return explanation.explain(rows, comparison, context)

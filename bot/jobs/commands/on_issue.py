@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from bot.jobs.branch import issues
 from bot.jobs.commands.handlers import Origin
 from bot.jobs.commands.parse import SlashCommand
-from bot.jobs.default_branch import issues
 from bot.jobs.runtime.work import Work
 from bot.report.markup import name
 

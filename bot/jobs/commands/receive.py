@@ -6,15 +6,15 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from bot.github import GitHubError
-from bot.jobs import checks
+from bot.jobs.branch import update
 from bot.jobs.commands import on_issue, parse
 from bot.jobs.commands.handlers import HANDLERS, Invocation, Origin
 from bot.jobs.commands.parse import SlashCommand
-from bot.jobs.default_branch import update
 from bot.jobs.pull_request import review
 from bot.jobs.runtime.work import Work
 from bot.model import InputError
 from bot.report.markup import LIMIT, name, prose, size
+from bot.store.records import BRANCH, number_of, pull_key, queue_key
 
 WINDOW, HOUR = timedelta(minutes=10), timedelta(hours=1)
 PER_USER = 20  # comments with commands, in each window and repository
@@ -52,14 +52,14 @@ async def commented_on_issue(work: Work, number: int, comment: int, user: str, b
 async def pressed(work: Work, commit: str, owner: str | None, button: str, user: str) -> None:
     """Without `owner`, the whole check suite was re-run."""
     for each in [owner] if owner else list(await work.store.checks(commit)):
-        if number := review.number_of(each):
+        if number := number_of(each):
             origin = Origin(f"press-{work.job.id}-{number}", user, commit=commit)
             await _handle(work, number, origin, partial(_on_pull, [SlashCommand(button)]))
         elif not await work.github.can_write(user):
             return
-        elif each == checks.BRANCH:
+        elif each == BRANCH:
             await update.update(work, commit)
-        elif each == review.queue_key(commit):
+        elif each == queue_key(commit):
             work.afresh = True
             await review.report(work, each)
         else:
@@ -79,7 +79,7 @@ async def _handle(work: Work, number: int, origin: Origin, answer: Answer) -> No
         return
     await _react(work, comment, "eyes")
 
-    async with work.store.lock(review.pull_key(number)):
+    async with work.store.lock(pull_key(number)):
         if await work.store.command_state(request_id) == "done":
             return
         await work.remember()

@@ -3,23 +3,22 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from bot.analysis.comparison import HISTORY
 from bot.github import Pull, WorkflowRun
-from bot.jobs import backfill
-from bot.jobs.results import ancestry
-from bot.jobs.results.collect import (
+from bot.jobs import ancestry, backfill
+from bot.jobs.collect import (
     BRANCH_EVENTS,
     collect_baseline,
     fetch_missing,
     is_benchmark_workflow,
     is_branch_run,
 )
-from bot.jobs.results.load import Blobs, StoredSides, load_head, load_past, newest_batches
-from bot.jobs.results.sides import OTHER_BASE
-from bot.jobs.results.suite_names import counterparts, family_of, workflow_of
 from bot.jobs.runtime.work import Work
+from bot.results.load import Blobs, StoredSides, load_head, load_past, newest_batches
+from bot.results.sides import OTHER_BASE
+from bot.results.suite_names import counterparts, family_of, workflow_of
 from bot.store.records import Batch, Review, Upload
 
-HISTORY = 100  # runs to learn the noise from
 TRIES = 30  # earlier runs to look at on GitHub, when the store has none
 
 

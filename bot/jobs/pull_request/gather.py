@@ -5,13 +5,13 @@ from datetime import UTC, datetime
 
 from bot.github import Pull, WorkflowRun
 from bot.jobs.pull_request import baseline, causes, head_runs, merge_queue, remeasure
-from bot.jobs.pull_request.conclude import ReportInput
 from bot.jobs.pull_request.head_runs import AnnouncedRun
-from bot.jobs.results.collect import troubles
 from bot.jobs.runtime.work import Work
 from bot.report import figures
 from bot.report.context import CommandOffer, Context
 from bot.report.markup import prose
+from bot.results.conclude import ReportInput
+from bot.results.troubles import troubles
 from bot.store.records import Review
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bot.github import Artifact, Pull, WorkflowRun
-from bot.jobs.results.collect import BRANCH_EVENTS, artifacts_of, collect, is_benchmark_workflow, is_current, wanted
+from bot.jobs.collect import BRANCH_EVENTS, artifacts_of, collect, is_benchmark_workflow, is_current, wanted
 from bot.jobs.runtime.work import Work
 from bot.store.records import Batch, Review, Upload
 

@@ -1,9 +1,9 @@
 """What a merge queue's entry inherits from pull requests."""
 
 from bot.github import QueueEntry
-from bot.jobs.acceptances import together
-from bot.jobs.results import ancestry
+from bot.jobs import ancestry
 from bot.jobs.runtime.work import Work
+from bot.results.acceptances import together
 from bot.store.records import Acceptance
 
 

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from bot.jobs.pull_request import causes, conclude, head_runs, remeasure
-from bot.jobs.pull_request.conclude import Report, ReportInput
+from bot.jobs.pull_request import causes, head_runs, remeasure
 from bot.jobs.pull_request.gather import CurrentReview
 from bot.jobs.runtime.work import Work
+from bot.results import conclude
+from bot.results.conclude import Report, ReportInput
 from bot.store.records import Batch, Outcome
 
 APPROVE = "Waiting for a maintainer to approve the workflow"

@@ -10,26 +10,13 @@ from hashlib import sha256
 from bot.github import GitHubError, Pull
 from bot.jobs import checks
 from bot.jobs.pull_request import comment, gather, head_runs, remeasure
-from bot.jobs.pull_request.conclude import Report
 from bot.jobs.pull_request.gather import CurrentReview
 from bot.jobs.pull_request.head_runs import AnnouncedRun
 from bot.jobs.pull_request.plan import APPROVE, Plan, decide
 from bot.jobs.runtime.work import Work
-from bot.store.records import Review
+from bot.results.conclude import Report
+from bot.store.records import Review, number_of
 from bot.store.reports import StoredReport
-
-
-def pull_key(number: int) -> str:
-    return f"pull/{number}"
-
-
-def queue_key(commit: str) -> str:
-    return f"queue/{commit}"
-
-
-def number_of(key: str) -> int | None:
-    kind, _, number = key.partition("/")
-    return int(number) if kind == "pull" else None
 
 
 async def report(work: Work, key: str, announced: AnnouncedRun | None = None) -> None:

@@ -10,8 +10,8 @@ from bot.config import Config
 from bot.github import App, Repository, RepositoryAPI
 from bot.jobs.runtime.queue import Job, Queue, repository_changed
 from bot.jobs.runtime.slots import computing
-from bot.jobs.runtime.subprocesses import Processes
 from bot.notifier import Notifier
+from bot.processes import Processes
 from bot.report.frame import repository_path
 from bot.store import Store
 from bot.store.records import Home

@@ -8,8 +8,8 @@ from typing import TypeAlias
 from aiohttp import web
 from pydantic import BaseModel
 
-from bot.jobs.pull_request.review import pull_key
 from bot.store import Store
+from bot.store.records import pull_key
 from bot.store.reports import StoredReport
 from bot.web import access, comparisons, drawing, refusals
 from bot.web.api import replies, schema

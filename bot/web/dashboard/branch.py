@@ -14,8 +14,8 @@ from typing import get_args
 import numpy as np
 
 from bot.analysis import Alert
-from bot.jobs.default_branch.alerts import alert_of
-from bot.jobs.default_branch.issues import note_of
+from bot.jobs.branch.alerts import alert_of
+from bot.jobs.branch.issues import note_of
 from bot.model import Samples
 from bot.model.timeline import Timeline, Track
 from bot.report import overall, wording

@@ -7,7 +7,7 @@ from functools import partial
 
 from aiohttp import web
 
-from bot.jobs.results.revisions import Revisions, Unusable, is_hash, name_in
+from bot.results.revisions import Revisions, Unusable, is_hash, name_in
 from bot.store import Store
 from bot.store.records import Home
 from bot.web import access, drawing
@@ -78,7 +78,7 @@ async def _page(
 async def _as_hash(branch: BranchRequest, typed: str, secret: str | None) -> str:
     """The commit that a tag or a branch names. Anything else is left for the page to find, or to say that it can't."""
     name = name_in(typed)
-    if name and (not is_hash(name) or name in (await branch.store.refs.listing()).tags):
+    if name and (not is_hash(name) or name in (await branch.store.commit_names.listing()).tags):
         revisions = await Revisions.load(branch.store)
         with suppress(Unusable):
             commit = await revisions.commit(name)

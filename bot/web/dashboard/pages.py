@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from bot.jobs.default_branch.alerts import alert_of
+from bot.jobs.branch.alerts import alert_of
 from bot.report import wording
 from bot.report.charts import history
 from bot.report.figures import plural

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from bot.analysis import Alert, Range
 from bot.analysis.result import Kind
-from bot.jobs.default_branch.alerts import alert_of
+from bot.jobs.branch.alerts import alert_of
 from bot.store.records import Incident, Step, StoredAlert
 from bot.web.dashboard.branch import BranchView, IncidentView, Standing
 

@@ -18,8 +18,8 @@ from benchmarks import oversized
 from bot.demo.server import PATIENCE, Server, eventually
 from bot.github import download
 from bot.jobs.runtime.queue import PER_LANE
-from bot.jobs.runtime.subprocesses import MAX_SECONDS, Processes
 from bot.model import InputError
+from bot.processes import MAX_SECONDS, Processes
 from bot.store.embedded import embedded_redis
 from tests.stand_in import FullStandIn
 from tests.story import Story, check

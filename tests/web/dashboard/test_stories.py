@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from bot.demo.server import PATIENCE
 from bot.jobs.runtime.queue import Job, open_queue
-from tests.jobs.default_branch.stories import FAST, SLOW, Pushes, check_on, land
+from tests.jobs.branch.stories import FAST, SLOW, Pushes, check_on, land
 from tests.pages import link
 from tests.story import results
 from tests.web.dashboard.test_pages import words

@@ -1,0 +1,1 @@
+"""The watched branches: the check on each commit, and their issues."""

@@ -1,0 +1,92 @@
+"""The check on one commit of a watched branch."""
+
+from collections.abc import Mapping, Sequence
+
+from bot.analysis import Row
+from bot.analysis.history.judging import FEWEST_RUNS
+from bot.jobs import checks
+from bot.jobs.branch import alerts, incidents, issues
+from bot.jobs.branch.alerts import Tracking
+from bot.jobs.branch.findings import Findings
+from bot.jobs.branch.load import histories
+from bot.jobs.runtime.work import Work
+from bot.report import limits, wording
+from bot.report.branch import CommitState, summary, title
+from bot.store.records import BRANCH, Batch, Branch, Incident, Outcome, pull_key
+
+
+def owner_of(branch: Branch) -> str:
+    return BRANCH if branch.is_default else f"{BRANCH}/{branch.name}"
+
+
+async def publish(
+    work: Work,
+    commit: str,
+    problems: Sequence[str],
+    branch: Branch,
+    measured: Mapping[str, Sequence[Batch]],
+    latest: Tracking,
+    page_url: str | None,
+) -> None:
+    """`measured` is the whole branch, oldest first, and `latest` what tracking found in it."""
+    config, at = await work.config(), incidents.positions(branch)
+    until_then = {each: batches for each, batches in measured.items() if at[each] <= at[commit]}
+    if any(batch.results for each in measured.keys() - until_then for batch in measured[each]):
+        latest = Tracking()  # so that it says how things stood at that commit
+        async for history in histories(work, branch, until_then):
+            latest.add(await work.compute(alerts.track, history, [], set()))
+    uploads = [upload for batch in measured.get(commit, ()) for upload in batch.results]
+    found = latest.findings if uploads else Findings()  # else they are an earlier commit's
+
+    standing = _standing(branch, commit)
+    accepted = [each for each in branch.incidents if each.state == "accepted" and _confirms(commit, each)]
+    explained = {alert.identity for each in (*standing, *accepted) for alert in each.alerts}
+    runs = {upload.suite: latest.runs.get(upload.suite, 0) for upload in uploads}
+    plain = [runs[upload.suite] for upload in uploads if not upload.both_sides]
+    confirms = any(_confirms(commit, each) for each in standing)
+    breaks = [*filter(limits.is_broken, found.over_limit), *found.broken]
+    said = CommitState(
+        incidents=[issues.note_of(each, branch, page_url) for each in standing],
+        streaks=latest.streaks if uploads else (),
+        unproven=[row for row in found.worse_in_pairs if wording.identity(row) not in explained],
+        over_limit=found.over_limit,
+        broken=found.broken,
+        doubts=found.doubts if uploads else (),
+        problems=problems,
+        config_mistakes=work.config_mistakes,
+        left_out=branch.left_out,
+        deleted_from=min(filter(None, branch.histories.values()), default=None),
+        runs=max(runs.values(), default=0),
+        runs_missing=max(FEWEST_RUNS + 1 - min(plain), 0) if plain else 0,
+        streak=config.streak if plain else None,
+        page_url=page_url,
+        causes_it=confirms or await _any_unaccepted(work, commit, breaks),
+        fail_on=config.policy.fail_on,
+    )
+    outcome = Outcome(conclusion=said.decision.conclusion, title=title(said), summary=summary(said), url=page_url)
+    await checks.publish(work, commit, owner_of(branch), outcome)
+
+
+def _confirms(commit: str, incident: Incident) -> bool:
+    return any(step.confirmed == commit for step in incident.steps)
+
+
+def _standing(branch: Branch, commit: str) -> list[Incident]:
+    """The open incidents that reach back to the commit, and its own steps, even if a later commit has undone them."""
+    at, found = incidents.positions(branch), []
+    for each in branch.incidents:
+        if each.state == "open" and at.get(each.confirmed, -1) <= at[commit]:
+            found.append(each)
+        elif each.state == "recovered" and each.alerts and _confirms(commit, each):
+            as_then = [alert.model_copy(update={"recovered": False}) for alert in each.alerts]
+            found.append(each.model_copy(update={"alerts": as_then}))
+    return found
+
+
+async def _any_unaccepted(work: Work, commit: str, rows: Sequence[Row]) -> bool:
+    """On the commit's pull request."""
+    broken = {row.identity for row in rows}
+    if broken and (number := await work.github.pull_that_merged(commit)):
+        acceptances = (await work.store.review(pull_key(number))).acceptances
+        broken -= {finding.identity for acceptance in acceptances for finding in acceptance.findings}
+    return bool(broken)

@@ -1,1 +1,0 @@
-"""From a workflow run's artifacts to stored results, and back."""
