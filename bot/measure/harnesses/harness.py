@@ -64,6 +64,14 @@ class Schedule:
     long: bool = False  # of ordinary length, so nothing may be done to steady it that changes its cost
 
 
+@dataclass(frozen=True)
+class Memory:
+    """The bytes of some calls in a row, above what was in use before them. None for what the runtime can't tell."""
+
+    peak: float | None = None  # at their height
+    kept: float | None = None  # still in use after them, once the garbage is collected
+
+
 class Turns(Protocol):
     """One benchmark of one side, ready to be measured. Both methods may raise BenchmarkError."""
 
@@ -126,6 +134,14 @@ class Harness(ABC):
     @abstractmethod
     def turns(self, name: str, schedule: Schedule) -> AbstractContextManager[Turns]:
         """Warm up as the tool itself would, and get ready."""
+
+    def memory(self, name: str, calls: int, *, closely: bool) -> Memory | None:
+        """Make so many more calls, and watch their memory. None if it can't. It comes after any turns, before `end`.
+
+        It is asked several times in a row, so that a leak can be told from a cache that fills. With `closely`, the
+        round times nothing, and a full collection of garbage is worth its cost.
+        """
+        return None
 
     def end(self, name: str) -> None:  # noqa: B027
         """Let the benchmark check its result, and tidy up."""

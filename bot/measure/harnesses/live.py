@@ -8,6 +8,7 @@ The two talk through named pipes, in lines of JSON. The variable BENCHWARDEN_PLU
     {"calls": N, "core": N, "stay": B}          {"seconds": TIMED, "elapsed": WITH_SET_UP, "waited": B, "threads": B}
     {"calls": N, "trace": B}                    the same, and "lines", "set_up", "complete" and "generator"
     {"calls": N, "profile": FOLDER}             the same, and a profile in that folder; see "by_clock" in profiling.py
+    {"calls": N, "memory": true, "closely": B}  {"peak": BYTES, "kept": BYTES}, each may be null; see Harness.memory
     {"end": true, "excused": B}                 {"ended": WHY, "own_tool_only": B}; WHY is null unless it failed
     {"quit": true}                              (none)
 
@@ -31,6 +32,7 @@ from bot.measure.harnesses.harness import (
     TURN_SECONDS,
     BenchmarkError,
     Harness,
+    Memory,
     OwnToolOnlyError,
     Pace,
     Schedule,
@@ -46,6 +48,7 @@ MESSAGE_SECONDS = 0.0001  # to ask for a turn, and to reply
 SLOW_CALL = 0.02  # seconds. Such a call is too dear to be made only to learn its pace.
 NEEDS_NO_WARM_UP = 0.25  # seconds of a call, if the first one took no longer
 FEWEST_CALLS = 3  # with fewer, a process has none to spare for a trace or a warm-up
+WATCHED_SLOWER = 20  # times, at worst, that a call takes longer while its memory is watched
 LATER_CALLS_SECONDS = 0.04  # under the trace, to see what only some calls run
 
 
@@ -105,6 +108,7 @@ class Session:
 class LiveHarness(Harness):
     tool: ClassVar[str]  # its name in messages
     turns_reset = False
+    sees_memory: ClassVar[bool] = False  # its hook answers the request for memory
 
     def __init__(self, side: SideSetup, timeout: float) -> None:
         super().__init__(side, timeout)
@@ -215,6 +219,14 @@ class LiveHarness(Harness):
     def turns(self, name: str, schedule: Schedule) -> Iterator[Turns]:
         yield LiveTurns(self, name, schedule)
 
+    def memory(self, name: str, calls: int, *, closely: bool) -> Memory | None:
+        if not self.sees_memory or (self._calls_left is not None and self._calls_left < calls):
+            return None
+        if self._calls_left is not None:
+            self._calls_left -= calls
+        reply = self.ask(WATCHED_SLOWER, calls=calls, memory=True, closely=closely)
+        return Memory(reply["peak"], reply["kept"])
+
     def end(self, name: str) -> None:
         try:
             self.ask(end=True, excused=name in self._excused)
@@ -232,11 +244,11 @@ class LiveHarness(Harness):
         self._latest[name] = turn
         return turn
 
-    def ask(self, **request: object) -> Any:
+    def ask(self, slower: float = 1, /, **request: object) -> Any:
         assert self.session
         self.session.send(**request)
         try:
-            reply = self.session.receive(self.timeout)
+            reply = self.session.receive(slower * self.timeout)
         except CommandError as error:
             raise BenchmarkError(f"it {error.ending}") from error
         if "ended" not in reply:
