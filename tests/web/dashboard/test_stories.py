@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from bot.demo.server import PATIENCE
 from bot.jobs.runtime.queue import Job, open_queue
-from tests.jobs.branch.stories import FAST, SLOW, Pushes, check_on, land
+from tests.jobs.branch.stories import FAST, SLOW, Pushes, check_on, edit_record, land
 from tests.pages import link
 from tests.story import results
 from tests.web.dashboard.test_pages import words
@@ -92,6 +92,8 @@ async def test_another_branch_has_pages_of_its_own_until_it_is_no_longer_watched
     story.configure("branches: []")
     await story.measure(**FAST)
     assert (await story.server.get(f"{address.path}?{address.query}"))[0] == 404
+    await edit_record(story, "release/1", {"unlisted": "2020-01-01T00:00:00Z"})  # so that its grace is over
+    await story.measure(**FAST)
     async with story.redis() as redis:
         assert not await redis.keys(f"bw:r:{story.repo.id}:timeline:*release*")
 
