@@ -11,6 +11,7 @@ from bot.config import is_listed
 from bot.github import BadDownload, GitHubError, RateLimited, RepositoryAPI, newest_of_each_name
 from bot.measure.rounds.folder import MANIFEST, UNFINISHED
 from bot.model import InputError, NoResults, Sides
+from bot.model.words import some
 
 MAX_ARTIFACTS = 256  # as many as a matrix has jobs
 _MOST_NAMED = 5
@@ -86,10 +87,10 @@ async def from_artifacts(github: RepositoryAPI, run: int, patterns: Sequence[str
     if len(artifacts) > MAX_ARTIFACTS:
         results.problems.append(f"The run has over {MAX_ARTIFACTS} artifacts; the rest was not read. Upload fewer.")
     if uploaded and not artifacts:
-        seen = ", ".join(f"`{each.name}`" for each in uploaded[:_MOST_NAMED])
+        seen = some((f"`{each.name}`" for each in uploaded), _MOST_NAMED)
         results.problems.append(
             f"No artifact was read, since no name fits `artifacts` in the config ({', '.join(patterns)}). "
-            f"The run has {seen}{' and more' * (len(uploaded) > _MOST_NAMED)}."
+            f"The run has {seen}."
         )
     elif not results.suites and not results.problems:
         results.problems.append("The run uploaded no results. See the log of the job that measures.")

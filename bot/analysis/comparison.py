@@ -20,6 +20,7 @@ from bot.analysis.validate import as_runs, check_policy, check_sides
 from bot.model import Design, Run, Sides
 from bot.model.past import lists_of
 from bot.model.profile import Function
+from bot.model.words import some
 
 DEFAULT = Policy()
 WEAKEST_FIRST: tuple[Design, ...] = ("separate", "same-machine", "paired")
@@ -183,5 +184,4 @@ def _under_the_floor(judged: Sequence[Row], subjects: Sequence[Subject]) -> list
 
 
 def _some(names: Sequence[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    return ", ".join(distinct[:3]) + (f" and {len(distinct) - 3:,} more" if len(distinct) > 3 else "")
+    return some(dict.fromkeys(names))

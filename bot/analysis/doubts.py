@@ -103,7 +103,9 @@ def doubts_of(tally: Tally, *, incomplete: bool = False) -> Iterator[Doubt]:
     if tally.failed:
         yield Doubt("failed", f"{_benchmarks(tally.failed)} failed to run", partial=True)
     for why, count in sorted(tally.unmeasured.items(), key=lambda each: each[0].code):
-        clause = f"{_benchmarks(count)} {'was' if count == 1 else 'were'} {why.obstacle}"
+        clause = why.clause.format(
+            benchmarks=_benchmarks(count), were="was" if count == 1 else "were", obstacle=why.obstacle
+        )
         yield Doubt(why.code, clause, why.advice, partial=True)
     if not tally.compared:
         if tally.measured and tally.missing:

@@ -15,6 +15,7 @@ class Reason:
     advice: str = field(default="", compare=False)  # what would remove the obstacle; it holds no names
     # One such row makes the report "could not tell", and is named there. Other obstacles do so if most rows have them.
     unmeasured: bool = field(default=False, compare=False)
+    clause: str = field(default="{benchmarks} {were} {obstacle}", compare=False)  # the headline's words for such rows
 
     def of(self, **fields: object) -> "Reason":
         return replace(self, sentence=self.sentence.format(**fields))
@@ -91,38 +92,44 @@ OBSTACLES = {
         ),
         Reason(
             "generator",
-            "The call only makes a generator, and the work in that is never run.",
-            obstacle="only making a generator",
+            "The timed call only makes a generator, so the work in it is never done.",
+            obstacle="left as a generator",
+            clause="{benchmarks} only made a generator",
             advice="Use the generator up inside the benchmark, as in `benchmark(lambda: list(items()))`.",
         ),
         Reason(
             "first-call",
-            "Only its first call runs the changed code, as with a cache, and the calls that are timed come after that.",
-            obstacle="running the change only in the first call",
+            "Only the first call runs the changed code, as with a cache, and the calls that are timed come after that.",
+            obstacle="timed after the first call",
+            clause="the changed code ran only in the first call of {benchmarks}",
             advice="To time that work, clear the cache in each call, or give each call a new input.",
         ),
         Reason(
             "unsteady",
             "A run of ordinary length showed another change than the short turns or the counts did.",
-            obstacle="contradicted by a run of ordinary length",
+            obstacle="contradictory",
+            clause="{benchmarks} gave another result in a run of ordinary length",
             advice="Some cost comes only now and then, or is not counted. Give a larger `--budget`, and measure time.",
         ),
         Reason(
             "out-of-time",
-            "The budget ended before its turn came.",
-            obstacle="not measured within the budget",
+            "The time that `--budget` allows was used up.",
+            obstacle="out of time",
+            clause="time ran out before {benchmarks} {were} measured",
             advice="Give a larger `--budget`, or split the suite over several jobs with `--shard`.",
         ),
         Reason(
             "own-tool-only",
-            "It works under its own tool, but fails when it takes turns with the other side.",
+            "Each side works under the suite's own tool, but not when base and head take turns.",
             obstacle="unable to take turns",
+            clause="{benchmarks} failed when base and head took turns",
             advice="Check that it can be called any number of times, and that both sides can be set up at once.",
         ),
         Reason(
             "shared-build",
             "Neither side read the changed code, so both sides seem to have run one build or install.",
-            obstacle="run from one build on both sides",
+            obstacle="run from one build",
+            clause="both sides ran the same build of {benchmarks}",
             advice="Each side is a fresh copy without the files that git ignores. Build there with `--setup`, and give "
             "the command a relative path.",
         ),

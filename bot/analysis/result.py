@@ -112,7 +112,7 @@ class Row:
     error: str | None = None  # why head has no number
     modes: Modes | None = None
     limit: Limit | None = None  # a broken one makes the verdict "regressed", even with no base or a tiny change
-    attribution: Attribution | None = None  # only of a regression that was profiled
+    attribution: Attribution | None = None  # only of a regression that was profiled, or of one like it
     trace: Trace | None = None  # only from a harness
 
     @property
@@ -178,6 +178,8 @@ class Row:
             "noise": self.noise,
             "error": self.error,
             "causes": [cause.to_dict() for cause in self.causes] if self.attribution else None,
+            "profiled": self.attribution.taken_from or self.name if self.attribution else None,
+            "runs_changed": [*map(describe, self.trace.changed)] if self.trace else None,
             **{key: part.to_dict() if part else None for key, part in parts.items()},
         }
 

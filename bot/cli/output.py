@@ -13,6 +13,7 @@ import click
 
 from bot.cli import pipes
 from bot.model import InputError, Run, Sides
+from bot.model.words import some
 
 if TYPE_CHECKING:
     from bot.analysis import Comparison
@@ -39,8 +40,7 @@ def require_overlap(comparison: Comparison, sides: Sides) -> None:
 def _examples(runs: Sequence[Run]) -> str:
     names = {f"{each.name[:100]!r} in {each.unit[:20]!r}": None for run in runs for each in run.benchmarks}
     names |= {f"{name[:100]!r}, which failed": None for run in runs for name in run.failures}
-    more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
-    return ", ".join(list(names)[:3]) + more if names else "none"
+    return some(names) or "none"
 
 
 def exit_status(comparison: Comparison) -> int:

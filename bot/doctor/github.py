@@ -11,6 +11,7 @@ from bot.github import App, GitHubError, RateLimited
 from bot.github.manifest import OPTIONAL, PERMISSIONS, SUBSCRIBED, apps_page
 from bot.github.reach import flaw_in
 from bot.model import InputError
+from bot.model.words import some
 from bot.settings import Settings, is_local, tunnel_hint
 from bot.wiring import open_app
 
@@ -205,7 +206,7 @@ def _account(installation: Mapping[str, Any]) -> str:
 
 
 def _some(names: Set[str]) -> str:
-    return ", ".join(sorted(names)[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
+    return some(sorted(names), 10)
 
 
 def _lacking(granted: Mapping[str, str]) -> list[str]:

@@ -10,6 +10,7 @@ from bot.formats.repeats import fingerprint, is_distinctive
 from bot.formats.results import Part
 from bot.formats.rounds import Manifest, round_of
 from bot.model import Design, InputError, Run, Sides
+from bot.model.words import some
 
 _BASES = ("main", "master", "base", "baseline")
 
@@ -166,5 +167,4 @@ def _defaults(names: Iterable[str]) -> list[str]:
 
 
 def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - 8:,} more" if len(names) > 8 else ""
-    return ", ".join(repr(name[:100]) for name in names[:8]) + more
+    return some((repr(name[:100]) for name in names), 8)

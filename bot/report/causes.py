@@ -1,4 +1,4 @@
-"""What the profiles say about a regression: as sentences, as Markdown, and as annotations on the code."""
+"""What profiles and traces say about a regression: as sentences, as Markdown, and as annotations on the code."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,15 +7,19 @@ from typing import TypeAlias
 from urllib.parse import quote
 
 from bot.analysis import Comparison, Row
+from bot.analysis.causes.attach import was_profiled
 from bot.analysis.causes.result import Calls, Cause
-from bot.model.profile import Function
+from bot.model.profile import Function, FunctionKey
 from bot.model.units import is_speed
+from bot.model.words import some
 from bot.report import figures, markup, wording
 from bot.report.context import Context
+from bot.report.findings import Finding, findings
 from bot.report.state import assess
 
 NOTHING = "No function stands out from the noise of the profiles."
 _SENTENCES = 3  # above the fold
+_NAMED = 3  # functions in one sentence
 _TABLES = 10
 _ANNOTATIONS = 10  # a workflow's step shows no more
 _LEAST_ANNOTATED = 0.2  # share of the added cost
@@ -34,12 +38,8 @@ class Annotation:
 
 
 def profiled(rows: Sequence[Row]) -> list[Row]:
-    """The first row of each benchmark that was profiled. Its other metrics have the same profile."""
-    first: dict[tuple[str, str], Row] = {}
-    for row in rows:
-        if row.attribution:
-            first.setdefault((row.suite, row.name), row)
-    return list(first.values())
+    """The row of each finding whose profile is worth showing."""
+    return [each.lead for each in findings(rows) if was_profiled(each.lead)]
 
 
 def place(function: Function) -> str:
@@ -53,15 +53,36 @@ def url(function: Function, context: Context) -> str | None:
     return f"{context.source_url}/{quote(function.file, errors='replace')}{line}"
 
 
-def sentence(row: Row, context: Context, located: Callable[[Function], str], quoted: Quote) -> str:
-    """Names the largest cause."""
-    if not row.causes:
-        return NOTHING
-    cause = row.causes[0]
-    amount = "Most" if cause.share > 0.5 else figures.percent(cause.share)
-    changed = f", which {'this pull request' if context.offer else 'head'} changes" if cause.function.changed else ""
-    detail = f": {text}" if (text := how(cause, quoted)) else ""
-    return f"{amount} of the added {_cost(row)} is in {located(cause.function)}{changed}{detail}."
+def sentence(finding: Finding, context: Context, located: Callable[[Function], str], quoted: Quote) -> str:
+    """Names the largest cause, or else the changed functions that the benchmarks run."""
+    row = finding.lead
+    if row.causes:
+        cause = row.causes[0]
+        amount = "Most" if cause.share > 0.5 else figures.percent(cause.share)
+        changed = _which_changes(context) if cause.function.changed else ""
+        detail = f": {text}" if (text := how(cause, quoted)) else ""
+        return f"{amount} of the added {_cost(row)} is in {located(cause.function)}{changed}{detail}."
+    sentences = []
+    if finding.changed:
+        subject = "It runs" if finding.count == 1 else "They run"
+        sentences.append(f"{subject} {some(map(located, finding.changed), _NAMED)}{_which_changes(context)}.")
+    if row.attribution and (busier := row.attribution.busier) and busier.calls:
+        sentences.append(f"{quoted(busier.function.name)} {_more_often(busier.calls)}.")
+    return " ".join(sentences) or NOTHING
+
+
+def subject(finding: Finding, label: Callable[[Row], str]) -> str:
+    """Which benchmarks a sentence is about."""
+    return wording.benchmarks(finding.rows, label, 2 if finding.count == 2 else 1)
+
+
+def not_benchmarked(comparison: Comparison, context: Context, located: Callable[[Function], str]) -> str:
+    functions = comparison.not_benchmarked
+    return f"No benchmark runs {some(map(located, functions), _NAMED)}{_which_changes(context)}." if functions else ""
+
+
+def _which_changes(context: Context) -> str:
+    return f", which {'this pull request' if context.offer else 'head'} changes"
 
 
 def how(cause: Cause, quoted: Quote = str) -> str:
@@ -90,30 +111,31 @@ def _cost(row: Row) -> str:
     return "time" if is_speed(row.unit) else "work"
 
 
-def plain(row: Row) -> str:
-    return sentence(row, Context(), _located, str)
+def plain(finding: Finding, context: Context = Context()) -> str:  # noqa: B008 (frozen)
+    return sentence(finding, context, located, str)
 
 
 def plain_list(row: Row) -> Iterator[str]:
     """A line for each cause."""
     for cause in row.causes:
         facts = filter(None, ["changed" if cause.function.changed else "", how(cause)])
-        yield "; ".join([f"{figures.percent(cause.share)} in {_located(cause.function)}", *facts])
+        yield "; ".join([f"{figures.percent(cause.share)} in {located(cause.function)}", *facts])
 
 
-def _located(function: Function) -> str:
+def located(function: Function) -> str:
     return f"{function.name} ({place(function)})" if function.file else function.name
 
 
-def markdown_sentence(row: Row, context: Context) -> str:
-    return sentence(row, context, lambda function: _linked(function, context), markup.name)
+def markdown_sentence(finding: Finding, context: Context) -> str:
+    return sentence(finding, context, lambda function: linked(function, context), markup.name)
 
 
 def markdown_sentences(rows: Sequence[Row], context: Context, suites: bool) -> str:
-    """A sentence for each of the worst regressions. `rows` are those that the report shows, worst first."""
+    """A sentence for each of the worst findings. `rows` are those that the report shows, worst first."""
     lines = [
-        f"{markup.label(row, suite=suites)}: " * (len(rows) > 1) + markdown_sentence(row, context)
-        for row in profiled(rows)[:_SENTENCES]
+        f"{subject(each, lambda row: markup.label(row, suite=suites))}: " * (len(each.rows) < len(rows))
+        + markdown_sentence(each, context)
+        for each in findings(rows)[:_SENTENCES]
     ]
     return markup.fit(lines, len(lines), 6_000, gap="\n\n")
 
@@ -130,7 +152,7 @@ def markdown_fold(rows: Sequence[Row], context: Context, suites: bool) -> str:
 def markdown_table(row: Row, context: Context) -> str:
     lines = [
         markup.table_row(
-            _linked(cause.function, context),
+            linked(cause.function, context),
             figures.percent(cause.share),
             "yes" if cause.function.changed else "",
             figures.capital(how(cause, markup.name)),
@@ -141,7 +163,7 @@ def markdown_table(row: Row, context: Context) -> str:
     return "\n".join([*head, *lines]) if lines else ""
 
 
-def _linked(function: Function, context: Context) -> str:
+def linked(function: Function, context: Context) -> str:
     if not function.file:
         return markup.name(function.name)
     address = url(function, context)
@@ -150,15 +172,26 @@ def _linked(function: Function, context: Context) -> str:
 
 
 def annotations(comparison: Comparison, context: Context) -> list[Annotation]:
-    """One for each changed function that holds a good part of a regression that nobody accepted."""
-    found: dict[Function, Annotation] = {}
-    for row in profiled(wording.worst_first(assess(comparison, context).worse, context)):
-        for cause in row.causes:
-            function = cause.function
-            if function.changed and function.in_repository and function.line and cause.share >= _LEAST_ANNOTATED:
-                title = f"{row.name[-150:]} is {wording.change(row)}"
-                detail = f": {text}" if (text := how(cause)) else ""
-                message = f"{figures.percent(cause.share)} of the added {_cost(row)} is in {function.name}{detail}."
+    """One for each changed function that is the likely cause of a regression that nobody accepted."""
+    found: dict[FunctionKey, Annotation] = {}
+    for finding in findings(wording.worst_first(assess(comparison, context).worse, context)):
+        row, count = finding.rows[0], finding.count
+        change = wording.change(row)
+        title = f"{row.name[-150:]} {'uses' if ' more ' in change else 'is'} {change}"
+        title += f", and {count - 1:,} more like it" if count > 1 else ""
+        for function, message in _blamed(finding, context):
+            if function.changed and function.in_repository and function.line:
                 texts = figures.visible(title)[:255], figures.visible(message)
-                found.setdefault(function, Annotation(function.file, function.line, *texts))
+                found.setdefault(function.key, Annotation(function.file, function.line, *texts))
     return list(found.values())[:_ANNOTATIONS]
+
+
+def _blamed(finding: Finding, context: Context) -> Iterator[tuple[Function, str]]:
+    row = finding.lead
+    for cause in row.causes:
+        if cause.share >= _LEAST_ANNOTATED:
+            detail = f": {text}" if (text := how(cause)) else ""
+            share = figures.percent(cause.share)
+            yield cause.function, f"{share} of the added {_cost(row)} is in {cause.function.name}{detail}."
+    if not row.causes:
+        yield from ((function, plain(finding, context)) for function in finding.changed[:_NAMED])

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from bot.analysis import Comparison, Row, Side
-from bot.report import causes, figures, limits, overall, text_charts, wording
+from bot.report import causes, figures, findings, limits, overall, text_charts, wording
 from bot.report.context import Context
-from bot.report.markup import LIMIT, fit, label, paragraphs, phrase, prose
+from bot.report.markup import LIMIT, fit, label, name, paragraphs, phrase, prose
 
 _ROWS = 12
 _SAMPLES = 12  # listed in full up to here
@@ -24,9 +24,13 @@ def explain(rows: Sequence[Row], comparison: Comparison, context: Context = Cont
 
 def _section(row: Row, comparison: Comparison, context: Context, suites: bool) -> str:
     title = f"#### {label(row, suite=suites)}: {wording.verdict(row)}{'' if row.gates else ', report only'}"
-    facts = "\n".join(f"- **{name}:** {text}" for name, text in _facts(row, comparison.policy.alpha))
-    why = causes.markdown_sentence(row, context) if row.attribution else ""
-    return paragraphs(title, prose(row.reason), facts, why, causes.markdown_table(row, context))
+    facts = "\n".join(f"- **{title}:** {text}" for title, text in _facts(row, comparison.policy.alpha))
+    why = " ".join(causes.markdown_sentence(each, context) for each in findings.findings([row]))
+    if row.attribution and row.attribution.taken_from:
+        why += f" That is from the profile of {name(row.attribution.taken_from)}, which is like it."
+    return paragraphs(
+        title, prose(f"{row.reason} {wording.reach(row)}"), facts, why, causes.markdown_table(row, context)
+    )
 
 
 def _facts(row: Row, alpha: float) -> Iterator[tuple[str, str]]:
@@ -44,9 +48,9 @@ def _facts(row: Row, alpha: float) -> Iterator[tuple[str, str]]:
         yield "Floor", f"{wording.floor_size(wording.floor(row))}; a smaller change could be missed"
     if row.noise is not None:
         yield "Noise", f"{figures.percent(row.noise)} (one standard deviation)"
-    for name, side in ("Base", row.base), ("Head", row.head):
+    for title, side in ("Base", row.base), ("Head", row.head):
         if side:
-            yield name, phrase(_samples(side, row.unit), 600)
+            yield title, phrase(_samples(side, row.unit), 600)
     if row.history is not None and len(row.history):
         yield "History", _history(row, row.history[-_HISTORY:].tolist())
     if plain := wording.statistics(row, alpha):

@@ -22,6 +22,16 @@ def visible(text: str) -> str:
     return _LOG_COMMAND.sub(r"#\\#", text) if "##" in text else text
 
 
+def log_line(line: str) -> str:
+    """GitHub Actions would take a line that starts with two colons for a command."""
+    return line.replace("::", "\\::", 1) if line.lstrip().startswith("::") else line
+
+
+def clip(text: str, length: int) -> str:
+    """Shorten in the middle, since names tend to differ at the end."""
+    return text if len(text) <= length else f"{text[: length // 2]}…{text[-(length // 2) :]}"
+
+
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 

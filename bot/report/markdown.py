@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from bot.analysis import Comparison, Row, doubts
+from bot.analysis import Comparison, Row
 from bot.analysis.decision import Decision
-from bot.report import causes, figures, limits, next_steps, overall, text_charts, wording
+from bot.model.words import some
+from bot.report import causes, figures, findings, limits, next_steps, overall, text_charts, wording
 from bot.report.context import AcceptanceNote, Baseline, Context
 from bot.report.markup import (
     LIMIT,
@@ -43,8 +44,8 @@ def comment(comparison: Comparison, context: Context = Context(), *, limit: int 
         remarks(context.problems, 2 * _LIST, WARNING),
         _failures(rows, suites),
         _changes([*decision.leads, *changed], context, suites),
-        _unmeasured(rows, suites),
         causes.markdown_sentences(changed, context, suites),
+        _unmeasured(rows, suites),
         _tolerated(rows, suites),
         fit(acceptances, len(context.acceptances), _LIST, gap="\n\n"),
         _summary(comparison, context),
@@ -71,9 +72,8 @@ def _failures(rows: Sequence[Row], suites: bool) -> str:
 
 
 def _unmeasured(rows: Sequence[Row], suites: bool) -> str:
-    found = {(row.suite, row.name): row for row in reversed(doubts.unmeasured(rows))}.values()
-    lines = (f"Could not tell for {label(row, suite=suites)}: {prose(row.reason)}" for row in reversed(found))
-    return fit(lines, len(found), _LIST, gap="\n\n")
+    found = wording.unmeasured(rows, lambda row: label(row, suite=suites))
+    return fit((f"Could not tell for {names}: {prose(why)}" for names, why in found), len(found), _LIST, gap="\n\n")
 
 
 def _tolerated(rows: Sequence[Row], suites: bool) -> str:
@@ -102,16 +102,18 @@ def _for_maintainers(comparison: Comparison, context: Context) -> str:
 
 
 def _changes(changed: Sequence[Row], context: Context, suites: bool) -> str:
-    shown = changed[:_SHOWN]
+    folded = findings.folded(changed, context)
+    shown = [line[0] for line in folded[:_SHOWN]]
+    names = (stacked(label(line[0], suite=suites), findings.others(line)) for line in folded)
     lines = (
-        table_row(label(row, suite=suites), *_levels(row), _change(row, context), drawing if row.base else "")
-        for row, drawing in zip(shown, text_charts.ranges(shown), strict=True)
+        table_row(name, *_levels(row), _change(row, context), drawing if row.base else "")
+        for row, drawing, name in zip(shown, text_charts.ranges(shown), names, strict=False)
     )
     head = (
         table_row("Benchmark", "Base", _head(context), "Change (95% range)", text_charts.HEADING),
         "|---|--:|--:|---|---|",
     )
-    return fit(lines, len(changed), 20_000, head=head, rest="more changed; the list goes on in the fold below.")
+    return fit(lines, len(folded), 20_000, head=head, rest="more changed; the list goes on in the fold below.")
 
 
 def _head(context: Context) -> str:
@@ -157,9 +159,7 @@ def _covered(row: Row, acceptances: Sequence[AcceptanceNote]) -> bool:
 def _acceptance(acceptance: AcceptanceNote, all_rows: Sequence[Row], suites: bool) -> str:
     rows = [row for row in all_rows if _covered(row, [acceptance])]
     what = [f"{label(row, suite=suites)} ({phrase(_what_happened(row))})" for row in rows[:3]]
-    if len(rows) > 3:
-        what.append(f"and {len(rows) - 3:,} more")
-    listed = ", ".join(what) or "an earlier regression"
+    listed = some(what, total=len(rows)) or "an earlier regression"
     if acceptance.label:
         return f"The label {name(acceptance.label)} accepts {listed}."
     return f"{name(acceptance.user)} accepted {listed}: {phrase(acceptance.reason, 500)}"
@@ -167,7 +167,11 @@ def _acceptance(acceptance: AcceptanceNote, all_rows: Sequence[Row], suites: boo
 
 def _summary(comparison: Comparison, context: Context) -> str:
     source = "; ".join(filter(None, [_commits(context), _noise_source(comparison)]))
-    sentences = [overall.remainder(comparison, context), source and f"{figures.capital(source)}."]
+    sentences = [
+        overall.remainder(comparison, context),
+        causes.not_benchmarked(comparison, context, lambda function: causes.linked(function, context)),
+        source and f"{figures.capital(source)}.",
+    ]
     if context.page_url and comparison.rows:
         sentences.append(f"{link('Charts and details', context.page_url)}.")
     return " ".join(filter(None, sentences))
@@ -186,13 +190,10 @@ def _noise_source(comparison: Comparison) -> str:
 
 
 def _commits(context: Context) -> str:
-    baselines = list(dict.fromkeys(context.baselines))
-    bases = [_baseline(baseline) for baseline in baselines[:4]]
-    if len(baselines) > 4:
-        bases.append(f"{len(baselines) - 4} more")
+    bases = some(map(_baseline, dict.fromkeys(context.baselines)), 4)
     head = commit(context.head) if context.head else ""
     if bases:
-        return f"{head} against {' and '.join(bases)}".strip()
+        return f"{head} against {bases}".strip()
     return f"Commit {head}" if head else ""
 
 
@@ -214,7 +215,8 @@ def _by_verdict(rows: Sequence[Row], context: Context, suites: bool) -> Iterator
     for verdict, group in groupby(rows, key=wording.verdict):
         heading = table_row(f"**{figures.capital(verdict)}**") + "\n"
         for row in group:
-            excuses = "".join(f" *({excuse})*" for excuse in _excuses(row, context))
+            marks = [*(["reached"] if row.reached else []), *_excuses(row, context)]
+            excuses = "".join(f" *({mark})*" for mark in marks)
             details = filter(None, [wording.modes(row) or wording.span(row), limits.standing(row)])
             change = stacked(unbroken(wording.change(row)), "; ".join(details))
             floor = unbroken(wording.floor_size(wording.floor(row)))

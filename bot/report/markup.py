@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from bot.report.figures import visible
+from bot.report.figures import clip, visible
 from bot.report.wording import Named
 
 LIMIT = 63_000  # bytes; GitHub takes 65,535, and the App adds its marker
@@ -43,19 +43,14 @@ def _disarm(match: re.Match[str]) -> str:
     return match[0]
 
 
-def _clip(text: str, length: int) -> str:
-    """Shorten in the middle, since names tend to differ at the end."""
-    return text if len(text) <= length else f"{text[: length // 2]}…{text[-(length // 2) :]}"
-
-
 def prose(text: str) -> str:
     """`literal`, cut to a length that leaves room for the rest of the report."""
-    return literal(_clip(text, 1000))
+    return literal(clip(text, 1000))
 
 
 def phrase(text: str, length: int = 120) -> str:
     """Like `prose`, for text that doesn't start a line."""
-    return _inline(_clip(text, length))
+    return _inline(clip(text, length))
 
 
 def unbroken(text: str) -> str:
@@ -64,12 +59,12 @@ def unbroken(text: str) -> str:
 
 
 def name(text: str, length: int = 80) -> str:
-    return code(_clip(text, length))
+    return code(clip(text, length))
 
 
 def label(item: Named, *, suite: bool) -> str:
     # A code span never wraps inside a word, and a long one would push the numbers out of sight.
-    pieces = _PIECE.findall(_clip(visible(_clip(item.name, 200)), 200)) or [""]
+    pieces = _PIECE.findall(clip(visible(clip(item.name, 200)), 200)) or [""]
     parts = ["<wbr>".join(map(code, pieces))]
     if item.metric != "time":
         parts.append(phrase(item.metric, 60))

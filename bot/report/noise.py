@@ -7,6 +7,7 @@ from bot.analysis import Policy
 from bot.analysis.noise_report import MOST_JOBS, NoiseReport, Outlook
 from bot.model import MAX_ROUNDS
 from bot.model.units import is_rate
+from bot.model.words import some
 from bot.report.figures import amount, percent, plural, visible
 from bot.report.paragraphs import joined, wrapped
 from bot.report.wording import floor_size
@@ -135,5 +136,4 @@ def _thresholds(report: NoiseReport) -> Iterator[str]:
 
 
 def _some(outlooks: Sequence[Outlook]) -> str:
-    names = ", ".join(map(_label, outlooks[:3]))
-    return f"{names} and {len(outlooks) - 3:,} more" if len(outlooks) > 3 else names
+    return some(map(_label, outlooks))

@@ -1,10 +1,9 @@
-"""A whole comparison in plain words: its headline, what it could have missed, and its method."""
+"""A whole comparison in plain words: its headline, what is left to say, and its method."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from bot.analysis import Comparison, Row, doubts, reasons
-from bot.report import limits, state, wording
+from bot.report import limits, others, state, wording
 from bot.report.context import Context
 from bot.report.figures import capital, percent, plural
 from bot.report.wording import Changed, count_benchmarks, is_speed
@@ -60,6 +59,8 @@ def finding(rows: Sequence[Changed]) -> str:
     singular, several = ("uses", "use") if direction.startswith("more") else ("is", "are")
     subject = f"{plural(count, 'benchmark')} {singular if count == 1 else several}"
     largest = max(rows, key=wording.worsening)
+    if direction == "more instructions":
+        subject = f"{plural(count, 'benchmark')} {'is' if count == 1 else 'are'} slower, going by a count:"
     if not largest.change:
         return f"{subject} {direction}"
     size = wording.magnitude(largest)
@@ -94,7 +95,7 @@ def _all_clear(rows: Sequence[Row]) -> Iterator[str]:
     yield found
     if gone := doubts.missing(rows):
         yield f"{plural(gone, 'benchmark')} {'is' if gone == 1 else 'are'} missing"
-    yield could_be_missed(rows)
+    yield others.missed(rows)
 
 
 def remainder(comparison: Comparison, context: Context) -> str:
@@ -103,60 +104,8 @@ def remainder(comparison: Comparison, context: Context) -> str:
     if not any(row.was_compared for row in rows):
         measured = count_benchmarks(row for row in rows if row.head)
         return f"{plural(measured, 'benchmark')} measured." if measured else ""
-    if not (others := _others(rows)):
-        return ""
-    counted = tally(others, "benchmark" if len(others) == len(rows) else "other benchmark")
-    missed, noisy = could_be_missed(rows), _noisier(others)
-    where = plural(noisy, "noisy benchmark")
-    if state.assess(comparison, context).state == "clear" and not _accepted(rows, context):
-        return f"{counted}. Larger changes could have been missed in {where}." if noisy else f"{counted}."
-    return "; ".join(filter(None, [counted, missed])) + (f", and larger ones in {where}." if noisy else ".")
-
-
-def _others(rows: Sequence[Row]) -> list[Row]:
-    """The rows of the benchmarks that neither changed nor failed."""
-    listed = {(row.suite, row.name) for row in rows if row.has_changed or row.error}
-    return [row for row in rows if (row.suite, row.name) not in listed]
-
-
-def tally(rows: Iterable[Row], noun: str = "benchmark") -> str:
-    """Such as "17 benchmarks: 16 unchanged, 1 new". A benchmark counts once, under its metrics' worst verdict."""
-    worst: dict[tuple[str, str], str] = {}
-    for row in wording.worst_first(rows, Context()):
-        verdict = wording.verdict(row)
-        worst.setdefault((row.suite, row.name), f"with {verdict}" if verdict.startswith("no ") else verdict)
-    counts, total = Counter(worst.values()).most_common(), plural(len(worst), noun)
-    if len(counts) == 1:
-        return f"{total} {counts[0][0]}"
-    return f"{total}: {', '.join(f'{count:,} {verdict}' for verdict, count in counts)}"
-
-
-def could_be_missed(rows: Sequence[Row]) -> str:
-    """The report's one figure for that: the median floor of the benchmarks that did not change."""
-    typical = _typical_floor(_others(rows) or rows)
-    if typical >= wording.TENFOLD:
-        return "even a tenfold change could have been missed"
-    return f"changes under about {wording.floor_size(typical)} could have been missed" if typical else ""
-
-
-def _floors(rows: Sequence[Row]) -> list[tuple[Row, float]]:
-    """Those that are known, of the benchmarks that can fail a check."""
-    measured = [row for row in rows if not row.why.obstacle]
-    counted = [row for row in measured if row.gates] or measured
-    return [(row, floor) for row in counted if (floor := wording.floor(row)) is not None]
-
-
-def _typical_floor(rows: Sequence[Row]) -> float:
-    known = _floors(rows)
-    # Exact counts have tiny floors, and would hide how noisy the timings are.
-    floors = [floor for row, floor in known if is_speed(row)] or [floor for _, floor in known]
-    return sorted(floors)[len(floors) // 2] if floors else 0.0
-
-
-def _noisier(rows: Sequence[Row]) -> int:
-    """How many benchmarks the report's figure would flatter."""
-    typical = _typical_floor(rows)
-    return count_benchmarks(row for row, floor in _floors(rows) if 0 < typical < min(floor / 1.5, wording.TENFOLD))
+    in_headline = state.assess(comparison, context).state == "clear" and not _accepted(rows, context)
+    return others.summary(rows, in_headline=in_headline)
 
 
 def method(comparison: Comparison) -> str:
@@ -177,6 +126,11 @@ def method(comparison: Comparison) -> str:
         noise = f"{sides} ran in different jobs. There are no earlier runs, so a large noise between jobs is assumed."
     policy = comparison.policy
     rates = " A rate is compared as the time per operation, so half the rate is 2× slower."
+    if any(row.reached is not None for row in comparison.rows):
+        noise += (
+            " The change reaches a benchmark that was seen to run changed code. Those get most of the time, and the "
+            "others a shorter measurement."
+        )
     return (
         f"{noise} A benchmark has regressed if it is at least {percent(policy.min_change)} worse, and noise can't "
         f"explain that. The aim is a false alarm in at most {percent(policy.false_alarms)} of reports, however many "

@@ -8,8 +8,8 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from bot.analysis import Comparison
-from bot.report import causes, next_steps, overall, wording
+from bot.analysis import Comparison, Row
+from bot.report import causes, figures, findings, next_steps, overall, wording
 from bot.report.charts import flame, history, overview, samples
 from bot.report.charts.entries import Entry, anchor_of, entries_of, range_axis
 from bot.report.charts.lines import line_of
@@ -93,7 +93,8 @@ def _page(
     # A row's details are about three times its size, so this keeps the largest files level.
     detailed = DETAILED - max(len(entries) - DETAILED, 0) * 3 // 10 if as_file else SERVED_IN_DETAIL
     listed = _list(comparison, context, entries, detailed)
-    notable = {*assess(comparison, context).leads, *(row for row in rows if row.has_changed)}
+    changed = [*assess(comparison, context).leads, *(row for row in rows if row.has_changed)]
+    notable = {line[0]: findings.others(line) for line in findings.folded(changed, context)}
     changes = (line for line in listed["lines"] if line.entry.row in notable)
     failures = (line for line in listed["lines"] if line.entry.row.error and line.entry.row not in notable)
     return render(
@@ -105,9 +106,13 @@ def _page(
         time=time,
         advice=next_steps.advice(comparison, context),
         findings=[*islice(changes, _FINDINGS), *islice(failures, _FINDINGS)],
+        alike=notable,
+        explained=findings.findings(rows)[:_FINDINGS],
         causes=causes,
         profiled=causes.profiled(rows)[:_FLAME_GRAPHS],
         flame=flame,
+        unmeasured=wording.unmeasured(rows, _named),
+        named=_named,
         unlisted=rows[LISTED:],
         verdicts=Counter(line.kind for line in listed["lines"]),
         relative=overview.relative(entries),
@@ -116,6 +121,10 @@ def _page(
         height=overview.HEIGHT,
         **listed,
     )
+
+
+def _named(row: Row) -> str:
+    return figures.clip(row.name, 200)
 
 
 def _list(comparison: Comparison, context: Context, entries: Sequence[Entry], detailed: int) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterable
 
-from bot.report.figures import visible
+from bot.report.figures import log_line, visible
 
 _WIDTH = 100
 
@@ -16,7 +16,4 @@ def wrapped(paragraph: str, indent: str = "") -> str:
 
 def joined(paragraphs: Iterable[str]) -> str:
     lines = "\n\n".join(filter(None, paragraphs)).splitlines()
-    # GitHub Actions would take a line that starts with two colons for a command.
-    return "".join(
-        line.replace("::", "\\::", 1) + "\n" if line.lstrip().startswith("::") else line + "\n" for line in lines
-    )
+    return "".join(f"{log_line(line)}\n" for line in lines)

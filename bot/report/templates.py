@@ -8,7 +8,7 @@ from hashlib import sha256
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 from markupsafe import Markup, escape
 
-from bot.report import figures, limits, overall, wording
+from bot.report import figures, limits, others, overall, wording
 from bot.report.charts.axis import has_room
 
 _environment = Environment(
@@ -39,10 +39,8 @@ def content_security_policy(*, form_action: str = "'none'", fetches: bool = Fals
 
 
 def _text(text: str, most: int = 200) -> str:
-    """A stranger's words, with nothing invisible in them. The middle goes first: names differ at their ends."""
-    if len(text) > most:
-        text = f"{text[: most // 2]}…{text[-most // 2 :]}"
-    return figures.visible(text)
+    """A stranger's words, with nothing invisible in them."""
+    return figures.visible(figures.clip(text, most))
 
 
 def _prose(text: str, most: int = 1000) -> Markup:
@@ -66,6 +64,7 @@ _environment.globals.update(
     content_security_policy=content_security_policy,
     figures=figures,
     limits=limits,
+    others=others,
     overall=overall,
     wording=wording,
 )

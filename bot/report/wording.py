@@ -5,11 +5,13 @@ as twice the time is. Only a rate that rose is worded by its own rise: from 100 
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
-from bot.analysis import Alert, Range, Row, Series, Streak, Verdict
+from bot.analysis import Alert, Range, Row, Series, Streak, Verdict, doubts
 from bot.analysis.doubts import obstacle_of
+from bot.analysis.reasons import Reason
 from bot.analysis.result import WORST_FIRST
 from bot.analysis.worsening import floor as floor
 from bot.analysis.worsening import is_rate as is_rate
@@ -17,6 +19,7 @@ from bot.analysis.worsening import is_speed as is_speed
 from bot.analysis.worsening import towards_worse
 from bot.model import units
 from bot.model.timeline import Track
+from bot.model.words import some
 from bot.report.context import Context
 from bot.report.figures import amount, amounts, number, percent
 
@@ -193,19 +196,36 @@ def accepted(context: Context) -> frozenset[tuple[str, str, str]]:
 
 
 def worst_first(rows: Iterable[Row], context: Context) -> list[Row]:
-    """By verdict, with failures after regressions; then those that decide the check, then the largest changes."""
+    """By verdict, with failures after regressions; then what decides the check or is reached, then by size."""
     excused = accepted(context)
 
-    def rank(row: Row) -> tuple[float, str, bool, bool, float]:
+    def rank(row: Row) -> tuple[float, str, bool, bool, int, float]:
         size = -worsening(row) if row.verdict == "improved" else worsening(row)
         place = 0.5 if row.fails_anew else WORST_FIRST.index(row.verdict)
-        return place, obstacle_of(row), not row.gates, identity(row) in excused, -size
+        distance = 0 if row.has_changed else (True, None, False).index(row.reached)
+        return place, obstacle_of(row), not row.gates, identity(row) in excused, distance, -size
 
     return sorted(rows, key=rank)
 
 
-def was_compared(row: Row) -> bool:
-    return row.was_compared
+def reach(row: Row) -> str:
+    """Empty where no harness has looked."""
+    verb = {True: "reaches", None: "may reach", False: "was not seen to reach"}[row.reached]
+    return f"The change {verb} it." if row.trace else ""
+
+
+def unmeasured(rows: Sequence[Row], name: Callable[[Row], str]) -> list[tuple[str, str]]:
+    """For each obstacle, the benchmarks that it kept from being judged, and why."""
+    groups: dict[Reason, list[Row]] = {}
+    for row in doubts.unmeasured(rows):
+        groups.setdefault(row.why, []).append(row)
+    return [(benchmarks(group, name), why.sentence) for why, group in groups.items()]
+
+
+def benchmarks(rows: Sequence[Row], name: Callable[[Row], str], most: int = 3) -> str:
+    """Such as "a, b, c and 12 more". `name` gets a row that stands for all metrics of its benchmark."""
+    distinct = list({(row.suite, row.name): row for row in rows}.values())
+    return some((name(replace(row, metric="time")) for row in distinct[:most]), most, total=len(distinct))
 
 
 def failure(row: Row) -> str:

@@ -11,6 +11,7 @@ from bot.analysis.decision import Decision
 from bot.analysis.matching import named_like
 from bot.model import Sides
 from bot.model.diff import PullChanges
+from bot.model.words import some
 from bot.report import causes, markdown, overall, state, stored
 from bot.report.context import AcceptanceNote, Baseline, Context
 from bot.results.acceptances import covered
@@ -127,5 +128,5 @@ def analyse(given: ReportInput) -> tuple[Comparison, Context]:
 
 
 def _no_baseline(suites: Sequence[str], why: str) -> str:
-    listed = ", ".join(f"`{suite}`" for suite in suites[:5]) + (" and others" if len(suites) > 5 else "")
+    listed = some((f"`{suite}`" for suite in suites), 5)
     return f"No baseline was found for {listed}. {why}"

@@ -7,6 +7,7 @@ from itertools import islice
 from bot.analysis.matching import named_like
 from bot.model import Key, Run, Sides
 from bot.model.past import part_of
+from bot.model.words import some
 from bot.report.context import Baseline
 from bot.report.figures import plural
 from bot.results.load import StoredSides
@@ -97,7 +98,7 @@ def _completed(head: Sequence[Run], past: Past) -> tuple[Past, dict[Key, str]]:
 
 def _note(older: Mapping[Key, str], distances: Mapping[str, int]) -> str:
     names = list(dict.fromkeys(name for name, _ in older))
-    listed = ", ".join(f"`{name}`" for name in names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+    listed = some(f"`{name}`" for name in names)
     *nearer, furthest = dict.fromkeys(older.values())
     return (
         f"The base's run did not measure {listed}, so {'it is' if len(names) == 1 else 'each is'} compared with the "

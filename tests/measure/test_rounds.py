@@ -91,7 +91,7 @@ def test_a_disagreement_that_is_not_settled_is_no_pass(measure):
 def test_what_the_budget_leaves_out_is_named(measure):
     result, rows = measure([f"late {number}" for number in range(50)], "--budget", 0.5)
     assert result.stdout.startswith("Could not tell")
-    assert "not measured within the budget" in result.stdout
+    assert "time ran out before" in result.stdout
     assert "is too short to screen them all" in result.stderr
     assert len(rows) == 50
     assert 0 < sum(row["head"] is not None for row in rows.values()) < 5

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bot.analysis import reasons
-from bot.report import overall
+from bot.report import others, overall
 from bot.report.context import AcceptanceNote, Context
 from tests.report.examples import comparison, from_zero, one_sided, quiet, row
 
@@ -71,4 +71,4 @@ def test_what_could_have_been_missed_is_said_only_of_the_other_benchmarks():
 
 def test_a_benchmark_counts_once_and_a_failed_one_is_not_missing():
     rows = row(), row(metric="memory"), quiet("parse", metric="size"), FAILED, quiet("a"), quiet("b")
-    assert overall.tally(rows) == "4 benchmarks: 2 unchanged, 1 regressed, 1 failed"
+    assert others.tally(rows) == "4 benchmarks: 2 unchanged, 1 regressed, 1 failed"

@@ -26,7 +26,7 @@ def test_each_benchmark_comes_from_its_own_nearest_run_and_counts_once():
     base, history, note = compared({"a": 9, "b": 9, "c": 9}, {"a": 1}, {"a": 2, "b": 3}, {"c": 4}, {"b": 5, "c": 6})
     assert base == [{"a": 1, "b": 3, "c": 4}]
     assert history == [{"b": 5, "c": 6}, {"a": 2}]
-    assert "`b`, `c`" in note
+    assert "`b` and `c`" in note
     assert "`commit2`" in note
 
 

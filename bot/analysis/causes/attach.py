@@ -1,13 +1,15 @@
-"""Gives each row that got slower the attribution of its profiles."""
+"""Gives each row that got slower what its profiles and its trace say about the cause."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from bot.analysis.causes.attribute import attribute
+from bot.analysis.causes.result import Attribution, Calls, Cause, Frame
 from bot.analysis.result import Comparison, Row
 from bot.model import Run, Sides
-from bot.model.profile import MAX_PROFILES, Profile
+from bot.model.profile import MAX_PROFILES, Function, Profile
 from bot.model.units import is_speed
 
 _PARAMETERS = re.compile(r"\[.*|(?<=Benchmark)(\w*)/.*", re.DOTALL)
@@ -35,6 +37,10 @@ def representatives(rows: Sequence[Row]) -> list[Row]:
     return list(first.values())
 
 
+def was_profiled(row: Row) -> bool:
+    return row.attribution is not None and not row.attribution.taken_from
+
+
 def slowdown(row: Row) -> float:
     """The rise in the cost of the same work."""
     change = row.change.estimate if row.change else 0
@@ -52,14 +58,58 @@ def with_causes(comparison: Comparison, suites: Mapping[str, Sides]) -> Comparis
         slow = slower(rows)
         names = _benchmarks(pairs, {row.name for row in rows}, {row.name for row in slow})
         for row in [row for row in slow if row.name in names][: 2 * MAX_PROFILES]:
-            profiled[row] = replace(row, attribution=attribute(*pairs[names[row.name]], slowdown(row)))
+            profiled[row] = replace(row, attribution=_attribution(*pairs[names[row.name]], slowdown(row)))
+        profiled |= _shared([profiled.get(row, row) for row in slow])
         if slow and not names.keys() & {row.name for row in slow} and any(head.uploaded for _, head in pairs.values()):
             warnings.append(
                 "No profile could be matched with a benchmark that got slower. "
                 "Name each file after its benchmark, as in base/NAME.folded and head/NAME.folded."
             )
-    rows = [profiled.get(row, row) for row in comparison.rows]
+    rows = _likeliest_first([profiled.get(row, row) for row in comparison.rows])
     return replace(comparison, rows=tuple(rows), warnings=(*comparison.warnings, *dict.fromkeys(warnings)))
+
+
+def _attribution(base: Profile, head: Profile, rise: float) -> Attribution | None:
+    """Counts have no noise, so they can show a cause where the times can't."""
+    found = attribute(base, head, rise)
+    if not found or found.causes or not head.equal_work:
+        return found
+    before = {each.key: each.calls for each in base.functions}
+    counts = {each: Calls(old, each.calls) for each in head.functions if each.calls and (old := before.get(each.key))}
+    risen = {each: calls for each, calls in counts.items() if each.own and calls.head >= calls.base * (1 + rise)}
+    busiest = max(risen, key=lambda each: risen[each].head - risen[each].base, default=None)
+    return replace(found, busier=Cause(busiest, 0, risen[busiest], more_often=True)) if busiest else found
+
+
+def _shared(slow: Sequence[Row]) -> dict[Row, Row]:
+    """Only one benchmark of a finding is profiled, and the others take its causes."""
+    known = {
+        finding(row): replace(row.attribution, tree=Frame(Function("all")), taken_from=row.name)
+        for row in reversed(slow)
+        if row.attribution
+    }
+    return {
+        row: replace(row, attribution=known[finding(row)])
+        for row in slow
+        if not row.attribution and finding(row) in known
+    }
+
+
+def _likeliest_first(rows: Sequence[Row]) -> list[Row]:
+    """Orders each regression's changed functions by the share of their benchmarks that regressed."""
+    traced = [(row, row.trace) for row in rows if row.trace]
+    every = Counter(each for _, trace in traced for each in trace.changed)
+    worse = Counter(each for row, trace in traced if row.verdict == "regressed" for each in trace.changed)
+
+    def rank(function: Function) -> tuple[float, int]:
+        return -worse[function] / every[function], -worse[function]
+
+    ordered = {
+        row: replace(row, trace=replace(trace, changed=tuple(sorted(trace.changed, key=rank))))
+        for row, trace in traced
+        if row.verdict == "regressed"
+    }
+    return [ordered.get(row, row) for row in rows]
 
 
 def _pairs(base: Sequence[Run], head: Sequence[Run]) -> dict[str, tuple[Profile, Profile]]:

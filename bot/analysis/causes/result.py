@@ -55,3 +55,5 @@ class Attribution:
     profiler: str
     causes: tuple[Cause, ...]  # largest first; empty if nothing stands out from the noise
     tree: Frame
+    taken_from: str = ""  # the benchmark that was profiled in this one's place. Then the tree is empty.
+    busier: Cause | None = None  # where no cost stands out: a function whose number of calls rose enough to explain it

@@ -26,6 +26,7 @@ from bot.measure.rounds.suite import Suite, new_seed
 from bot.measure.workspace.side import OUT, writes_results
 from bot.model import InputError
 from bot.model.profile import MAX_PROFILES, Profile, Stacks
+from bot.model.words import some
 
 LOOKS = (4, 6, 9, 13, 20, 30, 45, 70, 100)  # the rounds after which it may stop
 FEWEST_ROUNDS = 3
@@ -76,7 +77,7 @@ def profile(
 
 
 def _subject(names: Sequence[str]) -> str:
-    return f"{names[0]} was" if len(names) == 1 else f"{names[0]} and {len(names) - 1} more were"
+    return f"{some(names, 1)} {'was' if len(names) == 1 else 'were'}"
 
 
 class _Profiling:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from bot.analysis import Alert, Row
+from bot.model.survey import describe
 from bot.model.timeline import Track
 from bot.report import wording
 from bot.report.frame import benchmark_id, with_query
@@ -176,7 +177,7 @@ def _pull(report: StoredReport) -> schema.Pull:
 def comparison(path: str, query: RowsQuery, encoded: Encoded, report: StoredReport | None) -> str:
     stored = encoded.decode()
     judged, context = stored.comparison, stored.context
-    accepted = wording.accepted(context)
+    accepted, unused = wording.accepted(context), judged.not_benchmarked
     rows = [
         row
         for row in wording.worst_first(judged.rows, context)
@@ -197,6 +198,7 @@ def comparison(path: str, query: RowsQuery, encoded: Encoded, report: StoredRepo
         bases=[each.sha for each in context.baselines],
         problems=list(context.problems),
         warnings=list(judged.warnings),
+        not_benchmarked=None if unused is None else [schema.Function(**describe(each)) for each in unused],
         time=stored.time,
         pull=_pull(report) if report else None,
     )

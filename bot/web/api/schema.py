@@ -173,6 +173,12 @@ class Side(Reply):
     runs: int
 
 
+class Function(Reply):
+    function: str
+    file: str
+    line: int
+
+
 class Row(Named):
     """As in `benchwarden compare --format json`."""
 
@@ -195,6 +201,12 @@ class Row(Named):
     limit: dict[Literal["kind", "value", "state"], float | str] | None
     causes: list[dict[str, object]] | None
     """The functions in which a profile found the added cost, the largest first."""
+    profiled: str | None
+    """The benchmark whose profile gave `causes`: this one, or one like it."""
+    reached: bool | None
+    """Whether the change reaches it. Null where that isn't known."""
+    runs_changed: list[Function] | None
+    """The changed functions that it was seen to run."""
 
 
 class Comparison(Page[Row]):
@@ -211,5 +223,7 @@ class Comparison(Page[Row]):
     bases: list[str]
     problems: list[str]
     warnings: list[str]
+    not_benchmarked: list[Function] | None
+    """The changed functions that no benchmark runs. Null where that isn't known."""
     time: datetime
     pull: Pull | None
