@@ -1,1 +1,1 @@
-"""Suites that are written in Python. Copies of `hook` and `pytest_plugin` run in the measured process."""
+"""Suites that are written in Python. Copies of `hook` and of a tool's adapter run in the measured process."""

@@ -1,0 +1,79 @@
+"""What the harnesses for Python share: hook.py in the measured process, its profiles, and its counts."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+from bot.measure.harnesses.harness import BenchmarkError, Pace, Schedule, Turns
+from bot.measure.harnesses.live import LiveHarness, LiveTurns
+from bot.measure.process import callgrind
+from bot.measure.process.launcher import Command
+from bot.measure.profilers.profiler import Profiler
+from bot.measure.profilers.python import CProfile
+from bot.measure.workspace.relocation import with_python_path
+from bot.measure.workspace.side import SideSetup
+from bot.model import Benchmark
+
+ADAPTER = "benchwarden_plugin"
+HERE = Path(__file__).parent
+MODULES = {"benchwarden_hook": HERE / "hook.py", "benchwarden_profile": CProfile.HOOK}
+# The hook calls these two functions of the C library around what it measures. While callgrind skips the stubs
+# that lead into shared libraries, it fails to zero their cost, and the set-up would leak into the count.
+# They are given in a variable, which the hook removes, so that they don't hold for the programs that it starts.
+COUNTING = "--instr-atstart=no --zero-before=getpgrp --dump-before=getppid --skip-plt=no"
+
+
+class PythonHarness(LiveHarness):
+    adapter: ClassVar[str]  # the file here that hands the tool's benchmarks to the hook
+    traced = ".py"
+    can_count = True
+
+    def __init__(self, side: SideSetup, timeout: float) -> None:
+        super().__init__(side, timeout)
+        for module, source in {**MODULES, ADAPTER: HERE / self.adapter}.items():
+            shutil.copy(source, self.folder / f"{module}.py")
+
+    def hooked(self, command: Command, settings: dict[str, Any], seed: int) -> Command:
+        """With the hook on Python's path."""
+        seed = callgrind.HASH_SEED if self.counting else seed
+        if self.counting:
+            settings["counted"] = True
+            command = callgrind.counting(command, self.side.output)
+            command = replace(command, environment={**command.environment, "VALGRIND_OPTS": COUNTING})
+        environment = {"PYTHONHASHSEED": str(seed)} | with_python_path(command.environment, [self.folder])
+        # The interpreter is no part of the change, so moving it about would only add noise. The hook varies the heap.
+        return replace(command, environment=environment, same_addresses=True)
+
+    @contextmanager
+    def turns(self, name: str, schedule: Schedule) -> Iterator[Turns]:
+        yield (CountedTurns if self.counting else LiveTurns)(self, name, schedule)
+
+    def profilers(self, pace: Pace) -> Sequence[Profiler]:
+        return [CProfile(waits=pace.waits)]
+
+
+class CountedTurns:
+    """Turns under callgrind."""
+
+    def __init__(self, harness: LiveHarness, name: str, schedule: Schedule) -> None:
+        assert harness.session
+        self._harness, self._name, self._calls = harness, name, schedule.calls
+        self._folder, self._pid = harness.side.output, harness.session.greeting["pid"]
+        self._counts: list[float] = []
+        if schedule.pace.most_calls is None:  # a warm-up that depends on no clock
+            harness.call(name, min(schedule.calls, schedule.pace.calls))
+        callgrind.switch(self._pid, "on")
+
+    def take(self) -> None:
+        callgrind.take_count(self._folder)  # what the set-up or a failed benchmark left
+        self._harness.call(self._name, self._calls)
+        if not (count := callgrind.take_count(self._folder)):
+            raise BenchmarkError("valgrind counted nothing. Is Python linked to the C library statically?")
+        self._counts.append(count / self._calls)
+
+    def finish(self) -> list[Benchmark]:
+        callgrind.switch(self._pid, "off")
+        return [callgrind.instructions(self._name, self._counts)]
