@@ -93,6 +93,8 @@ class Harness(ABC):
     traced: ClassVar[str] = ""  # the suffix of the source files whose functions `trace` can see
     # Each turn starts from fresh state, so it is a repeat of the others, and never meets a cost that builds up.
     turns_reset: ClassVar[bool] = True
+    sets_up_turns: ClassVar[bool] = False  # some set-up may precede each turn, so an ordinary run is a single turn
+    least_seconds: ClassVar[float] = 0.0  # of a benchmark's turns in a round, if warming it up costs more than that
     built_by_set_up: ClassVar[bool] = False  # its benchmarks are compiled by --setup, not by the command
     equal_work: ClassVar[bool] = True  # False if the tool chooses the number of calls itself
     can_count: ClassVar[bool] = False
@@ -153,6 +155,10 @@ class Harness(ABC):
     def alone(self, name: str, pace: Pace, calls: int, seed: int) -> Command:
         """A command that runs only this benchmark and ends, for a profiler. Not every tool obeys `calls`."""
         raise NotImplementedError
+
+    def plain_seconds(self, name: str) -> float:
+        """The least that the tool itself spends on the benchmark."""
+        return 1.0
 
     def programs(self, name: str) -> Sequence[Path]:
         """The built files that hold all of the benchmark's code, if there are such."""

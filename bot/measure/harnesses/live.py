@@ -3,8 +3,8 @@
 The two talk through named pipes, in lines of JSON. The variable BENCHWARDEN_PLUGIN holds the hook's settings.
 
     request                                     reply
-    (none)                                      {"collected": {NAME: FILE}, "errors": {FILE: WHY}, "pid": N}
-    {"begin": NAME, "next": NAME, "traced": B}  {"most_calls": N}, once the benchmark is set up
+    (none)                                      {"collected": {NAME: FILE}, "errors": {FILE: WHY}}
+    {"begin": NAME, "next": NAME, "traced": B}  {"most_calls": N, "pid": N}, once the benchmark is set up
     {"calls": N, "core": N, "stay": B}          {"seconds": TIMED, "elapsed": WITH_SET_UP, "waited": B, "threads": B}
     {"calls": N, "trace": B}                    the same, and "lines", "set_up", "complete" and "generator"
     {"calls": N, "profile": FOLDER}             the same, and a profile in that folder; see "by_clock" in profiling.py
@@ -115,6 +115,7 @@ class LiveHarness(Harness):
         self.folder = side.scratch / "hook"
         self.folder.mkdir(exist_ok=True)
         self.session: Session | None = None
+        self.begun: dict[str, Any] = {}  # the reply to the latest "begin"
         self._files: dict[str, str] = {}  # of each benchmark
         self._waiting: list[str] = []  # the benchmarks that this round has yet to begin
         self._seed = 1
@@ -163,7 +164,8 @@ class LiveHarness(Harness):
         if name not in collected:
             raise BenchmarkError(f"{self.tool} does not collect it every time. Do its parameters have stable ids?")
         following = next((each for each in self._waiting if each in collected), None)
-        self._calls_left = self.ask(begin=name, next=following, traced=traced)["most_calls"]
+        self.begun = self.ask(begin=name, next=following, traced=traced)
+        self._calls_left = self.begun["most_calls"]
         if name in self._latest and not self.counting:
             self._warm_up(name)
 

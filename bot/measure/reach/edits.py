@@ -20,6 +20,8 @@ from bot.model import InputError
 _BUILD_FILE = re.compile(r"requirements|cmakelists|makefile|package.*\.json|\.(toml|lock|mod|sum|cmake|xml)$", re.I)
 _UNIT_TEST = re.compile(r"(Test(?!Main)|Example|Fuzz)")
 _WORD = re.compile(r"\w+")
+_PARAMETERS = re.compile(r"[\[(].*", re.DOTALL)
+_ACT_UNNAMED = {"init", "TestMain", "pytestmark", "setup", "setup_cache", "teardown", "params"}  # on any benchmark
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Edits:
     words: Collection[str] | None = ()  # the names of the benchmarks' functions that they affect; None if not known
 
     def affects(self, benchmark: str) -> bool:
-        return self.words is None or any(word in self.words for word in _WORD.findall(benchmark.partition("[")[0]))
+        return self.words is None or any(word in self.words for word in _WORD.findall(_PARAMETERS.sub("", benchmark)))
 
 
 class Overlay:
@@ -79,7 +81,7 @@ class Overlay:
 
     def had(self, benchmark: str) -> bool:
         """Whether base's own version seems to have the benchmark."""
-        function = _WORD.findall(benchmark.partition("[")[0])[-1:]
+        function = _WORD.findall(_PARAMETERS.sub("", benchmark))[-1:]
         return any(word.encode() in (source or b"") for source in self._originals.values() for word in function)
 
     def remarks(self, benchmarks: Sequence[str]) -> list[str]:
@@ -128,9 +130,7 @@ def find(
     if not all(name in change.sources for name in edited):
         return Edits(own, None)
     changed = [each for name in edited for each in _altered(change, name)]
-    if any(
-        not each.word or each.word in ("init", "TestMain", "pytestmark") or "autouse" in each.text for each in changed
-    ):
+    if any(not each.word or each.word in _ACT_UNNAMED or "autouse" in each.text for each in changed):
         return Edits(own, None)
     every = [each for name in {*suite, *own} for each in parse(name, versions(name).head or b"") or ()]
     return Edits(own, spread({each.word for each in changed}, every))

@@ -73,8 +73,8 @@ class Case:
         reset, paces = self.sides[0].turns_reset, self._paces()
         if long:  # so that a side whose calls cost more in the long run doesn't take many times as long
             paces = [replace(pace, call=max(pace.call, self.long_call if reset else 0)) for pace in paces]
-        core = quietest_core() if can_pin() else None
-        schedules = turns.schedules(paces, seconds, core, long=long, reset=reset)
+        core, seconds = quietest_core() if can_pin() else None, max(seconds, self.sides[0].least_seconds)
+        schedules = turns.schedules(paces, seconds, core, long=long, reset=reset or self.sides[0].sets_up_turns)
         if self.sides[0].counting:
             schedules = [turns.counted(self.pace)] * len(paces)
         measured = self.take_turns(schedules, deadline, flipped=flipped)

@@ -24,7 +24,7 @@ from bot.model import InputError, Run, Sides
 from bot.model.survey import Obstacle, Survey, Trace
 
 LARGEST_SEED = 2**31 - 1
-PLAIN_SECONDS, PLAIN_CALLS = 1, 7  # the least that the tools themselves spend on a benchmark
+PLAIN_CALLS = 7  # the fewest that the tools themselves make of a benchmark
 # Each is a share of such a plain run of the suite, and the least number of seconds.
 SHARPENING = 0.3, 10  # without --budget: until when it narrows the ranges that show no sign of a regression
 FOLLOWING = 1, 60  # and until when it follows those that do
@@ -298,9 +298,10 @@ class Suite(Method):
         return [case.name for case in usable if is_wanted(case) and not self._is_shared]
 
     def _share(self, of_plain_run: tuple[float, float]) -> float:
-        calls = (case.pace.call for case in self.cases.values() if case.sides and case.paces)
+        cases = (case for case in self.cases.values() if case.sides and case.paces)
+        plain = sum(max(case.sides[-1].plain_seconds(case.name), PLAIN_CALLS * case.pace.call) for case in cases)
         share, least = of_plain_run
-        return max(share * sum(max(PLAIN_SECONDS, PLAIN_CALLS * call) for call in calls), least)
+        return max(share * plain, least)
 
     @property
     def _deadline(self) -> float:

@@ -59,9 +59,8 @@ class CountedTurns:
     """Turns under callgrind."""
 
     def __init__(self, harness: LiveHarness, name: str, schedule: Schedule) -> None:
-        assert harness.session
         self._harness, self._name, self._calls = harness, name, schedule.calls
-        self._folder, self._pid = harness.side.output, harness.session.greeting["pid"]
+        self._folder, self._pid = harness.side.output, harness.begun["pid"]
         self._counts: list[float] = []
         if schedule.pace.most_calls is None:  # a warm-up that depends on no clock
             harness.call(name, min(schedule.calls, schedule.pace.calls))

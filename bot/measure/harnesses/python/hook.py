@@ -60,7 +60,7 @@ class Hook:
             with suppress(ImportError, AttributeError):  # no ctypes, or another C library
                 fill_c_heap()
         try:
-            self.reply(most_calls=target.calls_left)
+            self.reply(most_calls=target.calls_left, pid=os.getpid())
             while "calls" in (request := self.receive()):
                 turn = self.take_turn(target, request)
                 on_turn(turn["seconds"] / request["calls"])

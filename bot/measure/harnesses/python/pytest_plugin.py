@@ -69,7 +69,7 @@ class Plugin:
             name_of(item): item for item in session.items if has_fixture(item) or (marks_count and is_marked(item))
         }
         files = {name: str(getattr(item, "path", None) or item.fspath) for name, item in found.items()}
-        self.hook.reply(collected=files, errors=self.errors, pid=os.getpid())
+        self.hook.reply(collected=files, errors=self.errors)
         while "begin" in (request := self.hook.receive()):
             self.traced = request["traced"]
             self.run(found[request["begin"]], found.get(request["next"]))
