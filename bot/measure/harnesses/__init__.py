@@ -3,6 +3,7 @@
 # Imported by name when needed, so that `--help` stays quick.
 HARNESSES = {
     "pytest": "bot.measure.harnesses.python.pytest:Pytest",
+    "asv": "bot.measure.harnesses.python.asv:Asv",
     "go": "bot.measure.harnesses.go.harness:Go",
     "google-benchmark": "bot.measure.harnesses.google_benchmark:GoogleBenchmark",
     "criterion": "bot.measure.harnesses.criterion:Criterion",

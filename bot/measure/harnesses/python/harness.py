@@ -36,10 +36,10 @@ class PythonHarness(LiveHarness):
         for module, source in {**MODULES, ADAPTER: HERE / self.adapter}.items():
             shutil.copy(source, self.folder / f"{module}.py")
 
-    def hooked(self, command: Command, settings: dict[str, Any], seed: int) -> Command:
+    def hooked(self, command: Command, settings: dict[str, Any], seed: int, *, counted: bool) -> Command:
         """With the hook on Python's path."""
-        seed = callgrind.HASH_SEED if self.counting else seed
-        if self.counting:
+        seed = callgrind.HASH_SEED if counted else seed
+        if counted:
             settings["counted"] = True
             command = callgrind.counting(command, self.side.output)
             command = replace(command, environment={**command.environment, "VALGRIND_OPTS": COUNTING})

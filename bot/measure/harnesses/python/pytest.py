@@ -16,6 +16,6 @@ class Pytest(PythonHarness):
     )
 
     def command(self, settings: dict[str, Any], seed: int) -> Command:
-        command = self.hooked(self.side.command(probed=True), settings, seed)
+        command = self.hooked(self.side.command(probed=True), settings, seed, counted=self.counting)
         plugins = ",".join(filter(None, [command.environment.get("PYTEST_PLUGINS"), ADAPTER]))
         return replace(command, environment={**command.environment, "PYTEST_PLUGINS": plugins})
