@@ -147,6 +147,11 @@ class Config(Section):
     assignees: Annotated[tuple[Login, ...], _LISTED] = Field(
         (), max_length=10, description="a list of up to 10 GitHub users (a team can't be assigned)"
     )
+    run: str = Field("", description="the command that runs the benchmarks")
+    setup: str | None = Field(None, description="the command that builds or installs")
+    harness: str = Field("", description="the name of a benchmark tool, such as `pytest`")
+    working_directory: str = Field("", description="a folder of the repository")
+    budget: float | None = Field(None, gt=0, le=86400, description="a number of seconds")
     benchmarks: tuple[Override, ...] = Field(
         (), max_length=MAX_RULES, description="a list of rules, each with a `match`"
     )

@@ -23,7 +23,7 @@ def run_arguments(inputs: Inputs) -> list[str]:
         options = [*_options(inputs, FOR_RUN), "--profile"]
     else:
         options = _options({**inputs, "profile-budget": ""}, FOR_RUN)
-    return [*options, "--", inputs["run"].strip()]
+    return [*options, "--fresh", "--", inputs["run"].strip()]
 
 
 def publish_arguments(inputs: Inputs) -> list[str]:

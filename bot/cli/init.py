@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from bot.cli.choosing import AUTO
 from bot.measure.workspace import git
 from bot.model import InputError
 
 if TYPE_CHECKING:
-    from bot.action.init.project import Project, Recipe
+    from bot.measure.detect.project import Project, Recipe
 
 NOTHING_FOUND = (
     "No benchmarks were found. Give their command with --run, and how to build them with --setup. The command is "
@@ -45,16 +46,18 @@ def command(
 ) -> None:
     """Write a GitHub Actions workflow for this repository's benchmarks.
 
-    It finds the benchmark tool and how the project installs, runs none of it, and overwrites no file.
+    It finds the benchmark tool and how the project installs, and overwrites no file. It builds nothing, but asks CMake
+    for the programs of a CMake project.
     """
-    from bot.action.init import workflows
-    from bot.action.init.project import Project
+    from bot.action import workflows
+    from bot.measure.detect.project import Project
 
-    project = Project(git.root_of(Path.cwd()))
+    project = Project(git.root_of(Path.cwd()), here=False)
     if forks and not (app or upload or only_print) and (existing := project.text(workflows.MEASURING)):
         _add_forks(project, existing, action)
         return
     recipe, others = _choose(project, tool, run and run.strip())
+    recipe = _asked(recipe)
     recipe = recipe if setup is None else replace(recipe, setup=setup)
     upload = upload or (recipe.slow and not run)
     if upload and "{out}" not in recipe.command:
@@ -66,7 +69,7 @@ def command(
         _say(f"Also found {other.found}. {_how_to_take(other, recipe)}")
 
     action = _checked(action or (workflows.PLACEHOLDER if upload else _ask_for_action(workflows.PLACEHOLDER)))
-    branch, submodules = project.default_branch(), PurePosixPath(".gitmodules") in project.files
+    branch, submodules = git.default_branch(project.root), PurePosixPath(".gitmodules") in project.files
     text = workflows.measuring(recipe, action=action, branch=branch, submodules=submodules, app=app, upload=upload)
     files = {workflows.MEASURING: text} | ({workflows.FORKS: workflows.forks(action)} if forks else {})
     if only_print:
@@ -88,13 +91,13 @@ def command(
 
 def _add_forks(project: Project, measuring: str, action: str | None) -> None:
     """The second workflow has to fit the first, which may have been edited since it was written."""
-    from bot.action.init import workflows
+    from bot.action import workflows
 
     action = _checked(action or workflows.action_in(measuring) or _ask_for_action(workflows.PLACEHOLDER))
     _write(project.root, {workflows.FORKS: workflows.forks(action, workflows.name_in(measuring))})
     if action == workflows.PLACEHOLDER:
         _say(f"Name your copy of Benchwarden in it, in place of {action}.")
-    _say(f"Comments for forks start once that workflow is on {project.default_branch()}.")
+    _say(f"Comments for forks start once that workflow is on {git.default_branch(project.root)}.")
 
 
 def _how_to_take(other: Recipe, chosen: Recipe) -> str:
@@ -107,8 +110,8 @@ def _how_to_take(other: Recipe, chosen: Recipe) -> str:
 
 def _choose(project: Project, tool: str | None, run: str | None) -> tuple[Recipe, list[Recipe]]:
     """The recipe to write, and the others that were found."""
-    from bot.action.init import find_recipes
-    from bot.action.init.project import Recipe
+    from bot.measure.detect import find_recipes
+    from bot.measure.detect.project import Recipe
 
     found = find_recipes(project)
     fitting = [recipe for recipe in found if tool in (None, recipe.tool)]
@@ -123,8 +126,17 @@ def _choose(project: Project, tool: str | None, run: str | None) -> tuple[Recipe
         return fitting[0], [recipe for recipe in found if recipe is not fitting[0]]
     if not tool:
         return Recipe("", "", run), found
-    driven = fitting[0].harness_command and "{out}" not in run
-    return replace(fitting[0], command=run, harness_command=run if driven else None, guesses=()), []
+    driven = fitting[0].harness_command is not None and "{out}" not in run
+    return replace(_asked(fitting[0]), command=run, harness_command=run if driven else None, guesses=()), []
+
+
+def _asked(recipe: Recipe) -> Recipe:
+    """If the build system can't answer on this machine, the Action asks it on the runner."""
+    try:
+        return recipe.ask() if recipe.ask else recipe
+    except InputError as error:
+        note = f"The workflow finds the commands when it runs, since that failed here. {error}"
+        return replace(recipe, command=AUTO, harness_command=AUTO, guesses=(note,), ask=None)
 
 
 def _ask_for_action(placeholder: str) -> str:

@@ -42,7 +42,11 @@ _OPTIONS = (
     click.option(
         "--setup", metavar="CMD", help="A shell command that builds or installs, run once in each side's copy."
     ),
-    click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="The folder for the results."),
+    click.option(
+        "--out",
+        type=click.Path(file_okay=False, path_type=Path),
+        help="The folder for the results. [default of `run`: one in ~/.cache/benchwarden]",
+    ),
     click.option(
         "--harness",
         type=click.Choice(list(HARNESSES), case_sensitive=False),
@@ -109,6 +113,7 @@ class MeasuringOptions:
     suite: str | None
     min_change: float | None
     false_alarms: float | None
+    folder: Path | None = None  # where the commands run, relative to the root, if not in the current folder
 
     def check(self, *, calibrate: bool = False) -> None:
         if os.name != "posix":
@@ -127,7 +132,7 @@ class MeasuringOptions:
     def plan(self, root: Path, base: Version, head: Version, folder: Path) -> Plan:
         return Plan(
             root,
-            Path.cwd().relative_to(root),
+            self.folder or Path.cwd().relative_to(root),
             base,
             head,
             self.words,

@@ -7,6 +7,7 @@ import os
 import re
 import shlex
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,9 +15,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bot.cli import measuring, output
+from bot.cli import choosing, measuring, output
 from bot.cli.options import fail_on_option
-from bot.measure.plan import Plan, base_version, head_version
+from bot.measure.plan import Plan, Version, base_version, head_version
 from bot.measure.workspace import git
 from bot.model import InputError, Sides
 from bot.model.survey import MAX_SHARDS
@@ -41,18 +42,23 @@ class _Shard(click.ParamType[tuple[int, int]]):
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
-@click.argument("words", nargs=-1, required=True, metavar="-- COMMAND...")
+@click.argument("words", nargs=-1, metavar="[-- COMMAND...]")
 @click.option(
     "--base",
     metavar="REF",
     help="What to compare with. For a branch, that is the commit where head left it. "
-    "[default: on a merge commit, its first parent]",
+    "[default: the default branch; with a COMMAND on a merge commit, its first parent]",
 )
 @click.option("--head", metavar="REF", help="What to judge. [default: the working tree]")
 @click.option(
     "--shard", type=_Shard(), help="Measure one part of a harness's suite, such as 2/4 for the second of four."
 )
-@click.option("--profile", is_flag=True, help="Profile what got slower, and name the functions.")
+@click.option(
+    "--profile/--no-profile",
+    default=None,
+    help="Profile what got slower, and name the functions. [default: only without a COMMAND]",
+)
+@click.option("--fresh", is_flag=True, help="Neither reuse base's build from an earlier run, nor keep it.")
 @click.option("--calibrate", is_flag=True, help="Measure head against itself, and print this machine's floor.")
 @measuring.options
 @fail_on_option
@@ -60,20 +66,24 @@ def command(
     base: str | None,
     head: str | None,
     shard: tuple[int, int] | None,
-    profile: bool,
+    profile: bool | None,
+    fresh: bool,
     calibrate: bool,
     fail_on: FailOn | None,
     **given: Any,
 ) -> None:
     """Measure base and head on this machine, and compare them.
 
+    With no arguments, it finds the benchmarks and how to build them, and compares the working tree with the commit
+    where it left the default branch.
+
     COMMAND runs in a copy of each side and is timed. With --harness, each of its benchmarks is measured instead. For
     another tool, put {out} where it takes the path for its results. Quoted as one word, COMMAND is given to the shell.
 
     \b
-      benchwarden run --base main --out bench --harness pytest -- pytest benchmarks
-      benchwarden run --base main --out bench --harness go -- go test -bench . ./...
-      benchwarden run --base main --out bench -- python parse.py big.json
+      benchwarden run
+      benchwarden run --harness go -- go test -bench Parse ./...
+      benchwarden run --base v1.4 --out bench -- python parse.py big.json
 
     Exit status: 0 nothing regressed, 1 a regression, 2 bad usage or a command that failed.
     """
@@ -81,30 +91,46 @@ def command(
     options.check(calibrate=calibrate)
     if calibrate and base:
         raise click.UsageError("--calibrate measures one commit against itself. Name it with --head, not --base.")
-    if not calibrate and not options.out:
-        raise click.UsageError("Give --out, the folder for the results.")
+    automatic = options.words in ((), (choosing.AUTO,))
+    profile = automatic if profile is None else profile
     if not profile and measuring.is_given("profile_budget"):
         raise click.UsageError("--profile-budget is the time for --profile. Give both, or neither.")
-    policy = options.policy(fail_on=fail_on)
-    if calibrate:
-        options, policy = replace(options, rounds=options.rounds or CALIBRATION_ROUNDS), replace(policy, min_change=0)
 
     from bot.measure.process.signals import stoppable
     from bot.measure.rounds.folder import claimed
+    from bot.measure.workspace.builds import cache_of
 
     root = git.root_of(Path.cwd())
     with stoppable(), TemporaryDirectory(prefix="benchwarden-") as unkept:
+        if calibrate:
+            options = replace(options, rounds=options.rounds or CALIBRATION_ROUNDS)
+        page = None if calibrate or options.out else cache_of(root) / "report.html"
+        options = replace(options, out=page.with_name("results")) if page else options
         folder = (options.out or Path(unkept)).resolve()
         new = head_version(root, head, folder)
-        old = new if calibrate else base_version(root, base, new)
-        plan = replace(options.plan(root, old, new, folder), shard=shard)
+        if calibrate:
+            old = new
+        elif automatic and not base and "GITHUB_EVENT_NAME" not in os.environ:
+            old = Version(git.fork_point(root, new.sha))
+        else:
+            old = base_version(root, base, new)
+        if automatic:
+            options = choosing.complete(options, root)
+        policy = options.policy(fail_on=fail_on, min_change=0) if calibrate else options.policy(fail_on=fail_on)
+        plan = replace(options.plan(root, old, new, folder), shard=shard, keep=None if fresh else cache_of(root))
         with claimed(folder):
-            took = _measure(plan, policy, _repeat(options) if options.out else None, profile=profile and not calibrate)
-            comparison = _analyse(plan, policy, took)
+            if page:
+                page.unlink(missing_ok=True)
+            repeat = _repeat(options) if options.out else None
+            with choosing.advising() if automatic else nullcontext():
+                took = _measure(plan, policy, repeat, profile=profile and not calibrate)
+            comparison = _analyse(plan, policy, took, page)
     if calibrate:
         output.write(_floors(comparison, options.rounds or CALIBRATION_ROUNDS))
         return
     output.write(output.render(comparison, "text", everything=False))
+    if page:
+        click.echo(f"The report, with charts: {page.as_uri()}", err=True)
     _add_job_summary(comparison)
     sys.exit(output.exit_status(comparison))
 
@@ -138,7 +164,7 @@ def _repeat(given: measuring.MeasuringOptions) -> str:
     return shlex.join(["benchwarden", "compare", "--all", *options, str(given.out)])
 
 
-def _analyse(plan: Plan, policy: Policy, took: float) -> Comparison:
+def _analyse(plan: Plan, policy: Policy, took: float, page: Path | None) -> Comparison:
     """From the files, so that `compare` is sure to repeat it."""
     from bot.analysis import compare_suites
     from bot.formats import load_sides
@@ -151,6 +177,9 @@ def _analyse(plan: Plan, policy: Policy, took: float) -> Comparison:
         output.require_overlap(comparison, sides)
     if plan.harness and not plan.rounds and (advice := _longer_budget(comparison, sides, took)):
         click.echo(advice, err=True)
+    if page:
+        with click.open_file(page, "wb") as file:
+            file.write(output.render(comparison, "html", everything=False, sides=sides))
     return comparison
 
 

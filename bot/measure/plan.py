@@ -42,6 +42,7 @@ class Plan:
     benchmark_timeout: float = BENCHMARK_TIMEOUT
     profile_budget: float = PROFILE_BUDGET
     shard: tuple[int, int] | None = None  # which part of a harness's suite, from 1 on, and of how many
+    keep: Path | None = None  # the folder in which base's build may stay for the next run
 
     @property
     def seconds(self) -> float:

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from bot.action.init.workflows import PINS
+from bot.action.workflows import PINS
 from bot.cli import main
 from tests.action.jobs import ROOT, WRITE, checkout_of_pull_request, commit, copy_of_the_action, git, pull_event, write
 

@@ -76,6 +76,7 @@ def repository(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))
     monkeypatch.setenv("TMPDIR", str(tmp_path / "temporary"))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     for name in ("GITHUB_STEP_SUMMARY", "PYTHONDONTWRITEBYTECODE", "PYTHONPATH", "GIT_DIR", "GIT_INDEX_FILE"):
         monkeypatch.delenv(name, raising=False)
     git("init", "--initial-branch", "main")
@@ -252,7 +253,7 @@ def test_in_a_queue_that_rebases_the_base_is_the_one_that_the_event_names(monkey
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--", "true"], "Say what to compare with"),
+        ([], "No benchmarks for pytest"),
         (["--base", "mian", "--", "true"], "'mian' is not a commit"),
         (["--base", "main", "--calibrate", "--", "true"], "against itself"),
         (["--base", "main", "--timeout", "nan", "--", "true"], "above zero"),

@@ -69,10 +69,7 @@ def measured(plan: Plan, undecided: Undecided, progress: Progress) -> Iterator[M
             overlay = Overlay.of(pair, _kind(plan).suite_files, lambda: space.set_up(base, progress.say))
         if overlay:
             pair = replace(pair, change=pair.change.without(overlay.edits.files))
-            overlay.set_up()
-        else:
-            space.set_up(base, progress.say)
-        space.set_up(head, progress.say)
+        space.set_up_both(pair, overlay.set_up if overlay else lambda: space.set_up(base, progress.say), progress.say)
         yield record(
             plan, method_for(plan, pair, progress, overlay=overlay), _about_versions(plan), undecided, progress
         )

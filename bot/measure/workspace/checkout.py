@@ -18,6 +18,11 @@ LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\n(?:
 POINTER_BYTES = 1024  # at most
 
 
+def scratch_root() -> str | None:
+    """Where copies go, if not to the usual temporary folder. On GitHub's runners that is a small disk in memory."""
+    return os.environ.get("TMPDIR") or os.environ.get("RUNNER_TEMP")
+
+
 def check_out(root: Path, commit: str | None, copy: Path, *, without: Path) -> list[str]:
     """Make `copy` hold the commit or, for None, the working tree, less what git ignores and the folder `without`.
 

@@ -28,7 +28,7 @@ class Files:
     def __init__(self, copy: Path, root: Path, probe: Path, pointers: Collection[str]) -> None:
         """`pointers` are the files that Git LFS could not fill."""
         self._copy, self.probe, self.pointers = copy, probe, pointers
-        self.set_up_at = time.time()
+        self.set_up_at, self.set_ups = time.time(), 0
         self._read_earlier: set[str] = set()
         self.names = list(filter(None, git(copy, "ls-files", "-z", "-co", "--exclude-standard").split("\0")))
         self._settle_index()
@@ -55,11 +55,19 @@ class Files:
         return file.read_bytes() if file.is_file() else None
 
     def before_set_up(self) -> None:
-        self.set_up_at = time.time()
+        self.set_up_at, self.set_ups = time.time(), self.set_ups + 1
         self._reset(self.names)
 
     def after_set_up(self) -> None:
-        self.newly_read(self.names)
+        read = self.newly_read(set(self.names).difference(self.pointers))
+        # A pointer that was built into a program stays marked. One that was only copied with all the rest doesn't.
+        if len(read) > 0.9 * (len(self.names) - len(self.pointers)):
+            self.newly_read(self.pointers)
+
+    def as_if_set_up(self, read: Iterable[str]) -> None:
+        """For a copy that an earlier run has set up, which read these files."""
+        self._read_earlier = set(read)
+        self._reset(set(self.names) - self._read_earlier.intersection(self.pointers))
 
     def newly_read(self, names: Iterable[str]) -> set[str]:
         """Those of the files that were read since this was last asked about them."""
@@ -72,8 +80,8 @@ class Files:
         """By the set-up or since. Where reads can't be seen, it may have been."""
         return not self.sees_reads or name in self._read_earlier or self._is_read(name)
 
-    def read_pointer(self) -> str | None:
-        return next((name for name in self.pointers if not self.sees_reads or self._is_read(name)), None)
+    def read_pointers(self) -> list[str]:
+        return [name for name in self.pointers if not self.sees_reads or self._is_read(name)]
 
     def modules(self) -> set[Path]:
         paths = set(os.fsdecode((self.probe / "loaded").read_bytes()).split("\0"))

@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from bot.measure.workspace.workflow_event import WorkflowEvent
@@ -84,8 +85,33 @@ def parents(root: Path, commit: str) -> list[str]:
     return [line.removeprefix("parent ") for line in header.splitlines() if line.startswith("parent ")]
 
 
+def default_branch(root: Path) -> str:
+    refs = git(root, "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes/origin")
+    targets = dict(line.split(" ") for line in refs.splitlines())
+    if target := targets.get("refs/remotes/origin/HEAD"):
+        return target.removeprefix("refs/remotes/origin/")
+    for name in ("main", "master"):
+        if targets.keys() & {f"refs/heads/{name}", f"refs/remotes/origin/{name}"}:
+            return name
+    return git(root, "branch", "--show-current") or "main"
+
+
+def fork_point(root: Path, head: str) -> str:
+    """Where head left the default branch. Of that branch's copies here, the one that head has most of counts."""
+    branch = default_branch(root)
+    tips = [tip for remote in ("origin", "upstream") if (tip := find(root, f"refs/remotes/{remote}/{branch}"))]
+    if not tips or git(root, "branch", "--show-current") != branch:
+        tips += filter(None, [find(root, f"refs/heads/{branch}")])
+    with suppress(GitError):
+        return git(root, "merge-base", head, *tips)
+    raise InputError(
+        f"Head shares no history with {branch} in this clone. Say what to compare with, such as --base HEAD~1, or run "
+        "`git fetch --unshallow`."
+    )
+
+
 def default_base(root: Path, head: str) -> str:
-    """What head would be merged into: a merge queue's base, or the first parent of a merge commit."""
+    """What head would be merged into: a merge queue's base, a merge commit's first parent, or the default branch."""
     event = WorkflowEvent.from_environment()
     # An entry of a queue that squashes or rebases is no merge commit, and may be several commits.
     base: str | None = (
@@ -93,10 +119,12 @@ def default_base(root: Path, head: str) -> str:
     )
     if not base and len(merged := parents(root, head)) > 1:
         base = merged[0]
+    if not base and not event:
+        return fork_point(root, head)
     if not base:
         raise InputError(
-            "Say what to compare with: --base main for a branch, or --base HEAD for uncommitted changes. "
-            "It can be left out only in a merge queue, or on a merge commit such as a pull_request workflow checks out."
+            "Say what to compare with, such as --base origin/main. In a workflow, it can be left out only in a merge "
+            "queue, or on a merge commit such as a pull_request workflow checks out."
         )
     if not find(root, base):
         raise InputError(

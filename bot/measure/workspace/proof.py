@@ -115,7 +115,9 @@ class Pair:
         # The first set-up may install a tool for both. What the second writes again must be the project.
         latest = max(side.files.set_up_at for side in self.sides)
         for program in self._shared_programs():
-            if INSTALLED.isdisjoint(program.parts) and program.exists() and program.stat().st_ctime > latest - 0.01:
+            # When both are set up at once, either may be the one for which uv downloads a Python.
+            is_tool = any(part in INSTALLED or part.startswith(("cpython-", "pypy-")) for part in program.parts)
+            if not is_tool and program.exists() and program.stat().st_ctime > latest - 0.01:
                 raise InputError(
                     f"Both sides would run {program}, which the set-up has just written: head's build replaced "
                     f"base's. {OWN_BUILD}"
@@ -123,7 +125,7 @@ class Pair:
 
     def _check_pointers(self) -> None:
         for side in self.sides:
-            if name := side.files.read_pointer():
+            for name in side.files.read_pointers():
                 raise InputError(
                     f"On {side.name}, {name} is only a pointer of Git LFS, so the command would not see its content. "
                     "Run `git lfs fetch origin COMMIT` for base and for head. In a workflow, give actions/checkout "

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from bot.action.init.project import Recipe
+from bot.measure.detect.project import Recipe
 
 MEASURING = PurePosixPath(".github/workflows/benchwarden.yml")
 FORKS = PurePosixPath(".github/workflows/benchwarden-forks.yml")

@@ -1,16 +1,20 @@
-"""A repository as `init` sees it, and what it may conclude."""
+"""A repository as detection sees it, and what may be concluded."""
 
 import re
+import shutil
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from bot.measure.workspace import git
 
-FOREIGN_FOLDERS = {".venv", "3rdparty", "external", "node_modules", "testdata", "third_party", "vendor", "venv"}
+FOREIGN_FOLDERS = {
+    ".venv", "3rdparty", "external", "node_modules", "testdata", "third-party", "third_party", "thirdparty", "vendor",
+    "venv",
+}  # fmt: skip
 MAX_BYTES = 2**20  # of one file
 
 
@@ -37,14 +41,19 @@ class Recipe:
     size: int = 0  # how many benchmarks, roughly
     slow: bool = False  # one run takes minutes, so there is no time for rounds
     guesses: tuple[str, ...] = ()  # what the user should check
+    ask: Callable[[], "Recipe"] | None = field(default=None, repr=False)  # has the build system fill in the commands
 
 
 class Project:
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, *, here: bool) -> None:
+        """`here` is whether the commands are for this machine, and not for a workflow that can install tools."""
+        self.root, self.here = root, here
         listed = git.git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
         paths = map(PurePosixPath, filter(None, listed))
         self.files = dict.fromkeys(sorted(path for path in paths if FOREIGN_FOLDERS.isdisjoint(path.parts)))
+
+    def can_use(self, program: str) -> bool:
+        return not self.here or bool(shutil.which(program))
 
     def text(self, path: PurePosixPath) -> str:
         """Empty if there is no such file."""
@@ -73,16 +82,6 @@ class Project:
             owners = (folder for folder in path.parents if any(folder / marker in self.files for marker in markers))
             groups[next(owners, PurePosixPath())].append(path)
         return groups
-
-    def default_branch(self) -> str:
-        refs = git.git(self.root, "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes/origin")
-        targets = dict(line.split(" ") for line in refs.splitlines())
-        if target := targets.get("refs/remotes/origin/HEAD"):
-            return target.removeprefix("refs/remotes/origin/")
-        for name in ("main", "master"):
-            if targets.keys() & {f"refs/heads/{name}", f"refs/remotes/origin/{name}"}:
-                return name
-        return git.git(self.root, "branch", "--show-current") or "main"
 
 
 def table(document: object, *keys: str) -> dict[str, Any]:
