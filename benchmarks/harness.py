@@ -10,7 +10,14 @@ from pathlib import Path
 from statistics import mean, median
 
 # For each method: the added work in percent that 80% of trials must catch, and how far off the estimate may be.
-TARGETS = {"pytest": (3, 0.1), "go": (5, 0.2), "pytest-count": (1, 0.1), "command-count": (1, 0.1)}
+TARGETS = {
+    "pytest": (3, 0.1),
+    "asv": (3, 0.1),
+    "go": (5, 0.2),
+    "jmh": (5, 0.2),
+    "pytest-count": (1, 0.1),
+    "command-count": (1, 0.1),
+}
 
 
 def is_slowed(trial, name):
@@ -19,6 +26,8 @@ def is_slowed(trial, name):
 
 def alarms(trial, figure="median", limit=0.01):
     """The benchmarks that were called slower."""
+    if "flagged" in trial:  # by the tool's own comparison
+        return trial["flagged"]
     if "changes" in trial:
         return [name for name, change in trial["changes"].items() if change[figure] > limit]
     return [row["name"] for row in trial["rows"] if row["gates"] and row["verdict"] == "regressed"]
@@ -55,7 +64,7 @@ def print_counts(title, trials, *rule):
         line = f"  +{percent}%: a false alarm in {false_alarms(some, *rule)} of {len(some)}"
         if percent:
             line += f", caught in {caught(some, *rule)}"
-        if percent and not rule:
+        if percent and "rows" in some[0]:
             line += f", read as {mean(estimates(some)):.2f}%"
         print(line)
 
@@ -82,6 +91,8 @@ def main(folder):
         if "changes" in trials[0]:
             for figure, limit in (("median", 0.01), ("min", 0.01), ("median", 0.1), ("min", 0.1)):
                 print_counts(f"{method}={figure}:{limit:.0%}", trials, figure, limit)
+        elif "flagged" in trials[0]:
+            print_counts(method, trials)
         else:
             rounds = median(trial["rounds"] for trial in trials)
             print_counts(f"{method}: typically {rounds:g} rounds, and a floor of {floor(trials):.1f}%", trials)

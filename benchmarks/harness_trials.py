@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 from duet_trials import busy_neighbour
@@ -28,6 +29,11 @@ COUNTED = ("--mode=count", "--min-change=0.5%")
 PYTEST = ("pytest", "-q", "-p", "no:cacheprovider")
 GO_PROGRAM = "./work.test -test.run NONE -test.bench . -test.benchtime 50ms > {out}"
 COMPILE = "--setup=c++ -std=c++17 -O2 {}.cc -lbenchmark -pthread -o work"
+ASV = ("asv", "run", "--python=same")
+# scripts/setup.sh puts JMH there.
+JMH_JARS = f"{sys.prefix}/jmh/*"
+JAVAC = f"javac -cp '{JMH_JARS}' -processorpath \"$(echo {JMH_JARS}.jar | tr ' ' :)\" -d classes work/*.java"
+JMH = ("java", "-cp", f"classes:{JMH_JARS}", "org.openjdk.jmh.Main")
 # For each method, its project and the arguments of `benchwarden run`.
 METHODS = {
     "pytest": ("python", [*TIMED, "--harness=pytest", "--", *PYTEST]),
@@ -35,6 +41,10 @@ METHODS = {
     "pytest-compare-fail": ("python", []),
     "pytest-count": ("python", [*COUNTED, "--harness=pytest", "--", *PYTEST]),
     "command-count": ("cpp", [*COUNTED, COMPILE.format("command"), "--", "./work", KIND]),
+    "asv": ("python", [*TIMED, "--harness=asv", "--", "env", "ASV_PYTHONPATH=.", *ASV]),
+    "asv-compare": ("python", []),
+    "jmh": ("java", ["--budget=100", "--min-change=1%", "--harness=jmh", f"--setup={JAVAC}", "--", *JMH]),
+    "jmh-errors": ("java", []),
     "go": ("go", [*TIMED, "--harness=go", "--", "go", "test", "-bench", ".", "./..."]),
     "google-benchmark": ("cpp", [*TIMED, "--harness=google-benchmark", COMPILE.format("work"), "--", "./work"]),
     "criterion": ("rust", [*TIMED, "--harness=criterion", "--", "cargo", "bench"]),
@@ -77,7 +87,18 @@ def rust_files(sizes, lengths):
     }
 
 
-GENERATED = {"python": python_files, "go": go_files, "cpp": cpp_files, "rust": rust_files}
+def java_files(sizes, lengths):
+    methods = [f"static void f{i}() {{{'sink = sink * 31 + 1;' * n}}}\n" for i, n in enumerate(lengths)]
+    calls = "".join(f"f{i}();" for i in range(len(lengths)))
+    fields = ", ".join(f"{kind} = {size}" for kind, size in sizes.items())
+    unrelated = f"static long sink;\n{''.join(methods)}static void run() {{{calls}}}\n"
+    return {
+        "work/Sizes.java": f"package work;\nclass Sizes {{ static int {fields}; }}\n",
+        "work/Unrelated.java": f"package work;\nclass Unrelated {{\n{unrelated}}}\n",
+    }
+
+
+GENERATED = {"python": python_files, "java": java_files, "go": go_files, "cpp": cpp_files, "rust": rust_files}
 
 
 def commit(repository, files):
@@ -127,6 +148,36 @@ def run_compare_fail(repository):
     return {"changes": changes, "failed": bool(done.returncode)}
 
 
+def run_asv_compare(repository):
+    """asv's own way, with as many samples as fit into the time. It judges by a U test and a least factor."""
+    variables = {**os.environ, "ASV_PYTHONPATH": str(repository), "HOME": str(repository.parent)}
+    call = partial(subprocess.run, cwd=repository, env=variables, capture_output=True, text=True, check=True)
+    call(["asv", "machine", "--yes"])
+    commits = call(["git", "rev-parse", "HEAD~", "HEAD"]).stdout.split()
+    for sha in commits:
+        call(["git", "checkout", "--quiet", sha])
+        call([*ASV, f"--set-commit-hash={sha}", "--record-samples", "-a", "rounds=4", "-a", "repeat=30"])
+    table = call(["asv", "compare", "--factor=1.01", *commits]).stdout
+    return {"flagged": [line for line in table.splitlines() if line.startswith("| +")]}
+
+
+def run_jmh_errors(repository):
+    """JMH compares nothing itself. Its users look whether the two scores, each with its error, are apart."""
+    ranges = []
+    for version in ("HEAD~", "-"):
+        subprocess.run(["git", "checkout", "--quiet", version], cwd=repository, check=True)
+        subprocess.run(JAVAC, shell=True, cwd=repository, check=True)
+        options = ["-f", "2", "-wi", "3", "-w", "400ms", "-i", "5", "-r", "400ms", "-rf", "json"]
+        subprocess.run([*JMH, *options], cwd=repository, check=True, capture_output=True)
+        scores = json.loads((repository / "jmh-result.json").read_text())
+        ranges.append({each["benchmark"]: each["primaryMetric"]["scoreConfidence"] for each in scores})
+    base, head = ranges  # of throughput
+    return {"flagged": [name for name in base if head[name][1] < base[name][0]]}
+
+
+OWN_WAYS = {"pytest-compare-fail": run_compare_fail, "asv-compare": run_asv_compare, "jmh-errors": run_jmh_errors}
+
+
 def main(folder, method, trials, percent="0"):
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     project, arguments = METHODS[method]
@@ -139,7 +190,7 @@ def main(folder, method, trials, percent="0"):
             repository, started = Path(scratch, "work"), time.monotonic()
             slowed = create(repository, project, number, int(percent))
             words = [word.replace(KIND, KINDS[number % len(KINDS)]) for word in arguments]
-            result = run_benchwarden(repository, words, path.with_suffix("")) if words else run_compare_fail(repository)
+            result = run_benchwarden(repository, words, path.with_suffix("")) if words else OWN_WAYS[method](repository)
         trial = {"method": method, "percent": int(percent), "slowed": slowed, "seconds": time.monotonic() - started}
         path.write_text(json.dumps(trial | result))
         print(f"{path.stem}: {trial['seconds']:.0f} s", file=sys.stderr)

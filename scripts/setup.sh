@@ -58,6 +58,24 @@ redis_server() {
     { say "Could not install Redis. Put redis-server or valkey-server on PATH, then try again."; exit 2; }
 }
 
+# Puts JMH's jars into $venv/jmh. As an extension of the build, Maven fetches them without any plugin of its own.
+jmh_jars() {
+  [[ -f $venv/jmh/jmh-core-1.37.jar ]] && return
+  say "Fetching JMH with Maven into $venv/jmh"
+  mkdir -p "$venv/jmh"
+  cat >"$venv/jmh/pom.xml" <<POM
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>benchwarden</groupId><artifactId>jmh</artifactId><version>1</version><packaging>pom</packaging>
+  <build><extensions><extension>
+    <groupId>org.openjdk.jmh</groupId><artifactId>jmh-generator-annprocess</artifactId><version>1.37</version>
+  </extension></extensions></build>
+</project>
+POM
+  mvn --quiet --batch-mode --file "$venv/jmh/pom.xml" -Dmaven.repo.local="$venv/jmh/repository" validate >&2
+  find "$venv/jmh/repository" -name '*.jar' -exec cp {} "$venv/jmh" \;
+}
+
 # What `scripts/test --all` needs besides.
 optional_programs() {
   local debian=() linters=() program browser=chromium
@@ -68,6 +86,8 @@ optional_programs() {
   have shellcheck || debian+=(shellcheck)
   have valgrind || debian+=(valgrind)
   [[ -f /usr/include/benchmark/benchmark.h ]] || debian+=(g++ libbenchmark-dev)
+  have javac || debian+=(default-jdk-headless)
+  have mvn || debian+=(maven)
   have cargo || debian+=(cargo)
   compgen -G "/usr/share/cargo/registry/criterion-[0-9]*" >/dev/null || debian+=(librust-criterion-dev)
   for program in act actionlint caddy docker-compose kustomize zizmor; do
@@ -79,4 +99,5 @@ optional_programs() {
     { say "Install these yourself, then try again: ${debian[*]}"; exit 2; }
   ((!${#linters[@]})) || conda_install "${linters[@]}" ||
     { say "Put micromamba, mamba or conda on PATH, or install these yourself: ${linters[*]}"; exit 2; }
+  jmh_jars
 }
