@@ -4,6 +4,7 @@
 HARNESSES = {
     "pytest": "bot.measure.harnesses.python.pytest:Pytest",
     "asv": "bot.measure.harnesses.python.asv:Asv",
+    "jmh": "bot.measure.harnesses.jmh.harness:Jmh",
     "go": "bot.measure.harnesses.go.harness:Go",
     "google-benchmark": "bot.measure.harnesses.google_benchmark:GoogleBenchmark",
     "criterion": "bot.measure.harnesses.criterion:Criterion",
