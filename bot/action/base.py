@@ -1,9 +1,13 @@
-"""Finds the commit to compare with, and fetches it into a shallow checkout."""
+"""Finds the commit to compare with, and fetches what a shallow checkout lacks."""
 
 import asyncio
+import os
+import re
 from base64 import b64encode
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from bot.action import runner
 from bot.action.job import WorkflowJob
@@ -63,7 +67,7 @@ async def _merge_base(job: WorkflowJob, other: str, head: str) -> str | None:
         raise InputError(f"GitHub would not name the base: {error}. Re-run the job, or set `base`.") from None
 
 
-def _fetch(job: WorkflowJob, root: Path, ref: str) -> str:
+def _fetch(job: WorkflowJob, root: Path, ref: str, *, is_submodule: bool = False) -> str:
     if commit := git.find(root, ref):
         return commit
     shallow = git.git(root, "rev-parse", "--is-shallow-repository") == "true"
@@ -71,6 +75,11 @@ def _fetch(job: WorkflowJob, root: Path, ref: str) -> str:
     try:
         git.git(root, "fetch", *options, "--end-of-options", "origin", ref, variables=_credentials(job))
     except git.GitError as error:
+        if is_submodule:
+            raise InputError(
+                f"Base's commit of the submodule {root.name}, {ref[:7]}, could not be fetched. The job's token opens "
+                f"no other private repository: give actions/checkout `fetch-depth: 0` and a token that does.\n{error}"
+            ) from None
         raise InputError(
             f"The base, {ref}, could not be fetched. Check that it exists, and that the job has `contents: read`.\n"
             f"{error}"
@@ -82,22 +91,52 @@ def _fetch_submodules(job: WorkflowJob, root: Path, commit: str) -> None:
     """A submodule that is checked out has only the head's commit."""
     for path, wanted in git.submodules(root, commit).items():
         if (root / path / ".git").exists():
-            _fetch_submodules(job, root / path, _fetch(job, root / path, wanted))
+            _fetch_submodules(job, root / path, _fetch(job, root / path, wanted, is_submodule=True))
+
+
+def fetch_large_files(job: WorkflowJob, root: Path, commit: str, names: Sequence[str]) -> None:
+    """These files of Git LFS, and those beside them, since a command that fails on one never gets to the next."""
+    for path, its_commit in git.submodules(root, commit).items():
+        if inner := [name.removeprefix(f"{path}/") for name in names if name.startswith(f"{path}/")]:
+            fetch_large_files(job, root / path, its_commit, inner)
+    plain = (re.sub(r"[^\w./-]", "?", name) for name in names)  # a pattern has no escape for a comma
+    patterns = {f"/{name.rpartition('/')[0]}/*" if "/" in name else f"/{name}" for name in plain}
+    try:
+        include = f"--include={','.join(sorted(patterns))}"
+        git.git(root, "lfs", "fetch", include, "--exclude=", "origin", commit, variables=_credentials(job))
+    except git.GitError as error:
+        raise InputError(
+            f"{names[0]} could not be fetched from Git LFS. Check that git-lfs is there.\n{error}"
+        ) from None
 
 
 def _credentials(job: WorkflowJob) -> dict[str, str]:
     """Variables that give git the token for one command. It is in no argument and no file."""
-    key = f"http.{job.server_url}/.extraheader"
+    header, host = f"http.{job.server_url}/.extraheader", urlsplit(job.server_url).hostname
     secret = b64encode(f"x-access-token:{job.token}".encode()).decode()
-    return {
-        "GIT_TERMINAL_PROMPT": "0",
-        "GIT_CONFIG_COUNT": "2",
+    settings = [
         # An empty value drops the header that actions/checkout may have left. GitHub refuses a request with two.
-        "GIT_CONFIG_KEY_0": key,
-        "GIT_CONFIG_VALUE_0": "",
-        "GIT_CONFIG_KEY_1": key,
-        "GIT_CONFIG_VALUE_1": f"Authorization: Basic {secret}",
-    }
+        (header, ""),
+        (header, f"Authorization: Basic {secret}"),
+        # A submodule may have an SSH address, and a runner has no key.
+        *((f"url.{job.server_url}/.insteadOf", address) for address in (f"git@{host}:", f"ssh://git@{host}/")),
+    ]
+    variables = {"GIT_TERMINAL_PROMPT": "0", "GIT_CONFIG_COUNT": str(len(settings))}
+    for number, (key, value) in enumerate(settings):
+        variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return variables
+
+
+def trust_checkout(scratch: Path) -> None:
+    """In a container, the checkout belongs to another user, and git refuses it. This holds for this process only."""
+    own = (
+        [os.environ.get("GIT_CONFIG_GLOBAL")]
+        if "GIT_CONFIG_GLOBAL" in os.environ
+        else ["~/.config/git/config", "~/.gitconfig"]
+    )
+    file = scratch / "benchwarden.gitconfig"
+    file.write_text("[safe]\ndirectory = *\n[include]\n" + "".join(f'path = "{path}"\n' for path in own))
+    os.environ["GIT_CONFIG_GLOBAL"] = str(file)
 
 
 def holds_token(root: Path) -> bool:

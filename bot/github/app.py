@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 import aiohttp
-from gidgethub import apps
 
 from bot.github.client import Client
 from bot.github.errors import GitHubError, NotFound, Unavailable, Uninstalled
@@ -52,6 +51,8 @@ class App(Client):
 
     async def token(self) -> str:
         if not self._token or not self._token.usable:
+            from gidgethub import apps  # it needs the cryptography that the Action leaves out
+
             jwt = apps.get_jwt(app_id=str(self.id), private_key=self._private_key, expiration=JWT_LIFETIME)
             self._token = Token(jwt, JWT_LIFETIME)
         return self._token.value

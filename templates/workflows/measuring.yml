@@ -12,9 +12,11 @@ on:
 
 permissions: {}
 
-# A new run replaces one that is still measuring the same pull request.
+# A push cancels the run of the push before it. A label cancels nothing: a required check would stay cancelled.
 concurrency:
-  group: ${{ github.workflow }}-${{ github.event.pull_request.number || github.run_id }}
+  group: >-
+    ${{ github.workflow }}-${{ (github.event.action == 'opened' || github.event.action == 'synchronize')
+    && github.event.pull_request.number || github.run_id }}
   cancel-in-progress: true
 
 jobs:
@@ -22,6 +24,9 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: << 60 if upload else 30 >>
     permissions:
+      {% if not app %}
+      actions: read # so that a label's run can reuse the results
+      {% endif %}
       contents: read
       {% if not app %}
       pull-requests: write # for the comment

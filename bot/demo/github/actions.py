@@ -67,6 +67,7 @@ class WorkflowRun:
     attempt: int = 1
     triggering_actor: str | None = None
     artifacts: list[Artifact] = field(default_factory=list)
+    jobs: dict[str, str] = field(default_factory=dict)  # those at work, each with its runner's name
     id: int = field(default_factory=new_id)
     suite_id: int = field(default_factory=new_id)
     started_at: datetime = field(default_factory=now)

@@ -10,6 +10,9 @@ from bot.measure.detect.project import Project, Recipe, place
 from bot.measure.detect.python_install import environment, is_package, needs_wheel
 
 MAX_LISTED = 40  # files on the command line
+PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg")
+# With these in its settings, pytest doesn't start without the plugin.
+PLUGINS = {"pytest-cov": "--cov", "pytest-xdist": "--numprocesses|-n[ =]?auto", "pytest-asyncio": "asyncio_mode"}
 _TAKES_FIXTURE = (
     r"^[ \t]*(?:async )?def (?:test|bench_)\w*\((?:[^()]|\([^()]{0,100}\)){0,500}\b(?:codspeed_)?benchmark\b"
 )
@@ -27,8 +30,11 @@ def pytest(project: Project) -> Iterator[Recipe]:
         codspeed = "--codspeed" in usual or with_fixture.keys().isdisjoint(files)
         codspeed = codspeed or any("codspeed" in project.text(file) for file in files)
         tool = "pytest-codspeed" if codspeed else "pytest-benchmark"
-        installer, setup, toolchain = environment(project, folder, tool, files)
+        settings = "".join(re.sub("#.*", "", project.text(folder / name)) for name in PYTEST_SETTINGS)
+        plugins = [name for name, sign in PLUGINS.items() if re.search(sign, settings)]
+        installer, setup, toolchain = environment(project, folder, tool, files, plugins)
         options = ["--import-mode=append"] * needs_wheel(project, folder)  # or the unbuilt source would be imported
+        options += ["--override-ini=addopts="] * ("no:benchmark" in settings)  # those are for the other tests
         command = shlex.join([".venv/bin/pytest", *options, *_targets([file.relative_to(folder) for file in files])])
         results = "--benchmark-enable --benchmark-only --benchmark-json {out}"
         yield Recipe(

@@ -14,7 +14,7 @@ VERSION = "3.13"
 INSTALLS = r"pip3? install|uv (?:sync|run)|poetry install"
 _IMPORT = re.compile(r"^[ \t]*(?:from|import) ([\w.]+)", re.MULTILINE)
 _REQUIREMENT = re.compile(r"([A-Za-z][\w.-]*)(\[[\w,-]+\])?([<>=~!]=?[\w.*,<>=!]+)?")
-_INSTALLERS = {"pip", "uv", "tox", "nox", "poetry", "wheel", "setuptools", "build"}
+_INSTALLERS = {"pip", "uv", "tox", "tox-uv", "nox", "poetry", "wheel", "setuptools", "build"}
 
 
 def is_package(project: Project, folder: PurePosixPath) -> bool:
@@ -30,7 +30,7 @@ def needs_wheel(project: Project, folder: PurePosixPath) -> bool:
 
 
 def environment(
-    project: Project, folder: PurePosixPath, tool: str, benchmarks: Sequence[PurePosixPath]
+    project: Project, folder: PurePosixPath, tool: str, benchmarks: Sequence[PurePosixPath], plugins: Sequence[str] = ()
 ) -> tuple[str, str, tuple[WorkflowStep, ...]]:
     """The installer's name, a set-up that makes .venv with the project and `tool` in it, and the steps before that."""
     settings = project.toml(folder / "pyproject.toml")
@@ -39,7 +39,7 @@ def environment(
     chosen = _choose(lists, usual, tool, _imported(project, benchmarks))
     extras, groups, files = ([name for kind, name in chosen if kind == each] for each in ("extra", "group", "file"))
     poetry_groups = [name for kind, name in chosen if kind == "poetry"]
-    packages = list(dict.fromkeys([*_named(Habits(project).arguments("pip3? install"), settings), tool]))
+    packages = list(dict.fromkeys([*_named(Habits(project).arguments("pip3? install"), settings), *plugins, tool]))
     packages[:0] = [word for name in files for word in ("-r", name)]
     python = WorkflowStep("actions/setup-python", _version(project, folder, settings))
 
@@ -57,7 +57,7 @@ def environment(
         return "Poetry", setup, (python, WorkflowStep(run="pipx install poetry"))
 
     wanted = [word for name in groups for word in ("--group", name)] + packages
-    wanted += [name for group in poetry_groups for name in lists["poetry", group].split()]
+    wanted += [name for group in poetry_groups for name in lists["poetry", group].split() if name not in packages]
     wanted += [word for name in values(usual, "-c") if folder / name in project.files for word in ("-c", name)][:2]
     if is_package(project, folder):
         # Editable, since pytest often imports the package from the source folder, which must have what is compiled.

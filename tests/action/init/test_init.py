@@ -66,6 +66,40 @@ PROJECTS = {
             "run": ".venv/bin/pytest tests/test_parse.py",
         },
     ),
+    "marks of pytest-codspeed, and a plugin that the settings need": (
+        {
+            "pyproject.toml": PACKAGE + '[tool.pytest]\naddopts = ["--cov"]',
+            "bench/test_a.py": "pytestmark = pytest.mark.benchmark()",
+            "core/pyproject.toml": PACKAGE,
+            "core/test_many.py": BENCHMARK * 9,
+        },
+        {"setup": f"{PIP} -e . pytest-cov pytest-codspeed", "run": ".venv/bin/pytest bench"},
+    ),
+    "an extra that a benchmark imports": (
+        {
+            "pyproject.toml": PACKAGE + 'optional-dependencies = {compare = ["other-parser>1"], cli = ["click"]}',
+            "test_a.py": BENCHMARK + "    import other_parser",
+        },
+        {"setup": f"{PIP} -e '.[compare]' pytest-benchmark"},
+    ),
+    "a benchmark job, and a build backend of its own": (
+        {
+            "pyproject.toml": PACKAGE + '[build-system]\nbackend-path = ["build"]',
+            "requirements/speed.txt": "",
+            "tests/test_a.py": BENCHMARK,
+            "tests/test_other.py": BENCHMARK,
+            ".github/workflows/ci.yml": """jobs:
+  lint: {steps: [run: pip install ruff]}
+  speed:
+    steps:
+      - run: pip install -r requirements/speed.txt '${{ env.WHEEL }}' parser --config-setting=tracing=false
+      - {uses: CodSpeedHQ/action@v4, with: {run: python -Im pytest tests/test_a.py --codspeed}}""",
+        },
+        {
+            "setup": f"{PIP} . -r requirements/speed.txt pytest-codspeed --config-settings=tracing=false",
+            "run": ".venv/bin/pytest --import-mode=append tests/test_a.py",
+        },
+    ),
     "poetry": (
         {"pyproject.toml": '[tool.poetry.group.bench.dependencies]\npytest-benchmark = "*"', "test_a.py": BENCHMARK},
         {"setup": "python3 -m venv .venv && poetry install --with=bench && .venv/bin/pip install pytest-benchmark"},
@@ -104,6 +138,14 @@ PROJECTS = {
             "benches/parse.rs": "criterion_group!(benches, parse);",
         },
         {"harness": "criterion", "run": "cargo bench --features simd"},
+    ),
+    "criterion beside benchmarks for nightly": (
+        {
+            "Cargo.toml": '[dev-dependencies]\ncriterion = "0.5"\n[[bench]]\nname = "parse"',
+            "benches/parse.rs": "criterion_group!(benches, parse);",
+            "benches/old.rs": "#[bench]",
+        },
+        {"setup": "cargo bench --bench=parse --no-run", "run": "cargo bench --bench=parse"},
     ),
     "libtest": ({"Cargo.toml": "", "benches/a.rs": "#[bench]"}, {"run": "cargo +nightly bench > {out} 2>&1"}),
     "cmake": (
@@ -169,7 +211,7 @@ def test_the_workflow_watches_pull_requests_the_default_branch_and_the_queue(ini
     assert events.keys() == {"pull_request", "push", "merge_group"}
     assert events["push"] == {"branches": ["1.0"]}
     assert "labeled" in events["pull_request"]["types"]
-    assert job()["permissions"] == {"contents": "read", "pull-requests": "write"}
+    assert job()["permissions"] == {"actions": "read", "contents": "read", "pull-requests": "write"}
 
 
 def test_with_the_app_the_job_neither_comments_nor_judges(init):

@@ -63,6 +63,26 @@ def workflow_run(repo: Repository, run: WorkflowRun) -> Json:
     }
 
 
+def job(run: WorkflowRun, name: str) -> Json:
+    number = 100 * run.id + list(run.jobs).index(name)
+    url = f"{api_url(run.repo)}/actions/jobs/{number}"
+    return {
+        **identity("CR", number),
+        **links(url, "check_run html run"),
+        **dict.fromkeys(["conclusion", "completed_at", "runner_id", "runner_group_id", "runner_group_name"]),
+        **dict.fromkeys(["created_at", "started_at"], iso(run.started_at)),
+        "url": url,
+        "name": name,
+        "status": "in_progress",
+        "labels": [],
+        "runner_name": run.jobs[name],
+        "run_id": run.id,
+        "workflow_name": run.workflow.name,
+        "head_branch": run.branch,
+        "head_sha": run.sha,
+    }
+
+
 def artifact(uploaded: Artifact) -> Json:
     run = uploaded.run
     url = f"{api_url(run.repo)}/actions/artifacts/{uploaded.id}"

@@ -52,6 +52,11 @@ def rerun(call: Call) -> Reply:
     return Reply({}, 201)
 
 
+@routes.add("GET {repo}/actions/runs/{id}/jobs", "actions", query=PAGING)
+def list_jobs(call: Call) -> Reply:
+    return call.page(list(_run(call).jobs), partial(actions.job, _run(call)), "jobs")
+
+
 @routes.add("GET {repo}/actions/runs/{id}/artifacts", "actions", query=f"{PAGING} name")
 def list_artifacts_of_run(call: Call) -> Reply:
     named = [artifact for artifact in _run(call).artifacts if call.admits("name", artifact.name)]
