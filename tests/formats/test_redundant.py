@@ -89,11 +89,11 @@ def test_one_run_in_several_formats_counts_once(results, folder, richest, poorer
 
 
 def test_formats_may_name_one_benchmark_differently(results, folder):
-    entry = json.loads((results / "jmh.json").read_text())[0]
+    entry = json.loads((results / "jmh.json").read_text())[1] | {"secondaryMetrics": {}}
     table = "Benchmark (items) Mode Cnt Score Error Units\nCart.total 10 avgt 4 {} ± 0.8 us/op\n"
     alone = native.dumps(load(folder({"out.json": [entry]})))
-    assert native.dumps(load(folder({"out.txt": table.format("2.500")}))) == alone
-    assert ("Cart.total(items=10)", "time") in load(folder({"out.txt": table.format("9.000")})).by_key
+    assert native.dumps(load(folder({"out.txt": table.format(f"{entry['primaryMetric']['score']:.3f}")}))) == alone
+    assert ("Cart.total(items=10)", "time") in load(folder({"out.txt": table.format("900.000")})).by_key
 
 
 def test_benchmarkdotnets_tables_take_the_class_from_the_file(results, folder):

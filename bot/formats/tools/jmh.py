@@ -25,6 +25,7 @@ _ROW = re.compile(r"(\S+)((?:\s.*)?)\s(thrpt|avgt|sample|ss)\s(.*)", re.DOTALL)
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?|NaN")
 _UNIT = re.compile(r"/(op|[num]?s|min|hr|day)$")
 _QUALIFIED = re.compile(r"[^\W\d]\w*\.[\w.]+\s")  # a benchmark's name
+_FAILURE = re.compile(r"<failure[>:]|<forked VM failed")  # after the start of the iteration's line
 _ANNOUNCED = re.compile(r"# (Benchmark|Threads|Parameters): \(?(.*?)\)?")
 
 
@@ -140,15 +141,17 @@ def _announced(lines: list[str], results: Results) -> Iterator[tuple[str, tuple[
     latest = {"Benchmark": "", "Threads": "1", "Parameters": ""}
     owners: dict[str, tuple[str, int]] = {}
     for line in lines:
+        failure = _FAILURE.search(line)
         if setting := _ANNOUNCED.fullmatch(line):
             latest |= {"Parameters": "", setting[1]: setting[2]}
-        elif not line.startswith("<failure>") or not latest["Benchmark"]:
+        elif not failure or not latest["Benchmark"]:
             continue
         threads = latest["Threads"].partition(" ")[0]
         benchmark = latest["Benchmark"], int(threads) if threads.isdecimal() else 1
-        if line.startswith("<failure>"):
+        if failure:
             params = dict(pair.partition(" = ")[::2] for pair in latest["Parameters"].split(", ") if pair)
-            results.fail(full_name(benchmark[0], params, benchmark[1]), "it threw an exception")
+            why = "it threw an exception" if failure[0] == "<failure>" else "its JVM ended early"
+            results.fail(full_name(benchmark[0], params, benchmark[1]), why)
         elif line.startswith("# Benchmark: "):
             short = _last_two(benchmark[0])
             yield short, benchmark if owners.setdefault(short, benchmark) == benchmark else None

@@ -124,7 +124,7 @@ def test_a_cut_off_document_is_an_error(save, path, share):
         ("criterion.txt", "[38.482 ns 41."),
         ("benchmark-js.txt", "4,435,"),
         ("cargo-criterion.json", '"group_name"'),
-        ("jmh.txt", "2,503 ± 0,1"),
+        ("jmh.txt", "5   19,024 ± 33,7"),
         ("benchmarkdotnet.md", "950."),
         ("google-benchmark.txt", "6974 ns         43"),
         ("catch2.txt", "16.20"),

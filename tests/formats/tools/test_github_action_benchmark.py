@@ -31,7 +31,7 @@ def bench(name, value, unit, extra=""):
         ("go.txt", "go", [bench("BenchmarkNoisy (example.com/shop/b)", value, "ns/op") for value in (196.1, 1, 300)]),
         ("libtest.txt", "cargo", [bench("fill", 3892.99, "ns/iter")]),
         ("benchmark-js.txt", "benchmarkjs", [bench("join", 4_435_401, "ops/sec")]),
-        ("jmh.json", "jmh", [bench('shop.Cart.total ( {"items":"10"} )', 395, "ops/ms", "threads: 1")]),
+        ("jmh.json", "jmh", [bench('shop.Cart.total ( {"items":"10"} )', 26.91748, "ops/ms", "threads: 1")]),
         ("action-custom.json", "customBiggerIsBetter", [bench("score", 7, "points")]),
         (
             "google-benchmark-aggregates.json",

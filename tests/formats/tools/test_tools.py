@@ -29,10 +29,10 @@ READINGS = [
     ("criterion-bencher.txt", "a group: with a long name/fill", "time", "s", 62e-9, 1, ()),
     ("cargo-criterion.json", "cart/total", "time", "s", 110e-9, 3, ()),
     ("libtest.txt", "fill", "time", "s", 3892.99e-9, 1, ()),
-    ("jmh.json", "shop.Cart.total(items=10)", "time", "s", 2.5e-6, 4, (2, 2)),
-    ("jmh.json", "shop.Cart.total(items=10)", "throughput", "ops/s", 395_000, 4, (2, 2)),
-    ("jmh.json", "shop.Cart.total(items=10)", "sampled time", "s", 2e-6, 5, (4, 1)),
-    ("jmh.json", "shop.Cart.total(items=10)", "B/op", "B", 240, 4, (2, 2)),
+    ("jmh.json", "shop.Cart.total(items=10)", "time", "s", 23.36477e-6, 4, (2, 2)),
+    ("jmh.json", "shop.Cart.total(items=10)", "throughput", "ops/s", 26_917.48, 4, (2, 2)),
+    ("jmh.json", "shop.Cart.total(items=10)", "sampled time", "s", 2.524e-6, 1972, (980, 992)),
+    ("jmh.json", "shop.Cart.total(items=10)", "B/op", "B", 244.7095, 12, (2,) * 6),
     ("benchmarkdotnet.json", "Shop.Cart.Total [Job(Runtime=.NET 9.0)]", "time", "s", 22e-9, 4, (2, 2)),
     ("vitest-3.json", "a.bench.mjs > large > sort", "time", "s", 0.010946, 1, ()),
     ("vitest-5.json", "a.bench.mjs > large > sort", "time", "s", 0.010849, 6, ()),
@@ -46,11 +46,11 @@ READINGS = [
     ("bencher.json", "cart", "latency", "s", 2.5e-6, 1, ()),
     ("bencher.json", "cart", "throughput_ops_ms", "ops/s", 4000, 1, ()),
     ("native.json", "import", "time", "s", 0.102, 4, (2, 2)),
-    ("jmh.csv", "shop.Cart.total(items=10)", "throughput", "ops/s", 395_000, 1, ()),
-    ("jmh.csv", "shop.Cart.total(items=10)", "B/op", "B", 240, 1, ()),
-    ("jmh.csv", "shop.Cart.clear(threads=4)", "time", "s", 31e-9, 1, ()),
-    ("jmh.txt", "com.example.shop.Cart.total(items=10, kind=gift card)", "time", "s", 2.503e-6, 1, ()),
-    ("jmh.txt", "Stock.count", "time", "s", 31e-9, 1, ()),
+    ("jmh.csv", "shop.Cart.total(items=10)", "throughput", "ops/s", 77_811, 1, ()),
+    ("jmh.csv", "shop.Cart.total(items=10)", "B/op", "B", 241.146, 2, (1, 1)),
+    ("jmh.csv", "shop.Cart.clear(threads=4)", "time", "s", 1.259469e-6, 1, ()),
+    ("jmh.txt", "com.example.shop.Cart.total(items=10, kind=gift card)", "time", "s", 19.024e-6, 1, ()),
+    ("jmh.txt", "com.example.stock.Stock.count", "time", "s", 0.964e-6, 1, ()),
     ("benchmarkdotnet.csv", "Total(Items: 10) [Job(Runtime=.NET 8.0)]", "time", "s", 1204.5e-6, 1, ()),
     ("benchmarkdotnet.csv", "Total(Items: 10) [Job(Runtime=.NET 8.0)]", "B/op", "B", 2560, 1, ()),
     ("benchmarkdotnet.md", "Total(Items: 10) [Job(Runtime=.NET 8.0)]", "time", "s", 1204.5e-6, 1, ()),
@@ -313,6 +313,11 @@ def test_names_survive_another_runner(save, workspace):
     assert names(run) == ["node main.js"]
 
 
+def test_jmhs_table_alone_has_only_short_names(results, save):
+    table = (results / "jmh.txt").read_text(encoding="utf-8").rpartition("\n\n")[2]
+    assert names(load(save(table))) == ["c.e.shop.Cart.total(items=10, kind=gift card)", "c.e.stock.Stock.count"]
+
+
 def test_credentials_stay_out_of_names(results, save):
     entry = json.loads((results / "jmh.json").read_text())[0]
     entry["params"] = {"db": "postgres://app:hunter2@db/shop?password=hunter2"}
@@ -322,7 +327,7 @@ def test_credentials_stay_out_of_names(results, save):
 def test_a_huge_histogram_is_thinned_but_keeps_its_median(results, save):
     entry = json.loads((results / "jmh.json").read_text())[2]
     entry["primaryMetric"]["rawDataHistogram"] = [[[[1, 10**12], [2, 10**12], [9, 10**12]]]]
-    [benchmark] = load(save([entry])).benchmarks
+    benchmark = load(save([entry])).benchmarks[0]
     assert (len(benchmark.samples), benchmark.median) == (100_000, approx(2e-6))
 
 

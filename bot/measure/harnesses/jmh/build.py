@@ -19,7 +19,8 @@ from bot.model import InputError
 HOOK = "org.openjdk.jmh.runner.Benchwarden"
 MAIN = "org.openjdk.jmh.Main"
 LANGUAGES = (".java", ".kt", ".scala", ".groovy")
-JAVA = re.compile(r"(?<!\S)(?:\S*/)?java[\"']?(?=\s|$)")
+# Where a script starts Java: at the start of a command, or after a word that comes before one.
+JAVA = re.compile(r"((?:^|[;&|(\n]|\b(?:exec|env|time|nice|\w+=\S*)\s)\s*)(?=(?:[^\s=]*/)?java[\"']?\s)")
 ADVICE = f"Build with --setup, and give a command like `java -jar target/benchmarks.jar` or `java -cp PATH {MAIN}`."
 # It changes no machine code, but lets a profiler tell apart the methods that were inlined.
 FOR_PROFILES = ("-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints")
@@ -100,7 +101,7 @@ def _recorded(side: SideSetup, folder: Path) -> Command:
     recorder, command = Recorder(folder, "*", run_them=False), side.command()
     *start, last = command.argv
     if start == ["/bin/sh", "-e", "-c"]:
-        argv = [*start, JAVA.sub(lambda java: f"{shlex.quote(str(recorder.script))} {java[0]}", last)]
+        argv = [*start, JAVA.sub(lambda java: f"{java[0]}{shlex.quote(str(recorder.script))} ", last)]
     else:
         argv = list(command.argv)
         for index in [index for index, word in enumerate(argv) if Path(word).name == "java"][:1]:
