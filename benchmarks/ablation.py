@@ -15,9 +15,9 @@ from unittest.mock import patch
 import numpy as np
 
 from bot import Policy, Run
-from bot.analysis.backtest import Replay
 from bot.analysis.history import cpu_models, forecast, judging, machine_speed, smoothing, weights
 from bot.formats import load_suites
+from bot.history.backtest import Replay
 from bot.model import Samples
 
 Change = tuple[ModuleType, str, object]

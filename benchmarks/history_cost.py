@@ -11,7 +11,7 @@ import json
 import os
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -20,14 +20,15 @@ import numpy as np
 from redis.asyncio import Redis
 
 from benchmarks.targets import Targets
-from bot.analysis.links import Changes
 from bot.config import Config
 from bot.demo.github import Pull, Repository, StandIn, WorkflowRun
 from bot.demo.server import Server
 from bot.formats.rounds import Manifest
-from bot.jobs.branch.paired import PairedRun, digest_of
+from bot.history.paired import FIGURES
+from bot.jobs.branch.tracking import digest_of
 from bot.model import Benchmark, Run, Samples
-from bot.store import Store, codec
+from bot.model.history import History
+from bot.store import Store, codec, history_codec
 from bot.store.embedded import embedded_redis
 from bot.store.records import Batch, Branch, Upload
 
@@ -90,18 +91,21 @@ class Project:
         count = len(levels) + min(commit // 10, 0) * self._eventful
         return levels[:count] * self._dice.lognormal(0, noise, count)
 
-    def stored(self, commit: int, shard: int) -> bytes:
+    def stored(self, commit: int, shard: int) -> Run:
         """Only the levels of a history are ever read, so they stand in for its samples too."""
         machine, cpu = self.machine()
         levels = self.levels(commit, machine)
-        return codec.encode(Run(tuple(map(Benchmark, names(len(levels), shard), levels[:, None])), cpu=cpu))
+        return Run(tuple(map(Benchmark, names(len(levels), shard), levels[:, None])), cpu=cpu)
 
-    def changes(self, commit: int) -> Changes:
+    def changes(self, commit: int, run: Run, base: str) -> History:
         """What the server would have found in a paired run, when it was pushed."""
         before = self.levels(commit - 1, np.ones(1), PAIRED_NOISE)
         after, margin = self.levels(commit, np.ones(1), PAIRED_NOISE)[: len(before)], 3 * PAIRED_NOISE
         figures = after * (1 - margin), after * (1 + margin), np.abs(after / before - 1) > 0.05, 0 * after + 0.05
-        return Changes([(name, "time", "s") for name in names(len(before), 0)], np.array([before, after, *figures]))
+        tables = np.full((len(FIGURES), 1, len(run.benchmarks)), np.nan)
+        tables[:, 0, : len(before)] = before, after, *figures
+        own = History.of([run])
+        return replace(own, tables={**own.tables, **dict(zip(FIGURES, tables, strict=True))}, bases=[base])
 
     def files(self, commit: int, base: str | None, shard: int) -> dict[str, str]:
         machine, cpu = self.machine()
@@ -133,15 +137,16 @@ async def store_history(url: str, repo: Repository, project: Project, case: Case
             run, uploads = repo.run(workflow="Bench"), []
             for job in range(case.jobs):
                 if case.sharded or not job:
-                    blob = project.stored(commit, job)
+                    results = project.stored(commit, job)
+                    blobs = codec.encode(results), history_codec.encode(History.of([results]))
                 artifact = f"bench-{job}"
                 upload = Upload(
                     id=f"{run.id}-{job}", artifact=artifact, suite=f"bench/{artifact}", both_sides=case.paired
                 )
-                await store.save_results(upload.id, blob, blob)
+                await store.save_results(upload.id, *blobs)
                 if case.paired:
                     digest = digest_of(upload.suite, [upload.id], Config().policy, case.jobs)
-                    await store.save_paired_run(digest, PairedRun(base, project.changes(commit)).encoded())
+                    await store.save_paired_run(digest, history_codec.encode(project.changes(commit, results, base)))
                 uploads.append(upload)
             await store.add_suites([upload.suite for upload in uploads])
             known = {"workflow": "bench", "event": "push", "branch": "main", "created": run.created_at}

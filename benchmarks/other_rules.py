@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from bot import Policy
-from bot.analysis.backtest import Replay
 from bot.analysis.stats import nan_arrays, student_t
 from bot.formats import load_suites
+from bot.history.backtest import Replay
 from bot.model import Samples
 
 SLOWDOWN = 0.25

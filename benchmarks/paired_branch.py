@@ -5,7 +5,7 @@ Each push measures its commit against its parent, on a runner whose speed varies
 
 import argparse
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -13,9 +13,10 @@ from numpy.random import Generator
 from benchmarks.calibration import SHAPES, as_runs
 from benchmarks.targets import Targets
 from bot import Policy
-from bot.analysis.links import Link, changes_of
-from bot.analysis.trend import SuiteHistory, TrackedSuite, trends
+from bot.history.paired import with_changes
+from bot.history.trend import Trend, trend
 from bot.model import Samples, Sides
+from bot.model.history import History, stacked
 
 PUSHES = 200  # in one history, as the App keeps by default
 
@@ -29,33 +30,33 @@ class Setup:
     policy: Policy = Policy()  # noqa: RUF009 (it is frozen)
 
 
-def measured(rng: Generator, levels: Samples, setup: Setup, pushes: Sequence[tuple[int, int]]) -> SuiteHistory:
-    """`levels` has a row for each commit, and `pushes` the base and head of each run."""
-    runs, links, heads = [], [], np.array([head for _, head in pushes])
-    for position, (base, head) in enumerate(pushes):
+def measured(rng: Generator, levels: Samples, setup: Setup, pushes: Sequence[tuple[int, int]]) -> list[History]:
+    """`levels` has a row for each commit, and `pushes` the base and head of each run. Commit N is called "N"."""
+    runs = []
+    for base, head in pushes:
         runner, size = rng.lognormal(0, 0.1), (setup.rounds, levels.shape[1])
         before, after = (
             levels[commit] * runner * np.exp(SHAPES[setup.shape](rng, size) * setup.noise / np.sqrt(2))
             for commit in (base, head)
         )
-        changes = changes_of("", Sides(as_runs(before), as_runs(after), "paired"), setup.policy, suites=1)
-        earlier = int(np.searchsorted(heads, base, side="right")) - 1
-        gap = position > 0 and base > heads[position - 1]
-        links.append(Link([changes], earlier, gap))
-        runs += as_runs(np.median(after, axis=0)[None])
-    return SuiteHistory(runs, links)
+        own = History.of([replace(run, commit=str(head)) for run in as_runs(after)]).as_one_run()
+        found = with_changes(own, "", Sides(as_runs(before), as_runs(after), "paired"), setup.policy, suites=1)
+        runs.append(replace(found, bases=[str(base)]))
+    return runs
 
 
-def tracked(rng: Generator, levels: Samples, setup: Setup) -> TrackedSuite:
-    pushes = [(commit - 1, commit) for commit in range(1, len(levels)) if rng.random() >= setup.gaps]
-    return trends({"": measured(rng, levels, setup, pushes)}, setup.policy, drift=True)[""]
+def tracked(rng: Generator, levels: Samples, setup: Setup, pushes: Sequence[tuple[int, int]] = ()) -> Trend:
+    """By default each commit is one push."""
+    pushes = pushes or [(commit - 1, commit) for commit in range(1, len(levels)) if rng.random() >= setup.gaps]
+    history = stacked([[run] for run in measured(rng, levels, setup, pushes)])
+    return trend(history, setup.policy, line=[*map(str, range(len(levels)))])
 
 
 def false_issues(rng: Generator, setup: Setup, histories: int) -> tuple[int, int]:
     """In unchanged code: how many pushes would open an issue, and how many there were."""
     found = [tracked(rng, np.ones((PUSHES + 1, 6)), setup) for _ in range(histories)]
     opened = sum(len({alert.confirmed for alert in each.alerts}) for each in found)
-    return opened, sum(len(each.series[0].values) for each in found)
+    return opened, sum(len(each.history) for each in found)
 
 
 def caught(rng: Generator, rise: Samples, kind: str, trials: int) -> float:

@@ -23,7 +23,7 @@ from benchmarks.targets import Targets
 from bot.demo.github import StandIn
 from bot.demo.server import Server
 from bot.model import Run
-from bot.results import conclude, two_commits
+from bot.results import two_commits
 from bot.results.read import reading_of
 from bot.results.revisions import Revisions
 from bot.store import Store
@@ -54,7 +54,7 @@ async def seed(store: Store, benchmarks: int, commits: int, rounds: int) -> None
 
     revisions = await Revisions.load(own)
     base, head = await revisions.find(sha(commits - 2)), await revisions.find("main")
-    blob = conclude.encoded(await two_commits.input_of(own, base, head, "{}"))
+    blob = (await two_commits.prepared(revisions, base, head))()
     print(f"  a stored comparison: {len(blob) / benchmarks:.0f} bytes a benchmark")
     for number in range(1, rounds + 1):
         fields = {"head": head.commit, "state": "regressed", "headline": "", "time": now, "digest": "0"}

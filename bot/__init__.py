@@ -4,14 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from bot.analysis import Policy, Rule, compare, track
+    from bot.analysis import Policy, Rule, compare
     from bot.formats import load
+    from bot.history import track
     from bot.model import InputError, Run
     from bot.report.state import assess
 
 __all__ = ["InputError", "Policy", "Rule", "Run", "assess", "compare", "load", "track"]
 
-_HOMES = {"InputError": "model", "Run": "model", "assess": "report.state", "load": "formats"}
+_HOMES = {"InputError": "model", "Run": "model", "assess": "report.state", "load": "formats", "track": "history"}
 
 
 def __getattr__(name: str) -> Any:

@@ -13,6 +13,7 @@ from typing import Literal
 
 from aiohttp import web
 
+from bot.jobs.branch import tracking
 from bot.jobs.dispatch import REGULAR, run_job
 from bot.jobs.runtime import downloads
 from bot.jobs.runtime.queue import Job, NotQueued, Queue
@@ -48,7 +49,7 @@ async def serve(settings: Settings, role: Role) -> None:
         asyncio.get_running_loop().add_signal_handler(each, stop.set)
 
     async with open_storage(settings, share=False) as (store, queue), AsyncExitStack() as stack:
-        await store.upgrade()
+        await store.upgrade(tracking.in_turn(queue))
         app = _routes(role, store, queue, lambda: credentials.result() if credentials.done() else None, settings.serves)
         setup = Setup(settings, credentials)
         if role != "worker":

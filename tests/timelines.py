@@ -6,10 +6,11 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
+from bot.model.incident import Incident, StoredAlert
 from bot.model.timeline import Timeline, Track
 from bot.report.frame import PageFrame
-from bot.store import timeline_codec
-from bot.store.records import Branch, Home, Incident, StoredAlert, SuiteSummary
+from bot.store import history_codec
+from bot.store.records import Branch, Home, SuiteSummary
 from bot.store.summary import BranchSummary
 from bot.web.dashboard.branch import BranchView
 from bot.web.dashboard.pages import BranchSite
@@ -47,7 +48,7 @@ def timeline(*rows, every=1, cpus=None, **tables):
 
 def alert(name, before=1.0, after=1.3, **fields):
     share = after / before - 1
-    usual = {"suite": SUITE, "metric": "time", "unit": "s", "better": "lower", "difference": None}
+    usual = {"suite": SUITE, "metric": "time", "unit": "s", "better": "lower"}
     change = share, share - 0.02, share + 0.02
     return StoredAlert(**usual | fields, name=name, before=before, after=after, change=change)
 
@@ -55,6 +56,7 @@ def alert(name, before=1.0, after=1.3, **fields):
 def incident(first, *alerts, unmeasured=0, **fields):
     commits = {"first": sha(first), "last_good": sha(first - 1 - unmeasured), "confirmed": sha(first + 2)}
     usual = commits | {"id": f"at{first}", "opened": START + timedelta(days=first + 2), "issue": first}
+    usual["until"] = next((each.last for each in alerts if each.last), None)
     return Incident(**usual | fields, unmeasured=unmeasured, alerts=list(alerts))
 
 
@@ -75,7 +77,7 @@ def drawn_from(timelines, incidents=(), **fields):
     """The first two arguments of a page's function."""
     branch = branch_of(timelines, incidents, **fields)
     site = BranchSite(PageFrame(repository=HOME.full_name), HOME, BranchSummary.of(branch))
-    return site, BranchView(branch.model_dump_json().encode(), list(map(timeline_codec.encode, timelines)))
+    return site, BranchView(branch.model_dump_json().encode(), list(map(history_codec.encode_timeline, timelines)))
 
 
 async def save(store, home, timelines, incidents=(), **fields):
@@ -83,6 +85,5 @@ async def save(store, home, timelines, incidents=(), **fields):
     await store.remember(home.model_copy(update={"checked": datetime.now(UTC)}))
     branch, repository = branch_of(timelines, incidents, **fields), store.repository(home.id)
     for each in timelines:
-        recent = replace(each, values=each.values[:, -40:], measured=None, margins=None)
-        await repository.save_timeline(branch, each.suite, *map(timeline_codec.encode, (each, recent)))
+        await repository.save_timeline(branch, each.suite, *map(history_codec.encode_timeline, (each, each.recent())))
     await repository.save_branch(branch)

@@ -12,13 +12,13 @@ from bot.analysis.causes.attach import with_causes
 from bot.analysis.designs.choose import SuiteEstimator
 from bot.analysis.estimate import Budget
 from bot.analysis.history import cpu_models
-from bot.analysis.matching import comparable
+from bot.analysis.matching import comparable, renaming
 from bot.analysis.policy import Policy
 from bot.analysis.result import Comparison, CpuModels, Row
 from bot.analysis.subjects import Subject, subjects_of, with_units
 from bot.analysis.validate import as_runs, check_policy, check_sides
 from bot.model import Design, Run, Sides
-from bot.model.past import lists_of
+from bot.model.history import History
 from bot.model.profile import Function
 from bot.model.words import some
 
@@ -114,8 +114,11 @@ def _not_benchmarked(suites: Sequence[Sides]) -> tuple[Function, ...] | None:
 
 
 def _prepared(sides: Sides, policy: Policy, suite: str) -> Sides:
-    history = list(sides.history)[-HISTORY:]
-    base, head, converted = (with_units(runs, policy, suite) for runs in (sides.base, sides.head, history))
+    history = History.of(
+        sides.history[-HISTORY:], renaming(sides.head[-1].benchmarks) if sides.history and sides.head else None
+    )
+    base, head = (with_units(runs, policy, suite) for runs in (sides.base, sides.head))
+    (converted,) = with_units([history], policy, suite)
     return _without_mostly_failed(
         comparable(replace(sides, base=base, head=head, history=converted), policy.min_change)
     )
@@ -147,9 +150,9 @@ def _warnings(suite: str, sides: Sides, both: Sequence[Subject], others: Sequenc
     in_base, in_head = ({key for run in runs for key in run.by_key} for runs in (sides.base, sides.head))
     if renamed := [s.key[0] for s in others if s.key in in_base and s.key in in_head]:
         yield f"{prefix}Not compared, since base and head have different units: {_some(renamed)}."
-    in_history = (each.key for benchmarks in lists_of(sides.history[::-1]) for each in benchmarks)
+    in_history = [each.key for each in History.of(sides.history).benchmarks]
     if both and sides.history and in_base.isdisjoint(in_history):
-        example = next((f" It has {name!r} ({metric})." for run in sides.history for name, metric in run.by_key), "")
+        example = next((f" It has {name!r} ({metric})." for name, metric in in_history), "")
         yield f"{prefix}The history was not used, since it has none of these benchmarks.{example}"
     failures = {name for run in sides.head for name in run.failures}
     if flaky := [s.key[0] for s in both if s.key[0] in failures]:

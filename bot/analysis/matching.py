@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from bot.analysis.workload import per_equal_work, per_work_of, without_failed_history, without_failed_work
 from bot.model import Run, Sides
-from bot.model.past import Benchmarks, once_per_list
+from bot.model.history import Benchmarks, History, Renaming
 
 Group = dict[str, tuple[str, ...]]  # the identity behind each name, for the names that share a plain name
 
@@ -31,41 +31,51 @@ _LOG_LABEL = re.compile(r"^(\[[^\]]+\]|\S+ +\||\S+:) +")  # the first release ke
 _LONGEST = 500  # of a name that is searched for ids
 
 
-def like_newest(runs: Sequence[Run]) -> list[Run]:
+def like_newest(runs: Sequence[Run]) -> History:
     """The runs, with the names and the work per iteration of the last, and without what failures made look quick."""
-    return without_failed_history(per_work_of(runs[-1:], named_like(runs[-1], runs))) if runs else []
+    if not isinstance(runs, History):
+        runs = History.of(runs, renaming(runs[-1].benchmarks) if runs else None)
+    return without_failed_history(per_work_of(runs[-1:], runs))
 
 
 def comparable(sides: Sides, min_change: float) -> Sides:
     """The sides, with head's names throughout, and without what only seems to differ in speed."""
     if not sides.head:
         return sides
-    base, head, history = (named_like(sides.head[-1], runs) for runs in (sides.base, sides.head, sides.history))
-    return without_failed_work(per_equal_work(replace(sides, base=base, head=head, history=history)), min_change)
+    base, head = (named_like(sides.head[-1], runs) for runs in (sides.base, sides.head))
+    return without_failed_work(per_equal_work(replace(sides, base=base, head=head)), min_change)
 
 
 def named_like(newest: Run, runs: Sequence[Run]) -> list[Run]:
     """The runs, with each benchmark under the name that it has in `newest`."""
-    known = _identities(newest.benchmarks)
+    new_names = renaming(newest.benchmarks)
+
+    def renamed(run: Run) -> Run:
+        if not (names := new_names(run.benchmarks)):
+            return run
+        return replace(run, benchmarks=tuple(replace(b, name=names.get(b.name, b.name)) for b in run.benchmarks))
+
+    return list(map(renamed, runs))
+
+
+def renaming(newest: Benchmarks) -> Renaming:
+    known = _identities(newest)
     latest: Group = known
     names: dict[str, str] = {}
     all_plain = not _qualified(known)  # then it doesn't matter that a run lacks some
 
-    def renamed(benchmarks: Benchmarks) -> Benchmarks:
+    def new_names(benchmarks: Benchmarks) -> dict[str, str]:
         nonlocal latest, names
         if all_plain and all(known.get(each.name) == each.identity for each in benchmarks):
-            return benchmarks
+            return {}
         own = _identities(benchmarks)
         if own == known:
-            return benchmarks
+            return {}
         if [*own.items()] != [*latest.items()]:  # consecutive runs are mostly alike
             latest, names = own, _renaming(own, known)
-        if not names:
-            return benchmarks
-        return tuple(replace(each, name=names[each.name]) if each.name in names else each for each in benchmarks)
+        return names
 
-    pairs = zip(runs, once_per_list(renamed, runs), strict=True)
-    return [run if benchmarks is run.benchmarks else replace(run, benchmarks=benchmarks) for run, benchmarks in pairs]
+    return new_names
 
 
 def _identities(benchmarks: Benchmarks) -> Group:

@@ -12,7 +12,8 @@ from bot.analysis.designs import paired
 from bot.analysis.designs.choose import SuiteEstimator
 from bot.analysis.estimate import Budget, Estimate
 from bot.analysis.history import judging
-from bot.analysis.matching import like_newest
+from bot.analysis.history.cpu_models import models_of
+from bot.analysis.matching import comparable, like_newest
 from bot.analysis.policy import Policy
 from bot.analysis.result import SCHEMA
 from bot.analysis.stats import means, nan_arrays
@@ -60,7 +61,12 @@ def noise_report(
     With the paired design they are base's side of the `rounds`.
     """
     check_policy(policy)
-    runs = with_units(like_newest(runs[-HISTORY - 1 :] if design == "separate" else runs), policy, "")
+    warnings = dict.fromkeys(warning for run in runs for warning in run.warnings)
+    if design == "separate":
+        (history,) = with_units([like_newest(runs[-HISTORY - 1 :])], policy, "")
+        runs = [*history[:-1], *with_units(runs[-1:], policy, "")]
+    elif runs:
+        runs = with_units(comparable(Sides(runs, runs[-1:]), policy.min_change).base, policy, "")
     subjects = subjects_of(runs[-1:] if design == "separate" else runs, policy, "")
     if rounds:
         head = with_units(rounds.head, policy, "")
@@ -84,8 +90,7 @@ def noise_report(
         if needed.all():
             break
     outlooks = _outlooks(suite, present, needed.tolist())
-    cpus = sorted({run.cpu for run in runs if run.cpu})
-    warnings = dict.fromkeys(warning for run in runs for warning in run.warnings)
+    cpus = models_of(runs)
     return NoiseReport(design, len(runs), change, tuple(outlooks), machine_share, tuple(cpus), tuple(warnings))
 
 

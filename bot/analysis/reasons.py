@@ -80,6 +80,14 @@ UNDER_A_TICK = Reason(
     advice=ONE_TICK.advice,
 )
 
+NOT_IN_PAIRS = Reason(
+    "not-in-pairs",
+    "Not all the commits in between measured it in pairs, so a part of its change is not known.",
+    obstacle="not measured in pairs throughout",
+    advice="Compare commits that have no gap between them. A benchmark's chart marks its gaps.",
+    unmeasured=True,
+)
+
 # From a harness, by the obstacles of bot/model/survey.py
 OBSTACLES = {
     why.code: replace(why, unmeasured=True)

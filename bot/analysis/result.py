@@ -249,35 +249,3 @@ class Alert:
             "after": self.after,
             "change": self.change.to_dict() if self.change else None,
         }
-
-
-@dataclass(frozen=True, slots=True)
-class Streak:
-    """A benchmark whose latest runs are worse, but not yet often enough for an alert."""
-
-    name: str
-    metric: str
-    first: int
-    length: int
-    suite: str = ""
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Series:
-    """One benchmark along the tracked runs."""
-
-    name: str
-    metric: str
-    unit: str
-    better: Better
-    values: Samples  # one for each run, NaN where absent
-    noise: float | None  # relative standard deviation from run to run
-    floor: float | None  # for a pull request that is measured once
-    suite: str = ""
-
-
-@dataclass(frozen=True, eq=False)
-class Trend:
-    alerts: tuple[Alert, ...]
-    streaks: tuple[Streak, ...]
-    series: tuple[Series, ...]

@@ -4,14 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 
 from bot.analysis.policy import Amount, Policy
 from bot.model import Benchmark, Better, Key, Run, Samples
-from bot.model.past import Benchmarks, lists_of, once_per_list, table_of
+from bot.model.history import Heading, History
 from bot.model.units import is_speed, normalise
+
+R = TypeVar("R", Run, History)
 
 KNOWN_UNITS = ("s", "B", "ops/s")  # any other unit is free text, which a rule may overrule
 ALIGNMENT = 8  # bytes, of which an object's size is a multiple
@@ -67,10 +69,10 @@ def signs_of(subjects: Sequence[Subject]) -> Samples:
     return np.array([subject.sign for subject in subjects], dtype=float)
 
 
-def subjects_of(runs: Sequence[Run], policy: Policy, suite: str) -> list[Subject]:
+def subjects_of(runs: Sequence[Run | History], policy: Policy, suite: str) -> list[Subject]:
     """Every benchmark that isn't ignored, as the first run that has it describes it."""
     found: dict[Key, Benchmark] = {}
-    for benchmark in dict.fromkeys(chain.from_iterable(lists_of(runs))):
+    for benchmark in (each for run in runs for each in run.benchmarks):
         found.setdefault(benchmark.key, benchmark)
     subjects = (subject_of(benchmark, policy, suite) for benchmark in found.values())
     return [subject for subject in subjects if not subject.ignore]
@@ -109,7 +111,7 @@ def in_unit(limit: Amount | float | None, unit: str) -> float | None:
     return limit.value * stated.scale / own.scale if own.name.casefold() == stated.name.casefold() else None
 
 
-def with_units(runs: Sequence[Run], policy: Policy, suite: str) -> Sequence[Run]:
+def with_units(runs: Sequence[R], policy: Policy, suite: str) -> Sequence[R]:
     """Convert the numbers whose unit only a rule knows."""
     rules = [rule for rule in reversed(policy.rules) if rule.unit]
     if not rules:
@@ -119,7 +121,6 @@ def with_units(runs: Sequence[Run], policy: Policy, suite: str) -> Sequence[Run]
     def stated(key: Key) -> str | None:
         return next((rule.unit for rule in rules if policy.applies(rule, *key, suite)), None)
 
-    @cache
     def convert(benchmark: Benchmark) -> tuple[Benchmark, float]:
         if benchmark.unit in KNOWN_UNITS or not (text := stated(benchmark.key)):
             return benchmark, 1
@@ -129,12 +130,11 @@ def with_units(runs: Sequence[Run], policy: Policy, suite: str) -> Sequence[Run]
             benchmark, better = replace(benchmark, guessed=False), unit.better
         return replace(benchmark, unit=unit.name, better=better), unit.scale
 
-    def convert_all(benchmarks: Benchmarks) -> tuple[Benchmarks, Samples]:
-        converted = list(map(convert, benchmarks))
-        return tuple(each for each, _ in converted), np.array([factor for _, factor in converted])
+    def converted(run: R) -> R:
+        pairs = list(map(convert, run.benchmarks))
+        return replace(run, benchmarks=tuple(each for each, _ in pairs)).scaled(np.array([by for _, by in pairs]))
 
-    pairs = zip(runs, once_per_list(convert_all, runs), strict=True)
-    return [replace(run, benchmarks=benchmarks).scaled(factors) for run, (benchmarks, factors) in pairs]
+    return list(map(converted, runs))
 
 
 def measurements_of(runs: Sequence[Run], subjects: Sequence[Subject]) -> list[list[Benchmark]]:
@@ -144,4 +144,14 @@ def measurements_of(runs: Sequence[Run], subjects: Sequence[Subject]) -> list[li
 
 def levels_of(runs: Sequence[Run], subjects: Sequence[Subject]) -> Samples:
     """A runs x subjects table of medians: NaN where a run lacks the benchmark, or has it in another unit."""
-    return table_of(runs, [(*subject.key, subject.unit) for subject in subjects])
+    if isinstance(runs, History):
+        return runs.table(headings_of(subjects))
+    columns = {heading: column for column, heading in enumerate(headings_of(subjects))}
+    table = np.full((len(runs), len(subjects) + 1), np.nan)  # the last column takes what is no subject
+    for row, run in zip(table, runs, strict=True):
+        row[[columns.get((each.name, each.metric, each.unit), -1) for each in run.benchmarks]] = run.medians
+    return np.ascontiguousarray(table[:, :-1])
+
+
+def headings_of(subjects: Sequence[Subject]) -> list[Heading]:
+    return [(*subject.key, subject.unit) for subject in subjects]

@@ -1,14 +1,15 @@
 """Times that can't be compared as they are, since the two sides did not do the same work."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean, median
 
 import numpy as np
 
+from bot.analysis.stats import nan_arrays
 from bot.model import Benchmark, Key, Run, Samples, Sides
-from bot.model.past import Benchmarks, once_per_list
+from bot.model.history import History
 
 OTHER_WORK = 0.05  # tools print the rate that it is worked out from with only a few digits
 MORE_FAILURES = 0.01  # share of all requests
@@ -17,23 +18,23 @@ MOSTLY_FAILED = 0.4  # from about this share on, a median may be the time of a f
 
 def per_equal_work(sides: Sides) -> Sides:
     """Where an iteration now handles more or fewer bytes or items, scale the earlier times to match, and say so."""
-    changed = {
-        run.benchmarks[at].name: ratios[at]
-        for run, ratios in zip(sides.base, _work_ratios(sides.head, sides.base), strict=True)
-        for at in np.flatnonzero(ratios != 1)
-    }
+    head = History.of(sides.head if any(each.work for run in sides.head for each in run.benchmarks) else [])
+    if "work" not in head.tables:
+        return sides
+    ratios = [_work_ratios(head, History.of([run]))[0] for run in sides.base]
+    pairs = list(zip(sides.base, ratios, strict=True))
+    changed = {run.benchmarks[at].name: own[at] for run, own in pairs for at in np.flatnonzero(own != 1)}
     notes = [
         f"{name} now does {ratio:.3g} times the work per iteration. Base's time is scaled to match."
         for name, ratio in changed.items()
     ]
-    base, history = per_work_of(sides.head, sides.base), per_work_of(sides.head, sides.history)
+    base, history = [run.scaled(own) for run, own in pairs], per_work_of(head, History.of(sides.history))
     return replace(sides, base=base, history=history, warnings=(*sides.warnings, *_few(notes)))
 
 
-def per_work_of(newest: Sequence[Run], runs: Sequence[Run]) -> list[Run]:
-    """The runs, as if each iteration had done as much work as in `newest`."""
-    pairs = zip(runs, _work_ratios(newest, runs), strict=True)
-    return [run.scaled(ratios) if (ratios != 1).any() else run for run, ratios in pairs]
+def per_work_of(newest: History, history: History) -> History:
+    """The history, as if each iteration had done as much work as in `newest`."""
+    return history.scaled(_work_ratios(newest, history)) if "work" in history.tables else history
 
 
 def without_failed_work(sides: Sides, min_change: float) -> Sides:
@@ -66,19 +67,12 @@ def without_failed_work(sides: Sides, min_change: float) -> Sides:
     return replace(sides, base=base, head=head, warnings=(*sides.warnings, *_few([*spoiled.values()])))
 
 
-def without_failed_history(runs: Sequence[Run]) -> list[Run]:
-    """The runs, with a hole for each value that looks quick because clearly more requests failed than in the last."""
-    if all(run.arrays.failed is None for run in runs):
-        return list(runs)
-    last = dict.fromkeys(runs[-1].by_key, 0.0) | _by_key(runs[-1], runs[-1].arrays.failed)
-
-    def holed(run: Run, in_last: Samples) -> Run:
-        if run.arrays.failed is None:
-            return run
-        spoiled = _explained(run.arrays.failed, in_last) > 1 + OTHER_WORK
-        return run.scaled(np.where(spoiled, np.nan, 1)) if spoiled.any() else run
-
-    return list(map(holed, runs, _looked_up(last, runs)))
+def without_failed_history(history: History) -> History:
+    """With a hole for each value that looks quick because clearly more requests failed than in the last run."""
+    if "failed" not in history.tables:
+        return history
+    failed = np.where(np.isfinite(history.values), nan_arrays.filled(history.tables["failed"]), np.nan)
+    return history.scaled(np.where(_explained(failed, failed[-1]) > 1 + OTHER_WORK, np.nan, 1))
 
 
 @np.errstate(all="ignore")
@@ -91,30 +85,14 @@ def _explained(failed_before: Samples | float, failed_now: Samples | float) -> S
     return np.where(failed_before - failed_now > MORE_FAILURES, factor, 1)
 
 
-def _work_ratios(newest: Sequence[Run], runs: Sequence[Run]) -> Iterator[Samples]:
-    """For each run, how many times its work each benchmark does in `newest`. Exactly 1 unless that clearly differs."""
-    work = {key: amount for run in newest for key, amount in _by_key(run, run.arrays.work).items()}
-    for run, now in zip(runs, _looked_up(work, runs) if work else [None] * len(runs), strict=True):
-        if now is None or (then := run.arrays.work) is None:
-            yield np.ones(len(run.benchmarks))
-        else:
-            ratios = now / np.where(then == 0, np.nan, then)
-            yield np.where(np.abs(ratios - 1) > OTHER_WORK, ratios, 1)
-
-
-def _by_key(run: Run, values: Samples | None) -> dict[Key, float]:
-    """Those that aren't zero."""
-    pairs = () if values is None else zip(run.benchmarks, values.tolist(), strict=True)
-    return {each.key: value for each, value in pairs if value}
-
-
-def _looked_up(values: dict[Key, float], runs: Sequence[Run]) -> list[Samples]:
-    """For each run, the value of each of its benchmarks, or NaN."""
-
-    def look_up(benchmarks: Benchmarks) -> Samples:
-        return np.array([values.get(each.key, np.nan) for each in benchmarks])
-
-    return once_per_list(look_up, runs)
+@np.errstate(all="ignore")
+def _work_ratios(newest: History, history: History) -> Samples:
+    """For each cell, how many times its work the benchmark does in `newest`. Exactly 1 unless that clearly differs."""
+    if "work" not in newest.tables or "work" not in history.tables:
+        return np.ones(history.values.shape)
+    work = dict(zip((each.key for each in newest.benchmarks), nan_arrays.latest(newest.tables["work"]), strict=True))
+    ratios = np.array([work.get(each.key) or np.nan for each in history.benchmarks]) / history.tables["work"]
+    return np.where(np.isfinite(ratios) & (np.abs(ratios - 1) > OTHER_WORK), ratios, 1)
 
 
 def _results(runs: Sequence[Run], key: Key) -> list[Benchmark]:

@@ -4,13 +4,16 @@ A rate is put as the time that one operation takes. Half the rate is then 100% w
 """
 
 import math
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from bot.analysis.result import Alert, Row
 from bot.model import units
 from bot.model.timeline import Track
 
-Measured: TypeAlias = Row | Alert | Track
+if TYPE_CHECKING:  # the command line starts sooner without pydantic
+    from bot.model.incident import StoredAlert
+
+Measured: TypeAlias = "Row | Alert | StoredAlert | Track"
 
 
 def is_speed(item: Measured) -> bool:

@@ -33,9 +33,9 @@ def command(
     from rich.console import Console
     from rich.progress import Progress
 
-    from bot.analysis.backtest import SLOWDOWNS, backtest
     from bot.analysis.result import SCHEMA
     from bot.formats import load_suites
+    from bot.history.backtest import SLOWDOWNS, backtest
     from bot.report.backtest import text
 
     policy = policy_from(config, {"min_change": min_change})

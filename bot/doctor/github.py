@@ -100,7 +100,10 @@ class _Checks:
             text = f"The App doesn't hear {', '.join(lacking)}."
             return Diagnosis("fault", "Events", text, f"Subscribe at {self._page}/permissions")
         if lacking := [event for event in OPTIONAL if event not in self._registered["events"]]:
-            text = f"The App doesn't hear {', '.join(lacking)}, so a pushed `pages: false` takes some minutes to count."
+            late = " or ".join(
+                {"issues": "a closed issue", "push": "a pushed `pages: false`"}[each] for each in lacking
+            )
+            text = f"The App doesn't hear {', '.join(lacking)}, so {late} takes some minutes to count."
             return Diagnosis("note", "Events", text, f"Subscribe at {self._page}/permissions")
         return Diagnosis("ok", "Events", f"The App hears {', '.join(SUBSCRIBED + OPTIONAL)}.")
 

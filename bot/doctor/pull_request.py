@@ -135,7 +135,7 @@ def _bases(sides: StoredSides) -> Iterator[Diagnosis]:
     else:
         yield Diagnosis("ok", "Base", chosen)
     for suite in sides.head:
-        commits = [each.commit for each in sides.past if sides.names.get(suite, suite) in each.suites]
+        commits = [commit for commit, suites in sides.past.items() if sides.names.get(suite, suite) in suites]
         if not commits:
             remedy = f"The workflow must also run, and succeed, on pushes to {sides.branch}."
             yield Diagnosis("fault", "  Baseline", f"{suite} has no results there, nor at earlier commits.", remedy)

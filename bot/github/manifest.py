@@ -21,7 +21,7 @@ PERMISSIONS = {
 }
 SUBSCRIBED = ("issue_comment", "pull_request", "repository", "workflow_run")
 AUTOMATIC = ("check_run", "check_suite", "installation", "installation_repositories")
-OPTIONAL = ("push",)  # without it, a change of the config that no pull request made takes some minutes to be noticed
+OPTIONAL = ("issues", "push")  # without them, a closed issue or a pushed config takes some minutes to be noticed
 HEARD = (*SUBSCRIBED, *AUTOMATIC, *OPTIONAL)
 MAX_NAME = 34
 CALLBACK = "/sign-in/done"

@@ -208,6 +208,9 @@ class RepositoryAPI:
         listed = self._items("/issues", None, {"state": "all", "since": f"{since:%Y-%m-%dT%H:%M:%SZ}"})
         return sorted([OwnIssue.of(each) async for each in listed if self._is_own(each, markers)])
 
+    async def open_issues_of(self, login: str) -> set[int]:
+        return {each["number"] async for each in self._items("/issues", None, {"state": "open", "creator": login})}
+
     async def add_issue(self, title: str, body: str, labels: Sequence[str], assignees: Sequence[str] = ()) -> int:
         fields = {"title": title, "body": body, "labels": list(labels), "assignees": list(assignees)}
         return int((await self._call("POST", "/issues", fields))["number"])

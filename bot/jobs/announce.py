@@ -4,16 +4,18 @@ import logging
 
 from bot.jobs.runtime.queue import Job
 from bot.jobs.runtime.work import Services, Work
-from bot.report.incident import IncidentNote, announcement
+from bot.model.incident import Incident
+from bot.report.incident import announcement
 
 log = logging.getLogger(__name__)
 
 
-async def queue(work: Work, key: str, note: IncidentNote) -> None:
+async def queue(work: Work, incident: Incident, branch: str) -> None:
     """As a job with a lane of its own, so that a slow service holds up no report."""
     if work.services.notifier:
-        title, body = announcement(note, work.repository.full_name, work.repository.html_url)
-        arguments = {"key": key, "title": title, "body": body, "recovered": note.has_recovered}
+        title, body = announcement(incident, branch, work.repository.full_name, work.repository.html_url)
+        key = f"{incident.id}:{'recovered' if incident.has_recovered else 'opened'}"
+        arguments = {"key": key, "title": title, "body": body, "recovered": incident.has_recovered}
         await work.services.queue.add(Job(kind="announce", arguments=arguments, delivery=work.job.delivery))
 
 

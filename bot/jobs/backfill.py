@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Sequence
 from datetime import UTC, datetime, timedelta
 
 from bot.github import RateLimited, Repository, WorkflowRun
-from bot.jobs.branch import retention, timeline
+from bot.jobs.branch import retention, tracking
 from bot.jobs.collect import collect_baseline, is_branch_run
 from bot.jobs.runtime.queue import Job
 from bot.jobs.runtime.work import Services, Work
@@ -71,7 +71,7 @@ async def backfill(work: Work, branch: str | None = None) -> None:
         if commits:
             async with work.store.lock(BRANCH):
                 await retention.trace(work, commits, name=branch)
-            await timeline.refresh(work, branch)
+            await tracking.refresh(work, branch)
         if branch is None:
             await work.store.mark_backfilled()
             await _update_reports(work)

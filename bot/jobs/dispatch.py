@@ -12,7 +12,7 @@ from redis.exceptions import OutOfMemoryError, RedisError
 from bot import telemetry
 from bot.github import GitHubError, RateLimited, Unavailable, Uninstalled
 from bot.jobs import announce, backfill, failure_notice, homes, installation, redelivery, sweep, tags, workflow_finished
-from bot.jobs.branch import timeline
+from bot.jobs.branch import issue_states, tracking
 from bot.jobs.commands import receive
 from bot.jobs.pull_request import review
 from bot.jobs.runtime.queue import Job, NotQueued
@@ -35,6 +35,10 @@ def _checked(handlers: dict[str, Handler]) -> dict[str, Handler]:
     return {kind: validate_call(config={"arbitrary_types_allowed": True})(each) for kind, each in handlers.items()}
 
 
+async def _nothing(services: Services, job: Job) -> None:
+    pass
+
+
 # A queued job outlives an upgrade, so these names and their arguments stay.
 FOR_A_REPOSITORY = _checked(
     {
@@ -49,7 +53,9 @@ FOR_A_REPOSITORY = _checked(
         "repository_changed": installation.changed,
         "pushed": installation.pushed,
         "refs": tags.refresh,
-        "timelines": timeline.refresh,
+        "timelines": tracking.refresh,
+        "issue_changed": issue_states.changed,
+        "compare_issues": issue_states.compare,
         "apologise": failure_notice.post,
     }
 )
@@ -61,15 +67,16 @@ FOR_THE_APP = _checked(
         "narrowed": installation.narrowed,
         "suspended": installation.suspended,
         "refresh_homes": homes.refresh_all,
-        "missing_timelines": timeline.add_missing,
+        "check_issues": issue_states.compare_all,
+        "missing_timelines": _nothing,  # format 2 queued it every few minutes
         "catch_up": redelivery.catch_up,
         "redeliver": redelivery.redeliver,
         "announce": announce.send,
         "sweep": sweep.objects,
     }
 )
-REGULAR = ("catch_up", "refresh_homes", "missing_timelines")  # the server queues these every few minutes
-NEVER_SET_ASIDE = (*REGULAR, "sweep", "refs")  # they come again anyway; the last two each hour, and with each push
+REGULAR = ("catch_up", "refresh_homes", "check_issues")  # the server queues these every few minutes
+NEVER_SET_ASIDE = (*REGULAR, "compare_issues", "sweep", "refs")  # they come again anyway
 
 
 async def run_job(services: Services, attempts: int, body: str) -> float | None:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from bot.jobs.pull_request import head_runs
 from bot.model import InputError, Sides
+from bot.model.incident import Identity
 from bot.report import csv_export
 from bot.report.figures import plural
 from bot.results.conclude import read_verdicts
 from bot.store import RepositoryStore, codec
-from bot.store.records import Batch, Branch, Identity
+from bot.store.records import Batch, Branch
 
 
 @dataclass(frozen=True)
@@ -59,19 +60,25 @@ async def export(
 
 async def _sources(store: RepositoryStore) -> AsyncIterator[ExportedBatch]:
     branch = await store.branch()
-    on_branch = set(branch.line)
+    on_branch, steps = set(branch.line), _steps([branch, *await store.other_branches()])
     others = [commit for commit in await store.commits() if commit not in on_branch]
     for commit, batches in (await store.batches([*branch.line, *others])).items():
         for batch in batches:
-            if commit in on_branch:
-                yield ExportedBatch(branch.name, batch, _alerts_at(branch, commit))
-            elif batch.branch != branch.name:  # else it was force-pushed away
-                yield ExportedBatch(batch.branch, batch, {})
+            if commit in on_branch or batch.branch != branch.name:  # else it was force-pushed away
+                yield ExportedBatch(branch.name if commit in on_branch else batch.branch, batch, steps.get(commit, {}))
     for key in await store.review_keys():
         verdicts = {row[:3]: row[3] for row in read_verdicts(await store.verdicts(key))}
         for batch in head_runs.counted(await store.review(key)):
             yield ExportedBatch(key, batch, verdicts)
 
 
-def _alerts_at(branch: Branch, commit: str) -> dict[Identity, str]:
-    return {alert.identity: "regressed" for each in branch.incidents if each.first == commit for alert in each.alerts}
+def _steps(branches: Sequence[Branch]) -> dict[str, dict[Identity, str]]:
+    """The verdicts of each commit that an incident blames. A drift blames none."""
+    found: dict[str, dict[Identity, str]] = {}
+    for branch in branches:
+        at = branch.places
+        for incident in branch.incidents:
+            for alert in *incident.alerts, *incident.retired:
+                for step in incident.steps_of(alert, at):
+                    found.setdefault(step.first, {})[alert.identity] = "regressed"
+    return found

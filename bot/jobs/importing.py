@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from bot.formats.tools.github_action_benchmark import align
-from bot.jobs.branch import retention, timeline
+from bot.jobs.branch import retention, tracking
 from bot.jobs.runtime.work import Work
 from bot.model import InputError, Run
-from bot.results.load import load_past
-from bot.results.read import one_run, reading_of
+from bot.results.load import decoded, load_past
+from bot.results.read import reading_of
 from bot.results.suite_names import workflow_of
 from bot.store.records import BRANCH, Batch, Upload
 
@@ -43,7 +43,7 @@ async def import_history(work: Work, sources: Mapping[str, Sequence[Run]], into:
         commits |= await _store(work, suite, align(runs, latest[suite]) if suite in latest else runs)
     async with work.store.lock(BRANCH):
         _, measured = await retention.trace(work, commits, pages=PAGES)
-    await timeline.refresh(work)
+    await tracking.refresh(work)
 
     def kept(source: str) -> int:
         own = {run.commit for run in sources[source]}
@@ -55,7 +55,7 @@ async def import_history(work: Work, sources: Mapping[str, Sequence[Run]], into:
 async def _latest(work: Work) -> dict[str, Run]:
     measured = await work.store.batches((await work.store.branch()).line[::-1])
     past = await load_past(work.store, measured, runs=1, samples=False)
-    return {suite: one_run(blobs[-1]) for each in past for suite, blobs in each.suites.items()}
+    return {suite: jobs[-1][0] for each in decoded(past) for suite, jobs in each.items()}
 
 
 def _suite_for(source: str, runs: Sequence[Run], latest: Mapping[str, Run]) -> str:

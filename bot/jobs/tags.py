@@ -1,5 +1,6 @@
 """Stores a repository's tags and policy after a push, so that no visitor's comparison has to ask GitHub."""
 
+from bot.jobs.branch import tracking
 from bot.jobs.runtime.queue import Job
 from bot.jobs.runtime.work import Work
 from bot.results.two_commits import POLICY
@@ -23,6 +24,7 @@ async def refresh(work: Work, policy: str | None = None, look: int = 0) -> None:
     if policy is None or home.look > look:  # the config was read again while this job waited
         policy = await _policy(work)
     await work.store.commit_names.save_listing(Listing(tags=tags, policy=policy))
+    await tracking.count_unmeasured(work)
 
 
 async def _policy(work: Work) -> str:

@@ -3,7 +3,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeAlias, cast, get_args
+from typing import Literal, TypeAlias, cast, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,14 +52,6 @@ class Benchmark:
             return float(self.samples[0])
         ordered = np.sort(self.samples)  # several times quicker than np.median on short arrays
         return float(ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2)
-
-
-class Arrays(NamedTuple):
-    """All that a history needs of a run's numbers: one for each of its benchmarks, or None where all are zero."""
-
-    medians: Samples
-    work: Samples | None = None
-    failed: Samples | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,26 +104,19 @@ class Run:
     @cached_property
     def levels(self) -> dict[Key, float]:
         """Each benchmark's median."""
-        return dict(zip((each.key for each in self.benchmarks), self.arrays.medians.tolist(), strict=True))
+        return dict(zip((each.key for each in self.benchmarks), self.medians.tolist(), strict=True))
 
     @cached_property
-    def arrays(self) -> Arrays:
-        others = [each.work or 0 for each in self.benchmarks], [each.failed for each in self.benchmarks]
+    def medians(self) -> Samples:
         samples = [each.samples for each in self.benchmarks]
         if len(set(map(len, samples))) == 1 and 1 < (size := len(samples[0])) < 100:  # far quicker all at once
             ordered = np.sort(samples)
-            medians = ordered[:, (size - 1) // 2] / 2 + ordered[:, size // 2] / 2
-        else:
-            medians = np.array([each.median for each in self.benchmarks])
-        return Arrays(medians, *(np.array(each, dtype=float) if any(each) else None for each in others))
+            return np.asarray(ordered[:, (size - 1) // 2] / 2 + ordered[:, size // 2] / 2)
+        return np.array([each.median for each in self.benchmarks], dtype=float)
 
     def scaled(self, factors: Samples) -> Run:
         """With each benchmark's values multiplied by its factor."""
         return replace(self, benchmarks=tuple(map(_scaled, self.benchmarks, factors.tolist())))
-
-    def with_samples(self) -> Run:
-        """A run that can be a side of a comparison. A PastRun has only medians, so it must be converted."""
-        return self
 
 
 def _scaled(benchmark: Benchmark, factor: float) -> Benchmark:
@@ -153,3 +138,7 @@ class Sides:
     layout_allowance: float = 0.0  # how far code layout alone may move a timing, where the rounds couldn't vary it
     survey: Survey | None = None  # from a harness
     duet: bool = False  # the sides of a whole command ran at once on one core
+
+    @property
+    def base_commit(self) -> str | None:
+        return next((run.commit for run in self.base if run.commit), None)

@@ -1,10 +1,21 @@
 """One suite along a watched branch, as the dashboard shows it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal, Self, TypeAlias
 
 from bot.model.run import Key, Samples
 from bot.model.units import Better
+
+Drawn: TypeAlias = Literal["values", "measured", "margins", "starts", "proven"]  # a timeline's tables
+
+ABSENT = 20  # commits in a row without results, at the least, before a benchmark or a workflow counts as stopped
+RECENT = 40  # runs in the short form, from which the list of benchmarks is drawn
+
+
+def has_stopped(absent: int, longest_pause: int) -> bool:
+    """Both are in commits. A monorepo, or a nightly workflow, has pauses all the time."""
+    return absent >= max(ABSENT, 3 * longest_pause)
 
 
 @dataclass(slots=True)
@@ -22,7 +33,7 @@ class Track:
     floor: float | None
     min: float | None  # its limits
     max: float | None
-    latest: float  # as it was measured
+    latest: float  # where its line ends
     last: int  # the run that `latest` is from
     runs: int  # that measured it
     age: int  # measured commits since `last`
@@ -56,7 +67,14 @@ class Timeline:
     commits: Sequence[str]  # one for each run, oldest first
     cpus: Sequence[str | None]
     tracks: Sequence[Track]
-    values: Samples  # of paired runs, their changes added up
-    # Only of paired runs: head's own level, which depends on its machine, and half the 95% range of its change.
-    measured: Samples | None = None
-    margins: Samples | None = None
+    values: Samples  # of paired runs, their changes added up, as on a machine of the usual speed
+    # Only of paired runs:
+    measured: Samples | None = None  # head's own level, which depends on its machine
+    margins: Samples | None = None  # half the 95% range of the run's change
+    starts: Samples | None = None  # the level of its base, where the line doesn't have that: after a gap
+    proven: Samples | None = None  # 1 where the change is beyond noise
+    bases: Sequence[str | None] = ()  # the commit from which each run's change counts
+
+    def recent(self) -> Self:
+        starts = None if self.starts is None else self.starts[:, -RECENT:]
+        return replace(self, values=self.values[:, -RECENT:], starts=starts, measured=None, margins=None, proven=None)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple
 
 from bot.analysis import Alert, Policy
-from bot.analysis.backtest import LASTING, Backtest
+from bot.history.backtest import LASTING, Backtest
 from bot.report import wording
 from bot.report.figures import percent, plural, visible
 from bot.report.paragraphs import joined, wrapped

@@ -4,13 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from bot.analysis import Row, Streak
+from bot.analysis import Row
 from bot.analysis.decision import Decision, decide_commit
 from bot.analysis.doubts import Doubt
 from bot.analysis.policy import FailOn
+from bot.model.incident import Incident
+from bot.model.timeline import Track
 from bot.report import incident, limits, overall, wording
 from bot.report.figures import capital, plural
-from bot.report.incident import IncidentNote
+from bot.report.incident import still_worse
 from bot.report.markup import WARNING, commit, fit, label, paragraphs, phrase, remarks
 
 
@@ -18,8 +20,8 @@ from bot.report.markup import WARNING, commit, fit, label, paragraphs, phrase, r
 class CommitState:
     runs: int  # of history, with this commit's
     streak: int | None  # worse commits in a row that confirm a slowdown; None if all results are paired
-    incidents: Sequence[IncidentNote] = ()  # the open ones
-    streaks: Sequence[Streak] = ()
+    incidents: Sequence[Incident] = ()  # the open ones
+    streaks: Sequence[Track] = ()
     unproven: Sequence[Row] = ()  # worse than their base in a paired run, but not clearly enough for an issue
     over_limit: Sequence[Row] = ()
     broken: Sequence[Row] = ()  # they worked on the commit before
@@ -55,14 +57,14 @@ def title(state: CommitState) -> str:
 
 
 def summary(state: CommitState) -> str:
-    incidents = [note for note in state.incidents if note.still_worse]
+    incidents = [each for each in state.incidents if not each.has_recovered]
     advice = [doubt.advice for doubt in state.doubts if doubt.advice and not state.runs_missing]
     text = paragraphs(
         remarks([*state.problems, *state.config_mistakes, *_lowered(state)], 8_000, WARNING),
         fit(map(_incident, incidents), len(incidents), 20_000, gap="\n\n"),
         _list("Failed to run", [(row, row.error or "") for row in state.broken]),
         _list("Past a limit", [(row, limits.standing(row)) for row in state.over_limit]),
-        _list("Worse, not yet confirmed", [(each, _in_a_row(each.length)) for each in _longest_first(state)]),
+        _list("Worse, not yet confirmed", [(each, _in_a_row(each.streak)) for each in _longest_first(state)]),
         _list("Worse, but too uncertain to open an issue", [(row, _change(row)) for row in state.unproven]),
         *advice,
         _method(state),
@@ -80,18 +82,18 @@ def _lowered(state: CommitState) -> Iterator[str]:
 
 
 def _findings(state: CommitState) -> Iterator[str]:
-    incidents = [note for note in state.incidents if note.still_worse]
+    incidents = [each for each in state.incidents if not each.has_recovered]
     if len(incidents) == 1:
-        yield incident.title(incidents[0], incidents[0].still_worse)
+        yield incident.title(incidents[0])
     elif incidents:
-        yield overall.finding([alert for note in incidents for alert in note.still_worse])
+        yield overall.finding([alert for each in incidents for alert in still_worse(each)])
     if state.over_limit:
         yield overall.past_limits(state.over_limit)
     if state.broken:
         yield overall.no_longer_run(state.broken)
     if state.streaks:
         count = plural(wording.count_benchmarks(state.streaks), "benchmark")
-        yield f"{count} measured worse {_in_a_row(_longest_first(state)[0].length)}, not yet confirmed"
+        yield f"{count} measured worse {_in_a_row(_longest_first(state)[0].streak)}, not yet confirmed"
     if state.unproven:
         yield f"{plural(wording.count_benchmarks(state.unproven), 'benchmark')} may be worse, but it is not proven"
 
@@ -106,8 +108,8 @@ def _doubts(state: CommitState) -> Iterator[Doubt]:
     yield from (doubt for doubt in state.doubts if doubt.partial or not state.runs_missing)
 
 
-def _longest_first(state: CommitState) -> list[Streak]:
-    return sorted(state.streaks, key=lambda each: -each.length)
+def _longest_first(state: CommitState) -> list[Track]:
+    return sorted(state.streaks, key=lambda each: -each.streak)
 
 
 def _in_a_row(commits: int, which: str = "this") -> str:
@@ -129,16 +131,14 @@ def _method(state: CommitState) -> str:
     )
 
 
-def _incident(note: IncidentNote) -> str:
-    start = note.start
-    if note.crept_until:
-        heading = f"**Gradually worse from {commit(start.last_good)} to {commit(note.crept_until)}**"
+def _incident(found: Incident) -> str:
+    worse = still_worse(found)
+    if found.crept_until:
+        heading = f"**Gradually worse from {commit(found.last_good)} to {commit(found.crept_until)}**"
     else:
-        heading = f"**Worse since {commit(start.first)}**{f' (#{start.pull})' if start.pull else ''}"
-    lines = _lines([(alert, wording.change(alert)) for alert in note.still_worse[:20]])
-    return paragraphs(
-        heading + (f", see #{note.issue}" if note.issue else ""), fit(lines, len(note.still_worse), 8_000)
-    )
+        heading = f"**Worse since {commit(found.first)}**{f' (#{found.pull})' if found.pull else ''}"
+    lines = _lines([(alert, wording.change(alert)) for alert in worse[:20]])
+    return paragraphs(heading + (f", see #{found.issue}" if found.issue else ""), fit(lines, len(worse), 8_000))
 
 
 def _list(heading: str, items: Sequence[tuple[wording.Named, str]]) -> str:

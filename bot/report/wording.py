@@ -7,9 +7,9 @@ as twice the time is. Only a rate that rose is worded by its own rise: from 100 
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
-from bot.analysis import Alert, Range, Row, Series, Streak, Verdict, doubts
+from bot.analysis import Alert, Range, Row, Verdict, doubts
 from bot.analysis.doubts import obstacle_of
 from bot.analysis.reasons import Reason
 from bot.analysis.result import WORST_FIRST
@@ -23,8 +23,11 @@ from bot.model.words import some
 from bot.report.context import Context
 from bot.report.figures import amount, amounts, number, percent
 
-Changed: TypeAlias = Row | Alert
-Named: TypeAlias = Row | Alert | Streak | Series | Track
+if TYPE_CHECKING:  # the command line starts sooner without pydantic
+    from bot.model.incident import StoredAlert
+
+Changed: TypeAlias = "Row | Alert | StoredAlert"
+Named: TypeAlias = "Changed | Track"
 
 TENFOLD = 9  # as a relative change; from here on a percentage is hard to read
 _LARGEST_FACTOR = 1000
@@ -152,7 +155,7 @@ def direction_of(item: Changed, share: float) -> str:
 
 def _difference(item: Changed) -> float | None:
     """The change in the benchmark's own unit, for where a ratio can't be taken."""
-    if isinstance(item, Alert):
+    if not isinstance(item, Row):
         return item.after - item.before
     return item.difference.estimate if item.difference else None
 

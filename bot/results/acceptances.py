@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 from bot.analysis.acceptance import has_outgrown
-from bot.store.records import Acceptance, Finding, Identity
+from bot.model.incident import Identity, StoredAlert
+from bot.store.records import Acceptance, Finding
 
 
 def covered(
-    acceptances: Iterable[Acceptance], findings: Iterable[Finding], min_change: float
+    acceptances: Iterable[Acceptance], findings: Iterable[Finding | StoredAlert], min_change: float
 ) -> dict[Identity, Acceptance]:
     """Each of `findings` that is not clearly worse than what was accepted, with the latest such acceptance."""
     current = {finding.identity: finding for finding in findings}

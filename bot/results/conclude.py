@@ -65,10 +65,6 @@ def read_verdicts(blob: bytes | None) -> list[tuple[str, str, str, str]]:
     return [tuple(each) for each in json.loads(gzip.decompress(blob))] if blob else []
 
 
-def encoded(given: ReportInput) -> bytes:
-    return stored.encode(*analyse(given))
-
-
 def _findings(comparison: Comparison) -> list[Finding]:
     return [
         Finding(suite=row.suite, name=row.name, metric=row.metric, better=row.better, **size_of(row)._asdict())

@@ -3,20 +3,16 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
-from bot.store import RepositoryStore
+from bot.model.history import History
+from bot.store import RepositoryStore, history_codec
 from bot.store.records import Batch, Upload
 from bot.store.repository import Detail
 
 Blobs: TypeAlias = dict[str, list[bytes]]  # by suite, one for each job
-
-
-@dataclass(frozen=True)
-class MeasuredCommit:
-    commit: str
-    suites: Blobs
+Past: TypeAlias = dict[str, Blobs]  # by commit, newest first
 
 
 @dataclass(frozen=True)
@@ -28,7 +24,7 @@ class StoredSides:
     names: dict[str, str] = field(default_factory=dict)  # a suite's name on the base branch, if it differs
     base: str | None = None
     approximate: bool = False
-    past: Sequence[MeasuredCommit] = ()  # the base, if it was measured, then its ancestors
+    past: Past = field(default_factory=dict)  # the base, if it was measured, then its ancestors
     distances: Mapping[str, int] = field(default_factory=dict)  # of each of those from the base
     chosen_as: str = ""  # why `base` is the base
 
@@ -64,18 +60,39 @@ async def load_past(
     wanted: Callable[[str], bool] = bool,
     runs: float = math.inf,
     samples: bool,
-) -> list[MeasuredCommit]:
-    """Up to `runs` commits of each suite, newest first, as medians. With `samples`, the newest has samples."""
+    instead: Mapping[tuple[str, str], bytes] | None = None,
+) -> Past:
+    """Up to `runs` commits of each suite, as medians. With `samples`, the newest has samples.
+
+    `instead` has, by commit and suite, what takes the place of all its uploads.
+    """
     chosen: list[tuple[str, str, Detail, str]] = []
     seen: Counter[str] = Counter()
+    past: Past = {commit: {} for commit in newest_first}
     for commit, batches in newest_first.items():
         uploads = [upload for batch in batches for upload in batch.results if wanted(upload.suite)]
         for upload in uploads:
-            if (newer := seen[upload.suite]) < runs:
-                chosen.append((commit, upload.suite, "samples" if samples and not newer else "levels", upload.id))
+            if instead and (commit, upload.suite) in instead:
+                past[commit][upload.suite] = [instead[commit, upload.suite]]
+            elif (newer := seen[upload.suite]) < runs:
+                has_samples = samples and not newer and not upload.both_sides
+                chosen.append((commit, upload.suite, "samples" if has_samples else "levels", upload.id))
         seen.update({upload.suite for upload in uploads})
-    past: dict[str, Blobs] = {}
     for (commit, suite, _, _), blob in zip(chosen, await store.results([each[2:] for each in chosen]), strict=True):
         if blob:
-            past.setdefault(commit, {}).setdefault(suite, []).append(blob)
-    return [MeasuredCommit(commit, suites) for commit, suites in past.items()]
+            past[commit].setdefault(suite, []).append(blob)
+    return {commit: suites for commit, suites in past.items() if suites}
+
+
+def decoded(past: Past) -> list[dict[str, list[History]]]:
+    """For each commit, each suite's jobs. This empties `past`, so that its memory is freed with that of the result."""
+    decode = history_codec.Decoder().decode
+
+    def job(blob: bytes, commit: str) -> History:
+        found = decode(blob)
+        return replace(found, runs=[replace(found.runs[0], commit=commit)])
+
+    return [
+        {suite: [job(blob, commit) for blob in blobs] for suite, blobs in past.pop(commit).items()}
+        for commit in list(past)
+    ]

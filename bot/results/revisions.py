@@ -41,7 +41,7 @@ class Unusable(Exception):
 
 @dataclass(frozen=True)
 class Revision:
-    """A measured commit."""
+    """A commit that was measured, if only as the base of a paired run."""
 
     typed: str
     commit: str
@@ -79,10 +79,10 @@ class Revisions:
     async def find(self, typed: str) -> Revision:
         """A branch stands for its latest measured commit. Any other name is never taken for a commit near it."""
         commit, typed = await self.commit(typed), name_in(typed)
-        branch = next((each for each in self.branches if commit in each.line), None)
-        ancestors = branch.line[: branch.line.index(commit) + 1][::-1] if branch else [commit]
+        branch = next((each for each in self.branches if each.has(commit)), None)
+        ancestors = branch.line[: branch.line.index(commit) + 1][::-1] if branch and commit in branch.line else [commit]
         batches = (await self.store.batches([commit])).get(commit, [])
-        if await self._first_measured([commit]):
+        if (branch and branch.is_base(commit)) or await self._first_measured([commit]):
             return Revision(typed, commit, batches, branch.name if branch else batches[-1].branch, ancestors)
         what = f"`{commit[:7]}`" if commit.startswith(typed.lower()) else f"`{typed}` (`{commit[:7]}`)"
         if branch and (nearest := await self._first_measured(ancestors)):
@@ -118,6 +118,7 @@ class Revisions:
     def _by_hash(self, start: str) -> str | None:
         known = {*self.listing.tags.values(), *(commit for _, commit in self.runs)}
         known.update(*(each.line for each in self.branches))
+        known.update(*(suite.bases for each in self.branches for suite in each.suites or ()))
         found = [start] if len(start) == 40 else [commit for commit in known if commit.startswith(start)]
         if len(found) > 1:
             raise Unusable("That hash is too short", f"{len(found):,} commits begin with `{start}`. Give more of it.")

@@ -1,22 +1,21 @@
 """From stored results to the two sides of each suite's comparison. Pure; this runs in a child process."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 
-from bot.analysis.matching import named_like
+import numpy as np
+
+from bot.analysis.matching import renaming
 from bot.model import Key, Run, Sides
-from bot.model.past import part_of
+from bot.model.history import History, stacked
 from bot.model.words import some
 from bot.report.context import Baseline
 from bot.report.figures import plural
-from bot.results.load import StoredSides
-from bot.results.read import runs_of
-from bot.results.shards import Suites, realigned, shard_homes
-from bot.store import codec
+from bot.results.load import StoredSides, decoded
+from bot.results.shards import Jobs, rows_of, shards_of
+from bot.store import history_codec
 
 OTHER_BASE = "An earlier attempt had another base, so it is left out."
-Past = dict[str, Sequence[Run]]  # one suite's runs by commit, newest first
 
 
 @dataclass(frozen=True)
@@ -26,93 +25,75 @@ class SuiteSides:
     note: str = ""
 
 
-def sides_of(stored: StoredSides, past: Sequence[Suites] = ()) -> dict[str, SuiteSides]:
-    """`past` is that of `stored`, where the caller has decoded it already."""
+def sides_of(stored: StoredSides, past: Sequence[Jobs] | None = None) -> dict[str, SuiteSides]:
+    """`past` takes the place of that of `stored`, where the caller has decoded it already."""
     found: dict[str, SuiteSides] = {}
     head: dict[str, Sequence[Run]] = {}
     for suite, blobs in stored.head.items():
-        results = [codec.decode(blob) for blob in blobs]
+        results = list(map(history_codec.results_of, blobs))
         if attempts := [each for each in results if isinstance(each, Sides)]:
-            commit = base_of(attempts[-1])
-            alike = [each for each in attempts if base_of(each) == commit]
+            commit = attempts[-1].base_commit
+            alike = [each for each in attempts if each.base_commit == commit]
             note = OTHER_BASE if len(alike) < len(attempts) else ""
             found[suite] = SuiteSides(joined(alike), Baseline(commit, stored.branch) if commit else None, note)
         else:
             head[stored.names.get(suite, suite)] = [each for each in results if isinstance(each, Run)]
 
-    past = past or runs_of(each.suites for each in stored.past)
-    commits = (each.commit for each in stored.past)
-    lined_up = dict(zip(commits, realigned(past, shard_homes(head, *past[:1])), strict=True))
-    nearest = next(iter(lined_up.values()), {})
-    for suite in dict.fromkeys([*head, *nearest]):
-        own = {commit: suites[suite] for commit, suites in lined_up.items() if suite in suites}
-        found.setdefault(suite, _against_past(head.get(suite, []), own, stored))
+    past = decoded(stored.past) if past is None else past
+    shards = shards_of(head, *past[:1])
+    rows = rows_of(past, shards)
+    for suite in dict.fromkeys([*head, *rows_of(past[:1], shards)]):
+        if suite not in found:
+            found[suite] = _against_past(head.get(suite, []), rows.get(suite, []), stored)
     return found
 
 
-def _against_past(head: Sequence[Run], past: Past, stored: StoredSides) -> SuiteSides:
-    if not past:
-        return SuiteSides(Sides([], head, "separate"))
-    note = ""
-    if head and not _keys(head) <= _keys(next(iter(past.values()))):
-        past, older = _completed(head, past)
-        note = _note(older, stored.distances) if older else ""
-    base, *earlier = past
-    history = [run for commit in reversed(earlier) for run in past[commit]]
-    baseline = Baseline(base, stored.branch, stored.approximate, stored.distances[base])
-    return SuiteSides(Sides([run.with_samples() for run in past[base]], head, "separate", history), baseline, note)
+def _against_past(head: Sequence[Run], rows: Sequence[Sequence[History]], stored: StoredSides) -> SuiteSides:
+    """The base is the nearest commit that has any of head's benchmarks.
 
-
-def _completed(head: Sequence[Run], past: Past) -> tuple[Past, dict[Key, str]]:
-    """The past for a branch that measures only some benchmarks at each commit, as a monorepo's does.
-
-    It starts at the nearest commit that has any of head's benchmarks. Each one that this commit lacks is moved there
-    from the nearest earlier commit that has it. Also returns the commit of each that the newest commit lacks.
+    A monorepo measures only some at each commit. So each one that the base lacks is taken from the nearest earlier
+    commit that has it. It is moved rather than copied, or one measurement would count twice.
     """
-    renamed = iter(named_like(head[-1], [run for runs in past.values() for run in runs]))
-    past = {commit: list(islice(renamed, len(runs))) for commit, runs in past.items()}
-    sources: dict[Key, str] = {}
-    lacking = _keys(head)
-    searched: set[int] = set()
-    for commit, runs in past.items():
-        if lacking and (unseen := [run for run in runs if id(run.benchmarks) not in searched]):
-            searched.update(id(run.benchmarks) for run in unseen)
-            sources |= dict.fromkeys(sorted(lacking & _keys(unseen)), commit)
-            lacking = lacking.difference(sources)
-    commits = list(past)
-    base = next(iter(sources.values()), commits[0])
-    completed = {commit: list(past[commit]) for commit in commits[commits.index(base) :]}
-    for commit in dict.fromkeys(source for source in sources.values() if source != base):
-        for index, run in enumerate(past[commit]):
-            # Moved rather than copied, or one measurement would count twice.
-            moves = [sources.get(each.key) == commit for each in run.benchmarks]
-            completed[commit][index] = part_of(run, [at for at, moved in enumerate(moves) if not moved])
-            target = completed[base][job := index % len(completed[base])].with_samples()
-            own = _keys([target])
-            added = part_of(run, [at for at, each in enumerate(run.benchmarks) if moves[at] and each.key not in own])
-            completed[base][job] = replace(target, benchmarks=(*target.benchmarks, *added.with_samples().benchmarks))
-    older = {key: commit for key, commit in sources.items() if commit != commits[0]}
-    left = (commit for commit, runs in completed.items() if commit == base or any(run.benchmarks for run in runs))
-    return {commit: completed[commit] for commit in left}, older
+    if not rows:
+        return SuiteSides(Sides([], head, "separate"))
+    names = renaming(head[-1].benchmarks) if head else None
+    past = stacked(rows, names)
+    commits, nearest = past.commits, _nearest(past, {each.key for run in head for each in run.benchmarks})
+    base = commits[max(nearest.values(), default=-1)]
+    older = {key: commits[row] for key, row in nearest.items() if commits[row] != commits[-1]}
+    jobs = [stacked([row], names if older else None)[0] for row, at in zip(rows, commits, strict=True) if at == base]
+    history, note = past[: commits.index(base)], _note(older, stored.distances) if older else ""
+    if older:
+        sources = np.array([older.get(each.key, "") for each in history.benchmarks], dtype=str)
+        moved = (np.array(history.commits, dtype=str)[:, None] == sources) & np.isfinite(history.values)
+        for row in np.flatnonzero(moved.any(axis=1))[::-1].tolist():
+            job = (row - commits.index(commits[row])) % len(jobs)
+            added = history.only(np.flatnonzero(moved[row]))[row].benchmarks
+            own = jobs[job].by_key
+            jobs[job] = replace(jobs[job], benchmarks=(*own.values(), *(each for each in added if each.key not in own)))
+        history = history.scaled(np.where(moved, np.nan, 1))
+        history = history.at(np.flatnonzero(np.isfinite(history.values).any(axis=1)).tolist())
+    baseline = Baseline(base, stored.branch, stored.approximate, stored.distances[base])
+    return SuiteSides(Sides(jobs, head, "separate", history), baseline, note)
+
+
+def _nearest(past: History, wanted: set[Key]) -> dict[Key, int]:
+    """The last run that has each of the benchmarks."""
+    present = np.isfinite(past.values)
+    lasts = (len(past) - 1 - present[::-1].argmax(axis=0)).tolist()
+    # Of a benchmark's columns, the first has its latest unit.
+    return {each.key: last for each, last in zip(past.benchmarks[::-1], lasts[::-1], strict=True) if each.key in wanted}
 
 
 def _note(older: Mapping[Key, str], distances: Mapping[str, int]) -> str:
-    names = list(dict.fromkeys(name for name, _ in older))
+    names = list(dict.fromkeys(name for name, _ in sorted(older, key=lambda key: (distances[older[key]], key))))
     listed = some(f"`{name}`" for name in names)
-    *nearer, furthest = dict.fromkeys(older.values())
+    *nearer, furthest = sorted(set(older.values()), key=distances.__getitem__)
     return (
         f"The base's run did not measure {listed}, so {'it is' if len(names) == 1 else 'each is'} compared with the "
         f"nearest earlier run that did: {'back to ' if nearer else ''}`{furthest[:7]}`, "
         f"{plural(distances[furthest], 'commit')} before the base."
     )
-
-
-def _keys(runs: Iterable[Run]) -> set[Key]:
-    return {each.key for run in runs for each in run.benchmarks}
-
-
-def base_of(sides: Sides) -> str | None:
-    return next((run.commit for run in sides.base if run.commit), None)
 
 
 def joined(attempts: Sequence[Sides]) -> Sides:

@@ -1,6 +1,6 @@
 """The data that all repositories share: the list of them, failed jobs and secret links."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any
@@ -11,10 +11,10 @@ from bot.model import InputError
 from bot.store import pages
 from bot.store.blobs import FOLDER_KEY, NO_URL, Blobs
 from bot.store.objects import Objects
-from bot.store.records import FailedJob, Home
+from bot.store.records import Branch, FailedJob, Home
 from bot.store.repository import RepositoryStore
 from bot.store.sessions import Sessions
-from bot.store.summary import NO_RESULTS, BranchSummary
+from bot.store.summary import BranchSummary, summaries_of
 
 FORMAT = 3  # a release of format 2 would delete at once what this one keeps for a grace period
 _DELIVERIES_KEPT = timedelta(hours=1)  # before the last catch-up; the next one looks back less far
@@ -47,11 +47,13 @@ class Store:
         if folder and not self.blobs.has_objects:
             raise InputError(NO_URL)
 
-    async def upgrade(self) -> None:
+    async def upgrade(self, make_timelines: Callable[[Home, Branch], Awaitable[None]]) -> None:
         """Bring the data to today's format. This may be cut off, or run by several servers at once."""
         if int(await self._redis.get("bw:format") or 0) < FORMAT:
             for home in await self.homes():
                 await self.repository(home.id).pages.index_links()
+                for branch in await self.repository(home.id).reset_timelines():  # format 2 had another layout
+                    await make_timelines(home, branch)
             await self._redis.set("bw:format", FORMAT)
 
     async def check_writes(self) -> None:
@@ -97,18 +99,12 @@ class Store:
     async def homes(self) -> list[Home]:
         return [_home(each) for each in await self._redis.hvals("bw:repositories")]
 
-    async def summaries(self, homes: Sequence[Home]) -> list[BranchSummary]:
-        """Of each one's default branch, in one round trip once all have one stored."""
+    async def summaries(self, homes: Sequence[Home]) -> list[list[BranchSummary]]:
+        """Of each one's watched branches, in one round trip."""
         pipeline = self._redis.pipeline(transaction=False)
         for home in homes:
-            pipeline.hget(f"bw:r:{home.id}:summaries", "").exists(f"bw:r:{home.id}:watch")
-        replies, summaries = await pipeline.execute(), []
-        for home, found, is_watched in zip(homes, replies[::2], replies[1::2], strict=True):
-            if found or not is_watched:
-                summaries.append(BranchSummary.model_validate_json(found) if found else NO_RESULTS)
-            else:
-                summaries.append((await self.repository(home.id).summaries())[0])
-        return summaries
+            pipeline.hgetall(f"bw:r:{home.id}:summaries")
+        return list(map(summaries_of, await pipeline.execute()))
 
     async def forget(self, repository: int) -> None:
         """Its objects are left to the sweep."""

@@ -6,11 +6,11 @@ from typing import Literal, TypeAlias
 from pydantic import BaseModel, ConfigDict, Field
 
 from bot.model import Better
+from bot.model.incident import Identity, Incident
+from bot.model.timeline import has_stopped
 
 Conclusion: TypeAlias = Literal["success", "neutral", "failure"]
-Identity: TypeAlias = tuple[str, str, str]  # suite, name and metric
 Bounds: TypeAlias = tuple[float, float, float]  # estimate, low and high
-Kind: TypeAlias = Literal["step", "drift"]
 
 BRANCH = "branch"  # the owner of the default branch's checks and pages; a review's is its key
 
@@ -162,50 +162,6 @@ class Check(Record):
     annotated: list[str] = []  # path and line of those that it has, since GitHub only ever adds annotations
 
 
-class StoredAlert(Finding):
-    """A benchmark that stayed worse on a watched branch."""
-
-    unit: str
-    before: float
-    after: float
-    recovered: bool = False
-    kind: Kind = "step"  # "drift" as soon as a part of its rise is one
-    # The commits that its figures span, where those differ from the incident's `first` and `confirmed`.
-    first: str | None = None
-    last: str | None = None
-    steps: dict[str, float] = {}  # once it has risen again: the size of each step, by the commit that confirmed it
-
-
-class Step(Record):
-    """Where on a branch something got worse."""
-
-    first: str
-    last_good: str
-    confirmed: str
-    unmeasured: int  # commits between `last_good` and `first`
-    pull: int | None = None
-    to_comment: bool = False  # on the pull request that caused it
-
-
-class Incident(Step):
-    """The alerts that have one cause, and their issue."""
-
-    id: str
-    opened: datetime
-    kind: Kind = "step"
-    alerts: list[StoredAlert] = Field(alias="drops")
-    further: list[Step] = []  # later steps of the same benchmarks, while it was open
-    state: Literal["open", "recovered", "accepted"] = "open"
-    issue: int | None = None
-    issue_digest: str | None = None
-    to_announce: bool = False
-
-    @property
-    def steps(self) -> list[Step]:
-        """Those that can be blamed on a commit."""
-        return [self, *self.further] if self.kind == "step" else list(self.further)
-
-
 class SuiteSummary(Record):
     """How one suite of a watched branch stands. The counts are of benchmarks."""
 
@@ -218,6 +174,8 @@ class SuiteSummary(Record):
     streaks: int
     failed: int
     past_limit: int
+    paired: bool = False
+    bases: list[str] = []  # commits that it has no run of, but that its paired runs measured against
 
 
 class Branch(Record):
@@ -237,6 +195,37 @@ class Branch(Record):
     histories: dict[int, datetime | None] = {}
     left_out: int = 0  # runs that only a longer one keeps
     unlisted: datetime | None = None  # since when the config's `branches` doesn't name it
+    workflows: dict[str, tuple[str, int]] = {}  # the last commit that each measured, and its longest pause in commits
+    ahead: int = 0  # commits that were pushed after the last of `line`, as far as is known
+
+    @property
+    def slot(self) -> str:
+        """Its part of a key or an id. The default branch may be renamed, so that one's is empty."""
+        return "" if self.is_default else self.name
+
+    @property
+    def owner(self) -> str:
+        """Of its checks and its secret link."""
+        return BRANCH if self.is_default else f"{BRANCH}/{self.name}"
+
+    @property
+    def places(self) -> dict[str, int]:
+        return {commit: place for place, commit in enumerate(self.line)}
+
+    def has(self, commit: str) -> bool:
+        """The oldest paired run's base may lie before `line`."""
+        return commit in self.line or self.is_base(commit)
+
+    def is_base(self, commit: str) -> bool:
+        """Whether a paired run measured against it, though it has no run of that suite itself."""
+        return any(commit in each.bases for each in self.suites or ())
+
+    @property
+    def stopped(self) -> dict[str, int]:
+        """The workflows that have long measured nothing, each with the number of commits since."""
+        at, tip = self.places, len(self.line) - 1 + self.ahead
+        since = {name: (tip - at[last], pause) for name, (last, pause) in self.workflows.items() if last in at}
+        return {name: absent for name, (absent, pause) in since.items() if has_stopped(absent, pause)}
 
 
 class FailedJob(Record):

@@ -13,7 +13,7 @@ from bot.store.pages import Pages
 from bot.store.records import Batch, Branch, Check, Review, Upload
 from bot.store.renames import Renames
 from bot.store.reports import Reports
-from bot.store.summary import BranchSummary
+from bot.store.summary import BranchSummary, summaries_of
 
 # Results expire, unless `retain` keeps them as part of a watched branch's history.
 RESULTS_KEPT = timedelta(days=30)
@@ -173,17 +173,24 @@ class RepositoryStore:
         await self.drop_timelines(branch, [each.name for each in branch.suites or ()])
         await self._redis.pipeline().hdel(self._key("branches"), name).hdel(self._key("summaries"), name).execute()
 
+    async def reset_timelines(self) -> list[Branch]:
+        """Drop those of all branches, which then wait for new ones. Returns these branches."""
+        branches = [each for each in (await self.branch(), *await self.other_branches()) if each.line]
+        for branch in branches:
+            await self.drop_timelines(branch, [each.name for each in branch.suites or ()])
+            branch.suites = None
+            await self.save_branch(branch)
+        return branches
+
     async def summaries(self) -> list[BranchSummary]:
         """Of the default branch, even before it has results, then of the others by name."""
-        found = await self._redis.hgetall(self._key("summaries"))
-        stored = [BranchSummary.model_validate_json(found[slot]) for slot in sorted(found)]
-        return stored if b"" in found else [BranchSummary.of(await self.branch(), "unsaved"), *stored]
+        return summaries_of(await self._redis.hgetall(self._key("summaries")))
 
     async def save_timeline(self, branch: Branch, suite: str, whole: bytes, recent: bytes) -> None:
         for form, blob in ("whole", whole), ("recent", recent):
             await self._blobs.put(self._key("timeline", form, _slot(branch), suite), blob, None)
 
-    async def timelines(self, branch: BranchSummary, suites: Iterable[str], form: Form) -> list[bytes]:
+    async def timelines(self, branch: Branch | BranchSummary, suites: Iterable[str], form: Form) -> list[bytes]:
         keys = [self._key("timeline", form, _slot(branch), suite) for suite in suites]
         return list(filter(None, await self._blobs.get(keys)))
 

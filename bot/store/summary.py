@@ -3,11 +3,15 @@
 import math
 import uuid
 from bisect import bisect_left
+from collections.abc import Mapping
 from datetime import datetime
 from itertools import accumulate
 from typing import Self
 
-from bot.store.records import Branch, Record, StoredAlert, SuiteSummary
+from pydantic import Field
+
+from bot.model.incident import StoredAlert
+from bot.store.records import Branch, Record, SuiteSummary
 
 
 class BranchSummary(Record):
@@ -22,6 +26,8 @@ class BranchSummary(Record):
     incidents: int  # that are open
     worse: int  # benchmarks in those that have not recovered
     worst: StoredAlert | None
+    stopped: dict[str, int] = Field(default={})  # see `Branch.stopped`
+    has_issues: bool = False  # that a person may close or reopen
 
     @property
     def is_pending(self) -> bool:
@@ -43,7 +49,7 @@ class BranchSummary(Record):
     @classmethod
     def of(cls, branch: Branch, version: str = "") -> Self:
         opened = [incident for incident in branch.incidents if incident.state == "open"]
-        worse = [alert for incident in opened for alert in incident.alerts if not alert.recovered]
+        worse = [alert.current for incident in opened for alert in incident.alerts if not alert.recovered]
         latest = min(branch.suites, key=lambda each: each.age).commit if branch.suites else None
         date = branch.dates.get(latest or "")
         return cls(
@@ -58,6 +64,8 @@ class BranchSummary(Record):
             incidents=len(opened),
             worse=len({(alert.suite, alert.name) for alert in worse}),
             worst=max(worse, key=_factor, default=None),
+            stopped=branch.stopped,
+            has_issues=any(each.issue and each.state != "recovered" for each in branch.incidents),
         )
 
 
@@ -72,4 +80,10 @@ def _factor(alert: StoredAlert) -> float:
     return high / low if low else math.inf
 
 
-NO_RESULTS = BranchSummary.of(Branch(), "unsaved")
+_NO_RESULTS = BranchSummary.of(Branch(), "unsaved")
+
+
+def summaries_of(stored: Mapping[bytes, bytes]) -> list[BranchSummary]:
+    """From a repository's hash of them, in which the default branch has an empty name."""
+    found = [BranchSummary.model_validate_json(stored[name]) for name in sorted(stored)]
+    return found if b"" in stored else [_NO_RESULTS, *found]

@@ -5,13 +5,12 @@ import gzip
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import partial
 from hashlib import sha256
 
 from aiohttp import web
 
 from bot.report.stored import Encoded
-from bot.results import conclude, two_commits
+from bot.results import two_commits
 from bot.results.revisions import Revision, Revisions, Unusable
 from bot.store import RepositoryStore
 from bot.store.records import Home, number_of
@@ -68,7 +67,7 @@ def of_report(request: web.Request, home: Home, report: StoredReport) -> Source:
     return Source((home.id, report.version), report.digest, load)
 
 
-async def between(request: web.Request, home: Home, base: str, head: str) -> Source:
+async def of_names(request: web.Request, home: Home, base: str, head: str) -> Source:
     revisions = await Revisions.load(store_of(request, home))
     return await of_revisions(request, home, revisions, *await find(revisions, base, head))
 
@@ -99,12 +98,13 @@ async def of_revisions(
     """Analysed here and now, once for all its pages and visitors. It takes a turn, so call it outside a `prepare`."""
     policy = revisions.listing.policy
     sides = [(each.name, each.commit, each.batches) for each in (base, head)]
-    digest = sha256(repr((home.id, sides, policy)).encode()).hexdigest()[:12]
+    paired = [each.updated for each in revisions.branches if any(suite.paired for suite in each.suites or ())]
+    digest = sha256(repr((home.id, sides, policy, paired)).encode()).hexdigest()[:12]
 
     async def prepare() -> Callable[[], bytes]:
-        return partial(conclude.encoded, await two_commits.input_of(revisions.store, base, head, policy))
+        return await two_commits.prepared(revisions, base, head)
 
-    gzipped = await request.app[drawing.DRAWING].gzipped(request, ("between", home.id, digest), prepare)
+    gzipped = await request.app[drawing.DRAWING].gzipped(request, ("two commits", home.id, digest), prepare)
 
     async def load() -> Encoded:
         return Encoded(await asyncio.to_thread(gzip.decompress, gzipped), datetime.now(UTC))

@@ -62,6 +62,8 @@ def _about_repository(event: str, payload: Payload, app_id: int) -> Task | None:
             return "report", {"key": f"pull/{int(payload['number'])}"}
         case "pull_request", "edited" if "base" in payload.get("changes", {}):
             return "report", {"key": f"pull/{int(payload['number'])}"}
+        case "issues", "closed" | "reopened" | "deleted" if _is_our_issue(payload["issue"], app_id):
+            return "issue_changed", {"issue": int(payload["issue"]["number"])}
         case "issue_comment", "created":
             return _command(payload, app_id)
         case "check_run", "requested_action" | "rerequested":

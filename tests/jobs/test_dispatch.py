@@ -100,7 +100,7 @@ async def test_a_job_that_keeps_failing_is_set_aside_says_so_and_can_be_retried(
         assert check(pull).conclusion == "failure"
 
 
-@pytest.mark.parametrize(("kind", "is_kept"), [("missing_timelines", False), ("sweep", False), ("redeliver", True)])
+@pytest.mark.parametrize(("kind", "is_kept"), [("check_issues", False), ("sweep", False), ("redeliver", True)])
 async def test_only_a_job_that_will_not_come_again_is_set_aside_and_without_rediss_own_words(
     story, monkeypatch, kind, is_kept
 ):

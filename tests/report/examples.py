@@ -6,10 +6,11 @@ import cmarkgfm
 import numpy as np
 from cmarkgfm.cmark import Options
 
-from bot.analysis import Alert, Comparison, Range, Row, Side
+from bot.analysis import Comparison, Range, Row, Side
 from bot.analysis.reasons import Reason
+from bot.model.incident import Incident, StoredAlert
 from bot.report.context import Baseline, Context
-from bot.report.incident import IncidentNote, Onset
+from tests.timelines import series
 
 HEAD, BASE = "4f2a91c" + "0" * 33, "b71e0d3" + "0" * 33
 PULL = Context(HEAD, (Baseline(BASE, "main"),))
@@ -50,12 +51,22 @@ def comparison(*rows, design="separate", history_runs=42, **fields):
     return Comparison(design, rows, history_runs=history_runs, **fields)
 
 
-def alert(name="parse", change=(0.21, 0.12, 0.30), metric="time", unit="s", suite=""):
-    return Alert(name, metric, unit, "lower", 3, 5, 0.298, 0.298 * (1 + change[0]), Range(*change), suite)
+def alert(name="parse", change=(0.21, 0.12, 0.30), metric="time", unit="s", suite="", **fields):
+    named = {"suite": suite, "name": name, "metric": metric, "unit": unit, "better": "lower"}
+    return StoredAlert(**named, before=0.298, after=0.298 * (1 + change[0]), change=change, **fields)
 
 
-def step(*alerts, branch="main", unmeasured=0, pull=None, **fields):
-    return IncidentNote(branch, alerts, Onset(HEAD, BASE, unmeasured, pull), **fields)
+def step(*alerts, unmeasured=0, **fields):
+    commits = {"first": HEAD, "confirmed": HEAD, "last_good": BASE, "unmeasured": unmeasured}
+    return Incident(id="1", opened="2026-03-01T12:00:00Z", alerts=alerts, **commits, **fields)
+
+
+def recovered(alert):
+    return alert.model_copy(update={"recovered": True})
+
+
+def streak(name, length, **fields):
+    return series(name, [1], streak=length, **{"suite": ""} | fields)[0]
 
 
 class Rendered(HTMLParser):

@@ -1,12 +1,11 @@
 import pytest
 
-from bot.analysis import Streak
 from bot.analysis.doubts import Doubt
 from bot.report.branch import CommitState, summary, title
-from tests.report.examples import alert, row, step
+from tests.report.examples import alert, recovered, row, step, streak
 
 PARSE, LEX = alert("parse"), alert("lex", (0.5, 0.4, 0.6))
-STREAK = Streak("emit", "time", first=7, length=2)
+STREAK = streak("emit", 2)
 CLEAR = "No lasting slowdown found, with 40 runs of history"
 
 
@@ -23,7 +22,7 @@ CLEAR = "No lasting slowdown found, with 40 runs of history"
         ({"unproven": [row("parse")]}, "1 benchmark may be worse, but it is not proven", "`parse`: 21% slower"),
         ({"incidents": [step(PARSE, pull=88)]}, "1 benchmark is 21% slower since 4f2a91c", "`parse`: 21% slower"),
         ({"incidents": [step(PARSE), step(LEX)]}, "2 benchmarks are up to 50% slower", "`lex`: 50% slower"),
-        ({"incidents": [step(PARSE, recovered=frozenset({("", "parse", "time")}))]}, CLEAR, "40 runs"),
+        ({"incidents": [step(recovered(PARSE))]}, CLEAR, "40 runs"),
     ],
 )
 def test_a_commits_check_shows_the_state(fields, said, detail):

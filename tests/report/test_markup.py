@@ -7,13 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.analysis import Streak
 from bot.analysis.reasons import Reason
 from bot.report import branch, incident, markup
 from bot.report.context import AcceptanceNote, Baseline, Context
 from bot.report.explanation import explain
 from bot.report.markdown import comment
-from tests.report.examples import BASE, HEAD, Rendered, alert, comparison, one_sided, row, step
+from tests.report.examples import BASE, HEAD, Rendered, alert, comparison, one_sided, row, step, streak
 
 SNIPPETS = [
     *"`|\\*_~[]()<>&#@$!:.-+='\" \n\r\t\0",
@@ -37,10 +36,10 @@ def documents(text, count=1):
     acceptances = [AcceptanceNote(text, text, frozenset({(text, name, text)})) for name in names]
     baselines = [Baseline(BASE, name) for name in names]
     context = Context(HEAD, tuple(baselines), tuple(names), tuple(names), tuple(acceptances))
-    slowdown = step(*(alert(name, metric=text, unit=text, suite=name) for name in names), branch=text)
-    streaks = [Streak(name, text, 0, 1, name) for name in names]
+    slowdown = step(*(alert(name, metric=text, unit=text, suite=name) for name in names))
+    streaks = [streak(name, 1, metric=text, suite=name) for name in names]
     state = branch.CommitState(9, 3, [slowdown] * count, streaks, unproven=rows, over_limit=rows, problems=names)
-    about_a_branch = incident.body(slowdown), incident.on_pull(slowdown, slowdown.start), branch.title(state)
+    about_a_branch = incident.body(slowdown, text), incident.on_pull(slowdown, slowdown, text), branch.title(state)
     unlinked = (re.sub(f"{HEAD}|{BASE}|{HEAD[:7]}", "commit", text) for text in about_a_branch)  # meant to link
     return comment(result, context), explain(rows, result), *unlinked, branch.summary(state)
 

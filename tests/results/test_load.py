@@ -18,6 +18,4 @@ async def test_however_large_a_matrix_is_each_suite_gets_all_its_runs(story):
             )
             measured[str(age)] = [batch]
         past = await load_past(store, measured, runs=20, samples=True)
-    assert [each.suites for each in past] == [
-        {suite: [blob] for suite in suites} for blob in [b"samples", *19 * [b"levels"]]
-    ]
+    assert [*past.values()] == [{suite: [blob] for suite in suites} for blob in [b"samples", *19 * [b"levels"]]]

@@ -1,7 +1,7 @@
 """Which earlier runs become the base and the history, where each commit measured only some benchmarks."""
 
 from bot.model import Run
-from bot.results.load import MeasuredCommit, StoredSides
+from bot.results.load import StoredSides
 from bot.results.sides import sides_of
 from bot.store import codec
 
@@ -12,8 +12,8 @@ def suite(levels):
 
 def compared(head, *newest_first):
     """The levels of the base and of the history, and the note."""
-    past = [MeasuredCommit(f"commit{distance}", suite(levels)) for distance, levels in enumerate(newest_first)]
-    distances = {each.commit: distance for distance, each in enumerate(past)}
+    past = {f"commit{distance}": suite(levels) for distance, levels in enumerate(newest_first)}
+    distances = {commit: distance for distance, commit in enumerate(past)}
     (found,) = sides_of(StoredSides(suite(head), "main", past=past, distances=distances)).values()
     base, history = (
         [{name: level for (name, _), level in run.levels.items()} for run in runs]

@@ -2,6 +2,7 @@
 
 from bot.demo.github import Check, Delivery, Pull, Repository
 from bot.demo.github.bare import BareRepository, installation_of
+from bot.demo.github.issues import Issue
 from bot.demo.github.payloads import Json, actions, events, issues
 from bot.demo.github.stamps import now
 from bot.demo.github.webhooks import Webhooks
@@ -21,6 +22,13 @@ class Events(Webhooks):
         if action == "synchronize":
             fields |= {"before": before, "after": pull.head_sha}
         return await self._tell("pull_request", action, pull.repo, pull.closed_by or pull.author, **fields)
+
+    async def announce_issue(self, issue: Issue) -> Delivery:
+        """Send `issues`: `closed` or `reopened`, as it now stands."""
+        action = "reopened" if issue.state == "open" else "closed"
+        return await self._tell(
+            "issues", action, issue.repo, issue.closed_by or "maintainer", issue=issues.issue(issue)
+        )
 
     async def press(self, check: Check, identifier: str, user: str = "maintainer") -> Delivery:
         if identifier not in check.buttons:

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from bot.model import Benchmark, Run, Sides
-from bot.store import codec
+from bot.model.history import History
+from bot.store import codec, history_codec
 
 RUN = Run(
     (
@@ -60,7 +61,8 @@ def test_a_history_has_the_same_runs_with_one_list_of_benchmarks(extra):
         awkward = (Benchmark(name, np.array([level]), unit=name, **extra) for name in AWKWARD)
         return Run((*awkward, Benchmark("plain", np.array([7.0]))), dict.fromkeys(AWKWARD, AWKWARD[0]), cpu=AWKWARD[1])
 
-    decoder, runs = codec.HistoryDecoder(), [run(1.0), Run(()), Run.from_samples({"other": [1]}), RUN, run(2.0)]
-    decoded = [decoder.decode(codec.encode(each)) for each in runs]
-    assert [plain(each.with_samples()) for each in decoded] == list(map(plain, runs))
-    assert decoded[0].benchmarks is decoded[-1].benchmarks
+    runs = [run(1.0), Run(()), Run.from_samples({"other": [1]}), run(2.0)]
+    for encode in codec.encode, lambda run: history_codec.encode(History.of([run])):  # formats 1 and 2, and today's
+        decoded = list(map(history_codec.Decoder().decode, map(encode, runs)))
+        assert [plain(each[0]) for each in decoded] == list(map(plain, runs))
+        assert decoded[0].benchmarks == decoded[-1].benchmarks  # the same objects, since these have no equality

@@ -14,6 +14,7 @@ from bot.analysis.stats.log_scale import Scale
 from bot.analysis.stats.nan_arrays import Mask
 from bot.analysis.subjects import Subject
 from bot.model import Samples, Sides
+from bot.model.history import History, one_spelling
 
 MOST_MODEL_RATIO = 5  # no benchmark of the public histories differs that much between two CPU models
 
@@ -24,7 +25,7 @@ class SeparateJobs:
     def __init__(self, sides: Sides, subjects: Sequence[Subject], scale: Scale, past: Samples, head: Samples) -> None:
         self.sides, self.subjects, self.scale = sides, subjects, scale
         self.levels, self.learned = scale.forward(np.vstack([past, head])), len(past)
-        self.cpus = [run.cpu for run in (*sides.history, *sides.base, *sides.head)]
+        self.cpus = one_spelling(run.cpu for run in (*History.of(sides.history).runs, *sides.base, *sides.head))
         if not (any(self.cpus[: self.learned]) and any(self.cpus[self.learned :])):  # then they can't be compared
             self.cpus = [None] * len(self.cpus)
         self.has_history = (nan_arrays.count(past) >= judging.FEWEST_RUNS) & bool(sides.history)

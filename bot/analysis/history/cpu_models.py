@@ -14,6 +14,7 @@ from bot.analysis.stats import nan_arrays
 from bot.analysis.stats.nan_arrays import Mask
 from bot.analysis.subjects import Subject
 from bot.model import Run, Samples
+from bot.model.history import one_spelling
 
 FIRST_RUNS = 3  # on a new model; they set its offset, and are not judged
 SWITCHES = 8  # a model's offset is the median over this many of the latest switches to or from it
@@ -100,9 +101,10 @@ def _visits(cpus: Sequence[str | None], learned: int) -> Iterator[tuple[str | No
 
 
 def differ(base: Sequence[Run], head: Sequence[Run]) -> bool:
-    before, after = models_of(base), models_of(head)
+    cpus = one_spelling(run.cpu for run in (*base, *head))
+    before, after = set(cpus[: len(base)]) - {None}, set(cpus[len(base) :]) - {None}
     return bool(before and after) and before != after
 
 
 def models_of(runs: Sequence[Run]) -> list[str]:
-    return sorted({run.cpu for run in runs if run.cpu})
+    return sorted(filter(None, set(one_spelling(run.cpu for run in runs))))

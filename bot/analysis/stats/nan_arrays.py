@@ -143,17 +143,6 @@ def packed_rows(table: Samples) -> Positions:
     return np.broadcast_to(np.argsort(holes, axis=0, kind="stable"), table.shape)
 
 
-def median_of_others(table: Samples) -> Samples:
-    """For each cell, the median of the rest of its row, so that a benchmark is never compared with itself."""
-    ordered, size = np.sort(table, axis=1).T, count(table.T)
-    last = np.maximum(size - 1, 0)
-    low, middle, high = ranked(ordered, np.clip(size // 2 + [[-1], [0], [1]], 0, last))[..., None]
-    even = np.where(table > low, low, middle)
-    odd = (np.where(table < middle, middle, low) + np.where(table > middle, middle, high)) / 2
-    medians: Samples = np.where(size[:, None] % 2, odd, even)
-    return medians
-
-
 def batches(arrays: Sequence[Samples]) -> Iterator[tuple[list[int], Samples]]:
     """Arrays of equal length side by side, with their positions, so that numpy works on many at once."""
     by_size = defaultdict(list)

@@ -5,18 +5,13 @@ from collections.abc import Mapping, Sequence
 from bot.analysis import Row
 from bot.analysis.history.judging import FEWEST_RUNS
 from bot.jobs import checks
-from bot.jobs.branch import alerts, incidents, issues
-from bot.jobs.branch.alerts import Tracking
-from bot.jobs.branch.findings import Findings
-from bot.jobs.branch.load import histories
+from bot.jobs.branch import tracking
 from bot.jobs.runtime.work import Work
+from bot.model.incident import Incident
 from bot.report import limits, wording
 from bot.report.branch import CommitState, summary, title
-from bot.store.records import BRANCH, Batch, Branch, Incident, Outcome, pull_key
-
-
-def owner_of(branch: Branch) -> str:
-    return BRANCH if branch.is_default else f"{BRANCH}/{branch.name}"
+from bot.results.branch import Findings
+from bot.store.records import Batch, Branch, Outcome, pull_key
 
 
 async def publish(
@@ -25,18 +20,16 @@ async def publish(
     problems: Sequence[str],
     branch: Branch,
     measured: Mapping[str, Sequence[Batch]],
-    latest: Tracking,
-    page_url: str | None,
+    latest: Findings,
 ) -> None:
     """`measured` is the whole branch, oldest first, and `latest` what tracking found in it."""
-    config, at = await work.config(), incidents.positions(branch)
+    config, at = await work.config(), branch.places
     until_then = {each: batches for each, batches in measured.items() if at[each] <= at[commit]}
     if any(batch.results for each in measured.keys() - until_then for batch in measured[each]):
-        latest = Tracking()  # so that it says how things stood at that commit
-        async for history in histories(work, branch, until_then):
-            latest.add(await work.compute(alerts.track, history, [], set()))
+        latest = await tracking.findings_of(work, branch, until_then)  # so that it says how things stood then
+    page_url = await work.url_of(branch.owner)
     uploads = [upload for batch in measured.get(commit, ()) for upload in batch.results]
-    found = latest.findings if uploads else Findings()  # else they are an earlier commit's
+    found = latest if uploads else Findings()  # else they are an earlier commit's
 
     standing = _standing(branch, commit)
     accepted = [each for each in branch.incidents if each.state == "accepted" and _confirms(commit, each)]
@@ -46,8 +39,8 @@ async def publish(
     confirms = any(_confirms(commit, each) for each in standing)
     breaks = [*filter(limits.is_broken, found.over_limit), *found.broken]
     said = CommitState(
-        incidents=[issues.note_of(each, branch, page_url) for each in standing],
-        streaks=latest.streaks if uploads else (),
+        incidents=standing,
+        streaks=found.streaks,
         unproven=[row for row in found.worse_in_pairs if wording.identity(row) not in explained],
         over_limit=found.over_limit,
         broken=found.broken,
@@ -64,7 +57,7 @@ async def publish(
         fail_on=config.policy.fail_on,
     )
     outcome = Outcome(conclusion=said.decision.conclusion, title=title(said), summary=summary(said), url=page_url)
-    await checks.publish(work, commit, owner_of(branch), outcome)
+    await checks.publish(work, commit, branch.owner, outcome)
 
 
 def _confirms(commit: str, incident: Incident) -> bool:
@@ -73,12 +66,12 @@ def _confirms(commit: str, incident: Incident) -> bool:
 
 def _standing(branch: Branch, commit: str) -> list[Incident]:
     """The open incidents that reach back to the commit, and its own steps, even if a later commit has undone them."""
-    at, found = incidents.positions(branch), []
+    at, found = branch.places, []
     for each in branch.incidents:
         if each.state == "open" and at.get(each.confirmed, -1) <= at[commit]:
             found.append(each)
         elif each.state == "recovered" and each.alerts and _confirms(commit, each):
-            as_then = [alert.model_copy(update={"recovered": False}) for alert in each.alerts]
+            as_then = [alert.model_copy(update={"recovered": False, "after_now": None}) for alert in each.alerts]
             found.append(each.model_copy(update={"alerts": as_then}))
     return found
 

@@ -6,55 +6,25 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from bot.github import GitHubError
+from bot.history.incidents import id_start
 from bot.jobs import announce
-from bot.jobs.branch import incidents
-from bot.jobs.branch.alerts import alert_of
 from bot.jobs.runtime.work import Work
+from bot.model.incident import Incident, Step
 from bot.report import incident as texts
-from bot.report.incident import IncidentNote, Onset
-from bot.store.records import BRANCH, Branch, Incident, Step
+from bot.store.records import Branch
 
 OFF = (403, 404, 410)  # issues are disabled, the pull request is locked, or the App may not write there
 MARKER = "<!-- benchwarden: "  # then the incident's id
 CAUSE_MARKER = "<!-- benchwarden: slowed the branch -->"
 
 
-def note_of(incident: Incident, branch: Branch, page_url: str | None) -> IncidentNote:
-    ends = {incident.confirmed, *(alert.last for alert in incident.alerts)}
-    last = next((commit for commit in reversed(branch.line) if commit in ends), incident.confirmed)
-    return IncidentNote(
-        branch.name,
-        tuple(map(alert_of, incident.alerts)),
-        _onset(incident),
-        crept_until=last if incident.kind == "drift" else None,
-        further=tuple(map(_onset, incident.further)),
-        recovered=frozenset(alert.identity for alert in incident.alerts if alert.recovered),
-        issue=incident.issue,
-        page_url=page_url,
-    )
-
-
-def _onset(step: Step) -> Onset:
-    return Onset(step.first, step.last_good, step.unmeasured, step.pull)
-
-
 async def notice_closed(work: Work, incident: Incident) -> None:
     """If a person closed its issue, the new level stands."""
-    if incident.issue and not _has_recovered(incident) and not await work.github.issue_is_open(incident.issue):
+    if incident.issue and not incident.has_recovered and not await work.github.issue_is_open(incident.issue):
         incident.state = "accepted"
 
 
-async def accept(work: Work, issue: int) -> None:
-    """Its issue was just closed. The branch's next update would notice, but the dashboard should not wait for that."""
-    async with work.store.lock(BRANCH):
-        for branch in await work.store.branch(), *await work.store.other_branches():
-            for incident in branch.incidents:
-                if incident.state == "open" and incident.issue == issue and not _has_recovered(incident):
-                    incident.state = "accepted"
-                    await work.store.save_branch(branch)
-
-
-async def keep_current(work: Work, incident: Incident, branch: Branch, page_url: str | None) -> None:
+async def keep_current(work: Work, incident: Incident, branch: Branch) -> None:
     """Each part looks first whether it was done, so a retry repeats nothing."""
     for step in incident.steps:
         step.pull = step.pull or await _pull_of(work, step.first)
@@ -63,27 +33,22 @@ async def keep_current(work: Work, incident: Incident, branch: Branch, page_url:
             await _find_issue(work, incident, branch)
         if incident.state == "accepted":
             return
-        await _write(work, incident, note_of(incident, branch, page_url))
-    note = note_of(incident, branch, page_url)
-    if _has_recovered(incident):
+        await _write(work, incident, branch)
+    if incident.has_recovered:
         if incident.alerts and not incident.to_announce:
-            await announce.queue(work, f"{incident.id}:recovered", note)
+            await announce.queue(work, incident, branch.name)
         incident.state = "recovered"
         return
     if incident.to_announce:
-        await announce.queue(work, f"{incident.id}:opened", note)
+        await announce.queue(work, incident, branch.name)
         incident.to_announce = False
     for step in incident.steps if (await work.config()).comment != "never" else ():
         if step.to_comment and step.pull and await _is_one_pull(work, step, branch):
             with _tolerating(*OFF):
                 if not await work.github.own_comments(step.pull, CAUSE_MARKER):
-                    await work.github.add_comment(step.pull, f"{CAUSE_MARKER}\n{texts.on_pull(note, _onset(step))}")
+                    text = texts.on_pull(incident, step, branch.name)
+                    await work.github.add_comment(step.pull, f"{CAUSE_MARKER}\n{text}")
             step.to_comment = False
-
-
-def _has_recovered(incident: Incident) -> bool:
-    """Also if all its benchmarks are retired."""
-    return all(alert.recovered for alert in incident.alerts)
 
 
 @contextmanager
@@ -110,9 +75,9 @@ async def _is_one_pull(work: Work, step: Step, branch: Branch) -> bool:
 
 async def _find_issue(work: Work, incident: Incident, branch: Branch) -> None:
     """An earlier try may have opened one and lost GitHub's reply, or Redis may have been restored from before it."""
-    at = incidents.positions(branch)
+    at = branch.places
     causes = branch.line[at.get(incident.last_good, len(at)) + 1 : at.get(incident.confirmed, -1) + 1]
-    ids = [incident.id, *(incidents.id_start(branch, commit) for commit in causes)]
+    ids = [incident.id, *(id_start(branch.slot, commit) for commit in causes)]
     since = min(incident.opened, branch.dates.get(incident.last_good, incident.opened)) - timedelta(days=1)
     taken = {each.issue for each in branch.incidents}
     for issue in await work.github.own_issues(tuple(MARKER + each for each in ids), since):
@@ -121,22 +86,23 @@ async def _find_issue(work: Work, incident: Incident, branch: Branch) -> None:
             incident.to_announce &= incident.id in issue.body  # else the lost incident was announced
             if issue.closed_by == "person":
                 incident.state = "accepted"
-            elif issue.closed_by and not _has_recovered(incident):
+            elif issue.closed_by and not incident.has_recovered:
                 await work.github.edit_issue(issue.number, state="open")
             return
 
 
-async def _write(work: Work, incident: Incident, note: IncidentNote) -> None:
+async def _write(work: Work, incident: Incident, branch: Branch) -> None:
     if not incident.alerts:  # they are retired, so the text stays as it last was
         if incident.issue:
             await work.github.edit_issue(incident.issue, state="closed", state_reason="not_planned")
         return
-    title, body = texts.title(note), f"{MARKER}{incident.id} -->\n{texts.body(note)}"
+    page_url = await work.url_of(branch.owner, f"/incidents/{incident.id}")
+    title, body = texts.title(incident), f"{MARKER}{incident.id} -->\n{texts.body(incident, branch.name, page_url)}"
     digest = hashlib.sha256((title + body).encode()).hexdigest()
     if incident.issue is None:
-        if not _has_recovered(incident):
+        if not incident.has_recovered:
             incident.issue = await _open(work, title, body)
-    elif _has_recovered(incident):
+    elif incident.has_recovered:
         await work.github.edit_issue(incident.issue, title=title, body=body, state="closed", state_reason="completed")
     elif digest != incident.issue_digest:
         await work.github.edit_issue(incident.issue, title=title, body=body)

@@ -61,7 +61,7 @@ async def trace(
     oldest = next(iter(stored), None)
     too_old = oldest is not None and next(iter(measured)) != oldest
     branch.line = commits[commits.index(oldest) :] if oldest and too_old else commits[-ancestry.MAX_COMMITS :]
-    branch.updated, branch.unlisted = datetime.now(UTC), None
+    branch.updated, branch.unlisted, branch.ahead = datetime.now(UTC), None, 0
     await work.store.save_branch(branch)
     return branch, used
 

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import chain
 
-from bot.jobs.branch import check, incidents, issues, retention, timeline, workflow_files
-from bot.jobs.branch.alerts import LocatedAlert
+from bot.history import incidents
+from bot.jobs.branch import check, issues, retention, tracking, workflow_files
 from bot.jobs.collect import fetch_missing
 from bot.jobs.runtime.work import Work
+from bot.model.incident import Incident
 from bot.results.acceptances import covered, together
 from bot.results.load import newest_batches
 from bot.results.suite_names import workflow_of
@@ -41,17 +42,18 @@ async def update(
 
         policy = (await work.config()).policy
         has_evidence = await _can_follow_incidents(work, branch, measured)
-        found = await timeline.track(work, branch, measured)
+        found, findings = await tracking.track(work, branch, measured)
         if has_evidence:
-            incidents.rename(branch, found)
-            accepted = await _accepted_on_their_pulls(work, branch, incidents.new_steps(branch, found))
-            branch = await work.compute(incidents.updated, branch, found, accepted, policy.streak, datetime.now(UTC))
+            at = branch.places
+            incidents.rename(branch.incidents, found)
+            accepted = await _accepted_on_their_pulls(work, branch, incidents.new_steps(branch.incidents, found, at))
+            given = branch.incidents, found, at, policy.streak, datetime.now(UTC), accepted, branch.slot
+            branch.incidents = await work.compute(incidents.updated, *given)
         await work.store.save_branch(branch)  # first, so that a retry looks for the same issue
 
-        page_url = await work.url_of(check.owner_of(branch))
         for incident in branch.incidents:
             if incident.state == "open":
-                await issues.keep_current(work, incident, branch, page_url)
+                await issues.keep_current(work, incident, branch)
                 await work.store.save_branch(branch)
 
         # A late result can change the state of the newest commit too.
@@ -61,7 +63,7 @@ async def update(
             batches = measured.get(each, [])
             stored = [problem for batch in batches for problem in troubles(batch)[0]]
             its_problems = list(dict.fromkeys(chain(stored, *branch.problems.get(each, {}).values())))
-            await check.publish(work, each, its_problems, branch, measured, found, page_url)
+            await check.publish(work, each, its_problems, branch, measured, findings)
 
 
 async def _can_follow_incidents(work: Work, branch: Branch, measured: Mapping[str, Sequence[Batch]]) -> bool:
@@ -74,11 +76,12 @@ async def _can_follow_incidents(work: Work, branch: Branch, measured: Mapping[st
 async def _without_deleted_workflows(
     work: Work, branch: Branch, measured: Mapping[str, Sequence[Batch]]
 ) -> dict[str, list[Batch]]:
-    """Their benchmarks can never recover, so their issues would stay open for good."""
+    """Their benchmarks can never recover, so their issues would stay open for good, and they would seem stopped."""
     latest = {batch.workflow: commit for commit, batches in measured.items() for batch in batches}
     lately = list(measured)[-(await work.config()).streak :]
     opened = [incident for incident in branch.incidents if incident.state == "open"]
-    for workflow in {workflow_of(alert.suite) for incident in opened for alert in incident.alerts} & latest.keys():
+    suspects = {workflow_of(alert.suite) for incident in opened for alert in incident.alerts} | branch.stopped.keys()
+    for workflow in (suspects - branch.deleted.keys()) & latest.keys():
         last_run = latest[workflow]
         if last_run not in lately and await workflow_files.was_deleted(work, workflow, last_run, branch.line[-1]):
             branch.deleted[workflow] = last_run
@@ -89,10 +92,10 @@ async def _without_deleted_workflows(
     }
 
 
-async def _accepted_on_their_pulls(work: Work, branch: Branch, steps: Mapping[int, LocatedAlert]) -> set[int]:
+async def _accepted_on_their_pulls(work: Work, branch: Branch, steps: Mapping[int, Incident]) -> set[int]:
     """The keys of the steps that were accepted on a pull request which was merged about then."""
-    config, at = await work.config(), incidents.positions(branch)
-    alerted = {each.alert.identity for each in steps.values()}
+    config, at = await work.config(), branch.places
+    alerted = {each.alerts[0].identity for each in steps.values()}
     merged: list[tuple[int, list[Acceptance]]] = []
     for stored in await work.store.reviews_with_acceptances() if steps else ():
         number = number_of(stored.key)
@@ -103,7 +106,7 @@ async def _accepted_on_their_pulls(work: Work, branch: Branch, steps: Mapping[in
             if pull.merged_at and pull.merge_commit_sha in at:
                 merged.append((at[pull.merge_commit_sha], stored.acceptances))
 
-    by_span: dict[tuple[int, int], dict[int, LocatedAlert]] = {}
+    by_span: dict[tuple[int, int], dict[int, Incident]] = {}
     for key, step in steps.items():
         # In plain results, noise can put the first bad commit a little before or after the true one.
         start = at[step.last_good] + (1 if step.paired else -1)
@@ -111,6 +114,6 @@ async def _accepted_on_their_pulls(work: Work, branch: Branch, steps: Mapping[in
     accepted: set[int] = set()
     for (start, end), within in by_span.items():
         acceptances = together(given for place, given in merged if start <= place <= end)
-        covering = covered(acceptances, (step.alert for step in within.values()), config.min_change)
-        accepted |= {key for key, step in within.items() if step.alert.identity in covering}
+        covering = covered(acceptances, (step.alerts[0] for step in within.values()), config.min_change)
+        accepted |= {key for key, step in within.items() if step.alerts[0].identity in covering}
     return accepted

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.jobs.branch import issues
+from bot.jobs.branch import issue_states
 from bot.jobs.commands.handlers import Origin
 from bot.jobs.commands.parse import SlashCommand
 from bot.jobs.runtime.work import Work
@@ -25,5 +25,5 @@ async def answer(commands: Sequence[SlashCommand], work: Work, number: int, orig
         return "Give a reason, for whoever reads this later: `/bench accept <reason>`."
     if await work.github.issue_is_open(number):
         await work.github.edit_issue(number, state="closed", state_reason="not_planned")
-    await issues.accept(work, number)
+    await issue_states.changed(work, number)
     return f"Accepted by {name(origin.user)}. The new level stands for all of this issue's benchmarks."

@@ -10,8 +10,8 @@ from markdown_it import MarkdownIt
 
 from bot.analysis import matches
 from bot.model import InputError
+from bot.model.incident import Identity
 from bot.model.shares import share
-from bot.store.records import Identity
 
 MAX_COMMANDS = 5  # in one comment
 _LINE = re.compile(r"\s*/bench(?:\s++(\S++)\s*+(.*))?", re.IGNORECASE)

@@ -149,7 +149,7 @@ async def _with_past(
     past = await load_past(
         work.store, measured, wanted=lambda suite: workflow_of(suite) in workflows, runs=HISTORY, samples=True
     )
-    own_distances = {each.commit: distances[each.commit] for each in past}
+    own_distances = {commit: distances[commit] for commit in past}
     return StoredSides(head, branch, names, base.sha, base.approximate, past, own_distances, base.chosen_as)
 
 

@@ -95,7 +95,7 @@ class Work:
         if home := await store.home(seen.id):
             await self.services.queue.add(repository_changed(seen, self.job.delivery, home.look))
 
-    async def url_of(self, owner: str) -> str | None:
+    async def url_of(self, owner: str, below: str = "") -> str | None:
         """The page that a comment, check or issue may link to. `owner` is a check's, such as "pull/12" or "branch"."""
         await self.notice_changes()
         services, pages, public = self.services, await self.pages(), not self.repository.private
@@ -105,8 +105,9 @@ class Work:
         is_open = services.shows_public and public and pages is not False
         by_link = public and not services.has_sign_in if pages is None else pages
         if by_link and not is_open and kind != "queue":
-            return f"{services.public_url}/pages/{await self.store.pages.reserve(owner)}"
+            return f"{services.public_url}/pages/{await self.store.pages.reserve(owner)}{below}"
         if not is_open and not services.has_sign_in:
             return None
-        below = {"pull": f"/pulls/{name}", "queue": f"/queue/{name}"}.get(kind, "")
-        return services.public_url + repository_path(self.repository.full_name, below, branch="" if below else name)
+        report = {"pull": f"/pulls/{name}", "queue": f"/queue/{name}"}.get(kind)
+        path = repository_path(self.repository.full_name, report or below, branch="" if report else name)
+        return services.public_url + path

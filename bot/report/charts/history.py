@@ -27,11 +27,11 @@ class Trace:
     """The runs on one CPU model. A line through runs on different models would only zigzag."""
 
     model: str
-    points: list[list[int]]  # the run, its height, and how many earlier runs lack the benchmark
+    points: list[list[int]]  # the run, its height, and how many breaks the line has had
 
     @property
     def line(self) -> str:
-        """Broken where runs lack the benchmark. Each piece starts with a dot, so that a lone run shows."""
+        """Broken at gaps, and where runs lack the benchmark. Each piece starts with a dot, so that a lone run shows."""
         moves = [
             f" {run - before} {height - previous}" if absent == earlier else f"M{run} {height}l0 0"
             for (before, previous, earlier), (run, height, absent) in pairwise([[0, 0, -1], *self.points])
@@ -79,14 +79,14 @@ def of_row(row: Row) -> HistoryChart | None:
     return small(values, also=[row.head.median] if row.head else [])
 
 
-def small(values: Samples, *, also: Collection[float] = ()) -> HistoryChart | None:
+def small(values: Samples, *, also: Collection[float] = (), gaps: Sequence[int] = ()) -> HistoryChart | None:
     """`values` has NaN for a run without this benchmark. The chart makes room for `also`."""
     runs = np.flatnonzero(np.isfinite(values))
     if not len(runs):
         return None
     extent = [float(values[runs].min()), float(values[runs].max()), *also]
     axis = Axis(min(extent), max(extent))
-    return HistoryChart(axis, len(values), _SMALL, [Trace("", _points(runs, values[runs], axis, _SMALL))])
+    return HistoryChart(axis, len(values), _SMALL, [Trace("", _points(runs, values[runs], axis, _SMALL, gaps))])
 
 
 def large(
@@ -98,8 +98,12 @@ def large(
     noise: float | None = None,
     margins: Samples | None = None,
     steps: Collection[int] = (),
+    gaps: Sequence[int] = (),
 ) -> HistoryChart | None:
-    """None if no run has a number. `steps` are the runs at which the benchmark is known to have moved."""
+    """None if no run has a number. `steps` are the runs at which the benchmark is known to have moved.
+
+    `gaps` are those, in order, that are not joined to the run before.
+    """
     runs, count = np.flatnonzero(np.isfinite(values)), len(values)
     if not len(runs):
         return None
@@ -122,7 +126,7 @@ def large(
         axis,
         count,
         _LARGE,
-        traces=_traces(models, _points(runs, present, axis, _LARGE)),
+        traces=_traces(models, _points(runs, present, axis, _LARGE, gaps)),
         band="".join(
             f"M{first - 0.5} {y(top)}V{y(bottom)}H{last + 0.5}V{y(top)}z" for first, last, bottom, top in bands
         ),
@@ -140,9 +144,12 @@ def _x(run: float, count: int) -> float:
     return round(100 * min(max((run + 0.5) / count, 0), 1), 2)
 
 
-def _points(runs: np.typing.NDArray[np.intp], values: Samples, axis: Axis, height: int) -> list[list[int]]:
+def _points(
+    runs: np.typing.NDArray[np.intp], values: Samples, axis: Axis, height: int, gaps: Sequence[int]
+) -> list[list[int]]:
     heights = np.rint(height * (1 - axis.places(values))).astype(np.intp)
-    points: list[list[int]] = np.array([runs, heights, runs - np.arange(len(runs))]).T.tolist()
+    breaks = runs - np.arange(len(runs)) + np.searchsorted(gaps, runs, side="right")
+    points: list[list[int]] = np.array([runs, heights, breaks]).T.tolist()
     return points
 
 

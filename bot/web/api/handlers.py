@@ -76,7 +76,7 @@ async def _repository(store: Store, request: web.Request) -> web.Response:
     """How each watched branch stands."""
     home, _ = await access.home(request), asked(request, NoQuery)
     summaries = await store.repository(home.id).summaries()
-    version = version_of((home, each) for each in summaries)
+    version = version_of([(home, summaries)])
     return await _respond(request, version, partial(replies.repository, home, summaries))
 
 
@@ -139,7 +139,9 @@ async def _compare(store: Store, request: web.Request) -> web.Response:
     """What changed between two measured commits."""
     home, query = await access.home(request), asked(request, CompareQuery)
     try:
-        return await _comparison(request, query, await comparisons.between(request, home, query.base, query.head), None)
+        return await _comparison(
+            request, query, await comparisons.of_names(request, home, query.base, query.head), None
+        )
     except comparisons.NoComparison as error:
         raise error.refusal(request) from None
 

@@ -10,8 +10,10 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from bot.analysis import Alert, Row
+from bot.model.incident import Incident, StoredAlert
 from bot.model.survey import describe
 from bot.model.timeline import Track
+from bot.report import incident as texts
 from bot.report import wording
 from bot.report.frame import benchmark_id, with_query
 from bot.report.state import assess
@@ -21,7 +23,7 @@ from bot.store.reports import StoredReport
 from bot.store.summary import BranchSummary
 from bot.web.api import schema
 from bot.web.api.queries import AlertsQuery, HistoryQuery, RowsQuery
-from bot.web.dashboard.branch import BranchView, IncidentView, Standing
+from bot.web.dashboard.branch import BranchView, Standing
 from bot.web.dashboard.queries import BenchmarksQuery, IncidentsQuery, Paging, SearchQuery, Slice
 from bot.web.dashboard.runs import points_of
 
@@ -48,14 +50,14 @@ def _text(reply: BaseModel) -> str:
     return reply.model_dump_json() + "\n"
 
 
-def _named(item: Track | Alert | Row) -> dict[str, Any]:
+def _named(item: Track | StoredAlert | Row) -> dict[str, Any]:
     names = {"suite": item.suite, "name": item.name, "metric": item.metric, "unit": item.unit, "better": item.better}
     return {"id": benchmark_id(wording.identity(item)), **names}
 
 
-def repositories(path: str, query: SearchQuery, found: Sequence[tuple[Home, BranchSummary]]) -> str:
+def repositories(path: str, query: SearchQuery, found: Sequence[tuple[Home, Sequence[BranchSummary]]]) -> str:
     matching = [each for each in found if query.finds(each[0].full_name)]
-    return _page(path, query, matching, lambda each: _repository(each[0], [each[1]]))
+    return _page(path, query, matching, lambda each: _repository(*each))
 
 
 def repository(home: Home, summaries: Sequence[BranchSummary]) -> str:
@@ -71,7 +73,8 @@ def _repository(home: Home, summaries: Sequence[BranchSummary]) -> schema.Reposi
             benchmarks=each.benchmarks,
             latest_commit=each.latest,
             latest_run=each.date,
-            results_missing=each.troubled,
+            results_missing=each.troubled or bool(each.stopped),
+            stopped_workflows=each.stopped,
             typical_floor=each.floor,
         )
         for each in summaries
@@ -124,6 +127,7 @@ def history(path: str, query: HistoryQuery, plan: dict[str, Any], view: BranchVi
                     value=point.measured,
                     chained=point.value if standing.track.paired else None,
                     change=_change(point.change),
+                    follows_gap=point.follows_gap,
                 )
                 for point in points_of(view, standing)[first:end]
             ]
@@ -131,39 +135,38 @@ def history(path: str, query: HistoryQuery, plan: dict[str, Any], view: BranchVi
     return _text(schema.Page[Any](**_envelope(path, query, listed, lambda each: each)))
 
 
-def _change(alert: Alert | None) -> schema.Range | None:
+def _change(alert: Alert | StoredAlert | None) -> schema.Range | None:
     return schema.Range.model_validate(alert.change) if alert and alert.change else None
 
 
 def incidents(path: str, query: IncidentsQuery, view: BranchView) -> str:
-    return _page(path, query, [each for each in view.incidents if query.state in (None, each.state)], _incident)
+    return _page(path, query, [each for each in view.incidents if query.state in (None, each.shown_state)], _incident)
 
 
 def alerts(path: str, query: AlertsQuery, wanted: str, view: BranchView) -> str:
-    incident = view.incident(wanted)
-    return _page(path, query, incident.alerts, lambda each: _alert(incident, each))
+    return _page(path, query, texts.ranked(view.incident(wanted)), _alert)
 
 
-def _incident(incident: IncidentView) -> schema.Incident:
-    record = incident.record
+def _incident(incident: Incident) -> schema.Incident:
+    alerts = texts.ranked(incident)
     return schema.Incident(
-        **dict(schema.Step.model_validate(record)),
-        id=record.id,
-        state=incident.state,
-        kind=record.kind,
-        headline=incident.headline,
-        opened=record.opened,
-        issue=record.issue,
-        last=incident.note.crept_until,
-        further=list(map(schema.Step.model_validate, record.further)),
-        alert_count=len(record.alerts),
-        alerts=[_alert(incident, each) for each in incident.alerts[:_ALERTS]],
+        **dict(schema.Step.model_validate(incident)),
+        id=incident.id,
+        state=incident.shown_state,
+        kind=incident.kind,
+        headline=texts.headline(incident),
+        opened=incident.opened,
+        issue=incident.issue,
+        last=incident.crept_until,
+        further=list(map(schema.Step.model_validate, incident.further)),
+        alert_count=len(alerts),
+        alerts=list(map(_alert, alerts[:_ALERTS])),
     )
 
 
-def _alert(incident: IncidentView, alert: Alert) -> schema.Alert:
+def _alert(alert: StoredAlert) -> schema.Alert:
     levels = {"before": alert.before, "after": alert.after, "change": _change(alert)}
-    return schema.Alert(**_named(alert), **levels, kind=alert.kind, recovered=incident.has_recovered(alert))
+    return schema.Alert(**_named(alert), **levels, kind=alert.kind, recovered=alert.recovered)
 
 
 def pulls(path: str, query: Paging, reports: Sequence[StoredReport], total: int) -> str:

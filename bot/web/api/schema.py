@@ -8,8 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from bot.analysis import Verdict
 from bot.analysis.result import Kind
 from bot.model import Better, Design
+from bot.model.incident import IncidentState
 from bot.report.state import State
-from bot.web.dashboard.queries import IncidentState, Status
+from bot.web.dashboard.queries import Status
 
 T = TypeVar("T")
 
@@ -59,7 +60,9 @@ class Branch(Reply):
     latest_commit: str | None
     latest_run: datetime | None
     results_missing: bool
-    """Whether the latest run failed, or had results that could not be read."""
+    """Whether the latest run failed, or had results that could not be read, or a workflow has stopped."""
+    stopped_workflows: dict[str, int]
+    """Those that have long measured nothing, each with the number of commits since."""
     typical_floor: float | None
     """The median floor. A rate's counts as that of the time for one operation."""
 
@@ -68,7 +71,7 @@ class Repository(Reply):
     full_name: str
     private: bool
     branches: list[Branch]
-    """The default branch. Where one repository is asked for, the other watched branches follow."""
+    """The default branch, then the other watched branches."""
 
 
 class Named(Reply):
@@ -92,6 +95,7 @@ class Benchmark(Named):
     paired: bool
     runs: int
     latest: float
+    """In paired results, this is the latest `chained` level."""
     latest_commit: str
     latest_run: datetime | None
     noise: Noise
@@ -114,7 +118,9 @@ class Run(Named):
     chained: float | None
     """In paired results, the level that the changes add up to. The runners' speed drops out of it."""
     change: Range | None
-    """In paired results, the change since the run before."""
+    """In paired results, the change since the run before, or after a gap since its base."""
+    follows_gap: bool
+    """In paired results, whether earlier commits have an unknown change. `chained` starts afresh here."""
 
 
 class Alert(Named):
@@ -123,6 +129,7 @@ class Alert(Named):
     kind: Kind
     before: float
     after: float
+    """After a partial fix, this and `change` are what is left."""
     change: Range | None
     recovered: bool
 

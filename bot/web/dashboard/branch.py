@@ -13,55 +13,21 @@ from typing import get_args
 
 import numpy as np
 
-from bot.analysis import Alert
-from bot.jobs.branch.alerts import alert_of
-from bot.jobs.branch.issues import note_of
 from bot.model import Samples
+from bot.model.incident import Identity, Incident, StoredAlert
 from bot.model.timeline import Timeline, Track
-from bot.report import overall, wording
+from bot.report import wording
 from bot.report.frame import benchmark_id
-from bot.report.incident import IncidentNote
-from bot.store import timeline_codec
-from bot.store.records import Branch, Identity, Incident
-from bot.web.dashboard.queries import BenchmarksQuery, IncidentState, Status
+from bot.store import history_codec
+from bot.store.records import Branch
+from bot.web.dashboard.queries import BenchmarksQuery, Status
 
 _WORST_FIRST = {status: place for place, status in enumerate(get_args(Status))}
-_PAST = {"is": "got", "are": "got", "uses": "used", "use": "used"}
 _NUMBER = re.compile(r"\d+")
 
 
 class Unknown(LookupError):
     """The branch has no such thing. Its argument says what kind."""
-
-
-@dataclass(frozen=True)
-class IncidentView:
-    record: Incident
-    branch: Branch
-
-    @cached_property
-    def note(self) -> IncidentNote:
-        return note_of(self.record, self.branch, None)
-
-    @property
-    def state(self) -> IncidentState:
-        return self.record.state if self.record.alerts else "retired"
-
-    @cached_property
-    def alerts(self) -> list[Alert]:
-        """Those that have not recovered first, and then the largest change."""
-        return sorted(self.note.alerts, key=lambda each: (self.has_recovered(each), -wording.worsening(each)))
-
-    def has_recovered(self, alert: Alert) -> bool:
-        return wording.identity(alert) in self.note.recovered
-
-    @property
-    def headline(self) -> str:
-        if self.state == "retired":
-            return "Its benchmarks are no longer tracked"
-        if self.state == "open" and self.note.still_worse:
-            return overall.finding(self.note.still_worse)
-        return " ".join(_PAST.get(word, word) for word in overall.finding(self.alerts).split())
 
 
 @dataclass(slots=True)
@@ -71,7 +37,7 @@ class Standing:
     track: Track
     timeline: Timeline
     row: int  # of the timeline's tables
-    alert: Alert | None  # of an open incident, unless it has recovered
+    alert: StoredAlert | None  # of an open incident, unless it has recovered
 
     @property
     def values(self) -> Samples:
@@ -79,10 +45,12 @@ class Standing:
         return values
 
     @property
-    def level(self) -> float:
-        """Where its line ends. In paired results that is not the latest value, which depends on the runner."""
-        drawn = self.values[np.isfinite(self.values)]
-        return float(drawn[-1]) if len(drawn) else self.track.latest
+    def gaps(self) -> list[int]:
+        """The paired runs that follow commits for which the change is not known."""
+        if self.timeline.starts is None:
+            return []
+        follows = np.cumsum(np.isfinite(self.values)) > 1
+        return list(np.flatnonzero(np.isfinite(self.timeline.starts[self.row]) & follows).tolist())
 
     @property
     def commit(self) -> str:
@@ -114,30 +82,30 @@ class BranchView:
 
     @cached_property
     def places(self) -> dict[str, int]:
-        return {commit: place for place, commit in enumerate(self.branch.line)}
+        return self.branch.places
 
     def date(self, commit: str) -> datetime | None:
         return self.branch.dates.get(commit)
 
     @cached_property
-    def incidents(self) -> list[IncidentView]:
+    def incidents(self) -> list[Incident]:
         """The open ones first, and then the newest."""
         newest = sorted(self.branch.incidents, key=lambda each: each.opened, reverse=True)
-        return [IncidentView(each, self.branch) for each in sorted(newest, key=lambda each: each.state != "open")]
+        return sorted(newest, key=lambda each: each.state != "open")
 
-    def incident(self, wanted: str) -> IncidentView:
+    def incident(self, wanted: str) -> Incident:
         for each in self.incidents:
-            if each.record.id == wanted:
+            if each.id == wanted:
                 return each
         raise Unknown("incident")
 
     @cached_property
     def standings(self) -> list[Standing]:
         opened = (incident for incident in self.branch.incidents if incident.state == "open")
-        worse = {each.identity: alert_of(each) for incident in opened for each in incident.alerts if not each.recovered}
+        worse = {each.identity: each.current for incident in opened for each in incident.alerts if not each.recovered}
         return [
             Standing(track, timeline, row, worse.get(track.identity))
-            for timeline in map(timeline_codec.decode, self.blobs)
+            for timeline in map(history_codec.decode_timeline, self.blobs)
             for row, track in enumerate(timeline.tracks)
         ]
 

@@ -59,7 +59,7 @@ async def _page(
             others = [] if secret else branch.summaries
             pulls = [] if secret else await branch.store.reports.recent(PULLS)
             draw = partial(pages.repository, site, query=asked(request, BenchmarksQuery), branches=others, pulls=pulls)
-            version = version_of((home, each) for each in others), *(each.version for each in pulls)
+            version = version_of([(home, others)]), *(each.version for each in pulls)
             return await branch.respond(draw, branch.suites, version=version)
         case ["benchmarks", wanted]:
             query = asked(request, ChartQuery)

@@ -73,7 +73,7 @@ class BranchRequest:
             )
 
     async def _respond(self, draw: Draw, suites: Iterable[str], form: Form, version: object) -> web.Response:
-        whole = version_of([(self.home, self.summary)]), version
+        whole = version_of([(self.home, [self.summary])]), version
         prepare = partial(self._prepare, draw, suites, form)
         return await drawing.respond(self.request, whole, prepare, content_type=self.content_type)
 
@@ -94,6 +94,8 @@ def _suite_of(benchmark: str, view: BranchView) -> str:
     return json.dumps([view.benchmark(benchmark).track.suite])
 
 
-def version_of(branches: Iterable[tuple[Home, BranchSummary]]) -> int:
+def version_of(repositories: Iterable[tuple[Home, Sequence[BranchSummary]]]) -> int:
     """Changes with anything that is shown of them."""
-    return hash(tuple((home.id, home.full_name, home.private, summary.version) for home, summary in branches))
+    return hash(
+        tuple((home.id, home.full_name, home.private, each.version) for home, own in repositories for each in own)
+    )

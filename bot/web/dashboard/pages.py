@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from bot.jobs.branch.alerts import alert_of
+from bot.report import incident as texts
 from bot.report import wording
 from bot.report.charts import history
 from bot.report.figures import plural
@@ -43,6 +43,7 @@ class BranchSite:
             branch=branch,
             link=partial(self.frame.link, branch=branch),
             benchmark_id=benchmark_id,
+            texts=texts,
             **values,
         )
 
@@ -54,6 +55,8 @@ def state_of(summary: BranchSummary) -> tuple[str, str]:
         return "regressed", plural(summary.incidents, "open regression")
     if summary.troubled:
         return "suspect", "Results are missing from the latest run"
+    if summary.stopped:
+        return "suspect", f"No results for {plural(max(summary.stopped.values()), 'commit')}"
     if failed := sum(each.failed for each in suites):
         return "suspect", f"{plural(failed, 'benchmark')} failed in the latest run"
     if past := sum(each.past_limit for each in suites):
@@ -65,20 +68,25 @@ def state_of(summary: BranchSummary) -> tuple[str, str]:
     return "inconclusive", "Its charts are being prepared" if summary.is_pending else "No results yet"
 
 
-def front(frame: PageFrame, repositories: Sequence[tuple[Home, BranchSummary]], query: SearchQuery) -> str:
+def front(frame: PageFrame, repositories: Sequence[tuple[Home, Sequence[BranchSummary]]], query: SearchQuery) -> str:
+    """Each repository comes with its watched branches, the default one first."""
     order = ("regressed", "suspect", "unchanged", "inconclusive")
-    found = [(home, summary) for home, summary in repositories if query.finds(home.full_name)]
-    found.sort(key=lambda each: order.index(state_of(each[1])[0]))
+    found = [
+        (home, default, [each for each in others if each.incidents])
+        for home, (default, *others) in repositories
+        if query.finds(home.full_name)
+    ]
+    found.sort(key=lambda each: 0 if each[2] else order.index(state_of(each[1])[0]))
     return render(
         "dashboard/front.html",
         frame=frame,
         query=query,
-        summaries=[summary for _, summary in repositories],
+        summaries=[branches[0] for _, branches in repositories],
+        regressed=[count for _, branches in repositories if (count := sum(each.incidents for each in branches))],
         listed=Slice.nearest(found, query),
         paged=partial(with_query, f"{frame.root}/", **query.model_dump(exclude_defaults=True)),
         repository_path=repository_path,
         state_of=state_of,
-        alert_of=alert_of,
     )
 
 
@@ -107,12 +115,12 @@ def repository(
 
 
 def _spark(standing: Standing) -> history.HistoryChart | None:
-    room = [standing.level * (1 + side * _SPARK_SPAN) for side in (-1, 1)]
-    return history.small(standing.values, also=list(filter(math.isfinite, room)))
+    room = [standing.track.latest * (1 + side * _SPARK_SPAN) for side in (-1, 1)]
+    return history.small(standing.values, also=list(filter(math.isfinite, room)), gaps=standing.gaps)
 
 
 def incidents(site: BranchSite, view: BranchView, query: IncidentsQuery) -> str:
-    found = [each for each in view.incidents if query.state in (None, each.state)]
+    found = [each for each in view.incidents if query.state in (None, each.shown_state)]
     paged = partial(site.frame.link, "/incidents", **query.model_dump(exclude_defaults=True))
     return site.render("incidents", listed=Slice.nearest(found, query), paged=paged)
 
@@ -120,7 +128,11 @@ def incidents(site: BranchSite, view: BranchView, query: IncidentsQuery) -> str:
 def incident(site: BranchSite, view: BranchView, wanted: str, query: IncidentsQuery) -> str:
     found = view.incident(wanted)
     paged = partial(site.frame.link, f"/incidents/{wanted}", **query.model_dump(exclude_defaults=True))
-    return site.render("incident", incident=found, listed=Slice.nearest(found.alerts, query), paged=paged)
+    ends = found.last_good, found.end(view.places)
+    is_kept = all(view.branch.has(commit) for commit in ends) and ends[0] != ends[1]
+    compare = site.frame.link("/compare", base=ends[0], head=ends[1]) if is_kept and not site.frame.secret else None
+    listed = Slice.nearest(texts.ranked(found), query)
+    return site.render("incident", incident=found, listed=listed, paged=paged, compare=compare)
 
 
 def benchmark(site: BranchSite, view: BranchView, wanted: str, query: ChartQuery) -> str:
@@ -139,6 +151,7 @@ def benchmark(site: BranchSite, view: BranchView, wanted: str, query: ChartQuery
     is_paired = timeline.measured is not None
     chained = is_paired and not query.view and any(each.value is not None for each in shown)
     values = standing.values if chained or timeline.measured is None else timeline.measured[standing.row]
+    gaps = [run - start for run in standing.gaps if start < run < window.stop] if chained else []
     chart = history.large(
         track,
         values[window],
@@ -148,6 +161,7 @@ def benchmark(site: BranchSite, view: BranchView, wanted: str, query: ChartQuery
         noise=None if is_paired else track.noise,
         margins=timeline.margins[standing.row, window] if chained and timeline.margins is not None else None,
         steps=[round(end + 0.5) - start for each in episodes for kind, _, end in each.spans if kind == "step"],
+        gaps=gaps,
     )
     here = query.model_dump(exclude_defaults=True) | {"commit": selected.commit[:12] if query.commit else None}
     return site.render(
@@ -163,6 +177,7 @@ def benchmark(site: BranchSite, view: BranchView, wanted: str, query: ChartQuery
         selected=selected,
         notice=notice,
         episodes=episodes,
+        gaps=gaps,
         is_paired=is_paired,
         chained=chained,
         suites=len(site.summary.suites or ()) > 1,

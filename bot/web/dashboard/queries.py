@@ -9,6 +9,7 @@ from typing import Generic, Literal, TypeAlias, TypeVar
 from aiohttp import web
 from pydantic import BaseModel, Field, ValidationError
 
+from bot.model.incident import IncidentState
 from bot.report.figures import visible
 from bot.web.refusals import is_api, refusal
 
@@ -16,7 +17,6 @@ T = TypeVar("T")
 Q = TypeVar("Q", bound=BaseModel)
 
 Status: TypeAlias = Literal["regressed", "failed", "past-limit", "suspect", "missing", "steady"]
-IncidentState: TypeAlias = Literal["open", "recovered", "accepted", "retired"]
 # What GitHub adds to the page that follows an installation, and what other sites add to a shared link.
 _ADDED_BY_OTHERS = re.compile(r"installation_id|setup_action|utm_\w+|\w+clid")
 

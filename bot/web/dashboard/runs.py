@@ -7,10 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bot.analysis import Alert, Range
-from bot.analysis.result import Kind
-from bot.jobs.branch.alerts import alert_of
-from bot.store.records import Incident, Step, StoredAlert
-from bot.web.dashboard.branch import BranchView, IncidentView, Standing
+from bot.model.incident import Incident, IncidentState, Kind, Places, StoredAlert
+from bot.web.dashboard.branch import BranchView, Standing
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,66 +21,67 @@ class Point:
     cpu: str | None
     value: float | None  # None in a paired history, if this run had no base
     measured: float
-    change: Alert | None  # that a paired run found since the run before
-    previous: str | None  # the commit of the run before
+    change: Alert | None  # that a paired run found since `previous`
+    previous: str | None  # the commit of the run before, or a paired run's base
+    follows_gap: bool  # the change in some commits before `previous` is not known
 
 
 @dataclass(frozen=True)
 class Episode:
     """One incident, as far as it concerns the benchmark."""
 
-    incident: IncidentView
-    alert: Alert
-    recovered: bool
+    incident: Incident
+    alert: StoredAlert
     spans: list[tuple[Kind, float, float]]  # in runs; a step lies between two of them
 
     @property
     def is_open(self) -> bool:
-        return self.incident.state == "open" and not self.recovered
+        return self.state == "open"
+
+    @property
+    def state(self) -> IncidentState:
+        if all(each.identity != self.alert.identity for each in self.incident.alerts):
+            return "retired"
+        return "recovered" if self.alert.recovered else self.incident.state
 
 
 def points_of(view: BranchView, standing: Standing) -> list[Point]:
     timeline, track, values = standing.timeline, standing.track, standing.values.tolist()
     measured = values if timeline.measured is None else timeline.measured[standing.row].tolist()
     points: list[Point] = []
-    before = None
+    gaps = set(standing.gaps)
     for run, commit in enumerate(timeline.commits):
         if math.isnan(measured[run]):
             continue
-        value, change = None if math.isnan(values[run]) else values[run], None
-        if timeline.margins is not None and before is not None and value is not None:
-            share, margin = (value - before, float(timeline.margins[standing.row, run]))
-            ends = share, share - margin, share + margin
-            ratio = Range(*(end / before for end in ends)) if before > 0 and math.isfinite(margin) else None
+        value, change, previous = None if math.isnan(values[run]) else values[run], None, None
+        if timeline.margins is not None and timeline.starts is not None and value is not None:
+            start, margin = (float(table[standing.row, run]) for table in (timeline.starts, timeline.margins))
+            before, previous = values[run - 1] if math.isnan(start) else start, timeline.bases[run]
+            ends = value, value - margin, value + margin
+            ratio = Range(*(end / before - 1 for end in ends)) if before > 0 and math.isfinite(margin) else None
             change = Alert(track.name, track.metric, track.unit, track.better, run, run, before, value, ratio)
-        previous = points[-1].commit if points else None
-        points.append(Point(run, commit, view.date(commit), timeline.cpus[run], value, measured[run], change, previous))
-        before = before if value is None else value
+        previous = previous or (points[-1].commit if points else None)
+        about = run, commit, view.date(commit), timeline.cpus[run]
+        points.append(Point(*about, value, measured[run], change, previous, run in gaps))
     return points
 
 
 def episodes_of(view: BranchView, standing: Standing) -> list[Episode]:
     """Oldest first."""
     places = [view.places.get(commit, -1) for commit in standing.timeline.commits]
-    episodes = []
-    for incident in sorted(view.incidents, key=lambda each: each.record.opened):
-        for alert in incident.record.alerts:
-            if alert.identity == standing.track.identity:
-                spans = list(_spans(incident.record, alert, view.places, places))
-                episodes.append(Episode(incident, alert_of(alert), alert.recovered, spans))
-    return episodes
+    return [
+        Episode(incident, alert.current, list(_spans(incident, alert, view.places, places)))
+        for incident in sorted(view.incidents, key=lambda each: each.opened)
+        for alert in (*incident.alerts, *incident.retired)
+        if alert.identity == standing.track.identity
+    ]
 
 
 def _spans(
-    incident: Incident, alert: StoredAlert, at: dict[str, int], places: list[int]
+    incident: Incident, alert: StoredAlert, at: Places, places: list[int]
 ) -> Iterator[tuple[Kind, float, float]]:
     """What is older than the history, or was force-pushed away, has none."""
-    steps: list[Step] = [incident] if incident.kind == "step" else []
-    # A further step of the incident may be another benchmark's.
-    for confirmed in alert.steps:
-        begun = [each for each in incident.further if at.get(each.first, math.inf) <= at.get(confirmed, -1)]
-        steps += [each for each in sorted(begun, key=lambda each: at[each.first])[-1:] if each not in steps]
-    for step in steps:
+    for step in incident.steps_of(alert, at):
         if step.first in at and places[0] <= at[step.first] <= places[-1]:
             end = bisect_left(places, at[step.first])
             start = bisect_right(places, at[step.last_good]) if step.last_good in at else end

@@ -41,9 +41,9 @@ class Pushes:
         self._dice = random.Random(1)
         self._measured = story.repo.branches["main"], FAST
 
-    def folder(self, **changes):
+    def folder(self, runner=None, **changes):
         """Against the tip of the last push."""
-        (base, before), runner = self._measured, self._dice.lognormvariate(0, 0.1)
+        (base, before), runner = self._measured, runner or self._dice.lognormvariate(0, 0.1)
         files = {"manifest.json": Manifest(base).dumps()}
         for number in range(1, 9):
             for side, levels in ("base", before), ("head", before | changes):
@@ -51,10 +51,17 @@ class Pushes:
                 files[f"{side}-{number}.json"] = results(self._dice.random(), **noisy)
         return files
 
-    def run(self, **changes):
-        run = self.story.repo.run(artifacts={"bench-paired": self.folder(**changes)})
+    def run(self, runner=None, **changes):
+        run = self.story.repo.run(artifacts={"bench-paired": self.folder(runner, **changes)})
         self._measured = run.sha, self._measured[1] | changes
         return run
+
+    async def cancel(self, **changes):
+        """A push whose run uploads nothing."""
+        sha = self.story.repo.commit()
+        self._measured = sha, self._measured[1] | changes
+        await self.story.announce(self.story.repo.run(conclusion="cancelled"))
+        return sha
 
     async def push(self, commits=1, **changes):
         for _ in range(commits):

@@ -9,43 +9,46 @@ import pytest
 from benchmarks.calibration import as_runs
 from benchmarks.paired_branch import Setup, measured
 from bot import Policy, Run
-from bot.jobs.branch import alerts, incidents, paired
-from bot.jobs.branch.history import History
-from bot.results.load import MeasuredCommit
-from bot.store import codec
+from bot.history import incidents
+from bot.model.history import History
+from bot.results.branch import StoredSuites, analyse
+from bot.store import history_codec
 from bot.store.records import Branch
-from tests.analysis.test_drift import creep, sizes
-from tests.analysis.test_trend import branch
+from tests.history.test_drift import creep, sizes
+from tests.history.test_trend import branch
 
 
 class Replay:
     """Commit N is called "N". The first `backfilled` runs open no issue."""
 
-    def __init__(self, runs, links=(), *, backfilled=15, kept=200, policy=None):
+    def __init__(self, runs, *, backfilled=15, kept=200, policy=None):
         self.branch = Branch(name="main")
-        self._past = [MeasuredCommit(str(at), {"bench/b": [codec.encode(run)]}) for at, run in enumerate(runs)]
-        self._paired = {
-            (str(at), "bench/b"): paired.PairedRun(str(at - 1), *link.changes).encoded()
-            for at, link in enumerate(links)
-        }
+        self._blobs = [history_codec.encode(run if isinstance(run, History) else History.of([run])) for run in runs]
         self._first = backfilled
         self._next, self._kept, self._policy = backfilled, kept, policy or Policy()
 
     def until(self, end, *, every=1):
         for now in reversed(range(end - 1, self._next - 1, -every)):
-            past = self._past[: now + 1][-self._kept :]
-            self.branch.line = [each.commit for each in past]
+            line = self.branch.line = [str(at) for at in range(now + 1)][-self._kept :]
             self.branch.announced = [str(at) for at in range(self._first, now + 1)]
-            workflows, settled = {each.commit: {"bench"} for each in past[::-1]}, incidents.settled(self.branch)
-            history = History(self.branch.line, workflows, past[::-1], self._paired, self._policy, settled)
-            found = alerts.track(history, self.branch.incidents, self.branch.announced)
-            incidents.rename(self.branch, found)
-            incidents.updated(self.branch, found, (), 3, datetime.now(UTC))
+            past = {commit: {"bench/b": [self._blobs[int(commit)]]} for commit in line[::-1]}
+            workflows = dict.fromkeys(past, ("bench",))
+            found, _, _ = analyse(StoredSuites(self.branch, workflows, past, self._policy))
+            incidents.rename(self.branch.incidents, found)
+            self.branch.incidents = incidents.updated(
+                self.branch.incidents, found, self.branch.places, 3, datetime.now(UTC)
+            )
             for incident in self.branch.incidents:
                 if incident.state == "open" and all(alert.recovered for alert in incident.alerts):
                     incident.state = "recovered"
         self._next = end
         return self.branch.incidents
+
+
+def in_pairs(levels, setup):
+    """The first level is that of the first run's base."""
+    runs = measured(np.random.default_rng(0), levels, setup, [(at, at + 1) for at in range(len(levels) - 1)])
+    return [replace(run, bases=[str(at - 1)]) for at, run in enumerate(runs)]
 
 
 def outline(incident):
@@ -91,8 +94,7 @@ def test_after_a_drift_was_accepted_only_further_creep_opens_an_issue():
 def test_paired_creep_keeps_one_issue_even_where_some_pushes_are_steps(min_change):
     setup = Setup(noise=0.005, policy=Policy(min_change=min_change))
     levels = np.array([*creep(36, 6, 30), 1])[:, None]
-    history = measured(np.random.default_rng(0), levels, setup, [(at, at + 1) for at in range(36)])
-    replay = Replay(history.runs, history.links, backfilled=1, policy=setup.policy)
+    replay = Replay(in_pairs(levels, setup), backfilled=1, policy=setup.policy)
     (incident,) = replay.until(35)
     assert outline(incident) == ("drift", "open", [pytest.approx(0.35, abs=0.04)])
     assert [each.state for each in replay.until(36)] == ["recovered"]
@@ -103,18 +105,13 @@ def on_port(port):
 
 
 def with_changing_names(runs):
-    return [Run((replace(run.benchmarks[0], name=on_port(at)[0]),)) for at, run in enumerate(runs)]
+    return [replace(run, benchmarks=(replace(run.benchmarks[0], name=on_port(at)[0]),)) for at, run in enumerate(runs)]
 
 
 @pytest.mark.parametrize("state", ["open", "accepted"])
 def test_a_paired_step_stays_as_it_is_when_its_benchmark_changes_its_name(state):
     levels = np.array([1, 1, 1, 1.2, 1.2, 1.2])[:, None]
-    history = measured(np.random.default_rng(0), levels, Setup(noise=0.005), [(at, at + 1) for at in range(5)])
-    links = [
-        replace(link, changes=[replace(link.changes[0], headings=[(*on_port(at), link.changes[0].headings[0][2])])])
-        for at, link in enumerate(history.links)
-    ]
-    replay = Replay(with_changing_names(history.runs), links, backfilled=1)
+    replay = Replay(with_changing_names(in_pairs(levels, Setup(noise=0.005))), backfilled=1)
     replay.until(3)[0].state = state
     assert [(each.state, each.alerts[0].name) for each in replay.until(5)] == [(state, on_port(4)[0])]
 
@@ -125,4 +122,5 @@ def test_only_a_long_absence_takes_a_benchmark_off_its_issue(failures, is_kept):
     replay = Replay([*sizes([100] * 12 + [200] * 3), *[other] * 20], backfilled=14)
     replay.until(15)
     assert replay.until(34, every=19)[0].alerts
-    assert bool(replay.until(35)[0].alerts) == is_kept
+    (incident,) = replay.until(35)
+    assert [len(incident.alerts), len(incident.retired)] == [is_kept, not is_kept]

@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bot.model.incident import Step
 from bot.report.frame import PageFrame, benchmark_id
-from bot.store.records import Branch, Step
+from bot.store.records import Branch
 from bot.store.summary import BranchSummary
 from bot.web.dashboard import pages
 from bot.web.dashboard.branch import Unknown
@@ -192,8 +193,8 @@ def test_every_string_stays_text():
         lines, [incident(1, alert(text, **fields))], name=text, is_default=False, problems={sha(2): {"w": [text]}}
     )
     for html in (
-        pages.front(PageFrame(user=text), [(HOME, stored[0].summary)], SearchQuery(q=text[:2])),
-        pages.front(PageFrame(user=text), [(HOME, stored[0].summary)], SearchQuery()),
+        pages.front(PageFrame(user=text), [(HOME, [stored[0].summary])], SearchQuery(q=text[:2])),
+        pages.front(PageFrame(user=text), [(HOME, [stored[0].summary])], SearchQuery()),
         pages.repository(*stored, BenchmarksQuery(), [stored[0].summary] * 2, []),
         repository(stored, q=MARKUP),
         pages.benchmark(*stored, benchmark_id((text, text, text)), ChartQuery(commit=MARKUP)),
@@ -225,7 +226,9 @@ def test_the_front_page_puts_trouble_first_and_never_calls_the_unmeasured_fine()
         "failing": branch_of(lines, problems={sha(19): {"Benchmarks": ["It failed."]}}),
         "slow": branch_of(lines, [incident(12, alert("parse"), alert("lex", after=1.5))]),
     }
-    found = [(HOME.model_copy(update={"full_name": f"t/{name}"}), BranchSummary.of(b)) for name, b in branches.items()]
+    found = [
+        (HOME.model_copy(update={"full_name": f"t/{name}"}), [BranchSummary.of(b)]) for name, b in branches.items()
+    ]
     html = pages.front(PageFrame(), found, SearchQuery())
     assert listed(html) == ["t/slow", "t/failing", "t/calm", "t/empty"]
     assert f"t/slow 1 open regression lex 50% slower, and 1 more 20 Mar 2026, 12:00 UTC {short(19)} 1 4%" in words(html)

@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 
 from benchmarks.calibration import as_runs
-from bot.analysis import trends
-from bot.analysis.levels import OUTSIDE
-from tests.analysis.test_trend import branch
+from bot.history.series import OUTSIDE
+from bot.history.trend import trend
+from tests.history.test_trend import branch
 
 
 def followed(factors, noise=0.005, seed=0):
     """The first benchmark's alerts and levels, when 25 good runs are followed by these."""
     levels = branch(25 + len(factors), noise=noise, seed=seed)
     levels[25:, 0] *= factors
-    found = trends({"": as_runs(levels)}, drift=True)[""]
-    return found.alerts, found.levels["b0", "time"]
+    found = trend(as_runs(levels))
+    return found.alerts, found.series(("b0", "time"))
 
 
 @pytest.mark.parametrize(
@@ -31,8 +31,8 @@ def test_three_fast_machines_are_no_recovery_from_a_small_step():
     levels = branch(80) * np.random.default_rng(1).lognormal(0, 0.04, (80, 1))
     levels[40:, 0] *= 1.1
     levels[-3:] = levels[-3:] / levels[-3:, 1:2] * 0.92
-    found = trends({"": as_runs(levels)})[""]
-    assert not found.levels["b0", "time"].has_recovered(found.alerts[0], 3)
+    found = trend(as_runs(levels))
+    assert not found.series(("b0", "time")).has_recovered(found.steps[0], 3)
 
 
 @pytest.mark.parametrize("between", [3, 12])
@@ -41,3 +41,14 @@ def test_the_whole_rise_counts_from_before_the_first_step(between):
     whole = levels.whole_rise(first, second)
     assert whole.before == first.before
     assert whole.change.low < 2 < whole.change.high < 2.2
+
+
+@pytest.mark.parametrize(
+    ("later", "left"),
+    [([1.15] * 3, 0.15), ([1.15] * 2, None), ([1.15, 2, 1.15], None), ([2] * 9, None), ([1.15, 1, 1], None)],
+)
+def test_a_partial_fix_takes_a_streak_too(later, left):
+    (alert, *_), series = followed([2, 2, 2, *later])
+    found = series.partly_back(alert, alert, 3)
+    assert (found and found.change.estimate) == (left and pytest.approx(left, abs=0.02))
+    assert not found or series.partly_back(alert, found, 3) is None  # so its issue is not edited with every push

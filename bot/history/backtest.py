@@ -15,9 +15,9 @@ from bot.analysis.policy import Policy
 from bot.analysis.result import Alert
 from bot.analysis.stats import nan_arrays
 from bot.analysis.stats.nan_arrays import Mask, Positions
-from bot.analysis.streaks import StreakFinder
 from bot.analysis.subjects import levels_of, subjects_of, with_units
-from bot.analysis.trend import trends
+from bot.history.streaks import StreakFinder
+from bot.history.trend import trend
 from bot.model import InputError, Run
 
 SLOWDOWNS = (0.05, 0.1, 0.25, 0.5, 1.0)
@@ -71,8 +71,8 @@ def backtest(suite: str, runs: Sequence[Run], policy: Policy, advance: Callable[
     for size in SLOWDOWNS:
         caught[size] = Shares(replay.caught(1, size), replay.caught(2, size), replay.caught_on_branch(size))
         advance()
-    found = trends({suite: runs}, policy, drift=True)[suite]
-    alerts = [alert for alert in found.alerts if found.levels[alert.name, alert.metric].subject.gates]
+    found = trend(runs, policy, suite)
+    alerts = found.gating(found.alerts)
     steps = [alert for alert in alerts if alert.kind == "step"]
     return Backtest(
         suite=suite,
@@ -96,9 +96,9 @@ class Replay:
     def __init__(self, suite: str, runs: Sequence[Run], policy: Policy) -> None:
         if len(runs) > MOST_RUNS:
             raise InputError(f"{len(runs):,} runs are too many to replay. Take the latest with --runs {MOST_RUNS}.")
-        runs = with_units(like_newest(runs), policy, suite)
-        subjects = subjects_of(runs[::-1], policy, suite)
-        values = levels_of(runs, subjects)
+        (history,) = with_units([like_newest(runs)], policy, suite)
+        subjects = subjects_of([history], policy, suite)
+        values = levels_of(history, subjects)
         position = np.arange(len(runs))[:, None]
         noisy = np.array([subject.gates and not subject.exact for subject in subjects], dtype=bool)
         self.scored = noisy & (position >= WARM_UP) & (position < nan_arrays.count(values) - LASTING - 1)
@@ -108,7 +108,7 @@ class Replay:
                 f"no exact count. The most is {nan_arrays.count(values)[noisy].max(initial=0)}."
             )
         self.streak = policy.streak
-        self.finder = StreakFinder(suite, subjects, values, [run.cpu for run in runs], policy.false_alarms)
+        self.finder = StreakFinder(suite, subjects, values, history.cpus, policy.false_alarms)
         self.columns = {subject.key: j for j, subject in enumerate(subjects)}
         self.rows = nan_arrays.packed(values)[1]
         self.jobs = [self.finder.forecast.at(self._following(jobs)) for jobs in (1, 2)]

@@ -3,9 +3,9 @@ import pytest
 
 from benchmarks.calibration import as_runs
 from bot import Policy, Rule, Run, track
-from bot.analysis.trend import SuiteHistory, trends
+from bot.history.trend import trend
 from bot.model import Benchmark
-from tests.analysis.test_trend import branch
+from tests.history.test_trend import branch
 
 
 def creep(runs, start, length, rate=1.01):
@@ -105,7 +105,7 @@ def test_a_drift_passes_over_runs_that_lack_the_benchmark():
 
 def test_a_drift_counts_from_the_level_that_was_accepted():
     values = 1000 * creep(60, 20, 40)
-    alerts = trends({"": SuiteHistory(sizes(values), settled={("binary", "size"): 40})}, drift=True)[""].alerts
+    alerts = trend(sizes(values), settled={("binary", "size"): 40}).alerts
     (drift,) = [alert for alert in alerts if alert.first > 40]
     assert (drift.kind, drift.before) == ("drift", pytest.approx(values[40], rel=0.015))
 

@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.calibration import as_runs
 from bot import InputError, Policy, Rule, Run, compare
-from bot.analysis.backtest import SLOWDOWNS, backtest
+from bot.history.backtest import SLOWDOWNS, backtest
 
 
 def history(runs=60, noise=0.01):

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 
 from benchmarks.calibration import as_runs
-from benchmarks.paired_branch import Setup, measured
+from benchmarks.paired_branch import Setup, tracked
 from bot import Policy, compare
-from bot.analysis import trends
-from bot.analysis.levels import OUTSIDE
-from bot.analysis.links import PROVEN, changes_of
+from bot.history.paired import with_changes
+from bot.history.series import OUTSIDE
 from bot.model import Sides
+from bot.model.history import History
+from bot.model.survey import Survey, Trace
 
 PRECISE = Setup(noise=0.01)
 
@@ -18,8 +19,8 @@ def chained(factors, pushes=None, setup=PRECISE):
     """The first of two benchmarks has these levels, one for each commit. By default each commit is one push."""
     levels = np.column_stack([factors, np.ones(len(factors))])
     pushes = pushes or [(commit - 1, commit) for commit in range(1, len(factors))]
-    found = trends({"": measured(np.random.default_rng(0), levels, setup, pushes)}, setup.policy, drift=True)[""]
-    return found, found.levels["b0", "time"]
+    found = tracked(np.random.default_rng(0), levels, setup, pushes)
+    return found, found.series(("b0", "time"))
 
 
 def places(found):
@@ -33,7 +34,7 @@ def test_a_paired_step_alerts_at_once_with_no_history():
 
 
 def test_the_chained_history_is_free_of_the_runners_speed():
-    values = chained([1] * 6 + [1.15] * 5)[0].series[0].values
+    values = chained([1] * 6 + [1.15] * 5)[0].drawn["values"][:, 0]
     assert values / values[0] == pytest.approx([1] * 5 + [1.15] * 5, rel=0.02)
 
 
@@ -61,7 +62,7 @@ def test_a_fixed_base_does_not_add_its_change_again():
 def test_a_step_whose_run_was_lost_takes_three_in_a_row_and_so_does_its_undoing():
     factors = [1] * 20 + [2] * 12 + [1] * 4
     pushes = [(commit - 1, commit) for commit in range(1, 36) if commit not in (20, 32)]
-    assert [each.length for each in chained(factors, pushes[:21])[0].streaks] == [2]
+    assert chained(factors, pushes[:21])[0].streaks == {0: 2}
     found, chain = chained(factors, pushes[:-1])
     assert places(found) == [("step", 19, 21)]
     assert not chain.has_recovered(found.alerts[0], 3)
@@ -81,4 +82,18 @@ def test_a_creep_is_one_drift_which_recovers_when_it_is_undone():
 def test_a_change_that_fails_a_pull_request_may_be_too_uncertain_for_an_issue():
     sides = Sides(as_runs(np.ones((6, 1))), as_runs(np.array([[1.0, 1.02, 1.05, 1.05, 1.08, 1.1]]).T), "paired")
     assert compare(sides.base, sides.head, design="paired").verdict == "regressed"
-    assert changes_of("", sides, Policy(), suites=1).table[PROVEN].tolist() == [0]
+    assert with_changes(History.of(sides.head[:1]), "", sides, Policy(), suites=1).tables["proven"].tolist() == [[0]]
+
+
+def test_a_change_that_its_harness_could_not_measure_is_a_gap():
+    rounds = as_runs(np.ones((6, 2))), as_runs(np.full((6, 2), 1.5))
+    sides = Sides(*rounds, "paired", survey=Survey({"b0": Trace(obstacle="edited")}))
+    after = with_changes(History.of(sides.head[:1]), "", sides, Policy(), suites=1).tables["after"][0]
+    assert (np.isnan(after[0]), after[1]) == (True, pytest.approx(1.5))
+
+
+def test_nothing_is_added_up_across_a_gap():
+    factors = [1] * 3 + [2] * 3 + [1] * 3  # too short a history to prove the fix
+    found, _ = chained(factors, [(commit - 1, commit) for commit in range(1, 9) if commit != 6])
+    assert found.drawn["values"][:, 0] == pytest.approx([1, 1, 2, 2, 2, 1, 1], rel=0.15)
+    assert np.flatnonzero(np.isfinite(found.drawn["starts"][:, 0])).tolist() == [0, 5]

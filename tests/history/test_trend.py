@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from benchmarks.calibration import as_runs
 from bot import InputError, Policy, Rule, Run, track
-from bot.analysis import trends
+from bot.history.timeline import timeline_of
+from bot.history.trend import trend
 
 
 def branch(runs=50, benchmarks=6, noise=0.01, seed=0):
@@ -59,10 +62,10 @@ def test_undoing_a_speed_up_alerts_unless_it_was_one_lucky_run(lasted, alerts):
     levels = branch()
     levels[30 - lasted : 30, 0] /= 2
     assert found(levels) == alerts
-    tracked = trends({"": as_runs(levels)}, drift=True)[""]
+    tracked = trend(as_runs(levels))
     for alert in tracked.alerts:
         assert (alert.kind, alert.before) == ("step", pytest.approx(0.5, rel=0.05))
-        assert not tracked.levels["b0", "time"].has_recovered(alert, 3)
+        assert not tracked.series(("b0", "time")).has_recovered(alert, 3)
 
 
 def test_a_step_in_every_benchmark_alerts():
@@ -115,20 +118,18 @@ def test_a_running_streak_is_shown_until_it_alerts():
     levels = branch()
     levels[40:, 1] *= 1.3
     runs = as_runs(levels)
-    streaks = [trends({"s": runs[:length]})["s"].streaks for length in range(40, 47)]
-    assert [[(s.suite, s.name, s.first, s.length) for s in each] for each in streaks] == [
-        *([], [("s", "b1", 40, 1)], [("s", "b1", 40, 2)]),
-        *([], [], [], []),
-    ]
+    assert [trend(runs[:length]).streaks for length in range(40, 47)] == [{}, {1: 1}, {1: 2}, {}, {}, {}, {}]
 
 
 def test_each_series_has_its_noise_and_floor():
     runs = as_runs(branch(100, noise=0.03))
     runs[-1] = Run((*runs[-1].benchmarks, *Run.from_samples({"young": [1]}).benchmarks))
-    *old, young = trends({"s": runs})["s"].series
-    assert [series.noise for series in old] == pytest.approx([0.045] * 6, rel=0.3)
-    assert all(0.1 < series.floor < 0.3 for series in old)
-    assert (young.noise, young.floor, np.isnan(young.values).sum()) == (None, None, 99)
+    commits = [str(at) for at in range(100)]
+    found = trend([replace(run, commit=commit) for run, commit in zip(runs, commits, strict=True)])
+    *old, young = timeline_of(found, commits[::-1]).tracks
+    assert [track.noise for track in old] == pytest.approx([0.045] * 6, rel=0.3)
+    assert all(0.1 < track.floor < 0.3 for track in old)
+    assert (young.noise, young.floor, young.runs) == (None, None, 1)
 
 
 def test_bad_arguments_are_refused():

@@ -7,9 +7,9 @@ from benchmarks.calibration import as_runs
 from bot import Policy
 from bot.analysis.history import smoothing, weights
 from bot.analysis.stats import nan_arrays
-from bot.analysis.streaks import StreakFinder
 from bot.analysis.subjects import subjects_of
-from bot.analysis.trend import trends
+from bot.history.streaks import StreakFinder
+from bot.history.trend import trend
 
 
 def history(benchmarks):
@@ -24,10 +24,10 @@ def history(benchmarks):
 @np.errstate(all="ignore")
 def test_blocks_change_no_result(monkeypatch):
     def tracked():
-        found = trends({"": as_runs(history(600))}, drift=True)[""]
+        found = trend(as_runs(history(600)))
         return [(each.name, each.kind, each.first, each.confirmed) for each in found.alerts], [
             *(each.after for each in found.alerts),
-            *(each.floor for each in found.series),
+            *found.outlook[1],
         ]
 
     monkeypatch.setattr(nan_arrays, "CELLS", 5000)

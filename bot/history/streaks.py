@@ -1,4 +1,4 @@
-"""Looks for streaks of worse runs in one suite of the default branch."""
+"""Looks for streaks of worse runs in one suite's plain results."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
@@ -11,7 +11,7 @@ from bot.analysis.estimate import Budget, Estimate
 from bot.analysis.history import judging
 from bot.analysis.history.forecast import TAIL_DF, Forecast, forecast
 from bot.analysis.history.smoothing import RECENT
-from bot.analysis.result import Alert, Series, Streak
+from bot.analysis.result import Alert
 from bot.analysis.stats import nan_arrays, student_t
 from bot.analysis.stats.log_scale import Scale
 from bot.analysis.stats.nan_arrays import Mask, Positions
@@ -112,8 +112,8 @@ class StreakFinder:
             yield first, start
             last, last_after, last_halfway = start, after, halfway
 
-    def streaks(self, streak: int, alerts: Sequence[Alert]) -> Iterator[Streak]:
-        """The benchmarks whose latest runs are beyond noise, though too few for an alert."""
+    def streaks(self, streak: int, alerts: Sequence[Alert]) -> Iterator[tuple[int, int, int]]:
+        """Where the latest runs are worse, but too few for an alert: the column, the first run and their number."""
         lengths = np.zeros_like(self.size)
         for length in range(1, min(streak, len(self.runs))):
             runs = np.take_along_axis(self.runs, np.maximum(self.size - length + np.arange(length)[:, None], 0), axis=0)
@@ -123,7 +123,7 @@ class StreakFinder:
         for j in np.flatnonzero(lengths * np.isfinite(self.values[-1])).tolist():
             subject, first = self.subjects[j], int(self.runs[self.size[j] - lengths[j], j])
             if first > settled.get(subject.key, -1):
-                yield Streak(*subject.key, first=first, length=int(lengths[j]), suite=self.suite)
+                yield j, first, int(lengths[j])
 
     def _weigh(
         self, runs: Forecast, checks: Positions, share: float, columns: Positions | None = None
@@ -144,10 +144,9 @@ class StreakFinder:
         proven = (estimate.shift > estimate.bar) & (jobs.runs[0] >= judging.FEWEST_RUNS)
         return estimate, all_worse & proven & verdicts.is_large(estimate, scale, subjects)
 
-    def series(self) -> Iterator[Series]:
+    def outlook(self) -> Samples:
+        """A row with each benchmark's noise, and one with its floor for a pull request that is measured once."""
         estimate = judging.outlook(self.forecast, 1, Budget(self.chance, self.chance, self.chance / self.checks[-1]))
         known = (self.size >= judging.FEWEST_RUNS) & self.scale.logarithmic
         figures = estimate.noise, verdicts.floor_of(estimate, self.scale, self.subjects)
-        noise, floor = (rows.numbers(np.where(known, figure, np.nan)) for figure in figures)
-        for j, subject in enumerate(self.subjects):
-            yield Series(*subject.key, subject.unit, subject.better, self.values[:, j], noise[j], floor[j], self.suite)
+        return np.where(known, figures, np.nan)

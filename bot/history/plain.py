@@ -1,97 +1,24 @@
-"""One benchmark along a branch: how far it has risen, and whether it has come back."""
+"""Plain results along a branch: each run measured only its own commit."""
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from bot.analysis.drift import Span, drifts
-from bot.analysis.result import Alert, Kind, Range
-from bot.analysis.stats.log_scale import Scale
+from bot.analysis.result import Alert
 from bot.analysis.stats.nan_arrays import Positions
-from bot.analysis.subjects import Subject
+from bot.history.drift import Span, drifts
+from bot.history.series import CLEAR, Rise, Series
 from bot.model import Samples
 
-OUTSIDE = -1  # the position of a run that the history no longer has
 NEARBY = 10  # runs whose median is the level before a rise, or after it
-CLEAR = 1.5  # margins, so three standard errors
 MOST_TO_RECOVER = 20  # runs that a recovery waits for, however noisy the benchmark is
 
 
-@dataclass(frozen=True)
-class Rise:
-    """On the benchmark's Scale."""
-
-    size: float
-    margin: float  # half of its 95% range
-
-
 @dataclass(frozen=True, eq=False)
-class Levels(ABC):
-    """Arrays have one entry for each run that measured the benchmark. An alert's positions count all runs."""
-
-    suite: str
-    subject: Subject
-    scale: Scale
-    runs: Positions
-
-    @abstractmethod
-    def whole_rise(self, earlier: Alert, latest: Alert) -> Alert:
-        """`latest`, but counted from the level before `earlier`."""
-
-    @abstractmethod
-    def has_recovered(self, alert: Alert, streak: int) -> bool:
-        """Whether the benchmark is back at its level from before the alert. A partial recovery is none."""
-
-    def is_paired(self, alert: Alert) -> bool:
-        """Whether paired runs measured the alert's own commits."""
-        return False
-
-    def alert(self, kind: Kind, span: Span, before: float, rise: Rise) -> Alert:
-        """`before` is in the benchmark's unit."""
-        first, last, confirmed = self.runs[[span.first, span.last, span.confirmed]].tolist()
-        subject = self.subject
-        unsized = Alert(*subject.key, subject.unit, subject.better, first, confirmed, 0, 0, None, self.suite)
-        return self._sized(replace(unsized, kind=kind, until=last), before, rise)
-
-    def least(self, levels: Samples) -> Samples:
-        """The smallest rise from each level that counts."""
-        values = self.scale.back(levels)
-        difference = np.maximum(self.subject.min_change * np.abs(values), self.subject.min_difference)
-        return np.maximum(self.scale.forward(values + self.subject.sign * difference) - levels, 1e-9)
-
-    def rise_of(self, alert: Alert) -> Rise:
-        before, after = self._forward(alert.before), self._forward(alert.after)
-        if not alert.change:
-            return Rise(after - before, 0)
-        low, high = (self._forward(alert.before * (1 + end)) for end in (alert.change.low, alert.change.high))
-        return Rise(after - before, abs(high - low) / 2)
-
-    def _sized(self, alert: Alert, before: float, rise: Rise) -> Alert:
-        ends = self._forward(before) + rise.size + np.array([0, -rise.margin, rise.margin])
-        after, *bounds = self.scale.back(ends).tolist()
-        change = Range(after / before - 1, *sorted(end / before - 1 for end in bounds)) if before > 0 else None
-        return replace(alert, before=before, after=after, change=change)
-
-    def _is_back(self, alert: Alert, remaining: Rise) -> bool:
-        least = self.least(np.array([self._forward(alert.before)]))[0]
-        return bool(remaining.size < min(max(least, remaining.margin), self.rise_of(alert).size / 2))
-
-    def _forward(self, value: float) -> float:
-        return float(self.scale.forward(np.array([value]))[0])
-
-    def _after(self, position: int) -> int:
-        """Where in the arrays the runs after `position` begin."""
-        return int(np.searchsorted(self.runs, position, side="right"))
-
-
-@dataclass(frozen=True, eq=False)
-class PlainLevels(Levels):
-    """Each run measured only its own commit."""
-
+class PlainSeries(Series):
     values: Samples  # on the Scale, as if all had run on one CPU model
     measured: Samples  # on the Scale, as they were
 
@@ -143,15 +70,24 @@ class PlainLevels(Levels):
         return self._sized(latest, earlier.before, rise)
 
     def has_recovered(self, alert: Alert, streak: int) -> bool:
+        left, highest = self._lately(alert, streak)
+        return left is not None and highest < self.rise_of(alert).size / 2 and self._is_back(alert, left)
+
+    def _left_of(self, alert: Alert, streak: int) -> Rise | None:
+        left, highest = self._lately(alert, streak)
+        return left if left and highest < (left.size + self.rise_of(alert).size) / 2 else None
+
+    def _lately(self, alert: Alert, streak: int) -> tuple[Rise | None, float]:
+        """The level of the latest runs, and the highest of the last `streak`, above the level before the alert."""
         before, count = self._reference(alert)
         size = self.rise_of(alert).size
         # Enough runs that noise alone can't carry their median halfway back.
         needed = math.ceil((CLEAR * self._margin(math.inf, 1) / (size / 2)) ** 2) if size > 0 else 0
         needed = max(streak, min(needed, MOST_TO_RECOVER))
         latest = self.values[self._after(alert.last) :][-needed:] - before
-        if len(latest) < needed or latest[-streak:].max() >= size / 2:
-            return False
-        return self._is_back(alert, Rise(float(np.median(latest)), self._margin(count, needed)))
+        if len(latest) < needed:
+            return None, math.inf
+        return Rise(float(np.median(latest)), self._margin(count, needed)), float(latest[-streak:].max())
 
     def _reference(self, alert: Alert) -> tuple[float, int]:
         first = self._after(alert.first - 1)
