@@ -19,6 +19,7 @@ FASTEST = 0.1  # the quantile of a round's samples that other work on the machin
 FEWEST_SAMPLES = 8  # in a round, for that quantile
 HEAVY_TRIM, FEWEST_TO_TRIM_HEAVILY = 30, 15  # percent at each end, and rounds
 PROCESS_NOISE, ASSUMED_DF = 0.015, 4  # what a pair of processes adds to a round's error, and the weight of that guess
+TURNS_DF = 10  # for a range, which unlike a bar need not reach far into the tail: most of an error is seen in the turns
 ODD_PROCESS = 0.12  # how far one pair can lie off by its addresses alone. It raises the bars until others agree.
 DUET_UNDERSTATES = 0.2  # of the change that it shows, at most
 STEADIER = 2  # an alternative must have this many times less variance, so that chance seldom picks it
@@ -42,6 +43,7 @@ def of_turns(reference: Samples, ratios: Mean, errors: Samples, budget: Budget) 
     blend = (ratios.df * measured + ASSUMED_DF * assumed) / (ratios.df + ASSUMED_DF)
     variance = np.maximum(measured, blend)
     t = reaches_in_errors(budget, ratios.df + ASSUMED_DF)
+    t[0] = student_t.critical(RANGE_TAIL, ratios.df + TURNS_DF)
     sharp = symmetric(reference, ratios.value, t * np.sqrt(variance / ratios.size), np.sqrt(variance))
     doubt = ODD_PROCESS / ratios.size**2
     return replace(sharp, bar=sharp.bar + doubt, better_bar=sharp.better_bar + doubt)

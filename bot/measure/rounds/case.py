@@ -8,6 +8,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
+import numpy as np
+
 from bot.measure.harnesses.harness import BenchmarkError, Harness, OwnToolOnlyError, Pace, Schedule, SkippedError, Turns
 from bot.measure.process.launcher import at_once, can_pin, quietest_core
 from bot.measure.rounds import turns
@@ -17,6 +19,7 @@ from bot.model.survey import Obstacle
 Result = TypeVar("Result")
 Results = dict[Harness, list[Benchmark]]
 
+TRACE_SLOWER = 2  # times
 OVERRUN, OVERRUN_SECONDS = 4, 0.5  # turns end early if they take this many times their plan, and so much more
 
 
@@ -29,6 +32,9 @@ class Case:
         self.paces: dict[Harness, Pace] = {}
         self.evidence = turns.Evidence()
         self.check = 0.0  # seconds, if it is due for a run of ordinary length
+        self.set_up = 0.0  # seconds that its latest set-up took, without a trace
+        self.cost = 0.0  # seconds of its latest round, with that
+        self._time_outs, self._begun = 0, 0.0
         self.long_only = False  # short turns were shown to misjudge it
         self.long_call = 0.0  # seconds of the slower side's call in a run of ordinary length
 
@@ -57,11 +63,14 @@ class Case:
                 attempt(side)
         return results
 
-    def begin(self) -> None:
-        self.on_each_side(lambda side: side.begin(self.name, traced=False))
+    def begin(self, *, traced: bool = False) -> None:
+        self._begun = time.monotonic()
+        self.on_each_side(lambda side: side.begin(self.name, traced=traced))
+        self.set_up = (time.monotonic() - self._begun) / (TRACE_SLOWER if traced else 1)
 
     def end(self) -> None:
         self.on_each_side(lambda side: side.end(self.name))
+        self.cost = time.monotonic() - self._begun
 
     def try_out(self, *, closely: bool) -> None:
         self.paces = self.on_each_side(lambda side: side.try_out(self.name, closely=closely))
@@ -78,6 +87,14 @@ class Case:
         if self.sides[0].counting:
             schedules = [turns.counted(self.pace)] * len(paces)
         measured = self.take_turns(schedules, deadline, flipped=flipped)
+        # More turns cost less than another round. Only their noise decides that, which favours no verdict.
+        for _ in range(0 if reset or long or paces[0].most_calls is not None else turns.EXTENSIONS):
+            times = [each.samples for found in measured.values() for each in found if each.metric == "time"]
+            if len(times) < 2 or turns.error_so_far(*times) < turns.TOLERABLE_ERROR or paces[0].call > 5 * seconds:
+                break
+            if time.monotonic() < deadline:
+                more = self.take_turns(schedules, deadline, flipped=flipped)
+                measured = {side: [*map(_joined, measured[side], found)] for side, found in more.items()}
         levels = turns.levels(list(measured.values()), duet=schedules[0].duet, reset=reset)
         self._learn(levels, seconds, schedules[0])
         return dict(zip(measured, levels, strict=True))
@@ -128,6 +145,7 @@ class Case:
 
     @contextmanager
     def _noting_failure(self, side: Harness) -> Iterator[None]:
+        started = time.monotonic()
         try:
             yield
         except BenchmarkError as error:
@@ -136,3 +154,10 @@ class Case:
                 self.obstacle = "own-tool-only"
             elif not isinstance(error, SkippedError):
                 self.failures[side] = str(error)
+                self._time_outs += time.monotonic() - started >= side.timeout
+            if self._time_outs == 2:  # that is our limit, and no fault of either side
+                self.failures, self.obstacle = {}, "too-slow"
+
+
+def _joined(first: Benchmark, second: Benchmark) -> Benchmark:
+    return replace(first, samples=np.concatenate([first.samples, second.samples]))

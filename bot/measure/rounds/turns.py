@@ -27,6 +27,7 @@ TRIMMED = 0.2  # of the turns at each end, if they are repeats of each other
 
 # Standard errors of a round's log ratio.
 WANTED_ERROR = 0.01  # beyond this, it pays to measure for longer. Below it, only fresh processes help.
+TOLERABLE_ERROR, EXTENSIONS = 0.02, 2  # beyond this, a live process takes its turns again, at most so often
 DUET_ERROR, CLOCK_ERROR = 0.025, 0.1  # of one pair of turns, where there are too few to tell
 AGREEMENT, OF_THE_CHANGE = 0.05, 0.15  # short turns agree with long ones if they are this close
 
@@ -58,10 +59,10 @@ def schedules(paces: Sequence[Pace], seconds: float, core: int | None, *, long: 
         calls = [min(each, max(pace.most_calls // FEWEST_TURNS, 1)) for each in calls]
     turn = max(each.call * count for each, count in zip(paces, calls, strict=True)) + pace.overhead
     is_short = turn < DUET_TURN
-    turns = max(round(seconds / turn), FEWEST_TURNS if is_short else 1)
+    duet = not is_short and core is not None and pace.one_core and not pace.waits and len(paces) == 2
+    turns = max(round(seconds / turn), FEWEST_TURNS if is_short else 1 if duet or (long and reset) else 2)
     if pace.most_calls is not None:
         turns = min(turns, pace.most_calls // max(calls))
-    duet = not is_short and core is not None and pace.one_core and not pace.waits and len(paces) == 2
     warm_up = int(is_short and pace.most_calls is None)
     return [Schedule(*each, turns + warm_up, warm_up, core, duet, long) for each in zip(paces, calls, strict=True)]
 
@@ -87,6 +88,12 @@ def levels(sides: Sequence[Sequence[Benchmark]], *, duet: bool, reset: bool) -> 
     return [list(side.values()) for side in found]
 
 
+def error_so_far(first: Samples, second: Samples) -> float:
+    """Of the ratio of two sides' totals."""
+    usable = len(first) == len(second) > 0 and min(first.min(), second.min()) > 0
+    return _paired(first, second, duet=True, reset=False)[2] if usable else 0.0
+
+
 def _level(benchmark: Benchmark, value: float) -> Benchmark:
     value = benchmark.median if benchmark.exact else value
     return replace(benchmark, samples=np.array([value]), processes=(), spread=None, count=None)
@@ -101,6 +108,8 @@ def _paired(first: Samples, second: Samples, *, duet: bool, reset: bool) -> tupl
     """Each side's cost of a call, and the standard error of the logarithm of their ratio."""
     count = len(first)
     assumed = (DUET_ERROR if duet else CLOCK_ERROR) / math.sqrt(count)
+    if count > 1 and not duet:  # one that only sleeps is far steadier than that, and its few turns can show it
+        assumed = max(np.log(second / first).std(ddof=1), DUET_ERROR) / math.sqrt(count)
     if not reset:  # totals, since a collection, a resize or a flush falls into only some of the turns
         differences = second / second.mean() - first / first.mean()
         error = differences.std(ddof=1) / math.sqrt(count) if count >= FEWEST_TURNS else assumed
