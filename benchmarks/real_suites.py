@@ -3,7 +3,7 @@
 Usage: python benchmarks/real_suites.py FOLDER [PROJECT CHANGE TRIALS]
 
 It takes trials until FOLDER has so many of that kind, and then scores all that FOLDER has. CHANGE is `nothing`, which
-adds a page and a function that no benchmark runs, or says where about a tenth more work comes from: `function`,
+adds a page, `unused`, which adds a function that no benchmark runs, or says where about a tenth more work comes from: `function`,
 `constant`, `data` or `dependency`. It needs a C compiler, Go and Debian's apt-get.
 """
 
@@ -19,6 +19,7 @@ from statistics import median
 
 from targets import Targets
 
+CLEAN = ("nothing", "unused")
 PYTEST = ("pytest", "pytest-benchmark", "pytest-codspeed")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 
@@ -55,18 +56,18 @@ PROJECTS = {
         "--benchmark-enable",
         "src/graphql/language/parser.py",
         "    parser = Parser(\n",
-        11_000,
+        5_500,
         "parse",
         "test_parse_kitchen_sink",
     ),
     "attrs": Project(
         "attrs==26.1.0",
         ("pytest", "pytest-codspeed", "hypothesis"),
-        "{python} -m pytest bench",
+        "{python} -m pytest bench -k 'not first_access'",  # which sleeps for 100 s a call
         "--codspeed",
         "src/attr/_funcs.py",
         "    attrs = fields(inst.__class__)\n    rv = []\n",
-        12,
+        16,
         "astuple",
         "test_astuple_complicated",
     ),
@@ -94,7 +95,9 @@ def shell(line, folder, check=True):
 def commit(root, files):
     for name, text in files.items():
         (root / name).write_text(text)
-    shell("git add --all && git -c user.name=trial -c user.email=trial@example.com commit -q --allow-empty -m Trial", root)
+    shell(
+        "git add --all && git -c user.name=trial -c user.email=trial@example.com commit -q --allow-empty -m Trial", root
+    )
 
 
 def download(project, home):
@@ -109,9 +112,13 @@ def download(project, home):
         shell(f"env/bin/pip -q download --no-deps --no-binary={name} {project.source}", home)
         shell("mkdir unpacked && tar --no-same-owner --strip-components=1 -C unpacked -xf *.tar.gz", home)
         shell(f"env/bin/pip -q install --no-deps --target built {project.source}", home)
-        shell("cp -r *.dist-info ../unpacked; find . -name '*.so' -exec cp --parents {} ../unpacked ';'", home / "built")
+        shell(
+            "cp -r *.dist-info ../unpacked; find . -name '*.so' -exec cp --parents {} ../unpacked ';'", home / "built"
+        )
     else:
-        shell(f"apt-get download -qq {project.source} && dpkg -x *.deb . && mv usr/share/gocode/src/*/*/* unpacked", home)
+        shell(
+            f"apt-get download -qq {project.source} && dpkg -x *.deb . && mv usr/share/gocode/src/*/*/* unpacked", home
+        )
     (home / "unpacked/.gitignore").write_text("__pycache__\n.*_cache\n.codspeed\n.benchmarks\n.hypothesis\n")
     shell("git init -q", home / "unpacked")
     commit(home / "unpacked", {})
@@ -130,7 +137,9 @@ def create(project, root, change):
         work = GO_WORK.format(size) if is_go else f"{indent}sum(range({size}))\n"
         found = {project.file: source.replace(project.line, work + project.line, 1)}
         if is_go:
-            return found | {"planted.go": f"package {root.parent.name}\n\nconst steps = {steps * (change != 'function')}\n"}
+            return found | {
+                "planted.go": f"package {root.parent.name}\n\nconst steps = {steps * (change != 'function')}\n"
+            }
         if change != "function":
             found[project.file] += "\nfrom planted import STEPS\n"
         if change == "data":
@@ -139,10 +148,10 @@ def create(project, root, change):
             return found | {"requirements-planted.txt": f"planted=={steps}"}
         return found | {"planted.py": f"STEPS = {steps * (change != 'function')}"}
 
-    if change == "nothing":
+    if change in CLEAN:
         unused = "\nfunc unused() int { return 1 }\n" if is_go else "\n\ndef unused():\n    return 1\n"
         commit(root, {})
-        commit(root, {"NOTES.md": "Words.", project.file: source + unused})
+        commit(root, {"NOTES.md": "Words.", project.file: source + unused * (change == "unused")})
     else:
         commit(root, files(0))
         commit(root, files(project.steps))
@@ -180,10 +189,12 @@ def outcome(trial):
     project = PROJECTS[trial["project"]]
     rows = [row for row in trial["benchmarks"] if row["metric"] == "time"]
     [slowed] = [row for row in rows if row["name"].endswith(project.benchmark)]
-    if trial["change"] == "nothing":
+    if trial["change"] in CLEAN:
         right = trial["state"] == "clear"
     else:
-        right = slowed["verdict"] == "regressed" and (trial["change"] != "function" or project.function in trial["text"])
+        right = slowed["verdict"] == "regressed" and (
+            trial["change"] != "function" or project.function in trial["text"]
+        )
     undecided = sum(row["verdict"] in ("suspect", "inconclusive") for row in rows) / len(rows)
     return right, slowed["change"]["estimate"], undecided
 
@@ -198,12 +209,14 @@ def score(folder):
         seconds, own = median(trial["seconds"] for trial in trials), trials[0]["own"]
         print(f"{name}, {change}: right in {sum(right)} of {len(right)}, read as {median(read):+.1%}, ", end="")
         print(f"{seconds:.1f} s against {own:.1f} s, {sum(undecided) / len(trials):.1%} undecided")
-        results[change if change in ("nothing", "function") else "indirect"] += right
-        if share := {"nothing": 0.25, "function": 0.5}.get(change):
+        results["clean" if change in CLEAN else change if change == "function" else "indirect"] += right
+        if share := {"nothing": 0.25, "unused": 0.25, "function": 0.5}.get(change):
             targets.at_most("  time, against the suite's own run", seconds / own, share)
             targets.at_most("  undecided", sum(undecided) / len(trials), 0.05)
     for kind, right in results.items():
-        targets.at_least(f"{kind}: right, of {len(right)}", sum(right) / len(right), 0.9 if kind == "indirect" else 0.95)
+        targets.at_least(
+            f"{kind}: right, of {len(right)}", sum(right) / len(right), 0.9 if kind == "indirect" else 0.95
+        )
     targets.exit()
 
 
