@@ -3,8 +3,8 @@
 Usage: python benchmarks/real_suites.py FOLDER [PROJECT CHANGE TRIALS]
 
 It takes trials until FOLDER has so many of that kind, and then scores all that FOLDER has. CHANGE is `nothing`, which
-adds a page, `unused`, which adds a function that no benchmark runs, or says where about a tenth more work comes from: `function`,
-`constant`, `data` or `dependency`. It needs a C compiler, Go and Debian's apt-get.
+adds a page, or `unused`, which adds a function that no benchmark runs. Or it says where about a tenth more work comes
+from: `function`, `constant`, `data` or `dependency`. It needs Go and Debian's apt-get.
 """
 
 import json
@@ -41,7 +41,7 @@ PROJECTS = {
     "yarl": Project(
         "yarl==1.25.1",
         (*PYTEST, "pytest-cov", "pytest-xdist", "idna", "multidict", "propcache", "hypothesis"),
-        "{python} -m pytest tests/test_query_benchmarks.py tests/test_quoting_benchmarks.py tests/test_url_benchmarks.py",
+        "{python} -m pytest tests/test_*_benchmarks.py",
         "-n0 --no-cov -p no:codspeed",
         "yarl/_url.py",
         "        user = human_quote(self.user",

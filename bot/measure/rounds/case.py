@@ -156,7 +156,7 @@ class Case:
                 self.failures[side] = str(error)
                 self._time_outs += time.monotonic() - started >= side.timeout
             if self._time_outs == 2:  # that is our limit, and no fault of either side
-                self.failures, self.obstacle = {}, "too-slow"
+                self.failures, self.obstacle = {}, "out-of-time"
 
 
 def _joined(first: Benchmark, second: Benchmark) -> Benchmark:
