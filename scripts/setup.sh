@@ -95,9 +95,26 @@ optional_programs() {
   done
   have go || linters+=(go-nocgo)
   have weed || linters+=(seaweedfs)
+  # vitest 5 needs a recent Node.
+  PATH="$venv/programs/bin:$PATH" node -e 'process.exit(+(parseFloat(process.versions.node) < 23))' 2>/dev/null ||
+    linters+=("nodejs>=24")
   ((!${#debian[@]})) || apt_install "${debian[@]}" ||
     { say "Install these yourself, then try again: ${debian[*]}"; exit 2; }
   ((!${#linters[@]})) || conda_install "${linters[@]}" ||
     { say "Put micromamba, mamba or conda on PATH, or install these yourself: ${linters[*]}"; exit 2; }
   jmh_jars
+  npm_packages vitest3 vitest@3.2.7
+  npm_packages vitest4 vitest@4.1.12
+  npm_packages vitest5 vitest@5.1.2 tinybench@6.2.6 mitata@1.0.34
+}
+
+# npm_packages NAME PACKAGE...: installs them in a folder of that name, for the tests of the harnesses for JavaScript.
+npm_packages() {
+  local folder="$venv/programs/npm/$1"
+  shift
+  [[ -f $folder/installed && $(<"$folder/installed") == "$*" ]] && return
+  say "Installing with npm into $folder: $*"
+  mkdir -p "$folder"
+  npm install --prefix "$folder" --silent --no-audit --no-fund --ignore-scripts "$@" >&2
+  echo "$*" >"$folder/installed"
 }

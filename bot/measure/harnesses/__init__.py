@@ -8,4 +8,7 @@ HARNESSES = {
     "go": "bot.measure.harnesses.go.harness:Go",
     "google-benchmark": "bot.measure.harnesses.google_benchmark:GoogleBenchmark",
     "criterion": "bot.measure.harnesses.criterion:Criterion",
+    "vitest": "bot.measure.harnesses.javascript.harness:Vitest",
+    "tinybench": "bot.measure.harnesses.javascript.harness:Tinybench",
+    "mitata": "bot.measure.harnesses.javascript.harness:Mitata",
 }

@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -75,6 +75,7 @@ class Launcher:
         self.programs: set[Path] = set()  # and libraries, that watched commands have loaded
         self._aborted = False
         self.busy = False  # a command has been started, and neither finished nor stopped
+        self.kept = ExitStack()  # ends a command that was left running for later, before the next one and at the end
         self._timeout = self.default_timeout = timeout
         self._supervisor = subprocess.Popen(
             [sys.executable, "-I", "-S", Path(__file__).with_name("supervisor.py")],
@@ -89,6 +90,8 @@ class Launcher:
 
     def __exit__(self, *_: object) -> None:
         with undisturbed():
+            with suppress(InputError):
+                self.kept.close()
             self._supervisor.communicate()
 
     def run(self, command: Command, *, watch: bool = False) -> Usage:
@@ -99,6 +102,7 @@ class Launcher:
     def prepare(self, command: Command, *, duet: bool = False, watch: bool = False) -> None:
         if self._aborted:
             raise Aborted
+        self.kept.close()
         self._timeout = command.timeout or self.default_timeout
         request = {
             "argv": list(command.argv),

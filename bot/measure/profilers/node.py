@@ -1,4 +1,4 @@
-"""Node, through `--cpu-prof`."""
+"""Node, through V8's sampling profiler."""
 
 import json
 import os
@@ -38,15 +38,43 @@ class NodeProfile(Profiler):
     def read(self, folder: Path, sources: Sources) -> Stacks:
         stacks: Counter[tuple[Function, ...]] = Counter()
         for file in folder.glob("*.cpuprofile"):
-            profile = json.loads(file.read_text(encoding="utf-8"))
-            stack_of: dict[int, tuple[Function, ...]] = {profile["nodes"][0]["id"]: ()}
-            nodes = {node["id"]: node for node in profile["nodes"]}
-            for node in profile["nodes"]:  # each comes before its children
-                for child in node.get("children", ()):
-                    stack_of[child] = (*stack_of[node["id"]], _function(nodes[child]["callFrame"], sources))
-            for sampled, count in Counter(profile["samples"]).items():
-                stacks[stack_of[sampled]] += count * round(self.sample)
+            for stack, count in _samples(json.loads(file.read_text(encoding="utf-8")), sources).items():
+                stacks[stack] += count * round(self.sample)
         return stacks
+
+
+class NodeTurns(NodeProfile):
+    """The hook of a harness profiles one turn. Its folder is `hook`."""
+
+    name = "V8's profiler"
+    sample = 250e3
+    live_round = 0.06
+
+    def __init__(self, hook: Path) -> None:
+        self._hook = f"{hook.name}/"
+
+    def read(self, folder: Path, sources: Sources) -> Stacks:
+        profile = json.loads((folder / "turn.cpuprofile").read_text(encoding="utf-8"))
+        counts: Counter[tuple[Function, ...]] = Counter()
+        for stack, count in _samples(profile, sources).items():
+            ours = [index for index, each in enumerate(stack) if each.file.startswith(self._hook)]
+            below = stack[ours[-1] + 1 :] if ours else stack
+            if below and not any(each.file == "node:inspector" or each.name == "(program)" for each in below):
+                counts[below] += count
+        # A busy machine changes the number of samples, but hardly their shares.
+        return {stack: 1e9 * profile["seconds"] * count / counts.total() for stack, count in counts.items()}
+
+
+def _samples(profile: dict[str, Any], sources: Sources) -> Counter[tuple[Function, ...]]:
+    stack_of: dict[int, tuple[Function, ...]] = {profile["nodes"][0]["id"]: ()}
+    nodes = {node["id"]: node for node in profile["nodes"]}
+    for node in profile["nodes"]:  # each comes before its children
+        for child in node.get("children", ()):
+            stack_of[child] = (*stack_of[node["id"]], _function(nodes[child]["callFrame"], sources))
+    counts: Counter[tuple[Function, ...]] = Counter()
+    for sampled, count in Counter(profile["samples"]).items():
+        counts[stack_of[sampled]] += count
+    return counts
 
 
 def _function(frame: dict[str, Any], sources: Sources) -> Function:

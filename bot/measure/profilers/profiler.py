@@ -17,6 +17,7 @@ class Profiler(ABC):
     sample = 0.0  # nanoseconds between samples; 0 if it sees every call
     counts_cpu = True  # it doesn't count the time in which the other side has the core
     repeats_exactly = False  # one round is enough
+    live_round = 0.004  # seconds of the slower side's calls in one turn of a live program, without the profiler
 
     @abstractmethod
     def attached(self, command: Command, folder: Path) -> Command:

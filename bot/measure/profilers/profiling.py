@@ -31,7 +31,7 @@ from bot.model.words import some
 LOOKS = (4, 6, 9, 13, 20, 30, 45, 70, 100)  # the rounds after which it may stop
 FEWEST_ROUNDS = 3
 GROSS = 0.5  # a slowdown whose cause shows in a single round
-LIVE_ROUND, SAMPLED_ROUND = 0.004, 0.3  # seconds of the slower side's calls, without the profiler
+SAMPLED_ROUND = 0.3  # seconds of the slower side's calls, without the profiler
 
 # From a benchmark's name and the profiles of base and head, whether they explain its regression.
 Explained: TypeAlias = Callable[[str, Profile, Profile], bool]
@@ -175,7 +175,7 @@ class _Profiling:
     def _take_turns(self, case: Case, profiler: Profiler) -> None:
         """A live program profiles one turn."""
         pace, folders = case.pace, dict(zip(case.sides, map(Path, self._folders), strict=True))
-        calls = 1 if pace.most_calls is not None else math.ceil(LIVE_ROUND / pace.call)
+        calls = 1 if pace.most_calls is not None else math.ceil(profiler.live_round / pace.call)
         options = {"core": quietest_core() if can_pin() else None, "stay": self._one_core and not pace.waits}
 
         def take(side: object) -> None:

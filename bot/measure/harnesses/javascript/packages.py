@@ -1,0 +1,89 @@
+"""The packages of a side: where they come from, and the proof that the project's own modules came from its copy."""
+
+import json
+import os
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from bot.measure.reach.change import is_test
+from bot.measure.workspace.side import SideSetup
+from bot.model import InputError
+
+INSTALLED = "node_modules"
+LOCKS = ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock")
+NEEDS = ("dependencies", "devDependencies", "optionalDependencies", "overrides", "resolutions")
+CACHES = (".cache", ".tmp", ".vite")  # the starts of their names. Each side writes its own
+OWN_PACKAGES = "Give each side packages of its own, as with --setup 'npm ci'."
+
+
+def lend(side: SideSetup) -> None:
+    """Link the working tree's packages into a copy for which the set-up installed none."""
+    root, manifests = side.relocation.root, _manifests(side)
+    folders = [each.parent for each in manifests if (root / each.parent / INSTALLED).is_dir()]
+    used = (folder for folder in folders if side.folder.is_relative_to(side.copy / folder))
+    if not folders or any((side.copy / folder / INSTALLED).exists() for folder in used):
+        return
+    for folder in folders:
+        for name in (*LOCKS, "package.json"):
+            if str(folder / name) in side.files.names and _needs(root / folder / name) != _needs(
+                side.copy / folder / name
+            ):
+                raise InputError(
+                    f"{folder / name} differs on {side.name}, so the installed packages are not its own. {OWN_PACKAGES}"
+                )
+    for folder in folders:
+        if not (side.copy / folder / INSTALLED).exists():
+            _link_each(root / folder / INSTALLED, side.copy / folder / INSTALLED, side)
+
+
+def _link_each(source: Path, target: Path, side: SideSetup) -> None:
+    """A link to one of the repository's own packages leads to the copy's."""
+    root = side.relocation.root
+    target.mkdir()
+    for entry in source.iterdir():
+        real = entry.resolve()
+        if entry.name == ".bin" or entry.name.startswith("@"):
+            _link_each(entry, target / entry.name, side)
+        elif real.is_relative_to(root) and INSTALLED not in (inner := real.relative_to(root)).parts:
+            (target / entry.name).symlink_to(side.copy / inner)
+        elif not entry.name.startswith(CACHES):
+            (target / entry.name).symlink_to(real)
+
+
+def check_loaded(side: SideSetup, paths: Collection[str]) -> None:
+    """Raises InputError if one of a process's files is the project's, but not this side's."""
+    files = {Path(os.path.realpath(path)) for path in paths}
+    inside = {file.relative_to(side.copy) for file in files if file.is_relative_to(side.copy)}
+    own = [file for file in inside if INSTALLED not in file.parts and not _is_benchmark(file)]
+    # A tool may depend on a release of the project, and a suite may compare with one. Then both are loaded.
+    installs = [] if own else [f"/{INSTALLED}/{name}/" for name in _package_names(side)]
+    trees = [side.relocation.root, *side.relocation.copies]
+    for file in sorted(file for file in files if not file.is_relative_to(side.copy)):
+        in_tree = any(file.is_relative_to(tree) for tree in trees) and INSTALLED not in file.parts
+        if in_tree or any(install in str(file) for install in installs):
+            raise InputError(f"On {side.name}, Node loaded {file}, which is not its own code. {OWN_PACKAGES}")
+
+
+def _is_benchmark(file: Path) -> bool:
+    return is_test(str(file)) or "bench" in file.name
+
+
+def _manifests(side: SideSetup) -> list[Path]:
+    paths = map(Path, side.files.names)
+    return [path for path in paths if path.name == "package.json" and INSTALLED not in path.parts]
+
+
+def _package_names(side: SideSetup) -> Iterator[str]:
+    for manifest in _manifests(side):
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            yield json.loads((side.copy / manifest).read_bytes())["name"]
+
+
+def _needs(file: Path) -> object:
+    """What the file says about the packages to install."""
+    content = file.read_bytes() if file.is_file() else b""
+    with suppress(ValueError, AttributeError):
+        if file.name == "package.json":
+            return [*map(json.loads(content).get, NEEDS)]
+    return content
