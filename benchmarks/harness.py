@@ -15,6 +15,9 @@ TARGETS = {
     "asv": (3, 0.1),
     "go": (5, 0.2),
     "jmh": (5, 0.2),
+    "vitest": (5, 0.2),
+    "tinybench": (5, 0.2),
+    "mitata": (5, 0.2),
     "pytest-count": (1, 0.1),
     "command-count": (1, 0.1),
 }
@@ -90,7 +93,8 @@ def main(folder):
     for method, trials in methods.items():
         if "changes" in trials[0]:
             for figure, limit in (("median", 0.01), ("min", 0.01), ("median", 0.1), ("min", 0.1)):
-                print_counts(f"{method}={figure}:{limit:.0%}", trials, figure, limit)
+                if all(figure in change for change in trials[0]["changes"].values()):
+                    print_counts(f"{method}={figure}:{limit:.0%}", trials, figure, limit)
         elif "flagged" in trials[0]:
             print_counts(method, trials)
         else:

@@ -20,6 +20,8 @@ from pathlib import Path
 
 from duet_trials import busy_neighbour
 
+from bot.formats import load
+
 PROJECTS = Path(__file__).with_name("harness_projects")
 KINDS = ("arithmetic", "counting", "objects", "sorting", "encoding", "matching")
 KIND = "{kind}"  # stands for the kind of work whose turn it is
@@ -34,6 +36,13 @@ ASV = ("asv", "run", "--python=same")
 JMH_JARS = f"{sys.prefix}/jmh/*"
 JAVAC = f"javac -cp '{JMH_JARS}' -processorpath \"$(echo {JMH_JARS}.jar | tr ' ' :)\" -d classes work/*.java"
 JMH = ("java", "-cp", f"classes:{JMH_JARS}", "org.openjdk.jmh.Main")
+# And the packages for Node there.
+NPM = f"ln -s {sys.prefix}/programs/npm/{{}}/node_modules ."
+NODE = {
+    "vitest": (NPM.format("vitest4"), ["npx", "vitest", "bench"]),
+    "tinybench": (NPM.format("vitest5"), ["node", "tinybench.js"]),
+    "mitata": (NPM.format("vitest5"), ["node", "mitata.js"]),
+}
 # For each method, its project and the arguments of `benchwarden run`.
 METHODS = {
     "pytest": ("python", [*TIMED, "--harness=pytest", "--", *PYTEST]),
@@ -50,6 +59,9 @@ METHODS = {
     "criterion": ("rust", [*TIMED, "--harness=criterion", "--", "cargo", "bench"]),
     "go-out": ("go", [*TIMED, "--setup=go test -c -o work.test", "--", GO_PROGRAM]),
 }
+for tool, (setup, command) in NODE.items():
+    METHODS[tool] = ("javascript", [*TIMED, f"--harness={tool}", f"--setup={setup}", "--", *command])
+    METHODS[f"{tool}-twice"] = ("javascript", [])
 
 
 def python_files(sizes, lengths):
@@ -98,7 +110,21 @@ def java_files(sizes, lengths):
     }
 
 
-GENERATED = {"python": python_files, "java": java_files, "go": go_files, "cpp": cpp_files, "rust": rust_files}
+def javascript_files(sizes, lengths):
+    functions = [f"export function f{i}(x) {{{'x = [x, `text`];' * n} return x }}\n" for i, n in enumerate(lengths)]
+    calls = "".join(f"f{i}(n), " for i in range(len(lengths)))
+    data = f"export const DATA = Array.from({{ length: {sum(lengths)} }}, (_, n) => [{calls}]);\n"
+    return {"sizes.js": f"export const SIZES = {json.dumps(sizes)};\n", "unrelated.js": "".join(functions) + data}
+
+
+GENERATED = {
+    "javascript": javascript_files,
+    "python": python_files,
+    "java": java_files,
+    "go": go_files,
+    "cpp": cpp_files,
+    "rust": rust_files,
+}
 
 
 def commit(repository, files):
@@ -175,7 +201,21 @@ def run_jmh_errors(repository):
     return {"flagged": [name for name in base if head[name][1] < base[name][0]]}
 
 
+def run_twice(tool, repository):
+    """One plain run of each side. `vitest bench --compare` shows their ratio, and the other two compare nothing."""
+    setup, command = NODE[tool]
+    subprocess.run(setup, shell=True, cwd=repository, check=True)
+    medians = []
+    for version in ("HEAD~", "-"):
+        subprocess.run(["git", "checkout", "--quiet", version], cwd=repository, check=True)
+        subprocess.run([*command, "--outputJson=own.json"], cwd=repository, check=True, capture_output=True)
+        medians.append({each.name: each.median for each in load(repository / "own.json").benchmarks})
+    base, head = medians
+    return {"changes": {name: {"median": head[name] / base[name] - 1} for name in base}}
+
+
 OWN_WAYS = {"pytest-compare-fail": run_compare_fail, "asv-compare": run_asv_compare, "jmh-errors": run_jmh_errors}
+OWN_WAYS |= {f"{tool}-twice": partial(run_twice, tool) for tool in NODE}
 
 
 def main(folder, method, trials, percent="0"):

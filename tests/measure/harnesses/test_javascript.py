@@ -219,7 +219,9 @@ def test_vitest_5_with_the_cause_in_typescript():
     assert "src/scramble.ts:6" in output
 
 
-IMPORTING = "import { bench, run } from 'mitata'\nbench('sum', async () => (await import('%s')).total(1e6))\nawait run()"
+IMPORTING = (
+    "import { bench, run } from 'mitata'\nbench('sum', async () => (await import('%s')).total(1e6))\nawait run()"
+)
 
 
 def test_a_package_of_the_repository_is_each_sides_own():
