@@ -16,24 +16,28 @@ from bot.measure.profilers.sources import Sources
 from bot.model.profile import Function, Stacks
 
 
+def with_flags(command: Command, flags: str, folder: Path) -> Command:
+    """For flags that NODE_OPTIONS refuses, in the shell's words. A script named `node` goes first on PATH."""
+    program, *arguments = command.argv
+    path = command.environment.get("PATH", "")
+    named = Path(program).name == "node"
+    node = program if named and "/" in program else shutil.which("node", path=path)
+    if not node:
+        return command
+    script = folder / "node"
+    script.write_text(f'#!/bin/sh\nexec {shlex.quote(node)} {flags} "$@"\n')
+    script.chmod(0o755)
+    environment = {**command.environment, "PATH": f"{folder}{os.pathsep}{path}"}
+    return replace(command, argv=[str(script) if named else program, *arguments], environment=environment)
+
+
 class NodeProfile(Profiler):
     name = "node --cpu-prof"
     sample = 1e6
     counts_cpu = False
 
     def attached(self, command: Command, folder: Path) -> Command:
-        """Older versions refuse the flag in NODE_OPTIONS, so a script named `node` goes first on PATH."""
-        program, *arguments = command.argv
-        path = command.environment.get("PATH", "")
-        named = Path(program).name == "node"
-        node = program if named and "/" in program else shutil.which("node", path=path)
-        if not node:
-            return command
-        script = folder / "node"
-        script.write_text(f'#!/bin/sh\nexec {shlex.join([node, "--cpu-prof", f"--cpu-prof-dir={folder}"])} "$@"\n')
-        script.chmod(0o755)
-        environment = {**command.environment, "PATH": f"{folder}{os.pathsep}{path}"}
-        return replace(command, argv=[str(script) if named else program, *arguments], environment=environment)
+        return with_flags(command, shlex.join(["--cpu-prof", f"--cpu-prof-dir={folder}"]), folder)
 
     def read(self, folder: Path, sources: Sources) -> Stacks:
         stacks: Counter[tuple[Function, ...]] = Counter()

@@ -13,6 +13,7 @@ So a benchmark meets whatever the script or the test has set up around it. These
 import json
 import math
 import os
+import shlex
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -25,7 +26,7 @@ from bot.measure.harnesses.harness import BenchmarkError, Pace
 from bot.measure.harnesses.javascript import packages
 from bot.measure.harnesses.live import NEEDS_NO_WARM_UP, LiveHarness, Session
 from bot.measure.process.launcher import Command, CommandError
-from bot.measure.profilers.node import NodeTurns
+from bot.measure.profilers.node import NodeTurns, with_flags
 from bot.measure.profilers.profiler import Profiler
 from bot.measure.reach.change import Footprint
 from bot.measure.reach.edits import SuiteFiles
@@ -48,11 +49,14 @@ class Offer(NamedTuple):
 
 
 class JavaScript(LiveHarness):
+    sees_memory = True
+
     def __init__(self, side: SideSetup, timeout: float) -> None:
         super().__init__(side, timeout)
         packages.lend(side)
         self._hook = self.folder / packages.INSTALLED / "benchwarden"  # where the tools leave it as it is
         shutil.copytree(Path(__file__).with_name("hook"), self._hook, dirs_exist_ok=True)
+        self._seed_flag = self.folder / "seed"
         self._offers: dict[str, Offer] = {}
         self._last_in_process: set[str] = set()
         self._quick: set[Offer] = set()  # those that work, and are cheap to call once
@@ -66,17 +70,20 @@ class JavaScript(LiveHarness):
         command, lock = self.side.command(), self.folder / "lock"
         shutil.rmtree(lock, ignore_errors=True)
         options = command.environment.get("NODE_OPTIONS", "")
-        settings.update(tool=self.tool, lock=str(lock), repository=str(self.side.copy), own_options=options)
+        settings.update(tool=self.tool, own_options=options)
+        settings.update(lock=str(lock), seed=str(self._seed_flag), repository=str(self.side.copy))
         preload = json.dumps(str(self._hook / "preload.cjs"), ensure_ascii=False)
         environment = {
             **command.environment,
             "NODE_OPTIONS": f"{options} --require {preload}",
             "TMPDIR": str(self.side.output),  # vitest leaves files behind when it has to be stopped
-            # Neither may install anything: npx a tool that is missing, or pnpm into packages that were lent.
-            "npm_config_yes": "false",
-            "pnpm_config_verify_deps_before_run": "false",
+            "pnpm_config_verify_deps_before_run": "false",  # or it would install into packages that were lent
         }
-        return replace(command, environment=environment)
+        return self.seeded(replace(command, environment=environment))
+
+    def seeded(self, command: Command) -> Command:
+        """The seed of V8's hashes moves the time of a Map by a tenth, so both sides get the same one."""
+        return with_flags(command, f'"$(cat {shlex.quote(str(self._seed_flag))})"', self.folder)
 
     def parts(self) -> Sequence[str]:
         return [self.side.title]
@@ -86,7 +93,7 @@ class JavaScript(LiveHarness):
 
     def list_benchmarks(self, seed: int) -> list[str]:
         self._close()
-        self.failures = {}
+        self._seed, self.failures = seed, {}
         processes: dict[Offer, int] = {}
         for part, title in enumerate(self.parts()):
             found = self._list(part, once=False)
@@ -121,6 +128,7 @@ class JavaScript(LiveHarness):
 
     @contextmanager
     def round(self, names: Sequence[str], seed: int) -> Iterator[None]:
+        self._seed = seed
         try:
             yield
         except BaseException:
@@ -214,6 +222,7 @@ class JavaScript(LiveHarness):
         packages.check_loaded(self.side, self._session.receive(self.timeout)["loaded"])
 
     def _restart(self, part: int) -> None:
+        self._seed_flag.write_text(f"--hash-seed={self._seed}")
         self.start(part)
         self._part, self._seen, self._why = part, Counter(), None
 
@@ -284,6 +293,9 @@ class Vitest(JavaScript):
     suite_files = SuiteFiles(
         tuple(f"*.{kind}{each[1:]}" for kind in ("bench", "benchmark") for each in SOURCES), "bench"
     )
+
+    def seeded(self, command: Command) -> Command:
+        return command  # the hook seeds each worker
 
     def parts(self) -> Sequence[str]:
         if not self.session:

@@ -1,8 +1,10 @@
-// What V8's inspector can tell about this process: the files that it has loaded, and where its time goes.
+// What V8 can tell about this process: the files that it has loaded, where its time goes, and what it keeps.
 const fs = require("node:fs");
 const { Session } = require("node:inspector");
 const { SourceMap } = require("node:module");
 const { fileURLToPath, pathToFileURL } = require("node:url");
+const v8 = require("node:v8");
+const vm = require("node:vm");
 
 const SAMPLE = 250; // microseconds
 const session = new Session();
@@ -71,4 +73,26 @@ function readMap(script) {
   }
 }
 
-module.exports = { loaded, profiled };
+let collect;
+
+/** The bytes of live objects and buffers. Compiled code is left out, since it comes and goes by itself. */
+function inUse() {
+  if (!collect) {
+    v8.setFlagsFromString("--expose-gc");
+    v8.setFlagsFromString("--no-flush-bytecode"); // which would hide a leak
+    collect = vm.runInNewContext("gc");
+    collect(); // some garbage takes two collections
+  }
+  collect();
+  const spaces = v8.getHeapSpaceStatistics().filter(({ space_name }) => !/code|trusted/.test(space_name));
+  return spaces.reduce((sum, space) => sum + space.space_used_size, process.memoryUsage().arrayBuffers);
+}
+
+/** No peak: V8 can't tell garbage from live objects without a collection, so the height shows only when those ran. */
+function* watched(turn) {
+  const before = inUse();
+  yield* turn;
+  return { peak: null, kept: Math.max(inUse() - before, 0) };
+}
+
+module.exports = { loaded, profiled, watched };

@@ -1,11 +1,26 @@
 // NODE_OPTIONS loads this into every Node that the command starts. The whole hook must work from Node 20.6 on.
+const { readFileSync } = require("node:fs");
 const { basename } = require("node:path");
 const { settings } = require("./pipes.cjs");
 
-const program = basename(process.argv[1] ?? "").replace(/\.[cm]?js$/, "");
-if (settings.tool === "vitest") {
-  // Only the main process, and the command may be a script that passes on no arguments.
-  if (program === "vitest") process.argv.splice(3, 0, `--reporter=${__dirname}/vitest-reporter.mjs`);
-} else if (!/^(npm|npx|pnpm|yarn)(-cli)?$/.test(program)) {
+/** For a program that runs the benchmarks in another Node, and doesn't look for that on PATH. */
+function passOnSeed() {
+  const { prototype } = require("node:child_process").ChildProcess;
+  const { spawn } = prototype;
+  prototype.spawn = function (options) {
+    if (options.file === process.execPath) options.args.splice(1, 0, readFileSync(settings.seed, "utf8").trim());
+    return spawn.call(this, options);
+  };
+}
+
+const path = process.argv[1] ?? "";
+const program = /\/tsx\/dist\/cli/.test(path) ? "tsx" : basename(path).replace(/(-cli)?(\.[cm]?js)?$/, "");
+if (program === "vitest" && settings.tool === "vitest") {
+  // The command may be a script that passes on no arguments.
+  process.argv.splice(3, 0, `--reporter=${__dirname}/vitest-reporter.mjs`);
+  passOnSeed();
+} else if (program === "tsx") {
+  passOnSeed();
+} else if (settings.tool !== "vitest" && !["npm", "npx", "pnpm", "yarn"].includes(program)) {
   require(`./${settings.tool}.cjs`).install();
 }
