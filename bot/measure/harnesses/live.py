@@ -82,16 +82,14 @@ class Session:
     def send(self, **request: object) -> None:
         os.write(self._requests, json.dumps(request).encode() + b"\n")
 
-    def receive(self, timeout: float, *, may_end: bool = False) -> Any:
-        """Raises CommandError if the program ends or takes too long. With `may_end`, a clean end gives None."""
+    def receive(self, timeout: float) -> Any:
+        """Raises CommandError if the program ends or takes too long."""
         while b"\n" not in self._unread:
             readable = select.select([self._replies, self._launcher.fileno()], [], [], timeout)[0]
             if self._replies not in readable:
                 with self._stack:
                     if readable:
                         self._launcher.finish(self._title)
-                if readable and may_end:
-                    return None
                 ending = f"ended before {self._tool} had run the benchmarks" if readable else too_long(timeout)
                 raise self._launcher.error(self._title, ending)
             self._unread += os.read(self._replies, 1 << 16)

@@ -72,6 +72,7 @@ class Launcher:
         self._log = log
         self._folder = folder
         self.pid = 0  # of the latest command
+        self.succeeded = False  # the latest command has ended by itself, with the status 0
         self.programs: set[Path] = set()  # and libraries, that watched commands have loaded
         self._aborted = False
         self.busy = False  # a command has been started, and neither finished nor stopped
@@ -122,7 +123,7 @@ class Launcher:
 
     def start(self) -> None:
         self._send("go")
-        self.busy = True
+        self.busy, self.succeeded = True, False
 
     @contextmanager
     def running(self, command: Command) -> Iterator[None]:
@@ -150,6 +151,7 @@ class Launcher:
         elif status:
             ending = f"failed with exit status {status}"
         else:
+            self.succeeded = True
             return Usage(**result)
         raise self.error(title, ending)
 

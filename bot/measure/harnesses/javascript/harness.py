@@ -230,18 +230,18 @@ class JavaScript(LiveHarness):
         """None when the part has ended."""
         assert self._part is not None
         try:
-            message = self._session.receive(self.side.launcher.default_timeout, may_end=True)
+            message = self._session.receive(self.side.launcher.default_timeout)
         except CommandError:
             self._close()
+            if self.side.launcher.succeeded:
+                return None
             raise
-        if message and "offer" in message:
-            self._pid, key = message["pid"], (str(message["group"]), str(message["offer"]))
-            self._seen[key] += 1
-            return Offer(self._part, *key, self._seen[key])
-        self._part, self._why = None, message and message["idle"]
-        if not message:
-            self._close()
-        return None
+        if "idle" in message:
+            self._part, self._why = None, message["idle"]
+            return None
+        self._pid, key = message["pid"], (str(message["group"]), str(message["offer"]))
+        self._seen[key] += 1
+        return Offer(self._part, *key, self._seen[key])
 
     def _finish_part(self) -> None:
         """Let it tidy up. What it makes of the results that it was given is of no interest."""
