@@ -21,7 +21,7 @@ inputs:
     description: Seconds for all that follows the set-up. By default at most 300, and less for a small suite.
     default: ""
   shard:
-    description: The part of a harness's suite that this job measures, such as 2/4 for the second of four.
+    description: The part of a harness's suite that this job measures, such as 2/4. A last job without `run` reports on the whole.
     default: ""
   rounds:
     description: A fixed number of rounds, in place of `budget`.

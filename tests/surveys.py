@@ -40,3 +40,21 @@ def files_of(sides, folder=""):
     for side, runs in (("base", sides.base), ("head", sides.head)):
         files |= {f"{folder}{side}-{number}.json": native.dumps(run) for number, run in enumerate(runs, start=1)}
     return files
+
+
+def sharded(slowdowns, parts, **options):
+    """Every benchmark is reached. Shards differ in their numbers of rounds."""
+    names = list(slowdowns)
+    return [
+        surveyed(
+            {name: slowdowns[name] for name in names[part - 1 :: parts]},
+            dict.fromkeys(names[part - 1 :: parts], running()),
+            **{"shard": (part, parts), "rounds": 5 + part} | options,
+        )
+        for part in range(1, parts + 1)
+    ]
+
+
+def artifacts_of(shards):
+    """As the Action names them."""
+    return {"bench-measure-shard-{}-of-{}".format(*each.survey.shard): files_of(each) for each in shards}

@@ -8,6 +8,7 @@ from bot.action.label import Consent
 from bot.action.results import JobResults
 from bot.action.target import Target
 from bot.analysis import Comparison, Policy, compare_suites
+from bot.model import shards
 from bot.report.context import AcceptanceNote, Baseline, Context, LabelOffer
 from bot.report.state import assess
 
@@ -21,10 +22,13 @@ def judge(
     consent: Consent | None,
     jobs_result: str,
     notes: Sequence[str],
+    one_shard: bool = False,
 ) -> tuple[Comparison, Context]:
     """`jobs_result` is how the jobs that measured ended, in GitHub's words."""
-    suites = {suite_name(target.workflow, name): sides for name, sides in results.suites.items()}
-    comparison = compare_suites(suites, policy) if suites else Comparison("paired", (), policy=policy)
+    suites = {suite_name(target.workflow, name): sides for name, sides in shards.as_suites(results.suites).items()}
+    comparison = (
+        compare_suites(suites, policy, one_shard=one_shard) if suites else Comparison("paired", (), policy=policy)
+    )
     bases = dict.fromkeys(run.commit for sides in suites.values() for run in sides.base)
     offer = LabelOffer(label, author_can_write=not target.from_fork, is_there=bool(consent))
     context = Context(

@@ -15,7 +15,7 @@ from bot.analysis import Comparison
 from bot.analysis.policy import FailOn
 from bot.config import Config
 from bot.github import GitHubError, RateLimited, RepositoryAPI, WorkflowRun
-from bot.model import InputError
+from bot.model import InputError, shards
 from bot.report import causes, markdown, markup, overall, page, state, wording
 from bot.report.context import Context
 
@@ -34,6 +34,7 @@ class Publication:
     comment: bool
     label: str
     jobs_result: str
+    one_shard: bool = False  # the job answers only for the shard that it measured
 
 
 async def publish(job: WorkflowJob, publication: Publication) -> int:
@@ -57,6 +58,7 @@ async def _publish(job: WorkflowJob, github: RepositoryAPI, about: Target, publi
     settings, mistakes = await _config(github, about.base_branch, publication.config)
     if publication.folder:
         found = results.from_folder(publication.folder, publication.name)
+        publication = replace(publication, name=_own_name(publication.name, found))
     else:
         found = await results.from_artifacts(github, about.run, settings.artifacts)
     found = await profiles.at_head(found, about, github)
@@ -73,6 +75,7 @@ async def _publish(job: WorkflowJob, github: RepositoryAPI, about: Target, publi
         label=publication.label,
         consent=consent,
         jobs_result=publication.jobs_result,
+        one_shard=publication.one_shard,
         notes=[*mistakes, *_other_commits(found, job, about)],
     )
     context = replace(context, source_url=f"{job.server_url}/{job.repository}/blob/{about.head}")
@@ -99,6 +102,12 @@ async def _publish(job: WorkflowJob, github: RepositoryAPI, about: Target, publi
     if publication.page and comparison.rows:
         _write_page(publication.page, comparison, context, job.repository)
     return status
+
+
+def _own_name(name: str, found: JobResults) -> str:
+    """The jobs of a matrix have one id, but a shard must not write over the comment of another."""
+    held = shards.shards_in(found.suites[name]) if found.suites.keys() == {name} else ()
+    return shards.with_shard(name, held[0]) if len(held) == 1 and held[0][1] > 1 else name
 
 
 async def _config(github: RepositoryAPI, branch: str, path: Path | None) -> tuple[Config, list[str]]:

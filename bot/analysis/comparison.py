@@ -17,7 +17,7 @@ from bot.analysis.policy import Policy
 from bot.analysis.result import Comparison, CpuModels, Row
 from bot.analysis.subjects import Subject, subjects_of, with_units
 from bot.analysis.validate import as_runs, check_policy, check_sides
-from bot.model import Design, Run, Sides
+from bot.model import Design, Run, Sides, shards
 from bot.model.history import History
 from bot.model.profile import Function
 from bot.model.words import some
@@ -47,8 +47,13 @@ def compare(
 
 
 @np.errstate(all="ignore")  # NaN marks what is absent or can't be computed
-def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT, *, share: float = 1) -> Comparison:
-    """Judge several suites under one false-alarm budget. They get a `share` of it, if others are judged apart."""
+def compare_suites(
+    suites: Mapping[str, Sides], policy: Policy = DEFAULT, *, share: float = 1, one_shard: bool = False
+) -> Comparison:
+    """Judge several suites under one false-alarm budget. They get a `share` of it, if others are judged apart.
+
+    With `one_shard`, another job answers for the other shards, so they are not missed.
+    """
     check_policy(policy)
     shared: dict[str, SuiteEstimator] = {}
     lone: dict[str, tuple[Sides, list[Subject]]] = {}
@@ -63,7 +68,7 @@ def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT, *, sha
         lone[name] = sides, others
         remarks[name] = [*_warnings(name, sides, both, others), *limits.misfits(policy, name, subjects)]
 
-    checks = max(sum(suite.checks for suite in shared.values()), 1)
+    checks = max(sum(suite.checks / shards.share(suite.sides) for suite in shared.values()), 1)
     each = share * policy.false_alarms / checks
     compared = set(shared)
     used = [suite.sides for suite in shared.values()]
@@ -92,15 +97,27 @@ def compare_suites(suites: Mapping[str, Sides], policy: Policy = DEFAULT, *, sha
     for name, (sides, others) in lone.items():
         found = list(rows.unmatched(name, sides, others, Budget(policy.false_alarms, each, each)))
         found += rows.failed(name, sides, policy)
-        unmatched += rows.with_losses(rows.surveyed(found, sides), compared=name in compared)
+        unmatched += rows.with_losses(rows.surveyed(found, sides), compared=name in compared or shards.share(sides) < 1)
         unmatched += rows.unmeasured(name, sides, policy)
 
     designs = {sides.design for sides in used or suites.values()}
     design = min(designs, key=WEAKEST_FIRST.index, default=WEAKEST_FIRST[0])
     learned = (len(sides.history) for sides in used if sides.design == "separate")
     result = Comparison(design, (*judged, *unmatched), tuple(dict.fromkeys(warnings)), max(learned, default=0), policy)
-    result = replace(result, not_benchmarked=_not_benchmarked(list(suites.values())))
+    result = _with_coverage(result, suites, one_shard=one_shard)
     return with_causes(replace(result, cpu_models=min(models, key=_LEAST_ALIKE_FIRST.index, default="same")), suites)
+
+
+def _with_coverage(result: Comparison, suites: Mapping[str, Sides], *, one_shard: bool) -> Comparison:
+    """With what it says nothing about: other shards, and changed functions that no benchmark runs."""
+    gaps = [(name, gap) for name, sides in suites.items() for gap in shards.gaps(sides)]
+    held = [each for sides in suites.values() for each in shards.shards_in(sides)]
+    if not gaps:
+        return replace(result, not_benchmarked=_not_benchmarked(list(suites.values())))
+    if one_shard and len(held) == 1:
+        return replace(result, shard="shard {} of {}".format(*held[0]))
+    warnings = (*(f"In {name}, {gap}." for name, gap in gaps if len(suites) > 1), *result.warnings)
+    return replace(result, gaps=tuple(dict.fromkeys(gap for _, gap in gaps)), warnings=warnings)
 
 
 def _not_benchmarked(suites: Sequence[Sides]) -> tuple[Function, ...] | None:

@@ -43,6 +43,8 @@ class Decision:
 def decide(comparison: Comparison, *, accepted: Collection[Identity] = (), incomplete: bool = False) -> Decision:
     """For a change. It is `incomplete` if a run failed, or some results could not be found or read."""
     rows, fail_on = comparison.rows, comparison.policy.fail_on
+    if comparison.shard and not rows and not incomplete:  # it happens to be empty
+        return Decision("clear", blocks=False)
     worse = tuple(row for row in rows if row.counts_against and row.identity not in accepted)
     tally = doubts.tally_of(comparison)
     found = list(doubts.doubts_of(tally, incomplete=incomplete))
@@ -54,7 +56,8 @@ def decide(comparison: Comparison, *, accepted: Collection[Identity] = (), incom
     # Nothing proves that it got worse, but any slowdown could hide behind new names.
     replaced = fail_on != "never" and any(row.why == reasons.REPLACED for row in worse)
     blocks = replaced or _reaches(state, fail_on)
-    nothing = not tally.measured and not any(row.why == reasons.BROKEN for row in rows)
+    nothing = not (tally.measured or comparison.shard) and not any(row.why == reasons.BROKEN for row in rows)
+    incomplete |= bool(comparison.gaps)
     happened = any(row.has_changed or row.counts_against or row.fails_anew for row in rows)
     # A first run, which has no baseline yet, is no news.
     news = blocks or happened or nothing or (incomplete and bool(tally.compared))

@@ -10,7 +10,7 @@ from bot.analysis.comparison import WEAKEST_FIRST
 from bot.analysis.reasons import Reason
 from bot.analysis.result import Comparison, Row
 from bot.analysis.worsening import floor, is_speed, towards_worse
-from bot.model import Design
+from bot.model import Design, shards
 
 TOO_NOISY = "too noisy to judge"
 _USELESS_FLOOR = 1.0  # even a doubling could be missed
@@ -49,6 +49,7 @@ class Tally:
     advice: tuple[tuple[str, str], ...] = ()  # for each obstacle
     risen: int = 0  # timings that rose without proof
     designs: tuple[Design, ...] = ()
+    gaps: tuple[str, ...] = ()  # in a sharded suite
     across_models: int = 0  # comparisons between CPU models that the history can't relate
 
     def __add__(self, other: "Tally") -> "Tally":
@@ -77,6 +78,7 @@ def tally_of(comparison: Comparison) -> Tally:
         timings=Counter(obstacle for _, obstacle in timings),
         risen=sum(_rose_without_proof(row) for row, _ in timings),
         designs=(comparison.design,) if compared else (),
+        gaps=comparison.gaps,
         across_models=comparison.cpu_models == "different",
     )
 
@@ -100,6 +102,8 @@ def missing(rows: Sequence[Row]) -> int:
 
 
 def doubts_of(tally: Tally, *, incomplete: bool = False) -> Iterator[Doubt]:
+    for gap in dict.fromkeys(tally.gaps):
+        yield Doubt("shards", gap, shards.NAMING, partial=True)
     if tally.failed:
         yield Doubt("failed", f"{_benchmarks(tally.failed)} failed to run", partial=True)
     for why, count in sorted(tally.unmeasured.items(), key=lambda each: each[0].code):

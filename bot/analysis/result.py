@@ -193,6 +193,8 @@ class Comparison:
     policy: Policy = field(default_factory=Policy)
     cpu_models: CpuModels = "same"
     not_benchmarked: tuple[Function, ...] | None = None  # changed functions that no benchmark runs, if that is known
+    gaps: tuple[str, ...] = ()  # why the shards are not the whole suite, as clauses without names
+    shard: str = ""  # such as "shard 2 of 4", where it answers only for that one
 
     @property
     def verdict(self) -> Verdict:

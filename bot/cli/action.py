@@ -15,7 +15,7 @@ import click
 from bot.action import failure, inputs, runner
 from bot.cli import output, publish, run
 from bot.measure.workspace import git
-from bot.model import InputError
+from bot.model import InputError, shards
 
 REPORT_PAGE = "report.html"
 
@@ -37,7 +37,7 @@ def prepare_step() -> None:
         runner.set_outputs(reports="true")
         return
     matrix = json.loads(os.environ.get("ACTION_MATRIX") or "null")
-    name = inputs.artifact_name(given["name"] or job.id, matrix, os.environ.get("ACTION_JOB_INDEX", ""))
+    name = inputs.artifact_name(given["name"] or job.id, matrix, os.environ.get("ACTION_JOB_INDEX", ""), given["shard"])
     folder = Path(os.environ["RUNNER_TEMP"], "benchwarden", name)
     if folder.exists():
         raise InputError(f"An earlier step of this job has measured {name} already. Give each step its own `name`.")
@@ -63,7 +63,8 @@ def measure_step() -> None:
     folder = Path(os.environ["ACTION_FOLDER"])
     arguments = ["--base", os.environ["ACTION_BASE"], "--head", "HEAD", "--out", str(folder)]
     # By the same rules as the last step, which also names any mistake in the config.
-    policy = replace(config.read_config(_base_config())[0].policy, suite=suite_name(workflow_name(), folder.name))
+    suite = suite_name(workflow_name(), shards.without_suffix(folder.name))
+    policy = replace(config.read_config(_base_config())[0].policy, suite=suite)
     runner.hide_from_commands()
     with _recording_failure(folder):
         arguments += inputs.run_arguments(_inputs())

@@ -27,6 +27,8 @@ def require_overlap(comparison: Comparison, sides: Sides) -> None:
     """Refuse sides with no benchmark in common, since exit status 0 would be read as a pass."""
     from bot.analysis.reasons import BROKEN
 
+    if comparison.shard or comparison.gaps:  # the other shards may have the rest
+        return
     if any(row.was_compared or row.why == BROKEN for row in comparison.rows):
         return
     if not comparison.rows:

@@ -13,6 +13,7 @@ from bot.cli.options import fail_on_option, false_alarms_option, min_change_opti
 @click.argument("folder", required=False, type=click.Path(path_type=Path))  # one that is missing is reported on
 @click.option("--name", help="Tells this job's comment from those of other jobs. [default: bench-JOB]")
 @click.option("--comment/--no-comment", default=True, help="Keep a comment on the pull request. [default: yes]")
+@click.option("--one-shard", is_flag=True, help="Report only on the shard in FOLDER. Another job reports on the whole.")
 @fail_on_option
 @click.option(
     "--accept-label",
@@ -38,6 +39,7 @@ def command(
     folder: Path | None,
     name: str | None,
     comment: bool,
+    one_shard: bool,
     fail_on: Any,
     accept_label: str,
     jobs_result: str,
@@ -58,6 +60,8 @@ def command(
     from bot.action.job import WorkflowJob
     from bot.action.publish import Publication, publish
 
+    if one_shard and not folder:
+        raise click.UsageError("--one-shard needs FOLDER, which `benchwarden run --shard` wrote.")
     policy_from(None, thresholds)  # refuses a bad one
     job = WorkflowJob.from_environment()
     publication = Publication(
@@ -70,5 +74,6 @@ def command(
         comment=comment,
         label=accept_label,
         jobs_result=jobs_result,
+        one_shard=one_shard,
     )
     sys.exit(asyncio.run(publish(job, publication)))

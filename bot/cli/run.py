@@ -170,7 +170,7 @@ def _analyse(plan: Plan, policy: Policy, took: float, page: Path | None) -> Comp
     from bot.formats import load_sides
 
     sides = load_sides(plan.out)
-    comparison = compare_suites({"": sides}, policy)
+    comparison = compare_suites({"": sides}, policy, one_shard=True)
     if not plan.harness or any(
         run.benchmarks for run in sides.base
     ):  # a base from before the first benchmark is no mistake

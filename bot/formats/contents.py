@@ -28,13 +28,22 @@ _MARKDOWN_REPORT = re.compile(r"[\s`]{0,20}(ini\s{1,9})?BenchmarkDotNet[ =]v")  
 @dataclass
 class Contents:
     parts: list[Part] = field(default_factory=list)
-    manifest: Manifest | None = None
+    manifests: dict[str, Manifest] = field(default_factory=dict)  # by folder, with its slash
     empty_rounds: list[Part] = field(default_factory=list)  # of a side that has no benchmarks yet
     commits: dict[str, str | None] = field(default_factory=dict)  # by the path of each commit.txt
     cpus: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     passed_over: dict[str, Omission] = field(default_factory=dict)  # by path
     profiles: Found = field(default_factory=Found)
+
+    @property
+    def manifest(self) -> Manifest | None:
+        """Of several folders of rounds, one that was stopped early makes the whole sequential."""
+        return max(self.manifests.values(), key=lambda each: each.sequential, default=None)
+
+    @property
+    def is_sharded(self) -> bool:
+        return any(each.survey and each.survey.shard for each in self.manifests.values())
 
     def run(self, parts: list[Part] | None = None) -> Run:
         run = merge(self.parts if parts is None else parts)
@@ -59,7 +68,7 @@ def scan(path: Path) -> Contents:
             _take(file, contents)
     if not contents.parts and not contents.manifest:
         raise NoResults(unknown_files.why_nothing(contents.passed_over))
-    if contents.manifest and contents.parts:
+    if contents.manifest and (contents.parts or contents.is_sharded):
         contents.parts += contents.empty_rounds
         for part in contents.empty_rounds:
             contents.passed_over.pop(part.path, None)
@@ -93,10 +102,7 @@ def _take(file: File, contents: Contents) -> None:
             contents.warnings.append("cpu.txt names no CPU model, and was ignored. Use `lscpu > cpu.txt`.")
     elif name == "manifest.json" and '"benchwarden_rounds"' in content:
         with well_formed("`benchwarden run`"):
-            manifest = Manifest.parse(documents.whole(content.lstrip()))
-        # Of several folders of rounds, one that was stopped early makes the whole sequential.
-        if not contents.manifest or manifest.sequential:
-            contents.manifest = manifest
+            contents.manifests[file.path[: -len(name)]] = Manifest.parse(documents.whole(content.lstrip()))
     elif name.endswith((".md", ".yml", ".yaml", ".toml")) and not _MARKDOWN_REPORT.match(content):
         contents.passed_over[file.path] = unknown_files.of_document(file.path, content)
     elif unknown_files.is_profile(file.path, content):

@@ -3,19 +3,49 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from posixpath import basename
 
 from bot.formats.contents import Contents
 from bot.formats.merge import brief, merge
 from bot.formats.repeats import fingerprint, is_distinctive
 from bot.formats.results import Part
 from bot.formats.rounds import Manifest, round_of
-from bot.model import Design, InputError, Run, Sides
+from bot.model import Design, InputError, Run, Sides, shards
 from bot.model.words import some
 
 _BASES = ("main", "master", "base", "baseline")
 
 
 def of_rounds(contents: Contents) -> Sides | None:
+    return _of_shards(contents) if contents.is_sharded and len(contents.manifests) > 1 else _of_one_job(contents)
+
+
+def _of_shards(contents: Contents) -> Sides:
+    """Each has a folder of its own. One without a whole round counts as missing."""
+    folders: dict[str, list[Part]] = defaultdict(list)
+    for part in contents.parts:
+        name = basename(part.path)
+        folders[part.path.removesuffix(name)].append(replace(part, path=name))
+    jobs = (
+        replace(contents, parts=folders[folder], manifests={"": manifest})
+        for folder, manifest in contents.manifests.items()
+        if len({found.side for part in folders[folder] if (found := round_of(part.path))}) == 2
+    )
+    measured = [each for each in map(_of_one_job, jobs) if each]
+    if not measured:
+        raise InputError("none of its shards holds a complete round. Measure again.")
+    whole = shards.merged(measured)
+    others = [
+        _left_out(folder + parts[0].path) for folder, parts in folders.items() if folder not in contents.manifests
+    ]
+    return replace(whole, warnings=brief([*whole.warnings, *others]))
+
+
+def _left_out(path: str) -> str:
+    return f"Results that belong to neither base nor head were left out, such as {path[-200:]!a}."
+
+
+def _of_one_job(contents: Contents) -> Sides | None:
     rounds: dict[str, dict[int | None, list[Part]]] = {"base": defaultdict(list), "head": defaultdict(list)}
     others = []
     for part in contents.parts:
@@ -38,7 +68,7 @@ def of_rounds(contents: Contents) -> Sides | None:
         warnings.append(f"Rounds that are copies of earlier ones were left out: {', '.join(map(str, copied[:10]))}.")
         numbers = [number for number in numbers if number not in copied]
     if others:
-        warnings.append(f"Results that belong to neither base nor head were left out, such as {others[0][-200:]!a}.")
+        warnings.append(_left_out(others[0]))
 
     def side(name: str, commit: str | None) -> list[Run]:
         # A commit.txt outside both sides names the commit that the job checked out, which is the head.

@@ -9,7 +9,8 @@ from bot.config import is_listed
 from bot.github import Artifact, BadDownload, NotFound, WorkflowRun, newest_of_each_name
 from bot.jobs.runtime import downloads
 from bot.jobs.runtime.work import Work
-from bot.model import InputError, NoResults
+from bot.model import InputError, NoResults, shards
+from bot.model.survey import Shard
 from bot.processes import OverCapacity
 from bot.results.read import Reading, read_artifact
 from bot.results.suite_names import suite_name, workflow_of
@@ -124,6 +125,7 @@ def _excess(artifacts: int, downloaded: int, benchmarks: int) -> str | None:
 
 async def _read(work: Work, run: WorkflowRun, artifact: Artifact, siblings: Sequence[str]) -> Upload:
     upload = Upload(id=str(artifact.id), artifact=artifact.name, suite="", sound=False)
+    held: Sequence[Shard] = ()
     try:
         reading = await _download(work, artifact)
     except BadDownload as error:
@@ -135,11 +137,12 @@ async def _read(work: Work, run: WorkflowRun, artifact: Artifact, siblings: Sequ
         upload.foreign = isinstance(error, NoResults)
     else:
         upload.benchmarks, upload.both_sides = reading.benchmarks, reading.both_sides
-        upload.profiled = reading.profiled
+        upload.profiled, held = reading.profiled, reading.shards
         upload.commit = reading.commit or _commit_in(artifact.name, run)
-    upload.suite = suite_name(
-        artifact.name, run, commit=upload.commit, siblings=siblings, known=await work.store.suites()
-    )
+    # All shards have one suite's name, so its history doesn't depend on their number.
+    name = shards.without_shard(artifact.name, held)
+    siblings = [*map(shards.without_suffix, siblings)] if held else siblings
+    upload.suite = suite_name(name, run, commit=upload.commit, siblings=siblings, known=await work.store.suites())
     return upload
 
 

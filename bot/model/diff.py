@@ -10,7 +10,7 @@ from posixpath import basename
 from typing import NamedTuple
 
 from bot.model.profile import Function, Profile
-from bot.model.run import Sides
+from bot.model.run import Run, Sides
 
 _HUNK = re.compile(r"@@ -\d{1,9}(?:,\d{1,9})? \+(\d{1,9})(?:,(\d{1,9}))? @@ ?(.*)")
 # After a keyword such as `def`, or, as in C, at the left margin after a type.
@@ -54,12 +54,15 @@ class Diff:
 
     def undone(self, profile: Profile) -> Profile:
         """A profile of the new side, with the line numbers of the old side."""
+        return _with_functions(profile, self._moved)
 
-        def moved(function: Function) -> Function:
-            first, last = (self._old(function.file, line) for line in (function.line, function.last_line))
-            return replace(function, line=first, last_line=last)
+    def with_old_lines(self, sides: Sides) -> Sides:
+        """The same for the changed functions of a survey."""
+        return replace(sides, survey=sides.survey and sides.survey.with_functions(self._moved))
 
-        return _with_functions(profile, moved)
+    def _moved(self, function: Function) -> Function:
+        first, last = (self._old(function.file, line) for line in (function.line, function.last_line))
+        return replace(function, line=first, last_line=last)
 
     def _marked(self, function: Function) -> Function:
         edits = self._edits.get(function.file, ()) if function.own and function.line else ()
@@ -94,9 +97,20 @@ class PullChanges(NamedTuple):
     merged_in: Mapping[str, str]  # from head to the commit that was measured
 
     def applied(self, sides: Sides) -> Sides:
-        """With head's line numbers in head's profiles, and the changed functions marked."""
+        """With head's line numbers in head's profiles and the survey, and the changed functions marked."""
         own, merged_in = Diff(self.own), Diff(self.merged_in)
-        return with_head_profiles(sides, lambda profile: own.marked(merged_in.undone(profile)))
+        return with_head_profiles(
+            merged_in.with_old_lines(sides), lambda profile: own.marked(merged_in.undone(profile))
+        )
+
+
+def names_lines(results: Run | Sides) -> bool:
+    """Whether a report on them may point to lines of code."""
+    if isinstance(results, Run):
+        return bool(results.profiles)
+    survey = results.survey
+    traced = survey and (survey.not_benchmarked or any(each.changed for each in survey.traces.values()))
+    return bool(traced) or any(run.profiles for run in results.head)
 
 
 def with_head_profiles(sides: Sides, change: Callable[[Profile], Profile]) -> Sides:

@@ -1,7 +1,7 @@
 """What a harness learns about a suite besides its figures: what the change reaches, and what could not be measured."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self, TypeAlias, get_args
 
 from bot.model.errors import InputError
@@ -11,6 +11,7 @@ from bot.model.profile import MAX_NAME, Function
 Obstacle: TypeAlias = Literal[
     "edited", "generator", "first-call", "unsteady", "out-of-time", "own-tool-only", "shared-build"
 ]
+Shard: TypeAlias = tuple[int, int]  # which part of a suite, from 1 on, and of how many
 
 MAX_FUNCTIONS = 10_000  # changed ones, in all
 MAX_CHANGED = 20  # that are kept for one benchmark
@@ -30,7 +31,18 @@ class Trace:
 class Survey:
     traces: Mapping[str, Trace]  # by benchmark
     not_benchmarked: tuple[Function, ...] | None = None  # changed functions that none runs; None if that isn't known
-    shard: tuple[int, int] | None = None  # which part of the suite this is, from 1 on, and of how many
+    shard: Shard | None = None
+    merged_from: tuple[Shard, ...] = ()
+
+    @property
+    def shards(self) -> tuple[Shard, ...]:
+        return (self.shard,) if self.shard else self.merged_from
+
+    def with_functions(self, change: Callable[[Function], Function]) -> Self:
+        traces = {name: replace(each, changed=(*map(change, each.changed),)) for name, each in self.traces.items()}
+        return replace(
+            self, traces=traces, not_benchmarked=self.not_benchmarked and (*map(change, self.not_benchmarked),)
+        )
 
     def to_dict(self) -> dict[str, Any]:
         every = [*(self.not_benchmarked or ()), *(each for trace in self.traces.values() for each in trace.changed)]
@@ -43,6 +55,7 @@ class Survey:
             },
             "not_benchmarked": None if self.not_benchmarked is None else [*map(index.get, self.not_benchmarked)],
             "shard": self.shard,
+            "merged_from": self.merged_from,
         }
 
     @classmethod
@@ -59,7 +72,8 @@ class Survey:
         }
         unused = data["not_benchmarked"]
         not_benchmarked = None if unused is None else tuple(functions[number] for number in unused[:MAX_FUNCTIONS])
-        return cls(traces, not_benchmarked, data["shard"] and _shard(*data["shard"]))
+        merged_from = tuple(_shard(*each) for each in data.get("merged_from", ())[: 2 * MAX_SHARDS])
+        return cls(traces, not_benchmarked, _shard(*data["shard"]) if data["shard"] else None, merged_from)
 
 
 def describe(function: Function) -> dict[str, Any]:
@@ -78,7 +92,7 @@ def _obstacle(code: Any) -> Obstacle | None:
     return obstacle
 
 
-def _shard(part: Any, parts: Any) -> tuple[int, int]:
+def _shard(part: Any, parts: Any) -> Shard:
     if not 1 <= int(part) <= int(parts) <= MAX_SHARDS:
         raise InputError(f'its "shard" must be a part and a number of parts, from 1 to {MAX_SHARDS}.')
     return int(part), int(parts)

@@ -12,6 +12,7 @@ from bot.report.wording import Changed, count_benchmarks, is_speed
 def headline(comparison: Comparison, context: Context) -> str:
     """The overall state in one line. It holds no names, so it is safe as a title anywhere."""
     decision = state.assess(comparison, context)
+    scope = f"{comparison.shard} only: " if comparison.shard else ""
     # Beside a proven regression, only what was left unmeasured is worth the room.
     clauses = [doubt.reason for doubt in decision.doubts if doubt.partial or decision.state != "regressed"]
     accepted = _accepted(comparison.rows, context)
@@ -22,9 +23,11 @@ def headline(comparison: Comparison, context: Context) -> str:
         rest_is_clear &= any(row.was_compared and not row.why.unmeasured for row in comparison.rows)
         parts = [f"could not tell: {clauses[0]}", *clauses[1:], accepted]
         parts.append(f"{_none_found(comparison.rows)} in the rest" if rest_is_clear else "")
+    elif not comparison.rows:
+        parts = ["it has no benchmarks"]
     else:
         parts = [accepted] if accepted else list(_all_clear(comparison.rows))
-    return capital("; ".join(filter(None, parts)))
+    return capital(scope + "; ".join(filter(None, parts)))
 
 
 def _alarms(rows: Sequence[Row]) -> Iterator[str]:

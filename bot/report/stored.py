@@ -63,6 +63,7 @@ class Encoded:
         header = json.loads(line)
         whole = header["comparison"]
         whole |= {"warnings": tuple(whole["warnings"]), "policy": _restored(Policy, whole["policy"])}
+        whole["gaps"] = tuple(whole.get("gaps", ()))
         if (unused := whole.get("not_benchmarked")) is not None:
             whole["not_benchmarked"] = tuple(_restored(Function, each) for each in unused)
         comparison = Comparison(**whole | {"rows": tuple(_rows(header, numbers))})

@@ -20,9 +20,10 @@ from bot.model import Run, Sides
 from bot.model.history import History, stacked
 from bot.model.timeline import Timeline, Track
 from bot.report import limits, wording
+from bot.results.attempts import joined
 from bot.results.load import Blobs, Past, StoredSides, decoded
 from bot.results.shards import Shards, rows_of
-from bot.results.sides import joined, sides_of
+from bot.results.sides import sides_of
 from bot.results.suite_names import workflow_of
 from bot.store import codec, history_codec
 from bot.store.records import Branch, SuiteSummary

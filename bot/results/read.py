@@ -5,7 +5,10 @@ from pathlib import Path
 
 from bot.formats import read
 from bot.model import Run, Sides
+from bot.model.diff import names_lines
 from bot.model.history import History
+from bot.model.shards import shards_in
+from bot.model.survey import Shard
 from bot.store import codec, history_codec
 
 
@@ -16,7 +19,8 @@ class Reading:
     benchmarks: int
     commit: str | None
     both_sides: bool
-    profiled: bool
+    profiled: bool  # or traced: a report on it may point to lines of code
+    shards: tuple[Shard, ...] = ()
 
 
 def read_artifact(path: Path, name: str) -> Reading:
@@ -25,6 +29,7 @@ def read_artifact(path: Path, name: str) -> Reading:
 
 def reading_of(results: Run | Sides) -> Reading:
     head = results.head if isinstance(results, Sides) else [results]
-    levels, profiled = History.of(head).as_one_run(), any(run.profiles for run in head)
+    levels, profiled = History.of(head).as_one_run(), names_lines(results)
     blobs = codec.encode(results), history_codec.encode(levels)
-    return Reading(*blobs, len(levels.benchmarks), head[-1].commit, isinstance(results, Sides), profiled)
+    held = shards_in(results) if isinstance(results, Sides) else ()
+    return Reading(*blobs, len(levels.benchmarks), head[-1].commit, isinstance(results, Sides), profiled, held)

@@ -11,6 +11,7 @@ from bot.model.history import History, stacked
 from bot.model.words import some
 from bot.report.context import Baseline
 from bot.report.figures import plural
+from bot.results.attempts import joined
 from bot.results.load import StoredSides, decoded
 from bot.results.shards import Jobs, rows_of, shards_of
 from bot.store import history_codec
@@ -93,14 +94,4 @@ def _note(older: Mapping[Key, str], distances: Mapping[str, int]) -> str:
         f"The base's run did not measure {listed}, so {'it is' if len(names) == 1 else 'each is'} compared with the "
         f"nearest earlier run that did: {'back to ' if nearer else ''}`{furthest[:7]}`, "
         f"{plural(distances[furthest], 'commit')} before the base."
-    )
-
-
-def joined(attempts: Sequence[Sides]) -> Sides:
-    """The rounds of several attempts, as one series."""
-    return replace(
-        attempts[-1],
-        base=[run for each in attempts for run in each.base],
-        head=[run for each in attempts for run in each.head],
-        sequential=any(each.sequential for each in attempts),
     )

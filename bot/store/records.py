@@ -56,7 +56,7 @@ class Upload(Record):
     benchmarks: int = 0
     commit: str | None = None  # what was checked out, where the results record it
     both_sides: bool = False  # it holds its own base, as what `benchwarden run` writes does
-    profiled: bool = False  # it holds profiles
+    profiled: bool = False  # it holds profiles, or a trace that names changed functions
     problem: str | None = None
     foreign: bool = False  # the problem is only that nothing in it is a result
     sound: bool = True  # its attempt succeeded, so it still counts after a re-run

@@ -110,7 +110,7 @@ def test_the_inputs_cover_the_options_of_both_commands():
         return {name[2:] for each in command.params for name in each.opts if name.startswith("--")}
 
     assert options(run.command) - DEFAULTS.keys() == {"head", "out", "config", "calibrate", "suite", "fresh"}
-    assert options(publish.command) - DEFAULTS.keys() == {"html", "config"}
+    assert options(publish.command) - DEFAULTS.keys() == {"html", "config", "one-shard"}
     handled = {*inputs.FOR_RUN, *inputs.FOR_PUBLISH, "run", "base", "name", "comment", "profile", "working-directory"}
     assert handled == DEFAULTS.keys()
 

@@ -85,7 +85,7 @@ def test_a_cost_that_only_a_long_run_shows_is_measured_in_long_runs_alone(measur
 def test_a_disagreement_that_is_not_settled_is_no_pass(measure):
     result, _ = measure(["reached and rare"], "--rounds", 2, "--fail-on", "undecided")
     assert result.exit_code == 1
-    assert result.stdout.startswith("Could not tell: 1 benchmark was contradicted")
+    assert result.stdout.startswith("Could not tell: 1 benchmark gave another result")
 
 
 def test_what_the_budget_leaves_out_is_named(measure):

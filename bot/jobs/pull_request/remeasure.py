@@ -17,7 +17,8 @@ def unconfirmed(review: Review, batches: Sequence[Batch], worse_suites: Collecti
     chosen = []
     for batch in batches:
         suites = [upload.suite for upload in batch.results]
-        if batch.run not in review.reruns and len(set(suites)) == len(suites) and set(suites) & set(worse_suites):
+        once = batch.attempt == 1 or len(set(suites)) == len(suites)  # shards share their suite's name
+        if batch.run not in review.reruns and once and set(suites) & set(worse_suites):
             chosen.append(batch)
     return chosen
 

@@ -166,7 +166,7 @@ class Suite(Method):
 
     def _conclude_screen(self, head: Run) -> None:
         cases = self.cases.values()
-        if not head.benchmarks and not any(case.obstacle for case in cases) and (cases or not self.plan.shard):
+        if not head.benchmarks and not any(case.obstacle for case in cases) and not self.plan.shard:
             reasons = [f"{name}: {why}" for name, why in head.failures.items()][:10]
             ending = "failed:" if reasons else "was skipped. Check the command's options."
             raise InputError("\n".join([f"On {self.head.side.name}, every benchmark {ending}", *reasons]))
