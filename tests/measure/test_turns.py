@@ -55,7 +55,7 @@ def test_a_side_that_is_far_quicker_keeps_turns_of_its_own_length():
 @pytest.mark.parametrize(("waits", "duet"), [(False, True), (True, False)])
 def test_a_slow_call_that_keeps_a_core_busy_is_made_once_as_a_duet(waits, duet):
     found, _ = schedules([Pace(1.0, waits=waits)] * 2, 0.02, 1, long=False, reset=False)
-    assert (found.calls, found.turns, found.warm_up, found.duet) == (1, 1, 0, duet)
+    assert (found.calls, found.turns, found.warm_up, found.duet) == (1, 1 if duet else 2, 0, duet)
 
 
 @pytest.mark.parametrize("most", [1, 2, 7, 500])
