@@ -92,7 +92,7 @@ class Processes:
                 raise OverCapacity(_MEMORY) from None
             finally:
                 self._idle.put_nowait(child)
-                _give_back_memory()
+                give_back_memory()
 
     def _new_child(self) -> ProcessPoolExecutor:
         return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare, (self._memory_mb,))
@@ -123,7 +123,7 @@ def _out_of_time(*_: object) -> None:
     raise _OutOfTime
 
 
-def _give_back_memory() -> None:
+def give_back_memory() -> None:
     """glibc would keep what a call's arguments and result took on their way, which can be a whole history."""
     if _GLIBC:
         _GLIBC.malloc_trim(0)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from bot.analysis.history import cpu_models
 from bot.analysis.matching import comparable, renaming
 from bot.analysis.policy import Policy
 from bot.analysis.result import Comparison, CpuModels, Row
+from bot.analysis.stats import nan_arrays
 from bot.analysis.subjects import Subject, subjects_of, with_units
 from bot.analysis.validate import as_runs, check_policy, check_sides
 from bot.model import Design, Run, Sides, shards
@@ -167,7 +168,8 @@ def _warnings(suite: str, sides: Sides, both: Sequence[Subject], others: Sequenc
     in_base, in_head = ({key for run in runs for key in run.by_key} for runs in (sides.base, sides.head))
     if renamed := [s.key[0] for s in others if s.key in in_base and s.key in in_head]:
         yield f"{prefix}Not compared, since base and head have different units: {_some(renamed)}."
-    in_history = [each.key for each in History.of(sides.history).benchmarks]
+    history = History.of(sides.history)
+    in_history = [each.key for each in compress(history.benchmarks, nan_arrays.count(history.values))]
     if both and sides.history and in_base.isdisjoint(in_history):
         example = next((f" It has {name!r} ({metric})." for name, metric in in_history), "")
         yield f"{prefix}The history was not used, since it has none of these benchmarks.{example}"

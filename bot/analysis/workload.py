@@ -90,8 +90,9 @@ def _work_ratios(newest: History, history: History) -> Samples:
     """For each cell, how many times its work the benchmark does in `newest`. Exactly 1 unless that clearly differs."""
     if "work" not in newest.tables or "work" not in history.tables:
         return np.ones(history.values.shape)
-    work = dict(zip((each.key for each in newest.benchmarks), nan_arrays.latest(newest.tables["work"]), strict=True))
-    ratios = np.array([work.get(each.key) or np.nan for each in history.benchmarks]) / history.tables["work"]
+    amounts = zip(newest.benchmarks, nan_arrays.latest(newest.tables["work"]).tolist(), strict=True)
+    work = {each.key: amount for each, amount in amounts if amount > 0}
+    ratios = np.array([work.get(each.key, np.nan) for each in history.benchmarks]) / history.tables["work"]
     return np.where(np.isfinite(ratios) & (np.abs(ratios - 1) > OTHER_WORK), ratios, 1)
 
 

@@ -27,6 +27,8 @@ from bot.model.timeline import Drawn
 
 PER_PUSH = 0.05  # the share of the false-alarm budget for a push's paired steps: by default, one push in 400
 BIAS = 0.001  # a set-up may favour one side by this much. Over many pushes, that must not add up to a drift.
+RUNNERS = 0.1  # how much their speed is taken to vary, until the history shows it
+CLEARLY_OTHER = 2.5  # standard errors
 FIGURES: tuple[Figure, ...] = ("before", "after", "low", "high", "proven", "floor")
 
 
@@ -81,11 +83,31 @@ class Chains:
         self._levels = self._on_usual_machine(totals[1:])
 
     def _on_usual_machine(self, totals: Samples) -> Samples:
-        """Nothing is added up across a gap. Each stretch between two gaps is put at the mean of what it measured."""
-        stretches = np.cumsum(self.gaps, axis=0) * totals.shape[1] + np.arange(totals.shape[1])
-        sums = np.bincount(stretches.ravel(), nan_arrays.filled(self._heads - totals).ravel())
-        offsets = sums / np.bincount(stretches.ravel(), self._present.ravel())
-        return np.where(self._present, totals + offsets[stretches], np.nan)
+        """Put the sums of the moves at the mean of what the runners measured.
+
+        The change in a gap is not known. The line goes on at its level, unless the runs after the gap clearly differ.
+        """
+        columns, machines = np.arange(totals.shape[1]), self._heads - totals
+        stretches = np.cumsum(self.gaps, axis=0) * len(columns) + columns  # a number for each, between two gaps
+        size = (int(stretches.max()) // len(columns) + 1) * len(columns)
+        sums, counts = (
+            np.bincount(stretches.ravel(), each.ravel(), size).reshape(-1, len(columns))
+            for each in (nan_arrays.filled(machines), self._present)
+        )
+        squares = nan_arrays.total((machines - (sums / counts).take(stretches)) ** 2)
+        assumed = 2 * RUNNERS**2 * np.array([subject.timed for subject in self.subjects])  # as two runs' worth
+        noise = np.sqrt((squares + assumed) / (np.maximum(counts - 1, 0).sum(axis=0) + 2))
+        goes_on = np.zeros(sums.shape, bool)
+        for later in range(1, len(sums)):
+            earlier = later - 1
+            jump = np.abs(sums[later] / counts[later] - sums[earlier] / counts[earlier])
+            goes_on[later] = jump < CLEARLY_OTHER * noise * np.sqrt(1 / counts[later] + 1 / counts[earlier])
+            sums[later] += sums[earlier] * goes_on[later]
+            counts[later] += counts[earlier] * goes_on[later]
+        means = sums / counts
+        for later in reversed(range(1, len(sums))):
+            means[later - 1] = np.where(goes_on[later], means[later], means[later - 1])
+        return np.where(self._present, totals + means.take(stretches), np.nan)
 
     def series(self, j: int) -> "PairedSeries":
         runs = np.flatnonzero(self._present[:, j])

@@ -76,12 +76,11 @@ class History(Sequence[Run]):
         return replace(run, benchmarks=benchmarks)
 
     def at(self, rows: slice | list[int]) -> "History":
-        """These runs, and the benchmarks that they have."""
+        """These runs. A benchmark that none of them has keeps its column."""
         tables, numbers = {figure: table[rows] for figure, table in self.tables.items()}, np.arange(len(self))[rows]
-        part = replace(
+        return replace(
             self, tables=tables, runs=[self.runs[n] for n in numbers], bases=[self.bases[n] for n in numbers]
         )
-        return part.only(np.flatnonzero(np.isfinite(part.values).any(axis=0)))
 
     def only(self, columns: NDArray[np.intp]) -> "History":
         """`columns` are in order."""
@@ -99,8 +98,8 @@ class History(Sequence[Run]):
         columns = {heading: column for column, heading in enumerate(headings)}
         places = np.array([columns.get((*each.key, each.unit), len(headings)) for each in self.benchmarks], np.intp)
         own = self.tables[figure]
-        if np.array_equal(places, np.arange(len(headings))):
-            return own
+        if len(places) >= len(headings) and (places == np.minimum(np.arange(len(places)), len(headings))).all():
+            return own[:, : len(headings)]
         table = np.full((len(self), len(headings) + 1), np.nan)  # the last column takes what has no heading
         table[:, places] = own
         for shared in np.flatnonzero(np.bincount(places)[: len(headings)] > 1):  # a rule has given them one unit

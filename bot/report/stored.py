@@ -94,10 +94,15 @@ def encode(comparison: Comparison, context: Context) -> bytes:
         "sizes": [len(each) for each in series],
         "exact": exact,
     }
-    figures = np.array([_figures(row) for row in rows], "<f8")
-    halves = _packed(series, _UPPER) + _packed(_of_rows(series, exact), _LOWER)
+    # Piece by piece, since those of a large matrix take tens of megabytes each.
+    compressor = zlib.compressobj(1)
     line = json.dumps(header, default=sorted).encode()  # an acceptance's rows are a set
-    return bytes([VERSION]) + zlib.compress(line + b"\n" + figures.T.tobytes() + halves, 1)
+    packed = [bytes([VERSION]), compressor.compress(line + b"\n")]
+    del header, line
+    packed += [compressor.compress(np.fromiter(map(_figures, rows), ("<f8", _FIGURES), len(rows)).T.tobytes())]
+    packed += map(compressor.compress, _packed(series, _UPPER))
+    packed += map(compressor.compress, _packed(_of_rows(series, exact), _LOWER))
+    return b"".join([*packed, compressor.flush()])
 
 
 def _is_noisy(row: Row, series: Sequence[Samples]) -> bool:
@@ -184,12 +189,14 @@ def _sides(figures: Samples, samples: Sequence[Samples]) -> list[Side | None]:
     ]
 
 
-def _packed(series: Sequence[Samples], half: int) -> bytes:
+def _packed(series: Sequence[Samples], half: int) -> Iterator[bytes]:
     """That half of each float64, as the step from the one before. Like bytes go together, to compress well."""
-    parts = (np.concatenate(series[start : start + 3000], dtype="<f8") for start in range(0, len(series), 3000))
-    steps = np.concatenate([np.empty(0, "<u4"), *(part.view("<u4")[half::2].copy() for part in parts)])
-    steps[1:] -= steps[:-1].copy()
-    return steps.view(np.uint8).reshape(-1, 4).T.tobytes()
+    for byte in range(4):
+        previous = np.zeros(1, "<u4")
+        for start in range(0, len(series), 3000):
+            halves = np.concatenate(series[start : start + 3000], dtype="<f8").view("<u4")[half::2]
+            yield np.diff(halves, prepend=previous).view(np.uint8)[byte::4].tobytes()
+            previous = halves[-1:] if len(halves) else previous
 
 
 def _unpacked(packed: bytes, sizes: Sequence[int], exact: Sequence[int]) -> list[Samples]:

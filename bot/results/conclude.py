@@ -12,6 +12,7 @@ from bot.analysis.matching import named_like
 from bot.model import Sides
 from bot.model.diff import PullChanges
 from bot.model.words import some
+from bot.processes import give_back_memory
 from bot.report import causes, markdown, overall, state, stored
 from bot.report.context import AcceptanceNote, Baseline, Context
 from bot.results.acceptances import covered
@@ -45,6 +46,7 @@ class Report:
 
 def judge(given: ReportInput) -> Report:
     comparison, context = analyse(given)
+    give_back_memory()
     own_name = {theirs: ours for each in given.sides for ours, theirs in each.names.items()}
     verdicts = [(own_name.get(row.suite, row.suite), row.name, row.metric, row.verdict) for row in comparison.rows]
     decision = state.assess(comparison, context)
@@ -85,6 +87,7 @@ def _with_lost_as_failed(sides: Sides) -> Sides:
 
 
 def analyse(given: ReportInput) -> tuple[Comparison, Context]:
+    """It uses up the results in `given`."""
     suites: dict[str, Sides] = {}
     baselines: list[Baseline] = []
     problems = list(given.context.problems)
@@ -100,6 +103,8 @@ def analyse(given: ReportInput) -> tuple[Comparison, Context]:
         if lacking := [suite for suite, each in found.items() if not each.sides.base]:
             usual = f"The workflow must also run, and succeed, on pushes to `{loaded.branch}`."
             problems.append(_no_baseline(lacking, given.why_no_baseline or usual))
+        loaded.head.clear()
+    give_back_memory()  # of the encoded results, which in a large matrix are a fourth of all
     if given.changes:
         suites = {suite: given.changes.applied(sides) for suite, sides in suites.items()}
     comparison = compare_suites(suites, given.policy) if suites else Comparison("separate", (), policy=given.policy)

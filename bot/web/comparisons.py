@@ -98,7 +98,9 @@ async def of_revisions(
     """Analysed here and now, once for all its pages and visitors. It takes a turn, so call it outside a `prepare`."""
     policy = revisions.listing.policy
     sides = [(each.name, each.commit, each.batches) for each in (base, head)]
-    paired = [each.updated for each in revisions.branches if any(suite.paired for suite in each.suites or ())]
+    paired = [
+        (each.updated, each.suites) for each in revisions.branches if any(suite.paired for suite in each.suites or ())
+    ]
     digest = sha256(repr((home.id, sides, policy, paired)).encode()).hexdigest()[:12]
 
     async def prepare() -> Callable[[], bytes]:

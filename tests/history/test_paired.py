@@ -92,8 +92,11 @@ def test_a_change_that_its_harness_could_not_measure_is_a_gap():
     assert (np.isnan(after[0]), after[1]) == (True, pytest.approx(1.5))
 
 
-def test_nothing_is_added_up_across_a_gap():
-    factors = [1] * 3 + [2] * 3 + [1] * 3  # too short a history to prove the fix
+@pytest.mark.parametrize("later", [1, 2])
+def test_after_a_gap_the_line_keeps_its_level_unless_the_runs_clearly_differ(later):
+    factors = [1] * 3 + [2] * 3 + [later] * 3  # too short a history for an alert in the gap
     found, _ = chained(factors, [(commit - 1, commit) for commit in range(1, 9) if commit != 6])
-    assert found.drawn["values"][:, 0] == pytest.approx([1, 1, 2, 2, 2, 1, 1], rel=0.15)
+    changed, steady = (found.drawn["values"] / found.drawn["values"][0]).T
+    assert changed == pytest.approx([1, 1, 2, 2, 2, later, later], rel=0.15)
+    assert steady == pytest.approx(1, rel=0.02)
     assert np.flatnonzero(np.isfinite(found.drawn["starts"][:, 0])).tolist() == [0, 5]

@@ -1,4 +1,4 @@
-"""Wide tables take shortcuts: blocks of columns, rows that are swapped into order, and streaks that are ruled out."""
+"""Wide tables take shortcuts: blocks of columns, and streaks that are ruled out."""
 
 import numpy as np
 import pytest

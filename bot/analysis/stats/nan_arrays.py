@@ -17,11 +17,10 @@ Positions = NDArray[np.intp]
 
 BATCH = 64  # few enough benchmarks that the work on them stays in the processor's cache
 CELLS = 25_000  # of a table; likewise
-FEW_ROWS = 8
 
 
 def blocks(table: Samples) -> list[slice]:
-    """The columns, in parts that stay in the processor's cache. A large table is several times quicker that way."""
+    """The columns, in parts that stay in the processor's cache. That saves time, and a sixth of a push's memory."""
     width = max(CELLS // max(len(table), 1), BATCH)
     return [slice(start, start + width) for start in range(0, table.shape[1], width)]
 
@@ -93,28 +92,13 @@ def ranked(ordered: Samples, rank: Positions) -> Samples:
     return chosen
 
 
-def _sorted(table: Samples) -> Samples:
-    """Each column in order, with its holes last."""
-    if len(table) > FEW_ROWS or table[0].size < 8 * BATCH:
-        return np.sort(table, axis=0)
-    return np.array(_in_order(list(table)))
-
-
-def _in_order(rows: list[Samples]) -> list[Samples]:
-    """numpy sorts one column at a time. Swapping neighbouring rows does all at once (odd-even transposition sort)."""
-    for turn in range(len(rows)):
-        for at in range(turn % 2, len(rows) - 1, 2):
-            rows[at : at + 2] = np.fmin(rows[at], rows[at + 1]), np.maximum(rows[at], rows[at + 1])
-    return rows
-
-
 def quantile(table: Samples, share: float) -> Samples:
     """NaN for an empty column."""
     if not len(table):
         return np.full(table.shape[1:], np.nan)
     if len(table) == 1:
         return np.array(table[0])
-    ordered, last = _sorted(table), np.maximum(count(table) - 1, 0)
+    ordered, last = np.sort(table, axis=0), np.maximum(count(table) - 1, 0)
     rank = (last * share).astype(np.intp)
     below, above = ranked(ordered, rank), ranked(ordered, np.minimum(rank + 1, last))
     between: Samples = below + (above - below) * (last * share - rank)

@@ -120,7 +120,7 @@ class Run(Named):
     change: Range | None
     """In paired results, the change since the run before, or after a gap since its base."""
     follows_gap: bool
-    """In paired results, whether earlier commits have an unknown change. `chained` starts afresh here."""
+    """In paired results, whether earlier commits have an unknown change."""
 
 
 class Alert(Named):

@@ -128,7 +128,8 @@ def incidents(site: BranchSite, view: BranchView, query: IncidentsQuery) -> str:
 def incident(site: BranchSite, view: BranchView, wanted: str, query: IncidentsQuery) -> str:
     found = view.incident(wanted)
     paged = partial(site.frame.link, f"/incidents/{wanted}", **query.model_dump(exclude_defaults=True))
-    ends = found.last_good, found.end(view.places)
+    is_partly_back = found.state == "open" and texts.partial_recovery(found)
+    ends = found.last_good, (is_partly_back and site.summary.latest) or found.end(view.places)
     is_kept = all(view.branch.has(commit) for commit in ends) and ends[0] != ends[1]
     compare = site.frame.link("/compare", base=ends[0], head=ends[1]) if is_kept and not site.frame.secret else None
     listed = Slice.nearest(texts.ranked(found), query)

@@ -10,6 +10,7 @@ from redis.asyncio import Redis
 from bot.report.frame import benchmark_id
 from bot.store import Store
 from tests.browser import async_assert_accessible, async_chromium
+from tests.jobs.branch.stories import Pushes
 from tests.pages import MARKUP
 from tests.timelines import SUITE, alert, incident, save, series, sha, timeline
 
@@ -154,3 +155,23 @@ async def test_without_javascript_runs_can_be_zoomed_and_read(visit):
     await page.get_by_role("link", name="Zoom in").click()
     await page.get_by_text("These runs as a table").click()
     await expect(page.locator("#runs tbody tr:visible")).to_have_count(20)
+
+
+async def test_an_incident_of_paired_pushes_leads_to_its_comparison_and_to_a_chart_with_its_gap(story, visit):
+    pushes = Pushes(story)
+    for changes in {"parse": 108}, {}, {"parse": 116}:
+        await pushes.push(**changes)
+    await pushes.cancel()
+    await pushes.push()
+    page = await visit(re.search(r"History and charts\]\(<?([^>)]+)", story.repo.issues[0].body)[1])
+    said = await page.get_by_role("heading", level=1).inner_text()
+    assert story.repo.issues[0].title.startswith(said)
+
+    await page.get_by_role("link", name="Compare before and after").click()
+    await expect(page.get_by_role("heading", level=1)).to_have_text(re.compile("1 benchmark is 1[567]% slower"))
+    await async_assert_accessible(page)
+    await page.go_back()
+    await page.get_by_role("link", name="parse").click()
+    await expect(page.locator("#chart line.gap")).to_have_count(1)
+    assert (await page.locator("#chart .trace").get_attribute("d")).count("M") == 2
+    await async_assert_accessible(page)

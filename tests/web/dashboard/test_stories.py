@@ -170,7 +170,7 @@ async def test_a_regression_on_a_release_branch_is_on_the_front_page_and_its_iss
     for _ in range(3):
         story.repo.commit("release/1")
         await story.measure("release/1", **SLOW)
-    assert f"{story.repo.full_name} 1 open regression on release/1" in await front(story)
+    assert f"{story.repo.full_name} 1 open regression On release/1" in await front(story)
     (listed,) = json.loads((await story.server.get(f"/api/v1/repos?q={story.repo.name}"))[1])["items"]
     assert [(each["name"], each["open_incidents"]) for each in listed["branches"]] == [("main", 0), ("release/1", 1)]
 
@@ -195,6 +195,9 @@ async def test_after_a_partial_fix_everything_says_what_is_left(story, paired):
     for text in await front(story), *[await page(story, each) for each in below]:
         assert left in text
         assert "3× slower" not in text.partition("These runs as a table")[0].replace("it was 3× slower", "")
+    if paired:
+        _, html = await story.server.get(f"/repos/{story.repo.full_name}{below[1]}")
+        assert left in headline((await story.server.get(link(html, "Compare before and after")))[1])
 
 
 async def test_a_workflow_that_has_stopped_does_not_look_healthy(story):
