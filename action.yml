@@ -6,7 +6,7 @@ branding:
 
 inputs:
   run:
-    description: The command that runs the benchmarks. Without it, the step reports on what other jobs measured.
+    description: The command that runs the benchmarks, or `auto` to find it. Without it, the step reports on what other jobs measured.
     default: ""
   setup:
     description: A shell command that builds or installs. It runs once in each side's copy.
@@ -101,6 +101,31 @@ runs:
         ACTION_BASE: ${{ steps.prepare.outputs.base }}
       run: exec "$RUNNER_TEMP/benchwarden-python/bin/python" -I -m bot action measure
 
+    # Only the measuring shows which files of Git LFS are needed, and only another step may have the token.
+    - name: Fetch large files
+      id: fetch
+      if: steps.measure.outputs.large-files != ''
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        ACTION_FOLDER: ${{ steps.prepare.outputs.folder }}
+        ACTION_BASE: ${{ steps.prepare.outputs.base }}
+        ACTION_LARGE_FILES: ${{ steps.measure.outputs.large-files }}
+        GITHUB_TOKEN: ${{ github.token }}
+      run: exec "$RUNNER_TEMP/benchwarden-python/bin/python" -I -m bot action fetch
+
+    - name: Measure with the large files
+      id: again
+      if: steps.measure.outputs.large-files != ''
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        ACTION_INPUTS: ${{ toJSON(inputs) }}
+        ACTION_FOLDER: ${{ steps.prepare.outputs.folder }}
+        ACTION_BASE: ${{ steps.prepare.outputs.base }}
+        ACTION_LARGE_FILES: fetched
+      run: exec "$RUNNER_TEMP/benchwarden-python/bin/python" -I -m bot action measure
+
     # Also after a failure, or the comment would go on showing the verdict of an earlier commit.
     - name: Report
       id: publish
@@ -111,7 +136,7 @@ runs:
         ACTION_INPUTS: ${{ toJSON(inputs) }}
         ACTION_FOLDER: ${{ steps.prepare.outputs.folder }}
         ACTION_BASE: ${{ steps.prepare.outputs.base }}
-        ACTION_MEASURED: ${{ steps.measure.outcome }}
+        ACTION_MEASURED: ${{ steps.measure.outputs.large-files != '' && steps.again.outcome || steps.measure.outcome }}
         GITHUB_TOKEN: ${{ github.token }}
       run: exec "$RUNNER_TEMP/benchwarden-python/bin/python" -I -m bot action publish
 

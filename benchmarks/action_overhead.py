@@ -1,9 +1,12 @@
 """What the Action costs beyond set-up and measuring: seconds with nothing cached, and calls to GitHub's API.
 
-    python -m benchmarks.action_overhead
+    python -m benchmarks.action_overhead [REPOSITORY]
 
 It takes the steps of action.yml in a shallow clone, with two rounds of a command that does nothing. The checkout of
 Benchwarden has no bytecode, and the packages come from PyPI. GitHub's own upload of the artifact is not included.
+
+With the folder of a repository, it measures that with `run: auto`, for a pull request that only adds a note. The caches
+of uv and Go start empty, as on a new runner.
 """
 
 import asyncio
@@ -11,6 +14,7 @@ import json
 import os
 import resource
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -38,18 +42,23 @@ def cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def take_steps(folder: Path, variables: dict[str, str]) -> None:
-    git(folder, "init", "origin")
-    commit(folder / "origin", {"a": ""})
-    clone = checkout_of_pull_request(folder / "origin", {"b": ""})
+def take_steps(folder: Path, variables: dict[str, str], repository: str = "") -> None:
+    if repository:
+        git(folder, "clone", Path(repository).resolve(), "origin")
+    else:
+        git(folder, "init", "origin")
+        commit(folder / "origin", {"a": ""})
+    clone = checkout_of_pull_request(folder / "origin", {"NOTES.md": "A note."})
     variables |= {
         "GITHUB_ACTION_PATH": str(copy_of_the_action(folder / "action")),
-        "ACTION_INPUTS": json.dumps(INPUTS),
+        "ACTION_INPUTS": json.dumps(DEFAULTS | {"run": "auto"} if repository else INPUTS),
         "ACTION_MEASURED": "success",
         "PIP_NO_CACHE_DIR": "1",
+        "UV_CACHE_DIR": str(folder / "uv"),
+        "GOCACHE": str(folder / "go"),
     }
     times = {}
-    for step in (step for step in STEPS if "run" in step):
+    for step in (step for step in STEPS if "run" in step and "large-files" not in step.get("if", "")):
         wall, cpu = time.monotonic(), cpu_seconds()
         subprocess.run(["bash", "-ec", step["run"]], cwd=clone, env=os.environ | variables, check=True)
         times[step["name"]] = time.monotonic() - wall, cpu_seconds() - cpu
@@ -65,7 +74,7 @@ async def main(folder: Path) -> None:
     async with FullStandIn() as github:
         repo = github.create_repository()
         variables = Runner(repo, folder / "runner").variables(pull_event(repo.open_pull("change")))
-        await asyncio.to_thread(take_steps, folder, variables)
+        await asyncio.to_thread(take_steps, folder, variables, *sys.argv[1:2])
         print(f"API calls: {len(github.requests)}. Load average: {os.getloadavg()[0]:.1f}.")
 
 

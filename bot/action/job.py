@@ -67,6 +67,17 @@ class WorkflowJob:
         # A `schedule` event names no repository, and always runs on the default branch.
         return self.event.get("repository.default_branch") or self.branch
 
+    @property
+    def is_for_label(self) -> bool:
+        """Whether another run may be measuring the same push. A re-run is asked for in order to measure again."""
+        action = self.event.get("action")
+        with_labels = action == "opened" and self.event.get("pull_request.labels")
+        return (
+            self.event.name == "pull_request"
+            and self.attempt == 1
+            and (action in ("labeled", "unlabeled") or bool(with_labels))
+        )
+
     def run_url(self, run: int) -> str:
         return f"{self.server_url}/{self.repository}/actions/runs/{run}"
 

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -15,10 +17,14 @@ Level: TypeAlias = Literal["notice", "warning", "error"]
 _HIDDEN = re.compile(r"(GITHUB|GH|ACTIONS_\w+)_TOKEN|GITHUB_(ENV|OUTPUT|PATH|STATE|STEP_SUMMARY)")
 
 
-def hide_from_commands() -> None:
-    """Remove the variables that the measured code has no business with."""
-    for name in list(filter(_HIDDEN.fullmatch, os.environ)):
-        del os.environ[name]
+@contextmanager
+def hidden_from_commands() -> Iterator[None]:
+    """Without the variables that the measured code has no business with."""
+    hidden = {name: os.environ.pop(name) for name in list(filter(_HIDDEN.fullmatch, os.environ))}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
 
 
 def annotate(level: Level, message: str, *, title: str = "Benchwarden", **place: object) -> None:

@@ -3,8 +3,10 @@
 ACTION_INPUTS holds the Action's inputs as JSON. The outputs of `prepare` come back as ACTION_FOLDER and ACTION_BASE.
 """
 
+import asyncio
 import json
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,21 +16,27 @@ import click
 
 from bot.action import failure, inputs, runner
 from bot.cli import output, publish, run
+from bot.cli.choosing import AUTO
 from bot.measure.workspace import git
 from bot.model import InputError, shards
 
 REPORT_PAGE = "report.html"
+MAX_LARGE_FILES = 500  # names in one variable
 
 
 @click.group(hidden=True)
 def command() -> None:
     """The steps of action.yml."""
+    from bot.action import base
+
+    base.trust_checkout(Path(os.environ["RUNNER_TEMP"]))
 
 
 @command.command("prepare")
 def prepare_step() -> None:
     """Check the inputs, name the results, and fetch the base."""
     from bot.action import base
+    from bot.action.caller import caller_of
     from bot.action.job import WorkflowJob
 
     job, given = WorkflowJob.from_environment(), _inputs()
@@ -37,7 +45,9 @@ def prepare_step() -> None:
         runner.set_outputs(reports="true")
         return
     matrix = json.loads(os.environ.get("ACTION_MATRIX") or "null")
-    name = inputs.artifact_name(given["name"] or job.id, matrix, os.environ.get("ACTION_JOB_INDEX", ""), given["shard"])
+    caller = caller_of(job, Path.cwd(), named=bool(given["name"]))
+    own = f"{caller} {given['name'] or job.id}".strip()
+    name = inputs.artifact_name(own, matrix, os.environ.get("ACTION_JOB_INDEX", ""), given["shard"])
     folder = Path(os.environ["RUNNER_TEMP"], "benchwarden", name)
     if folder.exists():
         raise InputError(f"An earlier step of this job has measured {name} already. Give each step its own `name`.")
@@ -45,7 +55,11 @@ def prepare_step() -> None:
     runner.set_outputs(reports="true", name=name, folder=folder)
     with _recording_failure(folder):
         root = git.root_of(Path.cwd())
-        runner.set_outputs(base=base.fetch_base(job, root, given["base"].strip()))
+        runner.set_outputs(base=(commit := base.fetch_base(job, root, given["base"].strip())))
+    if job.is_for_label:
+        from bot.action import earlier
+
+        asyncio.run(earlier.reuse(job, name, commit, folder))
     if base.holds_token(root):
         runner.annotate(
             "warning",
@@ -59,22 +73,45 @@ def measure_step() -> None:
     """Run `benchwarden run`. It fails only if it could not measure: the verdict is for the last step to give."""
     from bot import config
     from bot.action.job import suite_name, workflow_name
+    from bot.measure.rounds.folder import MANIFEST
+    from bot.measure.workspace.copies import PointersRead
 
     folder = Path(os.environ["ACTION_FOLDER"])
+    if (folder / MANIFEST).exists() and "ACTION_LARGE_FILES" not in os.environ:
+        return  # an earlier run's results
     arguments = ["--base", os.environ["ACTION_BASE"], "--head", "HEAD", "--out", str(folder)]
     # By the same rules as the last step, which also names any mistake in the config.
     suite = suite_name(workflow_name(), shards.without_suffix(folder.name))
     policy = replace(config.read_config(_base_config())[0].policy, suite=suite)
-    runner.hide_from_commands()
+    if _inputs()["run"].strip() == AUTO:  # the Action's own uv installs a Python project faster than pip does
+        os.environ["PATH"] += f"{os.pathsep}{sys.prefix}/uv/bin"
     with _recording_failure(folder):
         arguments += inputs.run_arguments(_inputs())
         try:
-            run.command.main(arguments, "benchwarden run", standalone_mode=False, obj=policy)
+            with runner.hidden_from_commands():
+                run.command.main(arguments, "benchwarden run", standalone_mode=False, obj=policy)
+        except PointersRead as error:
+            if "ACTION_LARGE_FILES" in os.environ:
+                raise
+            runner.set_outputs(**{"large-files": json.dumps(error.names[:MAX_LARGE_FILES])})
         except SystemExit as ending:
             if ending.code not in (0, 1):
                 raise
         except output.NothingInCommon:
             pass  # a label can accept that
+
+
+@command.command("fetch")
+def fetch_step() -> None:
+    """Fetch the files of Git LFS that the measuring has missed. It then starts again."""
+    from bot.action import base
+    from bot.action.job import WorkflowJob
+
+    job, names = WorkflowJob.from_environment(), json.loads(os.environ["ACTION_LARGE_FILES"])
+    with _recording_failure(Path(os.environ["ACTION_FOLDER"])):
+        root = git.root_of(Path.cwd())
+        for commit in (os.environ["ACTION_BASE"], git.resolve(root, "HEAD")):
+            base.fetch_large_files(job, root, commit, names)
 
 
 @command.command("publish")

@@ -162,6 +162,13 @@ class RepositoryAPI:
     async def rerun(self, run: int) -> None:
         await self._call("POST", f"/actions/runs/{run}/rerun")
 
+    async def jobs_on(self, run: int, runner: str) -> list[str]:
+        """The names of the run's jobs that this runner is working on."""
+        listed = self._items(f"/actions/runs/{run}/jobs", "jobs", {})
+        return [
+            each["name"] async for each in listed if each["runner_name"] == runner and each["status"] != "completed"
+        ]
+
     async def artifacts(self, run: int) -> list[Artifact]:
         listed = self._items(f"/actions/runs/{run}/artifacts", "artifacts", {}, pages=20)
         return [Artifact.model_validate(each) async for each in listed]

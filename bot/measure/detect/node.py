@@ -68,7 +68,7 @@ def _script(project: Project, tool: str, folder: PurePosixPath, files: Sequence[
         name,
         f"{name} benchmarks in {place(files)}",
         f"{command} > {{out}}",
-        harness_command=command,
+        harness_command=None if tool == "benchmark" else command,
         setup=_setup(project, folder, files),
         folder=folder,
         toolchain=TOOLCHAIN,

@@ -156,6 +156,24 @@ PROJECTS = {
         {"package.json": '{"devDependencies": {"vitest": "^3.1.0"}}', "package-lock.json": "", "a.bench.ts": ""},
         {"setup": "npm ci"},
     ),
+    "tinybench with a package of its own": (
+        {"package.json": "{}", "speed/package.json": "{}", "speed/a.mjs": 'import { Bench } from "tinybench"'},
+        {"harness": "tinybench", "setup": "(cd .. && npm install) && npm install", "run": "node a.mjs"},
+    ),
+    "mitata": (
+        {"package.json": '{"scripts": {"build": "tsc"}}', "pnpm-lock.yaml": "", "a.ts": "import {run} from 'mitata'"},
+        {"harness": "mitata", "run": "npx --yes tsx a.ts"},
+    ),
+    "asv": ({"asv.conf.json": "{}"}, {"harness": "asv", "run": ".venv/bin/asv run --python=same"}),
+    "maven": (
+        {"pom.xml": "<profile><id>jmh</id><module>b</module></profile>", "b/pom.xml": "", "b/A.java": "@Benchmark"},
+        {
+            "harness": "jmh",
+            "setup": "mvn --batch-mode --quiet -DskipTests -Dmaven.javadoc.skip package dependency:build-classpath "
+            "-Dmdep.outputFile=target/class-path.txt -pl b -am -Pjmh",
+        },
+    ),
+    "gradle": ({"build.gradle": "", "A.java": "@Benchmark"}, {"run": "java -jar build/libs/*-jmh.jar"}),
     "benchmark.js": (
         {"package.json": '{"scripts": {"bench": "node bench.js"}, "devDependencies": {"benchmark": "^2.1.4"}}'}
         | {"bench.js": "require('benchmark')"},
@@ -307,7 +325,7 @@ def test_every_workflow_passes_actionlint_and_zizmor(init, tmp_path, monkeypatch
         git(tmp_path, "init", str(number))
         monkeypatch.chdir(write(tmp_path / str(number), files))
         assert init({}, "--action", PINNED, *options).exit_code == 0
-        written += Path.cwd().glob(".github/workflows/*")
+        written += Path.cwd().glob(".github/workflows/benchwarden*")
 
     for number, text in enumerate(re.findall("```yaml\n(name: .*?)```", (ROOT / "docs/action.md").read_text(), re.S)):
         in_manual.append(tmp_path / f"manual-{number}.yml")
