@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from bot.analysis.memory import is_added
 from bot.analysis.result import Range, Row
 
 HALF = 0.5
@@ -12,9 +13,13 @@ MOST = 0.7  # a commit with a smaller part of the slowdown is not the only one t
 
 
 def worst(rows: Iterable[Row]) -> Row | None:
-    """The regression to follow: the one that is largest beyond doubt."""
+    """The regression to follow: the one that is largest beyond doubt. A slowdown comes before more memory."""
     regressed = (row for row in rows if row.verdict == "regressed" and _worsening(row, row).low > 0)
-    return max(regressed, key=lambda row: (row.gates, bool(row.change), _worsening(row, row).low), default=None)
+    return max(
+        regressed,
+        key=lambda row: (row.gates, not is_added(row), bool(row.change), _worsening(row, row).low),
+        default=None,
+    )
 
 
 def part_of(whole: Row, row: Row) -> Range:

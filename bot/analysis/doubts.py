@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from statistics import median
 
-from bot.analysis import reasons
+from bot.analysis import memory, reasons
 from bot.analysis.comparison import WEAKEST_FIRST
 from bot.analysis.reasons import Reason
 from bot.analysis.result import Comparison, Row
@@ -61,9 +61,10 @@ class Tally:
 
 
 def tally_of(comparison: Comparison) -> Tally:
-    rows = comparison.rows
+    rows = [row for row in comparison.rows if not memory.is_import(row)]
     compared = [row for row in rows if row.was_compared]
-    judged = [(row, obstacle_of(row)) for row in compared if row.gates and not row.why.unmeasured]
+    own = (row for row in compared if not memory.is_added(row))
+    judged = [(row, obstacle_of(row)) for row in own if row.gates and not row.why.unmeasured]
     timings = [(row, obstacle) for row, obstacle in judged if is_speed(row)]
     return Tally(
         measured=sum(row.head is not None for row in rows),

@@ -10,6 +10,7 @@ from bot.analysis import reasons
 from bot.analysis.designs.choose import SuiteEstimator
 from bot.analysis.estimate import FOUR_IN_FIVE, Budget, Estimate
 from bot.analysis.limits import limits_of, limits_of_new, with_limit
+from bot.analysis.memory import is_added
 from bot.analysis.policy import Policy
 from bot.analysis.reasons import Reason
 from bot.analysis.result import Modes, Range, Row, Side, Welch
@@ -19,6 +20,7 @@ from bot.analysis.tails import judge_by_means
 from bot.analysis.unprovable import unless_unprovable
 from bot.analysis.verdicts import TOLERANCE, Verdicts, floor_of, judge
 from bot.model import Benchmark, Samples, Sides
+from bot.model.survey import Obstacle
 
 
 def judged(name: str, suite: SuiteEstimator, budget: Budget) -> Iterator[Row]:
@@ -86,15 +88,17 @@ def surveyed(rows: Sequence[Row], sides: Sides) -> list[Row]:
     found = []
     for row in rows:
         trace = sides.survey.traces.get(row.name) if sides.survey else None
-        if (
-            trace
-            and trace.obstacle
-            and (row.verdict != "regressed" or trace.obstacle not in ("generator", "first-call"))
-        ):
+        if trace and trace.obstacle and not _holds_anyway(replace(row, trace=trace), trace.obstacle):
             verdict = "inconclusive" if row.base and row.head else row.verdict
             row = row if row.error else replace(row, verdict=verdict, why=reasons.OBSTACLES[trace.obstacle])
         found.append(replace(row, trace=trace) if trace else row)
     return found
+
+
+def _holds_anyway(row: Row, obstacle: Obstacle) -> bool:
+    if obstacle == "unsteady":  # which only timings are
+        return is_added(row)
+    return row.verdict == "regressed" and obstacle in ("generator", "first-call")
 
 
 def unmeasured(name: str, sides: Sides, policy: Policy) -> Iterator[Row]:

@@ -7,7 +7,7 @@ Stopping what is clear raises no false alarm.
 
 from dataclasses import replace
 
-from bot.analysis import reasons
+from bot.analysis import memory, reasons
 from bot.analysis.comparison import DEFAULT, compare_suites
 from bot.analysis.policy import Policy
 from bot.analysis.result import Row
@@ -35,6 +35,8 @@ def undecided(sides: Sides, policy: Policy = DEFAULT, suite: str = "") -> dict[s
 
 def _needs_more(row: Row, warily: Row) -> bool | None:
     """None if it doesn't."""
+    if memory.is_added(row):
+        return None
     if not (row.trace and row.head):
         looks = (each.verdict in ("suspect", "inconclusive") and each.why != reasons.LAYOUT for each in (row, warily))
         return any(looks) or None

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from bot.analysis.policy import Amount, Policy
+from bot.analysis.policy import PLAIN_BYTES, PLAIN_SHARE, Amount, Policy
 from bot.model import Benchmark, Better, Key, Run, Samples
 from bot.model.history import Heading, History
 from bot.model.units import is_speed, normalise
@@ -85,6 +85,8 @@ def subject_of(benchmark: Benchmark, policy: Policy, suite: str) -> Subject:
     )
     if subject.is_allocated:  # fewer bytes are no object, but the runtime's own memory divided by the operations
         subject.min_difference = ALIGNMENT
+    if benchmark.exact and benchmark.metric in PLAIN_BYTES:
+        subject.min_change, subject.min_difference = max(subject.min_change, PLAIN_SHARE), PLAIN_BYTES[benchmark.metric]
     is_guess = benchmark.guessed
     for rule in policy.rules:
         if policy.applies(rule, benchmark.name, benchmark.metric, suite):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, get_args
@@ -14,7 +15,7 @@ from click.core import ParameterSource
 from bot.cli.options import false_alarms_option, min_change_option, policy_from, suite_option
 from bot.measure.harnesses import HARNESSES
 from bot.measure.plan import BENCHMARK_TIMEOUT, BUDGET, PROFILE_BUDGET, Mode, Plan, Version
-from bot.model import MAX_ROUNDS, InputError
+from bot.model import MAX_ROUNDS, InputError, Key
 
 if TYPE_CHECKING:
     from bot.analysis import Policy
@@ -149,28 +150,39 @@ class MeasuringOptions:
 
 
 def profile_regressions(plan: Plan, policy: Policy, measured: Measured, say: Callable[[str], None]) -> None:
-    """Add to the folder the profiles of what its rounds show to be slower."""
+    """Add to the folder the profiles of what its rounds show to be slower, or to take more memory."""
     from bot.analysis import compare_suites
-    from bot.analysis.causes.attach import representatives, slowdown, slower
+    from bot.analysis.causes.attach import hungrier, memory_profile_for, representatives, slowdown, slower
     from bot.formats import load_sides
 
-    rows = slower(compare_suites({"": load_sides(plan.out)}, policy).rows)
+    rows = compare_suites({"": load_sides(plan.out)}, policy).rows
     slowdowns: dict[str, float] = {}
-    for row in representatives(rows):
+    for row in representatives(slower(rows)):
         slowdowns.setdefault(row.name, slowdown(row))
-    if slowdowns:
-        profile_benchmarks(plan, measured, slowdowns, say)
+    sizes = [(row.name, memory_profile_for(row)) for row in representatives(hungrier(rows))]
+    if slowdowns or sizes:
+        profile_benchmarks(plan, measured, slowdowns, say, sizes)
 
 
-def profile_benchmarks(plan: Plan, measured: Measured, slowdowns: dict[str, float], say: Callable[[str], None]) -> None:
+def profile_benchmarks(
+    plan: Plan, measured: Measured, slowdowns: dict[str, float], say: Callable[[str], None], sizes: Sequence[Key] = ()
+) -> None:
     from bot.analysis.causes.attribute import attribute
-    from bot.measure.profilers import profiling
+    from bot.measure.profilers import memory, profiling
     from bot.measure.rounds import folder
+    from bot.model.profile import MAX_PROFILES
 
     def explained(name: str, base: Profile, head: Profile) -> bool:
         attribution = attribute(base, head, slowdowns[name])
         return bool(attribution and sum(cause.share for cause in attribution.causes) >= EXPLAINED)
 
-    profiled = profiling.profile(plan, measured.method, slowdowns, explained, say)
-    folder.add_profiles(plan.out, profiled.profiles)
-    folder.finish(plan.out, replace(measured.manifest, warnings=(*measured.manifest.warnings, *profiled.warnings)))
+    started = time.monotonic()
+    # Where both are wanted, memory may take half of the time.
+    budget = plan.profile_budget / (2 if slowdowns else 1)
+    done = [memory.profile(replace(plan, profile_budget=budget), measured.method, sizes, say)]
+    if slowdowns:
+        left = plan.profile_budget - (round(time.monotonic() - started) if sizes else 0)
+        done.append(profiling.profile(replace(plan, profile_budget=left), measured.method, slowdowns, explained, say))
+    folder.add_profiles(plan.out, [each for part in done for each in part.profiles][: 2 * MAX_PROFILES])
+    warnings = [each for part in done for each in part.warnings]
+    folder.finish(plan.out, replace(measured.manifest, warnings=(*measured.manifest.warnings, *warnings)))

@@ -1,4 +1,4 @@
-"""Where one side of one benchmark spends its time, in a form that no profiler owns."""
+"""Where one side of one benchmark spends its time or its memory, in a form that no profiler owns."""
 
 from __future__ import annotations
 
@@ -55,6 +55,7 @@ class Profile:
     sample: float = 0  # the cost of one sample; 0 if the profiler sees everything
     equal_work: bool = True  # in each round, both sides did the same work
     is_base: bool = False  # it is base's, although head's results carry it
+    metric: str = "time"  # or the kind of memory whose bytes it holds
 
     @property
     def uploaded(self) -> bool:

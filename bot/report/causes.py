@@ -9,6 +9,8 @@ from urllib.parse import quote
 from bot.analysis import Comparison, Row
 from bot.analysis.causes.attach import was_profiled
 from bot.analysis.causes.result import Calls, Cause
+from bot.analysis.memory import is_memory
+from bot.model.memory import RETAINED
 from bot.model.profile import Function, FunctionKey
 from bot.model.units import is_speed
 from bot.model.words import some
@@ -61,7 +63,7 @@ def sentence(finding: Finding, context: Context, located: Callable[[Function], s
         amount = "Most" if cause.share > 0.5 else figures.percent(cause.share)
         changed = _which_changes(context) if cause.function.changed else ""
         detail = f": {text}" if (text := how(cause, quoted)) else ""
-        return f"{amount} of the added {_cost(row)} is in {located(cause.function)}{changed}{detail}."
+        return f"{amount} of the {_where(row)} {located(cause.function)}{changed}{detail}."
     sentences = []
     if finding.changed:
         subject = "It runs" if finding.count == 1 else "They run"
@@ -86,7 +88,9 @@ def _which_changes(context: Context) -> str:
 
 
 def how(cause: Cause, quoted: Quote = str) -> str:
-    """More calls or slower calls, and in which callee, as far as the profiler knows."""
+    """More calls or slower calls, and in which callee, as far as the profiler knows. For memory, the line."""
+    if cause.source:
+        return quoted(cause.source)
     if cause.calls and cause.more_often:
         return f"it {_more_often(cause.calls)}"
     slower = "it is slower each call" if cause.calls else ""
@@ -108,7 +112,19 @@ def _more_often(calls: Calls) -> str:
 
 
 def _cost(row: Row) -> str:
-    return "time" if is_speed(row.unit) else "work"
+    return "memory" if is_memory(row) else "time" if is_speed(row.unit) else "work"
+
+
+def _where(row: Row) -> str:
+    if row.metric == RETAINED:
+        return "leak is allocated by"
+    return f"added {_cost(row)} is {'allocated by' if is_memory(row) else 'in'}"
+
+
+def heading(rows: Sequence[Row]) -> str:
+    """Over the profiles of these rows."""
+    costs = sorted({"memory" if is_memory(row) else "time" for row in rows}, reverse=True)
+    return f"Where the added {' and '.join(costs)} {'are' if len(costs) > 1 else 'is'}"
 
 
 def plain(finding: Finding, context: Context = Context()) -> str:  # noqa: B008 (frozen)
@@ -146,7 +162,7 @@ def markdown_fold(rows: Sequence[Row], context: Context, suites: bool) -> str:
         markup.paragraphs(markup.label(row, suite=suites), markdown_table(row, context)) for row in blamed[:_TABLES]
     )
     body = markup.fit(tables, len(blamed), 12_000, gap="\n\n")
-    return markup.fold("Where the added time is", body) if body else ""
+    return markup.fold(heading(blamed), body) if body else ""
 
 
 def markdown_table(row: Row, context: Context) -> str:
@@ -177,7 +193,8 @@ def annotations(comparison: Comparison, context: Context) -> list[Annotation]:
     for finding in findings(wording.worst_first(assess(comparison, context).worse, context)):
         row, count = finding.rows[0], finding.count
         change = wording.change(row)
-        title = f"{row.name[-150:]} {'uses' if ' more ' in change else 'is'} {change}"
+        verb = "keeps" if row.metric == RETAINED else "uses" if " more " in change else "is"
+        title = f"{row.name[-150:]} {verb} {change}"
         title += f", and {count - 1:,} more like it" if count > 1 else ""
         for function, message in _blamed(finding, context):
             if function.changed and function.in_repository and function.line:
@@ -192,6 +209,6 @@ def _blamed(finding: Finding, context: Context) -> Iterator[tuple[Function, str]
         if cause.share >= _LEAST_ANNOTATED:
             detail = f": {text}" if (text := how(cause)) else ""
             share = figures.percent(cause.share)
-            yield cause.function, f"{share} of the added {_cost(row)} is in {cause.function.name}{detail}."
+            yield cause.function, f"{share} of the {_where(row)} {cause.function.name}{detail}."
     if not row.causes:
         yield from ((function, plain(finding, context)) for function in finding.changed[:_NAMED])

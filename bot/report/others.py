@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from bot.analysis import Row, doubts
-from bot.report import wording
+from bot.report import memory, wording
 from bot.report.context import Context
 from bot.report.figures import plural
 from bot.report.wording import count_benchmarks, is_speed
@@ -17,6 +17,7 @@ _REACH = {True: "reaches", None: "may reach"}
 
 def missed(rows: Sequence[Row]) -> str:
     """For a headline: the figure of the group that is nearest to the change."""
+    rows = memory.without_quiet(rows)
     groups = _by_reach(_others(rows))
     if len(groups) < 2:
         return _could_be_missed(_others(rows) or rows)
@@ -27,6 +28,7 @@ def missed(rows: Sequence[Row]) -> str:
 
 def summary(rows: Sequence[Row], *, in_headline: bool) -> str:
     """If `missed` is `in_headline`, a figure for all of them is not given again."""
+    rows = memory.without_quiet(rows)
     if not (others := _others(rows)):
         return ""
     noun = "benchmark" if len(others) == len(rows) else "other benchmark"

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from bot.analysis import Comparison, Row, doubts, reasons
-from bot.report import limits, others, state, wording
+from bot.analysis.memory import is_memory
+from bot.report import limits, memory, others, state, wording
 from bot.report.context import Context
 from bot.report.figures import capital, percent, plural
 from bot.report.wording import Changed, count_benchmarks, is_speed
@@ -17,7 +18,7 @@ def headline(comparison: Comparison, context: Context) -> str:
     clauses = [doubt.reason for doubt in decision.doubts if doubt.partial or decision.state != "regressed"]
     accepted = _accepted(comparison.rows, context)
     if decision.state in ("regressed", "suspect"):
-        parts = [*_alarms(decision.worse), accepted, *clauses]
+        parts = [*_alarms(decision.worse, comparison.rows), accepted, *clauses]
     elif clauses:
         rest_is_clear = not accepted and all(doubt.partial for doubt in decision.doubts)
         rest_is_clear &= any(row.was_compared and not row.why.unmeasured for row in comparison.rows)
@@ -30,10 +31,17 @@ def headline(comparison: Comparison, context: Context) -> str:
     return capital(scope + "; ".join(filter(None, parts)))
 
 
-def _alarms(rows: Sequence[Row]) -> Iterator[str]:
+def _alarms(rows: Sequence[Row], every: Sequence[Row]) -> Iterator[str]:
     regressed = [row for row in rows if row.verdict == "regressed"]
-    if changed := [row for row in regressed if not limits.is_broken(row)]:
-        yield finding(changed)
+    changed = [row for row in regressed if not limits.is_broken(row)]
+    slower = [row for row in changed if not is_memory(row)]
+    said = [finding(slower)] if slower else []
+    for hungrier, clause in memory.clauses([row for row in changed if is_memory(row)], every):
+        if memory.benchmarks(hungrier) == memory.benchmarks(slower):
+            said[0] += f", and {clause}"
+        else:
+            said.append(f"{plural(count_benchmarks(hungrier), 'benchmark')} {clause}")
+    yield from said
     if past := list(filter(limits.is_broken, regressed)):
         yield past_limits(past)
     if broken := [row for row in rows if row.why == reasons.BROKEN]:
@@ -96,6 +104,7 @@ def _all_clear(rows: Sequence[Row]) -> Iterator[str]:
     if improved := count_benchmarks(row for row in rows if row.gates and row.verdict == "improved"):
         found += f", and {plural(improved, 'benchmark')} improved"
     yield found
+    yield memory.slower_import(rows)
     if gone := doubts.missing(rows):
         yield f"{plural(gone, 'benchmark')} {'is' if gone == 1 else 'are'} missing"
     yield others.missed(rows)
@@ -138,5 +147,5 @@ def method(comparison: Comparison) -> str:
         f"{noise} A benchmark has regressed if it is at least {percent(policy.min_change)} worse, and noise can't "
         f"explain that. The aim is a false alarm in at most {percent(policy.false_alarms)} of reports, however many "
         "benchmarks there are. A benchmark's floor is the smallest regression that would be detected four times in "
-        f"five.{rates if any(map(wording.is_rate, comparison.rows)) else ''}"
+        f"five.{memory.method(comparison.rows)}{rates if any(map(wording.is_rate, comparison.rows)) else ''}"
     )

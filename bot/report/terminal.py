@@ -13,7 +13,7 @@ from itertools import groupby
 from rich.cells import cell_len
 
 from bot.analysis import Comparison, Row, doubts
-from bot.report import causes, figures, findings, limits, next_steps, overall, wording
+from bot.report import causes, figures, findings, limits, memory, next_steps, overall, wording
 from bot.report.context import Context
 from bot.report.state import assess
 
@@ -103,7 +103,7 @@ def _closing(comparison: Comparison, width: int, *, advise: bool, explain: bool)
 def _worth_seeing(rows: Sequence[Row], leads: set[Row]) -> list[Row]:
     """What changed, and the rows of any other verdict that has few enough to take in at a glance."""
     named = set(doubts.unmeasured(rows))  # their figures would mislead
-    rows = [row for row in rows if row not in named]
+    rows = [row for row in memory.without_quiet(rows) if row not in named]
     counts = Counter(map(wording.verdict, rows))
     return [row for row in rows if row.has_changed or row in leads or counts[wording.verdict(row)] <= 5]
 

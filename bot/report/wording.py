@@ -70,12 +70,19 @@ def worsening(item: Changed) -> float:
 def change(item: Changed) -> str:
     """The best estimate, such as "21% slower". Empty where there is nothing to compare."""
     share = worsening(item)
-    if item.change:
+    # "790 KiB more memory" says more than "over 1,000× more".
+    is_leap = share >= TENFOLD and direction_of(item, share) == "more memory" and not span(item)
+    if item.change and not is_leap:
         return f"{magnitude(item)} {direction_of(item, share)}" if share else "no change"
+    return difference(item)
+
+
+def difference(item: Changed) -> str:
+    """The change in the benchmark's own unit, such as "2 more allocations"."""
     step = _difference(item)
     if not step:
         return "" if step is None else "no change"
-    direction = direction_of(item, share)
+    direction = direction_of(item, worsening(item))
     if direction.endswith("allocations"):
         return f"{number(abs(step))} {direction.removesuffix('s') if abs(step) == 1 else direction}"
     return f"{amount(abs(step), item.unit)} {direction}"
@@ -91,8 +98,8 @@ def span(item: Changed) -> str:
     """The 95% range of `change`, such as "12% to 30%". Empty where it is a single point."""
     worse = worse_range(item)
     if not worse:
-        difference = item.difference if isinstance(item, Row) else None
-        return amounts(difference, item.unit) if difference and difference.low != difference.high else ""
+        steps = item.difference if isinstance(item, Row) else None
+        return amounts(steps, item.unit) if steps and steps.low != steps.high else ""
     if worse.low == worse.high:
         return ""
     ends = worse.low, worse.high

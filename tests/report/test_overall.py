@@ -24,7 +24,7 @@ def accepting(*names):
     ("rows", "context", "title"),
     [
         ([row(), SUSPECT], Context(), "1 benchmark is 21% slower"),
-        ([row(), from_zero()], Context(), "1 benchmark is worse"),
+        ([row(), from_zero()], Context(), "1 benchmark is 21% slower, and makes 2 more allocations"),
         ([row(metric="peak memory", unit="B")], Context(), "1 benchmark uses 21% more memory"),
         (
             [row("score", change=(-0.45, -0.5, -0.4), unit="", better="higher"), row(change=(0.7, 0.6, 0.8))],

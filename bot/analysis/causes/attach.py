@@ -1,4 +1,4 @@
-"""Gives each row that got slower what its profiles and its trace say about the cause."""
+"""Gives each row that got slower, or that takes more memory, what its profiles and its trace say about the cause."""
 
 import re
 from collections import Counter
@@ -7,8 +7,10 @@ from dataclasses import replace
 
 from bot.analysis.causes.attribute import attribute
 from bot.analysis.causes.result import Attribution, Calls, Cause, Frame
+from bot.analysis.memory import is_added, is_memory
 from bot.analysis.result import Comparison, Row
 from bot.model import Run, Sides
+from bot.model.memory import PEAK, RETAINED
 from bot.model.profile import MAX_PROFILES, Function, Profile
 from bot.model.units import is_speed
 
@@ -18,9 +20,24 @@ _COST_METRICS = ("instructions", "cycles")
 
 def slower(rows: Sequence[Row]) -> list[Row]:
     """The rows that a profile of time can explain, worst first."""
-    costs = (row for row in rows if is_speed(row.unit) or row.metric in _COST_METRICS)
+    costs = (row for row in rows if (is_speed(row.unit) and not is_added(row)) or row.metric in _COST_METRICS)
     found = [row for row in costs if row.verdict == "regressed" and slowdown(row) > 0]
     return sorted(found, key=lambda row: (not row.gates, -slowdown(row)))
+
+
+def hungrier(rows: Sequence[Row]) -> list[Row]:
+    """The rows that a profile of memory can explain: leaks first, and then by the bytes that they added."""
+    found = [row for row in rows if is_memory(row) and row.verdict == "regressed" and _added(row) > 0]
+    return sorted(found, key=lambda row: (not row.gates, row.metric != RETAINED, row.unit != "B", -_added(row)))
+
+
+def _added(row: Row) -> float:
+    return row.difference.estimate if row.difference else 0
+
+
+def memory_profile_for(row: Row) -> str:
+    """The metric of the profile that explains it."""
+    return RETAINED if row.metric == RETAINED else PEAK
 
 
 def finding(row: Row) -> tuple[str, object]:
@@ -51,10 +68,10 @@ def with_causes(comparison: Comparison, suites: Mapping[str, Sides]) -> Comparis
     profiled: dict[Row, Row] = {}
     warnings = []
     for suite, sides in suites.items():
-        pairs = _pairs(sides.base, sides.head)
-        if not pairs:
+        if not any(run.profiles for run in sides.head):
             continue
-        rows = [row for row in comparison.rows if row.suite == suite]
+        rows, pairs = [row for row in comparison.rows if row.suite == suite], _pairs(sides.base, sides.head, "time")
+        profiled |= _of_memory(hungrier(rows), sides)
         slow = slower(rows)
         names = _benchmarks(pairs, {row.name for row in rows}, {row.name for row in slow})
         for row in [row for row in slow if row.name in names][: 2 * MAX_PROFILES]:
@@ -67,6 +84,17 @@ def with_causes(comparison: Comparison, suites: Mapping[str, Sides]) -> Comparis
             )
     rows = _likeliest_first([profiled.get(row, row) for row in comparison.rows])
     return replace(comparison, rows=tuple(rows), warnings=(*comparison.warnings, *dict.fromkeys(warnings)))
+
+
+def _of_memory(rows: Sequence[Row], sides: Sides) -> dict[Row, Row]:
+    pairs = {metric: _pairs(sides.base, sides.head, metric) for metric in (PEAK, RETAINED)}
+    found, used = {}, set()
+    for row in rows:
+        if (pair := pairs[memory_profile_for(row)].get(row.name)) and pair not in used:
+            used.add(pair)
+            base, head = (float(each.costs.sum()) for each in pair)
+            found[row] = replace(row, attribution=attribute(*pair, max(head / max(base, 1) - 1, 0)))
+    return found | _shared([found.get(row, row) for row in rows])
 
 
 def _attribution(base: Profile, head: Profile, rise: float) -> Attribution | None:
@@ -112,9 +140,11 @@ def _likeliest_first(rows: Sequence[Row]) -> list[Row]:
     return [ordered.get(row, row) for row in rows]
 
 
-def _pairs(base: Sequence[Run], head: Sequence[Run]) -> dict[str, tuple[Profile, Profile]]:
+def _pairs(base: Sequence[Run], head: Sequence[Run], metric: str) -> dict[str, tuple[Profile, Profile]]:
     """Of several attempts, the latest profiles count. A profile of base that head's job made beats any other."""
-    in_base, in_head = ([each for run in runs for each in run.profiles] for runs in (base, head))
+    in_base, in_head = (
+        [each for run in runs for each in run.profiles if each.metric == metric] for runs in (base, head)
+    )
     before = {each.benchmark: each for each in sorted(in_base, key=lambda each: not each.is_base)}
     before |= {each.benchmark: each for each in in_head if each.is_base}
     after = {each.benchmark: each for each in in_head if not each.is_base}

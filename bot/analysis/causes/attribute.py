@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +26,8 @@ def attribute(base: Profile, head: Profile, slowdown: float) -> Attribution | No
     if not profiles.base.size:
         return None
     ledger = _Ledger(profiles, base.sample, head.sample, base.equal_work and head.equal_work, slowdown)
-    return Attribution(head.profiler, ledger.causes(), _tree(profiles, ledger.slowdown))
+    causes = ledger.causes(by_line=head.metric != "time")
+    return Attribution(head.profiler, causes, _tree(profiles, ledger.slowdown))
 
 
 class _Ledger:
@@ -46,7 +48,8 @@ class _Ledger:
         # A profiler slows some code more than other code, so the profiles' own totals are the better scale if known.
         self.slowdown = (head.total / base.total).mean() - 1 if equal_work and self._whole_grew else slowdown
 
-    def causes(self) -> tuple[Cause, ...]:
+    def causes(self, *, by_line: bool) -> tuple[Cause, ...]:
+        """`by_line` is for a profile of memory, in which a function's parts are its lines."""
         functions = [key for key in self._rows if key in self._profiles.in_head]
         base, head = self._costs([self._all_rows(key) for key in functions])
         added = self._added(base, head)
@@ -66,10 +69,20 @@ class _Ledger:
         found = [number for number in found if self._profiles.function(functions[number]).own] or found
         total = max(self.slowdown, added[found].sum())
         return tuple(
-            self._cause(functions[number], added[number], base.share[number], total)
+            self._line(functions[number], added[number] / total)
+            if by_line
+            else self._cause(functions[number], added[number], base.share[number], total)
             for number in found[:MOST_CAUSES]
             if added[number] >= LEAST_SHARE * total
         )
+
+    def _line(self, key: FunctionKey, share: float) -> Cause:
+        function, parts = self._profiles.function(key), self._rows[key]
+        through = list(parts)[self._added(*self._costs(list(parts.values()))).argmax()].through
+        if not (through and through[0].startswith(prefix := f"{function.name}: ")):
+            return Cause(function, float(share))
+        line = self._profiles.function(through)
+        return Cause(replace(function, line=line.line), float(share), source=line.name.removeprefix(prefix))
 
     def _cause(self, key: FunctionKey, added: float, before: float, total: float) -> Cause:
         profiles, parts = self._profiles, self._rows[key]

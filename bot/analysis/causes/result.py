@@ -27,6 +27,7 @@ class Cause:
     more_often: bool = False  # more calls explain most of what it added
     through: Function | None = None  # the callee in which most of what it added is spent
     through_calls: Calls | None = None
+    source: str = ""  # for memory: the text of the line that allocates most of it, which is then the function's `line`
 
     def to_dict(self) -> dict[str, Any]:
         return {

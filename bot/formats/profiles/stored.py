@@ -28,6 +28,7 @@ _Costs = Annotated[list[Annotated[int, Field(ge=0, lt=2**63)]], Field(min_length
 class _Profile(BaseModel):
     benchmark: Annotated[str, Field(max_length=limits.NAME_CHARACTERS)]
     profiler: _Name
+    metric: _Name = "time"
     sample: _Amount
     equal_work: bool
     functions: Annotated[list[tuple[_Name, _Name, _Line, _Line, bool, bool, _Amount | None]], FailFast()]
@@ -58,6 +59,7 @@ def _describe(profile: Profile) -> dict[str, object]:
     return {
         "benchmark": profile.benchmark,
         "profiler": profile.profiler,
+        "metric": profile.metric,
         "sample": profile.sample,
         "equal_work": profile.equal_work,
         "functions": [astuple(function) for function in profile.functions],
@@ -83,4 +85,6 @@ def _profile(read: _Profile, *, is_base: bool) -> Profile:
     functions = tuple(Function(*fields) for fields in read.functions)
     costs = np.array(read.costs, dtype=float)
     stacks = tuple(read.stacks)
-    return Profile(read.benchmark, read.profiler, functions, stacks, costs, read.sample, read.equal_work, is_base)
+    return Profile(
+        read.benchmark, read.profiler, functions, stacks, costs, read.sample, read.equal_work, is_base, read.metric
+    )

@@ -11,10 +11,12 @@ import numpy as np
 
 from bot.measure.process.launcher import Command
 from bot.measure.profilers.profiler import Profiler
+from bot.measure.profilers.sources import Sources
 from bot.measure.reach.change import Footprint, Places
 from bot.measure.reach.edits import SuiteFiles
 from bot.measure.workspace.side import SideSetup
 from bot.model import Benchmark
+from bot.model.profile import Stacks
 
 # What the placement of machine code may add to a time, where it can't be varied.
 LAYOUT_ALLOWANCE = 0.05
@@ -68,7 +70,7 @@ class Schedule:
 class Memory:
     """The bytes of some calls in a row, above what was in use before them. None for what the runtime can't tell."""
 
-    peak: float | None = None  # at their height
+    peak: float | None = None  # at the height of the first of them
     kept: float | None = None  # still in use after them, once the garbage is collected
 
 
@@ -98,6 +100,9 @@ class Harness(ABC):
     built_by_set_up: ClassVar[bool] = False  # its benchmarks are compiled by --setup, not by the command
     equal_work: ClassVar[bool] = True  # False if the tool chooses the number of calls itself
     can_count: ClassVar[bool] = False
+    sees_memory: ClassVar[bool] = False  # it has `memory`
+    memory_profiler: ClassVar[str] = ""  # the name of the one behind `allocations`, if it has that
+    memory_profiler_slower: ClassVar[int] = 10  # times, that a call may take longer under it
     counting = False  # its turns count instructions, from now on
     layout_allowance = 0.0  # above zero if the rounds don't vary the layout of the code
 
@@ -141,9 +146,18 @@ class Harness(ABC):
         """Make so many more calls, and watch their memory. None if it can't. It comes after any turns, before `end`.
 
         It is asked several times in a row, so that a leak can be told from a cache that fills. With `closely`, the
-        round times nothing, and a full collection of garbage is worth its cost.
+        round times nothing, and a full collection of garbage is worth its cost. An empty answer means that this
+        process has no calls to spare.
         """
         return None
+
+    def allocations(self, name: str, calls: int, sources: Sources, *, kept: bool) -> Stacks:
+        """What allocates the bytes at the height of a call, or else those that so many calls keep."""
+        raise NotImplementedError
+
+    def imports(self) -> dict[str, Command]:
+        """For each package of the project, a command that imports it, and prints the seconds that this took."""
+        return {}
 
     def end(self, name: str) -> None:  # noqa: B027
         """Let the benchmark check its result, and tidy up."""

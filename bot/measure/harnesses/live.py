@@ -9,6 +9,7 @@ The two talk through named pipes, in lines of JSON. The variable BENCHWARDEN_PLU
     {"calls": N, "trace": B}                    the same, and "lines", "set_up", "complete" and "generator"
     {"calls": N, "profile": FOLDER}             the same, and a profile in that folder; see "by_clock" in profiling.py
     {"calls": N, "memory": true, "closely": B}  {"peak": BYTES, "kept": BYTES}, each may be null; see Harness.memory
+    the same, with "profile" and "kept"         the same, and a profile in that file; see Harness.allocations
     {"end": true, "excused": B}                 {"ended": WHY, "own_tool_only": B}; WHY is null unless it failed
     {"quit": true}                              (none)
 
@@ -108,7 +109,6 @@ class Session:
 class LiveHarness(Harness):
     tool: ClassVar[str]  # its name in messages
     turns_reset = False
-    sees_memory: ClassVar[bool] = False  # its hook answers the request for memory
 
     def __init__(self, side: SideSetup, timeout: float) -> None:
         super().__init__(side, timeout)
@@ -208,13 +208,14 @@ class LiveHarness(Harness):
             # Another turn, since one that met a rare cost would set a wrong pace.
             turns = [turn, self.call(name, calls)] if calls > 1 else [*turns, turn]
         call = min(turn["call"] for turn in turns)
+        for_memory = int(self.sees_memory and (self._calls_left or 0) > FEWEST_CALLS)
         return Pace(
             call,
             max(round(TURN_SECONDS / call), 1),
             MESSAGE_SECONDS,
             one_core=not any(turn["threads"] for turn in turns),
             waits=all(turn["waited"] for turn in turns),
-            most_calls=self._calls_left,
+            most_calls=self._calls_left and self._calls_left - for_memory,
         )
 
     @contextmanager
@@ -222,12 +223,12 @@ class LiveHarness(Harness):
         yield LiveTurns(self, name, schedule)
 
     def memory(self, name: str, calls: int, *, closely: bool) -> Memory | None:
-        if not self.sees_memory or (self._calls_left is not None and self._calls_left < calls):
-            return None
         if self._calls_left is not None:
+            if self._calls_left < calls:
+                return Memory()
             self._calls_left -= calls
         reply = self.ask(WATCHED_SLOWER, calls=calls, memory=True, closely=closely)
-        return Memory(reply["peak"], reply["kept"])
+        return None if reply["peak"] is None and reply["kept"] is None else Memory(reply["peak"], reply["kept"])
 
     def end(self, name: str) -> None:
         try:

@@ -31,6 +31,9 @@ class Sources:
         first, last = _extent(self._lines(file), name, line)
         return Function(name, file, first, last, own)
 
+    def line(self, file: str, number: int) -> str:
+        return "".join(self._lines(file)[number - 1 : number]).strip()
+
     def _locate(self, path: str) -> tuple[str, bool]:
         """The path to show, which is the same on both sides, and whether the file is the project's."""
         if not path or path.startswith(("<", "node:")):

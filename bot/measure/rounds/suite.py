@@ -18,9 +18,12 @@ from bot.measure.reach.survey import Reach
 from bot.measure.rounds import turns
 from bot.measure.rounds.case import Case, Results
 from bot.measure.rounds.discovery import Discovery
+from bot.measure.rounds.imports import import_times
+from bot.measure.rounds.memory import MemoryWatch
 from bot.measure.rounds.method import Method
 from bot.measure.workspace.proof import Pair
-from bot.model import InputError, Run, Sides
+from bot.model import Benchmark, InputError, Run, Sides
+from bot.model.memory import MEMORY
 from bot.model.survey import Obstacle, Survey, Trace
 
 LARGEST_SEED = 2**31 - 1
@@ -58,6 +61,7 @@ class Suite(Method):
         self._progress, self._only, self._overlay = progress, only, overlay
         self._is_shared = False
         self._traces: dict[str, Trace] = {}
+        self._imports: dict[str, Trace] = {}
         self._short_rounds: dict[str, list[int]] = {}  # of each benchmark, as indexes into `rounds`
         progress.say("Finding the benchmarks")
         pair.try_out(self._discover, progress.say)
@@ -75,6 +79,7 @@ class Suite(Method):
         }
         self._reach = Reach(self.pair, self.head.traced)
         self._reach.started()
+        self._memory = MemoryWatch(self.head, self.started, unhurried=bool(self.plan.budget or self.plan.rounds))
 
     def take_round(self, names: Collection[str] | None) -> None:
         if self.rounds:
@@ -88,6 +93,7 @@ class Suite(Method):
             runs = self._screen()
             self.pair.mend(self._progress.say)
         self._conclude_screen(runs[1])
+        added = [*self._watch_memory(), *self._time_imports()]
         if self.mode == "count":
             self._focus([case for case in self.cases.values() if case.check])  # to hold the counts against
             self._progress.say("Counting instructions under valgrind")
@@ -95,7 +101,29 @@ class Suite(Method):
             for side in self._sides:
                 side.counting, side.timeout = True, side.timeout * callgrind.SLOWER
             runs = self._focus([case for case in self.cases.values() if not case.obstacle])
-        self.rounds.append(runs)
+        base, head = (
+            replace(run, benchmarks=run.benchmarks + more.benchmarks)
+            for run, more in zip(runs, self._runs(added), strict=True)
+        )
+        self.rounds.append((base, head))
+
+    def _watch_memory(self) -> list[Results]:
+        if (cases := self._memory.in_doubt(self.cases.values())) and self.left > 0:
+            self._progress.say(f"Looking closely at the memory of {len(cases):,} of them")
+            with self.round(cases, new_seed()):
+                self._memory.look_closely(cases, self._deadline)
+        self.warnings += self._memory.warnings
+        return [self._memory.results(case) for case in self.cases.values()]
+
+    def _time_imports(self) -> list[Results]:
+        is_whole = self._only is list and (self.plan.shard or (1,))[0] == 1
+        if not (is_whole and self.left > 0 and any(case.is_comparable for case in self.cases.values())):
+            return []
+        found = list(import_times(self.base, self.head))
+        self._imports = {
+            results[self.head][0].name: Trace(None if self.pair.change.has_effect else False) for results in found
+        }
+        return found
 
     def _screen(self) -> tuple[Run, Run]:
         cases, results, started = list(self.cases.values()), [], time.monotonic()
@@ -154,6 +182,7 @@ class Suite(Method):
             case.try_out(closely=closely)
             results = case.measure(seconds, self._deadline, flipped=flipped)
         self._short_rounds[name] = [0]
+        self._memory.glance(case, results, self._reach.reached(name), self.left)
         return self._ended(case, results)
 
     def _later_calls(self, name: str) -> Callable[[Harness], Places | None]:
@@ -221,11 +250,12 @@ class Suite(Method):
 
     def _drop_short_rounds(self, case: Case) -> None:
         case.long_only = True
+
+        def is_kept(each: Benchmark) -> bool:
+            return each.name != case.name or (each.exact and each.metric in MEMORY)
+
         for index in self._short_rounds[case.name]:
-            base, head = (
-                replace(run, benchmarks=tuple(each for each in run.benchmarks if each.name != case.name))
-                for run in self.rounds[index]
-            )
+            base, head = (replace(run, benchmarks=tuple(filter(is_kept, run.benchmarks))) for run in self.rounds[index])
             self.rounds[index] = base, head
 
     @contextmanager
@@ -255,7 +285,7 @@ class Suite(Method):
             for name, trace in self._traces.items()
         }
         begun = [name for name, case in self.cases.items() if self.head in case.sides]
-        survey = Survey(traces, self._reach.not_benchmarked(begun), self.plan.shard)
+        survey = Survey(traces | self._imports, self._reach.not_benchmarked(begun), self.plan.shard)
         return Sides(base, head, "paired", layout_allowance=self.layout_allowance, survey=survey)
 
     def _obstacle(self, case: Case) -> Obstacle | None:

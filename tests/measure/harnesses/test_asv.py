@@ -144,7 +144,8 @@ def slower_fold():
 def test_a_slowdown_is_traced_to_its_function():
     slower_fold()
     result = run("--base=HEAD", "--rounds=4", "--profile", *ASV, "--python=same")
-    rows = {row["name"]: row for row in json.loads(invoke("compare", "--format=json", "../out").stdout)["benchmarks"]}
+    report = json.loads(invoke("compare", "--format=json", "../out").stdout)
+    rows = {row["name"]: row for row in report["benchmarks"][::-1]}  # each one's first metric
 
     assert {name: row["reached"] for name, row in rows.items()} == {
         "time_fold": True,

@@ -70,7 +70,7 @@ def test_every_package_and_sub_benchmark_is_measured_under_gos_own_names(project
     base, head = sides.base[0], sides.head[0]
     parse = "example.com/m/parse.Benchmark"
 
-    assert base.levels.keys() == load("../plain.txt").levels.keys()
+    assert {key for key in base.levels if "memory" not in key[1]} == load("../plain.txt").levels.keys()
     assert head.failures.keys() == {f"{parse}Sizes/crash", f"{parse}Wrong", "example.com/m/broken"}
     assert head.failures[f"{parse}Sizes/crash"].startswith("panic: too costly")
     assert head.failures[f"{parse}Wrong"].endswith("wrong answer")
@@ -101,7 +101,7 @@ func BenchmarkNext(b *testing.B) { if doomed { panic("of the first") } }
     commit({"late/late_test.go": late})
     two_rounds("--harness", "go", "--", "go test -bench . ./late")
     head = load_sides(Path("../out")).head[0]
-    assert (head.failures, len(head.benchmarks)) == ({}, 2)
+    assert (head.failures, len({each.name for each in head.benchmarks})) == ({}, 2)
 
 
 STORE = """package store

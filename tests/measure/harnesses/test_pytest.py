@@ -81,7 +81,8 @@ def on_both_sides(files):
 
 def rows():
     report = json.loads(invoke("compare", "--format", "json", "../out").stdout)
-    return {row["name"].removeprefix("test_suite.py::test_"): row for row in report["benchmarks"]}, report["warnings"]
+    own = (row for row in report["benchmarks"] if "memory" not in row["metric"])
+    return {row["name"].removeprefix("test_suite.py::test_"): row for row in own}, report["warnings"]
 
 
 def test_each_benchmark_is_measured_or_reported_whatever_the_others_do():
@@ -138,7 +139,7 @@ def test_the_change_that_adds_the_first_benchmark_finds_it_new():
     result = run("--base", "main", *PYTEST, "bench")
     sides = load_sides(Path("../out"))
     assert result.exit_code == 0
-    assert [row.verdict for row in compare_suites({"": sides}).rows] == ["new"]
+    assert [row.verdict for row in compare_suites({"": sides}).rows] == ["new"] * 3  # its time, and its memory
     assert "failed on base" in sides.base[0].warnings[0]
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from bot.measure.harnesses.go import held_pipe
 from bot.measure.harnesses.go.build import Linker, Program, build
 from bot.measure.harnesses.go.held_pipe import HeldPipe
+from bot.measure.harnesses.go.memory import ALLOCATED, IN_USE, Heap, watched
 from bot.measure.harnesses.go.output import (
     FIGURES,
     Listing,
@@ -23,15 +24,27 @@ from bot.measure.harnesses.go.output import (
     usable_cores,
 )
 from bot.measure.harnesses.go.turns import WAITING, Attempt, HeldTurns, find_pace
-from bot.measure.harnesses.harness import LAYOUT_ALLOWANCE, BenchmarkError, Harness, Pace, ProcessTurns, Schedule, Turns
+from bot.measure.harnesses.harness import (
+    LAYOUT_ALLOWANCE,
+    BenchmarkError,
+    Harness,
+    Memory,
+    Pace,
+    ProcessTurns,
+    Schedule,
+    Turns,
+)
 from bot.measure.process import launcher
 from bot.measure.process.launcher import Command, CommandError, Usage
-from bot.measure.profilers.go import GoProfile
+from bot.measure.profilers.allocations import with_lines
+from bot.measure.profilers.go import GoProfile, Pprof, located
 from bot.measure.profilers.profiler import Profiler
+from bot.measure.profilers.sources import Sources
 from bot.measure.reach.change import Footprint
 from bot.measure.reach.edits import SuiteFiles
 from bot.measure.workspace.side import SideSetup
 from bot.model import Benchmark, InputError
+from bot.model.profile import Stacks
 
 OUR_FLAGS = re.compile(
     r"-test\.(run|skip|bench|benchtime|count|cpu|v|timeout|testlogfile|\w+profile|trace|gocoverdir)="
@@ -76,12 +89,16 @@ class Case:
 class Go(Harness):
     suite_files = SuiteFiles(("*_test.go",), r"^func Benchmark")
     traced = ".go"
+    sees_memory = True
+    memory_profiler = "Go's heap profile"
 
     def __init__(self, side: SideSetup, timeout: float) -> None:
         super().__init__(side, timeout)
         self._programs: list[Program] = []
         self._cases: dict[str, Case] = {}
         self._linker = Linker(side)
+        self._allocates: dict[str, bool] = {}  # of each benchmark, when it was last tried
+        self._watched = 0, 0  # the calls of the benchmark that has begun, and the bytes in use after so many
 
     def build(self) -> None:
         self._programs, self.failures = build(self.side)
@@ -208,6 +225,7 @@ class Go(Harness):
                 turns.take()
                 elapsed.append(time.perf_counter() - started)
             found = {benchmark.metric: benchmark.samples for benchmark in turns.finish()}
+        self._allocates[name] = "B/op" not in found or bool(found["B/op"].min())
         times = found.get("time", [0.0] * count)
         # Other programs can only make a turn seem to wait, so one turn that doesn't is proof enough.
         used = turns.cpu_seconds if isinstance(turns, HeldTurns) else [0.0] * count
@@ -222,6 +240,7 @@ class Go(Harness):
 
     def begin(self, name: str, *, traced: bool) -> None:
         self._linker.finish()
+        self._watched = 0, 0
 
     @contextmanager
     def turns(self, name: str, schedule: Schedule, *flags: str) -> Iterator[Turns]:
@@ -238,6 +257,29 @@ class Go(Harness):
             command = replace(command, pipe=pipe.path, core=schedule.core if pace.one_core else None)
             with self.side.launcher.running(command):
                 yield HeldTurns(case.path, schedule, self.side, pipe, self.timeout)
+
+    def memory(self, name: str, calls: int, *, closely: bool) -> Memory | None:
+        """A process can't be asked for more calls, so a new one makes the earlier calls too, and no others."""
+        if not closely and not self._allocates.get(name, True):
+            return Memory(0, 0)
+        earlier, before = self._watched
+        if not (heap := self._heap(name, earlier + calls)):
+            return None
+        self._watched = earlier + calls, heap.in_use
+        return Memory(heap.peak, self._watched[1] - before)
+
+    def allocations(self, name: str, calls: int, sources: Sources, *, kept: bool) -> Stacks:
+        heap = self._heap(name, calls)
+        samples = heap.samples(IN_USE if kept else ALLOCATED) if heap else None
+        return with_lines(located(samples, sources), sources) if samples else {}
+
+    def _heap(self, name: str, calls: int) -> Heap | None:
+        profile = self.side.scratch / "go-heap"
+        profile.unlink(missing_ok=True)
+        with suppress(BenchmarkError, OSError, EOFError):  # its timings hold all the same
+            self._run(watched(self._cases[name].command(calls, 1), profile))
+            return Heap(self.side.launcher.output(), Pprof(profile))
+        return None
 
     def profilers(self, pace: Pace) -> Sequence[Profiler]:
         return [GoProfile()]

@@ -60,13 +60,15 @@ class Hook:
             with suppress(ImportError, AttributeError):  # no ctypes, or another C library
                 fill_c_heap()
         try:
-            self.reply(most_calls=target.calls_left, pid=os.getpid())
-            while "calls" in (request := self.receive()):
+            self.reply(most_calls=target.calls_left, pid=os.getpid(), python=[sys.executable, *map(str, sys.path)])
+            while "calls" in (request := self.receive()) and "memory" not in request:
                 turn = self.take_turn(target, request)
                 on_turn(turn["seconds"] / request["calls"])
                 self.pin(request.get("core"))  # to wake up where the other side runs, which has the same speed
                 self.reply(**turn)
             self.pin(None)
+            if "memory" in request:
+                __import__("benchwarden_memory").serve(self, target)
             return target.finish()
         finally:
             self.pin(None)

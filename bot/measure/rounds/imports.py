@@ -1,0 +1,50 @@
+"""The time to import each of the project's packages, in fresh processes."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from bot.measure.harnesses.harness import Harness
+from bot.measure.process.launcher import Command, CommandError, at_once, can_pin, quietest_core
+from bot.measure.rounds import turns
+from bot.measure.rounds.case import Results
+from bot.model import Benchmark
+from bot.model.memory import IMPORT_TIME
+
+MOST_PACKAGES = 3
+SECONDS, FEWEST, MOST = 0.1, 4, 9  # for a first look at a package, and the pairs of processes if the sides differ
+APART = 0.05
+
+
+def import_times(base: Harness, head: Harness) -> Iterator[Results]:
+    """For each package that both can import."""
+    commands = base.imports(), head.imports()
+    for package in sorted(commands[0].keys() & commands[1].keys())[:MOST_PACKAGES]:
+        with suppress(CommandError, ValueError, IndexError):
+            pairs: list[Sequence[float]] = []
+            while not pairs or not _are_enough(pairs):
+                pairs.append(_pair([(base, commands[0][package]), (head, commands[1][package])]))
+            sides = [[Benchmark(f"import {package}", each, IMPORT_TIME, gates=False)] for each in np.array(pairs).T]
+            yield dict(zip((base, head), turns.levels(sides, duet=can_pin(), reset=True), strict=True))
+
+
+def _are_enough(pairs: Sequence[Sequence[float]]) -> bool:
+    seconds = sum(map(sum, pairs))
+    if abs(np.median([math.log(head / base) for base, head in pairs])) > APART:
+        return len(pairs) >= (MOST if seconds < 10 * SECONDS else FEWEST)
+    return len(pairs) >= FEWEST or seconds > SECONDS / 2
+
+
+def _pair(commands: Sequence[tuple[Harness, Command]]) -> Sequence[float]:
+    """At once on one core, so that both meet the same speed. Each leaves out the time in which the other had it."""
+    core = quietest_core() if can_pin() else None
+
+    def seconds(side: Harness, command: Command) -> float:
+        side.side.launcher.run(replace(command, core=core, timeout=side.timeout))
+        return max(float(side.side.launcher.output().split()[-1]), 1e-6)
+
+    return at_once({side.side.launcher: partial(seconds, side, command) for side, command in commands})
