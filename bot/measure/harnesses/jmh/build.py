@@ -22,8 +22,13 @@ LANGUAGES = (".java", ".kt", ".scala", ".groovy")
 # Where a script starts Java: at the start of a command, or after a word that comes before one.
 JAVA = re.compile(r"((?:^|[;&|(\n]|\b(?:exec|env|time|nice|\w+=\S*)\s)\s*)(?=(?:[^\s=]*/)?java[\"']?\s)")
 ADVICE = f"Build with --setup, and give a command like `java -jar target/benchmarks.jar` or `java -cp PATH {MAIN}`."
-# It changes no machine code, but lets a profiler tell apart the methods that were inlined.
-FOR_PROFILES = ("-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints")
+# None of these changes the machine code.
+OUR_OPTIONS = (
+    "-XX:+IgnoreUnrecognizedVMOptions",
+    "-XX:+PerfDisableSharedMem",  # or a collection may wait for the disk, to write its statistics
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:+DebugNonSafepoints",  # so that a profile can tell apart the methods that were inlined
+)
 
 
 @dataclass(frozen=True)
@@ -90,7 +95,7 @@ class Build:
         return found
 
     def command(self, fork: Fork, *pipes: str) -> Command:
-        return self._java([*fork.command, *FOR_PROFILES], HOOK, fork.file, *pipes)
+        return self._java([*fork.command, *OUR_OPTIONS], HOOK, fork.file, *pipes)
 
     def _java(self, start: Sequence[str], *rest: str) -> Command:
         return replace(self._user, argv=[*start, "-cp", f"{self._class_path}{os.pathsep}{self._folder}", *rest])

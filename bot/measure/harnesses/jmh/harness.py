@@ -21,6 +21,7 @@ from bot.model import Benchmark
 
 TURN_SECONDS = 0.005  # JMH takes some hundred microseconds to start and stop an iteration
 LONGEST_TURN_SECONDS = 0.1  # where a slow set-up precedes each
+WARM_UP_TURN = 0.02
 # A JVM is warm once it has run the benchmark so long, and spent under this share of it on compiling and on new pages.
 QUIET_SECONDS, QUIET_SHARE = 0.15, 0.05
 LONGEST_WARM_UP = 10  # seconds, or less if the benchmark asks for less
@@ -77,12 +78,12 @@ class Jmh(LiveHarness):
         """The JIT compiles in steps, and the heap grows. Both slow the calls until they are done."""
         left, latest = min(self.fork.warm_ups * self.fork.warm_up_nanos / 1e9, LONGEST_WARM_UP), list[Turn]()
         while True:
-            latest.append(self.iterate(TURN_SECONDS) | {"new pages": self.threads.touching_memory()})
+            latest.append(self.iterate(WARM_UP_TURN) | {"new pages": self.threads.touching_memory()})
             left -= _own(latest[-1])
             while sum(map(_own, latest[1:])) > QUIET_SECONDS and len(latest) > 2:
                 del latest[0]
             total = _total(latest)
-            busy = total["compiler"] + total["compiler queued"] + total["new pages"]
+            busy = total["compiler"] + total["new pages"]
             if left <= 0 or (total["worker"] and _own(total) > QUIET_SECONDS and busy < QUIET_SHARE * _own(total)):
                 return latest
 
@@ -98,13 +99,13 @@ class Jmh(LiveHarness):
             return Pace(SLOW_CALL, one_core=False, most_calls=self.fork.iterations)
         total = _total(turns := self._warm_turns)
         call = max(min(turn["score"] for turn in turns) * self.fork.operations, 1e-10)
-        overhead = max(min(_own(turn) - max(turn["timed"], TURN_SECONDS) for turn in turns), 0)
+        overhead = max(min(_own(turn) - max(turn["timed"], WARM_UP_TURN) for turn in turns), 0)
         return Pace(
             call,
             max(round(min(max(TURN_SECONDS, overhead), LONGEST_TURN_SECONDS) / call), 1),
             overhead,
             one_core=self.fork.threads == 1 and total["busiest"] > 0.9 * total["worker"],
-            waits=total["timed"] - _queued(total) > 1.1 * _working(total),
+            waits=sum(turn["timed"] - _queued(turn) > 1.1 * _working(turn) for turn in turns) > len(turns) / 2,
         )
 
     @contextmanager
