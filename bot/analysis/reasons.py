@@ -121,10 +121,10 @@ OBSTACLES = {
         ),
         Reason(
             "out-of-time",
-            "The time that `--budget` allows was used up.",
+            "The time that `--budget` or `--timeout` allows was used up.",
             obstacle="out of time",
             clause="time ran out before {benchmarks} {were} measured",
-            advice="Give a larger `--budget`, or split the suite over several jobs with `--shard`.",
+            advice="Give a larger `--budget` or `--timeout`, or split the suite over several jobs with `--shard`.",
         ),
         Reason(
             "own-tool-only",

@@ -73,13 +73,14 @@ def _tolerance(suite: SuiteEstimator) -> float | Samples:
     """Rounds can narrow a range at will, but a harness spends them on what the change is known to reach."""
     if suite.sides.design != "paired":
         return TOLERANCE
-    return np.array([TOLERANCE * bool(trace and not trace.reached) for trace in suite.traces])
+    pairs = zip(suite.traces, suite.subjects, strict=True)
+    return np.array([(2 * each.min_change if trace.directly else TOLERANCE) if trace else 0 for trace, each in pairs])
 
 
 def _floors_of_cleared(found: Verdicts, suite: SuiteEstimator, estimate: Estimate) -> None:
     """A harness follows up whatever stands out from its range, so only what would not have is missed."""
     standing_out = replace(estimate, bar=estimate.above, power_margin=FOUR_IN_FIVE * estimate.above / 2)
-    cleared = np.array([verdict == "unchanged" for verdict, _ in found.outcomes])
+    cleared = np.array([verdict in ("unchanged", "inconclusive") for verdict, _ in found.outcomes])
     np.copyto(found.floor, np.minimum(found.floor, floor_of(standing_out, suite.scale, suite.subjects)), where=cleared)
 
 
@@ -98,7 +99,7 @@ def surveyed(rows: Sequence[Row], sides: Sides) -> list[Row]:
 def _holds_anyway(row: Row, obstacle: Obstacle) -> bool:
     if obstacle == "unsteady":  # which only timings are
         return is_added(row)
-    return row.verdict == "regressed" and obstacle in ("generator", "first-call")
+    return row.verdict == "regressed" and obstacle in ("generator", "first-call", "out-of-time")
 
 
 def unmeasured(name: str, sides: Sides, policy: Policy) -> Iterator[Row]:

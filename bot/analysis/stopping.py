@@ -45,7 +45,7 @@ def _needs_more(row: Row, warily: Row) -> bool | None:
     if row.verdict == "regressed":
         enough = rounds >= (ON_A_GROSS_ONE if least > GROSS else ON_A_REGRESSION)
         return None if enough and warily.verdict == "regressed" else True
-    if row.verdict == "suspect" or rounds < ON_THE_REST[row.reached]:
+    if row.verdict == "suspect" or rounds < ON_THE_REST[row.reached and row.trace.directly]:
         return True
     if row.why.unmeasured:
         return None
@@ -53,4 +53,4 @@ def _needs_more(row: Row, warily: Row) -> bool | None:
         return None if rounds >= ON_A_GROSS_ONE else False
     if row.verdict == "inconclusive" and row.why != reasons.LAYOUT:
         return most > TOLERANCE or (row.why == reasons.CHANCE and least > 0)
-    return False if row.reached is None and row.why == reasons.NONE_FOUND else None
+    return False if row.reached is not False and row.why == reasons.NONE_FOUND else None

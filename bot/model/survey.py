@@ -1,7 +1,7 @@
 """What a harness learns about a suite besides its figures: what the change reaches, and what could not be measured."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, Self, TypeAlias, get_args
 
 from bot.model.errors import InputError
@@ -25,6 +25,11 @@ class Trace:
     reached: bool | None = None  # whether the change reaches it; None if that isn't known
     changed: tuple[Function, ...] = ()  # the changed functions that it runs
     obstacle: Obstacle | None = None
+    in_set_up: bool = False  # the change reaches only its fixtures, and none of the calls that are timed
+
+    @property
+    def directly(self) -> bool:
+        return bool(self.reached) and not self.in_set_up
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ class Survey:
         return {
             "functions": [describe(function) for function in index],
             "benchmarks": {
-                name: {"reached": each.reached, "changed": [*map(index.get, each.changed)], "obstacle": each.obstacle}
+                name: asdict(replace(each, changed=())) | {"changed": [*map(index.get, each.changed)]}
                 for name, each in self.traces.items()
             },
             "not_benchmarked": None if self.not_benchmarked is None else [*map(index.get, self.not_benchmarked)],
@@ -67,6 +72,7 @@ class Survey:
                 None if each["reached"] is None else bool(each["reached"]),
                 tuple(functions[number] for number in each["changed"][:MAX_CHANGED]),
                 _obstacle(each["obstacle"]),
+                bool(each["in_set_up"]),
             )
             for name, each in data["benchmarks"].items()
         }

@@ -42,7 +42,7 @@ class MadeUp(Harness):
         slower = self.side.name == "head" and ("slower" in name or ("rare" in name and schedule.long))
         process = self.chance.lognormvariate(0, 0.3 if "noisy" in name else 0.001)
         seconds = 1e-5 * process * (1.5 if slower else 1)
-        yield ProcessTurns(lambda: [Benchmark(name, np.array([seconds * self.chance.lognormvariate(0, 0.01)]))])
+        yield ProcessTurns(lambda: [Benchmark(name, np.array([seconds * self.chance.lognormvariate(0, 0.003)]))])
 
     def profilers(self, pace):
         return []

@@ -127,7 +127,7 @@ class SuiteEstimator:
     def _by_reach(self, reference: Samples, ratios: means.Mean, errors: Samples, budget: Budget) -> Estimate:
         """What the change reaches gets most of the budget. That is valid, since reach owes nothing to the timings."""
         counted = np.array([subject.gates for subject in self.subjects]) & ~self.exact
-        near = np.array([bool(trace and trace.reached) for trace in self.traces])
+        near = np.array([bool(trace and trace.directly) for trace in self.traces])
         share = max(REACHED_SHARE, np.mean(near, where=counted)) if (near & counted).any() else 0.0
         estimates = [
             paired.of_turns(reference, ratios, errors, replace(budget, benchmark=budget.suite * part / size))

@@ -8,7 +8,7 @@ from pathlib import Path
 from bot.measure.profilers.sources import Sources
 from bot.measure.reach.change import Footprint, Places, is_prose, is_test, spread
 from bot.measure.reach.definitions import Definitions, parse
-from bot.measure.workspace.files import suffix
+from bot.measure.workspace.files import CODE, suffix
 from bot.measure.workspace.proof import Pair
 from bot.model.profile import Function
 from bot.model.survey import MAX_CHANGED, MAX_FUNCTIONS, Obstacle, Trace
@@ -22,6 +22,7 @@ class _Seen:
     only_first: set[Function] = field(default_factory=set)  # those of them that only its first call runs
     mentions: set[str] = field(default_factory=set)  # the names in its code that may lead to a changed function
     reached: bool = False
+    in_set_up: bool = False  # and only there
     complete: bool = True
     generator: bool = False
 
@@ -54,19 +55,22 @@ class Reach:
         seen.generator = any(each.generator for each in footprints.values())
         head = footprints.get(1, Footprint())
         seen.complete = head.complete
-        if base := footprints.get(0):
-            seen.reached = bool(self._change.hit(self._located(base.calls | base.set_up, 0), on_base=True))
+        base = footprints.get(0, Footprint())
+        on_base = [self._change.hit(self._located(places, 0), on_base=True) for places in (base.calls, base.set_up)]
         calls, set_up = self._located(head.calls, 1), self._located(head.set_up, 1)
         first, before = (self._change.hit(places, on_base=False) for places in (calls, set_up))
-        seen.changed, uses_value = first | before, False
+        timed, uses_value = set(first), False
         for path, words in self._words_at(calls | set_up):
             seen.mentions |= words & self._callers
             uses_value |= not (words.isdisjoint(self._values) and words.isdisjoint(self._local.get(path, ())))
         if (first or seen.mentions) and (more := later()) is not None:
             steady = self._change.hit(self._located(more, 1), on_base=False)
-            seen.changed |= steady
+            timed |= steady
             seen.only_first = first - steady
-        seen.reached |= bool(seen.changed) or uses_value or self._has_read_data()
+        seen.changed = timed | before
+        directly = bool(timed or on_base[0] or uses_value) | self._has_read_data()
+        seen.reached = directly or bool(before or on_base[1])
+        seen.in_set_up = seen.reached and not directly
 
     def by_programs(self, name: str, programs: Collection[tuple[Path, Path]]) -> None:
         """For a harness that has no trace. Each pair is a built file of base and of head."""
@@ -104,7 +108,7 @@ class Reach:
             elif seen.only_first - timed:
                 obstacle = "first-call"
             changed = sorted(seen.changed, key=lambda each: (each in seen.only_first, each.file, each.line))
-            found[name] = Trace(reached, tuple(changed[:MAX_CHANGED]), obstacle)
+            found[name] = Trace(reached, tuple(changed[:MAX_CHANGED]), obstacle, seen.in_set_up)
         return found
 
     def not_benchmarked(self, names: Collection[str]) -> tuple[Function, ...] | None:
@@ -114,6 +118,13 @@ class Reach:
             return None
         run = {each for seen in self._seen.values() for each in seen.changed}
         return tuple(each for each in functions if each not in run)[:MAX_FUNCTIONS]
+
+    @cached_property
+    def moves_extensions(self) -> bool:
+        """Whether the change edits native code, and a side has built an extension that may hold it."""
+        side = self._pair.head
+        native = any(suffix(path) in CODE - {".py"} for path in self._change.others)
+        return native and any(side.copy in each.parents for each in side.files.extensions)
 
     @property
     def _reaches_any(self) -> bool:

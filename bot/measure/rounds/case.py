@@ -33,8 +33,7 @@ class Case:
         self.evidence = turns.Evidence()
         self.check = 0.0  # seconds, if it is due for a run of ordinary length
         self.set_up = 0.0  # seconds that its latest set-up took, without a trace
-        self.cost = 0.0  # seconds of its latest round, with that
-        self._time_outs, self._begun = 0, 0.0
+        self._time_outs = 0
         self.long_only = False  # short turns were shown to misjudge it
         self.long_call = 0.0  # seconds of the slower side's call in a run of ordinary length
 
@@ -64,13 +63,12 @@ class Case:
         return results
 
     def begin(self, *, traced: bool = False) -> None:
-        self._begun = time.monotonic()
+        started = time.monotonic()
         self.on_each_side(lambda side: side.begin(self.name, traced=traced))
-        self.set_up = (time.monotonic() - self._begun) / (TRACE_SLOWER if traced else 1)
+        self.set_up = (time.monotonic() - started) / (TRACE_SLOWER if traced else 1)
 
     def end(self) -> None:
         self.on_each_side(lambda side: side.end(self.name))
-        self.cost = time.monotonic() - self._begun
 
     def try_out(self, *, closely: bool) -> None:
         self.paces = self.on_each_side(lambda side: side.try_out(self.name, closely=closely))

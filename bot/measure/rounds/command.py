@@ -66,6 +66,8 @@ class WholeCommand(Method):
         """Over any two in a row each side goes first once, so that steady drift cancels."""
         started, step = time.monotonic(), -1 if len(self.rounds) % 2 else 1
         order, duet = self.pair.sides[::step], self.mode == "duet"
+        for side in order:
+            side.files.move_programs(side.launcher.programs)
         if self.mode == "count":
             runs = [*map(_count, order)]
         else:

@@ -8,11 +8,11 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
-from bot.measure.harnesses.harness import Harness
+from bot.measure.harnesses.harness import LAYOUT_ALLOWANCE, Harness
 from bot.measure.plan import Plan
 from bot.measure.process import callgrind
 from bot.measure.progress import Progress
-from bot.measure.reach.change import Footprint, Places
+from bot.measure.reach.change import Places
 from bot.measure.reach.edits import Overlay
 from bot.measure.reach.survey import Reach
 from bot.measure.rounds import turns
@@ -29,7 +29,7 @@ from bot.model.survey import Obstacle, Survey, Trace
 LARGEST_SEED = 2**31 - 1
 PLAIN_CALLS = 7  # the fewest that the tools themselves make of a benchmark
 # Each is a share of such a plain run of the suite, and the least number of seconds.
-SHARPENING = 0.3, 10  # without --budget: until when it narrows the ranges that show no sign of a regression
+SHARPENING = 0.3, 6  # without --budget: until when it narrows the ranges that show no sign of a regression
 FOLLOWING = 1, 60  # and until when it follows those that do
 CHECKING = 0.06, 1  # what each side spends on runs of ordinary length
 SCREENING = 0.7  # of the budget that is left, at most
@@ -164,23 +164,25 @@ class Suite(Method):
     def _first_turns(self, case: Case, seconds: float) -> Results:
         name, traced, case.obstacle = case.name, self._reach.traced, None
 
-        def trace(side: Harness) -> Footprint:
-            side.begin(name, traced=traced)
-            return side.trace(name, traced=traced)
-
-        footprints = {self._sides.index(side): found for side, found in case.on_each_side(trace).items()}
+        case.begin(traced=traced)
+        traces = case.on_each_side(lambda side: side.trace(name, traced=traced))
+        footprints = {self._sides.index(side): found for side, found in traces.items()}
         self._reach.add(name, footprints, lambda: case.on_each_side(self._later_calls(name)).get(self.head))
         closely = self._reach.reached(name) is not False
         case.try_out(closely=closely)
         if case.is_comparable:
             self._reach.by_programs(name, list(zip(self.base.programs(name), self.head.programs(name), strict=False)))
-        started, flipped = time.monotonic(), random.random() < 0.5
+        flipped = random.random() < 0.5
+        if case is not next(iter(self.cases.values())):  # whose set-up is that of the whole session
+            seconds = max(seconds, min(case.set_up, self.left / len(self.cases)) / START_UP_SHARE)
         results = case.measure(seconds, self._deadline, flipped=flipped)
         # The pace of a slow call is taken from the first one, which may have been the only slow one.
-        if case.sides and case.pace.most_calls is None and time.monotonic() - started < case.pace.turn / 2:
-            case.evidence = turns.Evidence()
+        first = case.pace if case.is_comparable and not self.head.turns_reset else None
+        if first and first.calls == 1 and first.most_calls is None:
             case.try_out(closely=closely)
-            results = case.measure(seconds, self._deadline, flipped=flipped)
+            if case.sides and case.pace.call < first.call / 3:
+                case.evidence = turns.Evidence()
+                results = case.measure(seconds, self._deadline, flipped=flipped)
         self._short_rounds[name] = [0]
         self._memory.glance(case, results, self._reach.reached(name), self.left)
         return self._ended(case, results)
@@ -210,8 +212,8 @@ class Suite(Method):
         self._traces = self._reach.traces(self.cases)
         # A call that is slow enough has had a run of ordinary length already.
         open_ = [case for case in cases if case.is_comparable and self._traces[case.name].reached is not False]
-        for reached in (True, None):
-            group = [case for case in open_ if self._traces[case.name].reached is reached]
+        for directly in (True, False):
+            group = [case for case in open_ if self._traces[case.name].directly is directly]
             for case in group:
                 seconds = min(max(self._share(CHECKING) / len(group), turns.ORDINARY[0]), turns.ORDINARY[1])
                 case.check = seconds if case.pace.call < seconds / 2 else 0
@@ -227,14 +229,15 @@ class Suite(Method):
                     break
                 case.begin()
                 if case is cases[0]:
-                    self._start_up = time.monotonic() - started
+                    self._start_up, case.set_up = time.monotonic() - started, 0
                 results.append(self._ended(case, self._next_turns(case, least)))
         return self._runs(results)
 
     def _next_turns(self, case: Case, least: float) -> Results:
         long = bool(case.check) and not self.head.counting
         seconds = min(
-            case.check if long else max(case.evidence.seconds, least, turns.FOCUS[0]), max(self.left / 8, turns.SCREEN)
+            case.check if long else max(case.evidence.seconds, least, case.set_up / START_UP_SHARE, turns.FOCUS[0]),
+            max(self.left / 8, turns.SCREEN),
         )
         results = case.measure(seconds, self._deadline, flipped=bool(len(self.rounds) % 2), long=long)
         if not long:
@@ -262,6 +265,8 @@ class Suite(Method):
     def round(self, cases: Sequence[Case], seed: int) -> Iterator[None]:
         with ExitStack() as stack:
             for side in self._sides:
+                if self.rounds:
+                    side.side.files.move_programs(side.side.launcher.programs)
                 stack.enter_context(side.round([case.name for case in cases if side in case.sides], seed))
             yield
 
@@ -299,7 +304,9 @@ class Suite(Method):
                 return "edited"
         if self.mode == "count":
             return "unsteady" if self._count_missed(case) else None
-        disputed = case.is_comparable and case.evidence.disagrees and not case.long_only
+        if case.is_comparable and case.check and not case.evidence.long and self._traces[case.name].directly:
+            return "out-of-time"  # short turns alone can't clear it
+        disputed = case.is_comparable and self._is_disputed(case)
         return "unsteady" if disputed and min(*case.evidence.short, *case.evidence.long) < PLAINLY_SLOWER else None
 
     def _count_missed(self, case: Case) -> bool:
@@ -310,22 +317,32 @@ class Suite(Method):
 
     @property
     def layout_allowance(self) -> float:
-        return 0.0 if self.mode == "count" else max(side.layout_allowance for side in self._sides)
+        if self.mode == "count":
+            return 0.0
+        return max(LAYOUT_ALLOWANCE * self._reach.moves_extensions, *(side.layout_allowance for side in self._sides))
 
     def worth_measuring(self, undecided: Mapping[str, bool] | None) -> list[str]:
-        def is_wanted(case: Case) -> bool:
-            if undecided is None:
-                return True
-            disputed = self.mode != "count" and case.evidence.disagrees and not case.long_only
-            if self.plan.budget:
-                return disputed or case.name in undecided
-            if disputed or undecided.get(case.name):
-                return self.elapsed < following
-            return case.name in undecided and self.elapsed < sharpening
+        """What may be a regression comes first. The others get the time that is left, the cheapest first."""
+        usable = [case for case in self.cases.values() if case.is_comparable and self._obstacle(case) != "edited"]
+        if self._is_shared or undecided is None:
+            return [case.name for case in usable if not self._is_shared]
+        pressing = [case for case in usable if undecided.get(case.name) or self._is_disputed(case)]
+        if not self.plan.budget and self.elapsed > self._share(FOLLOWING):
+            pressing = []
+        wanted = {case.name for case in pressing}
+        seconds = min(self.left, math.inf if self.plan.budget else self._share(SHARPENING) - self.elapsed)
+        seconds -= self._start_up + sum(map(self._cost, pressing))
+        for case in sorted((case for case in usable if case.name in undecided), key=self._cost):
+            if case.name not in wanted and (seconds := seconds - self._cost(case)) > 0:
+                wanted.add(case.name)
+        return [case.name for case in usable if case.name in wanted]
 
-        sharpening, following = self._share(SHARPENING), self._share(FOLLOWING)
-        usable = (case for case in self.cases.values() if case.is_comparable and self._obstacle(case) != "edited")
-        return [case.name for case in usable if is_wanted(case) and not self._is_shared]
+    def _is_disputed(self, case: Case) -> bool:
+        return self.mode != "count" and case.evidence.disagrees and not case.long_only
+
+    def _cost(self, case: Case) -> float:
+        """Of its next round."""
+        return case.set_up + 2 * max(case.check or case.evidence.seconds, case.pace.call) + case.pace.call
 
     def _share(self, of_plain_run: tuple[float, float]) -> float:
         cases = (case for case in self.cases.values() if case.sides and case.paces)

@@ -9,10 +9,12 @@ import shutil
 import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path, PurePath
 
 from bot.measure.workspace.git import GitError, git
 
+LARGEST_MOVED = 50_000_000  # bytes
 CODE = {
     ".py", ".pyx", ".go", ".rs", ".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".js", ".mjs", ".cjs", ".jsx", ".ts",
     ".mts", ".tsx", ".java", ".kt", ".scala", ".cs", ".swift", ".zig", ".rb", ".php", ".pl", ".lua", ".jl", ".r", ".hs",
@@ -86,6 +88,18 @@ class Files:
     def modules(self) -> set[Path]:
         paths = set(os.fsdecode((self.probe / "loaded").read_bytes()).split("\0"))
         return {Path(os.path.realpath(path)) for path in paths if path.startswith("/")}
+
+    def move_programs(self, programs: Iterable[Path]) -> None:
+        """Two copies of one program differ in speed by where each lies in physical memory, for as long as it does."""
+        for file in (each for each in {*programs, *self.extensions} if self._copy in each.parents):
+            with suppress(OSError):
+                if file.stat().st_size < LARGEST_MOVED:
+                    Path(shutil.copy2(file, file.with_name(f"{file.name}.moved"))).replace(file)
+
+    @cached_property
+    def extensions(self) -> set[Path]:
+        """Python's compiled modules. Ask only once the benchmarks have run."""
+        return {path for path in self.modules() if path.suffix != ".py"}
 
     def forget_modules(self) -> None:
         (self.probe / "loaded").write_bytes(b"")

@@ -22,8 +22,9 @@ from typing import Any, Callable, Iterator  # noqa: UP035
 POOL = 16384 if sys.version_info[:2] > (3, 9) else 4096  # bytes; CPython keeps small objects of one size in a pool
 # Saved now, since a test may replace them with a frozen clock.
 CLOCKS = [time.perf_counter, getattr(time, "thread_time", time.perf_counter), time.process_time]
-# Code that runs after these is out of the trace's sight.
-STARTS_OTHERS = ("fork", "posix_spawn", "posix.system", "start_new_thread", "start_joinable_thread")
+# Code that names one of these may start a thread or a process, which is out of the trace's sight.
+STARTS_OTHERS = {"_execute_child", "_start_new_thread", "_start_joinable_thread", "fork", "posix_spawn", "system"}
+TOOL = 4  # of sys.monitoring, which has reserved others for debuggers, coverage and profilers
 FINISHING_SECONDS = 0.2  # for the calls that a benchmark asked for, and that no turn needed
 
 
@@ -84,8 +85,7 @@ class Hook:
         with self.tracer.into(ran if request["trace"] else None):
             turn = target.turn(request["calls"])
         generator = target.unstarted_generator()
-        everything = ran | self.set_up
-        others = any(name in each for each in everything if isinstance(each, str) for name in STARTS_OTHERS)
+        others = any(map(starts_others, ran | self.set_up))
         complete = request["trace"] and not others and threading.active_count() == 1
         lines = places(ran | {generator} if generator else ran)
         return dict(turn, generator=bool(generator), lines=lines, set_up=places(self.set_up), complete=complete)
@@ -107,11 +107,20 @@ class Hook:
 
 
 class Tracer:
-    """Notes which functions run. cProfile does that at a fraction of the cost of `sys.setprofile`."""
+    """Notes which functions run. From Python 3.12 on that is nearly free. Before, cProfile is the cheapest way."""
 
     def __init__(self) -> None:
-        self.profile = cProfile.Profile(subcalls=False)
+        self.monitoring: Any = getattr(sys, "monitoring", None)
+        self.profile = cProfile.Profile(subcalls=False, builtins=False)
         self.found: set[Any] | None = None
+        if self.monitoring:
+            self.monitoring.use_tool_id(TOOL, "benchwarden")
+            self.monitoring.register_callback(TOOL, self.monitoring.events.PY_START, self.started)
+
+    def started(self, code: Any, _: int) -> Any:
+        if self.found is not None:
+            self.found.add(code)
+        return self.monitoring.DISABLE
 
     @contextmanager
     def into(self, found: set[Any] | None) -> Iterator[None]:
@@ -126,6 +135,12 @@ class Tracer:
         self.switch(None)
 
     def switch(self, found: set[Any] | None) -> None:
+        if self.monitoring:
+            if found is not None or self.found is not None:
+                self.monitoring.set_events(TOOL, 0 if found is None else self.monitoring.events.PY_START)
+                self.monitoring.restart_events()
+            self.found = found
+            return
         if self.found is not None:
             self.profile.disable()
             self.found.update(entry.code for entry in self.profile.getstats())
@@ -135,8 +150,12 @@ class Tracer:
             self.profile.enable()
 
 
+def starts_others(code: Any) -> bool:
+    return not STARTS_OTHERS.isdisjoint(code.co_names)
+
+
 def places(functions: set[Any]) -> list[tuple[str, int]]:
-    return [(each.co_filename, each.co_firstlineno) for each in functions if not isinstance(each, str)]
+    return [(each.co_filename, each.co_firstlineno) for each in functions]
 
 
 class Target:
