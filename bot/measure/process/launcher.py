@@ -91,9 +91,10 @@ class Launcher:
 
     def __exit__(self, *_: object) -> None:
         with undisturbed():
-            with suppress(InputError):
+            try:
                 self.kept.close()
-            self._supervisor.communicate()
+            finally:
+                self._supervisor.communicate()
 
     def run(self, command: Command, *, watch: bool = False) -> Usage:
         self.prepare(command, watch=watch)

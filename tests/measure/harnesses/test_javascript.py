@@ -92,7 +92,8 @@ console.log(second.tasks[0].result.latency.mean)
 """
 
 
-def test_tinybench_runs_in_the_order_of_its_script():
+def test_tinybench_runs_in_the_order_of_its_script(monkeypatch):
+    monkeypatch.setenv("NODE_DISABLE_COMPILE_CACHE", "1")  # which npm would leave in the temporary folder
     project("vitest5", {"bench.js": TINYBENCH}, scripts={"bench": "node bench.js"})
     rows, _ = measure("tinybench", "npm run bench")
     assert errors(rows) == {"throws": "RangeError: too far", "exits": "it failed with exit status 3"}
@@ -233,11 +234,15 @@ def test_a_package_of_the_repository_is_each_sides_own():
     assert slower(measure("mitata", "node bench.js")[0]) == {"sum"}
 
 
-@pytest.mark.parametrize("source", ["the working tree", "an install"])
-def test_there_is_no_verdict_if_both_sides_load_one_copy(source):
-    write({"node_modules/sums/index.js": "exports.total = () => 0"})
-    module = "sums" if source == "an install" else str(Path("lib.js").resolve())
-    project("vitest5", {"bench.js": IMPORTING % module})
+@pytest.mark.parametrize("module", ["{tree}/lib.js", "sums", "./through.js"])
+def test_there_is_no_verdict_if_both_sides_load_one_copy(module):
+    installed = {
+        "index.js": "export * from './lib.js'",
+        "lib.js": LIBRARY % "true",
+        "package.json": '{"type": "module"}',
+    }
+    write({f"node_modules/sums/{name}": text for name, text in installed.items()})
+    project("vitest5", {"bench.js": IMPORTING % module.format(tree=Path.cwd()), "through.js": "export * from 'sums'"})
     result = start("mitata", "node bench.js")
     assert result.exit_code == 2
     assert "which is not its own code" in result.output

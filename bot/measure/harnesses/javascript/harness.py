@@ -31,6 +31,7 @@ from bot.measure.profilers.profiler import Profiler
 from bot.measure.reach.change import Footprint
 from bot.measure.reach.edits import SuiteFiles
 from bot.measure.workspace.side import SideSetup
+from bot.model import InputError
 
 SOURCES = ("*.js", "*.mjs", "*.cjs", "*.jsx", "*.ts", "*.mts", "*.cts", "*.tsx")
 # Seconds of calls. A warm-up ends when the compiler's threads have rested for a while. The longest is tinybench's own.
@@ -59,7 +60,10 @@ class JavaScript(LiveHarness):
         self._seed_flag = self.folder / "seed"
         self._offers: dict[str, Offer] = {}
         self._last_in_process: set[str] = set()
-        self._quick: set[Offer] = set()  # those that work, and are cheap to call once
+        self._loaded: list[list[str]] = []  # the files of each process, until they are checked
+        # Those that get one call when they are passed by, since what comes later may need what they leave behind.
+        self._called: set[Offer] = set()
+        self._was_called = False  # the one that has begun is among them
         self._part: int | None = None  # that is running
         self._seen: Counter[tuple[str, str]] = Counter()  # in that part so far
         self._why: str | None = None  # the latest part failed
@@ -76,12 +80,11 @@ class JavaScript(LiveHarness):
         environment = {
             **command.environment,
             "NODE_OPTIONS": f"{options} --require {preload}",
-            "TMPDIR": str(self.side.output),  # vitest leaves files behind when it has to be stopped
             "pnpm_config_verify_deps_before_run": "false",  # or it would install into packages that were lent
         }
-        return self.seeded(replace(command, environment=environment))
+        return self.adapted(replace(command, environment=environment))
 
-    def seeded(self, command: Command) -> Command:
+    def adapted(self, command: Command) -> Command:
         """The seed of V8's hashes moves the time of a Map by a tenth, so both sides get the same one."""
         return with_flags(command, f'"$(cat {shlex.quote(str(self._seed_flag))})"', self.folder)
 
@@ -99,6 +102,7 @@ class JavaScript(LiveHarness):
             found = self._list(part, once=False)
             if found and self._why:  # it may check what its benchmarks did
                 found = self._list(part, once=True)
+                self._called |= set() if self._why else found.keys()
             if self._why:
                 self.failures[title] = self._why
             processes |= found
@@ -117,7 +121,7 @@ class JavaScript(LiveHarness):
         try:
             while offer := self._next_offer():
                 if self._pid not in found.values():
-                    self._check_loaded()
+                    self._note_loaded()
                 found[offer] = self._pid
                 self._session.send(once=once)
         except CommandError as error:
@@ -129,22 +133,25 @@ class JavaScript(LiveHarness):
     @contextmanager
     def round(self, names: Sequence[str], seed: int) -> Iterator[None]:
         self._seed = seed
+        self._check_loaded()
         try:
             yield
         except BaseException:
             self._close()
             raise
         self._finish_part()
+        self._check_loaded()
 
     def begin(self, name: str, *, traced: bool) -> None:
         wanted = self._offers[name]
-        self._quick.discard(wanted)
+        self._was_called = wanted in self._called
+        self._called.discard(wanted)  # until it has worked again
         if self._part != wanted.part or self._seen[wanted.group, wanted.name] >= wanted.repeat:
             self._finish_part()
             self._restart(wanted.part)
         try:
             while (offer := self._next_offer()) and offer != wanted:
-                self._session.send(once=offer in self._quick)  # a later one may need what it leaves behind
+                self._session.send(once=offer in self._called)
         except CommandError as error:
             raise BenchmarkError(f"its program {error.ending}") from error
         if not offer:
@@ -160,7 +167,7 @@ class JavaScript(LiveHarness):
             first = self.call(name, 1)
             self._first_calls[name], generator = first["call"], first["generator"]
         if name in self._last_in_process:  # a benchmark may import the project only when it runs
-            self._check_loaded()
+            self._note_loaded()
         return Footprint(complete=False, generator=generator)
 
     def try_out(self, name: str, *, closely: bool) -> Pace:
@@ -198,8 +205,8 @@ class JavaScript(LiveHarness):
     def end(self, name: str) -> None:
         self._pin(None)
         super().end(name)
-        if self._first_calls.get(name, math.inf) < NEEDS_NO_WARM_UP:
-            self._quick.add(self._offers[name])
+        if self._was_called or self._first_calls.get(name, math.inf) < NEEDS_NO_WARM_UP:
+            self._called.add(self._offers[name])
 
     def ask(self, slower: float = 1, /, **request: object) -> Any:
         try:
@@ -209,7 +216,7 @@ class JavaScript(LiveHarness):
             if not self._session.running:
                 self._close()
             raise
-        if "offer" in reply or "idle" in reply:  # the command has gone on without it
+        if reply.keys() & {"offer", "idle", "files"}:  # the command has gone on without it
             self._close()
             raise BenchmarkError("its process ended")
         return reply
@@ -217,9 +224,13 @@ class JavaScript(LiveHarness):
     def profilers(self, pace: Pace) -> Sequence[Profiler]:
         return [NodeTurns(self._hook)]
 
-    def _check_loaded(self) -> None:
+    def _note_loaded(self) -> None:
         self._session.send(loaded=True)
-        packages.check_loaded(self.side, self._session.receive(self.timeout)["loaded"])
+        self._loaded.append(self._session.receive(self.timeout)["loaded"])
+
+    def _check_loaded(self) -> None:
+        while self._loaded:
+            packages.check_loaded(self.side, self._loaded.pop())
 
     def _restart(self, part: int) -> None:
         self._seed_flag.write_text(f"--hash-seed={self._seed}")
@@ -236,6 +247,8 @@ class JavaScript(LiveHarness):
             if self.side.launcher.succeeded:
                 return None
             raise
+        if "files" in message:
+            raise InputError("The command starts vitest more than once. Give one all paths or projects.")
         if "idle" in message:
             self._part, self._why = None, message["idle"]
             return None
@@ -246,8 +259,8 @@ class JavaScript(LiveHarness):
     def _finish_part(self) -> None:
         """Let it tidy up. What it makes of the results that it was given is of no interest."""
         with suppress(CommandError):
-            while self._part is not None and self._next_offer():
-                self._session.send(once=False)
+            while self._part is not None and (offer := self._next_offer()):
+                self._session.send(once=offer in self._called)
 
     @property
     def _session(self) -> Session:
@@ -294,8 +307,9 @@ class Vitest(JavaScript):
         tuple(f"*.{kind}{each[1:]}" for kind in ("bench", "benchmark") for each in SOURCES), "bench"
     )
 
-    def seeded(self, command: Command) -> Command:
-        return command  # the hook seeds each worker
+    def adapted(self, command: Command) -> Command:
+        """The hook seeds each worker. vitest leaves files behind when it has to be stopped."""
+        return replace(command, environment={**command.environment, "TMPDIR": str(self.side.output)})
 
     def parts(self) -> Sequence[str]:
         if not self.session:

@@ -1,5 +1,6 @@
 """The packages of a side: where they come from, and the proof that the project's own modules came from its copy."""
 
+import filecmp
 import json
 import os
 from collections.abc import Collection, Iterator
@@ -24,14 +25,10 @@ def lend(side: SideSetup) -> None:
     used = (folder for folder in folders if side.folder.is_relative_to(side.copy / folder))
     if not folders or any((side.copy / folder / INSTALLED).exists() for folder in used):
         return
-    for folder in folders:
-        for name in (*LOCKS, "package.json"):
-            if str(folder / name) in side.files.names and _needs(root / folder / name) != _needs(
-                side.copy / folder / name
-            ):
-                raise InputError(
-                    f"{folder / name} differs on {side.name}, so the installed packages are not its own. {OWN_PACKAGES}"
-                )
+    lists = {str(folder / name) for folder in folders for name in (*LOCKS, "package.json")}
+    for name in sorted(lists.intersection(side.files.names)):
+        if _needs(root / name) != _needs(side.copy / name):
+            raise InputError(f"{name} differs on {side.name}, so the installed packages aren't its own. {OWN_PACKAGES}")
     for folder in folders:
         if not (side.copy / folder / INSTALLED).exists():
             _link_each(root / folder / INSTALLED, side.copy / folder / INSTALLED, side)
@@ -55,13 +52,22 @@ def check_loaded(side: SideSetup, paths: Collection[str]) -> None:
     """Raises InputError if one of a process's files is the project's, but not this side's."""
     files = {Path(os.path.realpath(path)) for path in paths}
     inside = {file.relative_to(side.copy) for file in files if file.is_relative_to(side.copy)}
-    own = [file for file in inside if INSTALLED not in file.parts and not _is_benchmark(file)]
-    # A tool may depend on a release of the project, and a suite may compare with one. Then both are loaded.
-    installs = [] if own else [f"/{INSTALLED}/{name}/" for name in _package_names(side)]
-    trees = [side.relocation.root, *side.relocation.copies]
-    for file in sorted(file for file in files if not file.is_relative_to(side.copy)):
-        in_tree = any(file.is_relative_to(tree) for tree in trees) and INSTALLED not in file.parts
-        if in_tree or any(install in str(file) for install in installs):
+    has_own = any(INSTALLED not in file.parts and not _is_benchmark(file) for file in inside)
+    packages, trees = dict(_packages(side)), [side.relocation.root, *side.relocation.copies]
+
+    def stands_in(file: Path) -> bool:
+        if INSTALLED not in file.parts:
+            return any(map(file.is_relative_to, trees))
+        # A tool may depend on a release of the project, and a suite may compare with one. Then both are loaded.
+        inner = Path(str(file).rpartition(f"/{INSTALLED}/")[2])
+        name = next((each for each in inner.parents if str(each) in packages), None)
+        own = name and side.copy / packages[str(name)] / inner.relative_to(name)
+        if not own or own in files:
+            return False
+        return not has_own or (own.is_file() and not filecmp.cmp(own, file, shallow=False))
+
+    for file in sorted(files):
+        if not file.is_relative_to(side.copy) and stands_in(file):
             raise InputError(f"On {side.name}, Node loaded {file}, which is not its own code. {OWN_PACKAGES}")
 
 
@@ -74,10 +80,11 @@ def _manifests(side: SideSetup) -> list[Path]:
     return [path for path in paths if path.name == "package.json" and INSTALLED not in path.parts]
 
 
-def _package_names(side: SideSetup) -> Iterator[str]:
+def _packages(side: SideSetup) -> Iterator[tuple[str, Path]]:
+    """The repository's own, each with its folder."""
     for manifest in _manifests(side):
         with suppress(OSError, ValueError, LookupError, TypeError):
-            yield json.loads((side.copy / manifest).read_bytes())["name"]
+            yield str(json.loads((side.copy / manifest).read_bytes())["name"]), manifest.parent
 
 
 def _needs(file: Path) -> object:

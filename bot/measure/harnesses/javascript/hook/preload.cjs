@@ -17,7 +17,7 @@ const path = process.argv[1] ?? "";
 const program = /\/tsx\/dist\/cli/.test(path) ? "tsx" : basename(path).replace(/(-cli)?(\.[cm]?js)?$/, "");
 if (program === "vitest" && settings.tool === "vitest") {
   // The command may be a script that passes on no arguments.
-  process.argv.splice(3, 0, `--reporter=${__dirname}/vitest-reporter.mjs`);
+  process.argv.splice(2, 0, `--reporter=${__dirname}/vitest-reporter.mjs`);
   passOnSeed();
 } else if (program === "tsx") {
   passOnSeed();
