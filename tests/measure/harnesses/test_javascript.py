@@ -170,6 +170,22 @@ describe('sums', () => {
 BROKEN = "import { HEAD } from '../lib.js'\nif (HEAD) throw new Error('no such input')\n"
 
 
+def test_a_leak_is_told_from_garbage():
+    script = """
+import { bench, run } from 'mitata'
+import { HEAD } from './lib.js'
+const kept = []
+bench('leaks', () => { kept[HEAD ? kept.length : 0] = Array(500).fill(1) })
+bench('drops', () => { kept[0] = Array(HEAD ? 1000 : 500).fill(1) })
+await run()
+"""
+    project("vitest5", {"bench.js": script})
+    start("mitata", "node bench.js")
+    rows = json.loads(invoke("compare", "--format", "json", "../out").stdout)["benchmarks"]
+    kept = {row["name"]: row["head"]["median"] for row in rows if row["metric"] == "retained memory"}
+    assert kept == {"leaks": pytest.approx(4000, rel=0.1), "drops": 0}
+
+
 @pytest.mark.parametrize("packages", ["vitest3", "vitest4"])
 def test_vitest_up_to_4(packages):
     files = {

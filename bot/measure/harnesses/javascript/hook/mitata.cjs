@@ -3,24 +3,30 @@ const Module = require("node:module");
 const { pathToFileURL } = require("node:url");
 const { isMainThread } = require("node:worker_threads");
 
-// They can only be replaced from inside, so each of its two modules gets a line more as it is loaded.
+// They can only be replaced from inside, so each of its two modules gets a statement more as it is loaded.
 const ADDED = {
   "main.mjs": "run = globalThis.__benchwarden.main(run, B, () => COLLECTIONS);",
   "lib.mjs": "[measure, fn, iter] = globalThis.__benchwarden.lib(measure);",
 };
 const STATS = { kind: "fn", debug: "", ticks: 1, avg: 1, min: 1, max: 1, p25: 1, p50: 1, p75: 1, p99: 1, p999: 1 };
 const MORE = { done: false };
+let hasLib = false;
 let names = null; // while `run` runs: those that are left of the current benchmark's, one for each set of arguments
 
 function extended(source, place) {
   const line = ADDED[/\/mitata\/src\/(\w+\.mjs)(\?|$)/.exec(place)?.[1]];
   const text = line && source && Buffer.from(source).toString();
-  return text && !text.includes(line) && /COLLECTIONS|k_concurrency/.test(text) ? `${text}\n;${line}` : source;
+  // Both have this function at their top level. The end of the file is outside that, if tsx has wrapped it.
+  return text && !text.includes("__benchwarden") ? text.replace("function defaults(", `;${line} $&`) : source;
 }
 
 function install() {
   if (!isMainThread) return;
   globalThis.__benchwarden = { main, lib };
+  const { _compile } = Module.prototype; // where tsx passes on what it has turned into CommonJS
+  Module.prototype._compile = function (source, file, ...rest) {
+    return _compile.call(this, extended(source, file), file, ...rest);
+  };
   if (parseInt(process.versions.node) < 25) return Module.register(pathToFileURL(`${__dirname}/mitata-loader.mjs`));
   Module.registerHooks({
     load(url, context, next) {
@@ -31,6 +37,7 @@ function install() {
 }
 
 function main(run, B, collections) {
+  if (!hasLib) throw new Error("Benchwarden needs mitata to be loaded with `import`, or else Node 25 or newer.");
   const own = B.prototype.run;
   B.prototype.run = function (...args) {
     const group = collections().find(({ trials }) => trials.includes(this))?.name;
@@ -46,6 +53,7 @@ function main(run, B, collections) {
 function lib(ownMeasure) {
   const { offerAsync, runAsync } = require("./turns.cjs");
   let measureTarget;
+  hasLib = true;
 
   async function measure(f, options) {
     const name = names ? names.shift() : f.name || "anonymous";
