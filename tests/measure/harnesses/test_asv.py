@@ -126,7 +126,7 @@ def test_each_kind_is_measured_or_reported_whatever_the_others_do():
     base, head = levels("timeraw_sleep")
     assert base >= 0.02
     assert head >= 0.03
-    assert len({each.name for each in sides.head[0].benchmarks}) == 7
+    assert len({each.name for each in sides.head[0].benchmarks if each.name.startswith("all.")}) == 7
     assert sides.head[1].failures == {
         "suite.broken": "ModuleNotFoundError: No module named 'nothing'",
         "all.time_a_crash": "it ended with exit status 3",

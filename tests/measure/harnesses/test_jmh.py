@@ -68,6 +68,7 @@ public class Cart {
 
 def test_each_benchmark_is_measured_or_reported_and_a_slowdown_is_explained(monkeypatch, briefly):  # noqa: F811
     monkeypatch.setattr("bot.measure.harnesses.jmh.harness.Jmh.least_seconds", 0.05)
+    monkeypatch.setattr("bot.measure.harnesses.jmh.harness.LONGEST_WARM_UP", (0, 1))
     commit({"java/shop/Cart.java": SUITE, "java/shop/Prices.java": PRICES.format(100)})
     write({"java/shop/Prices.java": PRICES.format(150)})
     command = f"cd build && java -cp .:{JARS} org.openjdk.jmh.Main -e excluded -p count=2 -prof gc -f 3"

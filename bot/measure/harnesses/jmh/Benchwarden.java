@@ -2,6 +2,7 @@ package org.openjdk.jmh.runner; // to reach the parts of JMH that plan and run a
 
 import java.io.*;
 import java.lang.management.ManagementFactory;
+import java.lang.reflect.Field;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.nio.charset.StandardCharsets;
@@ -80,8 +81,7 @@ public class Benchwarden {
         long elapsed = System.nanoTime() - started;
         bytes = bytes < 0 ? 0 : allocated() - bytes;
 
-        double score = result.getPrimaryResult().getScore(), unit = params.getTimeUnit().toNanos(1) / 1e9;
-        double seconds = params.getMode() == Mode.Throughput ? params.getThreads() * unit / score : score * unit;
+        double seconds = result.getPrimaryResult().getScore() * params.getTimeUnit().toNanos(1) / 1e9;
         return "{\"score\": " + seconds + ", \"operations\": " + result.getMetadata().getAllOps()
                 + ", \"elapsed\": " + elapsed / 1e9 + ", \"bytes\": " + bytes
                 + (sampler == null ? "}" : ", \"stacks\": " + sampler.stacks() + "}");
@@ -195,13 +195,24 @@ public class Benchwarden {
                     }
                 }
                 Files.write(folder.resolve("plan.json"), entries.toString().getBytes(StandardCharsets.UTF_8));
-            } catch (IOException error) {
-                throw new UncheckedIOException(error);
+            } catch (IOException | ReflectiveOperationException error) {
+                throw new IllegalStateException(error);
             }
             System.exit(0);
         }
 
-        String entry(BenchmarkParams params, Path file) throws IOException {
+        static void set(BenchmarkParams params, String name, Object value) throws ReflectiveOperationException {
+            Field field = Class.forName("org.openjdk.jmh.infra.BenchmarkParamsL2").getDeclaredField(name);
+            field.setAccessible(true);
+            field.set(params, value);
+        }
+
+        String entry(BenchmarkParams params, Path file) throws IOException, ReflectiveOperationException {
+            // Throughput is the same figure upside down, and a sample of the calls would miss a rare cost.
+            if (params.getMode() != Mode.SingleShotTime) {
+                set(params, "generatedTarget", params.generatedBenchmark().replaceAll("_[A-Za-z]+$", "_AverageTime"));
+                set(params, "mode", Mode.AverageTime);
+            }
             try (ObjectOutputStream stream = new ObjectOutputStream(Files.newOutputStream(file))) {
                 stream.writeObject(params);
             }
@@ -217,7 +228,7 @@ public class Benchwarden {
                     + ", \"params\": " + params.getParamsKeys().stream()
                             .map(key -> quoted(key) + ": " + quoted(params.getParam(key)))
                             .collect(Collectors.joining(", ", "{", "}"))
-                    + ", \"mode\": " + quoted(params.getMode().shortLabel())
+                    + ", \"is_single_shot\": " + (params.getMode() == Mode.SingleShotTime)
                     + ", \"threads\": " + params.getThreads()
                     + ", \"forks\": " + params.getForks()
                     + ", \"warm_ups\": " + params.getWarmup().getCount()

@@ -37,7 +37,7 @@ class Fork:
 
     benchmark: str
     params: dict[str, str]
-    mode: str
+    is_single_shot: bool
     threads: int
     forks: int
     warm_ups: int
@@ -49,10 +49,6 @@ class Fork:
     allocations: bool  # the user asked for `-prof gc`
     file: str  # all of the above and more, for the hook
     command: list[str]  # the JVM and its options
-
-    @property
-    def is_single_shot(self) -> bool:
-        return self.mode == "ss"
 
 
 class Build:
@@ -87,7 +83,7 @@ class Build:
         self._side.launcher.run(self._java(unlocked, f"{HOOK}$Lister", str(folder), *self._arguments))
         planned = [Fork(**entry) for entry in json.loads((folder / "plan.json").read_text())]
         found: dict[str, Fork] = {}
-        for fork in sorted(planned, key=lambda each: ["avgt", "thrpt", "sample", "ss"].index(each.mode)):
+        for fork in sorted(planned, key=lambda each: each.is_single_shot):
             name = full_name(fork.benchmark, fork.params, fork.threads)
             if name in found and fork.is_single_shot:
                 name = full_name(fork.benchmark, {**fork.params, "mode": "ss"}, fork.threads)

@@ -24,7 +24,7 @@ LONGEST_TURN_SECONDS = 0.1  # where a slow set-up precedes each
 WARM_UP_TURN = 0.02
 # A JVM is warm once it has run the benchmark so long, and spent under this share of it on compiling and on new pages.
 QUIET_SECONDS, QUIET_SHARE = 0.15, 0.05
-LONGEST_WARM_UP = 10  # seconds, or less if the benchmark asks for less
+LONGEST_WARM_UP = 2, 10  # seconds. Between these, the limit is the warm-up that the benchmark asks for.
 OWN_BYTES = 2000  # about what JMH allocates for one iteration
 EXIT_SECONDS = 2
 
@@ -76,7 +76,8 @@ class Jmh(LiveHarness):
 
     def _settle(self) -> list[Turn]:
         """The JIT compiles in steps, and the heap grows. Both slow the calls until they are done."""
-        left, latest = min(self.fork.warm_ups * self.fork.warm_up_nanos / 1e9, LONGEST_WARM_UP), list[Turn]()
+        left = float(np.clip(self.fork.warm_ups * self.fork.warm_up_nanos / 1e9, *LONGEST_WARM_UP))
+        latest: list[Turn] = []
         while True:
             latest.append(self.iterate(WARM_UP_TURN) | {"new pages": self.threads.touching_memory()})
             left -= _own(latest[-1])
