@@ -31,6 +31,7 @@ PLAIN_CALLS = 7  # the fewest that the tools themselves make of a benchmark
 # Each is a share of such a plain run of the suite, and the least number of seconds.
 SHARPENING = 0.3, 6  # without --budget: until when it narrows the ranges that show no sign of a regression
 FOLLOWING = 1, 60  # and until when it follows those that do
+PROVING_ROUNDS = 3  # that the budget keeps for those, after the next
 CHECKING = 0.06, 1  # what each side spends on runs of ordinary length
 SCREENING = 0.7  # of the budget that is left, at most
 LEAST_OVERHEAD = 0.01  # seconds to set a benchmark up and to learn its pace
@@ -330,8 +331,9 @@ class Suite(Method):
         if not self.plan.budget and self.elapsed > self._share(FOLLOWING):
             pressing = []
         wanted = {case.name for case in pressing}
-        seconds = min(self.left, math.inf if self.plan.budget else self._share(SHARPENING) - self.elapsed)
-        seconds -= self._start_up + sum(map(self._cost, pressing))
+        pressing_cost = self._start_up + sum(map(self._cost, pressing))
+        left = self.left - PROVING_ROUNDS * pressing_cost * bool(pressing)
+        seconds = min(left, math.inf if self.plan.budget else self._share(SHARPENING) - self.elapsed) - pressing_cost
         for case in sorted((case for case in usable if case.name in undecided), key=self._cost):
             if case.name not in wanted and (seconds := seconds - self._cost(case)) > 0:
                 wanted.add(case.name)
