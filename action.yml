@@ -12,7 +12,7 @@ inputs:
     description: A shell command that builds or installs. It runs once in each side's copy.
     default: ""
   harness:
-    description: "The tool that `run` starts: pytest, go, vitest, tinybench, mitata, criterion or google-benchmark."
+    description: "The tool that `run` starts: pytest, asv, go, jmh, vitest, tinybench, mitata, criterion or google-benchmark."
     default: ""
   mode:
     description: How to measure, as for `benchwarden run --mode`.
