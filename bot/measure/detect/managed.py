@@ -3,12 +3,17 @@
 import re
 import shlex
 from collections.abc import Iterator
+from html import escape
 from pathlib import PurePosixPath
 
 from bot.measure.detect.project import Project, Recipe, place
 
 MAVEN = "mvn --batch-mode --quiet -DskipTests -Dmaven.javadoc.skip"
 CLASS_PATH = "target/class-path.txt"
+_BOTH = (
+    "<project><modelVersion>4.0.0</modelVersion><groupId>both</groupId><artifactId>both</artifactId><version>1</version>"
+    "<packaging>pom</packaging><modules><module>pom.xml</module><module>{}</module></modules></project>"
+)
 
 
 def jmh(project: Project) -> Iterator[Recipe]:
@@ -39,10 +44,13 @@ def _maven(project: Project, folder: PurePosixPath) -> tuple[str, str]:
         profiles = (each for each in top.split("<profile>")[1:] if module in each.partition("</profile>")[0])
         profile = re.findall(r"<id>([\w.-]+)<", next(profiles, ""))[:1]
         setup += " " + shlex.join(["-pl", str(folder), "-am", *(f"-P{name}" for name in profile)])
+    elif module and top:
+        # One build of both lets the benchmarks find the project, which would otherwise have to be installed.
+        both = _BOTH.format(escape(str(folder)))
+        setup = f"echo {shlex.quote(both)} > both.xml && {setup} -f both.xml"
+        classes.insert(0, PurePosixPath("target/classes"))  # they may name a release of it
     elif module:
         setup += f" -f {shlex.quote(str(folder))}"
-        if top:  # the benchmarks name a release of the project, so its own classes must come first
-            setup, classes = f"{MAVEN} compile && {setup}", [PurePosixPath("target/classes"), *classes]
     path = f'{shlex.quote(":".join(map(str, classes)))}:"$(cat {shlex.quote(str(folder / CLASS_PATH))})"'
     return setup, f"java -cp {path} org.openjdk.jmh.Main"
 
