@@ -35,7 +35,7 @@ def _vitest(project: Project) -> Iterator[Recipe]:
                 f"vitest benchmarks in {place(files)}",
                 f"npx vitest bench --run {flags}{{out}}",
                 harness_command="npx vitest bench",
-                setup=_setup(project, folder, files),
+                setup=_setup(project, folder),
                 folder=folder,
                 toolchain=TOOLCHAIN,
                 size=sum(len(re.findall(_CASE, project.text(file))) for file in files),
@@ -69,7 +69,7 @@ def _script(project: Project, tool: str, folder: PurePosixPath, files: Sequence[
         f"{name} benchmarks in {place(files)}",
         f"{command} > {{out}}",
         harness_command=None if tool == "benchmark" else command,
-        setup=_setup(project, folder, files),
+        setup=_setup(project, folder),
         folder=folder,
         toolchain=TOOLCHAIN,
         size=sum(sizes.values()),
@@ -84,21 +84,18 @@ def _package(project: Project, folder: PurePosixPath) -> dict[str, Any]:
         return {}
 
 
-def _setup(project: Project, folder: PurePosixPath, files: Sequence[PurePosixPath]) -> str:
+def _setup(project: Project, folder: PurePosixPath) -> str:
     """Benchmarks with a package.json of their own need the package above them too."""
     top = next((each for each in reversed(folder.parents) if each / "package.json" in project.files), folder)
-    sources = [project.text(file) for file in files]
-    from_source = all("src" in file.parts or "/src" in text for file, text in zip(files, sources, strict=True))
-    build = top != folder or not from_source or any(re.search(r"/(dist|build|lib)\b", text) for text in sources)
-    steps = _install(project, top, build=build)
+    steps = _install(project, top)
     if top == folder:
         return steps
     steps = f"(cd {posixpath.relpath(top, folder)} && {steps})"
     in_workspace = "workspaces" in _package(project, top) or "packages:" in project.text(top / "pnpm-workspace.yaml")
-    return steps if in_workspace else f"{steps} && {_install(project, folder, build=True)}"
+    return steps if in_workspace else f"{steps} && {_install(project, folder)}"
 
 
-def _install(project: Project, folder: PurePosixPath, *, build: bool) -> str:
+def _install(project: Project, folder: PurePosixPath) -> str:
     package = _package(project, folder)
     if folder / "pnpm-lock.yaml" in project.files:
         pinned = re.match(r"pnpm@[\d.]+", str(package.get("packageManager")))
@@ -107,4 +104,4 @@ def _install(project: Project, folder: PurePosixPath, *, build: bool) -> str:
         manager, install = "npx --yes corepack yarn", "install"
     else:
         manager, install = "npm", "ci" if folder / "package-lock.json" in project.files else "install"
-    return f"{manager} {install}" + f" && {manager} run build" * (build and "build" in table(package, "scripts"))
+    return f"{manager} {install}" + f" && {manager} run build" * ("build" in table(package, "scripts"))
