@@ -18,6 +18,8 @@ TARGETS = {
     "vitest": (5, 0.2),
     "tinybench": (5, 0.2),
     "mitata": (5, 0.2),
+    "criterion": (5, 0.2),
+    "google-benchmark": (5, 0.2),
     "pytest-count": (1, 0.1),
     "command-count": (1, 0.1),
 }

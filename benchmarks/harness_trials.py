@@ -9,6 +9,7 @@ does that much more work. A busy neighbour shares the one core that a trial may 
 import json
 import os
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -30,7 +31,18 @@ TIMED = ("--budget=30", "--min-change=1%")
 COUNTED = ("--mode=count", "--min-change=0.5%")
 PYTEST = ("pytest", "-q", "-p", "no:cacheprovider")
 GO_PROGRAM = "./work.test -test.run NONE -test.bench . -test.benchtime 50ms > {out}"
-COMPILE = "--setup=c++ -std=c++17 -O2 {}.cc -lbenchmark -pthread -o work"
+# scripts/setup.sh puts the current Google Benchmark there.
+PROGRAMS = f"{sys.prefix}/programs"
+LIBRARY = f"-I{PROGRAMS}/include -L{PROGRAMS}/lib -Wl,-rpath,{PROGRAMS}/lib -lbenchmark -pthread"
+COMPILE = f"c++ -std=c++17 -O2 {{}}.cc {LIBRARY} -o work"
+SUITE = COMPILE.format("work")
+# All trials share one build of criterion, by hard links. The project's own files and Cargo's locks are no part of it.
+CRATES = f"{sys.prefix}/criterion-target"
+CARGO = (
+    f"[ -d {CRATES} ] || {{ cargo bench --no-run --target-dir {CRATES} && "
+    f"rm -rf {CRATES}/release/*/work-* {CRATES}/release/.fingerprint/work-* {CRATES}/release/.cargo*lock; }}; "
+    f"cp -al {CRATES} target"
+)
 ASV = ("asv", "run", "--python=same")
 # scripts/setup.sh puts JMH there.
 JMH_JARS = f"{sys.prefix}/jmh/*"
@@ -49,14 +61,16 @@ METHODS = {
     "pytest-out": ("python", [*TIMED, "--", *PYTEST, "--benchmark-max-time=0.05", "--benchmark-json={out}"]),
     "pytest-compare-fail": ("python", []),
     "pytest-count": ("python", [*COUNTED, "--harness=pytest", "--", *PYTEST]),
-    "command-count": ("cpp", [*COUNTED, COMPILE.format("command"), "--", "./work", KIND]),
+    "command-count": ("cpp", [*COUNTED, f"--setup={COMPILE.format('command')}", "--", "./work", KIND]),
     "asv": ("python", [*TIMED, "--harness=asv", "--", "env", "ASV_PYTHONPATH=.", *ASV]),
     "asv-compare": ("python", []),
     "jmh": ("java", ["--budget=100", "--min-change=1%", "--harness=jmh", f"--setup={JAVAC}", "--", *JMH]),
     "jmh-errors": ("java", []),
     "go": ("go", [*TIMED, "--harness=go", "--", "go", "test", "-bench", ".", "./..."]),
-    "google-benchmark": ("cpp", [*TIMED, "--harness=google-benchmark", COMPILE.format("work"), "--", "./work"]),
-    "criterion": ("rust", [*TIMED, "--harness=criterion", "--", "cargo", "bench"]),
+    "google-benchmark": ("cpp", [*TIMED, "--harness=google-benchmark", f"--setup={SUITE}", "--", "./work"]),
+    "google-benchmark-compare": ("cpp", []),
+    "criterion": ("rust", [*TIMED, "--harness=criterion", f"--setup={CARGO}", "--", "cargo", "bench"]),
+    "criterion-baseline": ("rust", []),
     "go-out": ("go", [*TIMED, "--setup=go test -c -o work.test", "--", GO_PROGRAM]),
 }
 for tool, (setup, command) in NODE.items():
@@ -94,7 +108,7 @@ def rust_files(sizes, lengths):
     functions = [f"#[inline(never)] fn f{i}() {{{f'black_box({i});' * n}}}\n" for i, n in enumerate(lengths)]
     calls = "".join(f"f{i}();" for i in range(len(lengths)))
     return {
-        "sizes.rs": "".join(f"const {kind.upper()}: usize = {sizes[kind]};\n" for kind in KINDS[:2]),
+        "sizes.rs": "".join(f"const {kind.upper()}: usize = {sizes[kind]};\n" for kind in KINDS),
         "unrelated.rs": f"{''.join(functions)}fn unrelated() {{{calls}}}\n",
     }
 
@@ -138,7 +152,7 @@ def commit(repository, files):
 def create(repository, project, number, percent):
     """The same number gives the same two commits. Returns the kind of work that head does more of, if any."""
     chance = random.Random(f"{number} {percent}")
-    slowed = KINDS[number % (2 if project == "rust" else len(KINDS))] if percent else None
+    slowed = KINDS[number % len(KINDS)] if percent else None
     lengths = [chance.randint(1, 30) for _ in range(chance.randint(5, 9))]
     shutil.copytree(PROJECTS / project, repository, ignore=shutil.ignore_patterns("__pycache__"))
     commit(repository, GENERATED[project](dict.fromkeys(KINDS, STEPS), lengths[: chance.randint(1, 4)]))
@@ -214,7 +228,36 @@ def run_twice(tool, repository):
     return {"changes": {name: {"median": head[name] / base[name] - 1} for name in base}}
 
 
+def run_google_compare(repository):
+    """What its compare.py works out: a U test of nine repetitions at 5%. Here the median must also rise by 1%."""
+    from scipy.stats import mannwhitneyu
+
+    runs = []
+    for version in ("HEAD~", "-"):
+        subprocess.run(["git", "checkout", "--quiet", version], cwd=repository, check=True)
+        subprocess.run(SUITE, shell=True, cwd=repository, check=True)
+        options = ["--benchmark_repetitions=9", "--benchmark_min_time=0.15s", "--benchmark_out=own.json"]
+        subprocess.run(["./work", *options], cwd=repository, check=True, capture_output=True)
+        runs.append({each.name: each for each in load(repository / "own.json").benchmarks if each.metric == "time"})
+    base, head = runs
+    slower = (name for name in base if head[name].median > 1.01 * base[name].median)
+    return {"flagged": [name for name in slower if mannwhitneyu(base[name].samples, head[name].samples).pvalue < 0.05]}
+
+
+def run_criterion_baseline(repository):
+    """criterion's own way: each run is compared with the one before."""
+    variables = {**os.environ, "CARGO_PROFILE_BENCH_DEBUG": "1", "CARGO_PROFILE_BENCH_STRIP": "none"}  # as under `run`
+    call = partial(subprocess.run, shell=True, cwd=repository, env=variables, capture_output=True, check=True)
+    call(CARGO)
+    for version in ("HEAD~", "-"):
+        call(f"git checkout --quiet {version}")
+        output = call("cargo bench -- --warm-up-time=0.5 --measurement-time=1.7 --nresamples=10000", text=True).stdout
+    reports = re.findall(r"^(\w+) +time:(.*(?:\n .*)*)", output, re.MULTILINE)
+    return {"flagged": [name for name, report in reports if "Performance has regressed" in report]}
+
+
 OWN_WAYS = {"pytest-compare-fail": run_compare_fail, "asv-compare": run_asv_compare, "jmh-errors": run_jmh_errors}
+OWN_WAYS |= {"google-benchmark-compare": run_google_compare, "criterion-baseline": run_criterion_baseline}
 OWN_WAYS |= {f"{tool}-twice": partial(run_twice, tool) for tool in NODE}
 
 

@@ -76,6 +76,14 @@ POM
   find "$venv/jmh/repository" -name '*.jar' -exec cp {} "$venv/jmh" \;
 }
 
+# Puts criterion into Cargo's cache, so that the tests can build it offline.
+criterion_crates() {
+  [[ -f $venv/criterion/Cargo.lock ]] && cargo fetch --quiet --offline --manifest-path "$venv/criterion/Cargo.toml" && return
+  say "Fetching criterion with Cargo"
+  cp -R "$root/benchmarks/harness_projects/rust/." "$venv/criterion"
+  cargo fetch --quiet --manifest-path "$venv/criterion/Cargo.toml"
+}
+
 # What `scripts/test --all` needs besides.
 optional_programs() {
   local debian=() linters=() program browser=chromium
@@ -88,12 +96,13 @@ optional_programs() {
   [[ -f /usr/include/benchmark/benchmark.h ]] || debian+=(g++ libbenchmark-dev)
   have javac || debian+=(default-jdk-headless)
   have mvn || debian+=(maven)
-  have cargo || debian+=(cargo)
-  compgen -G "/usr/share/cargo/registry/criterion-[0-9]*" >/dev/null || debian+=(librust-criterion-dev)
   for program in act actionlint caddy docker-compose kustomize zizmor; do
     have "$program" || linters+=("$program")
   done
   have go || linters+=(go-nocgo)
+  have cargo || linters+=(rust) # Debian's is too old for criterion
+  # The tests use both Debian's Google Benchmark and the current one.
+  [[ -f $venv/programs/include/benchmark/benchmark.h ]] || linters+=("benchmark>=1.9")
   have weed || linters+=(seaweedfs)
   # vitest 5 needs a recent Node.
   PATH="$venv/programs/bin:$PATH" node -e 'process.exit(+(parseFloat(process.versions.node) < 23))' 2>/dev/null ||
@@ -103,6 +112,7 @@ optional_programs() {
   ((!${#linters[@]})) || conda_install "${linters[@]}" ||
     { say "Put micromamba, mamba or conda on PATH, or install these yourself: ${linters[*]}"; exit 2; }
   jmh_jars
+  criterion_crates
   npm_packages vitest3 vitest@3.2.7
   npm_packages vitest4 vitest@4.1.12
   npm_packages vitest5 vitest@5.1.2 tinybench@6.2.6 mitata@1.0.34

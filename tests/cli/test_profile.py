@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from bot.model import Run
-from tests.cli.test_run import commit, git, invoke, repository, write  # noqa: F401
+from tests.cli.test_run import briefly, commit, git, invoke, repository, write  # noqa: F401
 
 PYTHON = """\
 import json
@@ -86,6 +86,29 @@ func BenchmarkParse(b *testing.B) {
 		Parse(1000)
 	}
 }
+"""
+INLINED = """\
+static inline void spin(int steps) {
+  for (int step = 0; step < steps; step++) asm volatile("");
+}
+
+static inline unsigned __int128 fold(unsigned __int128 sum) {
+  for (int step = 0; step < 40 * 1; step++) sum = ~sum / (step + 3);
+  return sum;
+}
+"""
+GOOGLE_BENCHMARK = """\
+#include <benchmark/benchmark.h>
+#include "lib.h"
+
+void Fold(benchmark::State& state) {
+  for (auto _ : state) {
+    spin(2000);
+    benchmark::DoNotOptimize(fold(state.max_iterations));
+  }
+}
+BENCHMARK(Fold);
+BENCHMARK_MAIN();
 """
 
 
@@ -178,6 +201,17 @@ def test_a_native_command(profiler, size, monkeypatch):
     slow_down("lib.c", C)
     assert first_cause("--setup", f"cc -g -DSIZE={size} lib.c -o lib", "--", "./lib") == ["fold", "lib.c", 5, True]
     assert json.loads(Path("../out/profiles.json").read_text())["head"][0]["profiler"] == profiler
+
+
+@pytest.mark.tools
+@pytest.mark.usefixtures("briefly")
+def test_google_benchmark_needs_no_perf_valgrind_or_compiler_option(monkeypatch):
+    monkeypatch.setattr("bot.measure.profilers.profiling.SAMPLED_ROUND", 0.05)
+    slow_down("lib.h", INLINED, {"suite.cc": GOOGLE_BENCHMARK})
+    options = "--harness", "google-benchmark", "--setup", "c++ -O2 suite.cc -lbenchmark -o suite", "--", "./suite"
+
+    assert first_cause(*options) == ["fold", "lib.h", 7, True]
+    assert json.loads(Path("../out/profiles.json").read_text())["head"][0]["profiler"] == "Benchwarden's sampler"
 
 
 def test_a_missing_profiler_costs_one_line_and_not_the_verdict(monkeypatch):

@@ -1,5 +1,6 @@
 """What a harness must offer: it lists a suite, starts it, and takes turns. The rounds decide which, and when."""
 
+import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -9,6 +10,7 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
+from bot.measure.harnesses import HARNESSES
 from bot.measure.process.launcher import Command
 from bot.measure.profilers.profiler import Profiler
 from bot.measure.profilers.sources import Sources
@@ -111,6 +113,10 @@ class Harness(ABC):
         self.timeout = timeout  # seconds for one turn
         self.failures: dict[str, str] = {}  # why a whole file or package can't be measured, or one benchmark
 
+    @classmethod  # noqa: B027 (most need nothing)
+    def prepare(cls, side: SideSetup) -> None:
+        """Before the set-up, so that it builds what the harness needs."""
+
     def build(self) -> None:  # noqa: B027 (most have nothing to build)
         """What the command does before it runs anything. This is set-up, and outside the budget."""
 
@@ -177,6 +183,11 @@ class Harness(ABC):
     def programs(self, name: str) -> Sequence[Path]:
         """The built files that hold all of the benchmark's code, if there are such."""
         return ()
+
+
+def harness_named(name: str) -> type[Harness]:
+    kind: type[Harness] = pkgutil.resolve_name(HARNESSES[name])
+    return kind
 
 
 class ProcessTurns:

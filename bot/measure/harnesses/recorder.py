@@ -19,17 +19,26 @@ with open(os.path.join(sys.argv[1], f"{time.time_ns()}-{os.getpid()}.json"), "w"
 class Recorder:
     """A script that is put before a command, as `env` would be."""
 
-    def __init__(self, folder: Path, programs: str, *, run_them: bool) -> None:
-        """Record the calls of programs that match the shell pattern. Any other program is just run."""
+    def __init__(self, folder: Path, programs: str, *, run_them: bool, arguments: bool = False) -> None:
+        """Record the calls of programs that match the shell pattern. Any other program is just run.
+
+        With `arguments`, it is held against the whole command, with a space after each word.
+        """
         self._folder = folder
         self.script = folder / "record"
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         save = shlex.join([sys.executable, "-I", "-S", "-c", SAVE, str(folder)])
         action = f'{save} "$@"' if run_them else f'exec {save} "$@"'
-        self.script.write_text(f'#!/bin/sh\ncase "$1" in {programs}) {action};; esac\nexec "$@"\n')
+        subject = "$* " if arguments else "$1"
+        self.script.write_text(f'#!/bin/sh\ncase "{subject}" in {programs}) {action};; esac\nexec "$@"\n')
         self.script.chmod(0o700)
 
     def commands(self, title: str) -> list[Command]:
-        calls = (json.loads(path.read_bytes()) for path in sorted(self._folder.glob("*.json")))
-        return [Command(argv, environment, title, Path(folder)) for argv, environment, folder in calls]
+        return recorded(self._folder, title)
+
+
+def recorded(folder: Path, title: str) -> list[Command]:
+    """Oldest first."""
+    calls = (json.loads(path.read_bytes()) for path in sorted(folder.glob("*.json")))
+    return [Command(argv, environment, title, Path(where)) for argv, environment, where in calls]

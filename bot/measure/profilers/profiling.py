@@ -13,7 +13,7 @@ from typing import TypeAlias
 from bot.measure.harnesses.live import LiveHarness
 from bot.measure.plan import Plan
 from bot.measure.process.launcher import Command, CommandError, Usage, can_pin, quietest_core, summary_of
-from bot.measure.profilers.native import Callgrind, Perf
+from bot.measure.profilers.native import Callgrind, Perf, Sampler
 from bot.measure.profilers.node import NodeProfile
 from bot.measure.profilers.profiler import Profiler, ProfilerError
 from bot.measure.profilers.python import CProfile
@@ -155,7 +155,8 @@ class _Profiling:
             return
         yield from (CProfile(waits=not self._one_core), NodeProfile())
         fits = 2 * Callgrind.SLOWER * self._command_seconds < (self._deadline - time.monotonic()) / 2
-        yield from (Callgrind(), Perf()) if fits else (Perf(), Callgrind())
+        samplers = Perf(), Sampler(one_thread=False)
+        yield from (Callgrind(), *samplers) if fits else (*samplers, Callgrind())
 
     def _round(self, profiler: Profiler) -> list[Stacks]:
         if time.monotonic() >= self._deadline:

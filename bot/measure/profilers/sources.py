@@ -10,6 +10,7 @@ from bot.measure.workspace.git import git
 from bot.model.profile import Function
 
 _LIBRARY = re.compile(r".*(?:^|/)(?:site-packages|dist-packages|node_modules|vendor|lib/python3[.\dt]*|pkg/mod)/(.+)")
+_GENERICS = re.compile(r"<[^<>]*>")
 GO_MODULE = re.compile(r"^module\s+(\S+)", re.MULTILINE)
 
 
@@ -85,7 +86,9 @@ def _extent(lines: list[str], name: str, line: int) -> tuple[int, int]:
 
 def _definition(lines: list[str], name: str, line: int) -> int:
     """Debug information may point at the opening brace, or into the body."""
-    defines = re.compile(rf"\b{re.escape(re.split(r'[.:]', name.partition('<')[0])[-1])}\b ?[(<\[=:]")
+    while (plain := _GENERICS.sub("", name)) != name:  # as in `<Vec<T> as Drop>::drop`
+        name = plain
+    defines = re.compile(rf"\b{re.escape(re.split(r'[.:]', name.partition('<')[0].rstrip(':'))[-1])}\b ?[(<\[=:]")
     indent = _indent(lines[line - 1])
     for number in range(line, 0, -1):
         text = lines[number - 1]

@@ -1,7 +1,6 @@
 """A whole measurement: prepare both sides, and take rounds until there are enough."""
 
 import math
-import pkgutil
 import platform
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -11,8 +10,7 @@ from typing import TypeAlias
 
 from bot.formats import cpu, limits
 from bot.formats.rounds import Manifest
-from bot.measure.harnesses import HARNESSES
-from bot.measure.harnesses.harness import Harness
+from bot.measure.harnesses.harness import harness_named
 from bot.measure.plan import Plan
 from bot.measure.process import callgrind
 from bot.measure.process.launcher import can_pin
@@ -50,8 +48,9 @@ def check(plan: Plan) -> None:
     if plan.mode == "duet" and not can_pin():
         raise InputError("A duet pins both sides to one core, which only Linux allows. Use --mode alternate.")
     if plan.mode == "count":
-        if (plan.harness and not _kind(plan).can_count) or writes_results(plan.command):
-            raise InputError(f"--mode count is for --harness pytest, or for a whole command without {OUT}.")
+        if (plan.harness and not harness_named(plan.harness).can_count) or writes_results(plan.command):
+            tools = "pytest, asv, criterion or google-benchmark"
+            raise InputError(f"--mode count is for --harness {tools}, or for a whole command without {OUT}.")
         callgrind.require_valgrind()
 
 
@@ -66,7 +65,9 @@ def measured(plan: Plan, undecided: Undecided, progress: Progress) -> Iterator[M
         pair = space.pair(base, head, plan.base.sha, plan.head)
         overlay = None
         if plan.harness:
-            overlay = Overlay.of(pair, _kind(plan).suite_files, lambda: space.set_up(base, progress.say))
+            overlay = Overlay.of(
+                pair, harness_named(plan.harness).suite_files, lambda: space.set_up(base, progress.say)
+            )
         if overlay:
             pair = replace(pair, change=pair.change.without(overlay.edits.files))
         space.set_up_both(pair, overlay.set_up if overlay else lambda: space.set_up(base, progress.say), progress.say)
@@ -84,13 +85,8 @@ def method_for(
 ) -> Method:
     """`only` picks those of a harness's benchmarks that are to be measured."""
     if plan.harness:
-        return Suite(plan, pair, _kind(plan), progress, only, overlay)
+        return Suite(plan, pair, harness_named(plan.harness), progress, only, overlay)
     return WholeCommand(plan, pair, progress.say)
-
-
-def _kind(plan: Plan) -> type[Harness]:
-    kind: type[Harness] = pkgutil.resolve_name(HARNESSES[plan.harness or ""])
-    return kind
 
 
 def record(plan: Plan, method: Method, warnings: Sequence[str], undecided: Undecided, progress: Progress) -> Measured:

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from bot.measure.harnesses.harness import harness_named
 from bot.measure.plan import Plan, Version
 from bot.measure.process.launcher import Launcher, at_once
 from bot.measure.process.signals import undisturbed
@@ -51,6 +52,8 @@ class Workspace:
         relocation = Relocation(plan.root, copy, self._copies)
         files = Files(copy, plan.root, scratch / "probe", pointers)
         self.sides.append(SideSetup(name, plan.command, folder, scratch, relocation, launcher, files))
+        if plan.harness:
+            harness_named(plan.harness).prepare(self.sides[-1])
         return self.sides[-1]
 
     def pair(self, base: SideSetup, head: SideSetup, base_sha: str, version: Version) -> Pair:

@@ -10,7 +10,7 @@ from pathlib import Path
 from bot.measure.workspace.git import LOCATORS
 
 # Through these, the second side's build would replace the first's.
-SHARED_BUILDS = {"CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "UV_PROJECT_ENVIRONMENT"}
+SHARED_BUILDS = {"CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR", "UV_PROJECT_ENVIRONMENT"}
 IN_PATH = r"""[^\s:;,=&|<>()"']"""
 BEFORE_PATH = rf"(?<!{IN_PATH})(?:-\w|//)?"  # the start of a word, of an option such as -I, or of a file URL's path
 

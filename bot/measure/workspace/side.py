@@ -34,6 +34,7 @@ class SideSetup:
     launcher: Launcher
     files: Files
     import_from: list[Path] = field(default_factory=list)  # folders of the repository that lead Python's path
+    variables: dict[str, str] = field(default_factory=dict)  # that a harness adds, for the set-up and the command
 
     @property
     def copy(self) -> Path:
@@ -96,5 +97,5 @@ class SideSetup:
         return [*words, *arguments]
 
     def _environment(self) -> dict[str, str]:
-        environment = self.relocation.environment(os.environ) | {"PWD": str(self.folder)}
+        environment = self.relocation.environment(os.environ) | self.variables | {"PWD": str(self.folder)}
         return with_python_path(environment, [self.copy / folder for folder in self.import_from])
