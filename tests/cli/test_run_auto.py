@@ -116,6 +116,7 @@ class TestReuse:
         ("python3 -m venv .venv && .venv/bin/pip install 'pip>=25.1' -e '.[bench]'", True, True),
         ('cmake -S . -B out && cmake --build out --parallel "$(nproc)"', True, True),
         ("(cd .. && npm ci) && npm install", True, True),
+        ('VIRTUAL_ENV="$PWD/.venv" poetry install', True, False),
         ("cargo bench --no-run", True, False),
         ("mvn package", True, False),
         ("mvn install", False, False),

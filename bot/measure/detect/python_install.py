@@ -52,7 +52,9 @@ def environment(
         return "uv", setup, (python, WorkflowStep(run="pipx install uv"))
     if ("poetry" in table(settings, "tool") or folder / "poetry.lock" in project.files) and project.can_use("poetry"):
         choice = [f"--with={name}" for name in (*poetry_groups, *groups)] + [f"--extras={name}" for name in extras]
-        install = shlex.join(["poetry", "install", *choice])  # Poetry uses a .venv that it finds
+        install = shlex.join(["poetry", "install", *choice])
+        # Poetry uses a .venv that it finds, unless an environment is active, as it often is on a laptop.
+        install = f'VIRTUAL_ENV="$PWD/.venv" {install}' if project.here else install
         setup = f"python3 -m venv .venv && {install} && .venv/bin/pip install {shlex.join(packages)}"
         return "Poetry", setup, (python, WorkflowStep(run="pipx install poetry"))
 

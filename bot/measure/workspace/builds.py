@@ -27,7 +27,9 @@ _STAYS_IN_COPY = re.compile(
     r"|poetry install\b|(npm|pnpm|yarn|npx --yes (pnpm\S*|corepack yarn)) (ci|install|run build)\b"
     r"|cargo (build|bench)\b|cmake (-S|-B|--build) |mvn (?!.*\b(install|deploy)\b)|\./gradlew --no-daemon \S*jmhJar$"
 )
-_HARMLESS = re.compile(r'UV_PROJECT_ENVIRONMENT="\$PWD/.venv" |"?\$\((nproc|getconf \w+)\)"?|\$PWD(/\w+)*')
+_HARMLESS = re.compile(
+    r'(UV_PROJECT_ENVIRONMENT|VIRTUAL_ENV)="\$PWD/.venv" |"?\$\((nproc|getconf \w+)\)"?|\$PWD(/\w+)*'
+)
 _REACHES_OUT = re.compile(r"""[$`~|<>&](?<![\w\]][<>~])|[\s="']/|\s(-g|--global|--user|--system|--active)\b""")
 # Maven's and npx's caches are not made for two writers. Cargo's second build can take the first one's dependencies.
 _TAKES_TURNS = re.compile(r"\b(cargo|mvn|gradlew|npx|poetry|yarn)\b")
