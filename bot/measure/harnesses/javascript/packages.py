@@ -12,6 +12,7 @@ from bot.measure.workspace.side import SideSetup
 from bot.model import InputError
 
 INSTALLED = "node_modules"
+LENT = ".lent"  # marks a folder of links, since a later run may get the same copy
 LOCKS = ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock")
 NEEDS = ("dependencies", "devDependencies", "optionalDependencies", "overrides", "resolutions")
 CACHES = (".cache", ".tmp", ".vite")  # the starts of their names. Each side writes its own
@@ -23,7 +24,8 @@ def lend(side: SideSetup) -> None:
     root, manifests = side.relocation.root, _manifests(side)
     folders = [each.parent for each in manifests if (root / each.parent / INSTALLED).is_dir()]
     used = (folder for folder in folders if side.folder.is_relative_to(side.copy / folder))
-    if not folders or any((side.copy / folder / INSTALLED).exists() for folder in used):
+    installs = (side.copy / folder / INSTALLED for folder in used)
+    if not folders or any(each.exists() and not (each / LENT).exists() for each in installs):
         return
     lists = {str(folder / name) for folder in folders for name in (*LOCKS, "package.json")}
     for name in sorted(lists.intersection(side.files.names)):
@@ -32,6 +34,7 @@ def lend(side: SideSetup) -> None:
     for folder in folders:
         if not (side.copy / folder / INSTALLED).exists():
             _link_each(root / folder / INSTALLED, side.copy / folder / INSTALLED, side)
+            (side.copy / folder / INSTALLED / LENT).touch()
 
 
 def _link_each(source: Path, target: Path, side: SideSetup) -> None:
