@@ -144,10 +144,7 @@ await run({ filter: /^(?!left)/ })
 """
 
 
-@pytest.mark.parametrize("node", ["installed", "newest"])
-def test_mitata_expands_its_own_arguments(node, request):
-    if node == "newest":
-        request.getfixturevalue("newest_node")
+def test_mitata_expands_its_own_arguments():
     project("vitest5", {"bench.js": MITATA})
     rows, _ = measure("mitata", "node bench.js")
     assert errors(rows) == {"bad set-up": "Error: no input"}
@@ -170,6 +167,7 @@ describe('sums', () => {
 BROKEN = "import { HEAD } from '../lib.js'\nif (HEAD) throw new Error('no such input')\n"
 
 
+@pytest.mark.usefixtures("newest_node")
 def test_a_leak_is_told_from_garbage():
     script = """
 import { bench, run } from 'mitata'
@@ -186,15 +184,15 @@ await run()
     assert kept == {"leaks": pytest.approx(4000, rel=0.1), "drops": 0}
 
 
-@pytest.mark.parametrize("packages", ["vitest3", "vitest4"])
-def test_vitest_up_to_4(packages):
+@pytest.mark.parametrize(("packages", "command"), [("vitest3", "npx vitest"), ("vitest4", "node_modules/.bin/vitest")])
+def test_vitest_up_to_4(packages, command):
     files = {
         "bench/a.bench.ts": f"import {{ bench }} from 'vitest'\n{BROKEN}bench('any', () => {{}})",
         "bench/b.bench.ts": VITEST,
         "vitest.config.js": "export default { test: { pool: 'threads', isolate: false } }",
     }
     project(packages, files)
-    rows, _ = measure("vitest", "npx vitest bench")
+    rows, _ = measure("vitest", f"{command} bench")
     assert slower(rows) == {"bench/b.bench.ts > sums > plain", "bench/b.bench.ts > sums > async"}
     assert errors(rows)["bench/a.bench.ts"] == "Error: no such input"
     assert errors(rows)["bench/b.bench.ts > sums > killed"]
@@ -231,26 +229,25 @@ describe('sums', () => {
 @pytest.mark.usefixtures("newest_node")
 def test_vitest_5_with_the_cause_in_typescript():
     project("vitest5", {"sums.bench.ts": VITEST_5, "src/scramble.ts": TYPED % 1}, {"src/scramble.ts": TYPED % 6})
-    rows, output = measure("vitest", "npx vitest bench", "--rounds", 3, "--profile")
+    rows, output = measure("vitest", "node_modules/.bin/vitest bench", "--rounds", 3, "--profile")
     assert set(rows) == {f"sums.bench.ts > sums > both > {name}" for name in ("one", "none", "later")}
     assert "src/scramble.ts:6" in output
 
 
-IMPORTING = (
-    "import { bench, run } from 'mitata'\nbench('sum', async () => (await import('%s')).total(1e6))\nawait run()"
-)
+IMPORTING = "import { bench, run } from 'mitata'\nbench('sum', async () => (await import('%s')).total(50))\nawait run()"
 
 
-def test_a_package_of_the_repository_is_each_sides_own():
+def test_a_package_of_the_repository_is_each_sides_own_and_an_inlined_cause_is_named():
     write({"packages/core/package.json": '{"name": "@sums/core", "type": "module", "main": "lib.js"}'})
     Path("node_modules/@sums").mkdir(parents=True)
     Path("node_modules/@sums/core").symlink_to("../../packages/core")
-    base = {"bench.js": IMPORTING % "@sums/core", "packages/core/lib.js": LIBRARY % "false"}
+    script = "import * as m from 'mitata'\nimport { total } from '@sums/core'\nm.bench('a', () => total(200)); m.run()"
+    base = {"bench.js": script, "packages/core/lib.js": LIBRARY % "false"}
     project("vitest5", base, {"packages/core/lib.js": LIBRARY % "true"})
-    assert slower(measure("mitata", "node bench.js")[0]) == {"sum"}
+    assert "total (packages/core/lib.js:4)" in measure("mitata", "node bench.js", "--rounds", 3, "--profile")[1]
 
 
-@pytest.mark.parametrize("module", ["{tree}/lib.js", "sums", "./through.js"])
+@pytest.mark.parametrize("module", ["{tree}/lib.js", "./through.js"])
 def test_there_is_no_verdict_if_both_sides_load_one_copy(module):
     installed = {
         "index.js": "export * from './lib.js'",

@@ -7,7 +7,8 @@ So a benchmark meets whatever the script or the test has set up around it. These
     {"files": [FILE]}, when vitest is ready         {"run": INDEX}, or {"quit": true}
     {"idle": WHY}, when vitest has run a file       the same; WHY is null unless the file failed
 
-{"loaded": true} asks for {"loaded": [FILE]}. A turn's reply also has "helpers": the CPU seconds of the other threads.
+{"loaded": true} asks for {"loaded": [FILE]}, and {"stop_inlining": true} before a profile for {"cold": B}.
+A turn's reply also has "helpers": the CPU seconds of the other threads.
 """
 
 import json
@@ -191,6 +192,8 @@ class JavaScript(LiveHarness):
             spent, rested = spent + turn["elapsed"], 0.0 if compiling else rested + turn["elapsed"]
 
     def call(self, name: str, calls: int, **options: Any) -> dict[str, Any]:
+        if "profile" in options and self.ask(stop_inlining=True)["cold"]:
+            self._warm_up(name)
         if options.get("stay"):
             self._pin(options["core"])
         return super().call(name, calls, **options)

@@ -36,6 +36,20 @@ function loaded() {
   return scripts().map((script) => fileURLToPath(urlOf(script)));
 }
 
+let inlines = parseInt(process.versions.node) < 26;
+
+/** Before Node 26, a profile charges an inlined function to its caller. Returns whether all must be compiled anew. */
+function stopInlining() {
+  if (!inlines) return false;
+  inlines = false;
+  v8.setFlagsFromString("--no-turbo-inlining");
+  v8.setFlagsFromString("--no-maglev-inlining");
+  post("Profiler.enable");
+  post("Profiler.startPreciseCoverage"); // which drops all optimised code
+  post("Profiler.stopPreciseCoverage");
+  return true;
+}
+
 function* profiled(turn, folder) {
   if (!scriptsById.size) for (const script of scripts()) scriptsById.set(script.scriptId, script);
   post("Profiler.enable");
@@ -95,4 +109,4 @@ function* watched(turn) {
   return { peak: null, kept: Math.max(inUse() - before, 0) };
 }
 
-module.exports = { loaded, profiled, watched };
+module.exports = { loaded, stopInlining, profiled, watched };

@@ -62,6 +62,7 @@ function* takeTurns(target) {
   while (!request.end) {
     const turn = caller.turn(request.calls);
     if (request.loaded) request = ask({ loaded: inspection().loaded() });
+    else if (request.stop_inlining) request = ask({ cold: inspection().stopInlining() });
     else if (request.memory) request = ask(yield* inspection().watched(turn));
     else if (request.profile) request = ask(yield* inspection().profiled(turn, request.profile));
     else request = ask(yield* turn);
