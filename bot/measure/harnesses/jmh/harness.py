@@ -78,14 +78,17 @@ class Jmh(LiveHarness):
         """The JIT compiles in steps, and the heap grows. Both slow the calls until they are done."""
         left = float(np.clip(self.fork.warm_ups * self.fork.warm_up_nanos / 1e9, *LONGEST_WARM_UP))
         latest: list[Turn] = []
+        self.iterate(0)  # with the set-up of the whole trial, which warms nothing
+        self.threads.touching_memory()
         while True:
-            latest.append(self.iterate(WARM_UP_TURN) | {"new pages": self.threads.touching_memory()})
-            left -= _own(latest[-1])
-            while sum(map(_own, latest[1:])) > QUIET_SECONDS and len(latest) > 2:
+            turn = self.iterate(WARM_UP_TURN) | {"new pages": self.threads.touching_memory()}
+            latest.append(turn | {"calling": min(_own(turn), max(turn["timed"], WARM_UP_TURN))})
+            left -= _own(turn)
+            while len(latest) > 1 and _total(latest[1:])["calling"] > QUIET_SECONDS:
                 del latest[0]
             total = _total(latest)
-            busy = total["compiler"] + total["new pages"]
-            if left <= 0 or (total["worker"] and _own(total) > QUIET_SECONDS and busy < QUIET_SHARE * _own(total)):
+            is_quiet = total["worker"] and total["compiler"] + total["new pages"] < QUIET_SHARE * total["calling"]
+            if left <= 0 or (is_quiet and total["calling"] > QUIET_SECONDS):
                 return latest
 
     def iterate(self, seconds: float, **options: object) -> dict[str, Any]:
