@@ -46,14 +46,17 @@ def caught(trials, *rule):
     return sum(any(is_slowed(trial, name) for name in alarms(trial, *rule)) for trial in trials)
 
 
+def timed_rows(trials):
+    return [row for trial in trials for row in trial["rows"] if row["gates"] and "memory" not in row["metric"]]
+
+
 def estimates(trials):
-    return [
-        100 * row["change"]["estimate"] for trial in trials for row in trial["rows"] if is_slowed(trial, row["name"])
-    ]
+    rows = (row for trial in trials for row in timed_rows([trial]) if is_slowed(trial, row["name"]))
+    return [100 * row["change"]["estimate"] for row in rows]
 
 
 def floor(trials):
-    return median(100 * row["floor"] for trial in trials for row in trial["rows"] if row["gates"] and row["floor"])
+    return median(100 * row["floor"] for row in timed_rows(trials) if row["floor"])
 
 
 def by_percent(trials):

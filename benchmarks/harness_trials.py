@@ -46,7 +46,8 @@ CARGO = (
 ASV = ("asv", "run", "--python=same")
 # scripts/setup.sh puts JMH there.
 JMH_JARS = f"{sys.prefix}/jmh/*"
-JAVAC = f"javac -cp '{JMH_JARS}' -processorpath \"$(echo {JMH_JARS}.jar | tr ' ' :)\" -d classes work/*.java"
+PROCESSORS = f"-processorpath \"$(echo {JMH_JARS}.jar | tr ' ' :)\""
+JAVAC = f"javac -J-XX:TieredStopAtLevel=1 -cp '{JMH_JARS}' {PROCESSORS} -d classes work/*.java"
 JMH = ("java", "-cp", f"classes:{JMH_JARS}", "org.openjdk.jmh.Main")
 # And the packages for Node there.
 NPM = f"ln -s {sys.prefix}/programs/npm/{{}}/node_modules ."
@@ -64,7 +65,7 @@ METHODS = {
     "command-count": ("cpp", [*COUNTED, f"--setup={COMPILE.format('command')}", "--", "./work", KIND]),
     "asv": ("python", [*TIMED, "--harness=asv", "--", "env", "ASV_PYTHONPATH=.", *ASV]),
     "asv-compare": ("python", []),
-    "jmh": ("java", ["--budget=100", "--min-change=1%", "--harness=jmh", f"--setup={JAVAC}", "--", *JMH]),
+    "jmh": ("java", ["--budget=90", "--min-change=1%", "--harness=jmh", f"--setup={JAVAC}", "--", *JMH]),
     "jmh-errors": ("java", []),
     "go": ("go", [*TIMED, "--harness=go", "--", "go", "test", "-bench", ".", "./..."]),
     "google-benchmark": ("cpp", [*TIMED, "--harness=google-benchmark", f"--setup={SUITE}", "--", "./work"]),
