@@ -40,7 +40,7 @@ PLANTS = [
         "graphql-core", "a list for a generator", "visit", "visit_all_ast_nodes and not parallel",
         "src/graphql/language/visitor.py",
         "    stack: Any = None\n",
-        "@    max(map(len, [[repr(each) * 20 for each in getattr(root, 'definitions', 'x')]]))\n",
+        "@    max(map(len, [[bytes(400) for _ in getattr(root, 'definitions', 'x')]]))\n",
     ),
     Plant(
         "graphql-core", "a leak", "parse", "parse_kitchen_sink", PARSER,
@@ -72,7 +72,7 @@ PLANTS = [
     Plant(
         "yarl", "a list for a generator", "URL.human_repr", "human_repr", URL,
         "        if (host := self.host) and \":\" in host:\n",
-        "        assert next(_TURN) or all([[path * size for size in range(1, 500)]])\n@", CYCLE.format(100),
+        "        assert next(_TURN) or all([[str(self) * size for size in range(1, 150)]])\n@", CYCLE.format(100),
     ),
     Plant(
         "yarl", "a copy of a buffer", "URL.with_host", "url_with_host", URL,

@@ -61,6 +61,11 @@ class Windows:
         return min(self.rates[-IN_A_ROW:], default=0)
 
     @property
+    def is_plain(self) -> bool:
+        """Whether a glance is enough. Without a full collection, a runtime's spare objects look like a small leak."""
+        return not self.growth or min(self.kept) > PEAKS_APART
+
+    @property
     def retained(self) -> float | None:
         """None while it is too early to tell."""
         return self.growth if len(self.rates) >= IN_A_ROW or (self.rates and not self.growth) else None
@@ -158,7 +163,8 @@ class MemoryWatch:
             lowest, highest = max(min(w.peaks) for w in seen.values()), min(max(w.peaks) for w in seen.values())
             is_chance = _peaks_differ(seen) and lowest <= highest
             yield _figure(case.name, PEAK, seen[side].peak or 0, gates=not is_chance)
-        if all(each.retained is not None for each in seen.values()) and (confirmed or not _growth_differs(seen)):
+        is_sure = confirmed or (all(each.is_plain for each in seen.values()) and not _growth_differs(seen))
+        if is_sure and all(each.retained is not None for each in seen.values()):
             yield _figure(case.name, RETAINED, seen[side].retained or 0)
 
     @property
