@@ -65,6 +65,11 @@ def run(name, home, selected="", *, shard=None, whole=False):
             str(each.relative_to(root)) for each in (root / words[3]).glob("*.py") if word in each.read_text()
         ]
     words += QUICK_START if not (is_go or whole) else []
+    words = [
+        str(each).removeprefix(f"{root}/")
+        for word in words
+        for each in (sorted(root.glob(word)) if "*" in word else [word])
+    ]
     base, head = (Version(git.resolve(root, ref)) for ref in ("HEAD~", "HEAD"))
     budget, out = None if whole else 300, home / "memory-out"
     out.mkdir(exist_ok=True)

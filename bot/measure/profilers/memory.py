@@ -37,23 +37,29 @@ def profile(plan: Plan, method: Method, wanted: Sequence[Key], say: Callable[[st
         with method.round(cases[:MOST], new_seed()):
             for case in cases[:MOST]:
                 case.begin()
-                if len(case.sides) == 2 and time.monotonic() + slower * case.pace.call > deadline:
-                    late.append(case.name)
-                elif len(case.sides) == 2:
+                found = []
+                if len(case.sides) == 2 and time.monotonic() + slower * case.pace.call < deadline:
                     say(f"Profiling the memory of {case.name}")
-                    profiles += _both_sides(plan, case, metrics[case.name])
+                    found = _both_sides(plan, case, metrics[case.name], deadline)
+                profiles += found
+                late += [] if found else [case.name]
                 case.end()
     except (InputError, OSError, ValueError) as error:
         return Profiled(profiles, [f"Memory was not profiled: {summary_of(error)}"])
-    why = f"only the worst {MOST} are, and only if --profile-budget allows {slower} times the length of a call"
+    why = f"only the worst {MOST} are, and a call can take {slower} times as long, which must fit --profile-budget"
     return Profiled(profiles, [f"The memory of {some(late, 1)} was not profiled: {why}."] if late else [])
 
 
-def _both_sides(plan: Plan, case: Case, metric: str) -> list[Profile]:
+def _both_sides(plan: Plan, case: Case, metric: str, deadline: float) -> list[Profile]:
     calls = 1 if case.pace.most_calls is not None else min(math.ceil(SECONDS / case.pace.call), MOST_CALLS)
 
     def take(side: Harness) -> Profile | None:
-        stacks = side.allocations(case.name, calls, Sources(side.side.copy, side.side.folder), kept=metric == RETAINED)
+        sources, usual = Sources(side.side.copy, side.side.folder), side.timeout
+        side.timeout = max(deadline - time.monotonic(), 1)
+        try:
+            stacks = side.allocations(case.name, calls, sources, kept=metric == RETAINED)
+        finally:
+            side.timeout = usual
         return replace(Profile.of(case.name, side.memory_profiler, [stacks]), metric=metric) if stacks else None
 
     found = case.on_each_side(take)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from bot.measure.harnesses.harness import BenchmarkError, Pace, Schedule, Turns
-from bot.measure.harnesses.live import WATCHED_SLOWER, LiveHarness, LiveTurns
+from bot.measure.harnesses.live import LiveHarness, LiveTurns
 from bot.measure.process import callgrind
 from bot.measure.process.launcher import Command
 from bot.measure.profilers import allocations
@@ -53,7 +53,7 @@ class PythonHarness(LiveHarness):
     can_count = True
     sees_memory = True
     memory_profiler = "tracemalloc"
-    memory_profiler_slower = 100
+    memory_profiler_slower = 200
 
     def __init__(self, side: SideSetup, timeout: float) -> None:
         super().__init__(side, timeout)
@@ -78,7 +78,7 @@ class PythonHarness(LiveHarness):
     def allocations(self, name: str, calls: int, sources: Sources, *, kept: bool) -> Stacks:
         file = self.folder / "allocations.json"
         file.unlink(missing_ok=True)
-        self.ask(WATCHED_SLOWER, calls=calls, memory=True, profile=str(file), kept=kept)
+        self.ask(calls=calls, memory=True, profile=str(file), kept=kept)
         return allocations.of_python(json.loads(file.read_text()), sources) if file.exists() else {}
 
     def imports(self) -> dict[str, Command]:

@@ -7,7 +7,9 @@ from __future__ import annotations
 
 import functools
 import gc
+import itertools
 import json
+import math
 import sys
 from collections import Counter
 from contextlib import suppress
@@ -17,9 +19,10 @@ from typing import Any
 with suppress(ImportError):  # PyPy has none
     import tracemalloc
 
-FRAMES = 32  # of a stack in a profile. Each one slows down every allocation.
+FRAMES = 20  # of a stack in a profile. Each one slows down every allocation.
 MUCH = 50_000  # bytes. A full collection takes tens of milliseconds, so it is only for calls that seem to keep more.
 NEAR_THE_TOP, HIGHER = 0.7, 1.05  # a profile is taken from this share of the peak on, and again after such a rise
+NEARBY = 2000  # steps by which two calls may differ in where they are highest
 
 
 def serve(hook: Any, target: Any) -> None:
@@ -101,11 +104,14 @@ class Watch:
 
     def at_the_top(self) -> Counter[Any]:
         """What is in use at the height of one call."""
-        calls_left = self.target.calls_left
-        peak = self.measure(1, closely=False).get("peak", 0) if calls_left is None or calls_left > 1 else 0
+        scout = Scout()
+        if self.target.calls_left is None or self.target.calls_left > 1:
+            tracemalloc.start()
+            collect(fully=False)
+            self.call(1, scout)
         tracemalloc.stop()
         tracemalloc.start(FRAMES)
-        top = Top(NEAR_THE_TOP * peak)
+        top = Top(scout)
         collect(fully=False)
         self.call(1, top)
         tracemalloc.stop()
@@ -125,14 +131,10 @@ class Height:
         self.peak = max(tracemalloc.get_traced_memory()[1] - self.start, 0)
 
 
-class Top:
-    """Takes a snapshot after the line at which memory is highest. tracemalloc itself keeps only the size of that."""
+class Scout:
+    """Counts the steps of a call, such as lines, up to the one at which its memory is highest."""
 
-    def __init__(self, least: float) -> None:
-        self.least = least
-        self.snapshot: Any = None
-        self.passing: Counter[Any] = Counter()  # what that line allocated and freed again
-        self.line = 0  # that ran last
+    peak = steps = highest = 0
 
     def enable(self) -> None:
         tracemalloc.clear_traces()
@@ -142,14 +144,43 @@ class Top:
         sys.settrace(None)
 
     def step(self, frame: Any, event: str, _: object) -> Any:
+        self.steps += 1
+        if (peak := tracemalloc.get_traced_memory()[1]) > self.peak:
+            self.peak, self.highest = peak, self.steps
+        return self.step
+
+
+class Top(Scout):
+    """Takes a snapshot after the line at which memory is highest. tracemalloc itself keeps only the size of that.
+
+    It looks only near the step that the scout found, since looking allocates, and deep stacks make that slow.
+    """
+
+    def __init__(self, scout: Scout) -> None:
+        self.least = NEAR_THE_TOP * scout.peak
+        self.early = itertools.repeat(True, max(scout.highest - NEARBY, 0))
+        self.steps_left = 2 * NEARBY if scout.steps else math.inf
+        self.snapshot: Any = None
+        self.passing: Counter[Any] = Counter()  # what that line allocated and freed again
+        self.line = 0  # that ran last
+        self.tracer = self.step  # made only once
+
+    def step(self, frame: Any, event: str, _: object) -> Any:
+        if next(self.early, False):
+            return self.tracer
+        if not self.line:
+            tracemalloc.reset_peak()
         now, peak = tracemalloc.get_traced_memory()
         if peak > self.least:
             self.least, self.snapshot = HIGHER * peak, tracemalloc.take_snapshot()
             stack = list(callers(frame))
             stack[:1] = [] if event == "call" else [(frame.f_code.co_filename, self.line)]
             self.passing = Counter({inside_the_call(stack[:FRAMES][::-1]): peak - now})
-        self.line = (frame.f_back if event == "return" else frame).f_lineno
-        return self.step
+        self.line = (frame.f_back if event == "return" else frame).f_lineno or 1
+        self.steps_left -= 1
+        if self.steps_left < 0 and self.snapshot:
+            self.disable()
+        return self.tracer
 
 
 def callers(frame: Any) -> Any:
