@@ -84,7 +84,9 @@ class Processes:
                 # A child may die by chance. If the next dies too, it is this call: native code aborts without memory.
                 for _ in range(2):
                     try:
-                        return await asyncio.wrap_future(child.submit(_limited, function, *arguments))
+                        result = child.submit(_limited, function, *arguments)
+                        child.submit(int)  # the pool holds on to a call's pickled arguments until it sends the next
+                        return await asyncio.wrap_future(result)
                     except BrokenProcessPool:
                         child = self._new_child()
                 raise OverCapacity(_MEMORY)

@@ -5,6 +5,7 @@ exact. Samples and histories are only ever drawn, so there are no more samples t
 only six digits where their noise is far larger than that.
 """
 
+import io
 import json
 import math
 import zlib
@@ -12,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from functools import cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -94,15 +95,15 @@ def encode(comparison: Comparison, context: Context) -> bytes:
         "sizes": [len(each) for each in series],
         "exact": exact,
     }
-    # Piece by piece, since those of a large matrix take tens of megabytes each.
-    compressor = zlib.compressobj(1)
-    line = json.dumps(header, default=sorted).encode()  # an acceptance's rows are a set
-    packed = [bytes([VERSION]), compressor.compress(line + b"\n")]
-    del header, line
-    packed += [compressor.compress(np.fromiter(map(_figures, rows), ("<f8", _FIGURES), len(rows)).T.tobytes())]
-    packed += map(compressor.compress, _packed(series, _UPPER))
-    packed += map(compressor.compress, _packed(_of_rows(series, exact), _LOWER))
-    return b"".join([*packed, compressor.flush()])
+    line = json.dumps(header, default=sorted).encode() + b"\n"  # an acceptance's rows are a set
+    figures = np.fromiter(map(_figures, rows), ("<f8", _FIGURES), len(rows))
+    halves = chain(_packed(series, _UPPER), _packed(_of_rows(series, exact), _LOWER))
+    blob, compressor = io.BytesIO(), zlib.compressobj(1)
+    blob.write(bytes([VERSION]))
+    for piece in chain([line], map(np.ndarray.tobytes, figures.T), halves):  # whole, a large matrix's would not fit
+        blob.write(compressor.compress(piece))
+    blob.write(compressor.flush())
+    return blob.getvalue()
 
 
 def _is_noisy(row: Row, series: Sequence[Samples]) -> bool:

@@ -16,13 +16,13 @@ from bot.history.alerts import Tracking, tracking_of
 from bot.history.paired import with_changes
 from bot.history.timeline import timeline_of
 from bot.history.trend import trend
-from bot.model import Run, Sides
+from bot.model import Key, Run, Sides
 from bot.model.history import History, stacked
 from bot.model.timeline import Timeline, Track
 from bot.report import limits, wording
 from bot.results.attempts import joined
 from bot.results.load import Blobs, Past, StoredSides, decoded
-from bot.results.shards import Shards, rows_of
+from bot.results.shards import Shards, rows_of, shards_of
 from bot.results.sides import sides_of
 from bot.results.suite_names import workflow_of
 from bot.store import codec, history_codec
@@ -175,6 +175,16 @@ def _summary(timeline: Timeline, age: int) -> SuiteSummary:
         paired=bool(timeline.bases),
         bases=sorted(set(filter(None, timeline.bases)) - set(timeline.commits)),
     )
+
+
+def latest_shards(latest: Past) -> Shards:
+    return shards_of(*decoded(latest))
+
+
+def shards_now(name: str, past: Past, today: Mapping[Key, str]) -> set[str]:
+    """The shards that today have the benchmarks which this one has had."""
+    lists = {job.benchmarks for jobs in decoded(past) for job in jobs[name]}
+    return {today.get(each.key, name) for each in set().union(*lists)}
 
 
 def judge_paired(suite: str, blobs: Sequence[bytes], policy: Policy, suites: int) -> bytes:

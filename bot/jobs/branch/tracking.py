@@ -14,10 +14,9 @@ from bot.jobs import ancestry
 from bot.jobs.branch import retention
 from bot.jobs.runtime.queue import Job, Queue
 from bot.jobs.runtime.work import Work
-from bot.model import Key
-from bot.results.branch import Findings, StoredSuites, analyse, judge_paired
-from bot.results.load import Past, decoded, load_head, load_past
-from bot.results.shards import Shards, shards_of
+from bot.results.branch import Findings, StoredSuites, analyse, judge_paired, latest_shards, shards_now
+from bot.results.load import Past, load_head, load_past
+from bot.results.shards import Shards
 from bot.results.suite_names import family_of, workflow_of
 from bot.store.records import BRANCH, Batch, Branch, Home, Upload
 
@@ -155,25 +154,14 @@ async def _groups(work: Work, newest_first: Measured, names: list[str]) -> list[
 
     own = (each for each in newest_first.items() if any(u.suite in names for batch in each[1] for u in batch.results))
     latest = await load(dict(islice(own, TELLING)), names) if len(names) > 1 else {}
-    if not (latest and (shards := await work.compute(_shards, latest))):
+    if not (latest and (shards := await work.compute(latest_shards, latest))):
         return [([name], 1, {}) for name in names]
     ((family, today),) = shards.items()
-    now = {name: await work.compute(_shards_now, name, await load(newest_first, [name]), today) for name in names}
+    now = {name: await work.compute(shards_now, name, await load(newest_first, [name]), today) for name in names}
     if any(found - {name} for name, found in now.items()):
         return [(names, len(set().union(*now.values())), shards)]
     # A shard in which everything failed is no suite to track, but the check has to know of it.
     return [([name], len(now[name]), {family: {}}) for name in names]
-
-
-def _shards(latest: Past) -> Shards:
-    """Runs in a child process."""
-    return shards_of(*decoded(latest))
-
-
-def _shards_now(name: str, past: Past, today: Mapping[Key, str]) -> set[str]:
-    """The shards that today have the benchmarks which this one has had. Runs in a child process."""
-    lists = {job.benchmarks for jobs in decoded(past) for job in jobs[name]}
-    return {today.get(each.key, name) for each in set().union(*lists)}
 
 
 async def _paired(
