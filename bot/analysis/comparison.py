@@ -165,7 +165,7 @@ def _warnings(suite: str, sides: Sides, both: Sequence[Subject], others: Sequenc
     for run in (*sides.base, *sides.head):
         yield from run.warnings
     prefix = f"{suite}: " if suite else ""
-    in_base, in_head = ({key for run in runs for key in run.by_key} for runs in (sides.base, sides.head))
+    in_base, in_head = ({each.key for run in runs for each in run.benchmarks} for runs in (sides.base, sides.head))
     if renamed := [s.key[0] for s in others if s.key in in_base and s.key in in_head]:
         yield f"{prefix}Not compared, since base and head have different units: {_some(renamed)}."
     history = History.of(sides.history)

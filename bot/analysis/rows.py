@@ -42,7 +42,7 @@ def judged(name: str, suite: SuiteEstimator, budget: Budget) -> Iterator[Row]:
     ]
     widest = np.abs(found.change).max(axis=0).tolist()
     limits = limits_of(suite, estimate, budget)
-    has_holes = np.isnan(suite.history).any(axis=0)  # the others need no copy, which would be large in a matrix
+    has_holes = np.isnan(suite.history.sum(axis=0))  # the others need no copy, which would be large in a matrix
     history = [each[each == each] if has_holes[j] else each for j, each in enumerate(suite.history.T)]
     for j, subject in enumerate(suite.subjects):
         verdict, reason = with_limit(unless_unprovable(found.outcomes[j], suite, j, widest[j]), limits.get(j))

@@ -141,7 +141,11 @@ def with_units(runs: Sequence[R], policy: Policy, suite: str) -> Sequence[R]:
 
 def measurements_of(runs: Sequence[Run], subjects: Sequence[Subject]) -> list[list[Benchmark]]:
     """For each subject, what each run measured of it in its unit."""
-    return [[b for run in runs if (b := run.by_key.get(s.key)) and b.unit == s.unit] for s in subjects]
+    found: dict[Heading, list[Benchmark]] = {heading: [] for heading in headings_of(subjects)}
+    for each in (each for run in runs for each in run.benchmarks) if found else ():
+        if (own := found.get((each.name, each.metric, each.unit))) is not None:
+            own.append(each)
+    return [found[heading] for heading in headings_of(subjects)]
 
 
 def levels_of(runs: Sequence[Run], subjects: Sequence[Subject]) -> Samples:
