@@ -105,7 +105,7 @@ def _advice(report: NoiseReport) -> Iterator[str]:
     if report.design == "paired":
         yield "- Use a quieter machine, or count instructions with `benchwarden run --mode count`."
     else:
-        yield "- Measure in pairs: `benchwarden run`, with `--harness` for a suite, cancels most of the noise."
+        yield "- Measure in pairs: `benchwarden run`, with `--harness` if it lists your tool, cancels most noise."
 
 
 def _advice_on_jobs(report: NoiseReport, noisy: Sequence[Outlook]) -> Iterator[str]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
+from bot.measure.harnesses import HARNESSES
 from bot.measure.harnesses.live import LiveHarness
 from bot.measure.plan import Plan
 from bot.measure.process.launcher import Command, CommandError, Usage, can_pin, quietest_core, summary_of
@@ -52,7 +53,8 @@ def profile(
 ) -> Profiled:
     """`slowdowns` has the worst benchmark first. What goes wrong becomes a warning."""
     if writes_results(plan.command):
-        return Profiled([], [f"Nothing was profiled: a command with {OUT} chooses its own work. Use --harness."])
+        advice = f"--harness can profile these tools: {', '.join(HARNESSES)}."
+        return Profiled([], [f"Nothing was profiled: a command with {OUT} chooses its own work. {advice}"])
     deadline, names = time.monotonic() + plan.profile_budget, list(slowdowns)[:MAX_PROFILES]
     profiles: list[Profile] = []
     failures = {f"only the worst {MAX_PROFILES} are": list(slowdowns)[MAX_PROFILES:]}  # by what went wrong
