@@ -18,7 +18,7 @@ from bot.measure.reach.edits import SuiteFiles
 from bot.measure.workspace.side import SideSetup
 from bot.model import Benchmark, InputError
 
-MARK = b"CRITERION_HOME"  # in a program that uses it
+MARK = b"is a Criterion.rs benchmark"  # in its help
 LISTED = re.compile(r"^(.+): bench(?:mark)?$", re.MULTILINE)
 CUT_SHORT = re.compile(r"(.{25,})\.\.\.(?: #\d+)?")  # after 100 bytes
 HOST = re.compile(r"^host: (\S+)", re.MULTILINE)
@@ -26,8 +26,8 @@ PANIC = re.compile(r"^thread .* panicked at .*(?:\n(?!note:|stack backtrace:).+)
 THREAD_NUMBER = re.compile(r"(?<=') \(\d+\)(?= panicked)")
 PLANNED = re.compile(r": (?:Warming up for|Collecting (\d+) samples in estimated) ([\d.]+) (m?s)(?: \((\d+) it)?")
 SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
-# The fewest that it accepts without a warning. Its own statistics are of no use to us.
-QUICK = ("--noplot", "--sample-size=10", "--nresamples=1001")
+# Its own statistics are of no use to us.
+QUICK = ("--noplot", "--sample-size=10", "--nresamples=10")
 WARM_UP = 0.25  # of the time that it measures
 PATIENCE = 1.0  # seconds to wait for it to say how long it plans to take
 

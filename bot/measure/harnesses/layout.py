@@ -92,13 +92,14 @@ class _Link:
 class Layouts:
     def __init__(self, side: SideSetup) -> None:
         self._side, self._folder = side, _home(side) / "layouts"
-        shutil.rmtree(self._folder, ignore_errors=True)
-        self._folder.mkdir(parents=True)
         self._links: dict[Path, _Link | None] = {}  # of each program; None if it can't be linked again
         self._seeds: dict[Path, int] = {}  # of those that are not as they were built
 
     def prepare(self, programs: Collection[Path]) -> None:
-        """Does now what the first round would have to do."""
+        """After each build. It also does for these programs what the first round would have to do."""
+        shutil.rmtree(self._folder, ignore_errors=True)
+        self._folder.mkdir(parents=True)
+        self._links.clear()
         for program in programs:
             self._link_of(program)
 

@@ -71,7 +71,7 @@ def key(plan: Plan, base: SideSetup) -> str:
     # Installing or upgrading a tool changes the time of its folder.
     tools = [folder.stat().st_mtime_ns for folder in map(Path, os.get_exec_path()) if folder.is_dir()]
     digest = hashlib.sha256(
-        ascii([plan.base, plan.setup, plan.folder, variables, tools, git(base.copy, "tag")]).encode()
+        ascii([plan.base, plan.setup, plan.harness, plan.folder, variables, tools, git(base.copy, "tag")]).encode()
     )
     for name, file in sorted(_entries(base.copy)):
         if file.is_file(follow_symlinks=False):

@@ -76,8 +76,8 @@ def measure(cache, monkeypatch):
     return measure
 
 
-def test_cargo_bench_is_measured_benchmark_by_benchmark(measure):
-    sides = measure("parse|spin|crash", "--timeout", 300)
+def test_cargo_bench_is_measured_benchmark_by_benchmark(measure, monkeypatch):
+    sides = measure("parse|spin|crash")
     base, head = (runs[1].levels for runs in (sides.base, sides.head))
 
     assert len(head) == 3
@@ -89,8 +89,7 @@ def test_cargo_bench_is_measured_benchmark_by_benchmark(measure):
     assert sides.head[1].failures["crash"].endswith("no input")
     assert not sides.layout_allowance
 
-
-def test_a_count_leaves_out_what_criterion_does_not_time(measure, monkeypatch):
+    # A count leaves out what criterion does not time. As a test of its own, another worker might compile it all again.
     monkeypatch.setattr("bot.measure.rounds.turns.COUNTED", 0.001)
     sides = measure("spin", "--mode", "count")
     base, head = ([run.levels["spin/set up", "instructions"] for run in runs] for runs in (sides.base, sides.head))
