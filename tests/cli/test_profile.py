@@ -88,10 +88,6 @@ func BenchmarkParse(b *testing.B) {
 }
 """
 INLINED = """\
-static inline void spin(int steps) {
-  for (int step = 0; step < steps; step++) asm volatile("");
-}
-
 static inline unsigned __int128 fold(unsigned __int128 sum) {
   for (int step = 0; step < 40 * 1; step++) sum = ~sum / (step + 3);
   return sum;
@@ -102,10 +98,7 @@ GOOGLE_BENCHMARK = """\
 #include "lib.h"
 
 void Fold(benchmark::State& state) {
-  for (auto _ : state) {
-    spin(2000);
-    benchmark::DoNotOptimize(fold(state.max_iterations));
-  }
+  for (auto _ : state) benchmark::DoNotOptimize(fold(state.max_iterations));
 }
 BENCHMARK(Fold);
 BENCHMARK_MAIN();
@@ -210,7 +203,7 @@ def test_google_benchmark_needs_no_perf_valgrind_or_compiler_option(monkeypatch)
     slow_down("lib.h", INLINED, {"suite.cc": GOOGLE_BENCHMARK})
     options = "--harness", "google-benchmark", "--setup", "c++ -O2 suite.cc -lbenchmark -o suite", "--", "./suite"
 
-    assert first_cause(*options) == ["fold", "lib.h", 7, True]
+    assert first_cause(*options) == ["fold", "lib.h", 3, True]
     assert json.loads(Path("../out/profiles.json").read_text())["head"][0]["profiler"] == "Benchwarden's sampler"
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from bot.formats import load
 from bot.measure.harnesses.harness import BenchmarkError
-from bot.measure.harnesses.native import TRIAL_SECONDS, NativeHarness, Result
+from bot.measure.harnesses.native import TRIAL_SECONDS, WARM_UP, NativeHarness, Result
 from bot.measure.harnesses.recorder import Recorder
 from bot.measure.process.launcher import Command, CommandError
 from bot.measure.reach.edits import SuiteFiles
@@ -28,7 +28,6 @@ PLANNED = re.compile(r": (?:Warming up for|Collecting (\d+) samples in estimated
 SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
 # Its own statistics are of no use to us.
 QUICK = ("--noplot", "--sample-size=10", "--nresamples=10")
-WARM_UP = 0.25  # of the time that it measures
 PATIENCE = 1.0  # seconds to wait for it to say how long it plans to take
 
 
@@ -103,19 +102,19 @@ class Criterion(NativeHarness):
         names = [title for title in titles if title not in starts]
         for start in dict.fromkeys(starts.values()):
             try:
-                self.side.launcher.run(self._selecting(program, f"^{_escaped(start)}.", 1e-6))
+                self.side.launcher.run(self._selecting(program, f"^{_escaped(start)}.", 1e-6, WARM_UP))
             except CommandError as error:
                 self.failures[f"{start}..."] = self.reason(error)
             found_in = sorted(self.side.output.rglob("new/benchmark.json"))
             names += [json.loads(file.read_bytes())["full_id"] for file in found_in]
         return list(dict.fromkeys(names))
 
-    def command(self, name: str, seconds: float) -> Command:
-        return self._selecting(self._programs[name], f"^{_escaped(name)}$", seconds)
+    def command(self, name: str, seconds: float, warm_up: float = WARM_UP) -> Command:
+        return self._selecting(self._programs[name], f"^{_escaped(name)}$", seconds, warm_up)
 
-    def _selecting(self, program: Command, pattern: str, seconds: float) -> Command:
+    def _selecting(self, program: Command, pattern: str, seconds: float, warm_up: float) -> Command:
         self.side.clear_output()
-        times = f"--warm-up-time={seconds * WARM_UP:.9f}", f"--measurement-time={seconds:.9f}"
+        times = f"--warm-up-time={seconds * warm_up:.9f}", f"--measurement-time={seconds:.9f}"
         environment = {**program.environment, "CRITERION_HOME": str(self.side.output)}
         return replace(program, argv=[program.argv[0], "--bench", *QUICK, *times, pattern], environment=environment)
 
@@ -135,7 +134,8 @@ class Criterion(NativeHarness):
         if name not in self._first:
             self._first[name] = load(self.side.output).benchmarks[0]
         call = sum(sample["times"]) / sum(sample["iters"]) / 1e9  # a median would leave out a cost that is rare
-        return Result([replace(self._first[name], samples=np.array([call]), processes=())], sample["times"])
+        benchmark = replace(self._first[name], samples=np.array([call]), processes=())
+        return Result([benchmark], sample["times"], sum(sample["iters"]))
 
     def plain_seconds(self, name: str) -> float:
         return 8.0  # three to warm up, and five to measure

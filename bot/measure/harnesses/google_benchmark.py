@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bot.formats import load
 from bot.measure.harnesses.harness import BenchmarkError, Schedule, SkippedError
-from bot.measure.harnesses.native import NativeHarness, Result
+from bot.measure.harnesses.native import WARM_UP, NativeHarness, Result
 from bot.measure.process.launcher import Command, CommandError
 from bot.measure.reach.edits import SuiteFiles
 from bot.model import Benchmark, InputError
@@ -19,8 +19,7 @@ SPECIAL = re.compile(r"[.\[\\()*+?{|^$]")  # in a POSIX extended pattern, which 
 MAY_USE_THREADS = re.compile(r"/(threads:(?!1$)|real_time|manual_time|process_time)")
 OWN_TIME = re.compile(r"/min(?:_warmup)?_time:(\d+\.?\d*)")
 NANOSECONDS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
-OVERSHOOT = 1.5  # it runs for about this many times the least time that it is given
-WARM_UP = 0.1  # of the time that it measures
+OVERSHOOT = 1.4  # it aims at this many times the least time that it is given
 
 
 class GoogleBenchmark(NativeHarness):
@@ -49,12 +48,12 @@ class GoogleBenchmark(NativeHarness):
         self.loaded = dict.fromkeys(names, loaded | self._program())
         return names
 
-    def command(self, name: str, seconds: float) -> Command:
+    def command(self, name: str, seconds: float, warm_up: float = WARM_UP) -> Command:
         pattern = SPECIAL.sub(r"\\\g<0>", name)
         return self.side.command(
             f"--benchmark_filter=^{pattern}$",
             f"--benchmark_min_time={seconds / OVERSHOOT:g}",  # without the unit, which versions before 1.8 refuse
-            *[f"--benchmark_min_warmup_time={seconds * WARM_UP:g}"] * self._warms_up,  # past a slow first call
+            *[f"--benchmark_min_warmup_time={seconds * warm_up / 2:g}"] * self._warms_up,  # past a slow first call
             "--benchmark_repetitions=1",
             f"--benchmark_out={self.side.output / 'results.json'}",
             "--benchmark_out_format=json",
@@ -77,8 +76,12 @@ class GoogleBenchmark(NativeHarness):
         if run.failures:
             raise BenchmarkError(next(iter(run.failures.values())))
         clock = "cpu_time" if self.counting else "real_time"
-        runs = (row for row in rows if row.get("run_type") == "iteration")
-        return Result(run.benchmarks, [row[clock] * NANOSECONDS[row["time_unit"]] * row["iterations"] for row in runs])
+        runs = [row for row in rows if row.get("run_type") == "iteration"]
+        spans = [row[clock] * NANOSECONDS[row["time_unit"]] * row["iterations"] for row in runs]
+        calls = [row["iterations"] for row in runs] or [1]
+        # It finds the number of calls by trying 1, 10, 100 and so on.
+        tried = sum(10**power for power in range(12) if 10**power * OVERSHOOT <= calls[0])
+        return Result(run.benchmarks, spans, sum(calls) + tried)
 
     def is_busy(self, name: str, result: Result, speed: int) -> bool:
         if name in self.has_our_clock:

@@ -176,6 +176,10 @@ class Harness(ABC):
         """A command that runs only this benchmark and ends, for a profiler. Not every tool obeys `calls`."""
         raise NotImplementedError
 
+    def calls_made(self, name: str, calls: int) -> float:
+        """By that command, once it has run."""
+        return calls
+
     def plain_seconds(self, name: str) -> float:
         """The least that the tool itself spends on the benchmark."""
         return 1.0

@@ -11,13 +11,14 @@ from bot.measure.harnesses import layout
 from bot.measure.harnesses.harness import LAYOUT_ALLOWANCE, BenchmarkError, Harness, Pace, ProcessTurns, Schedule
 from bot.measure.process import callgrind, preload
 from bot.measure.process.launcher import Command, CommandError, Usage
-from bot.measure.profilers.native import Callgrind, Perf, Sampler
+from bot.measure.profilers.native import Perf, Sampler
 from bot.measure.profilers.profiler import Profiler
 from bot.measure.workspace.side import SideSetup
 from bot.model import Benchmark
 
 TURN_SECONDS, START_SECONDS = 0.002, 0.005  # to measure, and to start a program and read its result
 TRIAL_SECONDS = 0.01  # the kernel adds up the time of other threads only every few milliseconds
+WARM_UP, PROFILED_WARM_UP = 0.2, 0.005  # shares. The calls of a warm-up are not reported, and would blur a profile.
 INSTRUCTIONS = 5e9  # in a second, roughly
 # A benchmark may stop its timer in each call, and under valgrind that takes a millisecond.
 MOST_COUNTED, FEWEST_INSTRUCTIONS = 5000, 1e6
@@ -29,6 +30,7 @@ class Result:
 
     benchmarks: Sequence[Benchmark]  # each metric for one call
     spans: Sequence[float]  # the nanoseconds of each stretch that the tool timed
+    calls: float  # in all, less the warm-up
 
     def is_marked(self, speed: int = 1) -> bool:
         """Whether it was timed by our marked clock, and then neither waited nor had help from other threads."""
@@ -41,7 +43,6 @@ class Result:
 
 
 class NativeHarness(Harness):
-    equal_work = False
     can_count = True
 
     def __init__(self, side: SideSetup, timeout: float) -> None:
@@ -54,8 +55,8 @@ class NativeHarness(Harness):
         self._hurried: set[str] = set()  # a fast clock cuts their own time short
 
     @abstractmethod
-    def command(self, name: str, seconds: float) -> Command:
-        """Measures only this benchmark, for about so long."""
+    def command(self, name: str, seconds: float, warm_up: float = WARM_UP) -> Command:
+        """Measures only this benchmark, for about so long. The warm-up is a share of that."""
 
     @abstractmethod
     def result(self, name: str) -> Result:
@@ -150,11 +151,11 @@ class NativeHarness(Harness):
         times = [replace(each, samples=each.samples / speed) for each in result.benchmarks if each.unit == "s"]
         return [*times, *(each for each in result.benchmarks if each.gates and each.unit != "s")]
 
-    def _timed(self, name: str, pace: Pace, calls: int) -> tuple[Command, int]:
+    def _timed(self, name: str, pace: Pace, calls: int, warm_up: float = WARM_UP) -> tuple[Command, int]:
         """With the speed of its clocks. Code that waits keeps the real ones, since the kernel wakes it by those."""
         seconds = calls * pace.call
         speed = self._speed(name, seconds) if name in self._hurried and not pace.waits else 1
-        command = self.command(name, seconds * speed)
+        command = self.command(name, seconds * speed, warm_up)
         return preload.loaded_into(command, self.side.scratch, fair=not pace.waits, speed=speed), speed
 
     def _count(self, name: str, schedule: Schedule) -> list[Benchmark]:
@@ -180,8 +181,11 @@ class NativeHarness(Harness):
             raise BenchmarkError(self.reason(error)) from error
 
     def profilers(self, pace: Pace) -> Sequence[Profiler]:
-        return [Sampler(one_thread=pace.one_core, timed_only=True), Perf(), Callgrind()]
+        return [Sampler(one_thread=pace.one_core, timed_only=True), Perf()]
 
     def alone(self, name: str, pace: Pace, calls: int, seed: int) -> Command:
         self.layouts.restore()  # only what was built has debug information
-        return self._timed(name, pace, calls)[0]
+        return self._timed(name, pace, calls, PROFILED_WARM_UP)[0]
+
+    def calls_made(self, name: str, calls: int) -> float:
+        return self.result(name).calls

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from bot.measure.harnesses import HARNESSES
+from bot.measure.harnesses.harness import BenchmarkError, Harness
 from bot.measure.harnesses.live import LiveHarness
 from bot.measure.plan import Plan
 from bot.measure.process.launcher import Command, CommandError, Usage, can_pin, quietest_core, summary_of
@@ -94,6 +95,7 @@ class _Profiling:
         self._equal_work = not isinstance(method, Suite) or method.head.equal_work
         if self._case:
             one_core = self._case.pace.one_core
+            self._calls = max(math.ceil(SAMPLED_ROUND / max(self._case.pace.call, self._case.long_call)), 1)
         else:
             [usage] = self._run({1: self._sides[1].command()}, watch=True)
             one_core, self._command_seconds = method.mode == "duet" or not command.describe(usage.looks), usage.cpu
@@ -171,9 +173,14 @@ class _Profiling:
         else:
             self._run_commands(profiler)
         try:
-            return [profiler.read(*each) for each in zip(self._folders, self._sources, strict=True)]
-        except (OSError, EOFError, ValueError, LookupError) as error:
+            found = [profiler.read(*each) for each in zip(self._folders, self._sources, strict=True)]
+            return [*map(self._for_equal_calls, self._case.sides, found)] if self._case else found
+        except (OSError, EOFError, ValueError, LookupError, BenchmarkError) as error:
             raise ProfilerError(f"what {profiler.name} wrote can't be read (let the program end by itself)") from error
+
+    def _for_equal_calls(self, side: Harness, stacks: Stacks) -> Stacks:
+        factor = self._calls / side.calls_made(self._name, self._calls)
+        return {stack: cost * factor for stack, cost in stacks.items()}
 
     def _take_turns(self, case: Case, profiler: Profiler) -> None:
         """A live program profiles one turn."""
@@ -210,8 +217,7 @@ class _Profiling:
         if not (case := self._case):
             commands = (side.command() for side in self._sides)
             return [replace(each, environment={"PYTHONHASHSEED": str(seed), **each.environment}) for each in commands]
-        calls = max(math.ceil(SAMPLED_ROUND / max(case.pace.call, case.long_call)), 1)
-        return [side.alone(self._name, case.pace, calls, seed) for side in case.sides]
+        return [side.alone(self._name, case.pace, self._calls, seed) for side in case.sides]
 
     def _run(self, commands: Mapping[int, Command], *, watch: bool = False) -> list[Usage]:
         """At the same time. The keys are indexes of sides."""

@@ -121,7 +121,7 @@ def test_a_cut_off_document_is_an_error(save, path, share):
         ("go.txt", "397.9 ns/o"),
         ("go.jsonl", "size-64"),
         ("libtest.txt", "355.1"),
-        ("criterion.txt", "[23.374 ns 86."),
+        ("criterion.txt", "[9.6211 ns 9."),
         ("benchmark-js.txt", "4,435,"),
         ("cargo-criterion.json", '"group_name"'),
         ("jmh.txt", "5   19,024 ± 33,7"),
