@@ -27,7 +27,7 @@ READINGS = [
     ("criterion", "a group: with a long name/fill", "time", "s", 9.6361e-9, 10, ()),
     ("criterion.txt", "a group: with a long name/fill", "time", "s", 9.636e-9, 1, ()),
     ("criterion-bencher.txt", "a group: with a long name/fill", "time", "s", 12e-9, 1, ()),
-    ("cargo-criterion.json", "cart/total", "time", "s", 110e-9, 3, ()),
+    ("cargo-criterion.json", "sum", "time", "s", 306.41e-9, 10, ()),
     ("libtest.txt", "fill", "time", "s", 3892.99e-9, 1, ()),
     ("jmh.json", "shop.Cart.total(items=10)", "time", "s", 23.36477e-6, 4, (2, 2)),
     ("jmh.json", "shop.Cart.total(items=10)", "throughput", "ops/s", 26_917.48, 4, (2, 2)),
