@@ -33,9 +33,11 @@ from bot.measure.rounds.measurement import measured
 from bot.measure.rounds.memory import MemoryWatch
 from bot.measure.rounds.suite import Suite
 from bot.measure.workspace import git
+from bot.model.memory import MEMORY
 
 # The trials of a project take one part of its suite each, so together they cover it.
-UNRELATED = {"yarl": 14, "graphql-core": 10, "attrs": 8, "fastjson": 8}
+UNRELATED = {"yarl": 18, "graphql-core": 10, "attrs": 8, "fastjson": 8}
+MOST_PARTS = 14
 GO_PARTS = [
     "Arena|Raw",
     "ObjectGet/items_100$",
@@ -122,7 +124,7 @@ def unrelated(name, number, home):
     commit(root, {})
     commit(root, edited)
     if project.packages:
-        return run(name, home, shard=(number + 1, UNRELATED[name]))
+        return run(name, home, shard=(number % MOST_PARTS + 1, min(UNRELATED[name], MOST_PARTS)))
     return run(name, home, GO_PARTS[number])
 
 
@@ -168,11 +170,14 @@ def alarms(trial):
 
 def score(planted, unrelated, time):
     targets, first = Targets(), 0
+    unrelated = [trial for trial in unrelated if trial["rows"]]  # a part of a small suite can be empty
     for trial in planted:
         causes = [row["causes"][0]["function"] for row in alarms(trial) if row["causes"]]
         first += bool(causes) and set(causes) == {trial["function"]}
         metrics = sorted({row["metric"] for row in alarms(trial)})
         print(f"{trial['name']}, {trial['change']} in {trial['function']}: {metrics} {sorted(set(causes))}")
+    # Go's counters come from the timed turns, where one round decides nothing.
+    unrelated = [trial | {"rows": [row for row in trial["rows"] if row["metric"] in MEMORY]} for trial in unrelated]
     for trial in filter(alarms, unrelated):
         print(f"{trial['name']}, unrelated: {[(row['name'], row['metric']) for row in alarms(trial)]}")
     if planted:

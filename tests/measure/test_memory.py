@@ -172,7 +172,7 @@ def test_fails_when_watched_for_long(benchmark):
 GO = """package shop
 
 var seen [][]byte
-var data, sink = make([]byte, 300000), 0
+var data, sink = make([]byte, 2000000), 0
 var recent [1][]byte
 var next int
 
@@ -213,7 +213,7 @@ def test_go_gets_the_same_and_its_garbage_is_no_peak():
     peak, retained = figures(comparison, "peak memory"), figures(comparison, "retained memory")
 
     assert (regressed(peak), regressed(retained)) == ({"Checksum"}, {"Handle"})
-    assert peak["Checksum"].head.median == pytest.approx(300_000, rel=0.05)
+    assert peak["Checksum"].head.median == pytest.approx(2_000_000, rel=0.05)
     assert retained["Handle"].head.median == pytest.approx(2048, rel=0.05)
     assert first_cause(peak["Checksum"], ".") == ("Checksum", "view := append([]byte(nil), data...)")
     assert first_cause(retained["Handle"], ".") == ("Handle", "seen = append(seen, make([]byte, 2048))")

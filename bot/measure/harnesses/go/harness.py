@@ -274,10 +274,11 @@ class Go(Harness):
         return with_lines(located(samples, sources), sources) if samples else {}
 
     def _heap(self, name: str, calls: int) -> Heap | None:
-        profile = self.side.scratch / "go-heap"
+        case, profile = self._cases[name], self.side.scratch / "go-heap"
+        calls += case.listed[case.path] < 1  # Go warms up only if it is asked for more than one call
         profile.unlink(missing_ok=True)
         with suppress(BenchmarkError, OSError, EOFError):  # its timings hold all the same
-            self._run(watched(self._cases[name].command(calls, 1), profile))
+            self._run(watched(case.command(calls, 1), profile))
             return Heap(self.side.launcher.output(), Pprof(profile))
         return None
 

@@ -12,15 +12,17 @@ from bot.measure.profilers.go import Pprof, Sample
 ALLOCATED, IN_USE = 1, 3  # among the values of a heap profile's sample
 # The collector runs whenever the heap has grown by a tenth, so the heap holds little garbage.
 GROWTH, LEAST_HEAP = 10, 400_000  # percent, and the bytes below which it then never runs
-_HEAP = re.compile(r" in (\d+) B -> \d+ B ")
+PAGE = 8192  # bytes
+_SWEPT = re.compile(r"swept (\d+) pages")  # all that were in use when a collection began. Its sizes are in whole MB.
 _BYTES = re.compile(r"(\d+) B/op")
 _OUTSIDE = ("runtime.main", "runtime.doInit", "runtime/pprof.")
 
 
 def watched(command: Command, profile: Path) -> Command:
     flags = (f"-test.memprofile={profile}", "-test.memprofilerate=1", "-test.benchmem=true")
-    settings = ",".join(filter(None, [command.environment.get("GODEBUG"), "gcstoptheworld=2,gcpacertrace=1"]))
-    environment = {**command.environment, "GOGC": str(GROWTH), "GODEBUG": settings}
+    settings = ",".join(filter(None, [command.environment.get("GODEBUG"), "gcstoptheworld=2,gcpacertrace=1,gctrace=1"]))
+    # On several cores, chance decides how many of them fill a sync.Pool of their own.
+    environment = {**command.environment, "GOGC": str(GROWTH), "GODEBUG": settings, "GOMAXPROCS": "1"}
     program, *arguments = command.argv
     others = [word for word in arguments if not word.startswith(("-test.memprofilerate=", "-test.benchmem="))]
     return replace(command, argv=[program, *flags, *others], environment=environment)
@@ -37,7 +39,9 @@ class Heap:
         figures = list(FIGURES.finditer(self.output))
         if not (figures and (allocated := _BYTES.search(figures[-1][0]))):
             return None
-        sizes = [int(size) for size in _HEAP.findall(self.output, 0, figures[-1].start())]
+        # Go forces a collection before a benchmark. Earlier ones saw the program before it had started up.
+        start = max(self.output.rfind("pacer: assist", 0, max(self.output.find("(forced)"), 0)), 0)
+        sizes = [PAGE * int(pages) for pages in _SWEPT.findall(self.output, start, figures[-1].start())]
         return min(int(allocated[1]), max(max(sizes) - min(sizes), LEAST_HEAP)) if sizes else int(allocated[1])
 
     @property
