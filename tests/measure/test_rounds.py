@@ -1,5 +1,6 @@
 """Spending the budget, with a harness whose times are made up."""
 
+import itertools
 import json
 import random
 import time
@@ -28,6 +29,7 @@ class MadeUp(Harness):
     def list_benchmarks(self, seed):
         self.chance = random.Random(self.side.name)
         self.side.files.read("lib.py")  # or it would not seem to run its own code
+        self.swings = itertools.cycle([1, 1.4, 0.7])
         return list(self.names)
 
     def trace(self, name, *, traced):
@@ -40,7 +42,7 @@ class MadeUp(Harness):
     @contextmanager
     def turns(self, name, schedule):
         slower = self.side.name == "head" and ("slower" in name or ("rare" in name and schedule.long))
-        process = self.chance.lognormvariate(0, 0.3 if "noisy" in name else 0.001)
+        process = next(self.swings) if "noisy" in name and self.side.name == "head" and not schedule.long else 1
         seconds = 1e-5 * process * (1.5 if slower else 1)
         yield ProcessTurns(lambda: [Benchmark(name, np.array([seconds * self.chance.lognormvariate(0, 0.003)]))])
 

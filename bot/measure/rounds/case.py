@@ -126,7 +126,7 @@ class Case:
                 ready[side].take()
 
     def _paces(self) -> list[Pace]:
-        return turns.common([self.paces[side] for side in self.sides])
+        return turns.common([self.paces[side] for side in self.sides], reset=self.sides[0].turns_reset)
 
     def _learn(self, levels: Sequence[Sequence[Benchmark]], seconds: float, schedule: Schedule) -> None:
         times = [each for side in levels for each in side if each.metric == "time" and each.count]

@@ -36,6 +36,7 @@ CHECKING = 0.06, 1  # what each side spends on runs of ordinary length
 SCREENING = 0.7  # of the budget that is left, at most
 LEAST_OVERHEAD = 0.01  # seconds to set a benchmark up and to learn its pace
 START_UP_SHARE = 8  # a round measures each side for at least one such part of its start-up, which is paid anyway
+CONFIRMING = 2  # runs of ordinary length that must contradict the short turns
 PLAINLY_SLOWER = 0.1  # if all ways of measuring show this much, they differ only about the size
 COUNT_MISSES = 0.25  # a count has missed a cost if the time rose by this much more, in logarithms
 
@@ -64,6 +65,7 @@ class Suite(Method):
         self._traces: dict[str, Trace] = {}
         self._imports: dict[str, Trace] = {}
         self._short_rounds: dict[str, list[int]] = {}  # of each benchmark, as indexes into `rounds`
+        self._long_rounds: dict[str, list[int]] = {}  # likewise, until they alone count
         progress.say("Finding the benchmarks")
         pair.try_out(self._discover, progress.say)
 
@@ -241,24 +243,28 @@ class Suite(Method):
             max(self.left / 8, turns.SCREEN),
         )
         results = case.measure(seconds, self._deadline, flipped=bool(len(self.rounds) % 2), long=long)
-        if not long:
-            self._short_rounds[case.name].append(len(self.rounds))
-        elif not case.long_only:
+        if long and case.long_only and len(case.evidence.long) == 2 * CONFIRMING:
+            # The first ones were picked for standing out, and would bias the rest.
+            self._drop_rounds(case, self._long_rounds[case.name])
+        if not (long and case.long_only):
+            (self._long_rounds if long else self._short_rounds).setdefault(case.name, []).append(len(self.rounds))
+        if long and not case.long_only:
             if not case.evidence.disagrees:
                 case.check = 0
-            elif len(case.evidence.long) < 2:
+                if case.evidence.long_error > turns.DUET_ERROR:  # good enough to agree, but it would blur the figure
+                    return self._next_turns(case, least)
+            elif len(case.evidence.long) < CONFIRMING:
                 case.check = turns.ORDINARY[1]  # it may be noise, so once more
             else:
-                self._drop_short_rounds(case)
+                case.long_only = True
+                self._drop_rounds(case, self._short_rounds[case.name])
         return results
 
-    def _drop_short_rounds(self, case: Case) -> None:
-        case.long_only = True
-
+    def _drop_rounds(self, case: Case, indexes: Sequence[int]) -> None:
         def is_kept(each: Benchmark) -> bool:
             return each.name != case.name or (each.exact and each.metric in MEMORY)
 
-        for index in self._short_rounds[case.name]:
+        for index in indexes:
             base, head = (replace(run, benchmarks=tuple(filter(is_kept, run.benchmarks))) for run in self.rounds[index])
             self.rounds[index] = base, head
 

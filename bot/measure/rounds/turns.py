@@ -32,8 +32,11 @@ DUET_ERROR, CLOCK_ERROR = 0.025, 0.1  # of one pair of turns, where there are to
 AGREEMENT, OF_THE_CHANGE = 0.05, 0.15  # short turns agree with long ones if they are this close
 
 
-def common(paces: Sequence[Pace]) -> list[Pace]:
-    """Both sides do the same work in a turn, under the same conditions, unless one is far slower."""
+def common(paces: Sequence[Pace], *, reset: bool = False) -> list[Pace]:
+    """Both sides do the same work in a turn, under the same conditions, unless one is far slower.
+
+    With `reset` they always do, since the cost of a call may then include its share of a set-up.
+    """
     limits = [pace.most_calls for pace in paces if pace.most_calls is not None]
     slowest = max(paces, key=lambda pace: pace.call)
     one = Pace(
@@ -45,7 +48,7 @@ def common(paces: Sequence[Pace]) -> list[Pace]:
         most_calls=min(limits, default=None),
         company=max(pace.company for pace in paces),
     )
-    if limits or slowest.call < FAR_APART * min(pace.call for pace in paces):
+    if limits or reset or slowest.call < FAR_APART * min(pace.call for pace in paces):
         return [one] * len(paces)
     return [replace(one, call=pace.call, calls=pace.calls) for pace in paces]
 
@@ -59,7 +62,9 @@ def schedules(paces: Sequence[Pace], seconds: float, core: int | None, *, long: 
         calls = [min(each, max(pace.most_calls // FEWEST_TURNS, 1)) for each in calls]
     turn = max(each.call * count for each, count in zip(paces, calls, strict=True)) + pace.overhead
     is_short = turn < DUET_TURN
-    duet = not is_short and core is not None and pace.one_core and not pace.waits and len(paces) == 2
+    duet = (
+        turn - pace.overhead >= DUET_TURN and core is not None and pace.one_core and not pace.waits and len(paces) == 2
+    )
     turns = max(round(seconds / turn), FEWEST_TURNS if is_short else 1 if duet or (long and reset) else 2)
     if pace.most_calls is not None:
         turns = min(turns, pace.most_calls // max(calls))

@@ -9,7 +9,7 @@ from bot.measure.harnesses.go.turns import Attempt, find_pace
         pytest.param(1e-9, 0, 0, 0, 0.0006, id="quick"),
         pytest.param(2, 0, 0, 0, 2, id="slow"),
         pytest.param(1e-6, 0.004, 0, 0, 0.2, id="set-up in its time"),
-        pytest.param(1e-6, 0, 0.05, 0, 0.05, id="set-up before ResetTimer"),
+        pytest.param(1e-6, 0, 0.05, 0, 0.025, id="set-up before ResetTimer"),
         pytest.param(1e-6, 0, 0, 2000, 0.004, id="allocates"),
         pytest.param(1e-6, 0, 0, 8, 0.005, id="allocates little"),
     ],

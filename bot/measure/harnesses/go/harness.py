@@ -23,7 +23,7 @@ from bot.measure.harnesses.go.output import (
     seconds_in,
     usable_cores,
 )
-from bot.measure.harnesses.go.turns import WAITING, Attempt, HeldTurns, find_pace
+from bot.measure.harnesses.go.turns import TURN_SECONDS, WAITING_SHARE, Attempt, HeldTurns, find_pace, pace_of
 from bot.measure.harnesses.harness import (
     LAYOUT_ALLOWANCE,
     BenchmarkError,
@@ -50,12 +50,12 @@ OUR_FLAGS = re.compile(
     r"-test\.(run|skip|bench|benchtime|count|cpu|v|timeout|testlogfile|\w+profile|trace|gocoverdir)="
 )
 BRIEFLY = 0.002  # seconds, where Go chooses the iterations
-SLOW_SECONDS = 0.005  # of an iteration
+QUICK_SECONDS, SLOW_SECONDS = 0.0001, 0.005  # of an iteration
+PARALLEL_SECONDS = 0.05  # of an iteration that is too slow to get a long run besides
 WATCHED_SECONDS = 0.06
-WAITING_SHARE = 0.05
 RARE_COLLECTIONS = {"GOGC": "2000", "GOMEMLIMIT": "1GiB"}  # since a collection makes any benchmark look parallel
 ALONE, WITH_SIBLINGS, WITH_ALL = range(3)  # of the benchmarks before it
-NEEDS_COMPANY = 2.5  # times slower after them than alone
+NEEDS_COMPANY, FAR_SLOWER = 2.5, 20  # times slower after them than alone
 
 
 @dataclass(frozen=True)
@@ -169,11 +169,10 @@ class Go(Harness):
             alone = self._pace_alone(name, closely=closely)
         except BenchmarkError as error:
             alone, problem = Pace(0), error
-        # It may work on what an earlier benchmark has left, as it does when the whole suite runs.
-        for company in (WITH_SIBLINGS, WITH_ALL)[: 2 if closely or problem else 1]:
-            if case.listed[case.path] > NEEDS_COMPANY * alone.call and case.earlier(company) != case.earlier(
-                company - 1
-            ):
+        # It may work on what an earlier benchmark has left. A busy machine can also have made it slow in the listing.
+        for company, factor in ((WITH_SIBLINGS, NEEDS_COMPANY if closely else FAR_SLOWER), (WITH_ALL, FAR_SLOWER)):
+            is_new = case.earlier(company) != case.earlier(company - 1)
+            if is_new and case.listed[case.path] > factor * alone.call:
                 with suppress(BenchmarkError):
                     if (pace := self._pace_in_company(name, company)).call > NEEDS_COMPANY * alone.call:
                         return replace(pace, one_core=alone.one_core, waits=alone.waits)
@@ -182,32 +181,35 @@ class Go(Harness):
         return alone
 
     def _pace_alone(self, name: str, *, closely: bool) -> Pace:
-        """Its name, or whether it is skipped, may depend on the number of cores."""
+        case = self._cases[name]
         try:
             pace = self._pace(name, closely=closely, one_core=True)
-        except BenchmarkError:
-            return self._pace(name, closely=closely, one_core=False)
-        if not closely and pace.turn < SLOW_SECONDS:
+        except BenchmarkError:  # its name, or whether it is skipped, may depend on the number of cores
+            return replace(self._pace(name, closely=closely, one_core=False), one_core=False, waits=True)
+        if not closely:
             return pace
         # Go's scheduler must say what is parallel. The kernel would also count the runtime's own threads.
-        command = self._cases[name].command(math.ceil((WATCHED_SECONDS if closely else pace.turn) / pace.call), 1)
+        command = case.command(math.ceil(WATCHED_SECONDS / pace.call), 1)
         command = replace(command, environment={**RARE_COLLECTIONS, **command.environment})
-        waits = launcher.share_waiting(self._run(_debugging(command, "schedtrace=1"), watch=True).looks) > WAITING_SHARE
+        usage = self._run(_debugging(command, "schedtrace=1"), watch=True)
         looks = usable_cores(self.side.launcher.output())
         # The trace is densest at the start, where Go collects garbage on all cores, and for longer under load.
         parallel = launcher.cores_wanted(looks[len(looks) * 2 // 3 :]) > launcher.MANY_CORES
-        return replace(pace, one_core=not (closely and parallel), waits=waits)
+        waits = launcher.share_waiting(usage.looks) > WAITING_SHARE or (parallel and case.cpu not in ("", "1"))
+        return replace(pace, one_core=not parallel, waits=waits)
 
     def _pace(self, name: str, *, closely: bool, one_core: bool) -> Pace:
         case = self._cases[name]
         listed = case.listed[case.path]
         if listed >= 1:  # Go itself would make only one call
-            return Pace(listed, one_core=one_core)
-        if listed > SLOW_SECONDS and not closely and (one := self._attempt(name, 1, 2, one_core)).timed > SLOW_SECONDS:
-            return Pace(one.elapsed, one_core=one_core)
+            return Pace(listed, waits=closely or self._attempt(name, 1, 1, one_core).waits)
+        if listed < QUICK_SECONDS and not closely:  # then a set-up within its time is slight
+            calls = math.ceil(TURN_SECONDS / listed)
+            found = self._attempt(name, calls, 3, one_core)
+            return pace_of(found, found.timed / calls, max(found.elapsed - found.timed, 0))
         # One interrupted turn must not set the pace for all rounds, so a quick benchmark gets several tries.
-        count = 2 if listed > SLOW_SECONDS else 4
-        return replace(find_pace(lambda calls: self._attempt(name, calls, count, one_core)), one_core=one_core)
+        count = 3 if listed < SLOW_SECONDS else 2 if closely else 1
+        return find_pace(lambda calls: self._attempt(name, calls, count, one_core), closely=closely)
 
     def _pace_in_company(self, name: str, company: int) -> Pace:
         started, count = time.perf_counter(), 3
@@ -224,13 +226,11 @@ class Go(Harness):
                 started = time.perf_counter()
                 turns.take()
                 elapsed.append(time.perf_counter() - started)
-            found = {benchmark.metric: benchmark.samples for benchmark in turns.finish()}
-        self._allocates[name] = "B/op" not in found or bool(found["B/op"].min())
-        times = found.get("time", [0.0] * count)
-        # Other programs can only make a turn seem to wait, so one turn that doesn't is proof enough.
-        used = turns.cpu_seconds if isinstance(turns, HeldTurns) else [0.0] * count
-        waits = all(seconds > WAITING * cpu for seconds, cpu in zip(times, used, strict=False))
-        return Attempt(max(min(times) * calls, 1e-9), min(elapsed), min(found.get("B/op", [0.0])), waits)
+            least = {benchmark.metric: float(benchmark.samples.min()) for benchmark in turns.finish()}
+        self._allocates[name] = bool(least.get("B/op", True))
+        waits = not isinstance(turns, HeldTurns) or turns.waits
+        seconds = min(turns.cpu_seconds if isinstance(turns, HeldTurns) and not waits else elapsed)
+        return Attempt(max(min(least.get("time", 0) * calls, seconds), 1e-9), seconds, least.get("B/op", 0), waits)
 
     @contextmanager
     def round(self, names: Sequence[str], seed: int) -> Iterator[None]:
@@ -249,12 +249,15 @@ class Go(Harness):
             yield ProcessTurns(lambda: self._run_once(name, case.scheduled(pace, schedule.calls, 1, *flags)))
             return
         command = case.scheduled(pace, schedule.calls, schedule.turns, *flags)
+        # Short turns show a parallel benchmark's work best on one core. A long run shows what the other cores gain.
+        if not pace.one_core and (pace.waits or schedule.long or pace.call > PARALLEL_SECONDS):
+            schedule = replace(schedule, core=None)
         if not schedule.long:
             # After the collection before each turn, Go would give pages back, and the turn would pay to get them again.
             # After each pause, its monitor thread wakes every 20 µs for a while.
-            command = replace(_debugging(command, "madvdontneed=0"), batch=pace.one_core and not pace.waits)
+            command = replace(_debugging(command, "madvdontneed=0"), batch=schedule.core is not None and not pace.waits)
         with HeldPipe(self.side.scratch / "go-output") as pipe:
-            command = replace(command, pipe=pipe.path, core=schedule.core if pace.one_core else None)
+            command = replace(command, pipe=pipe.path, core=schedule.core)
             with self.side.launcher.running(command):
                 yield HeldTurns(case.path, schedule, self.side, pipe, self.timeout)
 

@@ -14,6 +14,7 @@ from bot.measure.harnesses.go.held_pipe import HeldPipe
 from bot.measure.harnesses.go.output import FIGURES, NO_RESULT, read_figures, reason, seconds_in
 from bot.measure.harnesses.harness import BenchmarkError, Pace, Schedule
 from bot.measure.process.launcher import CommandError, cpu_seconds, too_long
+from bot.measure.process.supervisor import state_of, threads
 from bot.measure.workspace.side import SideSetup
 from bot.model import Benchmark
 
@@ -23,8 +24,10 @@ MOST_ITERATIONS = 10**9  # Go's own limit
 # Go collects garbage before each turn, so a turn must allocate this much to bear its share of collections.
 TURN_BYTES = 8e6
 ALLOCATING_TURN_SECONDS = 0.005  # at most. The run of ordinary length sees what that leaves out.
-SET_UP_SHARE = 0.02  # of a turn, at most, for set-up that a benchmark does not keep out of its time
-SAMPLING = 0.003  # seconds between two readings of the CPU time in a long turn
+# Of a turn, at most, for set-up that a benchmark does not keep out of its time, by whether the change may reach it.
+SET_UP_SHARE = {True: 0.02, False: 0.3}
+SAMPLING, FEWEST_READINGS = 0.003, 8  # seconds between two looks at a long turn
+WAITING_SHARE = 0.05
 WAITING = 1.1  # times its CPU time, that even the least disturbed turn takes
 
 
@@ -38,13 +41,14 @@ class Attempt:
     waits: bool = False
 
 
-def find_pace(attempt: Callable[[int], Attempt]) -> Pace:
+def find_pace(attempt: Callable[[int], Attempt], *, closely: bool = True) -> Pace:
     """How many iterations give the figure that a whole second would give. `attempt` takes turns of so many."""
     first = last = attempt(1)
     iterations = 1
     enough = min(max(3 * first.timed, TURN_SECONDS / 2), LONGEST_TURN_SECONDS / 4)
     while last.timed < enough and iterations < MOST_ITERATIONS:
-        iterations *= min(max(math.ceil(TURN_SECONDS / (last.timed if iterations > 1 else last.timed / 2)), 4), 10_000)
+        flat = iterations > 1 and last.timed < 1.5 * first.timed  # so far, it is all set-up
+        iterations *= min(max(math.ceil(TURN_SECONDS / last.timed), 20 if flat else 4), 10_000)
         last = attempt(iterations := min(iterations, MOST_ITERATIONS))
     if iterations == 1 or last.timed < enough:  # slow, or its time does not depend on b.N
         return Pace(first.elapsed, waits=first.waits)
@@ -54,49 +58,68 @@ def find_pace(attempt: Callable[[int], Attempt]) -> Pace:
     untimed = max(min(first.elapsed - first.timed, last.elapsed - last.timed), 0.0)
     # Work between StopTimer and StartTimer, which grows with the iterations.
     paused = max(last.elapsed - last.timed - 2 * untimed - last.timed, 0.0) / iterations
-    collecting = min(each * TURN_BYTES / last.allocated, ALLOCATING_TURN_SECONDS) if last.allocated else 0.0
-    seconds = min(max(TURN_SECONDS, timed_set_up / SET_UP_SHARE, untimed, collecting), LONGEST_TURN_SECONDS)
-    return Pace(each + paused, min(math.ceil(seconds / (each + paused)), MOST_ITERATIONS), untimed, waits=last.waits)
+    return pace_of(last, each + paused, untimed, timed_set_up / SET_UP_SHARE[closely])
+
+
+def pace_of(attempt: Attempt, each: float, untimed: float, least_seconds: float = 0.0) -> Pace:
+    collecting = min(each * TURN_BYTES / attempt.allocated, ALLOCATING_TURN_SECONDS) if attempt.allocated else 0.0
+    seconds = min(max(TURN_SECONDS, least_seconds, untimed / 2, collecting), LONGEST_TURN_SECONDS)
+    return Pace(each, min(math.ceil(seconds / each), MOST_ITERATIONS), untimed, waits=attempt.waits)
 
 
 class HeldTurns:
     def __init__(self, path: str, schedule: Schedule, side: SideSetup, pipe: HeldPipe, timeout: float) -> None:
         self._path, self._schedule, self._side, self._pipe, self._timeout = path, schedule, side, pipe, timeout
         self._figures: list[str] = []
-        self.cpu_seconds: list[float] = []  # of one iteration of each turn, at most
-        self._readings = [(time.monotonic(), 0.0)]  # of this turn: the clock, and the CPU time of the process
-        self._is_long = schedule.duet or schedule.calls * schedule.pace.call > 5 * SAMPLING
         self._running = path  # the benchmark whose name was printed last
+        self._readings: list[tuple[float, float]] = []  # within this turn: the clock, and the process's CPU time
+        self._looks: list[bool] = []  # whether any of its threads was ready to run
+        self._cpu = 0.0  # before this turn
+        self._limits: list[float] = []  # for one iteration of each turn: the CPU time that it can have had
+        self.cpu_seconds: list[float] = []  # of each whole turn
 
     def take(self) -> None:
+        self._readings = []
         if self._figures:
-            self._readings = [(time.monotonic(), self._readings[-1][1])]
             self._pipe.release()
         if not (line := self._read_on()):
             raise BenchmarkError(NO_RESULT)
         self._figures.append(line)
-        self._read_clocks()
-        # Go reads the clock, which also runs while another program has the core. The timed part is the turn's end.
-        iterations, (clock, cpu) = int(line.split()[0]), zip(*self._readings, strict=True)
-        before = np.interp(clock[-1] - seconds_in(line) * iterations, clock, cpu) if len(clock) > 3 else cpu[0]
-        self.cpu_seconds.append((cpu[-1] - float(before)) / iterations)
+        before, self._cpu = self._cpu, cpu_seconds(self._side.launcher.pid)
+        self.cpu_seconds.append(self._cpu - before)
+        iterations = int(line.split()[0])
+        timed = seconds_in(line) * iterations
+        self._limits.append(min(self._cpu - before, timed * self._share_of_core(timed)) / iterations)
+
+    def _share_of_core(self, seconds: float) -> float:
+        """Go reads the clock, which also runs while another program has the core. The timed part is the turn's end."""
+        recent = [each for each in self._readings if each[0] >= self._readings[-1][0] - seconds]
+        clock, cpu = np.subtract(recent[-1], recent[0]) if recent else (0, 0)
+        # Over only a few of the scheduler's slices, the share could be anything.
+        return float(cpu / clock) if cpu > FEWEST_READINGS * SAMPLING and clock > seconds / 2 else 1.0
+
+    @property
+    def waits(self) -> bool:
+        if len(self._looks) >= FEWEST_READINGS:
+            return self._looks.count(False) > WAITING_SHARE * len(self._looks) + 1
+        # Other programs can only make a turn seem to wait, so one turn that doesn't is proof enough.
+        return all(seconds_in(line) > WAITING * limit for line, limit in zip(self._figures, self._limits, strict=True))
 
     def finish(self) -> list[Benchmark]:
+        looks = len(self._looks)
         self._pipe.release()
         while self._read_on():  # to the end, so that TestMain can clean up
             self._pipe.release()
+        del self._looks[looks:]
         benchmarks = read_figures(self._path, self._figures, self._side.scratch)
-        if self._schedule.pace.waits or not self._schedule.pace.one_core:
+        if self._schedule.pace.waits or self._schedule.core is None:
             return benchmarks
         return [
-            replace(each, samples=np.minimum(each.samples, self.cpu_seconds))
-            if each.metric == "time" and len(each.samples) == len(self.cpu_seconds)
+            replace(each, samples=np.minimum(each.samples, self._limits))
+            if each.metric == "time" and len(each.samples) == len(self._limits)
             else each
             for each in benchmarks
         ]
-
-    def _read_clocks(self) -> None:
-        self._readings.append((time.monotonic(), cpu_seconds(self._side.launcher.pid)))
 
     def _read_on(self) -> str:
         """The next line of figures, or nothing if the program ends well without one."""
@@ -117,7 +140,11 @@ class HeldTurns:
         return ""
 
     def _peek(self, deadline: float) -> str:
-        while self._is_long and time.monotonic() < deadline and not self._pipe.has_write(SAMPLING):
+        pid = self._side.launcher.pid
+        while time.monotonic() < deadline and not self._pipe.has_write(SAMPLING):
             with suppress(OSError):  # it has just ended
-                self._read_clocks()
+                reading, is_busy = (time.monotonic(), cpu_seconds(pid)), b"R" in map(state_of, threads(pid))
+                if not self._pipe.has_write(0):  # otherwise it may be waiting for us
+                    self._readings.append(reading)
+                    self._looks.append(is_busy)
         return self._pipe.peek(deadline).decode(errors="replace")
