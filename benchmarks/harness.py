@@ -12,6 +12,8 @@ from statistics import mean, median
 # For each method: the added work in percent that 80% of trials must catch, and how far off the estimate may be.
 TARGETS = {
     "pytest": (3, 0.1),
+    "pytest-10s": (2, 0.2),
+    "go-15s": (5, 0.2),
     "asv": (3, 0.1),
     "go": (5, 0.2),
     "jmh": (5, 0.2),

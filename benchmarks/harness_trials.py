@@ -59,6 +59,8 @@ NODE = {
 # For each method, its project and the arguments of `benchwarden run`.
 METHODS = {
     "pytest": ("python", [*TIMED, "--harness=pytest", "--", *PYTEST]),
+    "pytest-10s": ("python", ["--budget=10", "--min-change=1%", "--harness=pytest", "--", *PYTEST]),
+    "go-15s": ("go", ["--budget=15", "--min-change=1%", "--harness=go", "--", "go", "test", "-bench", ".", "./..."]),
     "pytest-out": ("python", [*TIMED, "--", *PYTEST, "--benchmark-max-time=0.05", "--benchmark-json={out}"]),
     "pytest-compare-fail": ("python", []),
     "pytest-count": ("python", [*COUNTED, "--harness=pytest", "--", *PYTEST]),
