@@ -15,7 +15,7 @@ from unittest.mock import patch
 import numpy as np
 
 from bot import Policy, Run
-from bot.analysis.history import cpu_models, forecast, judging, machine_speed, smoothing, weights
+from bot.analysis.forecast import cpu_models, judging, machine_speed, prediction, smoothing, weights
 from bot.formats import load_suites
 from bot.history.backtest import Replay
 from bot.model import Samples
@@ -54,21 +54,21 @@ VARIANTS: dict[str, list[Change]] = {
     "`RIDGE` (0.1)": [(machine_speed, "RIDGE", 0.1)],
     "`WINDOW` (all runs count)": [(machine_speed, "WINDOW", weights.MOST_RUNS)],
     "`RECENT` (the base run alone)": [
-        (forecast, "RECENT", 1),
+        (prediction, "RECENT", 1),
         (smoothing, "RECENT", 1),
-        (forecast, "follow_steps", lambda *_: None),
+        (prediction, "follow_steps", lambda *_: None),
     ],
     "`DISCOUNT` (equal weights)": [(smoothing, "DISCOUNT", 1)],
     "`OUTLIER`": [(weights, "OUTLIER", NEVER)],
     "`STEP` (the level follows no step)": [(smoothing, "STEP", NEVER)],
     "`HALF_LIFE` (all runs count alike)": [(weights, "HALF_LIFE", NEVER)],
     "`LEAST_NOISE` (0.01%)": [(weights, "LEAST_NOISE", 1e-4)],
-    "Overdispersion": [(forecast, "_overdispersion", np.ones_like)],
-    "`MOST_SCATTER`": [(forecast, "MOST_SCATTER", NEVER)],
-    "`PRIOR` (0.1)": [(forecast, "PRIOR", 0.1)],
-    "The tail factor": [(forecast, "_tail_factor", lambda scores: np.full_like(scores, 0.7))],
-    "`MOST_TAIL`": [(forecast, "MOST_TAIL", NEVER)],
-    "`TAIL_DF` (normal errors)": [(forecast, "TAIL_DF", 1000), (judging, "TAIL_DF", 1000)],
+    "Overdispersion": [(prediction, "_overdispersion", np.ones_like)],
+    "`MOST_SCATTER`": [(prediction, "MOST_SCATTER", NEVER)],
+    "`PRIOR` (0.1)": [(prediction, "PRIOR", 0.1)],
+    "The tail factor": [(prediction, "_tail_factor", lambda scores: np.full_like(scores, 0.7))],
+    "`MOST_TAIL`": [(prediction, "MOST_TAIL", NEVER)],
+    "`TAIL_DF` (normal errors)": [(prediction, "TAIL_DF", 1000), (judging, "TAIL_DF", 1000)],
     "The base run as a second level": [(judging, "with_base_run", lambda estimate, base: estimate)],
     "The plain view": [(judging, "PLAIN", NEVER)],
     "`PLAIN` (one)": [(judging, "PLAIN", 1)],

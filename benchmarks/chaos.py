@@ -27,8 +27,8 @@ from benchmarks.chaos_fleet import WEBS, Fleet, RedisServer, start
 from benchmarks.chaos_plot import Plot, plots
 from benchmarks.chaos_slips import Slips
 from bot.demo.github import Delivery
-from bot.store import Store
-from bot.store.objects import Objects
+from bot.server.store import Store
+from bot.server.store.objects import Objects
 from tests.stand_in import FullStandIn
 
 PACE = 0.05  # seconds between deliveries

@@ -16,7 +16,7 @@ from redis.asyncio import Redis
 from redis.exceptions import RedisError
 
 from bot.demo.server import PATIENCE, Server
-from bot.store.objects import Objects
+from bot.server.store.objects import Objects
 from tests.s3 import S3Server
 from tests.stand_in import FullStandIn
 

@@ -12,8 +12,8 @@ from redis.asyncio import Redis
 from benchmarks.chaos_fleet import Fleet, RedisServer
 from bot.demo.github import Pull
 from bot.demo.server import PATIENCE, Server, eventually
-from bot.store import Store
-from bot.store.objects import Objects
+from bot.server.store import Store
+from bot.server.store.objects import Objects
 from tests.stand_in import FullStandIn
 from tests.story import Story, benchwarden
 

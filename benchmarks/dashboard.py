@@ -16,9 +16,9 @@ from redis.asyncio import Redis
 from benchmarks.targets import Targets
 from bot.demo.github import StandIn
 from bot.demo.server import Server
-from bot.report.frame import benchmark_id
-from bot.store import Store
-from bot.store.embedded import embedded_redis
+from bot.report.html.frame import benchmark_id
+from bot.server.store import Store
+from bot.server.store.embedded import embedded_redis
 from tests.timelines import HOME, alert, incident, save, series, timeline
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks.targets import Targets
 from bot.demo.server import Server
-from bot.jobs.backfill import COMMITS
+from bot.server.jobs.backfill import COMMITS
 from tests.stand_in import FullStandIn
 from tests.story import Story
 

@@ -25,12 +25,12 @@ from bot.demo.github import Pull, Repository, StandIn, WorkflowRun
 from bot.demo.server import Server
 from bot.formats.rounds import Manifest
 from bot.history.paired import FIGURES
-from bot.jobs.branch.tracking import digest_of
 from bot.model import Benchmark, Run, Samples
 from bot.model.history import History
-from bot.store import Store, codec, history_codec
-from bot.store.embedded import embedded_redis
-from bot.store.records import Batch, Branch, Upload
+from bot.server.jobs.branch.tracking import digest_of
+from bot.server.store import Store, codec, history_codec
+from bot.server.store.embedded import embedded_redis
+from bot.server.store.records import Batch, Branch, Upload
 
 SHORT = 10  # commits
 SAMPLES, ROUNDS = 30, 6  # a paired run's samples are spread over its rounds

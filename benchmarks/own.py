@@ -15,9 +15,9 @@ from pathlib import Path
 from benchmarks import suite
 from bot import Run, compare, load, track
 from bot.report.context import Context
-from bot.report.markdown import comment
-from bot.report.page import report_page
-from bot.store import codec
+from bot.report.html.page import report_page
+from bot.report.markdown.comment import comment
+from bot.server.store import codec
 
 BENCHMARKS, HISTORY, REPEATS = 200, 30, 3
 

@@ -23,13 +23,13 @@ from benchmarks.targets import Targets
 from bot.demo.github import StandIn
 from bot.demo.server import Server
 from bot.model import Run
-from bot.results import two_commits
-from bot.results.read import reading_of
-from bot.results.revisions import Revisions
-from bot.store import Store
-from bot.store.embedded import embedded_redis
-from bot.store.records import Batch, Branch, Home, Upload
-from bot.store.reports import StoredReport
+from bot.server.results import two_commits
+from bot.server.results.read import reading_of
+from bot.server.results.revisions import Revisions
+from bot.server.store import Store
+from bot.server.store.embedded import embedded_redis
+from bot.server.store.records import Batch, Branch, Home, Upload
+from bot.server.store.reports import StoredReport
 
 NAME = "team/project"
 

@@ -17,7 +17,7 @@ from aiohttp import web
 from benchmarks.targets import Targets
 from bot.demo.github import Pull, Repository
 from bot.demo.server import Server, eventually
-from bot.jobs.runtime.queue import PER_LANE
+from bot.server.queue import PER_LANE
 from tests.stand_in import FullStandIn
 from tests.story import Story
 

@@ -16,9 +16,9 @@ from benchmarks import suite
 from benchmarks.targets import Targets
 from bot.demo.github import Pull
 from bot.demo.server import Server
-from bot.store import Store
-from bot.store.embedded import embedded_redis
-from bot.store.objects import Objects
+from bot.server.store import Store
+from bot.server.store.embedded import embedded_redis
+from bot.server.store.objects import Objects
 from tests.stand_in import FullStandIn
 
 REPOSITORIES, HISTORY = 200, 200

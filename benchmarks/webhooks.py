@@ -29,7 +29,7 @@ from benchmarks.webhook_load import Load
 from bot.demo.github import StandIn, WorkflowRun
 from bot.demo.github.payloads import events
 from bot.demo.server import PATIENCE, Server, eventually, free_port
-from bot.store.embedded import embedded_redis
+from bot.server.store.embedded import embedded_redis
 
 SPAWN = multiprocessing.get_context("spawn")
 FLOOD_SECONDS = 3

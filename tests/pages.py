@@ -9,7 +9,7 @@ import numpy as np
 from bot.analysis import Comparison, Range, Row, Side, Welch
 from bot.analysis.reasons import Reason
 from bot.report.context import Context
-from bot.report.page import report_page
+from bot.report.html.page import report_page
 
 MARKUP = "\"'></title></text></svg><img src=x><script>document.title='run'</script>{{ 7 * 7 }}"
 

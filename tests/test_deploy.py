@@ -16,9 +16,9 @@ import yaml
 
 from bot.demo.server import free_port
 from bot.github.manifest import OPTIONAL, PERMISSIONS, SUBSCRIBED, manifest
-from bot.server import DASHBOARD
-from bot.settings import VARIABLES, Settings
-from bot.web.sign_in import SignIn
+from bot.server.serve import DASHBOARD
+from bot.server.settings import VARIABLES, Settings
+from bot.server.web.sign_in import SignIn
 
 ROOT = Path(__file__).parents[1]
 DOCKERFILE = (ROOT / "Dockerfile").read_text()

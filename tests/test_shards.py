@@ -13,8 +13,8 @@ from bot.analysis import compare_suites
 from bot.cli import main
 from bot.model import shards
 from bot.model.survey import Trace
-from bot.results.attempts import joined
-from bot.store import codec
+from bot.server.results.attempts import joined
+from bot.server.store import codec
 from tests.action.jobs import Runner, pull_event, write
 from tests.story import benchwarden, check, report
 from tests.surveys import artifacts_of, changed, files_of, running, sharded, surveyed

@@ -8,12 +8,12 @@ import numpy as np
 
 from bot.model.incident import Incident, StoredAlert
 from bot.model.timeline import Timeline, Track
-from bot.report.frame import PageFrame
-from bot.store import history_codec
-from bot.store.records import Branch, Home, SuiteSummary
-from bot.store.summary import BranchSummary
-from bot.web.dashboard.branch import BranchView
-from bot.web.dashboard.pages import BranchSite
+from bot.report.html.frame import PageFrame
+from bot.server.store import history_codec
+from bot.server.store.records import Branch, Home, SuiteSummary
+from bot.server.store.summary import BranchSummary
+from bot.server.web.dashboard.branch import BranchView
+from bot.server.web.dashboard.pages import BranchSite
 
 SUITE = "bench/results"
 START = datetime(2026, 3, 1, 12, tzinfo=UTC)

@@ -11,7 +11,7 @@ from bot.model import InputError
 
 def caller_of(job: WorkflowJob, root: Path, *, named: bool) -> str:
     """The name of the calling job, with its matrix. Empty if this job is in the workflow that was started."""
-    from bot.measure.detect.habits import jobs_in
+    from bot.measure.detect.existing_commands import jobs_in
     from bot.measure.detect.project import table
 
     path = os.environ.get("GITHUB_WORKFLOW_REF", "").partition("@")[0].removeprefix(f"{job.repository}/")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bot import config
-from bot.action import comment, label, profiles, results, runner, target
+from bot.action import comment, label, results, runner, target
 from bot.action.job import WorkflowJob
 from bot.action.judge import judge
 from bot.action.results import JobResults
@@ -16,8 +16,12 @@ from bot.analysis.policy import FailOn
 from bot.config import Config
 from bot.github import GitHubError, RateLimited, RepositoryAPI, WorkflowRun
 from bot.model import InputError, shards
-from bot.report import causes, markdown, markup, overall, page, state, wording
+from bot.report import state
 from bot.report.context import Context
+from bot.report.html import page
+from bot.report.markdown import comment as markdown
+from bot.report.markdown import markup
+from bot.report.words import causes, overall, wording
 
 # A run that ended so has measured nothing, and one that replaces it will report.
 UNFINISHED = ("cancelled", "skipped", "action_required", "stale")
@@ -61,7 +65,7 @@ async def _publish(job: WorkflowJob, github: RepositoryAPI, about: Target, publi
         publication = replace(publication, name=_own_name(publication.name, found))
     else:
         found = await results.from_artifacts(github, about.run, settings.artifacts)
-    found = await profiles.at_head(found, about, github)
+    found = await results.at_head(found, about, github)
     policy = replace(settings.policy, **publication.thresholds)
     if publication.fail_on and settings.on_regression == "fail":
         policy = replace(policy, fail_on=publication.fail_on)

@@ -1,16 +1,19 @@
 """The results to report on: those in a folder, or in the artifacts of a workflow run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from bot import formats
 from bot.action import failure
+from bot.action.target import Target
 from bot.config import is_listed
 from bot.github import BadDownload, GitHubError, RateLimited, RepositoryAPI, newest_of_each_name
 from bot.measure.rounds.folder import MANIFEST, UNFINISHED
 from bot.model import InputError, NoResults, Sides
+from bot.model.diff import Diff, names_lines, with_head_profiles
+from bot.model.profile import Profile
 from bot.model.words import some
 
 MAX_ARTIFACTS = 256  # as many as a matrix has jobs
@@ -95,3 +98,21 @@ async def from_artifacts(github: RepositoryAPI, run: int, patterns: Sequence[str
     elif not results.suites and not results.problems:
         results.problems.append("The run uploaded no results. See the log of the job that measures.")
     return results
+
+
+async def at_head(results: JobResults, target: Target, github: RepositoryAPI) -> JobResults:
+    """Results with the line numbers of the pull request's head. The job measured a merge, whose lines can differ."""
+    profiled = [sides.head[-1] for sides in results.suites.values() if names_lines(sides)]
+    if not profiled or not target.pull or target.outdated:
+        return results
+    try:
+        own, merged_in = map(Diff, await github.patches(target.pull, target.head, profiled[-1].commit))
+    except (GitHubError, RateLimited):
+        return results  # the verdict doesn't need them
+
+    def moved(profile: Profile) -> Profile:
+        profile = merged_in.undone(profile)
+        return own.marked(profile) if profile.uploaded else profile  # `run` has marked its own, from git
+
+    suites = {name: with_head_profiles(merged_in.with_old_lines(each), moved) for name, each in results.suites.items()}
+    return replace(results, suites=suites)

@@ -8,15 +8,15 @@ from itertools import chain, compress
 import numpy as np
 
 from bot.analysis import limits, reasons, rows
+from bot.analysis.benchmark_rules import Subject, subjects_of, with_units
 from bot.analysis.causes.attach import with_causes
 from bot.analysis.designs.choose import SuiteEstimator
 from bot.analysis.estimate import Budget
-from bot.analysis.history import cpu_models
+from bot.analysis.forecast import cpu_models
 from bot.analysis.matching import comparable, renaming
 from bot.analysis.policy import Policy
 from bot.analysis.result import Comparison, CpuModels, Row
 from bot.analysis.stats import nan_arrays
-from bot.analysis.subjects import Subject, subjects_of, with_units
 from bot.analysis.validate import as_runs, check_policy, check_sides
 from bot.model import Design, Run, Sides, shards
 from bot.model.history import History

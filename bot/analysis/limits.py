@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from bot.analysis import reasons
+from bot.analysis.benchmark_rules import Subject, in_unit
 from bot.analysis.designs.choose import SuiteEstimator
 from bot.analysis.estimate import Budget, Estimate, reaches_in_errors
 from bot.analysis.policy import Policy
 from bot.analysis.result import Limit
 from bot.analysis.stats import means
-from bot.analysis.subjects import Subject, in_unit
 from bot.analysis.verdicts import ROUNDING, Outcome, is_large
 from bot.model import Design, Key, Samples, Sides
 

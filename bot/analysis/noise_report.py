@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from bot.analysis import rows, verdicts
+from bot.analysis.benchmark_rules import measurements_of, subjects_of, with_units
 from bot.analysis.comparison import HISTORY
 from bot.analysis.designs import paired
 from bot.analysis.designs.choose import SuiteEstimator
 from bot.analysis.estimate import Budget, Estimate
-from bot.analysis.history import judging
-from bot.analysis.history.cpu_models import models_of
+from bot.analysis.forecast import judging
+from bot.analysis.forecast.cpu_models import models_of
 from bot.analysis.matching import comparable, like_newest
 from bot.analysis.policy import Policy
 from bot.analysis.result import SCHEMA
 from bot.analysis.stats import means, nan_arrays
-from bot.analysis.subjects import measurements_of, subjects_of, with_units
 from bot.analysis.validate import check_policy
 from bot.model import MAX_ROUNDS, Design, InputError, Run, Sides
 

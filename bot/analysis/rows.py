@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from bot.analysis import reasons
+from bot.analysis.benchmark_rules import Subject, measurements_of, subject_of
 from bot.analysis.designs.choose import SuiteEstimator
 from bot.analysis.estimate import FOUR_IN_FIVE, Budget, Estimate
 from bot.analysis.limits import limits_of, limits_of_new, with_limit
@@ -15,7 +16,6 @@ from bot.analysis.policy import Policy
 from bot.analysis.reasons import Reason
 from bot.analysis.result import Modes, Range, Row, Side, Welch
 from bot.analysis.stats import welch_bootstrap
-from bot.analysis.subjects import Subject, measurements_of, subject_of
 from bot.analysis.tails import judge_by_means
 from bot.analysis.unprovable import unless_unprovable
 from bot.analysis.verdicts import TOLERANCE, Verdicts, floor_of, judge

@@ -3,8 +3,8 @@
 import numpy as np
 
 from bot.analysis import reasons
+from bot.analysis.benchmark_rules import ALIGNMENT, Subject
 from bot.analysis.designs.choose import SuiteEstimator
-from bot.analysis.subjects import ALIGNMENT, Subject
 from bot.analysis.verdicts import Outcome
 from bot.model import Samples
 

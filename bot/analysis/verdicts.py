@@ -7,12 +7,12 @@ from typing import TypeAlias
 import numpy as np
 
 from bot.analysis import reasons
+from bot.analysis.benchmark_rules import Subject
 from bot.analysis.estimate import Estimate
 from bot.analysis.reasons import Reason
 from bot.analysis.result import Verdict
 from bot.analysis.stats.log_scale import Scale
 from bot.analysis.stats.nan_arrays import Mask
-from bot.analysis.subjects import Subject
 from bot.model import Samples
 
 ROUNDING = 1e-9  # a change of exactly the minimum counts, whichever way its last bit fell

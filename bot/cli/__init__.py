@@ -56,7 +56,7 @@ class LazyGroup(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            from bot.report.figures import visible
+            from bot.report.words.figures import visible
 
             # A message quotes names from the input. Behind a bar, a line can't start a CI runner's ::command either.
             raise BadInput("\n  | ".join(map(visible, str(error).expandtabs(4).split("\n")))) from error

@@ -16,7 +16,7 @@ import click
 
 from bot.action import failure, inputs, runner
 from bot.cli import output, publish, run
-from bot.cli.choosing import AUTO
+from bot.cli.default_suite import AUTO
 from bot.measure.workspace import git
 from bot.model import InputError, shards
 
@@ -57,9 +57,9 @@ def prepare_step() -> None:
         root = git.root_of(Path.cwd())
         runner.set_outputs(base=(commit := base.fetch_base(job, root, given["base"].strip())))
     if job.is_for_label:
-        from bot.action import earlier
+        from bot.action import earlier_run
 
-        asyncio.run(earlier.reuse(job, name, commit, folder))
+        asyncio.run(earlier_run.reuse(job, name, commit, folder))
     if base.holds_token(root):
         runner.annotate(
             "warning",

@@ -36,7 +36,7 @@ def command(
     from bot.analysis.result import SCHEMA
     from bot.formats import load_suites
     from bot.history.backtest import SLOWDOWNS, backtest
-    from bot.report.backtest import text
+    from bot.report.text.backtest import text
 
     policy = policy_from(config, {"min_change": min_change})
     found, warnings = [], []

@@ -12,12 +12,12 @@ from bot.measure.process.launcher import summary_of
 from bot.measure.process.signals import Stopped
 from bot.measure.progress import Progress
 from bot.measure.rounds import measurement
-from bot.measure.rounds.method import Method
+from bot.measure.rounds.strategy import Strategy
 from bot.measure.workspace import git
 from bot.measure.workspace.commits import Commits
 from bot.measure.workspace.copies import workspace
 from bot.model import InputError, Sides
-from bot.report import figures, wording
+from bot.report.words import figures, wording
 
 FEWEST_ROUNDS = 3  # since one pair of processes can lie far off by its addresses alone
 SECOND_THOUGHTS = 2  # times that the search may go on after its result did not hold
@@ -49,10 +49,10 @@ class _Steps:
         """The regression to follow."""
         self._say(f"Comparing the ends, {self._line[0][:7]} and {self._line[-1][:7]}")
         pair = self._commits.pair(self._line[0], self._line[-1])
-        method = measurement.method_for(
+        strategy = measurement.strategy_for(
             self._plan, pair, self._progress, lambda names: self._matching(names, benchmark)
         )
-        self._plan = replace(self._plan, mode=method.mode)  # each mode has metrics of its own
+        self._plan = replace(self._plan, mode=strategy.mode)  # each mode has metrics of its own
 
         def candidates(comparison: Comparison) -> list[Row]:
             names = self._matching([row.name for row in comparison.rows], benchmark)
@@ -64,8 +64,8 @@ class _Steps:
                 return {}
             return analysis.undecided(sides, self._policy)
 
-        comparison = self._measure(method, undecided)
-        for warning in method.warnings:
+        comparison = self._measure(strategy, undecided)
+        for warning in strategy.warnings:
             self._say(f"Warning: {warning}")
         if whole := bisection.worst(candidates(comparison)):
             commits = figures.plural(self.search.last, "commit")
@@ -115,8 +115,8 @@ class _Steps:
         sha, (fast, slow) = self._line[position], self.search.span
         self._say(f"{figures.plural(slow - fast, 'commit')} left. Measuring {self._title(sha)}")
         try:
-            method = self._method(self._plan, self._line[0], sha, whole)
-            row = _row_like(whole, self._measure(method, self._until(bisection.is_settled, whole)))
+            strategy = self._strategy(self._plan, self._line[0], sha, whole)
+            row = _row_like(whole, self._measure(strategy, self._until(bisection.is_settled, whole)))
         except InputError as error:
             self._skip(position, summary_of(error))
             return
@@ -134,9 +134,9 @@ class _Steps:
 
     def _compare_neighbours(self, plan: Plan, whole: Row) -> tuple[measurement.Measured, Row]:
         self._say(f"Measuring {self._title(plan.head.sha)} against {plan.base}")
-        method = self._method(plan, plan.base.sha, plan.head.sha, whole)
+        strategy = self._strategy(plan, plan.base.sha, plan.head.sha, whole)
         undecided = self._until(bisection.is_step_settled, whole)
-        measured = measurement.record(plan, method, (), undecided, self._progress)
+        measured = measurement.record(plan, strategy, (), undecided, self._progress)
         row = _row_like(whole, analysis.compare_suites({"": load_sides(plan.out)}, self._policy))
         if not row:
             raise InputError(f"{whole.name} gave no result this time. Bisect again, from {plan.base} to {plan.head}.")
@@ -171,12 +171,12 @@ class _Steps:
 
         return undecided
 
-    def _method(self, plan: Plan, base: str, head: str, whole: Row) -> Method:
+    def _strategy(self, plan: Plan, base: str, head: str, whole: Row) -> Strategy:
         pair, quiet = self._commits.pair(base, head), self._progress.silent()
-        return measurement.method_for(plan, pair, quiet, lambda names: [each for each in names if each == whole.name])
+        return measurement.strategy_for(plan, pair, quiet, lambda names: [each for each in names if each == whole.name])
 
-    def _measure(self, method: Method, undecided: measurement.Undecided) -> Comparison:
-        *_, sides = measurement.take_rounds(self._plan, method, undecided, self._progress)
+    def _measure(self, strategy: Strategy, undecided: measurement.Undecided) -> Comparison:
+        *_, sides = measurement.take_rounds(self._plan, strategy, undecided, self._progress)
         return self._compare(sides)
 
     def _compare(self, sides: Sides) -> Comparison:

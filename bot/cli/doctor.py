@@ -6,7 +6,7 @@ import click
 from bot.model import InputError
 
 if TYPE_CHECKING:
-    from bot.doctor import Diagnosis
+    from bot.server.doctor import Diagnosis
 
 MARKS = {"ok": ("ok", "green"), "note": ("note", "yellow"), "fault": ("FAIL", "red")}
 _PULL = re.compile(r"(?:https?://[^/]+/)?([\w-]+/[\w.-]+)(?:#|/pull/)([1-9]\d{0,9})(?:[/#?].*)?", re.ASCII)
@@ -36,23 +36,23 @@ def command(ctx: click.Context, pull_request: str | None) -> None:
 
 
 async def _server() -> list["Diagnosis"]:
-    from bot.doctor import examine
-    from bot.settings import load_settings
+    from bot.server.doctor import examine
+    from bot.server.settings import load_settings
 
     return [_shown(each) for each in await examine(load_settings())]
 
 
 async def _pull_request(repository: str, number: int) -> list["Diagnosis"]:
-    from bot.doctor import pull_request
-    from bot.settings import load_settings
-    from bot.wiring import open_work
+    from bot.server.doctor import pull_request
+    from bot.server.settings import load_settings
+    from bot.server.wiring import open_work
 
     async with open_work(load_settings(), repository, "doctor") as work:
         return [_shown(each) async for each in pull_request.examine(work, number)]
 
 
 def _shown(diagnosis: "Diagnosis") -> "Diagnosis":
-    from bot.report.figures import visible
+    from bot.report.words.figures import visible
 
     mark, colour = MARKS[diagnosis.level]
     first, *rest = map(visible, [*diagnosis.text.splitlines(), *diagnosis.remedy.splitlines()])

@@ -19,9 +19,9 @@ def command(repository: str, yes: bool) -> None:
 
 
 async def _erase(name: str, yes: bool) -> None:
-    from bot.jobs import homes
-    from bot.settings import load_settings
-    from bot.wiring import homes_named, open_store
+    from bot.server.jobs import repository_state
+    from bot.server.settings import load_settings
+    from bot.server.wiring import homes_named, open_store
 
     async with open_store(load_settings()) as (store, _):
         # A repository that was deleted may have passed its name on to a new one.
@@ -32,7 +32,7 @@ async def _erase(name: str, yes: bool) -> None:
             what = f"{home.full_name}, which the App lost on {home.hidden:%Y-%m-%d}"
             if yes:
                 await store.blobs.erase_objects(home.id)
-                await homes.erase(store, home)
+                await repository_state.erase(store, home)
             output.write(f"Erased {what}.\n" if yes else f"This would erase the data of {what}.\n")
     if not yes:
         raise InputError("Nothing was erased. That can't be undone, so add --yes if you are sure.")

@@ -28,11 +28,11 @@ def _write(rows: Iterable[Iterable[object]]) -> bool:
 
 
 async def _export(name: str, branches: tuple[str, ...], per_job: bool) -> None:
-    from bot.jobs.exporting import export
     from bot.model import InputError
     from bot.report.csv_export import COLUMNS
-    from bot.settings import load_settings
-    from bot.wiring import homes_named, open_store
+    from bot.server.jobs.exporting import export
+    from bot.server.settings import load_settings
+    from bot.server.wiring import homes_named, open_store
 
     async with open_store(load_settings()) as (store, _):
         home, *_ = await homes_named(store, name)

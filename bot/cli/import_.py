@@ -35,9 +35,9 @@ def command(repository: str, file: Path, suite: str | None, into: str | None) ->
 
 
 async def _import(name: str, sources: Mapping[str, Sequence[Run]], into: str | None) -> None:
-    from bot.jobs.importing import import_history
-    from bot.settings import load_settings
-    from bot.wiring import open_work
+    from bot.server.jobs.importing import import_history
+    from bot.server.settings import load_settings
+    from bot.server.wiring import open_work
 
     async with open_work(load_settings(), name, "import") as work:
         imported = await import_history(work, sources, into)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bot.cli.choosing import AUTO
+from bot.cli.default_suite import AUTO
 from bot.measure.workspace import git
 from bot.model import InputError
 
@@ -192,6 +192,6 @@ def _steps_for_upload(recipe: Recipe, branch: str) -> Iterator[str]:
 
 def _say(text: str) -> None:
     """On stderr, so that --print can be redirected."""
-    from bot.report.figures import visible
+    from bot.report.words.figures import visible
 
     click.echo("\n".join(map(visible, text.split("\n"))), err=True)

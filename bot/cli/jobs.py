@@ -43,10 +43,10 @@ def drop(ids: Sequence[str], everything: bool) -> None:
 
 
 async def _list() -> None:
-    from bot.jobs.runtime.queue import Job
-    from bot.report.figures import visible
-    from bot.settings import load_settings
-    from bot.wiring import open_store
+    from bot.report.words.figures import visible
+    from bot.server.queue import Job
+    from bot.server.settings import load_settings
+    from bot.server.wiring import open_store
 
     async with open_store(load_settings()) as (store, _):
         failed = await store.failed_jobs()
@@ -60,9 +60,9 @@ async def _list() -> None:
 
 
 async def _take(ids: Sequence[str], everything: bool, *, queue_again: bool) -> int:
-    from bot.jobs.runtime.queue import Job
-    from bot.settings import load_settings
-    from bot.wiring import open_storage
+    from bot.server.queue import Job
+    from bot.server.settings import load_settings
+    from bot.server.wiring import open_storage
 
     if bool(ids) == everything:
         raise InputError("Give either ids from `benchwarden jobs list`, or --all.")

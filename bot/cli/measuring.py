@@ -179,10 +179,10 @@ def profile_benchmarks(
     started = time.monotonic()
     # Where both are wanted, memory may take half of the time.
     budget = plan.profile_budget / (2 if slowdowns else 1)
-    done = [memory.profile(replace(plan, profile_budget=budget), measured.method, sizes, say)]
+    done = [memory.profile(replace(plan, profile_budget=budget), measured.strategy, sizes, say)]
     if slowdowns:
         left = plan.profile_budget - (round(time.monotonic() - started) if sizes else 0)
-        done.append(profiling.profile(replace(plan, profile_budget=left), measured.method, slowdowns, explained, say))
+        done.append(profiling.profile(replace(plan, profile_budget=left), measured.strategy, slowdowns, explained, say))
     folder.add_profiles(plan.out, [each for part in done for each in part.profiles][: 2 * MAX_PROFILES])
     warnings = [each for part in done for each in part.warnings]
     folder.finish(plan.out, replace(measured.manifest, warnings=(*measured.manifest.warnings, *warnings)))

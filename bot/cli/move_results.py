@@ -20,8 +20,8 @@ async def _move() -> None:
     import asyncio
     import sys
 
-    from bot.settings import load_settings
-    from bot.wiring import open_store
+    from bot.server.settings import load_settings
+    from bot.server.wiring import open_store
 
     settings = load_settings()
     if not settings.results_url:

@@ -46,7 +46,7 @@ def command(
 
     from bot.analysis.noise_report import noise_report
     from bot.formats import load_history
-    from bot.report.noise import text
+    from bot.report.text.noise import text
 
     policy = policy_from(config, {"min_change": min_change})
     runs = load_history(paths)

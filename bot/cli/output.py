@@ -63,17 +63,17 @@ def render(comparison: Comparison, form: str, everything: bool, sides: Sides | N
 
         return as_json(decide(comparison).to_dict() | comparison.to_dict())
     if form == "markdown":
-        from bot.report.markdown import comment
+        from bot.report.markdown.comment import comment
 
         return comment(comparison).encode()
     if form == "html":
         from bot.report.context import Baseline, Context
-        from bot.report.page import report_page
+        from bot.report.html.page import report_page
 
         base, head = (sides.base[-1].commit, sides.head[-1].commit) if sides else (None, None)
         context = Context(head, (Baseline(base, ""),) if base else ())
         return report_page(comparison, context, title="Benchmark comparison").encode(errors="replace")
-    from bot.report.terminal import text
+    from bot.report.text.terminal import text
 
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")

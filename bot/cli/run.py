@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bot.cli import choosing, measuring, output
+from bot.cli import default_suite, measuring, output
 from bot.cli.options import fail_on_option
 from bot.measure.plan import Plan, Version, base_version, head_version
 from bot.measure.workspace import git
@@ -91,7 +91,7 @@ def command(
     options.check(calibrate=calibrate)
     if calibrate and base:
         raise click.UsageError("--calibrate measures one commit against itself. Name it with --head, not --base.")
-    automatic = options.words in ((), (choosing.AUTO,))
+    automatic = options.words in ((), (default_suite.AUTO,))
     profile = automatic if profile is None else profile
     if not profile and measuring.is_given("profile_budget"):
         raise click.UsageError("--profile-budget is the time for --profile. Give both, or neither.")
@@ -115,14 +115,14 @@ def command(
         else:
             old = base_version(root, base, new)
         if automatic:
-            options = choosing.complete(options, root)
+            options = default_suite.complete(options, root)
         policy = options.policy(fail_on=fail_on, min_change=0) if calibrate else options.policy(fail_on=fail_on)
         plan = replace(options.plan(root, old, new, folder), shard=shard, keep=None if fresh else cache_of(root))
         with claimed(folder):
             if page:
                 page.unlink(missing_ok=True)
             repeat = _repeat(options) if options.out else None
-            with choosing.advising() if automatic else nullcontext():
+            with default_suite.advising() if automatic else nullcontext():
                 took = _measure(plan, policy, repeat, profile=profile and not calibrate)
             comparison = _analyse(plan, policy, took, page)
     if calibrate:
@@ -140,12 +140,12 @@ def _measure(plan: Plan, policy: Policy, repeat: str | None, *, profile: bool) -
     from bot import analysis
     from bot.measure.progress import Progress
     from bot.measure.rounds.measurement import measured
-    from bot.report.figures import visible
+    from bot.report.words.figures import visible
 
     with Progress(plan, visible) as progress:
         try:
             with measured(plan, lambda sides: analysis.undecided(sides, policy), progress) as done:
-                took = done.method.elapsed
+                took = done.strategy.elapsed
                 if profile:
                     measuring.profile_regressions(plan, policy, done, progress.say)
                 return took
@@ -196,7 +196,7 @@ def _longer_budget(comparison: Comparison, sides: Sides, took: float) -> str | N
 
 def _floors(comparison: Comparison, rounds: int) -> str:
     from bot.analysis.memory import is_added
-    from bot.report.figures import percent, visible
+    from bot.report.words.figures import percent, visible
 
     lines = [f"The smallest worsening that {rounds} rounds on this machine catch four times in five:", ""]
     lines.append(f"{'Floor':>7}  {'Noise':>7}  Benchmark")
@@ -211,7 +211,7 @@ def _floors(comparison: Comparison, rounds: int) -> str:
 def _add_job_summary(comparison: Comparison) -> None:
     if not (path := os.environ.get("GITHUB_STEP_SUMMARY")):
         return
-    from bot.report.markdown import comment
+    from bot.report.markdown.comment import comment
 
     try:
         with Path(path).open("a", encoding="utf-8") as summary:

@@ -12,9 +12,9 @@ def command(role: Any) -> None:
     """
     import asyncio
 
-    from bot.server import serve
-    from bot.settings import load_settings
-    from bot.telemetry import log_as_json
+    from bot.server.serve import serve
+    from bot.server.settings import load_settings
+    from bot.server.telemetry import log_as_json
 
     settings = load_settings()
     log_as_json(settings.log_level)

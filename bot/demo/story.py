@@ -17,7 +17,7 @@ from bot.demo.github import Check, Pull, Repository, StandIn
 from bot.demo.server import Server
 from bot.formats.rounds import Manifest
 from bot.model import InputError
-from bot.report.frame import repository_path
+from bot.report.html.frame import repository_path
 
 HISTORY = 8
 

@@ -1,14 +1,15 @@
-"""The App's user flow: where a browser goes to agree, and the token for the code that it brings back."""
+"""Signing in with GitHub: where a browser goes to agree, the visitor's token, and the questions asked with it."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from urllib.parse import quote
 
 import aiohttp
 from authlib.oauth2.rfc6749.parameters import prepare_grant_uri, prepare_token_request
 from authlib.oauth2.rfc7636 import create_s256_code_challenge
 from pydantic import BaseModel, Field, SecretStr, ValidationError
 
-from bot.github.client import TIMEOUT
+from bot.github.client import TIMEOUT, Client
 from bot.github.errors import GitHubError, Unavailable
 from bot.github.manifest import CALLBACK, web_host
 
@@ -17,6 +18,7 @@ WRONG_CLIENT, WRONG_CALLBACK, WRONG_CODE = (
     "redirect_uri_mismatch",
     "bad_verification_code",
 )
+LISTED_PAGES = 30  # of 100 repositories
 
 
 class CodeRefused(GitHubError):
@@ -82,3 +84,31 @@ class UserFlow:
             return Grant.model_validate_json(body)
         except ValidationError:
             raise Unavailable(f"{url.host} answered {status}, without a token") from None
+
+
+class BadToken(GitHubError):
+    """The token has expired, was revoked, or never was one."""
+
+
+class User(Client):
+    """Its requests spend the visitor's rate limit, not the App's."""
+
+    unauthorised = BadToken
+
+    def __init__(self, session: aiohttp.ClientSession, *, api_url: str, token: str) -> None:
+        super().__init__(session, api_url=api_url, write_interval=0)
+        self._token = token
+
+    async def token(self) -> str:
+        return self._token
+
+    async def login(self) -> str:
+        return str((await self.call("GET", "/user"))["login"])
+
+    async def repository_id(self, full_name: str) -> int:
+        """GitHub follows a rename, and refuses if the user can't read the repository."""
+        return int((await self.call("GET", f"/repos/{quote(full_name)}"))["id"])
+
+    async def repository_ids(self) -> list[int]:
+        """Those that the user was given access to. Everybody can read public ones as well."""
+        return [each["id"] async for each in self.items("/user/repos?sort=pushed", pages=LISTED_PAGES)]

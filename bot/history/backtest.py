@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from bot.analysis import verdicts
+from bot.analysis.benchmark_rules import levels_of, subjects_of, with_units
 from bot.analysis.estimate import Budget
-from bot.analysis.history import judging
-from bot.analysis.history.weights import MOST_RUNS
+from bot.analysis.forecast import judging
+from bot.analysis.forecast.weights import MOST_RUNS
 from bot.analysis.matching import like_newest
 from bot.analysis.policy import Policy
 from bot.analysis.result import Alert
 from bot.analysis.stats import nan_arrays
 from bot.analysis.stats.nan_arrays import Mask, Positions
-from bot.analysis.subjects import levels_of, subjects_of, with_units
 from bot.history.streaks import StreakFinder
 from bot.history.trend import trend
 from bot.model import InputError, Run

@@ -11,14 +11,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bot.analysis.benchmark_rules import Subject, headings_of, signs_of
 from bot.analysis.comparison import compare_suites
-from bot.analysis.history.judging import FEWEST_RUNS
+from bot.analysis.forecast.judging import FEWEST_RUNS
 from bot.analysis.policy import Policy
 from bot.analysis.result import Alert, Kind
 from bot.analysis.stats import nan_arrays, student_t
 from bot.analysis.stats.log_scale import Scale
 from bot.analysis.stats.nan_arrays import Mask, Positions
-from bot.analysis.subjects import Subject, headings_of, signs_of
 from bot.history.drift import SHORTEST, WINDOWS, Span
 from bot.history.series import CLEAR, OUTSIDE, Rise, Series
 from bot.model import Key, Samples, Sides

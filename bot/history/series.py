@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bot.analysis.benchmark_rules import Subject
 from bot.analysis.result import Alert, Kind, Range
 from bot.analysis.stats.log_scale import Scale
 from bot.analysis.stats.nan_arrays import Positions
-from bot.analysis.subjects import Subject
 from bot.history.drift import Span
 from bot.model import Samples
 

@@ -7,15 +7,15 @@ from itertools import groupby
 import numpy as np
 
 from bot.analysis import rows, verdicts
+from bot.analysis.benchmark_rules import Subject, signs_of
 from bot.analysis.estimate import Budget, Estimate
-from bot.analysis.history import judging
-from bot.analysis.history.forecast import TAIL_DF, Forecast, forecast
-from bot.analysis.history.smoothing import RECENT
+from bot.analysis.forecast import judging
+from bot.analysis.forecast.prediction import TAIL_DF, Forecast, forecast
+from bot.analysis.forecast.smoothing import RECENT
 from bot.analysis.result import Alert
 from bot.analysis.stats import nan_arrays, student_t
 from bot.analysis.stats.log_scale import Scale
 from bot.analysis.stats.nan_arrays import Mask, Positions
-from bot.analysis.subjects import Subject, signs_of
 from bot.model import Samples
 
 PER_RUN = 0.175  # the share of the false-alarm budget that a run of the branch gets, since an alert opens an issue

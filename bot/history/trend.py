@@ -7,13 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
+from bot.analysis.benchmark_rules import Subject, levels_of, subjects_of, with_units
 from bot.analysis.comparison import DEFAULT
-from bot.analysis.history.weights import MOST_RUNS
+from bot.analysis.forecast.weights import MOST_RUNS
 from bot.analysis.matching import like_newest
 from bot.analysis.policy import Policy
 from bot.analysis.result import Alert
 from bot.analysis.stats import nan_arrays
-from bot.analysis.subjects import Subject, levels_of, subjects_of, with_units
 from bot.analysis.validate import as_runs, check_policy
 from bot.history.drift import rising
 from bot.history.paired import Chains

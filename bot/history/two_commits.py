@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from bot.analysis import Limit, Policy, Row, Side, reasons, rows, verdicts
+from bot.analysis.benchmark_rules import Subject, signs_of, subject_of
 from bot.analysis.estimate import Budget, Estimate, reaches_in_errors, symmetric
 from bot.analysis.limits import with_limit
 from bot.analysis.stats import nan_arrays
 from bot.analysis.stats.log_scale import Scale
 from bot.analysis.stats.nan_arrays import Mask
-from bot.analysis.subjects import Subject, signs_of, subject_of
 from bot.model import Benchmark, Samples
 from bot.model.history import NO_SAMPLES
 from bot.model.timeline import Timeline, Track

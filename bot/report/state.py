@@ -2,8 +2,8 @@
 
 from bot.analysis import Comparison
 from bot.analysis.decision import Decision, State, decide
-from bot.report import wording
 from bot.report.context import Context
+from bot.report.words import wording
 
 __all__ = ["State", "assess"]
 

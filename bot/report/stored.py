@@ -26,10 +26,10 @@ from bot.analysis.result import Limit, Modes
 from bot.model import InputError, Samples
 from bot.model.profile import Function
 from bot.model.survey import Trace
-from bot.report import overall
-from bot.report.charts.samples import MOST_DOTS, evenly_ranked
 from bot.report.context import Context
+from bot.report.html.charts.samples import MOST_DOTS, evenly_ranked
 from bot.report.state import State, assess
+from bot.report.words import overall
 
 VERSION = 2  # 1 had a sentence for each reason, and no code
 _PLAIN = ("name", "metric", "unit", "better", "verdict", "suite", "gates", "error")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.action import earlier
+from bot.action import earlier_run
 from bot.action.base import fetch_base
 from bot.action.job import WorkflowJob
 from tests.action.jobs import DEFAULTS, ROOT, WRITE, commit, git, pull_event
@@ -76,7 +76,7 @@ class TestLabels:
         return measured
 
     async def test_a_labels_run_waits_for_the_results_of_the_run_before(self, steps, artifact, repo, pull, monkeypatch):
-        monkeypatch.setattr(earlier, "PAUSE", 0.05)
+        monkeypatch.setattr(earlier_run, "PAUSE", 0.05)
         files = await artifact()
         first = repo.run(pull, workflow="Benchwarden", status="in_progress")
         labelled = asyncio.create_task(

@@ -11,9 +11,9 @@ from yarl import URL
 from bot.cli import main
 from bot.demo.github import Delivery
 from bot.demo.server import Server
-from bot.doctor.github import judge_hook
-from bot.doctor.storage import judge
-from bot.store.embedded import embedded_redis
+from bot.server.doctor.github import judge_hook
+from bot.server.doctor.storage import judge
+from bot.server.store.embedded import embedded_redis
 
 PUBLIC = "https://bench.example.com"  # only ever written down: nothing is sent there
 

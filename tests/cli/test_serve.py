@@ -102,7 +102,7 @@ async def test_history_survives_sigkill_and_comes_back_from_a_backup(own_github,
 @pytest.fixture
 def refusal(own_github, folder, monkeypatch):
     """Runs `serve` in a thread of this process, and returns the message with which it refuses to start."""
-    monkeypatch.setattr("bot.telemetry.log_as_json", lambda level: None)
+    monkeypatch.setattr("bot.server.telemetry.log_as_json", lambda level: None)
     monkeypatch.setattr(asyncio.SelectorEventLoop, "add_signal_handler", lambda *_: None)  # for the main thread only
 
     async def run(*arguments, **variables):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bot import compare, load
-from bot.store import codec
+from bot.server.store import codec
 
 
 def dotnet(*jobs):

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.model.incident import Step
-from bot.report import branch, incident
+from bot.report.markdown import commit_check, incident
 from tests.golden.files import assert_golden
 from tests.report.examples import alert, recovered, step
 
@@ -21,10 +21,10 @@ NOTES = {
 def test_an_incident(name):
     note = NOTES[name].model_copy(update={"issue": 94})
     over = note.model_copy(update={"alerts": list(map(recovered, note.alerts))})
-    state = branch.CommitState(runs=60, streak=3, incidents=[note])
+    state = commit_check.CommitState(runs=60, streak=3, incidents=[note])
     texts = {
         "issue": f"title: {incident.title(note)}\n\n{incident.body(note, 'main')}",
-        "check": f"title: {branch.title(state)}\n\n{branch.summary(state)}",
+        "check": f"title: {commit_check.title(state)}\n\n{commit_check.summary(state)}",
         "issue, once recovered": incident.body(over, "main"),
     }
     if not note.crept_until:

@@ -5,8 +5,9 @@ import pytest
 from bot.analysis import compare_suites
 from bot.analysis.reasons import OBSTACLES
 from bot.model.survey import Trace
-from bot.report import markdown, terminal
 from bot.report.context import CommandOffer, Context
+from bot.report.markdown import comment
+from bot.report.text import terminal
 from tests.golden.files import assert_golden
 from tests.surveys import changed, running, surveyed
 
@@ -29,5 +30,5 @@ SUITES = {
 @pytest.mark.parametrize("name", SUITES)
 def test_the_terminal_and_the_top_of_the_comment(name):
     comparison = compare_suites({"": SUITES[name]})
-    top = markdown.comment(comparison, Context(offer=CommandOffer(True))).partition("<details><summary>All")[0]
+    top = comment.comment(comparison, Context(offer=CommandOffer(True))).partition("<details><summary>All")[0]
     assert_golden(f"surveys/{name}.md", f"{top}---\n\n{terminal.text(comparison, width=None, colour=False)}")

@@ -5,9 +5,9 @@ import pytest
 
 from benchmarks.calibration import as_runs
 from bot import Policy
-from bot.analysis.history import smoothing, weights
+from bot.analysis.benchmark_rules import subjects_of
+from bot.analysis.forecast import smoothing, weights
 from bot.analysis.stats import nan_arrays
-from bot.analysis.subjects import subjects_of
 from bot.history.streaks import StreakFinder
 from bot.history.trend import trend
 

@@ -9,8 +9,9 @@ import click
 from click.testing import CliRunner
 
 import bot
-from bot import cli, config, server, settings, telemetry
-from bot.web.setup import Setup
+from bot import cli, config
+from bot.server import serve, settings, telemetry
+from bot.server.web.setup import Setup
 
 RUN_FOLDER = Path(__file__).parent / "data" / "run"
 
@@ -37,9 +38,9 @@ def _command(command, path):
 def _server():
     for name, variable in settings.VARIABLES.items():
         yield f"setting {variable} = {settings.Settings.model_fields[name].default}"
-    app = server._routes("all", *[None] * (len(inspect.signature(server._routes).parameters) - 1))
+    app = serve._routes("all", *[None] * (len(inspect.signature(serve._routes).parameters) - 1))
     app.add_routes(Setup(SimpleNamespace(), None).routes())
-    for routes in getattr(server, "DASHBOARD", ()):  # this also lists the released code
+    for routes in getattr(serve, "DASHBOARD", ()):  # this also lists the released code
         app.add_routes(routes(None))
     yield from (f"route {route.method} {route.resource.canonical}" for route in app.router.routes())
     yield from (f"metric {each.name}" for each in telemetry.REGISTRY.collect() if each.name.startswith("benchwarden"))

@@ -12,13 +12,13 @@ from tempfile import TemporaryDirectory
 
 import interface
 import redis_dump
+from bot.jobs import runner
+from bot.settings import Credentials, Settings
+from bot.store.embedded import embedded_redis
 from redis.asyncio import Redis
 
 from bot.demo.github import StandIn, stamps
 from bot.demo.server import Server
-from bot.jobs import runner
-from bot.settings import Credentials, Settings
-from bot.store.embedded import embedded_redis
 from tests.story import Story, benchwarden
 
 DATA = Path(__file__).absolute().parent / "data"

@@ -11,11 +11,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import redis_dump
+from bot.store.embedded import embedded_redis
 from redis.asyncio import Redis
 
 from bot.demo.github import stamps
 from bot.demo.server import Server
-from bot.store.embedded import embedded_redis
 from tests.stand_in import FullStandIn
 from tests.story import Story, benchwarden
 

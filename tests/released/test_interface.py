@@ -5,7 +5,7 @@ import json
 from click.testing import CliRunner
 
 from bot import cli
-from bot.jobs import dispatch
+from bot.server.jobs import dispatch
 from tests.released.interface import RUN_FOLDER, public_names
 
 # The lines of `interface.txt` that no longer hold, and why that breaks nothing.

@@ -14,7 +14,7 @@ from bot import cli
 from bot.demo.github.git import Commit
 from bot.demo.github.stamps import now
 from bot.demo.server import Server
-from bot.store.embedded import embedded_redis
+from bot.server.store.embedded import embedded_redis
 from tests.released import redis_dump
 from tests.story import Story, benchwarden, check, report
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from bot.analysis import reasons
-from bot.report import markdown
 from bot.report.context import AcceptanceNote, Context
+from bot.report.markdown import comment
 from bot.report.state import assess
 from tests.report.examples import comparison, one_sided, quiet, row, side
 
@@ -90,4 +90,4 @@ def test_one_benchmark_that_was_not_measured_is_named_and_leaves_the_report_unde
     why = reasons.Reason("idle", "It does no work.", "left idle", "Give it work.", unmeasured=True)
     found = comparison(quiet("a"), quiet("b"), unclear("c", 0.05, why=why))
     assert assess(found).to_dict() == {"state": "undecided", "doubts": ["1 benchmark was left idle"]}
-    assert "Could not tell for `c`: It does no work." in markdown.comment(found)
+    assert "Could not tell for `c`: It does no work." in comment.comment(found)

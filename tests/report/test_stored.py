@@ -12,10 +12,11 @@ from bot.analysis.result import Limit, Modes
 from bot.model import InputError
 from bot.model.profile import Function
 from bot.model.survey import Trace
-from bot.report import markdown, stored
+from bot.report import stored
 from bot.report.context import AcceptanceNote, Baseline, CommandOffer, Context, LabelOffer
+from bot.report.markdown import comment
 from tests.pages import MARKUP, every_kind, row, sha, side
-from tests.report.test_causes import compared
+from tests.report.words.test_causes import compared
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "comparison-1.bin"  # as it was first stored; never rewrite it
 ODD = f"{MARKUP}\n\x00\ud800"
@@ -52,8 +53,8 @@ def test_a_stored_comparison_gives_the_same_comment_and_json():
     found = opened(stored.encode(comparison, CONTEXT))
     assert found.context == CONTEXT
     assert found.comparison.to_dict() == comparison.to_dict()
-    assert markdown.comment(found.comparison, found.context) == markdown.comment(comparison, CONTEXT)
-    assert f"### {found.headline}\n" in markdown.comment(comparison, CONTEXT)
+    assert comment.comment(found.comparison, found.context) == comment.comment(comparison, CONTEXT)
+    assert f"### {found.headline}\n" in comment.comment(comparison, CONTEXT)
     assert found.state == "regressed"
     assert vars(found.comparison) | {"rows": ()} == vars(comparison) | {"rows": ()}
 

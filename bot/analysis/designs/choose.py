@@ -6,15 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
+from bot.analysis.benchmark_rules import Subject, levels_of, measurements_of, signs_of
 from bot.analysis.designs import paired, unpaired
 from bot.analysis.designs.separate_jobs import SeparateJobs
 from bot.analysis.estimate import COUNT_ALLOWANCE, JOB_ALLOWANCE, PROCESS_ALLOWANCE, Budget, Estimate, fading, symmetric
-from bot.analysis.history import cpu_models, smoothing
+from bot.analysis.forecast import cpu_models, smoothing
 from bot.analysis.stats import means, nan_arrays, welch_bootstrap
 from bot.analysis.stats.bimodal import modes_of
 from bot.analysis.stats.log_scale import Scale
 from bot.analysis.stats.nan_arrays import Mask
-from bot.analysis.subjects import Subject, levels_of, measurements_of, signs_of
 from bot.model import Benchmark, Samples, Sides
 from bot.model.survey import Trace
 

@@ -6,12 +6,12 @@ from statistics import median
 
 import numpy as np
 
+from bot.analysis.benchmark_rules import Subject
 from bot.analysis.estimate import RANGE_TAIL, Budget, Estimate, reaches_in_errors, symmetric
 from bot.analysis.stats import means, nan_arrays, student_t
 from bot.analysis.stats.log_scale import Scale
 from bot.analysis.stats.means import Mean
 from bot.analysis.stats.nan_arrays import Mask, Positions
-from bot.analysis.subjects import Subject
 from bot.model import Benchmark, Run, Samples
 
 COARSE_CLOCK = 0.02  # assumed error of one round in all of them, since a coarse clock can make a few agree exactly

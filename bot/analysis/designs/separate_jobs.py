@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
+from bot.analysis.benchmark_rules import Subject
 from bot.analysis.estimate import JOB_ALLOWANCE, RANGE_TAIL, Budget, Estimate
-from bot.analysis.history import cpu_models, judging
-from bot.analysis.history.forecast import Forecast, forecast
+from bot.analysis.forecast import cpu_models, judging
+from bot.analysis.forecast.prediction import Forecast, forecast
 from bot.analysis.stats import nan_arrays, student_t
 from bot.analysis.stats.log_scale import Scale
 from bot.analysis.stats.nan_arrays import Mask
-from bot.analysis.subjects import Subject
 from bot.model import Samples, Sides
 from bot.model.history import History, one_spelling
 

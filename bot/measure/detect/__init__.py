@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from bot.measure.detect import cmake, compiled, managed, node, python
+from bot.measure.detect import cmake, compiled, node, python
 from bot.measure.detect.project import Project, Recipe
 
 FINDERS: tuple[Callable[[Project], Iterator[Recipe]], ...] = (
@@ -13,8 +13,8 @@ FINDERS: tuple[Callable[[Project], Iterator[Recipe]], ...] = (
     python.pyperf,
     python.asv,
     node.suites,
-    managed.jmh,
-    managed.benchmark_dotnet,
+    compiled.jmh,
+    compiled.benchmark_dotnet,
 )
 
 

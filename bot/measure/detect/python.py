@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
-from bot.measure.detect.habits import Habits
+from bot.measure.detect.existing_commands import Habits
 from bot.measure.detect.project import Project, Recipe, place
 from bot.measure.detect.python_install import environment, is_package, needs_wheel
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
-from bot.measure.detect.habits import Habits, values
+from bot.measure.detect.existing_commands import Habits, values
 from bot.measure.detect.project import Project, WorkflowStep, table
 
 VERSION = "3.13"

@@ -13,7 +13,7 @@ from bot.measure.profilers.sources import Sources
 from bot.measure.reach import git_diff
 from bot.measure.rounds.case import Case
 from bot.measure.rounds.memory import copy_of
-from bot.measure.rounds.method import Method
+from bot.measure.rounds.strategy import Strategy
 from bot.measure.rounds.suite import Suite, new_seed
 from bot.model import InputError, Key
 from bot.model.memory import RETAINED
@@ -24,17 +24,17 @@ MOST = 5  # benchmarks
 SECONDS, MOST_CALLS = 0.01, 2000  # of the calls without the profiler. Many of them outweigh a set-up.
 
 
-def profile(plan: Plan, method: Method, wanted: Sequence[Key], say: Callable[[str], None]) -> Profiled:
+def profile(plan: Plan, strategy: Strategy, wanted: Sequence[Key], say: Callable[[str], None]) -> Profiled:
     """`wanted` has the worst first, each with the metric whose bytes are to be explained."""
-    if not (wanted and isinstance(method, Suite) and method.head.memory_profiler):
+    if not (wanted and isinstance(strategy, Suite) and strategy.head.memory_profiler):
         return Profiled([], [])
     deadline, metrics = time.monotonic() + plan.profile_budget, dict(wanted[::-1])
-    cases = [copy_of(method.cases[name]) for name in dict(wanted) if method.cases[name].is_comparable]
-    slower = method.head.memory_profiler_slower
+    cases = [copy_of(strategy.cases[name]) for name in dict(wanted) if strategy.cases[name].is_comparable]
+    slower = strategy.head.memory_profiler_slower
     profiles: list[Profile] = []
     late = [case.name for case in cases[MOST:]]
     try:
-        with method.round(cases[:MOST], new_seed()):
+        with strategy.round(cases[:MOST], new_seed()):
             for case in cases[:MOST]:
                 case.begin()
                 found = []

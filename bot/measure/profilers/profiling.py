@@ -23,7 +23,7 @@ from bot.measure.profilers.sources import Sources
 from bot.measure.reach import git_diff
 from bot.measure.rounds import command, turns
 from bot.measure.rounds.case import Case
-from bot.measure.rounds.method import Method
+from bot.measure.rounds.strategy import Strategy
 from bot.measure.rounds.suite import Suite, new_seed
 from bot.measure.workspace.side import OUT, writes_results
 from bot.model import InputError
@@ -50,7 +50,7 @@ class Profiled:
 
 
 def profile(
-    plan: Plan, method: Method, slowdowns: Mapping[str, float], explained: Explained, say: Callable[[str], None]
+    plan: Plan, strategy: Strategy, slowdowns: Mapping[str, float], explained: Explained, say: Callable[[str], None]
 ) -> Profiled:
     """`slowdowns` has the worst benchmark first. What goes wrong becomes a warning."""
     if writes_results(plan.command):
@@ -60,8 +60,8 @@ def profile(
     profiles: list[Profile] = []
     failures = {f"only the worst {MAX_PROFILES} are": list(slowdowns)[MAX_PROFILES:]}  # by what went wrong
     with ExitStack() as stack:
-        if isinstance(method, Suite):  # one start-up serves them all
-            stack.enter_context(method.round([method.cases[name] for name in names], new_seed()))
+        if isinstance(strategy, Suite):  # one start-up serves them all
+            stack.enter_context(strategy.round([strategy.cases[name] for name in names], new_seed()))
         for index, name in enumerate(names):
             # The worst get the most, and what one doesn't use is left for the next.
             seconds = (deadline - time.monotonic()) / min(len(names) - index, 3)
@@ -69,7 +69,7 @@ def profile(
                 if seconds <= 0:
                     raise OutOfTimeError
                 say(f"Profiling {name}")
-                profiling = _Profiling(plan, method, name, deadline)
+                profiling = _Profiling(plan, strategy, name, deadline)
                 profiles += profiling.run(time.monotonic() + seconds, slowdowns[name], explained)
             except OutOfTimeError:
                 why = f"the {plan.profile_budget:g} s for profiling ran out. Raise --profile-budget"
@@ -86,19 +86,19 @@ def _subject(names: Sequence[str]) -> str:
 class _Profiling:
     """Of one benchmark."""
 
-    def __init__(self, plan: Plan, method: Method, name: str, deadline: float) -> None:
+    def __init__(self, plan: Plan, strategy: Strategy, name: str, deadline: float) -> None:
         self._plan, self._name, self._deadline = plan, name, deadline
-        self._sides = method.pair.sides
+        self._sides = strategy.pair.sides
         self._sources = [Sources(side.copy, side.folder) for side in self._sides]
         self._folders = [side.scratch / "profile" for side in self._sides]
-        self._case = method.cases[name] if isinstance(method, Suite) else None
-        self._equal_work = not isinstance(method, Suite) or method.head.equal_work
+        self._case = strategy.cases[name] if isinstance(strategy, Suite) else None
+        self._equal_work = not isinstance(strategy, Suite) or strategy.head.equal_work
         if self._case:
             one_core = self._case.pace.one_core
             self._calls = max(math.ceil(SAMPLED_ROUND / max(self._case.pace.call, self._case.long_call)), 1)
         else:
             [usage] = self._run({1: self._sides[1].command()}, watch=True)
-            one_core, self._command_seconds = method.mode == "duet" or not command.describe(usage.looks), usage.cpu
+            one_core, self._command_seconds = strategy.mode == "duet" or not command.describe(usage.looks), usage.cpu
         self._one_core = one_core and can_pin()
 
     def run(self, until: float, slowdown: float, explained: Explained) -> tuple[Profile, Profile]:

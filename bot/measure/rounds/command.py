@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from bot.measure.plan import Mode, Plan
 from bot.measure.process import callgrind
 from bot.measure.process.launcher import MANY_CORES, can_pin, cores_wanted, run_together, share_waiting
-from bot.measure.rounds.method import Method
+from bot.measure.rounds.strategy import Strategy
 from bot.measure.workspace.proof import Pair
 from bot.measure.workspace.side import SideSetup, writes_results
 from bot.model import InputError, Run, Sides
@@ -21,7 +21,7 @@ WRITTEN_DUET = (
 )
 
 
-class WholeCommand(Method):
+class WholeCommand(Strategy):
     first_look = 10  # fewer rounds say too little about the noise to stop on
 
     def __init__(self, plan: Plan, pair: Pair, say: Callable[[str], None]) -> None:

@@ -18,7 +18,7 @@ from bot.measure.progress import Progress
 from bot.measure.reach.edits import Overlay
 from bot.measure.rounds import folder
 from bot.measure.rounds.command import WholeCommand
-from bot.measure.rounds.method import Method
+from bot.measure.rounds.strategy import Strategy
 from bot.measure.rounds.suite import Suite
 from bot.measure.workspace.copies import workspace
 from bot.measure.workspace.proof import Pair
@@ -33,7 +33,7 @@ Undecided: TypeAlias = Callable[[Sides], Mapping[str, bool]]
 
 @dataclass(frozen=True)
 class Measured:
-    method: Method
+    strategy: Strategy
     manifest: Manifest
 
 
@@ -72,60 +72,62 @@ def measured(plan: Plan, undecided: Undecided, progress: Progress) -> Iterator[M
             pair = replace(pair, change=pair.change.without(overlay.edits.files))
         space.set_up_both(pair, overlay.set_up if overlay else lambda: space.set_up(base, progress.say), progress.say)
         yield record(
-            plan, method_for(plan, pair, progress, overlay=overlay), _about_versions(plan), undecided, progress
+            plan, strategy_for(plan, pair, progress, overlay=overlay), _about_versions(plan), undecided, progress
         )
 
 
-def method_for(
+def strategy_for(
     plan: Plan,
     pair: Pair,
     progress: Progress,
     only: Callable[[Sequence[str]], Collection[str]] = list,
     overlay: Overlay | None = None,
-) -> Method:
+) -> Strategy:
     """`only` picks those of a harness's benchmarks that are to be measured."""
     if plan.harness:
         return Suite(plan, pair, harness_named(plan.harness), progress, only, overlay)
     return WholeCommand(plan, pair, progress.say)
 
 
-def record(plan: Plan, method: Method, warnings: Sequence[str], undecided: Undecided, progress: Progress) -> Measured:
+def record(
+    plan: Plan, strategy: Strategy, warnings: Sequence[str], undecided: Undecided, progress: Progress
+) -> Measured:
     """Fill `plan.out` with the rounds of a pair that is ready."""
-    manifest, written = Manifest(plan.base.sha, plan.head.sha, _cpu(), method.mode, harness=plan.harness), None
-    for sides in take_rounds(plan, method, undecided, progress):
-        said = (*warnings, *method.warnings)
+    manifest, written = Manifest(plan.base.sha, plan.head.sha, _cpu(), strategy.mode, harness=plan.harness), None
+    for sides in take_rounds(plan, strategy, undecided, progress):
+        said = (*warnings, *strategy.warnings)
         manifest = replace(manifest, warnings=said, layout_allowance=sides.layout_allowance, survey=sides.survey)
         folder.write_rounds(plan.out, sides, written, manifest)
         written = sides
     folder.finish(plan.out, manifest)
-    return Measured(method, manifest)
+    return Measured(strategy, manifest)
 
 
-def take_rounds(plan: Plan, method: Method, undecided: Undecided, progress: Progress) -> Iterator[Sides]:
+def take_rounds(plan: Plan, strategy: Strategy, undecided: Undecided, progress: Progress) -> Iterator[Sides]:
     """All rounds so far, after each one: until the plan's number, its budget, or nothing is undecided."""
-    filled, next_look = 0.0, method.first_look
+    filled, next_look = 0.0, strategy.first_look
     wanted: Collection[str] | None = None
     for number in range(1, (plan.rounds or MAX_ROUNDS) + 1):
-        method.take_round(wanted)
-        yield (sides := method.sides())
-        filled += sum(map(_share_of_limits, method.rounds[-1]))
-        if plan.rounds or (method.mode == "count" and number == 1):
-            wanted = method.worth_measuring(None)
-        elif method.mode == "count" and number == 2 and not (open_ := _not_repeated(sides)):
+        strategy.take_round(wanted)
+        yield (sides := strategy.sides())
+        filled += sum(map(_share_of_limits, strategy.rounds[-1]))
+        if plan.rounds or (strategy.mode == "count" and number == 1):
+            wanted = strategy.worth_measuring(None)
+        elif strategy.mode == "count" and number == 2 and not (open_ := _not_repeated(sides)):
             wanted = open_
-        elif number >= next_look and method.may_stop():
+        elif number >= next_look and strategy.may_stop():
             next_look = number + number // 10  # spaced out, since each look analyses every round so far
-            wanted = method.worth_measuring(undecided(sides))
-        progress.finished_round(number, method.elapsed, len(wanted or ()) if plan.harness else None)
-        if not method.may_stop():
+            wanted = strategy.worth_measuring(undecided(sides))
+        progress.finished_round(number, strategy.elapsed, len(wanted or ()) if plan.harness else None)
+        if not strategy.may_stop():
             continue
         if wanted is not None and not wanted:
-            progress.say(f"Finished after {number} round{'s' * (number > 1)}, in {method.elapsed:.0f} s")
+            progress.say(f"Finished after {number} round{'s' * (number > 1)}, in {strategy.elapsed:.0f} s")
             return
         if filled >= 0.5:
             progress.say(f"Stopped after {number} rounds, near the limit of size for one input")
             return
-        if method.is_out_of_time():
+        if strategy.is_out_of_time():
             progress.say(f"Stopped after {number} round{'s' * (number > 1)}, at the limit of time that --budget sets")
             return
 

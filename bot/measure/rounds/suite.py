@@ -20,7 +20,7 @@ from bot.measure.rounds.case import Case, Results
 from bot.measure.rounds.discovery import Discovery
 from bot.measure.rounds.imports import import_times
 from bot.measure.rounds.memory import MemoryWatch
-from bot.measure.rounds.method import Method
+from bot.measure.rounds.strategy import Strategy
 from bot.measure.workspace.proof import Pair
 from bot.model import Benchmark, InputError, Run, Sides
 from bot.model.memory import MEMORY
@@ -45,7 +45,7 @@ def new_seed() -> int:
     return random.randint(2, LARGEST_SEED)
 
 
-class Suite(Method):
+class Suite(Strategy):
     def __init__(
         self,
         plan: Plan,

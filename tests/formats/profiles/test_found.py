@@ -8,7 +8,7 @@ from bot.analysis import compare_suites
 from bot.formats import load, load_sides, native, read
 from bot.formats.profiles import folded, found, stored
 from bot.model import InputError, Sides
-from bot.store import codec
+from bot.server.store import codec
 from tests.profiles import profile, slower_sides
 
 BASE = "main (app.py:3);fold (lib.py:9) 400\nmain (app.py:4);render (lib.py:30) 600\n"

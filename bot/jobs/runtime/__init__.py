@@ -1,1 +1,0 @@
-"""What every job runs on: the queue, its view of one repository, and the child processes."""

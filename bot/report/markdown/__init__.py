@@ -1,0 +1,1 @@
+"""What is written on GitHub: comments, checks and issues."""

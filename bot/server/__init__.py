@@ -1,0 +1,1 @@
+"""The GitHub App: its web side, its worker, and what they store."""

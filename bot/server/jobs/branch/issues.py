@@ -1,0 +1,121 @@
+"""Tells people of an incident: its issue, a comment on the pull request that caused it, and an announcement."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from bot.github import GitHubError
+from bot.history.incidents import id_start
+from bot.model.incident import Incident, Step
+from bot.report.markdown import incident as texts
+from bot.server.jobs import announce
+from bot.server.jobs.work import Work
+from bot.server.store.records import Branch
+
+OFF = (403, 404, 410)  # issues are disabled, the pull request is locked, or the App may not write there
+MARKER = "<!-- benchwarden: "  # then the incident's id
+CAUSE_MARKER = "<!-- benchwarden: slowed the branch -->"
+
+
+async def notice_closed(work: Work, incident: Incident) -> None:
+    """If a person closed its issue, the new level stands."""
+    if incident.issue and not incident.has_recovered and not await work.github.issue_is_open(incident.issue):
+        incident.state = "accepted"
+
+
+async def keep_current(work: Work, incident: Incident, branch: Branch) -> None:
+    """Each part looks first whether it was done, so a retry repeats nothing."""
+    for step in incident.steps:
+        step.pull = step.pull or await _pull_of(work, step.first)
+    with _tolerating(*OFF):
+        if incident.issue is None and incident.alerts:
+            await _find_issue(work, incident, branch)
+        if incident.state == "accepted":
+            return
+        await _write(work, incident, branch)
+    if incident.has_recovered:
+        if incident.alerts and not incident.to_announce:
+            await announce.queue(work, incident, branch.name)
+        incident.state = "recovered"
+        return
+    if incident.to_announce:
+        await announce.queue(work, incident, branch.name)
+        incident.to_announce = False
+    for step in incident.steps if (await work.config()).comment != "never" else ():
+        if step.to_comment and step.pull and await _is_one_pull(work, step, branch):
+            with _tolerating(*OFF):
+                if not await work.github.own_comments(step.pull, CAUSE_MARKER):
+                    text = texts.on_pull(incident, step, branch.name)
+                    await work.github.add_comment(step.pull, f"{CAUSE_MARKER}\n{text}")
+            step.to_comment = False
+
+
+@contextmanager
+def _tolerating(*statuses: int) -> Iterator[None]:
+    try:
+        yield
+    except GitHubError as error:
+        if error.status not in statuses:
+            raise
+
+
+async def _pull_of(work: Work, commit: str) -> int | None:
+    with _tolerating(404, 422):  # force-pushed away
+        return await work.github.pull_that_merged(commit)
+    return None
+
+
+async def _is_one_pull(work: Work, step: Step, branch: Branch) -> bool:
+    """Whether every commit that may be the cause came with the step's pull request, as in a merge by rebasing."""
+    if not step.unmeasured or step.last_good not in branch.line:
+        return not step.unmeasured
+    return await _pull_of(work, branch.line[branch.line.index(step.last_good) + 1]) == step.pull
+
+
+async def _find_issue(work: Work, incident: Incident, branch: Branch) -> None:
+    """An earlier try may have opened one and lost GitHub's reply, or Redis may have been restored from before it."""
+    at = branch.places
+    causes = branch.line[at.get(incident.last_good, len(at)) + 1 : at.get(incident.confirmed, -1) + 1]
+    ids = [incident.id, *(id_start(branch.slot, commit) for commit in causes)]
+    since = min(incident.opened, branch.dates.get(incident.last_good, incident.opened)) - timedelta(days=1)
+    taken = {each.issue for each in branch.incidents}
+    for issue in await work.github.own_issues(tuple(MARKER + each for each in ids), since):
+        if issue.number not in taken:
+            incident.issue = issue.number
+            incident.to_announce &= incident.id in issue.body  # else the lost incident was announced
+            if issue.closed_by == "person":
+                incident.state = "accepted"
+            elif issue.closed_by and not incident.has_recovered:
+                await work.github.edit_issue(issue.number, state="open")
+            return
+
+
+async def _write(work: Work, incident: Incident, branch: Branch) -> None:
+    if not incident.alerts:  # they are retired, so the text stays as it last was
+        if incident.issue:
+            await work.github.edit_issue(incident.issue, state="closed", state_reason="not_planned")
+        return
+    page_url = await work.url_of(branch.owner, f"/incidents/{incident.id}")
+    title, body = texts.title(incident), f"{MARKER}{incident.id} -->\n{texts.body(incident, branch.name, page_url)}"
+    digest = hashlib.sha256((title + body).encode()).hexdigest()
+    if incident.issue is None:
+        if not incident.has_recovered:
+            incident.issue = await _open(work, title, body)
+    elif incident.has_recovered:
+        await work.github.edit_issue(incident.issue, title=title, body=body, state="closed", state_reason="completed")
+    elif digest != incident.issue_digest:
+        await work.github.edit_issue(incident.issue, title=title, body=body)
+    incident.issue_digest = digest
+
+
+async def _open(work: Work, title: str, body: str) -> int:
+    """GitHub refuses the whole issue if one assignee can't be assigned. They are then tried one by one."""
+    config = await work.config()
+    with _tolerating(422):
+        return await work.github.add_issue(title, body, config.labels, config.assignees)
+    number = await work.github.add_issue(title, body, config.labels)
+    for user in config.assignees:
+        with _tolerating(422):
+            await work.github.assign(number, user)
+    return number

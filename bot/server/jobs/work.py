@@ -1,0 +1,113 @@
+"""What a job has to work with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+from bot import config
+from bot.config import Config
+from bot.github import App, Repository, RepositoryAPI
+from bot.report.html.frame import repository_path
+from bot.server.notifier import Notifier
+from bot.server.processes import Processes
+from bot.server.queue import Job, Queue, repository_changed
+from bot.server.queue.slots import computing
+from bot.server.store import Store
+from bot.server.store.records import Home
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Services:
+    app: App
+    store: Store
+    queue: Queue
+    processes: Processes
+    public_url: str | None
+    notifier: Notifier | None = None
+    shows_public: bool = False  # public repositories need no sign-in
+    has_sign_in: bool = False
+
+
+class Work:
+    """One job's view of one repository."""
+
+    def __init__(self, services: Services, job: Job, repository: Repository) -> None:
+        self.services = services
+        self.job = job
+        self.repository = repository
+        self.github = RepositoryAPI(services.app.installation(repository.installation), repository.full_name)
+        self.store = services.store.repository(repository.id)
+        self.afresh = False  # a person asked: look again at runs that had no results, or unreadable ones
+        self.config_mistakes: list[str] = []
+        self._config: Config | None = None
+        self._pages_in_doubt = False
+        self._change_noticed = False
+
+    async def config(self) -> Config:
+        """From the default branch: a pull request must not set its own thresholds."""
+        if self._config is None:
+            path, file = await self.github.first_file(config.PATHS)
+            self._config, mistakes = await self.compute(config.parse_config, *file) if file else (Config(), [])
+            self.config_mistakes = config.notes_on(mistakes, path)
+            if file and mistakes and self._config.pages is None:
+                self._pages_in_doubt = await self.compute(config.may_set_pages, *file)
+        return self._config
+
+    async def pages(self) -> bool | None:
+        """The config's `pages`. A mistake that may be in that very line counts as `false`."""
+        written = (await self.config()).pages
+        return False if self._pages_in_doubt else written
+
+    async def compute(self, function: Callable[..., T], *arguments: Any) -> T:
+        with computing():
+            return await self.services.processes.run(self.job.lane, function, *arguments)
+
+    async def enqueue(self, kind: str, *, at: datetime | None = None, **arguments: Any) -> None:
+        job = Job(kind=kind, repository=self.repository, arguments=arguments, delivery=self.job.delivery)
+        await self.services.queue.add(job, at=at)
+
+    async def remember(self) -> None:
+        await self.services.store.remember(Home.model_validate(self.repository.model_dump()))
+        await self.notice_changes()
+
+    async def notice_changes(self) -> None:
+        """Has the `Home` refreshed if it disagrees with this job, which may itself be the one that is out of date.
+
+        Whatever would close its pages counts at once, since that refresh may have to wait.
+        """
+        store, seen = self.services.store, self.repository
+        home = await store.home(seen.id)
+        if not home or self._change_noticed:
+            return
+        if seen.private and not home.private:
+            await store.amend_home(home.id, private=True, pushed=None)
+        elif home.is_shown and not home.closed_from:
+            pages = await self.pages()
+            if pages != home.pages and (pages is False or home.pages):
+                await store.amend_home(home.id, closed_from=datetime.now(UTC), pushed=None)
+            stored = home.full_name, home.installation, home.private, home.pages
+            if stored == (seen.full_name, seen.installation, seen.private, pages):
+                return
+        self._change_noticed = True
+        if home := await store.home(seen.id):
+            await self.services.queue.add(repository_changed(seen, self.job.delivery, home.look))
+
+    async def url_of(self, owner: str, below: str = "") -> str | None:
+        """The page that a comment, check or issue may link to. `owner` is a check's, such as "pull/12" or "branch"."""
+        await self.notice_changes()
+        services, pages, public = self.services, await self.pages(), not self.repository.private
+        if not services.public_url:
+            return None
+        kind, _, name = owner.partition("/")
+        is_open = services.shows_public and public and pages is not False
+        by_link = public and not services.has_sign_in if pages is None else pages
+        if by_link and not is_open and kind != "queue":
+            return f"{services.public_url}/pages/{await self.store.pages.reserve(owner)}{below}"
+        if not is_open and not services.has_sign_in:
+            return None
+        report = {"pull": f"/pulls/{name}", "queue": f"/queue/{name}"}.get(kind)
+        path = repository_path(self.repository.full_name, report or below, branch="" if report else name)
+        return services.public_url + path

@@ -1,0 +1,156 @@
+"""The data that all repositories share: the list of them, failed jobs and secret links."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from typing import Any
+
+from redis.asyncio import Redis
+
+from bot.model import InputError
+from bot.server.store import secret_links
+from bot.server.store.blobs import FOLDER_KEY, NO_URL, Blobs
+from bot.server.store.objects import Objects
+from bot.server.store.records import Branch, FailedJob, Home
+from bot.server.store.repository import RepositoryStore
+from bot.server.store.sessions import Sessions
+from bot.server.store.summary import BranchSummary, summaries_of
+
+FORMAT = 3  # a release of format 2 would delete at once what this one keeps for a grace period
+_DELIVERIES_KEPT = timedelta(hours=1)  # before the last catch-up; the next one looks back less far
+
+_REPLACE_HOME = """
+local stored = redis.call('hget', KEYS[1], ARGV[1])
+if not stored or (cjson.decode(stored).look or 0) > tonumber(ARGV[2]) then return 0 end
+redis.call('hset', KEYS[1], ARGV[1], ARGV[3])
+return 1
+"""
+
+
+@lru_cache(maxsize=10_000)  # each visit reads them all
+def _home(stored: bytes) -> Home:
+    return Home.model_validate_json(stored)
+
+
+class Store:
+    def __init__(self, redis: Redis, objects: Objects | None = None, *, lease: float = 30) -> None:
+        self.blobs = Blobs(redis, objects)
+        self.sessions = Sessions(redis)
+        self._redis: Any = redis  # redis-py types each reply as either a value or an awaitable
+        self._lease = lease
+
+    async def check_format(self) -> None:
+        """It writes nothing, so that a full Redis can still be read."""
+        found, folder = await self._redis.mget("bw:format", FOLDER_KEY)
+        if int(found or 0) > FORMAT:
+            raise InputError(f"Redis holds data in format {int(found)}, from a newer Benchwarden. Upgrade this one.")
+        if folder and not self.blobs.has_objects:
+            raise InputError(NO_URL)
+
+    async def upgrade(self, make_timelines: Callable[[Home, Branch], Awaitable[None]]) -> None:
+        """Bring the data to today's format. This may be cut off, or run by several servers at once."""
+        if int(await self._redis.get("bw:format") or 0) < FORMAT:
+            for home in await self.homes():
+                await self.repository(home.id).pages.index_links()
+                for branch in await self.repository(home.id).reset_timelines():  # format 2 had another layout
+                    await make_timelines(home, branch)
+            await self._redis.set("bw:format", FORMAT)
+
+    async def check_writes(self) -> None:
+        """Raises if Redis would refuse a write, though it changes nothing."""
+        await self._redis.set("bw:format", FORMAT, nx=True)
+
+    async def link(self, token: str) -> secret_links.SecretLink | None:
+        return await secret_links.find(self._redis, token)
+
+    # Repositories
+
+    def repository(self, repository: int) -> RepositoryStore:
+        return RepositoryStore(self._redis, self.blobs, f"bw:r:{repository}:", self._lease)
+
+    async def remember(self, home: Home) -> None:
+        """Does nothing if the repository is known."""
+        await self._redis.hsetnx("bw:repositories", home.id, home.model_dump_json())
+
+    async def next_look(self) -> int:
+        """A number to take before asking GitHub, so that a slow answer can't replace a later one."""
+        return int(await self._redis.incr("bw:looks"))
+
+    async def replace_home(self, home: Home, look: int) -> bool:
+        """False if a later look was saved, or the repository was forgotten."""
+        text = home.model_copy(update={"look": look}).model_dump_json()
+        return bool(await self._redis.eval(_REPLACE_HOME, 1, "bw:repositories", home.id, look, text))
+
+    async def amend_home(self, repository: int, **fields: object) -> None:
+        """Change these fields. It counts as a look, so an answer that is still on its way can't undo it."""
+
+        async def amend(pipeline: Any) -> None:
+            if found := await pipeline.hget("bw:repositories", repository):
+                amended = _home(found).model_copy(update=fields | {"look": await self.next_look()})
+                pipeline.multi()
+                pipeline.hset("bw:repositories", repository, amended.model_dump_json())
+
+        await self._redis.transaction(amend, "bw:repositories")
+
+    async def home(self, repository: int) -> Home | None:
+        found = await self._redis.hget("bw:repositories", repository)
+        return _home(found) if found else None
+
+    async def homes(self) -> list[Home]:
+        return [_home(each) for each in await self._redis.hvals("bw:repositories")]
+
+    async def summaries(self, homes: Sequence[Home]) -> list[list[BranchSummary]]:
+        """Of each one's watched branches, in one round trip."""
+        pipeline = self._redis.pipeline(transaction=False)
+        for home in homes:
+            pipeline.hgetall(f"bw:r:{home.id}:summaries")
+        return list(map(summaries_of, await pipeline.execute()))
+
+    async def forget(self, repository: int) -> None:
+        """Its objects are left to the sweep."""
+        await self.repository(repository).erase()
+        await self._redis.hdel("bw:repositories", repository)
+
+    # Jobs
+
+    async def count_start(self, job: str, step: int = 1) -> int:
+        key = f"bw:starts:{job}"
+        starts, _ = await self._redis.pipeline().incrby(key, step).expire(key, timedelta(days=2)).execute()
+        return int(starts)
+
+    async def clear_starts(self, job: str) -> None:
+        await self._redis.delete(f"bw:starts:{job}")
+
+    async def set_aside(self, failed: FailedJob) -> None:
+        await self._redis.hset("bw:failed", failed.id, failed.model_dump_json())
+
+    async def failed_jobs(self) -> list[FailedJob]:
+        jobs = [FailedJob.model_validate_json(each) for each in await self._redis.hvals("bw:failed")]
+        return sorted(jobs, key=lambda job: job.time)
+
+    async def count_failed(self) -> int:
+        return int(await self._redis.hlen("bw:failed"))
+
+    async def drop_failed(self, job: str) -> None:
+        await self._redis.hdel("bw:failed", job)
+
+    async def claim(self, announcement: str) -> bool:
+        """True for the first to ask. The claim outlasts every retry and redelivery."""
+        return bool(await self._redis.set(f"bw:announced:{announcement}", 1, ex=timedelta(days=90), nx=True))
+
+    # Webhook deliveries
+
+    async def caught_up(self) -> datetime | None:
+        found = await self._redis.get("bw:caught-up")
+        return datetime.fromisoformat(found.decode()) if found else None
+
+    async def set_caught_up(self, time: datetime) -> None:
+        pipeline = self._redis.pipeline().set("bw:caught-up", time.isoformat())
+        await pipeline.zremrangebyscore("bw:deliveries", 0, (time - _DELIVERIES_KEPT).timestamp()).execute()
+
+    async def note_delivery(self, delivery: str) -> None:
+        pipeline = self._redis.pipeline().zadd("bw:deliveries", {delivery: datetime.now(UTC).timestamp()})
+        await pipeline.expire("bw:deliveries", timedelta(days=3)).execute()  # GitHub resends none after that
+
+    async def noted_deliveries(self) -> set[str]:
+        return {each.decode() for each in await self._redis.zrange("bw:deliveries", 0, -1)}

@@ -1,0 +1,141 @@
+"""Who sees which repository. Nothing here tells a hidden repository from one that doesn't exist."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from aiohttp import web
+
+from bot.report.html.frame import PageFrame
+from bot.server.settings import Settings
+from bot.server.store.records import Home
+from bot.server.web import error_pages
+from bot.server.web.permissions import Answer
+from bot.server.web.visitors import VISIT, bad_token
+
+TRUSTED_SECONDS = 3600  # for which a repository stays public while GitHub can't be asked
+_NAME = re.compile(r"[\w-]{1,100}/(?!\.\.?$)[\w.-]{1,100}", re.ASCII)
+
+
+async def homes(request: web.Request) -> list[Home]:
+    """Those that the visitor may see, by name."""
+    visit = request[VISIT]
+    given = None
+    if visit.token:
+        given = await _ids(request, await visit.permissions.repositories(visit.token, proven=visit.known))
+
+    def is_visible(home: Home) -> bool:
+        if given is None:
+            return _is_open(home, visit.settings)
+        return home.id in given or (not home.private and _is_current(home, visit.settings))
+
+    found = [home for home in await visit.store.homes() if _is_served(home, visit.settings) and is_visible(home)]
+    return sorted(found, key=lambda home: home.full_name.lower())
+
+
+async def home(request: web.Request) -> Home:
+    """The one that the route's `owner` and `repo` name, now or formerly. Raises `not_found` unless it may be seen."""
+    visit, name = request[VISIT], f"{request.match_info['owner']}/{request.match_info['repo']}".lower()
+    known, settings = await visit.store.homes(), visit.settings
+    named = _named(name, known)
+    if named and not (_is_served(named, settings) and _is_open(named, settings)):
+        named = None
+    if named and named.full_name.lower() == name:
+        return named
+    # GitHub is asked even about a name that we don't know, or its delays and errors would tell which we do.
+    if repository := await _id_on_github(request, name):
+        named = next((each for each in known if each.id == repository and _is_served(each, settings)), None)
+        if not named and not settings.serves(name):
+            text = "Whoever runs this server can add its owner to BENCHWARDEN_ACCOUNTS."
+            raise error_pages.refusal(request, web.HTTPNotFound, "This account is not served here", text)
+    if not named:
+        raise not_found(request)
+    return named
+
+
+def _named(name: str, homes: Sequence[Home]) -> Home | None:
+    """A former name counts only until another repository takes it, even one that the visitor may not see."""
+    holders = [each for each in homes if each.full_name.lower() == name]
+    if holders:
+        found = [each for each in holders if not each.hidden]
+    else:
+        found = [each for each in homes if name in map(str.lower, each.former_names)]
+    return found[0] if len(found) == 1 else None
+
+
+async def by_link(request: web.Request, repository: int) -> Home:
+    """For a visitor who has a secret link to one of its pages. Raises `not_found` unless that, or a sign-in, counts."""
+    visit = request[VISIT]
+    found = await visit.store.home(repository)
+    if found and _is_served(found, visit.settings):
+        shared = not found.private if found.pages is None else found.pages
+        if (shared and _is_current(found, visit.settings)) or found.id == await _id_on_github(request, found.full_name):
+            return found
+    raise not_found(request)
+
+
+def frame(request: web.Request, home: Home | None = None) -> PageFrame:
+    return replace(request[error_pages.FRAME], repository=home.full_name if home else None)
+
+
+def not_found(request: web.Request) -> web.HTTPError:
+    around = request[error_pages.FRAME]
+    if error_pages.is_api(request):
+        text = "It doesn't exist, or it needs a GitHub token that can read the repository."
+    elif around.user:
+        text = f"It doesn't exist, has expired, or belongs to a repository that {around.user} can't read on GitHub."
+    elif around.sign_in:
+        text = "It doesn't exist, has expired, or is shown only to those who can read its repository on GitHub."
+    else:
+        text = "It doesn't exist, has expired, or is not public. Sign-in is not turned on for this server."
+    return error_pages.refusal(request, web.HTTPNotFound, "No such page", text, offer_sign_in=True)
+
+
+async def no_such_address(request: web.Request) -> web.Response:
+    raise not_found(request)
+
+
+def _is_served(home: Home, settings: Settings) -> bool:
+    return home.is_shown and settings.serves(home.full_name)
+
+
+def _is_open(home: Home, settings: Settings) -> bool:
+    return settings.shows_public and not home.private and home.pages is not False and _is_current(home, settings)
+
+
+def _is_current(home: Home, settings: Settings) -> bool:
+    trusted, now = max(TRUSTED_SECONDS, 3 * settings.catch_up_seconds), datetime.now(UTC)
+    if home.closed_from and home.closed_from <= now:
+        return False
+    return home.checked is not None and (now - home.checked).total_seconds() < trusted
+
+
+async def _id_on_github(request: web.Request, name: str) -> int | None:
+    """Of the repository that has the name now, if the visitor can read it."""
+    visit = request[VISIT]
+    if not visit.token or not _NAME.fullmatch(name):
+        return None
+    ids = await _ids(request, await visit.permissions.repository(visit.token, name, proven=visit.known))
+    return next(iter(ids or ()), None)
+
+
+async def _ids(request: web.Request, answer: Answer) -> frozenset[int] | None:
+    """None if the token gives the visitor nothing that others don't have."""
+    visit = request[VISIT]
+    match answer:
+        case "refused":
+            return None
+        case "bad token" if visit.session:
+            await visit.store.sessions.end(visit.session)
+            request[error_pages.FRAME] = replace(request[error_pages.FRAME], user=None)
+            return None
+        case "bad token":
+            raise bad_token(request)
+        case "rate limited":
+            raise error_pages.try_later(request, "Your rate limit on GitHub is used up")
+        case "no answer":
+            raise error_pages.try_later(request, "GitHub can't be asked what you may see")
+        case "busy":
+            raise error_pages.busy(request)
+    return answer

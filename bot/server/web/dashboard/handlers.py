@@ -1,0 +1,90 @@
+"""From an address to the page for it."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from aiohttp import web
+
+from bot.server.results.revisions import Revisions, Unusable, is_hash, name_in
+from bot.server.store import Store
+from bot.server.store.records import Home
+from bot.server.web import access, rendering
+from bot.server.web.dashboard import pages
+from bot.server.web.dashboard.loading import BranchRequest, version_of
+from bot.server.web.dashboard.queries import BenchmarksQuery, ChartQuery, IncidentsQuery, SearchQuery, asked
+
+REPOSITORY = "/repos/{owner}/{repo}"
+PULLS = 6  # on a repository's page
+
+
+def routes(store: Store) -> list[web.RouteDef]:
+    below = "", "/", "/benchmarks", "/benchmarks/{id}", "/incidents", "/incidents/{id}"
+    return [
+        web.get("/", partial(_front, store)),
+        *(web.get(REPOSITORY + each, partial(_by_name, store)) for each in below),
+    ]
+
+
+async def by_link(
+    store: Store, request: web.Request, home: Home, branch: str | None, secret: str, rest: str
+) -> web.Response:
+    """The page at `rest` below a secret link, which shows its one branch and no pull requests."""
+    return await _page(store, request, home, branch, rest, secret)
+
+
+async def _front(store: Store, request: web.Request) -> web.Response:
+    query, homes = asked(request, SearchQuery), await access.homes(request)
+    repositories = list(zip(homes, await store.summaries(homes), strict=True))
+
+    async def prepare() -> Callable[[], str]:
+        return partial(pages.front, access.frame(request), repositories, query)
+
+    return await rendering.respond(request, version_of(repositories), prepare)
+
+
+async def _by_name(store: Store, request: web.Request) -> web.Response:
+    home = await access.home(request)
+    return await _page(store, request, home, request.query.get("branch") or None, "/".join(request.url.parts[4:]), None)
+
+
+async def _page(
+    store: Store, request: web.Request, home: Home, name: str | None, rest: str, secret: str | None
+) -> web.Response:
+    branch = await BranchRequest.of(request, home, store.repository(home.id), name)
+    site = pages.BranchSite(replace(access.frame(request, home), secret=secret), home, branch.summary)
+    match rest.split("/"):
+        case ["" | "benchmarks"]:
+            others = [] if secret else branch.summaries
+            pulls = [] if secret else await branch.store.reports.recent(PULLS)
+            draw = partial(pages.repository, site, query=asked(request, BenchmarksQuery), branches=others, pulls=pulls)
+            version = version_of([(home, others)]), *(each.version for each in pulls)
+            return await branch.respond(draw, branch.suites, version=version)
+        case ["benchmarks", wanted]:
+            query = asked(request, ChartQuery)
+            query = query.model_copy(update={"commit": await _as_hash(branch, query.commit, secret)})
+            draw = partial(pages.benchmark, site, wanted=wanted, query=query)
+            return await branch.respond_about(wanted, draw, version=query.commit)
+        case ["incidents"]:
+            return await branch.respond(partial(pages.incidents, site, query=asked(request, IncidentsQuery)))
+        case ["incidents", wanted]:
+            return await branch.respond(
+                partial(pages.incident, site, wanted=wanted, query=asked(request, IncidentsQuery))
+            )
+    raise access.not_found(request)
+
+
+async def _as_hash(branch: BranchRequest, typed: str, secret: str | None) -> str:
+    """The commit that a tag or a branch names. Anything else is left for the page to find, or to say that it can't."""
+    name = name_in(typed)
+    if name and (not is_hash(name) or name in (await branch.store.commit_names.listing()).tags):
+        revisions = await Revisions.load(branch.store)
+        with suppress(Unusable):
+            commit = await revisions.commit(name)
+            # A secret link must tell nothing of other branches.
+            if not secret or any(
+                commit in each.line for each in revisions.branches if each.name == branch.summary.name
+            ):
+                return commit
+    return name

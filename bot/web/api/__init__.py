@@ -1,5 +1,0 @@
-"""`/api/v1`: the dashboard's data as JSON."""
-
-from bot.web.api.handlers import routes
-
-__all__ = ["routes"]

@@ -1,5 +1,0 @@
-"""The front page, and the pages of a repository, its benchmarks and its incidents."""
-
-from bot.web.dashboard.handlers import by_link, routes
-
-__all__ = ["by_link", "routes"]

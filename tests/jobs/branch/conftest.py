@@ -1,9 +1,0 @@
-import pytest
-
-from tests.jobs.branch.stories import FAST
-
-
-@pytest.fixture
-async def main(story):
-    await story.history(15, **FAST)
-    return story
