@@ -38,6 +38,9 @@ SOURCES = ("*.js", "*.mjs", "*.cjs", "*.jsx", "*.ts", "*.mts", "*.cts", "*.tsx")
 # Seconds of calls. A warm-up ends when the compiler's threads have rested for a while. The longest is tinybench's own.
 WARM_UP, RESTED, WARM_UP_TURN = (0.04, 0.25), 0.02, 0.004
 COMPILING = 0.0002  # CPU seconds of other threads in one turn
+# Each can move a time by a tenth, so both sides get the same: the seed of V8's hashes, and the megabytes for young
+# objects. V8 would grow those by what survives, so an unrelated edit could double them on one side.
+FLAGS = "--hash-seed={seed} --min-semi-space-size=16"
 TIDYING_UP = 10  # seconds for vitest to end
 
 
@@ -58,7 +61,7 @@ class JavaScript(LiveHarness):
         packages.lend(side)
         self._hook = self.folder / packages.INSTALLED / "benchwarden"  # where the tools leave it as it is
         shutil.copytree(Path(__file__).with_name("hook"), self._hook, dirs_exist_ok=True)
-        self._seed_flag = self.folder / "seed"
+        self._flags = self.folder / "flags"
         self._offers: dict[str, Offer] = {}
         self._last_in_process: set[str] = set()
         self._loaded: list[list[str]] = []  # the files of each process, until they are checked
@@ -76,7 +79,7 @@ class JavaScript(LiveHarness):
         shutil.rmtree(lock, ignore_errors=True)
         options = command.environment.get("NODE_OPTIONS", "")
         settings.update(tool=self.tool, own_options=options)
-        settings.update(lock=str(lock), seed=str(self._seed_flag), repository=str(self.side.copy))
+        settings.update(lock=str(lock), flags=str(self._flags), repository=str(self.side.copy))
         preload = json.dumps(str(self._hook / "preload.cjs"), ensure_ascii=False)
         environment = {
             **command.environment,
@@ -86,8 +89,7 @@ class JavaScript(LiveHarness):
         return self.adapted(replace(command, environment=environment))
 
     def adapted(self, command: Command) -> Command:
-        """The seed of V8's hashes moves the time of a Map by a tenth, so both sides get the same one."""
-        return with_flags(command, f'"$(cat {shlex.quote(str(self._seed_flag))})"', self.folder)
+        return with_flags(command, f"$(cat {shlex.quote(str(self._flags))})", self.folder)
 
     def parts(self) -> Sequence[str]:
         return [self.side.title]
@@ -236,7 +238,7 @@ class JavaScript(LiveHarness):
             packages.check_loaded(self.side, self._loaded.pop())
 
     def _restart(self, part: int) -> None:
-        self._seed_flag.write_text(f"--hash-seed={self._seed}")
+        self._flags.write_text(FLAGS.format(seed=self._seed))
         self.start(part)
         self._part, self._seen, self._why = part, Counter(), None
 
@@ -311,7 +313,7 @@ class Vitest(JavaScript):
     )
 
     def adapted(self, command: Command) -> Command:
-        """The hook seeds each worker. vitest leaves files behind when it has to be stopped."""
+        """The hook gives each worker the flags. vitest leaves files behind when it has to be stopped."""
         return replace(command, environment={**command.environment, "TMPDIR": str(self.side.output)})
 
     def parts(self) -> Sequence[str]:

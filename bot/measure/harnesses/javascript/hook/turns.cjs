@@ -54,9 +54,19 @@ function* callOnce(target) {
   yield* new Caller(target).turn(1);
 }
 
-function* takeTurns(target) {
-  // The same work, but on this thread. Waiting for a helper that has no core would be counted as the benchmark's.
+let garbage = null;
+
+/** Once in a process. */
+function prepareHeap() {
+  if (garbage) return;
+  // The same work, but on this thread, so that it needn't wait for helpers that have no core.
   v8.setFlagsFromString("--no-parallel-scavenge");
+  // The first use of each page is slow. This uses both halves of the space for young objects.
+  for (let count = 0; count < 4400; count++) garbage = new Array(1000);
+}
+
+function* takeTurns(target) {
+  prepareHeap();
   const caller = new Caller(target);
   let request = ask({ most_calls: target.mostCalls ?? null });
   while (!request.end) {
