@@ -43,6 +43,7 @@ CARGO = (
     f"rm -rf {CRATES}/release/*/work-* {CRATES}/release/.fingerprint/work-* {CRATES}/release/.cargo*lock; }}; "
     f"cp -al {CRATES} target"
 )
+BENCHSTAT = "golang.org/x/perf/cmd/benchstat@v0.0.0-20260929162123-406019bb8b68"
 ASV = ("asv", "run", "--python=same")
 # scripts/setup.sh puts JMH there.
 JMH_JARS = f"{sys.prefix}/jmh/*"
@@ -74,6 +75,7 @@ METHODS = {
     "google-benchmark-compare": ("cpp", []),
     "criterion": ("rust", [*TIMED, "--harness=criterion", f"--setup={CARGO}", "--", "cargo", "bench"]),
     "criterion-baseline": ("rust", []),
+    "go-benchstat": ("go", []),
     "go-out": ("go", [*TIMED, "--setup=go test -c -o work.test", "--", GO_PROGRAM]),
 }
 for tool, (setup, command) in NODE.items():
@@ -259,8 +261,20 @@ def run_criterion_baseline(repository):
     return {"flagged": [name for name, report in reports if "Performance has regressed" in report]}
 
 
+def run_benchstat(repository):
+    """Ten runs of each side in turns, as its manual advises. Here the median must also rise by 1%."""
+    call = partial(subprocess.run, shell=True, cwd=repository, capture_output=True, text=True, check=True)
+    call("git checkout -q HEAD~ && go test -c -o ../base && git checkout -q - && go test -c -o ../head")
+    for side in ("base", "head") * 10:
+        call(f"../{side} -test.run NONE -test.bench . -test.benchtime 100ms >> ../{side}.txt")
+    table = call(f"go run {BENCHSTAT} ../base.txt ../head.txt").stdout
+    changes = re.findall(r"^(Work/\w+).* \+([\d.]+)% \(p=", table, re.MULTILINE)
+    return {"flagged": [name for name, percent in changes if float(percent) > 1]}
+
+
 OWN_WAYS = {"pytest-compare-fail": run_compare_fail, "asv-compare": run_asv_compare, "jmh-errors": run_jmh_errors}
 OWN_WAYS |= {"google-benchmark-compare": run_google_compare, "criterion-baseline": run_criterion_baseline}
+OWN_WAYS |= {"go-benchstat": run_benchstat}
 OWN_WAYS |= {f"{tool}-twice": partial(run_twice, tool) for tool in NODE}
 
 
