@@ -4,52 +4,16 @@ Each push measures its commit against its parent, on a runner whose speed varies
 """
 
 import argparse
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
 
-from benchmarks.calibration import SHAPES, as_runs
 from benchmarks.targets import Targets
 from bot import Policy
-from bot.history.paired import with_changes
-from bot.history.trend import Trend, trend
-from bot.model import Samples, Sides
-from bot.model.history import History, stacked
+from bot.model import Samples
+from tests.simulation import SHAPES, Setup, tracked
 
 PUSHES = 200  # in one history, as the App keeps by default
-
-
-@dataclass(frozen=True)
-class Setup:
-    shape: str = "normal"
-    rounds: int = 10
-    noise: float = 0.02  # of a round's ratio
-    gaps: float = 0.0  # the share of pushes whose run is lost
-    policy: Policy = Policy()  # noqa: RUF009 (it is frozen)
-
-
-def measured(rng: Generator, levels: Samples, setup: Setup, pushes: Sequence[tuple[int, int]]) -> list[History]:
-    """`levels` has a row for each commit, and `pushes` the base and head of each run. Commit N is called "N"."""
-    runs = []
-    for base, head in pushes:
-        runner, size = rng.lognormal(0, 0.1), (setup.rounds, levels.shape[1])
-        before, after = (
-            levels[commit] * runner * np.exp(SHAPES[setup.shape](rng, size) * setup.noise / np.sqrt(2))
-            for commit in (base, head)
-        )
-        own = History.of([replace(run, commit=str(head)) for run in as_runs(after)]).as_one_run()
-        found = with_changes(own, "", Sides(as_runs(before), as_runs(after), "paired"), setup.policy, suites=1)
-        runs.append(replace(found, bases=[str(base)]))
-    return runs
-
-
-def tracked(rng: Generator, levels: Samples, setup: Setup, pushes: Sequence[tuple[int, int]] = ()) -> Trend:
-    """By default each commit is one push."""
-    pushes = pushes or [(commit - 1, commit) for commit in range(1, len(levels)) if rng.random() >= setup.gaps]
-    history = stacked([[run] for run in measured(rng, levels, setup, pushes)])
-    return trend(history, setup.policy, line=[*map(str, range(len(levels)))])
 
 
 def false_issues(rng: Generator, setup: Setup, histories: int) -> tuple[int, int]:

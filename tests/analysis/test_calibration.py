@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from benchmarks.calibration import SHAPES, Case, as_runs, simulate, until_decided
 from bot import Policy, compare, track
+from tests.simulation import SHAPES, Case, as_runs, simulate, until_decided
 
 
 @pytest.mark.parametrize(("design", "runs"), [("paired", 10), ("same-machine", 10), ("separate", 30)])

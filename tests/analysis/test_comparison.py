@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.calibration import as_runs
 from bot import InputError, Policy, Rule, Run, compare
 from bot.analysis import compare_suites
 from bot.model import Benchmark, Sides
+from tests.simulation import as_runs
 
 DESIGNS = "paired", "same-machine", "separate"
 WOBBLE = np.exp(np.random.default_rng(0).normal(0, 0.01, 30))

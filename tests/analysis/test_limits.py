@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from benchmarks.calibration import as_runs
 from bot import InputError, Policy, Rule, Run, compare
 from bot.config import parse_config
 from bot.model import Benchmark
+from tests.simulation import as_runs
 
 
 def policy_of(rule):

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.calibration import SHAPES, Case, as_runs
 from bot import Policy, Run, compare
+from tests.simulation import SHAPES, Case, as_runs
 
 SEVERITY = {"improved": 0, "unchanged": 1, "inconclusive": 1, "suspect": 2, "regressed": 3}
 few = settings(max_examples=60, derandomize=True, deadline=None)

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from benchmarks.calibration import as_runs
 from bot.cli import main
 from bot.formats import native
 from bot.report import csv_export
+from tests.simulation import as_runs
 
 LEVELS = np.random.default_rng(0).lognormal(0, 0.02, (40, 2)) * np.where(np.arange(40) < 25, 1, 1.5)[:, None]
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from benchmarks.calibration import as_runs
 from bot import Run, compare
 from bot.cli import main
 from bot.formats import native
+from tests.simulation import as_runs
 
 NOISE = np.array([0.01, 0.02, 0.2])
 

@@ -3,9 +3,9 @@ from dataclasses import astuple, replace
 import numpy as np
 import pytest
 
-from benchmarks.calibration import as_runs
 from bot import InputError, Policy, Rule, Run, compare
 from bot.history.backtest import SLOWDOWNS, backtest
+from tests.simulation import as_runs
 
 
 def history(runs=60, noise=0.01):

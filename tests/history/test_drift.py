@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from benchmarks.calibration import as_runs
 from bot import Policy, Rule, Run, track
 from bot.history.trend import trend
 from bot.model import Benchmark
 from tests.history.test_trend import branch
+from tests.simulation import as_runs
 
 
 def creep(runs, start, length, rate=1.01):

@@ -3,14 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.calibration import as_runs
-from benchmarks.paired_branch import Setup, tracked
 from bot import Policy, compare
 from bot.history.paired import with_changes
 from bot.history.series import OUTSIDE
 from bot.model import Sides
 from bot.model.history import History
 from bot.model.survey import Survey, Trace
+from tests.simulation import Setup, as_runs, tracked
 
 PRECISE = Setup(noise=0.01)
 

@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.calibration import as_runs
 from bot.history.series import OUTSIDE
 from bot.history.trend import trend
 from tests.history.test_trend import branch
+from tests.simulation import as_runs
 
 
 def followed(factors, noise=0.005, seed=0):

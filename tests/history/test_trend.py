@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.calibration import as_runs
 from bot import InputError, Policy, Rule, Run, track
 from bot.history.timeline import timeline_of
 from bot.history.trend import trend
+from tests.simulation import as_runs
 
 
 def branch(runs=50, benchmarks=6, noise=0.01, seed=0):

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from benchmarks.paired_branch import Setup, tracked
 from bot import Policy, Rule
 from bot.history.timeline import timeline_of
 from bot.history.two_commits import runs_between, summed
+from tests.simulation import Setup, tracked
 
 
 def compared(factors, older, newer, *, lost=(), policy=None, backwards=False):

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from benchmarks.calibration import as_runs
 from bot import Policy
 from bot.analysis.benchmark_rules import subjects_of
 from bot.analysis.forecast import smoothing, weights
 from bot.analysis.stats import nan_arrays
 from bot.history.streaks import StreakFinder
 from bot.history.trend import trend
+from tests.simulation import as_runs
 
 
 def history(benchmarks):

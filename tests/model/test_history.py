@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from benchmarks.calibration import as_runs
 from bot import Run, compare, track
 from bot.model.history import History, one_spelling
+from tests.simulation import as_runs
 
 EPYC = "AMD EPYC 7763 64-Core Processor", "AMD EPYC 7763", "amd epyc 7763  2.45GHz "
 XEON = "Intel(R) Xeon(R) Platinum 8370C CPU @ 2.80GHz", "Intel Xeon Platinum 8370C CPU 2.80GHz"

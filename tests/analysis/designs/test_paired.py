@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from benchmarks.calibration import as_runs, until_decided
 from bot import Policy, Run, compare
 from bot.analysis import compare_suites, undecided
 from bot.model import Sides
+from tests.simulation import as_runs, until_decided
 
 
 def two_speeds(rng, factor=1.0, rounds=10, unit="s"):

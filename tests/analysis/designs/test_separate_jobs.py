@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from benchmarks.calibration import as_runs
 from bot import Policy, Rule, Run, compare
 from bot.analysis import reasons
 from bot.model import Benchmark
+from tests.simulation import as_runs
 
 
 def jobs(runs=42, benchmarks=8, machine=0.0, own=0.01):

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.calibration import as_runs
 from bot import Run, compare, track
 from bot.model import Benchmark
+from tests.simulation import as_runs
 
 # Each letter is a model, with its own ratio for each of three benchmarks. "-" is a run that records none.
 RATIOS = {"A": [1, 1, 1], "B": [1.4, 0.8, 1.1], "C": [2, 1.5, 3], "-": [1.4, 0.8, 1.1]}

@@ -14,13 +14,13 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks import oversized
 from bot.demo.server import PATIENCE, Server, eventually
 from bot.github import download
 from bot.model import InputError
 from bot.server.processes import MAX_SECONDS, Processes
 from bot.server.queue import PER_LANE
 from bot.server.store.embedded import embedded_redis
+from tests import oversized
 from tests.stand_in import FullStandIn
 from tests.story import Story, check
 

@@ -8,11 +8,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from redis.asyncio import Redis
 
-from benchmarks.chaos_fleet import RedisServer
 from bot.demo.server import eventually
 from bot.server import queue as queue_module
 from bot.server.queue import Job, NotQueued, open_queue
 from bot.server.store import locks
+from tests.chaos.fleet import RedisServer
 
 
 @pytest.fixture

@@ -6,8 +6,6 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from benchmarks.calibration import as_runs
-from benchmarks.paired_branch import Setup, measured
 from bot import Policy, Run
 from bot.history import incidents
 from bot.model.history import History
@@ -16,6 +14,7 @@ from bot.server.store import history_codec
 from bot.server.store.records import Branch
 from tests.history.test_drift import creep, sizes
 from tests.history.test_trend import branch
+from tests.simulation import Setup, as_runs, measured
 
 
 class Replay:

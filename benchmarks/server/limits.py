@@ -1,22 +1,25 @@
-"""CPU time and peak memory for tables near the limits, read as the server reads an artifact.
+"""What artifacts near the limits and beyond them cost."""
 
-python -m benchmarks.tables [--scale 0.1] [TABLE ...]
-"""
-
-import argparse
 import random
+import re
 import tempfile
+import time
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks import suite
 from benchmarks.compare_speed import Command, Cost, cost
+from benchmarks.server.rig import peak_megabytes, running
 from benchmarks.targets import Targets
+from bot.demo.server import eventually
+from tests.oversized import CASES, Case
 
+SECONDS = 10  # to refuse an artifact
 READ = """
 import sys
-from bot.results.read import read_artifact
+from bot.server.results.read import read_artifact
 from bot.model import InputError
 try:
     read_artifact(sys.argv[1], "bench")
@@ -58,21 +61,42 @@ def write(path: Path, table: Table, rows: int) -> None:
             file.write("".join(f"{table.row(number, 1 + dice.random())}\n" for number in numbers).encode())
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(TABLES))
-    parser.add_argument("--scale", type=float, default=1, help="of the rows in the tables that are within the limits")
-    options, targets = parser.parse_args(), Targets()
-    for name in options.tables or TABLES:
+async def tables(targets: Targets, *, names: tuple[str, ...] = tuple(TABLES), scale: float = 1.0) -> None:
+    """CPU time and peak memory for tables near the limits, read as the server reads an artifact.
+
+    --scale multiplies the rows of the tables that are within the limits.
+    """
+    for name in names:
         table = TABLES[name]
-        rows = table.rows if table.refused else int(table.rows * options.scale)
+        rows = table.rows if table.refused else int(table.rows * scale)
         with tempfile.TemporaryDirectory(prefix="bw-") as folder:
             write(path := Path(folder, "bench.zip"), table, rows)
             used = cost(Command(["-c", READ, str(path)], status=3 if table.refused else 0))
         targets.at_most(f"CPU seconds, {name}, {rows:,} rows", used.seconds, table.target.seconds)
         targets.at_most(f"Peak MB, {name}", used.megabytes, table.target.megabytes)
-    targets.exit()
 
 
-if __name__ == "__main__":
-    main()
+async def refuse(case: Case, memory_mb: int) -> tuple[float, float]:
+    async with running(BENCHWARDEN_MEMORY_MB=str(memory_mb)) as (github, server, _):
+        repo = github.create_repository()
+        await github.announce(suite.measure(repo, benchmarks=1))
+        await server.settled()
+        pull = repo.open_pull("oversized")
+        run = repo.run(pull)
+        case.upload(run)
+
+        began = time.perf_counter()
+        await github.announce(run)
+        (check,) = await eventually(lambda: pull.checks)
+        seconds = time.perf_counter() - began
+        if check.conclusion != "neutral" or not re.search(case.reason, check.summary or ""):
+            raise RuntimeError(f"It was not refused as it should be:\n{check.summary}")
+        return seconds, max(peak_megabytes(server))
+
+
+async def oversized(targets: Targets, *, memory_mb: int = 2048) -> None:
+    """Seconds and peak memory to refuse an oversized artifact. Each one is sent to a new server."""
+    for name, case in CASES.items():
+        seconds, megabytes = await refuse(case, memory_mb)
+        targets.at_most(f"Seconds, {name}", seconds, SECONDS)
+        targets.at_most(f"Peak MB, {name}", megabytes, memory_mb)

@@ -1,24 +1,15 @@
-"""CPU seconds and peak memory of the server for one push, with a short history and with a long one. Linux only.
+"""What one push costs the server, with a short history and with a long one."""
 
-    python -m benchmarks.history_cost [--benchmarks 5000] [--commits 200] [CASE ...]
-
-The history is put straight into the store. Each push that is measured comes by webhook, with 30 samples a benchmark.
-"""
-
-import argparse
 import asyncio
 import json
-import os
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
 import numpy as np
-from redis.asyncio import Redis
 
+from benchmarks.server.rig import cpu_seconds, peak_megabytes, processes, running
 from benchmarks.targets import Targets
 from bot.config import Config
 from bot.demo.github import Pull, Repository, StandIn, WorkflowRun
@@ -29,7 +20,6 @@ from bot.model import Benchmark, Run, Samples
 from bot.model.history import History
 from bot.server.jobs.branch.tracking import digest_of
 from bot.server.store import Store, codec, history_codec
-from bot.server.store.embedded import embedded_redis
 from bot.server.store.records import Batch, Branch, Upload
 
 SHORT = 10  # commits
@@ -81,7 +71,7 @@ class Project:
         self._slopes = (np.arange(benchmarks) % 500 == 9) * 0.005 * eventful
 
     def machine(self) -> tuple[Samples, str]:
-        """What it makes of each benchmark, and its CPU model."""
+        """A random machine: the factor by which it slows each benchmark, and its CPU model."""
         other = self._eventful and self._dice.random() < 0.25
         return self._ratios**other * self._dice.lognormal(0, 0.02), CPUS[other]
 
@@ -128,49 +118,32 @@ def names(count: int, shard: int) -> Iterator[str]:
     return (f"tests/test_module_{shard}_{row // 25}.py::test_case[{row}]" for row in range(count))
 
 
-async def store_history(url: str, repo: Repository, project: Project, case: Case, commits: int) -> None:
-    async with Redis.from_url(url) as redis:
-        store = Store(redis).repository(repo.id)
-        for commit in range(-commits, 0):
-            base = repo.branches["main"]
-            repo.commit()
-            run, uploads = repo.run(workflow="Bench"), []
-            for job in range(case.jobs):
-                if case.sharded or not job:
-                    results = project.stored(commit, job)
-                    blobs = codec.encode(results), history_codec.encode(History.of([results]))
-                artifact = f"bench-{job}"
-                upload = Upload(
-                    id=f"{run.id}-{job}", artifact=artifact, suite=f"bench/{artifact}", both_sides=case.paired
-                )
-                await store.save_results(upload.id, *blobs)
-                if case.paired:
-                    digest = digest_of(upload.suite, [upload.id], Config().policy, case.jobs)
-                    await store.save_paired_run(digest, history_codec.encode(project.changes(commit, results, base)))
-                uploads.append(upload)
-            await store.add_suites([upload.suite for upload in uploads])
-            known = {"workflow": "bench", "event": "push", "branch": "main", "created": run.created_at}
-            await store.add_batch(Batch(run=run.id, commit=run.sha, uploads=uploads, **known))
-        await store.save_branch(Branch(name="main", line=[run.sha for run in repo.runs]))
-
-
-def processes_of(server: Server) -> list[Path]:
-    """Their folders under /proc, the worker's first."""
-    worker = Path(f"/proc/{server.process.pid}")
-    return [
-        worker,
-        *(Path("/proc", pid) for each in worker.glob("task/*/children") for pid in each.read_text().split()),
-    ]
-
-
-def cpu_seconds(server: Server) -> float:
-    ticks = (each.joinpath("stat").read_text().rpartition(")")[2].split()[11:13] for each in processes_of(server))
-    return sum(int(tick) for own in ticks for tick in own) / os.sysconf("SC_CLK_TCK")
+async def store_history(store: Store, repo: Repository, project: Project, case: Case, commits: int) -> None:
+    own = store.repository(repo.id)
+    for commit in range(-commits, 0):
+        base = repo.branches["main"]
+        repo.commit()
+        run, uploads = repo.run(workflow="Bench"), []
+        for job in range(case.jobs):
+            if case.sharded or not job:
+                results = project.stored(commit, job)
+                blobs = codec.encode(results), history_codec.encode(History.of([results]))
+            artifact = f"bench-{job}"
+            upload = Upload(id=f"{run.id}-{job}", artifact=artifact, suite=f"bench/{artifact}", both_sides=case.paired)
+            await own.save_results(upload.id, *blobs)
+            if case.paired:
+                digest = digest_of(upload.suite, [upload.id], Config().policy, case.jobs)
+                await own.save_paired_run(digest, history_codec.encode(project.changes(commit, results, base)))
+            uploads.append(upload)
+        await own.add_suites([upload.suite for upload in uploads])
+        known = {"workflow": "bench", "event": "push", "branch": "main", "created": run.created_at}
+        await own.add_batch(Batch(run=run.id, commit=run.sha, uploads=uploads, **known))
+    await own.save_branch(Branch(name="main", line=[run.sha for run in repo.runs]))
 
 
 async def cost(github: StandIn, server: Server, run: WorkflowRun, expected: str) -> Cost:
     """`expected` is in the check's summary, if the whole history was used."""
-    for each in processes_of(server):
+    for each in processes(server):
         each.joinpath("clear_refs").write_text("5")  # forgets the peak
     before = cpu_seconds(server)
     await github.announce(run)
@@ -181,17 +154,16 @@ async def cost(github: StandIn, server: Server, run: WorkflowRun, expected: str)
         raise RuntimeError(
             f"The check doesn't say {expected!r}:\n{checks[0].title}\n{(checks[0].summary or '')[-1500:]}"
         )
-    statuses = (each.joinpath("status").read_text() for each in processes_of(server))
-    worker, *children = (int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6 for status in statuses)
+    worker, *children = peak_megabytes(server)
     return Cost(cpu_seconds(server) - before, worker, max(children))
 
 
-async def measure(folder: Path, case: Case, options: argparse.Namespace, commits: int) -> dict[str, Cost]:
-    project = Project(options.benchmarks, eventful=case.eventful)
-    async with embedded_redis(folder) as url, StandIn() as github, Server(github, folder, REDIS_URL=url) as server:
+async def measure(case: Case, benchmarks: int, commits: int, pushes: int) -> dict[str, Cost]:
+    project = Project(benchmarks, eventful=case.eventful)
+    async with running() as (github, server, redis):
         repo = github.create_repository()
         repo.commit(files={".github/benchwarden.yml": f"history: {commits}\nconfirm: false"})
-        await store_history(url, repo, project, case, commits)
+        await store_history(Store(redis), repo, project, case, commits)
 
         def measured(commit: int, pull: Pull | None = None) -> WorkflowRun:
             base = repo.branches["main"] if case.paired else None
@@ -211,31 +183,30 @@ async def measure(folder: Path, case: Case, options: argparse.Namespace, commits
                 "a pull request": await cost(github, server, pull, f"from {min(commits, 100) - 1} runs"),
             }
         # The first push also loads modules.
-        _, *costs = [await cost(github, server, measured(commit), whole) for commit in range(1 + options.pushes)]
+        _, *costs = [await cost(github, server, measured(commit), whole) for commit in range(1 + pushes)]
         seconds, worker, child = zip(*costs, strict=True)
         return {"a push": Cost(median(seconds), max(worker), max(child))}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("cases", nargs="*", default=list(CASES), metavar="CASE", help=", ".join(CASES))
-    parser.add_argument("--benchmarks", type=int, default=5000, help="in each job")
-    parser.add_argument("--commits", type=int, default=200)
-    parser.add_argument("--pushes", type=int, default=3, help="of which the median counts; a matrix has one")
-    options, targets = parser.parse_args(), Targets()
-    for name in options.cases:
+async def history(
+    targets: Targets,
+    *,
+    cases: tuple[str, ...] = tuple(CASES),
+    benchmarks: int = 5000,
+    commits: int = 200,
+    pushes: int = 3,
+) -> None:
+    """CPU seconds and peak memory for one push, with a short history and with a long one.
+
+    The history is put straight into the store. Each measured push comes by webhook, with 30 samples a benchmark.
+    """
+    for name in cases:
         case, found = CASES[name], {}
-        for commits in (SHORT, options.commits) if case.jobs == 1 else (options.commits,):
-            with tempfile.TemporaryDirectory(prefix="bw-") as folder:
-                found[commits] = asyncio.run(measure(Path(folder), case, options, commits))
-            for what, each in found[commits].items():
-                print(f"  {f'{name}, {commits} commits, {what}':<40}{each}", flush=True)
-        for what, long in found[options.commits].items():
+        for length in (SHORT, commits) if case.jobs == 1 else (commits,):
+            found[length] = await measure(case, benchmarks, length, pushes)
+            for what, each in found[length].items():
+                print(f"  {f'{name}, {length} commits, {what}':<40}{each}", flush=True)
+        for what, long in found[commits].items():
             targets.at_most(f"{name}, {what}: MB of the largest process", max(long.worker, long.child), MEGABYTES)
             if SHORT in found:
                 targets.at_most(f"{name}: CPU, long history over short", long.seconds / found[SHORT][what].seconds, 2)
-    targets.exit()
-
-
-if __name__ == "__main__":
-    main()

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from benchmarks.chaos import chaos
-from benchmarks.chaos_plot import plots
+from tests.chaos.plot import plots
+from tests.chaos.run import chaos
 
 
 @pytest.mark.slow

@@ -9,11 +9,11 @@ from datetime import timedelta
 
 from redis.asyncio import Redis
 
-from benchmarks.chaos_fleet import Fleet, RedisServer
 from bot.demo.github import Pull
 from bot.demo.server import PATIENCE, Server, eventually
 from bot.server.store import Store
 from bot.server.store.objects import Objects
+from tests.chaos.fleet import Fleet, RedisServer
 from tests.stand_in import FullStandIn
 from tests.story import Story, benchwarden
 

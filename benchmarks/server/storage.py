@@ -1,10 +1,5 @@
-"""Bytes that a repository takes, that they stop growing, and what 200 busy repositories come to.
+"""What the server stores for a repository."""
 
-python -m benchmarks.storage [--benchmarks 1000] [--history 20] [--objects]
-"""
-
-import argparse
-import asyncio
 import tempfile
 from datetime import timedelta
 from pathlib import Path
@@ -13,11 +8,10 @@ from typing import NamedTuple
 from redis.asyncio import Redis
 
 from benchmarks import suite
+from benchmarks.server.rig import running
 from benchmarks.targets import Targets
 from bot.demo.github import Pull
-from bot.demo.server import Server
 from bot.server.store import Store
-from bot.server.store.embedded import embedded_redis
 from bot.server.store.objects import Objects
 from tests.stand_in import FullStandIn
 
@@ -53,23 +47,26 @@ def size_of(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file() and path.name != "unused.json")
 
 
-async def measure(folder: Path, options: argparse.Namespace, targets: Targets) -> None:
-    objects, history = folder / "objects", options.history
-    results_url = objects.as_uri() if options.objects else ""
-    async with (
-        embedded_redis(folder) as url,
-        Redis.from_url(url) as redis,
-        FullStandIn() as github,
-        Server(github, folder, REDIS_URL=url, BENCHWARDEN_RESULTS_URL=results_url) as server,
-    ):
+async def storage(targets: Targets, *, benchmarks: int = 1000, history: int = 20, objects: bool = False) -> None:
+    """Bytes that a repository takes, whether they stop growing, and the total for 200 busy repositories.
+
+    With --objects, results are kept in a folder that serves as an object store.
+    """
+    with tempfile.TemporaryDirectory(prefix="bw-") as folder:
+        await measure(targets, Path(folder), benchmarks, history, objects=objects)
+
+
+async def measure(targets: Targets, folder: Path, benchmarks: int, history: int, *, objects: bool) -> None:
+    results_url = folder.as_uri() if objects else ""
+    async with running(FullStandIn(), BENCHWARDEN_RESULTS_URL=results_url) as (github, server, redis):
         repo = github.create_repository()
         repo.commit(files={".github/benchwarden.yml": f"history: {history}"})
 
         async def after(runs: list[Pull | None], what: str) -> Usage:
             for pull in runs:
-                await github.announce(suite.measure(repo, pull, benchmarks=options.benchmarks))
+                await github.announce(suite.measure(repo, pull, benchmarks=benchmarks))
                 await server.settled()
-            found = await usage(redis, objects)
+            found = await usage(redis, folder)
             print(f"  {what:<40}{found.lasting:>12,}{found.expiring:>12,}{found.objects:>12,}")
             return found
 
@@ -97,22 +94,7 @@ async def measure(folder: Path, options: argparse.Namespace, targets: Targets) -
     print(f"  Redis for {REPOSITORIES} such repositories, after {FOR_GOOD} days: {gigabytes:.2f} GB")
     targets.at_most("Bytes after three histories' runs over one's", bulk(later) / bulk(full), 1.05)
     targets.at_most("Bytes after more pushes over before", bulk(pushed) / bulk(opened), 1.05)
-    if options.objects:
+    if objects:
         targets.at_most("That, in GB", gigabytes, 2)
     else:
         targets.at_most("Lasting bytes with pull requests over without", pushed.lasting / later.lasting, 1.05)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--benchmarks", type=int, default=1000, help="of 30 samples each")
-    parser.add_argument("--history", type=int, default=20, help="the config's setting")
-    parser.add_argument("--objects", action="store_true", help="keep results in a folder, as an object store")
-    targets = Targets()
-    with tempfile.TemporaryDirectory(prefix="bw-") as folder:
-        asyncio.run(measure(Path(folder), parser.parse_args(), targets))
-    targets.exit()
-
-
-if __name__ == "__main__":
-    main()
