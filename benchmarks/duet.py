@@ -45,7 +45,7 @@ def paired(mode, figures):
 
 def duet_until_decided(trial):
     base, head = runs(trial["duet"], ["cpu", "memory"])
-    for count in range(WholeCommand.first_look, len(base) + 1, 2):
+    for count in range(WholeCommand.fewest_rounds, len(base) + 1, 2):
         if not undecided(Sides(base[:count], head[:count], "paired"), POLICY):
             break
     return compare(base[:count], head[:count], design="paired", policy=POLICY).verdict == "regressed"

@@ -80,7 +80,7 @@ def run(name, home, selected="", *, shard=None, whole=False):
     )
     added, started = [], time.monotonic()
     with ExitStack() as stack:
-        for owner, method in (MemoryWatch, "glance"), (Suite, "_watch_memory"), (Suite, "_time_imports"):
+        for owner, method in (MemoryWatch, "check_quickly"), (Suite, "_watch_memory"), (Suite, "_time_imports"):
             stack.enter_context(patch.object(owner, method, timed(getattr(owner, method), added)))
         progress = stack.enter_context(Progress(plan, str).silent())
         done = stack.enter_context(measured(plan, analysis.undecided if whole else lambda _: {}, progress))

@@ -38,8 +38,8 @@ def _needs_more(row: Row, warily: Row) -> bool | None:
     if memory.is_added(row):
         return None
     if not (row.trace and row.head):
-        looks = (each.verdict in ("suspect", "inconclusive") and each.why != reasons.LAYOUT for each in (row, warily))
-        return any(looks) or None
+        open_ = (each.verdict in ("suspect", "inconclusive") and each.why != reasons.LAYOUT for each in (row, warily))
+        return any(open_) or None
     rounds, sign = row.head.runs, 1 if row.better == "lower" else -1
     least, most = sorted(sign * end for end in (row.change.low, row.change.high)) if row.change else (0, 0)
     if row.verdict == "regressed":

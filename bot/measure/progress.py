@@ -53,7 +53,7 @@ class Progress:
             self.status(f"Round {number}, {seconds:.0f} s of a budget of {self._plan.seconds:g} s{undecided}")
 
     def status(self, line: str) -> None:
-        """It holds no names."""
+        """The text must hold no names, since it is not escaped."""
         if self._console.is_interactive:
             self._status.update(line)
         elif time.monotonic() - self._last_line >= LINE_INTERVAL:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from html import escape
 from pathlib import PurePosixPath
 
-from bot.measure.detect.existing_commands import Habits, values
+from bot.measure.detect.existing_commands import ExistingCommands, values
 from bot.measure.detect.project import Project, Recipe, WorkflowStep, array, place, table
 
 MAVEN = "mvn --batch-mode --quiet -DskipTests -Dmaven.javadoc.skip"
@@ -72,7 +72,7 @@ def _cargo_options(project: Project, folder: PurePosixPath, files: list[PurePosi
         options += [f"--bench={name}" for name in targets]
     # Without the features that it requires, Cargo skips a benchmark in silence.
     features = {str(name) for each in targets.values() for name in array(each, "required-features")}
-    usual = values(Habits(project).arguments("cargo (?:codspeed build|bench)"), "--features", "-F")
+    usual = values(ExistingCommands(project).arguments("cargo (?:codspeed build|bench)"), "--features", "-F")
     features |= table(manifest, "features").keys() & set(re.split("[ ,]", ",".join(usual))) - {"codspeed"}
     return [*options, *(["--features", ",".join(sorted(features))] if features else [])]
 

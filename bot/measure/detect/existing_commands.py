@@ -19,7 +19,7 @@ _ABOUT_SPEED = re.compile(r"bench(?!warden)|codspeed", re.IGNORECASE)
 _MAX_DEPTH = 20
 
 
-class Habits:
+class ExistingCommands:
     def __init__(self, project: Project) -> None:
         self._commands = [line for script in (*_in_workflows(project), *_in_tox(project)) for line in _lines(script)]
 

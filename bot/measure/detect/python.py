@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
-from bot.measure.detect.existing_commands import Habits
+from bot.measure.detect.existing_commands import ExistingCommands
 from bot.measure.detect.project import Project, Recipe, place
 from bot.measure.detect.python_install import environment, is_package, needs_wheel
 
@@ -23,7 +23,7 @@ def pytest(project: Project) -> Iterator[Recipe]:
     with_fixture = project.search(r"\.py$", _TAKES_FIXTURE)
     counts = project.search(r"\.py$", _MARKED) | with_fixture
     for folder, owned in _by_package(project, sorted(counts)).items():
-        usual = Habits(project).arguments("pytest")
+        usual = ExistingCommands(project).arguments("pytest")
         named = {folder / word for word in usual if not word.startswith("-")}
         files = [file for file in owned if named & {file, *file.parents}] or owned
         # Only pytest-codspeed measures a test that has the mark and not the fixture.

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
-from bot.measure.detect.existing_commands import Habits, values
+from bot.measure.detect.existing_commands import ExistingCommands, values
 from bot.measure.detect.project import Project, WorkflowStep, table
 
 VERSION = "3.13"
@@ -34,12 +34,14 @@ def environment(
 ) -> tuple[str, str, tuple[WorkflowStep, ...]]:
     """The installer's name, a set-up that makes .venv with the project and `tool` in it, and the steps before that."""
     settings = project.toml(folder / "pyproject.toml")
-    usual = Habits(project).arguments(INSTALLS)
+    usual = ExistingCommands(project).arguments(INSTALLS)
     lists = _lists(project, folder, settings)
     chosen = _choose(lists, usual, tool, _imported(project, benchmarks))
     extras, groups, files = ([name for kind, name in chosen if kind == each] for each in ("extra", "group", "file"))
     poetry_groups = [name for kind, name in chosen if kind == "poetry"]
-    packages = list(dict.fromkeys([*_named(Habits(project).arguments("pip3? install"), settings), *plugins, tool]))
+    packages = list(
+        dict.fromkeys([*_named(ExistingCommands(project).arguments("pip3? install"), settings), *plugins, tool])
+    )
     packages[:0] = [word for name in files for word in ("-r", name)]
     python = WorkflowStep("actions/setup-python", _version(project, folder, settings))
 

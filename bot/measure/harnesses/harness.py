@@ -151,7 +151,7 @@ class Harness(ABC):
     def memory(self, name: str, calls: int, *, closely: bool) -> Memory | None:
         """Make so many more calls, and watch their memory. None if it can't. It comes after any turns, before `end`.
 
-        It is asked several times in a row, so that a leak can be told from a cache that fills. With `closely`, the
+        It is asked several times in a row, to tell a leak from a cache that fills. With `closely`, the
         round times nothing, and a full collection of garbage is worth its cost. An empty answer means that this
         process has no calls to spare.
         """
@@ -177,7 +177,7 @@ class Harness(ABC):
         raise NotImplementedError
 
     def calls_made(self, name: str, calls: int) -> float:
-        """By that command, once it has run."""
+        """How many calls the command of `alone` really made."""
         return calls
 
     def plain_seconds(self, name: str) -> float:

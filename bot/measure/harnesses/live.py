@@ -46,7 +46,7 @@ from bot.measure.workspace.side import SideSetup
 from bot.model import Benchmark
 
 MESSAGE_SECONDS = 0.0001  # to ask for a turn, and to reply
-SLOW_CALL = 0.02  # seconds. Such a call is too dear to be made only to learn its pace.
+SLOW_CALL = 0.02  # seconds. Such a call is too slow to be made only to learn its pace.
 NEEDS_NO_WARM_UP = 0.25  # seconds of a call, if the first one took no longer
 FEWEST_CALLS = 3  # with fewer, a process has none to spare for a trace or a warm-up
 WATCHED_SLOWER = 20  # times, at worst, that a call takes longer while its memory is watched

@@ -22,7 +22,7 @@ class Recorder:
     def __init__(self, folder: Path, programs: str, *, run_them: bool, arguments: bool = False) -> None:
         """Record the calls of programs that match the shell pattern. Any other program is just run.
 
-        With `arguments`, it is held against the whole command, with a space after each word.
+        With `arguments`, the pattern must match the whole command, with a space after each word.
         """
         self._folder = folder
         self.script = folder / "record"

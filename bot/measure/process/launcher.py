@@ -33,7 +33,7 @@ class Usage:
     wall: float
     cpu: float  # user and system, children included
     memory: int  # peak resident bytes of the largest process
-    looks: Sequence[tuple[float, int]] = ()  # if watched: the seconds since the last look, and its runnable threads
+    readings: Sequence[tuple[float, int]] = ()  # if watched: the seconds since the last one, and the runnable threads
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Command:
     folder: Path | None = None  # where it runs, if not in the launcher's folder
     timeout: float | None = None  # seconds, if not the launcher's limit
     core: int | None = None  # the one core that it may use
-    batch: bool = False  # a thread of it that wakes up leaves the core to the one that is running. Linux only
+    batch: bool = False  # a thread that wakes up doesn't interrupt the running one. Linux only
     same_addresses: bool = False  # turns off the kernel's randomising of them, where that is allowed
     pipe: Path | None = None  # a named pipe that takes its stdout, one packet for each write
 
@@ -221,16 +221,16 @@ def can_pin() -> bool:
     return hasattr(os, "sched_setaffinity")
 
 
-def cores_wanted(looks: Sequence[tuple[float, int]]) -> float:
+def cores_wanted(readings: Sequence[tuple[float, int]]) -> float:
     """The mean number of runnable threads of a watched command, over the time in which it had any."""
-    busy = sum(seconds for seconds, threads in looks if threads)
-    return sum(seconds * threads for seconds, threads in looks) / busy if busy else 0.0
+    busy = sum(seconds for seconds, threads in readings if threads)
+    return sum(seconds * threads for seconds, threads in readings) / busy if busy else 0.0
 
 
-def share_waiting(looks: Sequence[tuple[float, int]]) -> float:
+def share_waiting(readings: Sequence[tuple[float, int]]) -> float:
     """The share of its time in which a watched command had no runnable thread."""
-    total = sum(seconds for seconds, _ in looks)
-    return sum(seconds for seconds, threads in looks if not threads) / total if total else 0.0
+    total = sum(seconds for seconds, _ in readings)
+    return sum(seconds for seconds, threads in readings if not threads) / total if total else 0.0
 
 
 def cpu_seconds(pid: int) -> float:

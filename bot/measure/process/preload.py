@@ -58,5 +58,5 @@ def addresses(listing: Path) -> dict[Path, int]:
 
 
 def programs(folder: Path) -> set[Path]:
-    """Of all processes."""
+    """The programs and libraries that all processes have loaded."""
     return {path for listing in folder.glob("*.programs") for path in addresses(listing) if path.name != NAME}

@@ -26,7 +26,7 @@ ADDR_NO_RANDOMIZE = 0x40000
 PERSONALITY = ctypes.CDLL(None).personality(-1) if LINUX else 0  # -1 only asks
 RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 WATCH_INTERVAL = 0.002
-LOG_BYTES, LOG_TAIL, LOG_INTERVAL = 64_000_000, 100_000, 0.1  # a longer log is cut to its tail, so often
+LOG_BYTES, LOG_TAIL, LOG_INTERVAL = 64_000_000, 100_000, 0.1  # a longer log is cut to its tail; seconds between checks
 GRACE = 2.0  # seconds between SIGTERM and SIGKILL
 
 # A shell that reports its process id, waits for a line, and becomes the command. Its stdin is a socket to us.
@@ -58,7 +58,7 @@ def reply(message: object) -> None:
 
 
 def occupy(core: int) -> None:
-    """Keep the core busy until the next line. With a core to itself, a duet's longer side would look too quick."""
+    """Keep the core busy until the next line. With a core to itself, a duet's longer side would seem too quick."""
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {core})
     while not select.select([sys.stdin], [], [], 0)[0]:
@@ -115,9 +115,9 @@ def open_for_packets(fifo: str) -> BinaryIO:
 
 def wait(pid: int, started: float, request: dict[str, Any], signals: int) -> dict[str, Any]:
     """Wait for the command. If watched, keep counting its runnable threads, which a busy machine doesn't distort."""
-    looks: list[tuple[float, int]] = []
+    readings: list[tuple[float, int]] = []
     programs: set[str] = set()
-    stopped, looked = False, started
+    stopped, read_at = False, started
     while True:
         ended, status, usage = os.wait4(pid, os.WNOHANG)
         wall = time.perf_counter() - started
@@ -127,7 +127,7 @@ def wait(pid: int, started: float, request: dict[str, Any], signals: int) -> dic
                 "wall": wall,
                 "cpu": usage.ru_utime + usage.ru_stime if ended else 0.0,
                 "memory": usage.ru_maxrss * RSS_UNIT,
-                "looks": looks,
+                "readings": readings,
                 "programs": sorted(programs),
             }
         cut_log(Path(request["log"]))
@@ -141,8 +141,8 @@ def wait(pid: int, started: float, request: dict[str, Any], signals: int) -> dic
             children, now = list(descendants(os.getpid())), time.perf_counter()
             states = [state for child in children for state in map(state_of, threads(child))]
             if set(states) - {b"Z", b""}:  # otherwise it has just ended
-                looks.append((now - looked, states.count(b"R")))
-            looked = now
+                readings.append((now - read_at, states.count(b"R")))
+            read_at = now
             if not request["duet"]:
                 programs.update(*map(mapped_programs, children))
 

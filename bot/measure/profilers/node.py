@@ -88,5 +88,5 @@ def _function(frame: dict[str, Any], sources: Sources) -> Function:
     if (frame["lineNumber"], frame["columnNumber"]) == (0, 0):
         file, own = sources.locate(path)
         return Function("(top level)", file, own=own)
-    # A function without a name can't be found again on the other side, so its caller answers for it.
+    # A function without a name can't be found again on the other side, so its caller gets its cost.
     return Function("(anonymous)", sources.locate(path)[0], line, line)

@@ -30,7 +30,7 @@ from bot.model import InputError
 from bot.model.profile import MAX_PROFILES, Profile, Stacks
 from bot.model.words import some
 
-LOOKS = (4, 6, 9, 13, 20, 30, 45, 70, 100)  # the rounds after which it may stop
+STOPS = (4, 6, 9, 13, 20, 30, 45, 70, 100)  # the rounds after which it may stop
 FEWEST_ROUNDS = 3
 GROSS = 0.5  # a slowdown whose cause shows in a single round
 SAMPLED_ROUND = 0.3  # seconds of the slower side's calls, without the profiler
@@ -84,7 +84,7 @@ def _subject(names: Sequence[str]) -> str:
 
 
 class _Profiling:
-    """Of one benchmark."""
+    """The profiling of one benchmark."""
 
     def __init__(self, plan: Plan, strategy: Strategy, name: str, deadline: float) -> None:
         self._plan, self._name, self._deadline = plan, name, deadline
@@ -98,7 +98,7 @@ class _Profiling:
             self._calls = max(math.ceil(SAMPLED_ROUND / max(self._case.pace.call, self._case.long_call)), 1)
         else:
             [usage] = self._run({1: self._sides[1].command()}, watch=True)
-            one_core, self._command_seconds = strategy.mode == "duet" or not command.describe(usage.looks), usage.cpu
+            one_core, self._command_seconds = strategy.mode == "duet" or not command.describe(usage.readings), usage.cpu
         self._one_core = one_core and can_pin()
 
     def run(self, until: float, slowdown: float, explained: Explained) -> tuple[Profile, Profile]:
@@ -119,7 +119,7 @@ class _Profiling:
         while True:
             no_time = time.monotonic() + (time.monotonic() - started) / len(rounds) > until
             last = len(rounds) >= most or (no_time and len(rounds) >= fewest)
-            if last or len(rounds) in LOOKS:
+            if last or len(rounds) in STOPS:
                 base, head = (self._merged(profiler, side) for side in zip(*rounds, strict=True))
                 base, head = replace(base, is_base=True), diff.marked(head)
                 if last or explained(self._name, base, head):
@@ -133,7 +133,7 @@ class _Profiling:
 
     def _most_rounds(self) -> int:
         calls = self._case.pace.most_calls if self._case else None
-        return min(LOOKS[-1], calls or LOOKS[-1])
+        return min(STOPS[-1], calls or STOPS[-1])
 
     def _merged(self, profiler: Profiler, rounds: Sequence[Stacks]) -> Profile:
         return Profile.of(self._name, profiler.name, rounds, sample=profiler.sample, equal_work=self._equal_work)
@@ -147,7 +147,7 @@ class _Profiling:
             except ProfilerError as error:
                 problems.append(str(error))
                 continue
-            # The Python or Node of a command may be only a launcher's.
+            # A command may use Python or Node only to start another program.
             is_guess = not self._case and isinstance(profiler, CProfile | NodeProfile)
             if all(any(frame.own or not is_guess for stack in side for frame in stack) for side in stacks):
                 return profiler, stacks

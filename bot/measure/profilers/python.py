@@ -50,5 +50,5 @@ def _function(sources: Sources, name: str, path: str, line: int, last_line: int)
     if built_in := _BUILT_IN.fullmatch(name):
         return Function(built_in[1] or f"{built_in[3]}.{built_in[2]}")
     file, own = (Path(path).name, False) if Path(path).name.startswith("benchwarden_") else sources.locate(path)
-    # A comprehension or a lambda is a part of the function around it, which should answer for it.
+    # A comprehension or a lambda is a part of the function around it, which gets its cost.
     return Function(name.replace(".<locals>", ""), file, line, last_line, own and not _COMPREHENSION.search(name))

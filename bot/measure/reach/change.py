@@ -117,7 +117,7 @@ class Change:
         }
 
     def values(self, path: str, *, only_old: bool = False) -> set[str]:
-        """The names of what changed in the file, other than functions, and of all there that is built from it."""
+        """The names of the file's changed constants and classes, and of those that are built from them."""
         found = self.sources[path]
         changed = found.base if only_old else [*found.base, *found.head]
         others = [each for each in found.every if not each.is_function]

@@ -1,4 +1,4 @@
-"""Holds what each benchmark was seen to run against what the change touches."""
+"""Compares what each benchmark was seen to run with what the change touches."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ from bot.model.survey import MAX_CHANGED, MAX_FUNCTIONS, Obstacle, Trace
 
 @dataclass
 class _Seen:
-    """Of one benchmark."""
+    """What the traces of one benchmark showed."""
 
     changed: set[Function] = field(default_factory=set)  # head's changed functions that it runs
     only_first: set[Function] = field(default_factory=set)  # those of them that only its first call runs

@@ -43,7 +43,7 @@ class Case:
 
     @property
     def pace(self) -> Pace:
-        """Of the slower side."""
+        """The pace of the slower side."""
         return max(self._paces(), key=lambda pace: pace.call)
 
     def on_each_side(self, work: Callable[[Harness], Result], *, together: bool = True) -> dict[Harness, Result]:
@@ -85,7 +85,7 @@ class Case:
         if self.sides[0].counting:
             schedules = [turns.counted(self.pace)] * len(paces)
         measured = self.take_turns(schedules, deadline, flipped=flipped)
-        # More turns cost less than another round. Only their noise decides that, which favours no verdict.
+        # More turns cost less than another round. They depend on the noise alone, so they favour no verdict.
         for _ in range(0 if reset or long or paces[0].most_calls is not None else turns.EXTENSIONS):
             times = [each.samples for found in measured.values() for each in found if each.metric == "time"]
             if len(times) < 2 or turns.error_so_far(*times) < turns.TOLERABLE_ERROR or paces[0].call > 5 * seconds:

@@ -12,8 +12,8 @@ from bot.measure.workspace.side import SideSetup, writes_results
 from bot.model import InputError, Run, Sides
 from bot.model.survey import Survey, Trace
 
-LOOKS = 100
-RUNS = 10  # at most, to get that many looks at a short command
+READINGS = 100
+RUNS = 10  # at most, to get that many readings of a short command
 WAITING = 0.1  # share of the time
 WRITTEN_DUET = (
     "Base and head ran at once on one core. That is sound only if the harness counts CPU seconds: "
@@ -22,7 +22,7 @@ WRITTEN_DUET = (
 
 
 class WholeCommand(Strategy):
-    first_look = 10  # fewer rounds say too little about the noise to stop on
+    fewest_rounds = 10  # fewer rounds say too little about the noise to stop on
 
     def __init__(self, plan: Plan, pair: Pair, say: Callable[[str], None]) -> None:
         super().__init__(plan, pair)
@@ -100,20 +100,20 @@ def _count(side: SideSetup) -> Run:
 def blind_spot(sides: Sequence[SideSetup]) -> str | None:
     """Watch the command on each side, and say what makes it unfit for a duet, which has only one core."""
     for side in sides:
-        looks: list[tuple[float, int]] = []
+        readings: list[tuple[float, int]] = []
         for _ in range(RUNS):
-            looks += side.launcher.run(side.command(), watch=True).looks
-            if len(looks) >= LOOKS:
+            readings += side.launcher.run(side.command(), watch=True).readings
+            if len(readings) >= READINGS:
                 break
-        if habit := describe(looks):
+        if habit := describe(readings):
             return f"on {side.name} the command {habit}"
     return None
 
 
-def describe(looks: Sequence[tuple[float, int]]) -> str | None:
-    if len(looks) < RUNS:
+def describe(readings: Sequence[tuple[float, int]]) -> str | None:
+    if len(readings) < RUNS:
         return "ends before the scheduler could interleave two of it"
-    if (waiting := share_waiting(looks)) > WAITING:
+    if (waiting := share_waiting(readings)) > WAITING:
         return f"waits for about {waiting:.0%} of its time"
-    cores = cores_wanted(looks)
+    cores = cores_wanted(readings)
     return f"would use about {cores:.1f} cores" if cores > MANY_CORES else None

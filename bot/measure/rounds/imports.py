@@ -16,7 +16,8 @@ from bot.model import Benchmark
 from bot.model.memory import IMPORT_TIME
 
 MOST_PACKAGES = 3
-SECONDS, FEWEST, MOST = 0.1, 4, 9  # for a first look at a package, and the pairs of processes if the sides differ
+SECONDS = 0.1  # for a package whose two sides seem alike
+FEWEST, MOST = 4, 9  # pairs of processes, if the sides differ
 APART = 0.05
 
 

@@ -105,7 +105,7 @@ def record(
 
 def take_rounds(plan: Plan, strategy: Strategy, undecided: Undecided, progress: Progress) -> Iterator[Sides]:
     """All rounds so far, after each one: until the plan's number, its budget, or nothing is undecided."""
-    filled, next_look = 0.0, strategy.first_look
+    filled, next_analysis = 0.0, strategy.fewest_rounds
     wanted: Collection[str] | None = None
     for number in range(1, (plan.rounds or MAX_ROUNDS) + 1):
         strategy.take_round(wanted)
@@ -115,8 +115,8 @@ def take_rounds(plan: Plan, strategy: Strategy, undecided: Undecided, progress: 
             wanted = strategy.worth_measuring(None)
         elif strategy.mode == "count" and number == 2 and not (open_ := _not_repeated(sides)):
             wanted = open_
-        elif number >= next_look and strategy.may_stop():
-            next_look = number + number // 10  # spaced out, since each look analyses every round so far
+        elif number >= next_analysis and strategy.may_stop():
+            next_analysis = number + number // 10  # spaced out, since each one reads all rounds so far
             wanted = strategy.worth_measuring(undecided(sides))
         progress.finished_round(number, strategy.elapsed, len(wanted or ()) if plan.harness else None)
         if not strategy.may_stop():

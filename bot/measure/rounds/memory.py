@@ -1,4 +1,4 @@
-"""Each benchmark's memory: a glance after its first turns, and a close look in fresh processes if the sides differ."""
+"""Each benchmark's memory: a quick check after its first turns, confirmed in fresh processes if the sides differ."""
 
 import math
 import statistics
@@ -16,14 +16,14 @@ from bot.model.memory import PEAK, RETAINED
 # Of the run's time, for the benchmarks that the change is not known to reach. Slow ones can't crowd out the cheap ones.
 SHARE, CHEAP_SHARE = 0.08, 0.14
 SLOWER = 5  # times, that a call usually takes longer while it is watched
-CHEAP = 0.02  # seconds of a glance
+CHEAP = 0.02  # seconds of a quick check
 # The seconds of the calls in one window, unwatched, and their number at most.
 WINDOW = {False: (0.0005, 100), True: (0.005, 10_000)}  # by whether the change reaches it
 NOTHING = 1000  # bytes that a window may keep, since a runtime has its own spares and tables
 IN_A_ROW = 3  # windows that must all keep something, to make a leak
 # The sides differ if they are this far apart, as a share and in bytes. That is half of what fails by default.
 APART, PEAKS_APART, LEAKS_APART = 0.1, 50_000, 16
-# A close look.
+# For confirming a difference.
 PEAKS, PEAKS_SECONDS = 5, 0.3  # windows, or time
 LEAK_SECONDS, LEAK_BYTES = 2, 200e6  # for so long, a cache has the chance to stop growing
 
@@ -62,7 +62,7 @@ class Windows:
 
     @property
     def is_plain(self) -> bool:
-        """Whether a glance is enough. Without a full collection, a runtime's spare objects look like a small leak."""
+        """Whether the quick check is enough. Until a full collection, a runtime's free lists resemble a small leak."""
         return not self.growth or min(self.kept) > PEAKS_APART
 
     @property
@@ -84,7 +84,7 @@ class MemoryWatch:
         self._too_slow: set[str] = set()
         self._spent = 0.0  # seconds
 
-    def glance(self, case: Case, timed: Results, reached: bool | None, left: float) -> None:
+    def check_quickly(self, case: Case, timed: Results, reached: bool | None, left: float) -> None:
         """`timed` is what its turns gave, and `left` the seconds of the budget."""
         if self._head not in case.sides or not self._head.sees_memory:
             return
@@ -110,7 +110,7 @@ class MemoryWatch:
         self._spent += 0 if needed else time.monotonic() - started
 
     def in_doubt(self, cases: Iterable[Case]) -> list[Case]:
-        """Copies of those that need a close look."""
+        """Copies of those whose difference must be confirmed."""
         copies = []
         for case in cases:
             seen = self._seen.get(case.name, {})
@@ -119,17 +119,17 @@ class MemoryWatch:
                 copies.append(copy_of(case))
         return copies
 
-    def look_closely(self, cases: Sequence[Case], deadline: float) -> None:
+    def confirm(self, cases: Sequence[Case], deadline: float) -> None:
         for case in cases:
             if time.monotonic() > deadline:
                 break
             case.begin()
-            self._look_closely(case, deadline, max(LEAK_SECONDS / len(cases), PEAKS_SECONDS))
+            self._confirm(case, deadline, max(LEAK_SECONDS / len(cases), PEAKS_SECONDS))
             case.end()
 
-    def _look_closely(self, case: Case, deadline: float, patience: float) -> None:
-        name, glanced = case.name, self._seen[case.name]
-        may_leak = _may_leak(glanced) or name in self._without_spare_calls
+    def _confirm(self, case: Case, deadline: float, patience: float) -> None:
+        name, at_first = case.name, self._seen[case.name]
+        may_leak = _may_leak(at_first) or name in self._without_spare_calls
         seen = {side: Windows() for side in case.sides}
         calls, started = _window(case.pace, reached=True) if case.sides else 1, time.monotonic()
         for count in range(1, 1000):

@@ -12,7 +12,7 @@ from bot.model import Run, Sides
 
 class Strategy(ABC):
     mode: Mode
-    first_look = 1  # the first round after which it may stop
+    fewest_rounds = 1  # the first round after which it may stop
 
     def __init__(self, plan: Plan, pair: Pair) -> None:
         self.plan, self.pair = plan, pair

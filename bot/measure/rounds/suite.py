@@ -28,14 +28,14 @@ from bot.model.survey import Obstacle, Survey, Trace
 
 LARGEST_SEED = 2**31 - 1
 PLAIN_CALLS = 7  # the fewest that the tools themselves make of a benchmark
-# Each is a share of such a plain run of the suite, and the least number of seconds.
-SHARPENING = 0.3, 6  # without --budget: until when it narrows the ranges that show no sign of a regression
-FOLLOWING = 1, 60  # and until when it follows those that do
-PROVING_ROUNDS = 3  # that the budget keeps for those, after the next
+# Each pair is a share of the tool's own run of the suite, and a least number of seconds.
+SHARPENING = 0.3, 6  # without --budget: the time for narrowing ranges that show no sign of a regression
+FOLLOWING = 1, 60  # without --budget: the time for deciding a possible regression
+PROVING_ROUNDS = 3  # the budget keeps time for so many more rounds of a possible regression
 CHECKING = 0.06, 1  # what each side spends on runs of ordinary length
 SCREENING = 0.7  # of the budget that is left, at most
 LEAST_OVERHEAD = 0.01  # seconds to set a benchmark up and to learn its pace
-START_UP_SHARE = 8  # a round measures each side for at least one such part of its start-up, which is paid anyway
+START_UP_SHARE = 8  # a round measures each side for at least 1/8 of the time that it took to start
 CONFIRMING = 2  # runs of ordinary length that must contradict the short turns
 PLAINLY_SLOWER = 0.1  # if all ways of measuring show this much, they differ only about the size
 COUNT_MISSES = 0.25  # a count has missed a cost if the time rose by this much more, in logarithms
@@ -98,7 +98,7 @@ class Suite(Strategy):
         self._conclude_screen(runs[1])
         added = [*self._watch_memory(), *self._time_imports()]
         if self.mode == "count":
-            self._focus([case for case in self.cases.values() if case.check])  # to hold the counts against
+            self._focus([case for case in self.cases.values() if case.check])  # times, to compare the counts with
             self._progress.say("Counting instructions under valgrind")
             self.warnings.append(callgrind.BLIND)
             for side in self._sides:
@@ -112,9 +112,9 @@ class Suite(Strategy):
 
     def _watch_memory(self) -> list[Results]:
         if (cases := self._memory.in_doubt(self.cases.values())) and self.left > 0:
-            self._progress.say(f"Looking closely at the memory of {len(cases):,} of them")
+            self._progress.say(f"Measuring again the memory of {len(cases):,} of them")
             with self.round(cases, new_seed()):
-                self._memory.look_closely(cases, self._deadline)
+                self._memory.confirm(cases, self._deadline)
         self.warnings += self._memory.warnings
         return [self._memory.results(case) for case in self.cases.values()]
 
@@ -187,11 +187,11 @@ class Suite(Strategy):
                 case.evidence = turns.Evidence()
                 results = case.measure(seconds, self._deadline, flipped=flipped)
         self._short_rounds[name] = [0]
-        self._memory.glance(case, results, self._reach.reached(name), self.left)
+        self._memory.check_quickly(case, results, self._reach.reached(name), self.left)
         return self._ended(case, results)
 
     def _later_calls(self, name: str) -> Callable[[Harness], Places | None]:
-        """Base makes the calls too, or the two would differ in what they have built up."""
+        """Base makes the calls too, so that caches and heaps grow alike on both sides."""
         return lambda side: side.trace_later_calls(name)
 
     def _ended(self, case: Case, results: Results) -> Results:
@@ -349,7 +349,7 @@ class Suite(Strategy):
         return self.mode != "count" and case.evidence.disagrees and not case.long_only
 
     def _cost(self, case: Case) -> float:
-        """Of its next round."""
+        """The seconds of its next round."""
         return case.set_up + 2 * max(case.check or case.evidence.seconds, case.pace.call) + case.pace.call
 
     def _share(self, of_plain_run: tuple[float, float]) -> float:

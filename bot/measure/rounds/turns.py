@@ -14,7 +14,7 @@ from bot.model import Benchmark, Samples
 # Seconds of one side at one benchmark in one round.
 SCREEN, LEAST_SCREEN = 0.02, 0.004
 FOCUS = 0.04, 0.3  # the least and the most, by the benchmark's noise
-ORDINARY = 0.1, 0.5  # likewise, by the number of benchmarks, for the run that the short turns are held against
+ORDINARY = 0.1, 0.5  # likewise, by the number of benchmarks, for the long run that checks the short turns
 COUNTED, MOST_COUNTED = 0.02, 20_000  # seconds without valgrind, and calls
 
 ORDINARY_TURN = 0.005  # seconds, where a process keeps its state from turn to turn
@@ -94,7 +94,7 @@ def levels(sides: Sequence[Sequence[Benchmark]], *, duet: bool, reset: bool) -> 
 
 
 def error_so_far(first: Samples, second: Samples) -> float:
-    """Of the ratio of two sides' totals."""
+    """The standard error of the ratio of two sides' totals."""
     usable = len(first) == len(second) > 0 and min(first.min(), second.min()) > 0
     return _paired(first, second, duet=True, reset=False)[2] if usable else 0.0
 
@@ -144,7 +144,7 @@ class Evidence:
         self.seconds = float(np.clip(seconds * np.clip((error / WANTED_ERROR) ** 2, 0.7, 3), *FOCUS))
 
     def add_long(self, ratio: float, schedule: Schedule) -> None:
-        """Its own spread is no guide: a rare cost, which is what it looks for, would widen it."""
+        """A fixed error is assumed. The run's own spread would be widened by the rare cost that it is to find."""
         self.long.append(ratio)
         busy = schedule.duet or schedule.turns >= FEWEST_TURNS
         self.long_error = DUET_ERROR * 0.8 if busy else CLOCK_ERROR

@@ -19,7 +19,7 @@ from bot.measure.workspace.git import git
 from bot.measure.workspace.side import SideSetup
 
 HOUR = 3600
-REUSED_FOR = 8 * HOUR  # what no check here sees, such as a new library of the system, then has its effect
+REUSED_FOR = 8 * HOUR  # so that a change that we can't see, as to a system library, soon takes effect
 KEPT_FOR = 7 * 24 * HOUR
 # These read the copy and the registries, and write to the copy and to caches. Any other command may do anything.
 _STAYS_IN_COPY = re.compile(
@@ -96,7 +96,7 @@ class KeptBuild:
         return False
 
     def restore(self, base: SideSetup, head: SideSetup) -> bool:
-        """Not if head, which is set up, has other packages: they may be releases that base would now get too."""
+        """It is not reused if head was just set up with other packages: base might now get those releases too."""
         read = list(filter(head.files.was_read, head.files.names))
         same = _packages(self.copy) == _packages(head.copy)
         head.files.as_if_set_up(read)
@@ -116,7 +116,7 @@ class KeptBuild:
     def note(self, key: str, base: SideSetup) -> None:
         """Right after base's set-up."""
         read = list(filter(base.files.was_read, base.files.names))
-        if base.files.set_ups == 1 and not base.files.read_pointers():  # a second one was of other files
+        if base.files.set_ups == 1 and not base.files.read_pointers():  # a second set-up ran on other benchmark files
             self._noted = {"key": key, "at": time.time(), "files": _listing(base.copy), "read": read}
 
     def tidy(self) -> None:

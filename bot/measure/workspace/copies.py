@@ -95,7 +95,7 @@ class Workspace:
 
 @contextmanager
 def workspace(plan: Plan) -> Iterator[Workspace]:
-    """No process that was started in a copy outlives the block, and no copy but a build of base that is kept."""
+    """At the end of the block, all processes are ended, and all copies but a kept build of base are deleted."""
     proof.check_setup(plan.setup or "")
     with ExitStack() as stack:
         temporary = TemporaryDirectory(prefix="benchwarden-", dir=scratch_root(), ignore_cleanup_errors=True)

@@ -79,7 +79,7 @@ class Files:
         return found
 
     def was_read(self, name: str) -> bool:
-        """By the set-up or since. Where reads can't be seen, it may have been."""
+        """Whether the set-up or a later command read it. True where reads can't be seen."""
         return not self.sees_reads or name in self._read_earlier or self._is_read(name)
 
     def read_pointers(self) -> list[str]:
@@ -90,7 +90,7 @@ class Files:
         return {Path(os.path.realpath(path)) for path in paths if path.startswith("/")}
 
     def move_programs(self, programs: Iterable[Path]) -> None:
-        """Two copies of one program differ in speed by where each lies in physical memory, for as long as it does."""
+        """Copy each program anew. Its place in physical memory changes its speed, so that place must vary."""
         for file in (each for each in {*programs, *self.extensions} if self._copy in each.parents):
             with suppress(OSError):
                 if file.stat().st_size < LARGEST_MOVED:

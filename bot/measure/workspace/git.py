@@ -97,7 +97,7 @@ def default_branch(root: Path) -> str:
 
 
 def fork_point(root: Path, head: str) -> str:
-    """Where head left the default branch. Of that branch's copies here, the one that head has most of counts."""
+    """Where head left the default branch. If that branch is both local and remote, the later point counts."""
     branch = default_branch(root)
     tips = [tip for remote in ("origin", "upstream") if (tip := find(root, f"refs/remotes/{remote}/{branch}"))]
     if not tips or git(root, "branch", "--show-current") != branch:

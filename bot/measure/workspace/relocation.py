@@ -36,7 +36,7 @@ class Relocation:
     def _path(self, match: re.Match[str]) -> str:
         rest = match["rest"] or ""
         original = Path(match["root"] + rest)
-        # A link that a set-up made to the original is no copy of it.
+        # A set-up may have made a link to the original. That doesn't count as a copy.
         counterparts = (Path(f"{copy}{rest}") for copy in self.copies)
         copied = any(os.path.lexists(each) and not _links_to(each, original) for each in counterparts)
         if os.path.lexists(original) and not copied:

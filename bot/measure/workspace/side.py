@@ -73,7 +73,7 @@ class SideSetup:
         if writes_results(self.words):
             return self._written()
         # In a duet, the clock also runs while the other side has the core.
-        seconds = usage.cpu + sum(pause for pause, threads in usage.looks if not threads) if duet else usage.wall
+        seconds = usage.cpu + sum(pause for pause, threads in usage.readings if not threads) if duet else usage.wall
         figures = [("time", "s", seconds), ("cpu", "s", usage.cpu), ("memory", "B", usage.memory)]
         return Run(
             tuple(Benchmark(self.title, np.array([value], float), metric, unit) for metric, unit, value in figures)

@@ -79,7 +79,7 @@ def test_after(benchmark):
 
 @pytest.fixture(autouse=True)
 def short_profiles_of_time(monkeypatch):
-    monkeypatch.setattr("bot.measure.profilers.profiling.LOOKS", (1,))
+    monkeypatch.setattr("bot.measure.profilers.profiling.STOPS", (1,))
     monkeypatch.setattr("bot.measure.profilers.profiling.SAMPLED_ROUND", 0.02)
 
 

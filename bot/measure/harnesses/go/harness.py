@@ -192,10 +192,10 @@ class Go(Harness):
         command = case.command(math.ceil(WATCHED_SECONDS / pace.call), 1)
         command = replace(command, environment={**RARE_COLLECTIONS, **command.environment})
         usage = self._run(_debugging(command, "schedtrace=1"), watch=True)
-        looks = usable_cores(self.side.launcher.output())
+        readings = usable_cores(self.side.launcher.output())
         # The trace is densest at the start, where Go collects garbage on all cores, and for longer under load.
-        parallel = launcher.cores_wanted(looks[len(looks) * 2 // 3 :]) > launcher.MANY_CORES
-        waits = launcher.share_waiting(usage.looks) > WAITING_SHARE or (parallel and case.cpu not in ("", "1"))
+        parallel = launcher.cores_wanted(readings[len(readings) * 2 // 3 :]) > launcher.MANY_CORES
+        waits = launcher.share_waiting(usage.readings) > WAITING_SHARE or (parallel and case.cpu not in ("", "1"))
         return replace(pace, one_core=not parallel, waits=waits)
 
     def _pace(self, name: str, *, closely: bool, one_core: bool) -> Pace:

@@ -46,7 +46,7 @@ class Heap:
 
     @property
     def in_use(self) -> int:
-        """Once the benchmark has returned."""
+        """The bytes in use once the benchmark has returned."""
         return sum(sample.value for sample in self.samples(IN_USE))
 
     def samples(self, value: int) -> Iterator[Sample]:

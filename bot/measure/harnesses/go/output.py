@@ -52,7 +52,7 @@ class Listing:
 
 
 def seconds_in(line: str) -> float:
-    """Of one iteration. A benchmark may have removed that figure."""
+    """The seconds of one iteration. A benchmark may have removed that figure."""
     return max(float(found[1]) / 1e9, 1e-11) if (found := _NANOSECONDS.search(line)) else 1e-11
 
 
@@ -76,13 +76,13 @@ def read_figures(name: str, figures: Sequence[str], scratch: Path) -> list[Bench
 
 def usable_cores(output: str) -> list[tuple[float, int]]:
     """From each line of `GODEBUG=schedtrace`: the seconds since the last, and how many cores had a goroutine to run."""
-    looks, before = [], 0
+    readings, before = [], 0
     for *figures, queues in _SCHEDULER.findall(output):
         now, cores, idle, seeking = map(int, figures)
         queued = sum(map(int, queues.replace("[", "").split()))
-        looks.append(((now - before) / 1000, min(max(cores - idle - seeking, 0) + queued, cores)))
+        readings.append(((now - before) / 1000, min(max(cores - idle - seeking, 0) + queued, cores)))
         before = now
-    return looks
+    return readings
 
 
 def reason(output: str, ending: str) -> str:

@@ -26,7 +26,7 @@ TURN_BYTES = 8e6
 ALLOCATING_TURN_SECONDS = 0.005  # at most. The run of ordinary length sees what that leaves out.
 # Of a turn, at most, for set-up that a benchmark does not keep out of its time, by whether the change may reach it.
 SET_UP_SHARE = {True: 0.02, False: 0.3}
-SAMPLING, FEWEST_READINGS = 0.003, 8  # seconds between two looks at a long turn
+SAMPLING, FEWEST_READINGS = 0.003, 8  # seconds between two readings of a long turn
 WAITING_SHARE = 0.05
 WAITING = 1.1  # times its CPU time, that even the least disturbed turn takes
 
@@ -73,7 +73,7 @@ class HeldTurns:
         self._figures: list[str] = []
         self._running = path  # the benchmark whose name was printed last
         self._readings: list[tuple[float, float]] = []  # within this turn: the clock, and the process's CPU time
-        self._looks: list[bool] = []  # whether any of its threads was ready to run
+        self._busy: list[bool] = []  # whether any of its threads was ready to run
         self._cpu = 0.0  # before this turn
         self._limits: list[float] = []  # for one iteration of each turn: the CPU time that it can have had
         self.cpu_seconds: list[float] = []  # of each whole turn
@@ -100,17 +100,17 @@ class HeldTurns:
 
     @property
     def waits(self) -> bool:
-        if len(self._looks) >= FEWEST_READINGS:
-            return self._looks.count(False) > WAITING_SHARE * len(self._looks) + 1
+        if len(self._busy) >= FEWEST_READINGS:
+            return self._busy.count(False) > WAITING_SHARE * len(self._busy) + 1
         # Other programs can only make a turn seem to wait, so one turn that doesn't is proof enough.
         return all(seconds_in(line) > WAITING * limit for line, limit in zip(self._figures, self._limits, strict=True))
 
     def finish(self) -> list[Benchmark]:
-        looks = len(self._looks)
+        readings = len(self._busy)
         self._pipe.release()
         while self._read_on():  # to the end, so that TestMain can clean up
             self._pipe.release()
-        del self._looks[looks:]
+        del self._busy[readings:]
         benchmarks = read_figures(self._path, self._figures, self._side.scratch)
         if self._schedule.pace.waits or self._schedule.core is None:
             return benchmarks
@@ -146,5 +146,5 @@ class HeldTurns:
                 reading, is_busy = (time.monotonic(), cpu_seconds(pid)), b"R" in map(state_of, threads(pid))
                 if not self._pipe.has_write(0):  # otherwise it may be waiting for us
                     self._readings.append(reading)
-                    self._looks.append(is_busy)
+                    self._busy.append(is_busy)
         return self._pipe.peek(deadline).decode(errors="replace")

@@ -98,7 +98,7 @@ class Build:
 
 
 def _recorded(side: SideSetup, folder: Path) -> Command:
-    """How the command would start Java, once its shell has had its say."""
+    """How the command would start Java, after its shell has expanded it."""
     recorder, command = Recorder(folder, "*", run_them=False), side.command()
     *start, last = command.argv
     if start == ["/bin/sh", "-e", "-c"]:

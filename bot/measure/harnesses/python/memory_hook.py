@@ -59,7 +59,7 @@ class Watch:
         self.call(1, height)
         if calls > 1:
             self.call(calls - 1)
-        # One that gains an entry with each call would stop at its limit, but perhaps only after very many.
+        # A cache that gains an entry with each call stops at its limit, but perhaps only after very many.
         for index, cache in enumerate(caches):
             if cache.cache_info().misses - misses[index] >= calls:
                 cache.cache_clear()
@@ -79,7 +79,7 @@ class Watch:
         return found
 
     def call(self, calls: int, profile: Any = None) -> None:
-        """What the calls return is let go, since they don't keep it."""
+        """Return values are dropped, so that they don't count as retained."""
         target = self.target
         result, target.profile = target.result, profile
         try:
@@ -153,7 +153,7 @@ class Scout:
 class Top(Scout):
     """Takes a snapshot after the line at which memory is highest. tracemalloc itself keeps only the size of that.
 
-    It looks only near the step that the scout found, since looking allocates, and deep stacks make that slow.
+    It reads the size only near the step that the scout found, since that allocates, which deep stacks make slow.
     """
 
     def __init__(self, scout: Scout) -> None:
