@@ -1,7 +1,7 @@
 """Takes each step of the history model out in turn: `python -m benchmarks.ablation HISTORY...`.
 
 A HISTORY is anything that `benchwarden backtest` reads. Each variant's bar is tuned to the same false alarms, so a row
-shows only what the step adds to detection. It prints the table of docs/method.md.
+shows only what the step adds to detection. It prints the table of docs/figures.md.
 """
 
 import argparse

@@ -46,7 +46,7 @@ def test_the_manifest_on_file_is_the_one_that_the_page_sends():
 
 
 def test_the_manual_asks_for_the_same():
-    manual = (ROOT / "docs/setup.md").read_text()
+    manual = (ROOT / "docs/app.md").read_text()
     rows = re.findall(r"^\| ([\w ]+) \| (read|write) \|", manual, re.M)
     assert {name.lower().replace(" ", "_"): level for name, level in rows} == {
         name: level for name, (level, _) in PERMISSIONS.items()
@@ -67,7 +67,7 @@ def test_both_proxies_pass_every_public_route_and_no_other():
 
 
 def test_only_real_settings_are_named():
-    files = [ROOT / "Dockerfile", ROOT / "docs/setup.md", ROOT / "docs/operating.md", *ROOT.glob("deploy/**/*.yaml")]
+    files = [ROOT / "Dockerfile", ROOT / "docs/app.md", ROOT / "docs/operating.md", *ROOT.glob("deploy/**/*.yaml")]
     named = {name for file in files for name in re.findall(r"BENCHWARDEN_[A-Z_]+", file.read_text())}
     assert named <= set(VARIABLES.values())
 
@@ -88,7 +88,7 @@ async def test_the_images_health_check_tells_a_running_server_from_none(server):
 @pytest.mark.tools
 def test_the_manuals_workflow_passes_actionlint(tmp_path):
     workflow = tmp_path / "benchmarks.yml"
-    workflow.write_text(re.search("```yaml\n(.*?)```", (ROOT / "docs/setup.md").read_text(), re.S)[1])
+    workflow.write_text(re.search("```yaml\n(.*?)```", (ROOT / "docs/app.md").read_text(), re.S)[1])
     run("actionlint", workflow)
 
 

@@ -186,7 +186,7 @@ def _steps_for_action(recipe: Recipe, branch: str, *, app: bool, forks: bool) ->
 
 def _steps_for_upload(recipe: Recipe, branch: str) -> Iterator[str]:
     reason = f"{recipe.tool} takes too long to run in rounds, so this" if recipe.slow else "This"
-    yield f"{reason} workflow only uploads results. Set up the App, which compares them: see docs/setup.md."
+    yield f"{reason} workflow only uploads results. Set up the App, which compares them: see docs/app.md."
     yield f"Merge the workflow. The App learns the noise from the runs on {branch}."
 
 

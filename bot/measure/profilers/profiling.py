@@ -151,7 +151,7 @@ class _Profiling:
             is_guess = not self._case and isinstance(profiler, CProfile | NodeProfile)
             if all(any(frame.own or not is_guess for stack in side for frame in stack) for side in stacks):
                 return profiler, stacks
-        raise ProfilerError("; ".join(problems) or "no profiler saw it run. docs/profiles.md lists what each needs")
+        raise ProfilerError("; ".join(problems) or "no profiler saw it run. docs/measuring.md says what each needs")
 
     def _profilers(self) -> Iterator[Profiler]:
         if self._case:
