@@ -65,7 +65,7 @@ def _spelled(word: Any) -> str:
 
 Share = Annotated[float, BeforeValidator(share), Field(ge=0, le=100)]
 _LISTED = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-# Each is tried on every artifact or run, and not in a child process.
+# Limited in size, since the server's main process matches each against every artifact or run.
 Patterns = Annotated[tuple[Annotated[str, Field(max_length=300)], ...], Field(max_length=100), _LISTED]
 LabelName = Annotated[str, Field(min_length=1, max_length=50)]
 Login = Annotated[str, Field(pattern=r"^@?[\w-]{1,39}$"), AfterValidator(lambda login: login.removeprefix("@"))]
@@ -169,7 +169,7 @@ def is_listed(patterns: Iterable[str], *names: str) -> bool:
 
 
 def parse_config(content: bytes, size: int) -> tuple[Config, list[str]]:
-    """The config and its mistakes. A setting with a mistake falls back to its default, and the others stand."""
+    """The config and its mistakes. A setting with a mistake gets its default, and the others apply."""
     if size > MAX_BYTES:
         return Config(), [f"The file is larger than {MAX_BYTES // 1000} kB. Use `*` in names to shorten it."]
     too_deep = f"The file is more than {MAX_DEPTH} levels deep, or has too many values. Check brackets and aliases."
@@ -186,7 +186,7 @@ def parse_config(content: bytes, size: int) -> tuple[Config, list[str]]:
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = str(error.problem).partition(" with value")[0][:200]
         return Config(), [f"The file isn't valid YAML{line}: {problem}. A name that starts with `*` needs quotes."]
-    except Exception:  # odd tags and escapes get all kinds out of the parser
+    except Exception:  # odd tags and escapes raise all kinds of errors
         return Config(), ["The file isn't valid YAML. Save it as UTF-8, with one `key: value` a line."]
     if (parts := _parts(data)) is None:
         return Config(), [too_deep]
@@ -210,7 +210,7 @@ def parse_config(content: bytes, size: int) -> tuple[Config, list[str]]:
 
 
 def _without(data: Mapping[Any, Any], wrong: set[tuple[int | str, ...]]) -> dict[str, Any]:
-    """The settings that stand. A mistake in one rule must not switch off the other rules, or its own limit."""
+    """The valid settings. A mistake in one rule must not switch off the other rules, or its own limit."""
     kept = {_spelled(key): value for key, value in data.items()}
     rules, dropped = kept.get("benchmarks"), {place[0] for place in wrong}
     if isinstance(rules, list) and ("benchmarks",) not in wrong and len(rules) <= MAX_RULES:
@@ -224,7 +224,7 @@ def _without(data: Mapping[Any, Any], wrong: set[tuple[int | str, ...]]) -> dict
 
 
 def _grows_too_large(root: Node) -> bool:
-    """With each alias written out. Aliases can nest into gigabytes, and the loader copies those after a `<<`."""
+    """Counts each alias as written out, since aliases can nest into gigabytes, which the loader copies after `<<`."""
     waiting, size = [root], 0
     while waiting and size <= 10 * MAX_BYTES:
         node = waiting.pop()

@@ -1,4 +1,4 @@
-"""How much an acceptance covers: what was reported, and not what has clearly grown since."""
+"""How much an acceptance covers: the regression as it was reported. It ends if that clearly grows."""
 
 import math
 from typing import NamedTuple, Protocol, TypeAlias
@@ -11,9 +11,9 @@ Bounds: TypeAlias = tuple[float, float, float]  # estimate, low and high
 
 
 class Size(NamedTuple):
-    """Of a regression. A benchmark that head has no result for has neither figure."""
+    """The size of a regression. Both figures are None if head has no result for the benchmark."""
 
-    change: Bounds | None  # None from zero
+    change: Bounds | None  # None if base was zero
     difference: Bounds | None
 
 
@@ -31,7 +31,7 @@ def bounds(span: Range | None) -> Bounds | None:
 def size_of(row: Row) -> Size:
     if row.difference or not row.head:
         return Size(bounds(row.change), bounds(row.difference))
-    # A new benchmark that breaks a limit has no change. Its level takes that place, so an acceptance has a bound.
+    # A new benchmark that breaks a limit has no change. Use its level instead, so that later growth is noticed.
     level = row.head.median
     return Size(None, (level, level * (1 - JOB_ALLOWANCE), level * (1 + JOB_ALLOWANCE)))
 
@@ -41,10 +41,10 @@ def has_outgrown(now: HasSize, accepted: HasSize, better: Better, min_change: fl
         new, old, least = _logs(now.change), _logs(accepted.change), math.log1p(min_change)
     elif now.difference and accepted.difference:  # from zero, there is no ratio
         new, old, least = now.difference, accepted.difference, abs(accepted.difference[0]) * min_change
-    else:  # to accept a slowdown is not to accept a failure, nor the other way round
+    else:  # an accepted slowdown doesn't cover a failure, and an accepted failure doesn't cover a slowdown
         return bool(now.change or now.difference) != bool(accepted.change or accepted.difference)
     growth = (new[0] - old[0]) * (1 if better == "lower" else -1)
-    # Both figures are uncertain, so the half-widths of their ranges add in quadrature.
+    # Both figures are uncertain, so combine their margins as independent errors.
     return growth > max(least, math.hypot(new[2] - new[1], old[2] - old[1]) / 2)
 
 

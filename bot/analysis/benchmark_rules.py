@@ -1,4 +1,4 @@
-"""The benchmarks under judgement, with the policy's rules applied to each."""
+"""Applies the policy's rules to each benchmark. The result is a `Subject`: what the statistics need to know of it."""
 
 import re
 from collections.abc import Sequence
@@ -83,7 +83,7 @@ def subject_of(benchmark: Benchmark, policy: Policy, suite: str) -> Subject:
     subject = Subject(
         benchmark.key, benchmark.unit, benchmark.better, benchmark.exact, benchmark.gates, policy.min_change, least
     )
-    if subject.is_allocated:  # fewer bytes are no object, but the runtime's own memory divided by the operations
+    if subject.is_allocated:  # no object is smaller, so a smaller difference is the runtime's own memory
         subject.min_difference = ALIGNMENT
     if benchmark.exact and benchmark.metric in PLAIN_BYTES:
         subject.min_change, subject.min_difference = max(subject.min_change, PLAIN_SHARE), PLAIN_BYTES[benchmark.metric]
@@ -153,7 +153,7 @@ def levels_of(runs: Sequence[Run], subjects: Sequence[Subject]) -> Samples:
     if isinstance(runs, History):
         return runs.table(headings_of(subjects))
     columns = {heading: column for column, heading in enumerate(headings_of(subjects))}
-    table = np.full((len(runs), len(subjects) + 1), np.nan)  # the last column takes what is no subject
+    table = np.full((len(runs), len(subjects) + 1), np.nan)  # the last column collects all other benchmarks
     for row, run in zip(table, runs, strict=True):
         row[[columns.get((each.name, each.metric, each.unit), -1) for each in run.benchmarks]] = run.medians
     return np.ascontiguousarray(table[:, :-1])

@@ -8,12 +8,12 @@ from bot.analysis.memory import is_added
 from bot.analysis.result import Range, Row
 
 HALF = 0.5
-NARROW = 0.25  # a range of this part of the slowdown is as good as exact
+NARROW = 0.25  # a range of this part of the slowdown is precise enough
 MOST = 0.7  # a commit with a smaller part of the slowdown is not the only one to blame
 
 
 def worst(rows: Iterable[Row]) -> Row | None:
-    """The regression to follow: the one that is largest beyond doubt. A slowdown comes before more memory."""
+    """The regression to follow: the one whose range starts highest. A slowdown comes before more memory."""
     regressed = (row for row in rows if row.verdict == "regressed" and _worsening(row, row).low > 0)
     return max(
         regressed,
@@ -40,12 +40,12 @@ def _worsening(row: Row, whole: Row) -> Range:
 
 
 def is_settled(part: Range) -> bool:
-    """Whether more rounds would not change on which side of halfway it lies."""
+    """Whether it is clear enough if the commit has more or less than half of the slowdown."""
     return part.low > HALF or part.high < HALF or part.high - part.low < NARROW
 
 
 def is_step_settled(part: Range) -> bool:
-    """The same for one commit against its parent, where a small step must also be told from none."""
+    """The same for one commit against its parent, where a small step must also be distinguished from no step."""
     return part.low > HALF or part.high - part.low < NARROW
 
 

@@ -1,4 +1,4 @@
-"""Base against head."""
+"""Compares base with head: the entry point of the analysis."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -53,7 +53,7 @@ def compare_suites(
 ) -> Comparison:
     """Judge several suites under one false-alarm budget. They get a `share` of it, if others are judged apart.
 
-    With `one_shard`, another job answers for the other shards, so they are not missed.
+    With `one_shard`, other jobs report on the other shards, so those don't count as missing.
     """
     check_policy(policy)
     shared: dict[str, SuiteEstimator] = {}
@@ -110,7 +110,7 @@ def compare_suites(
 
 
 def _with_coverage(result: Comparison, suites: Mapping[str, Sides], *, one_shard: bool) -> Comparison:
-    """With what it says nothing about: other shards, and changed functions that no benchmark runs."""
+    """Add what the comparison doesn't cover: other shards, and changed functions that no benchmark runs."""
     gaps = [(name, gap) for name, sides in suites.items() for gap in shards.gaps(sides)]
     held = [each for sides in suites.values() for each in shards.shards_in(sides)]
     if not gaps:
@@ -179,7 +179,7 @@ def _warnings(suite: str, sides: Sides, both: Sequence[Subject], others: Sequenc
 
 
 def _about_cpus(name: str, suite: SuiteEstimator) -> Iterator[str]:
-    """Say nothing of a difference in CPU models that the history has taken out."""
+    """Warn of different CPU models, unless the history was able to correct for them."""
     sides, prefix = suite.sides, f"{name}: " if name else ""
     if sides.design == "separate" and not suite.jobs.across_models.any():
         return

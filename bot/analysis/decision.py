@@ -22,7 +22,7 @@ class Decision:
     # Why
     worse: tuple[Row, ...] = ()  # what counts against head, and was not accepted
     doubts: tuple[Doubt, ...] = ()
-    leads: tuple[Row, ...] = ()  # the rows that read worst, where hardly any was settled
+    leads: tuple[Row, ...] = ()  # if nearly all rows are inconclusive: those that measured much worse
 
     @property
     def conclusion(self) -> Literal["failure", "neutral", "success"]:
@@ -31,7 +31,7 @@ class Decision:
 
     @property
     def exit_status(self) -> int:
-        """A process has no `neutral`, so it fails where a measurement did."""
+        """A process has no `neutral`, so it exits with 2 if results are missing."""
         if self.unmeasured and not (self.blocks and self.state in ("regressed", "suspect")):
             return 2
         return int(self.blocks)

@@ -16,7 +16,7 @@ TOO_NOISY = "too noisy to judge"
 _USELESS_FLOOR = 1.0  # even a doubling could be missed
 _USELESS_ASSUMED_FLOOR = 1.5  # assumed noise is high on purpose, so such a floor overstates what could be missed
 _NEARLY_ALL = 0.75
-_LEAD = 0.1  # an unsettled row that reads this much worse is worth another measurement
+_LEAD = 0.1  # an inconclusive row that measured this much worse is worth another measurement
 _LARGE_RISE = 0.5  # a rise that is never reported as "no slowdown found", however high the floor is
 _RECENT_RUNS = 5
 
@@ -33,7 +33,7 @@ class Doubt:
 
 @dataclass(frozen=True)
 class Tally:
-    """All that doubts rest on. Those of several suites add up, so their rows need not be in memory together."""
+    """The counts that doubts are based on. Tallies can be added, so only one suite's rows need be in memory."""
 
     measured: int = 0  # rows that head has
     compared: int = 0  # rows that both sides have
@@ -85,7 +85,7 @@ def tally_of(comparison: Comparison) -> Tally:
 
 
 def obstacle_of(row: Row) -> str:
-    """Why the row says next to nothing, if it does. Other inconclusive rows still rule out a large change."""
+    """Why the row gives almost no information, or "". Other inconclusive rows still rule out a large change."""
     if row.why.obstacle or row.verdict != "inconclusive":
         return row.why.obstacle
     share, useless = floor(row), _USELESS_ASSUMED_FLOOR if row.noise is None else _USELESS_FLOOR
@@ -144,7 +144,7 @@ def doubts_of(tally: Tally, *, incomplete: bool = False) -> Iterator[Doubt]:
 
 
 def leads(comparison: Comparison) -> tuple[Row, ...]:
-    """Where nearly nothing was settled, the rows that read much worse. "No slowdown found" would hide them."""
+    """If nearly all rows are inconclusive, those that measured much worse. "No slowdown found" would hide them."""
     rows = [row for row in comparison.rows if row.gates and row.was_compared and not row.why.obstacle]
     # Exact sizes and counts say nothing about speed.
     rows = list(filter(is_speed, rows)) or rows
@@ -189,7 +189,7 @@ def _slower_machine(tally: Tally) -> Doubt | None:
 
 
 def _rose_without_proof(row: Row) -> bool:
-    """The analysis takes a machine's speed out of the estimates, so this looks at the measured values."""
+    """The analysis takes a machine's speed out of the estimates, so this uses the measured values."""
     if row.verdict != "inconclusive" or not row.base or not row.head:
         return row.verdict == "suspect"
     levels = [row.base.median]

@@ -1,4 +1,8 @@
-"""Each benchmark's change, its range, and the thresholds that it must pass. Every design returns this."""
+"""Each benchmark's change, its range, and the thresholds that it must pass. Every design returns this.
+
+A "bar" is the size that a change must exceed to be more than noise. An "allowance" is noise that is assumed, because
+too little has been measured. A "floor" is the smallest worsening that is found four times in five.
+"""
 
 from dataclasses import dataclass
 
@@ -9,11 +13,11 @@ from bot.analysis.stats.nan_arrays import Mask, Positions
 from bot.model import Samples
 
 RANGE_TAIL = 0.025  # on each side of a 95% range
-SUSPICION = 5  # how many times the false-alarm budget may go on suspects, which only cost a second measurement
-SPENT = 0.8  # of the budget, by the t-test of a trimmed mean, since it is only approximate
+SUSPICION = 5  # how many times the false-alarm budget may be spent on suspects, which only cost a second measurement
+SPENT = 0.8  # the share of the budget that the t-test of a trimmed mean may use, since it is only approximate
 FOUR_IN_FIVE = 0.84  # the normal distribution's 80% quantile: a floor is a change that is found with 80% power
 
-# Standard deviations that stand in for the noise until it has been measured.
+# Standard deviations that are assumed until the noise has been measured.
 JOB_ALLOWANCE = 0.15
 PROCESS_ALLOWANCE = 0.03
 COUNT_ALLOWANCE = 0.005  # for a count that ought to repeat, but doesn't quite
@@ -42,7 +46,7 @@ def fading(measured: Samples | Positions) -> Samples:
 class Estimate:
     """One value a benchmark in each array, on its Scale."""
 
-    reference: Samples  # the level that head is held against
+    reference: Samples  # the level that head is compared with
     shift: Samples  # how much worse head is
     below: Samples  # how far the shift's 95% range reaches downwards
     above: Samples
@@ -50,7 +54,7 @@ class Estimate:
     suspect_bar: Samples
     better_bar: Samples  # a shift below minus this is beyond noise
     power_margin: Samples  # a true shift this far above the bar is found four times in five
-    noise: Samples  # standard deviation of the unit that repeats; NaN while an allowance stands in for it
+    noise: Samples  # standard deviation of the unit that repeats; NaN while it is only assumed
     excused: Samples  # the part of the measured change that the machine's speed explains; it is not in `shift`
     gained: Mask  # the reference is a base run that is much better than the runs before it, but may be lucky
 
@@ -76,7 +80,7 @@ def chances(alarm: float | Samples, suspect: float | Samples) -> Samples:
 
 
 def reaches_in_errors(budget: Budget, df: Samples) -> Samples:
-    """The four reaches of `symmetric` for a t-test, in standard errors."""
+    """The range, the bar, the suspect bar and the power margin of a t-test, in standard errors."""
     t = student_t.critical(chances(SPENT * budget.benchmark, suspicious(budget.benchmark)), df)
     t[3] = np.hypot(t[3], FOUR_IN_FIVE * t[1] / np.sqrt(df))  # the next measurement will have a bar of its own
     return t

@@ -1,4 +1,4 @@
-"""Holds head against a rule's fixed `max` or `min`."""
+"""Compares head with a rule's fixed `max` or `min`."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -43,7 +43,7 @@ def limits_of(suite: SuiteEstimator, estimate: Estimate, budget: Budget, *, has_
         own = means.trimmed_mean(scale.forward(suite.after), suite.trim)
         noise = np.fmax(bar, reaches_in_errors(budget, own.df)[1] * np.sqrt(own.variance))
     head_excess, base_excess = (outwards * (each - scale.forward(value)) for each in (level, estimate.reference))
-    # Where base was past the limit already, only a change that counts is blamed. Of an exact count, any does.
+    # Where base was past the limit already, blame only a change above the minimum, or any change of an exact count.
     counts = (base_excess <= ROUNDING) | suite.exact | is_large(estimate, scale, suite.subjects)
     blamed = (counts & (outwards * estimate.shift > bar + ROUNDING)) | (not has_base)
 

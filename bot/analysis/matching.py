@@ -1,4 +1,4 @@
-"""Which benchmark of one run is which of another, where their names alone would mislead.
+"""Matches the benchmarks of two runs, also where their names differ.
 
 A name can depend on what else was measured: `parse` becomes `parse [linux]` when a second platform is added. It can
 also hold an id that is new each time, such as a temporary folder.
@@ -134,7 +134,7 @@ def _pairs(before: Group, after: Group) -> dict[str, str]:
 
 
 def _parts_of_jobs(group: Group) -> Iterator[Group]:
-    """The group with less of each `name(setting=1, setting=2)`: its settings, those that not all have, and its name."""
+    """The group three times, with a part of each `name(setting=1, setting=2)`: all settings, differing ones, name."""
     jobs = {name: identity[1].removesuffix(")").partition("(") for name, identity in group.items()}
     settings = {name: set(listed.split(", ")) for name, (_, _, listed) in jobs.items()}
     shared = set.intersection(*settings.values())
@@ -178,7 +178,7 @@ def _masked(name: str) -> str:
 
 
 def _set_aside(name: str, own: Group, known: Group) -> str:
-    """A free name for a benchmark whose own now means another."""
+    """An unused name, for a benchmark whose old name now belongs to a different one."""
     plain, qualifier = (own[name] or (name, ""))[:2]
     name = f"{plain} [{qualifier}]" if qualifier and name == plain else f"{name} (earlier)"
     while name in own or name in known:

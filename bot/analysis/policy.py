@@ -1,10 +1,12 @@
+"""The settings that decide what counts as a regression, and the patterns that name benchmarks."""
+
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from bot.model import Better
 from bot.model.memory import PEAK, RETAINED
 
-FailOn: TypeAlias = Literal["regressed", "suspect", "undecided", "never"]  # the mildest state that blocks
+FailOn: TypeAlias = Literal["regressed", "suspect", "undecided", "never"]  # the least severe state that blocks
 # By default, the memory that a harness measures fails only if it grows by this share, and by so many bytes.
 PLAIN_SHARE, PLAIN_BYTES = 0.2, {PEAK: 100_000, RETAINED: 32}
 

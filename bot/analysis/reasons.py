@@ -1,6 +1,6 @@
 """Why a benchmark got its verdict. To add a kind of reason, add a constant here, and give it to a row.
 
-Code asks `row.why == reasons.COPIED`, which compares the codes. Nothing may look into a sentence.
+Code asks `row.why == reasons.COPIED`, which compares the codes. No code may depend on a sentence's words.
 """
 
 from dataclasses import dataclass, field, replace
@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 
 @dataclass(frozen=True, slots=True)
 class Reason:
-    code: str  # stored with reports, so it keeps its meaning for good
+    code: str  # stored with reports, so it must never change its meaning
     sentence: str = field(compare=False)  # plain text; `of` fills in its {fields}
-    # For a row that says next to nothing. It takes the verdict's place, and reads well after "2 benchmarks were".
+    # For a row with almost no information. It replaces the verdict, and reads well after "2 benchmarks were".
     obstacle: str = field(default="", compare=False)
     advice: str = field(default="", compare=False)  # what would remove the obstacle; it holds no names
     # One such row makes the report "could not tell", and is named there. Other obstacles do so if most rows have them.
@@ -153,7 +153,7 @@ BROKEN = Reason("broken", "It works on base, but failed to run on head.")
 FAILED = Reason("failed", "It failed to run, and base has no result for it.")
 FAILED_ON_BOTH = Reason("failed-on-both", "It failed to run on base too, so this change is not the cause.")
 
-# Of a report that was stored with a sentence and no code
+# For a report that was stored with a sentence and no code
 UNKNOWN = Reason("unknown", "")
 
 # Follows any of the above

@@ -12,7 +12,7 @@ from bot.model.profile import Function
 from bot.model.survey import Trace, describe
 
 Verdict: TypeAlias = Literal["regressed", "suspect", "improved", "inconclusive", "unchanged", "new", "missing"]
-# Of timings from separate jobs. "different": some were compared across models that the history can't relate.
+# For timings from separate jobs. "different": some were compared across models that the history can't relate.
 CpuModels: TypeAlias = Literal["same", "different", "unrecorded"]
 Identity: TypeAlias = tuple[str, str, str]  # suite, name and metric
 Kind: TypeAlias = Literal["step", "drift"]
@@ -61,7 +61,7 @@ class Modes:
 
 @dataclass(frozen=True, slots=True)
 class Limit:
-    """A rule's `max` or `min`, and where head stands against it."""
+    """A rule's `max` or `min`, and whether head is within it."""
 
     kind: Literal["max", "min"]
     value: float  # in the benchmark's unit
@@ -101,8 +101,8 @@ class Row:
     gates: bool = True
     base: Side | None = None
     head: Side | None = None
-    reference: float | None = None  # the level that head is held against: with a history, not the base run's alone
-    change: Range | None = None  # head / reference - 1, 95%, all noise included; None from or across zero
+    reference: float | None = None  # the level that head is compared with: with a history, not the base run's alone
+    change: Range | None = None  # head / reference - 1, 95%, all noise included; None if base is zero or signs differ
     difference: Range | None = None  # the same range in the benchmark's unit
     floor: float | None = None  # the smallest worsening that is called a regression four times in five
     noise: float | None = None  # relative standard deviation of the unit that repeats
@@ -145,7 +145,7 @@ class Row:
 
     @property
     def counts_against(self) -> bool:
-        """Whether it is held against head, until somebody accepts it."""
+        """Whether it can fail the check, unless somebody accepts it."""
         return self.gates and (self.looks_worse or self.why in (reasons.BROKEN, reasons.REPLACED))
 
     @property
@@ -194,7 +194,7 @@ class Comparison:
     cpu_models: CpuModels = "same"
     not_benchmarked: tuple[Function, ...] | None = None  # changed functions that no benchmark runs, if that is known
     gaps: tuple[str, ...] = ()  # why the shards are not the whole suite, as clauses without names
-    shard: str = ""  # such as "shard 2 of 4", where it answers only for that one
+    shard: str = ""  # such as "shard 2 of 4", if the comparison covers only that one
 
     @property
     def verdict(self) -> Verdict:
@@ -226,7 +226,7 @@ class Alert:
     confirmed: int
     before: float
     after: float
-    change: Range | None  # None from zero
+    change: Range | None  # None if `before` is zero
     suite: str = ""
     kind: Kind = "step"
     until: int | None = None  # where a drift has risen to so far, which may be before or after `confirmed`

@@ -71,7 +71,7 @@ def judged(name: str, suite: SuiteEstimator, budget: Budget) -> Iterator[Row]:
 
 
 def _tolerance(suite: SuiteEstimator) -> float | Samples:
-    """Rounds can narrow a range at will, but a harness spends them on what the change is known to reach."""
+    """What a range must rule out for `unchanged`. A harness measures what the change reaches more closely."""
     if suite.sides.design != "paired":
         return TOLERANCE
     pairs = zip(suite.traces, suite.subjects, strict=True)
@@ -79,7 +79,7 @@ def _tolerance(suite: SuiteEstimator) -> float | Samples:
 
 
 def _floors_of_cleared(found: Verdicts, suite: SuiteEstimator, estimate: Estimate) -> None:
-    """A harness follows up whatever stands out from its range, so only what would not have is missed."""
+    """A harness measures again whatever is outside its range, so it misses less. Lower the floors to match."""
     standing_out = replace(estimate, bar=estimate.above, power_margin=FOUR_IN_FIVE * estimate.above / 2)
     cleared = np.array([verdict in ("unchanged", "inconclusive") for verdict, _ in found.outcomes])
     np.copyto(found.floor, np.minimum(found.floor, floor_of(standing_out, suite.scale, suite.subjects)), where=cleared)
@@ -98,7 +98,7 @@ def surveyed(rows: Sequence[Row], sides: Sides) -> list[Row]:
 
 
 def _holds_anyway(row: Row, obstacle: Obstacle) -> bool:
-    if obstacle == "unsteady":  # which only timings are
+    if obstacle == "unsteady":  # this obstacle applies only to timings
         return is_added(row)
     return row.verdict == "regressed" and obstacle in ("generator", "first-call", "out-of-time")
 

@@ -1,4 +1,4 @@
-"""A slowdown of only some samples raises the mean, and leaves the median, which the designs go by, where it was."""
+"""Finds a slowdown of only some samples. It raises the mean but not the median, so the designs miss it."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ from bot.model import Benchmark, Samples
 
 FEWEST = 5  # samples a side
 FAR = 0.2  # a mean must rise this much to be suspect
-MOST_MARGIN = 0.4  # that the medians' range adds to the means'; a tail of over a quarter makes theirs far too wide
+MOST_MARGIN = 0.4  # the most that the medians' range adds to the means' range, since a large tail widens it greatly
 
 
 def judge_by_means(found: Verdicts, suite: SuiteEstimator, estimate: Estimate, budget: Budget) -> None:
@@ -62,5 +62,5 @@ def _mean(runs: Sequence[Benchmark], sign: int) -> Mean:
 
 
 def _without_worst(values: Samples) -> Samples:
-    """One value, such as a cold start, is no tail. It counts as much as the next worst."""
+    """One value, such as a cold start, is not a tail. It counts as much as the next worst."""
     return np.minimum(values, np.partition(values, -2)[-2]) if len(values) >= FEWEST else values

@@ -15,8 +15,8 @@ from bot.analysis.stats.log_scale import Scale
 from bot.analysis.stats.nan_arrays import Mask
 from bot.model import Samples
 
-ROUNDING = 1e-9  # a change of exactly the minimum counts, whichever way its last bit fell
-TOLERANCE = 0.1  # what a range must rule out for `unchanged`, unless rounds can narrow it at will
+ROUNDING = 1e-9  # a change of exactly the minimum counts, despite floating-point rounding
+TOLERANCE = 0.1  # what a range must rule out for `unchanged`, except in the paired design
 
 Outcome: TypeAlias = tuple[Verdict, Reason]
 

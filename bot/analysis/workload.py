@@ -11,7 +11,7 @@ from bot.analysis.stats import nan_arrays
 from bot.model import Benchmark, Key, Run, Samples, Sides
 from bot.model.history import History
 
-OTHER_WORK = 0.05  # tools print the rate that it is worked out from with only a few digits
+OTHER_WORK = 0.05  # a smaller difference may be rounding: the work is computed from a rate with few digits
 MORE_FAILURES = 0.01  # share of all requests
 MOSTLY_FAILED = 0.4  # from about this share on, a median may be the time of a failure
 
@@ -38,7 +38,7 @@ def per_work_of(newest: History, history: History) -> History:
 
 
 def without_failed_work(sides: Sides, min_change: float) -> Sides:
-    """A request that fails is usually quick. So more failures must not pass for speed, nor fewer for a slowdown."""
+    """A request that fails is usually quick. So more failures must not count as a speed-up, nor fewer as a slowdown."""
     keys = {each.key for run in (*sides.base, *sides.head) for each in run.benchmarks if each.failed and each.gates}
     shares: dict[str, tuple[float, float]] = {}
     worse: dict[str, float] = {}  # by what factor
@@ -77,7 +77,7 @@ def without_failed_history(history: History) -> History:
 
 @np.errstate(all="ignore")
 def _explained(failed_before: Samples | float, failed_now: Samples | float) -> Samples:
-    """The largest slowdown, as a factor, that mending those failures may bring.
+    """The largest slowdown, as a factor, that fixing those failures could cause.
 
     A mean rises by the ratio of the successes. Its cube leaves room for a quantile, and for the server's greater load.
     """

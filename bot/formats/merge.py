@@ -133,7 +133,7 @@ def _require_one_commit(first: Part, second: Part) -> None:
 
 
 def _without_restatements(rivals: dict[Variant, Benchmark]) -> dict[Variant, Benchmark]:
-    """Of the same result in two formats, such as criterion's folder and its log, keep the one with more samples."""
+    """If one result comes in two formats, such as criterion's folder and its log, keep the one with more samples."""
     if len(rivals) == 1:
         return rivals
     richest = max(rivals, key=lambda variant: (len(rivals[variant].samples), rivals[variant].spread is not None))

@@ -1,4 +1,4 @@
-"""Results that add nothing to an input: stale ones, copies, and the same run in a poorer format."""
+"""Results that add nothing to an input: stale ones, copies, and the same run in a less detailed format."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -59,7 +59,7 @@ def without_copies(parts: Sequence[Part], variants: Mapping[Part, Hashable]) -> 
 
 
 def richest_formats(parts: Sequence[Part]) -> list[Part]:
-    """Of one run in several formats of its tool, keep the richest."""
+    """If one run comes in several formats of its tool, keep the most detailed."""
     kept: dict[Part, Part] = {}
     for tool, rank in sorted({(part.tool, part.rank) for part in parts}):
         richer = _Index([part for part in parts if part.tool == tool and part.rank < rank])

@@ -172,7 +172,7 @@ def _json(file: File, found: Iterable[Any]) -> list[Results]:
 
 @cache
 def _reader(module: str) -> Reader:
-    """Imported when its turn comes, so that the common formats don't pay for the rest."""
+    """Imported when its turn comes, so that reading a common format doesn't load the others."""
     return import_module(f"bot.formats.{module.partition(':')[0]}")
 
 

@@ -29,7 +29,7 @@ def pool(repeats: Sequence[Benchmark]) -> Benchmark:
 
 
 def fingerprint(benchmark: Benchmark) -> Hashable:
-    """Equal for two results with the very same figures."""
+    """Equal for two results with exactly the same figures."""
     return benchmark.key, benchmark.spread, hash(benchmark.samples.tobytes())
 
 

@@ -30,7 +30,7 @@ _VARYING = re.compile(r"mem|rss|heap|peak|resident", re.IGNORECASE)
 
 
 class Unread(NoResults):
-    """A file that may well have been meant for results, so passing it over is worth a warning."""
+    """A file that may well have been meant for results, so skipping it needs a warning."""
 
 
 class Place(NamedTuple):
@@ -166,7 +166,7 @@ class Results:
         self._warnings[_text(message[:500])] = None
 
     def left_out(self, what: str) -> None:
-        """Say that a line or entry seems to be a result, but can't be read. No reader may drop one in silence."""
+        """Say that a line or entry seems to be a result, but can't be read. No reader may drop one silently."""
         self.file.tally.add_result("", "time", 0)
         shown = without_secrets(" ".join(what[:1000].split()))[:150]
         self.warn(f"A result of {self.tool} can't be read, and was left out: {shown!r}. Save the output unchanged.")
@@ -216,7 +216,7 @@ class Part:
 
 @contextmanager
 def well_formed(tool: str) -> Iterator[None]:
-    """Readers take the layout for granted. Where a file departs from it, the fault is put into words here."""
+    """Readers assume that a file has the expected layout. If it doesn't, this turns their error into a message."""
     try:
         yield
     except InputError:

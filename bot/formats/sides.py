@@ -93,7 +93,7 @@ def _of_one_job(contents: Contents) -> Sides | None:
 
 
 def _copied(rounds: dict[str, dict[int | None, list[Part]]], numbers: Sequence[int | None]) -> list[int | None]:
-    """The rounds in which both sides have the very figures of an earlier round."""
+    """The rounds in which both sides have exactly the figures of an earlier round."""
     first: dict[object, int | None] = {}
     copied = []
     for number in numbers:

@@ -1,4 +1,4 @@
-"""A suite's alerts with commits in place of positions, and the series that open incidents are held against."""
+"""A suite's alerts with commits in place of positions, and the series of the benchmarks in open incidents."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -47,7 +47,7 @@ def tracking_of(
     ages = np.array([age_of[commit] for commit in commits])
 
     def is_removed(series: Series) -> bool:
-        """A monorepo measures only some benchmarks each time, and a failure is no absence."""
+        """A monorepo measures only some benchmarks each time, and a benchmark that failed was not removed."""
         key, values = series.subject.key, found.drawn.get("measured", found.drawn["values"])
         seen = np.isfinite(values[:, found.columns[key]])
         if not seen[-1] or ages[-1]:

@@ -1,4 +1,4 @@
-"""Replays a history: each run plays a pull request against the runs before it, as it was and with a slowdown added."""
+"""Replays a history: each run is judged as a pull request against the runs before it, with and without a slowdown."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
@@ -40,7 +40,7 @@ class Backtest:
     suite: str
     runs: Sequence[Run]
     benchmarks: int  # those that were scored
-    trials: int  # runs that played a pull request
+    trials: int  # runs that were judged as a pull request
     false_alarms: Shares  # of the trials
     second_jobs: float  # the share of the trials that had a suspect
     caught: dict[float, Shares]  # for each of the SLOWDOWNS
@@ -145,7 +145,7 @@ class Replay:
         return float(self.finder.from_each_run(self.streak, np.log1p(slowdown))[counted].mean())
 
     def has_passed(self, step: Alert) -> bool:
-        """Whether the benchmark fell back soon after. A step near the end of the history has not, so far."""
+        """Whether the benchmark fell back soon after. False near the end of the history, where that isn't known yet."""
         levels = self.finder.forecast.plain.value[:, self.columns[step.name, step.metric]]
         before, during, after = (part[part == part] for part in np.split(levels, [step.first, step.confirmed + 1]))
         if len(after) < STEP_LASTING:

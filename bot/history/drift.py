@@ -77,7 +77,7 @@ def drifts(values: Samples, windows: Positions, steps: Sequence[Span], least: Sa
     found: list[Span] = []
     abrupt: list[Span] = []
     drift: _Fit | None = None  # the fit that confirmed the drift which is under way
-    start = 0  # a drift is looked for only after the one before it
+    start = 0  # the search for a drift starts after the end of the previous one
     for now in range(len(values)):
         if step := confirmed_at.get(now):
             fit = _Fit(values, max(start, now + 1 - WINDOWS[-2]), now, abrupt)

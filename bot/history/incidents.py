@@ -100,9 +100,9 @@ def note_end(incident: Incident, at: Places) -> None:
 
 
 def _follow(incident: Incident, alert: StoredAlert, series: Series, at: Places, streak: int) -> None:
-    """Keep its levels those of the chart, and see how far it has come back."""
+    """Update the alert's levels to match the chart, and check how far the benchmark has recovered."""
     first, last = incident.span(alert)
-    last = last if last in at else incident.last_good  # it was force-pushed away
+    last = last if last in at else incident.last_good  # a force push has removed it
     before = series.level_before(placed(alert, series, first, last))
     if before != alert.before and alert.before > 0:
         ratio = before / alert.before
@@ -144,7 +144,7 @@ def _repeats(found: Incident, incident: Incident, alert: StoredAlert, at: Places
         return True
     if at[found.first] <= at.get(incident.confirmed, -1) and at.get(incident.first, -1) <= at[found.confirmed]:
         return True
-    # After a force push the commits are others, but the step still starts from the old level.
+    # After a force push the commits have new hashes, but the step still starts from the old level.
     before = found.alerts[0].before
     from_old_level = abs(before - alert.before) < abs(before - alert.after)
     was_rewritten = incident.confirmed not in at and (incident.last_good in at or not found.paired)
@@ -178,7 +178,7 @@ def _join(incidents: Sequence[Incident], found: Incident, at: Places, *, accepte
 
 
 def _shares_cause(found: Incident, step: Step, at: Places) -> bool:
-    """Steps do if their spans of commits overlap, and drifts if they were under way at the same time."""
+    """Two steps share a cause if their spans of commits overlap, and two drifts if they overlap in time."""
     if isinstance(step, Incident) and step.kind == found.kind == "drift":
         return any(at[found.first] <= at.get(alert.last or "", -1) for alert in step.alerts)
     if step.first not in at or step.last_good not in at:
@@ -214,7 +214,7 @@ def _extend(incident: Incident, alert: StoredAlert, found: Incident, series: Ser
 
 
 def _reconsider(incident: Incident, tracking: Tracking, at: Places) -> None:
-    """The start of a drift can pass for a step. Once that step is the lesser part, no commit is blamed any more."""
+    """A drift's start can look like a step. Once that step is under half of the rise, stop blaming its commit."""
     standing = {alert.identity: alert for alert in incident.alerts if not alert.recovered}
     drifts = [each for each in tracking.found if each.kind == "drift" and each.alerts[0].identity in standing]
     if not drifts:

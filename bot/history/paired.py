@@ -34,7 +34,7 @@ FIGURES: tuple[Figure, ...] = ("before", "after", "low", "high", "proven", "floo
 
 def with_changes(levels: History, suite: str, sides: Sides, policy: Policy, suites: int) -> History:
     """The `levels` of one paired run's head, with the changes that it found. `suites` suites share the budget."""
-    rules = tuple(replace(rule, max=None, min=None) for rule in policy.rules)  # passing a limit is no step
+    rules = tuple(replace(rule, max=None, min=None) for rule in policy.rules)  # crossing a limit is not a step
     strict = replace(policy, false_alarms=policy.false_alarms * PER_PUSH / suites, rules=rules)
     columns = {each.key: j for j, each in reversed([*enumerate(levels.benchmarks)])}
     figures = np.full((len(FIGURES), 1, len(levels.benchmarks)), np.nan)
@@ -121,7 +121,7 @@ class Chains:
         return bool((self.gaps[1:] & np.logical_or.accumulate(self._present)[:-1]).any())
 
     def without_moves(self) -> Samples:
-        """Each run's own level, less the changes up to it."""
+        """Each run's own level, minus all paired changes up to that run."""
         return self._scale.back(self._heads - nan_arrays.running_total(self._moves))
 
     def add_move(self, j: int, run: int, rise: Rise) -> None:
@@ -152,7 +152,7 @@ class Chains:
         return np.array([np.where(self._linked[-1] & self._scale.logarithmic, margin / 1.96, np.nan), self._floors])
 
     def drawn(self) -> dict[Drawn, Samples]:
-        """The timeline's tables. Ask before `add_move`, so that they have only what was measured in pairs."""
+        """The timeline's tables. Call this before `add_move`, so that they have only what was measured in pairs."""
         back, linked = self._scale.back, self._linked
         is_exact = np.abs(self._levels - self._heads) < 1e-12  # back from the logarithms, a count would have a fraction
         values = np.where(is_exact, self._values, back(self._levels))
@@ -208,7 +208,7 @@ class PairedSeries(Series):
         return self.proven & (self.moves >= self.least(self.heads - self.moves) * (1 - 1e-9))
 
     def drifts(self, chance: float, start: int) -> Iterator[Alert]:
-        """Where the moves that are no steps are too often upwards, by a t-test. Runs up to `start` are left out."""
+        """Where the moves other than steps add up to a rise, by a t-test. Runs up to `start` are left out."""
         small = np.where(self._is_step() | (self.runs <= start), np.nan, self.moves)
         windows = rising(small[:, None], self.subject.timed, chance)[:, 0]
         at, ended, least = 0, 0, self.least(self.heads)
@@ -260,7 +260,7 @@ class PairedSeries(Series):
 
     def _since(self, alert: Alert, counted: Mask) -> Rise:
         """The sum of the `counted` moves since the level before the alert."""
-        # Where the chain no longer has the alert's own move, its stored size stands in.
+        # Where the chain no longer has the alert's own move, use its stored size.
         has_move = ((self.runs == alert.first) & ((self.moves != 0) | (self.margins > 0))).any()
         known = Rise(0, 0) if has_move else self.rise_of(alert)
         counted = counted & (self.runs > (alert.first - 1 if has_move else alert.last))

@@ -24,7 +24,7 @@ class PlainSeries(Series):
 
     @cached_property
     def noise(self) -> float:
-        """The standard deviation of a run. Second differences are blind to a slope, and their median to steps."""
+        """The standard deviation of a run. A slope doesn't affect second differences, nor steps their median."""
         bends = np.abs(np.diff(self.values, 2))
         return float(np.median(bends)) / (0.6745 * math.sqrt(6)) if len(bends) else 0.0
 
@@ -45,7 +45,7 @@ class PlainSeries(Series):
         span = Span(found.first + start, found.last + start, found.confirmed + start)
         before, count = self._level_before(span.first)
         around = np.arange(max(span.last - NEARBY // 2 + 1, span.first), min(span.last + NEARBY // 2, len(self.runs)))
-        # Runs before the last stand on the slope, so each gets the part of the rise that was still to come.
+        # Runs before the last have only a part of the rise, so scale each up to the whole rise.
         reached = np.minimum((around - span.first + 1) / (span.last - span.first + 1), 1)
         within = [step for step in steps if span.first <= self._after(step.first - 1) <= around[0]]
         stepped = sum(self.rise_of(step).size for step in within)
@@ -96,11 +96,11 @@ class PlainSeries(Series):
         return self._forward(alert.before) - float(np.median(self.measured - self.values)), NEARBY
 
     def _level_before(self, first: int) -> tuple[float, int]:
-        """And how many runs it rests on: fewer, where the level had only just moved."""
+        """The level before `first`, and the number of runs behind it: fewer, if the level had only just moved."""
         nearby = self.values[max(first - NEARBY, 0) : first]
         level, latest = float(np.median(nearby)), float(np.median(nearby[-3:]))
         return (latest, 3) if abs(latest - level) > CLEAR * self._margin(len(nearby), 3) else (level, len(nearby))
 
     def _margin(self, before: float, after: float) -> float:
-        """Of the difference between the medians of so many runs. A median's error is 1.25 times that of a mean."""
+        """The margin of a difference of medians, from their numbers of runs. A median has 1.25 times a mean's error."""
         return 1.96 * 1.25 * self.noise * math.sqrt(1 / before + 1 / after)

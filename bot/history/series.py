@@ -19,7 +19,7 @@ CLEAR = 1.5  # margins, so three standard errors
 
 @dataclass(frozen=True)
 class Rise:
-    """On the benchmark's Scale."""
+    """A change for the worse, on the benchmark's Scale."""
 
     size: float
     margin: float  # half of its 95% range
@@ -41,14 +41,14 @@ class Series(ABC):
 
     @abstractmethod
     def has_recovered(self, alert: Alert, streak: int) -> bool:
-        """Whether the benchmark is back at its level from before the alert. A partial recovery is none."""
+        """Whether the benchmark is back at its level from before the alert. A partial recovery doesn't count."""
 
     @abstractmethod
     def _left_of(self, alert: Alert, streak: int) -> Rise | None:
-        """How far it now stands above its level from before the alert, if that can be told."""
+        """How far it now stands above its level from before the alert, if that is known."""
 
     def level_before(self, alert: Alert) -> float:
-        """As the chart has it today."""
+        """The level before the alert, as today's chart shows it."""
         return alert.before
 
     def partly_back(self, alert: Alert, shown: Alert, streak: int) -> Alert | None:

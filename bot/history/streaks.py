@@ -1,4 +1,4 @@
-"""Looks for streaks of worse runs in one suite's plain results."""
+"""Finds streaks of worse runs in one suite's plain results."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
@@ -22,7 +22,7 @@ PER_RUN = 0.175  # the share of the false-alarm budget that a run of the branch 
 
 
 class StreakFinder:
-    """In its tables each benchmark has only the runs that measured it, so that a streak passes over holes."""
+    """In its tables each benchmark has only the runs that measured it, so that a streak skips holes."""
 
     def __init__(
         self, suite: str, subjects: Sequence[Subject], values: Samples, cpus: Sequence[str | None], chance: float
@@ -90,7 +90,7 @@ class StreakFinder:
         return self._weigh(self.forecast.at(runs).worse_by(worse_by), self.checks[runs[0]], PER_RUN)[1]
 
     def _steps(self, j: int, cells: Mapping[int, int], estimate: Estimate, streak: int) -> Iterator[tuple[int, int]]:
-        """Of one benchmark's streaks, those that are a step of their own: its first run, and the streak's.
+        """For each of a benchmark's streaks that is a separate step: the step's first run, and the streak's.
 
         `cells` has each streak's place in `estimate`, by its start.
         """
@@ -128,7 +128,7 @@ class StreakFinder:
     def _weigh(
         self, runs: Forecast, checks: Positions, share: float, columns: Positions | None = None
     ) -> tuple[Estimate, Mask]:
-        """Hold consecutive runs against what was known before the first of them, and say where all are worse.
+        """Compare consecutive runs with what was known before the first of them, and say where all are worse.
 
         `share` is of the false-alarm budget. `columns` has the benchmark of each cell, unless each has a column.
         """

@@ -1,4 +1,4 @@
-"""From what a suite's history shows to its timeline, which is kept so that no visitor sets off an analysis."""
+"""Makes a suite's timeline, which is stored so that a visit to the dashboard needs no analysis."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -50,7 +50,7 @@ class Trend:
         return {subject.key: j for j, subject in enumerate(self.subjects)}
 
     def series(self, key: Key) -> Series | None:
-        """Made when it is asked for, which few are. None for a benchmark that is ignored, or not in the history."""
+        """Made on demand, since few are needed. None for a benchmark that is ignored, or not in the history."""
         return self.series_at(self.columns[key]) if self.series_at and key in self.columns else None
 
     def gating(self, alerts: Sequence[Alert]) -> list[Alert]:

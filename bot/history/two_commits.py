@@ -1,4 +1,4 @@
-"""Compares two commits of a branch through the paired changes between them, in which no runner's speed counts."""
+"""Compares two commits of a branch through the paired changes between them, so runners' speeds don't matter."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -93,7 +93,7 @@ def _estimate(
 
     every = sum_of(moves == moves, reaches)
     # The errors of many pushes would hide a step that one of them has proven. As in an incident, it counts by itself
-    # unless the sum of all changes speaks against it.
+    # unless the sum of all changes contradicts it.
     steps = sum_of(timeline.proven[:, runs.start : runs.stop].T == 1, np.minimum(reaches, reaches[0]))
     is_hidden = (np.abs(every.shift) <= every.bar) & (np.abs(every.shift - steps.shift) <= every.bar)
     return steps.where(is_hidden & (np.abs(steps.shift) > steps.bar), every)

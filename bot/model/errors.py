@@ -3,4 +3,4 @@ class InputError(ValueError):
 
 
 class NoResults(InputError):
-    """The input is sound, but nothing in it is a benchmark result."""
+    """The input is valid, but nothing in it is a benchmark result."""

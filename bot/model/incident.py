@@ -34,9 +34,9 @@ class StoredAlert(BaseModel):
     better: Better
     before: float
     after: float
-    change: Bounds | None  # None from zero
+    change: Bounds | None  # None if `before` is zero
     recovered: bool = False
-    kind: Kind = "step"  # "drift" as soon as a part of its rise is one
+    kind: Kind = "step"  # "drift" if any part of its rise is a drift
     # The commits that its figures span, where those differ from the incident's `first` and `confirmed`.
     first: str | None = None
     last: str | None = None

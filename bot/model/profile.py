@@ -1,4 +1,4 @@
-"""Where one side of one benchmark spends its time or its memory, in a form that no profiler owns."""
+"""Where one side of one benchmark spends its time or its memory, in one form for all profilers."""
 
 from __future__ import annotations
 

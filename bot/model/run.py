@@ -1,3 +1,5 @@
+"""A benchmark's samples, a run of benchmarks, and the two sides of a comparison."""
+
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 from bot.model.errors import InputError
 from bot.model.profile import MAX_NAME, Function
 
-# Why a benchmark's figures can't clear it. bot/analysis/reasons.py has the words for each.
+# Why a benchmark's figures can't show that it is not slower. bot/analysis/reasons.py has the words for each.
 Obstacle: TypeAlias = Literal[
     "edited", "generator", "first-call", "unsteady", "out-of-time", "own-tool-only", "shared-build"
 ]
@@ -20,7 +20,7 @@ MAX_SHARDS = 256  # as many jobs as a matrix can have
 
 @dataclass(frozen=True, slots=True)
 class Trace:
-    """Of one benchmark."""
+    """How the change affects one benchmark."""
 
     reached: bool | None = None  # whether the change reaches it; None if that isn't known
     changed: tuple[Function, ...] = ()  # the changed functions that it runs
@@ -65,7 +65,7 @@ class Survey:
 
     @classmethod
     def from_dict(cls, data: Any) -> Self:
-        """It may come from a stranger. What has the wrong shape raises a LookupError, TypeError or the like."""
+        """The data is untrusted. A wrong shape raises a LookupError, TypeError or the like."""
         functions = [_function(each) for each in data["functions"][:MAX_FUNCTIONS]]
         traces = {
             _text(name): Trace(

@@ -39,7 +39,7 @@ class Track:
     age: int  # measured commits since `last`
     missing: bool  # from its suite's latest run
     stale: bool  # it has gone unmeasured for far longer than it used to
-    streak: int  # how many of its latest runs are worse, short of an alert
+    streak: int  # how many of its latest runs are worse, but too few for an alert
     error: str | None  # why the suite's latest run has no number for it
     former: Sequence[Key]  # what earlier runs called it
 

@@ -60,7 +60,7 @@ _OPERATIONS = _spellings(
 _PER_TIME = r".*(/ ?|[ _-]per[ _-]?|(?-i:Per))([nuµμm]?(s|secs?)|(milli|micro)?seconds?|mins?|minutes?|h|hr|hours?|day)"
 _SHORT_RATE = r"(.*[ _-])?([km]?(iops|[rqtfp]ps|[rqto]pm|[rqt]ph|[mg]ips)|ips|tpm[ -]?c|[kmgt]?i?bps|[kmgtp]?flops)"
 _RATE = re.compile(rf"({_PER_TIME}|{_SHORT_RATE}|[kmg]hz)\.?(/(core|cpu|gpu|thread|worker))?( ?\([^()]*\))?", re.I)
-# These leave the direction open. But where more of it is better, it is a speed.
+# These names don't say which direction is better. They count as a speed only where higher is better.
 _NAMED_RATE = re.compile(
     r"throughput|bandwidth|speed(?!.?up)|(?<![a-z])rate\b|(?-i:Rate)\b|\b[a-z]{1,3}ps$", re.IGNORECASE
 )

@@ -100,7 +100,7 @@ def encode(comparison: Comparison, context: Context) -> bytes:
     halves = chain(_packed(series, _UPPER), _packed(_of_rows(series, exact), _LOWER))
     blob, compressor = io.BytesIO(), zlib.compressobj(1)
     blob.write(bytes([VERSION]))
-    for piece in chain([line], map(np.ndarray.tobytes, figures.T), halves):  # whole, a large matrix's would not fit
+    for piece in chain([line], map(np.ndarray.tobytes, figures.T), halves):  # in pieces, to save memory
         blob.write(compressor.compress(piece))
     blob.write(compressor.flush())
     return blob.getvalue()
@@ -215,7 +215,7 @@ def _halves(packed: bytes) -> np.typing.NDArray[np.uint32]:
 
 
 def _undo_rounding(series: Sequence[Samples], medians: Samples) -> None:
-    """Format 1 rounded every series. A value that may have been a median becomes it again, or a step would be drawn."""
+    """Format 1 rounded every series. Restore values that equal a rounded median, or the chart shows a false step."""
     rounded = (medians.view("<u8") >> np.uint64(32) << np.uint64(32)).view("<f8")
     for row, ((base, head), (base_rounded, head_rounded)) in enumerate(
         zip(medians.tolist(), rounded.tolist(), strict=True)

@@ -141,7 +141,7 @@ def _likeliest_first(rows: Sequence[Row]) -> list[Row]:
 
 
 def _pairs(base: Sequence[Run], head: Sequence[Run], metric: str) -> dict[str, tuple[Profile, Profile]]:
-    """Of several attempts, the latest profiles count. A profile of base that head's job made beats any other."""
+    """Base's and head's profile of each benchmark. Prefer the latest attempt, and a base that head's job profiled."""
     in_base, in_head = (
         [each for run in runs for each in run.profiles if each.metric == metric] for runs in (base, head)
     )
@@ -152,7 +152,7 @@ def _pairs(base: Sequence[Run], head: Sequence[Run], metric: str) -> dict[str, t
 
 
 def _benchmarks(pairs: Mapping[str, tuple[Profile, Profile]], names: set[str], slow: set[str]) -> dict[str, str]:
-    """The name of each benchmark's profile. A file's name can hold only the letters and digits of a name's end."""
+    """The name of each benchmark's profile. An uploaded file is matched by the last words of the benchmark's name."""
     found = {name: name for name in pairs if name in names}
     files = [name for name, (_, head) in pairs.items() if head.uploaded and name not in found]
     words = {name: _words(name) for name in names} if files else {}

@@ -28,7 +28,7 @@ class Blame(NamedTuple):
 def blame(stack: Stack, profiles: Aligned) -> Blame:
     """The project's innermost function, or the changed function whose calls led there.
 
-    A stack without any of the project's code falls to its innermost function.
+    A stack without any of the project's code is blamed on its innermost function.
     """
     own = [depth for depth, key in enumerate(stack) if profiles.function(key).own]
     if not own:
@@ -44,12 +44,12 @@ def _answering(own: list[FunctionKey], profiles: Aligned) -> int:
     if not any(changed):
         return len(own) - 1
     index = max(index for index, is_changed in enumerate(changed) if is_changed)
-    # A function that was renamed, or split off its caller, would seem to add its whole cost. Its caller nets that out.
+    # A function that was renamed, or split off its caller, would seem to add its whole cost. So blame its caller.
     while index and changed[index - 1] and not profiles.is_shared(own[index]):
         index -= 1
     below = [profiles.calls(key) for key in own[index + 1 :]]
     if all(calls and calls.base == calls.head for calls in below):
-        return len(own) - 1  # the changed function asks no more of its callees than before
+        return len(own) - 1  # the changed function calls its callees as often as before
     return index
 
 
@@ -132,14 +132,14 @@ class _Ledger:
         )
 
     def _grew(self, functions: Sequence[FunctionKey], base: Costs, head: Costs) -> NDArray[np.bool_]:
-        """Bonferroni's correction, in which the few changed functions share as much chance as all the others."""
+        """Bonferroni's correction, in which the few changed functions get as much of `CHANCE` as all the others."""
         changed = np.array([self._profiles.function(key).changed for key in functions], dtype=bool)
         tested = head.share >= LEAST_OF_WHOLE / 2
         rivals = np.where(changed, (tested & changed).sum(), (tested & ~changed).sum())
         chance = CHANCE / 4 / np.maximum(rivals, 1)
         if self._equal_work:
             return grew_in_share(base, head, chance) | grew_outright(base, head, chance)
-        # Whatever the work, the added cost is mostly in a part if all the rest is too small to hold half of it.
+        # Even with unequal work: if the rest is too small to hold half of the added cost, this part holds most of it.
         holds_nearly_all = (1 - head.share) * (1 + self.slowdown) < self.slowdown / 2
         return grew_in_share(base, head, chance) | (holds_nearly_all & self._whole_grew)
 

@@ -43,13 +43,13 @@ class Costs:
 
 
 def grew_outright(base: Costs, head: Costs, chance: Samples) -> NDArray[np.bool_]:
-    """The part costs more. This needs equal work, and is blind where the machine's speed varies much."""
+    """Whether the part costs more. This needs equal work, and finds little if the machine's speed varies much."""
     added = (head.parts - base.parts) / ((base.total + head.total) / 2)
     return _is_large(added.mean(axis=1), base) & _is_clear(added, base, head, chance)
 
 
 def grew_in_share(base: Costs, head: Costs, chance: Samples) -> NDArray[np.bool_]:
-    """The part costs more beside the rest. This needs neither, but is blind to a part that is nearly everything."""
+    """Whether the part's share grew. This works with any work and speed, but not for a share near 100%."""
     added = (head.share - base.share) / np.maximum(1 - head.share, LEAST_OF_WHOLE)  # if the rest stayed as it was
     return _is_large(added, base) & _is_clear(head.parts / head.total - base.parts / base.total, base, head, chance)
 

@@ -41,7 +41,7 @@ class SuiteEstimator:
         self.exact = self._repeats_exactly() & may_repeat
         self.timed = np.array([subject.timed for subject in subjects]) & ~self.exact
 
-    # These wait until they are needed, so that the suites of a matrix don't all hold their history's table at once.
+    # These are computed on first use, so that the suites of a matrix don't all hold their history's table at once.
 
     @cached_property
     def history(self) -> Samples:
@@ -85,7 +85,7 @@ class SuiteEstimator:
         return estimate.where(~self.exact, exactly)
 
     def _repeats_exactly(self) -> Mask:
-        """Counts and sizes that nothing has been seen to move but changes of code."""
+        """The counts and sizes that have no noise: so far, only changes of code have moved them."""
         marked = np.array([subject.exact for subject in self.subjects])
         untimed = np.array([not subject.is_speed for subject in self.subjects])
         if not (marked | untimed).any():
@@ -120,12 +120,12 @@ class SuiteEstimator:
             estimate = paired.allowing_for_duet(estimate, self.timed)
         if enough.all():
             return estimate
-        # The first round is a look too, and one that rests on an allowance.
+        # A sequential run may stop after its first round, when the noise is only assumed. So assume more of it.
         cautious = JOB_ALLOWANCE if self.sides.sequential else PROCESS_ALLOWANCE
         return estimate.where(enough, self._by_run(reference, cautious, budget))
 
     def _by_reach(self, reference: Samples, ratios: means.Mean, errors: Samples, budget: Budget) -> Estimate:
-        """What the change reaches gets most of the budget. That is valid, since reach owes nothing to the timings."""
+        """What the change reaches gets most of the budget. That is valid, since reach doesn't depend on the timings."""
         counted = np.array([subject.gates for subject in self.subjects]) & ~self.exact
         near = np.array([bool(trace and trace.directly) for trace in self.traces])
         share = max(REACHED_SHARE, np.mean(near, where=counted)) if (near & counted).any() else 0.0
@@ -148,7 +148,7 @@ class SuiteEstimator:
         return self._unpaired(reference, base, head, PROCESS_ALLOWANCE, budget)
 
     def _without_history(self, budget: Budget) -> Estimate:
-        """Separate jobs with next to no history. What there is counts as more runs of base."""
+        """Separate jobs with almost no history. What there is counts as more runs of base."""
         past = smoothing.on_one_level(self.scale.forward(self.past), self._allowances(JOB_ALLOWANCE))
         base, head = (means.trimmed_mean(side, self.trim) for side in (past, self.scale.forward(self.after)))
         return self._unpaired(base.value, base, head, JOB_ALLOWANCE, budget)
@@ -169,7 +169,7 @@ class SuiteEstimator:
 
     def _allowances(self, usual: float) -> Samples:
         allowances = np.array([COUNT_ALLOWANCE if subject.exact else usual for subject in self.subjects])
-        # Near zero, a trifle is many times a benchmark's size.
+        # Near zero, even a tiny difference is a large multiple of the benchmark's value.
         return np.where(self.scale.logarithmic, allowances, np.maximum(allowances, JOB_ALLOWANCE))
 
 

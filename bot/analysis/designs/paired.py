@@ -14,13 +14,13 @@ from bot.analysis.stats.means import Mean
 from bot.analysis.stats.nan_arrays import Mask, Positions
 from bot.model import Benchmark, Run, Samples
 
-COARSE_CLOCK = 0.02  # assumed error of one round in all of them, since a coarse clock can make a few agree exactly
-FASTEST = 0.1  # the quantile of a round's samples that other work on the machine seldom reaches
+COARSE_CLOCK = 0.02  # one round is assumed to be off by this much, since a coarse clock can make rounds agree exactly
+FASTEST = 0.1  # the quantile of a round's samples that other work on the machine seldom disturbs
 FEWEST_SAMPLES = 8  # in a round, for that quantile
 HEAVY_TRIM, FEWEST_TO_TRIM_HEAVILY = 30, 15  # percent at each end, and rounds
 PROCESS_NOISE, ASSUMED_DF = 0.015, 4  # what a pair of processes adds to a round's error, and the weight of that guess
-TURNS_DF = 10  # for a range, which unlike a bar need not reach far into the tail: most of an error is seen in the turns
-ODD_PROCESS = 0.12  # how far one pair can lie off by its addresses alone. It raises the bars until others agree.
+TURNS_DF = 10  # extra degrees of freedom for the 95% range, since the turns within a round show most of its error
+ODD_PROCESS = 0.12  # how far memory addresses alone can move one pair of processes. It matters less with more rounds.
 DUET_UNDERSTATES = 0.2  # of the change that it shows, at most
 STEADIER = 2  # an alternative must have this many times less variance, so that chance seldom picks it
 
@@ -37,7 +37,7 @@ def estimate(reference: Samples, ratios: Mean, timed: Mask, budget: Budget, *, s
 
 
 def of_turns(reference: Samples, ratios: Mean, errors: Samples, budget: Budget) -> Estimate:
-    """For a harness, whose rounds are few. Until they show their noise, each round's own turns stand in for that."""
+    """For a harness, whose rounds are few. Until there are enough, the turns within each show the noise."""
     measured = ratios.variance * ratios.size
     assumed = errors**2 + PROCESS_NOISE**2
     blend = (ratios.df * measured + ASSUMED_DF * assumed) / (ratios.df + ASSUMED_DF)

@@ -65,7 +65,7 @@ class SeparateJobs:
 
 
 def _across_models(estimate: Estimate) -> Estimate:
-    """An unknown CPU model can hide a slowdown or feign one, however many runs the other models have."""
+    """An unknown CPU model can hide a slowdown or fake one, however many runs the other models have."""
     margin = np.maximum(estimate.above, student_t.critical(RANGE_TAIL, student_t.NORMAL) * JOB_ALLOWANCE)
     bar = np.maximum(estimate.bar, np.log(MOST_MODEL_RATIO))
     return replace(

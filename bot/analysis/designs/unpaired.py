@@ -1,4 +1,4 @@
-"""Base's processes against head's, or its jobs while there is no history: Welch's test, padded while they are few."""
+"""Welch's test on processes, or on jobs without a history. While there are few, assumed noise is added."""
 
 from dataclasses import replace
 
@@ -17,22 +17,20 @@ DRIFT = 0.25  # the share of such scatter that more processes don't average away
 SUMMARY_SCATTER = 0.15  # a reported deviation counts only this far as a sign of a busy machine: pauses inflate it
 MOST_SCATTER, NOISIEST_WEIGHT = 1.5, 1 / 20  # these bound how far one benchmark can hide the others' changes
 MEDIAN_ERROR = 1.25  # a median's standard error over a mean's, for normal values
-GUESS_DF = 10  # degrees of freedom of a guessed error. Two are taken off for each measured one, until those take over
+GUESS_DF = 10  # degrees of freedom of a guessed error. Each measured one takes away two of these.
 LEAST_SHARE, MOST_SHARE = 1 / 20, 1 / 5  # of the report's budget that a benchmark's allowance gets
 
-UNEVEN = 2  # samples that lie this many times further apart on one side than on the other met a burst of other work
-BURST, MOST_BURST = (
-    3,
-    0.65,
-)  # what a burst adds to a whole process: in multiples of that span, and just under a doubling
-DISTURBED = 6  # the machine was busy if one benchmark in this many met a burst
+UNEVEN = 2  # samples that lie this many times further apart on one side than on the other show a burst of other work
+BURST = 3  # a burst slows a whole process by this many times the spread of its samples,
+MOST_BURST = 0.65  # but by at most this, on the log scale: just under a doubling
+DISTURBED = 6  # the machine was busy if a burst hit one benchmark in this many
 NORMAL_SPAN = 2.56  # standard deviations between the lowest and the highest tenth of normal values
 
 
 def estimate(
     reference: Samples, base: Mean, head: Mean, guess: Samples, allowance: Samples, timed: Mask, budget: Budget
 ) -> Estimate:
-    """While there are few values, the `guess` of each shift's error and the `allowance` stand in for the noise."""
+    """While there are few values, the `guess` of each shift's error and the `allowance` replace the noise."""
     measured = base.df + head.df
     # A side with a single value is taken to be as noisy as the other.
     before = np.where(base.df > 0, base.variance, head.variance * head.size)
@@ -100,7 +98,7 @@ def allowing_for_bursts(
 
 
 def _suite_scatter(scatters: Samples) -> float:
-    """Their mean shows how busy the machine was. But the noisiest benchmark may be so by its nature."""
+    """Their mean shows how busy the machine was. The noisiest counts less, since it may always be noisy."""
     *others, noisiest = np.sort(np.minimum(scatters, MOST_SCATTER))
     rest = np.mean(others or noisiest)
     return float(rest + (noisiest - rest) * min(1 / len(scatters), NOISIEST_WEIGHT))
@@ -112,7 +110,7 @@ def _busy(scatter: Samples) -> Samples:
 
 
 def _disagreement(shifts: Samples) -> float:
-    """The standard deviation of the shifts, as far as real changes can't account for it.
+    """The standard deviation of the shifts, leaving out what real changes could explain.
 
     Each divisor is the width that its part of a standard normal sample has.
     """

@@ -68,13 +68,13 @@ def on_one_model(
         first = nan_arrays.packed(visit)[0][:FIRST_RUNS]
         learns = learned is None or rows.start < learned
         is_new = np.isnan(model.offset) & np.isfinite(first[0]) & learns
-        if is_new.any():  # the whole jump is put down to the model; a benchmark's first model adds nothing
+        if is_new.any():  # the whole jump is attributed to the model; a benchmark's first model adds nothing
             model.offset = np.where(is_new, nan_arrays.filled(nan_arrays.median(first) - latest), model.offset)
             model.to_wait[is_new & np.isnan(latest)] = 0
         moved = visit - model.offset
         seen = nan_arrays.running_total((visit == visit).astype(float))
         corrected[rows] = np.where((seen - 1) * learns >= model.to_wait, moved, np.nan)
-        # The commoner of the two models is the yardstick, and the rarer one is measured against it.
+        # The more common of the two models is the reference, and the rarer one is measured against it.
         rarer, sign = (model, 1) if model.runs <= before.runs else (before, -1)
         if model is not before:
             doubts[:, rows.start] = rarer.disagreement(sign), rarer.disagreement(-sign)

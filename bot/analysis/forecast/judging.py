@@ -1,4 +1,4 @@
-"""Holds one or more jobs against their forecast. A pull request's jobs and a streak on a branch are judged alike."""
+"""Compares one or more jobs with their forecast. A pull request's jobs and a streak on a branch are judged alike."""
 
 from dataclasses import replace
 
@@ -26,7 +26,7 @@ LEVEL_SHARE = 0.25  # of an error's variance; it lies in the level, so more jobs
 
 
 def weigh(jobs: Forecast, budget: Budget) -> Estimate:
-    """The first axis of `jobs` goes over the jobs, which are all held against what was known before the first.
+    """The first axis of `jobs` goes over the jobs, which are all compared with what was known before the first.
 
     Each benchmark is judged twice: without the machine's effect, and plainly, in case a change slowed everything.
     """
@@ -34,7 +34,7 @@ def weigh(jobs: Forecast, budget: Budget) -> Estimate:
     adjusted = _estimate(jobs, jobs.adjusted, overdispersion, 1, budget)
     plain = _estimate(jobs, jobs.plain, 1, PLAIN, budget)
     machine, usual = plain.shift - adjusted.shift, plain.above
-    # A fast machine is no ground for blaming a benchmark that took no longer than before, nor the reverse.
+    # Don't blame a benchmark that took no longer than before because the machine was fast, or the reverse.
     adjusted = replace(
         adjusted,
         bar=np.maximum(adjusted.bar, -machine),
@@ -44,7 +44,7 @@ def weigh(jobs: Forecast, budget: Budget) -> Estimate:
     )
     adjusted, plain = _guarded(adjusted, jobs.adjusted, jobs), _guarded(plain, jobs.plain, jobs)
     graver = _gravity(plain) - _gravity(adjusted)
-    # Where the other benchmarks moved more than machines do, code moved them, and they are no yardstick.
+    # If the other benchmarks moved more than machines do, code moved them. Then they can't correct for the machine.
     return plain.where((graver > 0) | ((machine > usual) & (graver == 0)) | (machine < -usual), adjusted)
 
 
@@ -57,7 +57,7 @@ def outlook(known: Forecast, jobs: int, budget: Budget) -> Estimate:
 
 
 def by_level_alone(jobs: Forecast) -> Forecast:
-    """Give the latest run and the latest switches of CPU model no more say than the other recent ones."""
+    """Give the latest run and the latest switches of CPU model no more weight than the other recent ones."""
     plain, adjusted = (replace(each, previous=each.level) for each in (jobs.plain, jobs.adjusted))
     nothing = np.zeros_like(jobs.measured)
     return replace(jobs, plain=plain, adjusted=adjusted, model_below=nothing, model_above=nothing)
@@ -133,7 +133,7 @@ def _guarded(estimate: Estimate, series: Smoothed, jobs: Forecast) -> Estimate:
 
 
 def _weakest(values: Samples) -> Samples:
-    """The lower quartile: the lowest of up to four jobs, and from five on the odd one out is passed over."""
+    """The lower quartile: the lowest of up to four jobs, and from five on one outlier is ignored."""
     return nan_arrays.ranked(np.sort(values, axis=0), np.maximum(nan_arrays.count(values) - 1, 0) // 4)
 
 

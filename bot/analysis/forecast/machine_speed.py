@@ -1,4 +1,4 @@
-"""What the machine added to each benchmark, as the other benchmarks of the same run tell it.
+"""What the machine added to each benchmark, estimated from the other benchmarks of the same run.
 
 Benchmarks move together because they share a CPU, a disk or a cache. So each one's move from run to run is regressed
 on the moves of the others.

@@ -15,11 +15,13 @@ from bot.analysis.stats.nan_arrays import Positions
 from bot.model import Samples
 
 LEAST_COUNT_NOISE = 0.001  # for a count that ought to repeat, but doesn't quite
-PRIOR = 4  # ordinary benchmarks or runs that the overdispersion and the tail factor start from
-MOST_SCATTER = 2.5  # typical sizes; all that one benchmark adds to the overdispersion, since it may really have changed
+PRIOR = 4  # the overdispersion and the tail factor start as if they had seen this many ordinary values
+MOST_SCATTER = (
+    2.5  # in typical sizes: the most that one benchmark adds to the overdispersion, since it may have changed
+)
 TAIL_DF = 6  # degrees of freedom of the t distribution that errors are taken to follow
-WORST_CHANCE = 0.15  # the tail factor holds each run's worst error against the value that it exceeds this often
-MOST_TAIL = 2  # all that one run adds to the tail factor, since some of the worst errors were changes of code
+WORST_CHANCE = 0.15  # the tail factor compares each run's worst error with the value that it exceeds this often
+MOST_TAIL = 2  # the most that one run adds to the tail factor, since some of the worst errors were changes of code
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Forecast:
         return Forecast(*(part[cells] for part in vars(self).values()))
 
     def worse_by(self, shift: float) -> "Forecast":
-        """Each cell as if it alone had been worse. It has next to no say in what it is held against."""
+        """Each cell as if it alone had been worse. That hardly changes the level it is compared with."""
         plain, adjusted = (replace(each, value=each.value + shift) for each in (self.plain, self.adjusted))
         return replace(self, measured=self.measured + shift, plain=plain, adjusted=adjusted)
 
@@ -55,7 +57,7 @@ def forecast(
 ) -> Forecast:
     """`levels` are consecutive runs, on their scale. No row of the result depends on a later run.
 
-    The runs after the first `learned` are head's, which teach nothing about CPU models.
+    The runs after the first `learned` are head's, which are not used to learn about CPU models.
     """
     timed = np.array([subject.timed for subject in subjects]) & scale.logarithmic
     exact = np.array([subject.exact for subject in subjects])

@@ -77,8 +77,8 @@ def _mean_without_outliers(recent: Samples, limit: Samples) -> Samples:
 def follow_steps(plain: Smoothed, adjusted: Smoothed, allowance: Samples, earlier: Positions) -> None:
     """Where a step is among the recent runs, set the level from the runs since then.
 
-    Otherwise a speed-up would pass for a few outliers, and whoever undoes it would be held against the old level.
-    Both series follow a step in either, since what lies between their shifts is put down to the machine.
+    Otherwise a speed-up would be taken for outliers, and a change that undoes it would be compared with the old level.
+    Both series follow a step in either, since what lies between their shifts is attributed to the machine.
     """
     since = np.minimum(*(_runs_since_step(series, plain, allowance, earlier) for series in (plain, adjusted)))
     cells = _, columns = np.nonzero(since < RECENT)
@@ -93,7 +93,7 @@ def _runs_since_step(series: Smoothed, plain: Smoothed, allowance: Samples, earl
     """For each cell, how many of the runs before it followed the latest step. RECENT where that is longer ago.
 
     A step is two runs in a row that lie far to one side of the level. It lasts until a run is halfway back. The plain
-    series must show it too, since a freak machine can leave a step in the adjusted one. `earlier` counts the runs
+    series must show it too, since an unusual machine can leave a step in the adjusted one. `earlier` counts the runs
     before each cell that have the benchmark.
     """
     far = STEP * np.hypot(series.noise, allowance)

@@ -8,7 +8,7 @@ from bot.model import Samples
 
 HALF_LIFE = 30  # runs, after which a run counts for half
 MOST_RUNS = 20_000  # the weights would overflow soon after
-LEAST_NOISE = 0.01  # even the quietest timing has the odd bad run
+LEAST_NOISE = 0.01  # even the quietest timing has a bad run now and then
 OUTLIER = 8  # typical sizes; anything larger is a spike or a change of code
 
 
@@ -40,7 +40,7 @@ def typical_size(table: Samples) -> Samples:
 
 
 def previous(table: Samples) -> Samples:
-    """The nearest value above each cell, passing over holes."""
+    """The nearest value above each cell, skipping holes."""
     rows = np.where(nan_arrays.present(table), np.arange(1, len(table) + 1)[:, None], 0)
     padded = np.vstack([np.full((1, table.shape[1]), np.nan), table])
     above = np.vstack([np.zeros_like(rows[:1]), np.maximum.accumulate(rows[:-1])])

@@ -40,7 +40,7 @@ def trimmed_mean(values: Samples, percent: Positions) -> Mean:
     cut = trimmed(size, percent)
     kept = size - 2 * cut
     low, high = nan_arrays.ranked(ordered, cut), nan_arrays.ranked(ordered, np.maximum(size - 1 - cut, 0))
-    winsorised = np.clip(ordered, low, high) - low  # less `low`, so that equal values have no variance at all
+    winsorised = np.clip(ordered, low, high) - low  # minus `low`, so that equal values have no variance at all
     value = low + (nan_arrays.total(winsorised) - cut * (high - low)) / kept
     variance = nan_arrays.total((winsorised - nan_arrays.mean(winsorised)) ** 2) / np.maximum(kept * (kept - 1), 1)
     return Mean(value, variance, kept - 1.0, size.astype(float))

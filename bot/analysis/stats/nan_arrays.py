@@ -16,7 +16,7 @@ Mask = NDArray[np.bool_]
 Positions = NDArray[np.intp]
 
 BATCH = 64  # few enough benchmarks that the work on them stays in the processor's cache
-CELLS = 25_000  # of a table; likewise
+CELLS = 25_000  # the same, as cells of a table
 
 
 def blocks(table: Samples) -> list[slice]:
@@ -60,7 +60,7 @@ def total(table: Samples) -> Samples:
 
 
 def running_total(table: Samples) -> Samples:
-    """The table must have no holes. For a wide one, numpy's own way down each column in turn is slow."""
+    """The table must have no holes. For a wide one, numpy's `cumsum` is slow, as it goes column by column."""
     if table.shape[1] < 8 * BATCH:
         return np.cumsum(table, axis=0)
     totals = table.copy()

@@ -57,12 +57,12 @@ _each_critical = np.frompyfunc(_critical, 2, 1)
 
 
 def critical_at_any_time(chance: float, df: Samples, size: Samples) -> Samples:
-    """Like `critical`, but `chance` is that of ever exceeding it, however often a growing sample is looked at.
+    """Like `critical`, but `chance` is that of ever exceeding it, however often a growing sample is tested.
 
     It is where the Bayes factor for an effect of about one standard deviation reaches 1 / (2 * chance). That factor
     is a martingale while there is no effect, so Ville's inequality bounds the chance (Lai, 1976).
     """
     needed = (np.sqrt(size + 1) / (2 * chance)) ** (2 / (df + 1))
     bound = np.sqrt(df * (needed - 1) / np.maximum(1 - needed / (size + 1), 0))
-    # No value is enough in the first few rounds, so each of those gets a sliver of the chance for a plain test.
+    # No value is enough in the first few rounds, so each of those gets a small part of the chance for a plain test.
     return np.where(np.isfinite(bound), bound, critical(chance / 50, df))

@@ -25,7 +25,7 @@ class Pool:
     median: Samples
     mean: Samples
     deviation: Samples  # NaN for a single value
-    scatter: Samples  # the deviation as the quartiles have it, which a cold first sample can't inflate
+    scatter: Samples  # the deviation estimated from the quartiles, which a cold first sample can't inflate
     size: Samples
     extremes: Samples  # two rows: lowest and highest
     tenths: Samples  # likewise, without a tenth of the samples at each end
@@ -72,7 +72,7 @@ def welch(base: Pool, head: Pool, signs: Samples) -> Samples:
 
 
 def median_difference(base: Pool, head: Pool) -> Samples:
-    """Three rows: head's median less base's, and the ends of its 95% bootstrap interval."""
+    """Three rows: head's median minus base's, and the ends of its 95% bootstrap interval."""
     interval = np.full((2, len(base.samples)), np.nan)
     several = [j for j, pair in enumerate(zip(base.samples, head.samples, strict=True)) if min(map(len, pair)) > 1]
     for group, before in nan_arrays.batches([base.samples[j] for j in several]):

@@ -105,7 +105,7 @@ def seconds(value: str | float, unit: str) -> float:
 
 
 def time_unit(unit: str) -> str:
-    """A console may garble `µs`. It is the only unit of time that isn't ASCII, so it can still be told."""
+    """A console may garble `µs`. It is the only unit of time that isn't ASCII, so it can still be recognised."""
     return "us" if unit.endswith("s") and (not unit.isascii() or unit.startswith("?")) else unit
 
 

@@ -9,7 +9,7 @@ from math import gcd
 from bot.model import InputError
 from bot.model.profile import MAX_NAME, UPLOADED, Function, Profile
 
-# Larger counts are rarely samples, but microseconds or cycles. To believe them would make every wobble significant.
+# Larger counts are rarely samples, but microseconds or cycles. As samples, they would make any noise significant.
 MOST_SAMPLES = 20_000
 _SHORTEST_PERIOD = 100_000  # a common divisor from here on is the time or the cycles between samples
 

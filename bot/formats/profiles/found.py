@@ -1,4 +1,4 @@
-"""The profiles among an input's files. One that can't be read costs a warning, never the results."""
+"""The profiles among an input's files. One that can't be read gives a warning, and the results are still read."""
 
 import re
 from dataclasses import dataclass, field, replace

@@ -23,7 +23,6 @@ def read(sheet: Sheet, results: Results) -> None:
         results.add(name, median, "ms", metric="median", spread=spread, count=count, failed=failed)
         if (slow := sheet.number(row.get("95"))) is not None:
             results.add(name, slow, "ms", metric="p(95)", gates=False, failed=failed)
-        if (
-            rate := sheet.number(row.get("requestss"))
-        ) is not None:  # it depends on the simulated users and their waits
+        # The rate depends on the simulated users and their waits, so it can't fail a check.
+        if (rate := sheet.number(row.get("requestss"))) is not None:
             results.add(name, rate, "ops/s", gates=False, failed=failed)

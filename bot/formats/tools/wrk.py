@@ -34,7 +34,7 @@ def read(log: str, results: Results) -> None:
             if found:
                 results.left_out(f"the test of {url}")
             url, found = running[1], {}
-        # Of wrk2's two lists of percentiles, the first allows for requests that were held back.
+        # Of wrk2's two lists of percentiles, the first is corrected for requests that were sent late.
         found |= {key: match for key, pattern in _LINES.items() if key not in found and (match := pattern.match(line))}
         if "rate" in found:
             _add(results, url, found)

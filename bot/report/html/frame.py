@@ -12,7 +12,7 @@ class PageFrame:
     root: str = ""  # the public address's own path, where a proxy serves us below one
     repository: str | None = None  # OWNER/REPO, if the page belongs to one
     user: str | None = None  # who is signed in
-    sign_in: str | None = None  # None where sign-in is off, or while the visitor's session can't be looked up
+    sign_in: str | None = None  # None where sign-in is off, or while the visitor's session can't be read
     sign_out: str | None = None  # takes a POST
     secret: str | None = None  # "/pages/TOKEN", where the visitor came by that link and may see only what is below it
 

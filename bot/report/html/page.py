@@ -89,7 +89,7 @@ def _page(
     rows.sort(key=lambda row: row.verdict != "regressed")  # so that thousands of failures can't push one off the page
     entries = entries_of(rows[:LISTED])
     measured = overview.measured(entries)
-    # A row's details are about three times its size, so this keeps the largest files level.
+    # A row's details are about three times its size, so fewer get them in the largest files.
     detailed = DETAILED - max(len(entries) - DETAILED, 0) * 3 // 10 if as_file else SERVED_IN_DETAIL
     listed = _list(comparison, context, entries, detailed)
     changed = [*assess(comparison, context).leads, *(row for row in rows if row.has_changed)]

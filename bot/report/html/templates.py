@@ -39,7 +39,7 @@ def content_security_policy(*, form_action: str = "'none'", fetches: bool = Fals
 
 
 def _text(text: str, most: int = 200) -> str:
-    """A stranger's words, with nothing invisible in them."""
+    """Untrusted text, shortened and with invisible characters escaped."""
     return figures.visible(figures.clip(text, most))
 
 

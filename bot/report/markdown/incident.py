@@ -9,7 +9,7 @@ from bot.report.markdown.markup import fit, label, link, name, paragraphs, stack
 from bot.report.words import figures, overall, wording
 
 _ROWS = 200
-_PLAIN_NAME = re.compile(r"[\w ./:,=\[\]-]{1,100}", re.ASCII)  # nothing in it can act in a shell or a mail
+_PLAIN_NAME = re.compile(r"[\w ./:,=\[\]-]{1,100}", re.ASCII)  # safe in a shell and in a mail
 _ANNOUNCED = 5  # benchmarks
 # Chat services make mentions and links of these characters. Their look-alikes do nothing.
 _LOOK_ALIKES = str.maketrans({"@": "\uff20", "<": "\u2039", ">": "\u203a", "&": "\uff06", "`": "'", "(": "\u200b("})
@@ -84,7 +84,7 @@ def partial_recovery(incident: Incident) -> str:
     if not alerts:
         return ""
     worst = max(alerts, key=wording.worsening)
-    if not worst.change:  # its words would hold a unit, which comes from a stranger
+    if not worst.change:  # its words would include the unit, which is untrusted text
         return "Part of it has been undone."
     return (
         f"Part of it has been undone: it was {'up to ' if len(alerts) > 1 else ''}{wording.change(worst)} at its worst."

@@ -127,5 +127,5 @@ def paragraphs(*parts: str) -> str:
 
 
 def fold(summary: str, body: str) -> str:
-    """`summary` is HTML, so it never holds a stranger's text."""
+    """`summary` is HTML, so it must never hold untrusted text."""
     return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"

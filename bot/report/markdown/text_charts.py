@@ -32,7 +32,7 @@ def _span(item: Changed) -> list[float]:
 
 
 def _cell(steps: float, zero: int) -> int:
-    """Only zero itself lands on zero's cell, so a range that clears zero is seen to."""
+    """Only zero itself lands on zero's cell, so it is visible whether a range includes zero."""
     distance = max(1, round(min(abs(steps), 2 * _CELLS))) if steps else 0
     return zero + (distance if steps > 0 else -distance)
 

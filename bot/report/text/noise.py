@@ -128,7 +128,7 @@ def _is_enough(benchmarks: int) -> str:
 
 def _thresholds(report: NoiseReport) -> Iterator[str]:
     configured = [outlook for outlook in report.outlooks if outlook.gates and outlook.min_change != Policy.min_change]
-    # A floor is always a little over the minimum change, since noise takes something off half of all estimates.
+    # A floor is always a little over the minimum change, since noise makes half of all estimates too low.
     if under := [
         outlook for outlook in configured if (outlook.floor or 0) > 1.5 * outlook.min_change and outlook.noise
     ]:

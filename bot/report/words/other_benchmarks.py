@@ -133,6 +133,6 @@ def _typical_floor(rows: Sequence[Row]) -> float:
 
 
 def _noisier(rows: Sequence[Row]) -> int:
-    """How many benchmarks their group's figure would flatter."""
+    """How many benchmarks are much noisier than their group's figure suggests."""
     typical = _typical_floor(rows)
     return count_benchmarks(row for row, floor in _floors(rows) if 0 < typical < min(floor / 1.5, wording.TENFOLD))

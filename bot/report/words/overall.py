@@ -15,7 +15,7 @@ def headline(comparison: Comparison, context: Context) -> str:
     """The overall state in one line. It holds no names, so it is safe as a title anywhere."""
     decision = state.assess(comparison, context)
     scope = f"{comparison.shard} only: " if comparison.shard else ""
-    # Beside a proven regression, only what was left unmeasured is worth the room.
+    # Beside a proven regression, mention only what was left unmeasured.
     clauses = [doubt.reason for doubt in decision.doubts if doubt.partial or decision.state != "regressed"]
     accepted = _accepted(comparison.rows, context)
     if decision.state in ("regressed", "suspect"):

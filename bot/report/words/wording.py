@@ -219,7 +219,7 @@ def worst_first(rows: Iterable[Row], context: Context) -> list[Row]:
 
 
 def reach(row: Row) -> str:
-    """Empty where no harness has looked."""
+    """Empty unless a harness has traced the benchmark."""
     verb = {True: "reaches", None: "may reach", False: "was not seen to reach"}[row.reached]
     return f"The change {verb} it." if row.trace else ""
 

@@ -19,7 +19,7 @@ _PREFIXES = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1.0, ""))
 _LONGEST_UNIT = 3  # that a label has room for; the caption names any other
 _LARGEST_CHANGE = 9.0  # beyond this a change is drawn at the edge, so that 20% stays visible beside a thousandfold
 _CHANGE_KNEE = 0.1
-_HEADROOM = 1.15  # keeps a change of a thousandth in a lone benchmark from filling its chart
+_HEADROOM = 1.15  # so that a tiny change in a single benchmark doesn't fill the whole chart
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ class Flame:
         return ROW * (max(box.depth for box in self.boxes) + 1)
 
     def differs_from(self, row: Row) -> bool:
-        """Whether the whole grew by clearly more or less than the benchmark did, which a reader would wonder at."""
+        """Whether the whole grew by clearly more or less than the benchmark did, which needs a note for the reader."""
         growth = self.boxes[0].growth
         return growth is not None and not math.isclose(growth, worsening(row), rel_tol=0.15)
 

@@ -17,7 +17,7 @@ _WITH_SUITE = 23
 
 
 def chart_labels(rows: Sequence[Row], among: Sequence[Row]) -> list[str]:
-    """For below a chart of `among`. The path that names share goes first, then their start: they differ at the end."""
+    """Short labels for `rows`, in a chart of `among`. Cut the shared path, then the start: names differ at the end."""
     names = [row.name for row in rows]
     shared = commonprefix([name[:-1] for name in names]) if len(set(names)) > 1 else ""  # noqa: RUF071 (not paths)
     start = max(shared.rfind(separator) for separator in "/:._") + 1
@@ -48,7 +48,7 @@ def width_of(text: str) -> int:
 
 
 def _fitting(text: str, width: int) -> str:
-    """Its start."""
+    """As much of its start as fits."""
     text = text[:width]
     while width_of(text) > width:
         text = text[:-1]
