@@ -23,8 +23,8 @@ from real_suites import PROJECTS, commit, create, download, shell
 from targets import Targets
 
 from bot import analysis
-from bot.analysis.causes.attach import hungrier, memory_profile_for, representatives
-from bot.analysis.memory import is_memory
+from bot.analysis.causes.attach import memory_profile_for, representatives, using_more_memory
+from bot.analysis.result import is_memory
 from bot.cli.measuring import profile_benchmarks
 from bot.formats import load_sides
 from bot.measure.plan import Plan, Version
@@ -85,7 +85,7 @@ def run(name, home, selected="", *, shard=None, whole=False):
         progress = stack.enter_context(Progress(plan, str).silent())
         done = stack.enter_context(measured(plan, analysis.undecided if whole else lambda _: {}, progress))
         seconds = time.monotonic() - started
-        worse = representatives(hungrier(analysis.compare_suites({"": load_sides(out)}).rows))
+        worse = representatives(using_more_memory(analysis.compare_suites({"": load_sides(out)}).rows))
         profile_benchmarks(plan, done, {}, progress.say, [(row.name, memory_profile_for(row)) for row in worse])
     rows = [row.to_dict() for row in analysis.compare_suites({"": load_sides(out)}).rows if is_memory(row)]
     return {"rows": rows, "seconds": seconds, "added": sum(added), "warnings": load_sides(out).warnings}

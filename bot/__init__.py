@@ -8,11 +8,11 @@ if TYPE_CHECKING:
     from bot.formats import load
     from bot.history import track
     from bot.model import InputError, Run
-    from bot.report.state import assess
+    from bot.report.context import assess
 
 __all__ = ["InputError", "Policy", "Rule", "Run", "assess", "compare", "load", "track"]
 
-_HOMES = {"InputError": "model", "Run": "model", "assess": "report.state", "load": "formats", "track": "history"}
+_HOMES = {"InputError": "model", "Run": "model", "assess": "report.context", "load": "formats", "track": "history"}
 
 
 def __getattr__(name: str) -> Any:

@@ -19,8 +19,7 @@ from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 from bot.analysis import Amount, Policy, Rule
 from bot.analysis.policy import FailOn
 from bot.model import InputError
-from bot.model.shares import AmbiguousShare, share
-from bot.model.units import normalise
+from bot.model.units import AmbiguousShare, normalise, share
 
 PATH = ".github/benchwarden.yml"
 PATHS = (PATH, ".github/benchwarden.yaml")  # the first that exists is read

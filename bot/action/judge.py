@@ -9,8 +9,7 @@ from bot.action.results import JobResults
 from bot.action.target import Target
 from bot.analysis import Comparison, Policy, compare_suites
 from bot.model import shards
-from bot.report.context import AcceptanceNote, Baseline, Context, LabelOffer
-from bot.report.state import assess
+from bot.report.context import AcceptanceNote, Baseline, Context, LabelOffer, assess
 
 
 def judge(

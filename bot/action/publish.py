@@ -16,8 +16,7 @@ from bot.analysis.policy import FailOn
 from bot.config import Config
 from bot.github import GitHubError, RateLimited, RepositoryAPI, WorkflowRun
 from bot.model import InputError, shards
-from bot.report import state
-from bot.report.context import Context
+from bot.report.context import Context, assess
 from bot.report.html import page
 from bot.report.markdown import comment as markdown
 from bot.report.markdown import markup
@@ -83,7 +82,7 @@ async def _publish(job: WorkflowJob, github: RepositoryAPI, about: Target, publi
         notes=[*mistakes, *_other_commits(found, job, about)],
     )
     context = replace(context, source_url=f"{job.server_url}/{job.repository}/blob/{about.head}")
-    decision = state.assess(comparison, context)
+    decision = assess(comparison, context)
     # On `workflow_run`, the run that measured has failed already if it had to, and this one only comments.
     status = int(decision.blocks) if job.event.name == "workflow_run" else decision.exit_status
 

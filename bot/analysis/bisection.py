@@ -4,8 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from bot.analysis.memory import is_added
-from bot.analysis.result import Range, Row
+from bot.analysis.result import Range, Row, is_from_harness
 
 HALF = 0.5
 NARROW = 0.25  # a range of this part of the slowdown is precise enough
@@ -17,7 +16,7 @@ def worst(rows: Iterable[Row]) -> Row | None:
     regressed = (row for row in rows if row.verdict == "regressed" and _worsening(row, row).low > 0)
     return max(
         regressed,
-        key=lambda row: (row.gates, not is_added(row), bool(row.change), _worsening(row, row).low),
+        key=lambda row: (row.gates, not is_from_harness(row), bool(row.change), _worsening(row, row).low),
         default=None,
     )
 

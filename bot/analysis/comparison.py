@@ -67,7 +67,7 @@ def compare_suites(
         if both:
             shared[name] = SuiteEstimator(sides, both)
         lone[name] = sides, others
-        remarks[name] = [*_warnings(name, sides, both, others), *limits.misfits(policy, name, subjects)]
+        remarks[name] = [*_warnings(name, sides, both, others), *limits.unit_warnings(policy, name, subjects)]
 
     checks = max(sum(suite.checks / shards.share(suite.sides) for suite in shared.values()), 1)
     each = share * policy.false_alarms / checks
@@ -79,12 +79,12 @@ def compare_suites(
     for name in list(shared):
         suite = shared.pop(name)  # so that only one suite's forecast is in memory
         found = list(rows.judged(name, suite, Budget(policy.false_alarms, each * max(suite.checks, 1), each)))
-        judged += (found := rows.surveyed(found, suite.sides))
+        judged += (found := rows.with_traces(found, suite.sides))
         hidden += _under_the_floor(found, suite.subjects)
         remarks[name][:0] = _about_cpus(name, suite)
         models.add(_cpu_models(suite))
     warnings = [warning for own in remarks.values() for warning in own]
-    warnings += limits.idle_rules(policy, {name: sides for name, (sides, _) in lone.items()})
+    warnings += limits.unmatched_rule_warnings(policy, {name: sides for name, (sides, _) in lone.items()})
     if hidden:
         warnings.append(
             f"The noise hides changes as small as the minimum change in {_some(hidden)}. "
@@ -98,7 +98,9 @@ def compare_suites(
     for name, (sides, others) in lone.items():
         found = list(rows.unmatched(name, sides, others, Budget(policy.false_alarms, each, each)))
         found += rows.failed(name, sides, policy)
-        unmatched += rows.with_losses(rows.surveyed(found, sides), compared=name in compared or shards.share(sides) < 1)
+        unmatched += rows.with_suite_failures(
+            rows.with_traces(found, sides), compared=name in compared or shards.share(sides) < 1
+        )
         unmatched += rows.unmeasured(name, sides, policy)
 
     designs = {sides.design for sides in used or suites.values()}

@@ -7,7 +7,8 @@ from typing import Any, Literal, TypeAlias, get_args
 from bot.analysis import doubts, reasons
 from bot.analysis.doubts import Doubt
 from bot.analysis.policy import FailOn
-from bot.analysis.result import Comparison, Identity, Row
+from bot.analysis.result import Comparison, Row
+from bot.model import Identity
 
 # Worst first. `undecided` is "could not tell", and `clear` is "measured and not slower".
 State: TypeAlias = Literal["regressed", "suspect", "undecided", "clear"]

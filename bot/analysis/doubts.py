@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from statistics import median
 
-from bot.analysis import memory, reasons
+from bot.analysis import reasons
 from bot.analysis.comparison import WEAKEST_FIRST
 from bot.analysis.reasons import Reason
-from bot.analysis.result import Comparison, Row
+from bot.analysis.result import Comparison, Row, is_from_harness, is_import
 from bot.analysis.worsening import floor, is_speed, towards_worse
 from bot.model import Design, shards
+from bot.model.words import plural
 
 TOO_NOISY = "too noisy to judge"
 _USELESS_FLOOR = 1.0  # even a doubling could be missed
@@ -61,9 +62,9 @@ class Tally:
 
 
 def tally_of(comparison: Comparison) -> Tally:
-    rows = [row for row in comparison.rows if not memory.is_import(row)]
+    rows = [row for row in comparison.rows if not is_import(row)]
     compared = [row for row in rows if row.was_compared]
-    own = (row for row in compared if not memory.is_added(row))
+    own = (row for row in compared if not is_from_harness(row))
     judged = [(row, obstacle_of(row)) for row in own if row.gates and not row.why.unmeasured]
     timings = [(row, obstacle) for row, obstacle in judged if is_speed(row)]
     return Tally(
@@ -173,7 +174,7 @@ def _count(rows: Iterable[Row]) -> int:
 
 
 def _benchmarks(count: int) -> str:
-    return f"{count:,} benchmark{'' if count == 1 else 's'}"
+    return plural(count, "benchmark")
 
 
 def _slower_machine(tally: Tally) -> Doubt | None:

@@ -37,7 +37,7 @@ def suspicious(chance: float | Samples) -> Samples:
     return np.asarray(np.minimum(SUSPICION * chance, 0.25))
 
 
-def fading(measured: Samples | Positions) -> Samples:
+def allowance_weight(measured: Samples | Positions) -> Samples:
     """The weight of an allowance, from 1 down to 0, once the noise is measured with this many degrees of freedom."""
     return 1 / (1 + (measured / 4) ** 3)
 

@@ -14,6 +14,7 @@ from bot.analysis.result import Limit
 from bot.analysis.stats import means
 from bot.analysis.verdicts import ROUNDING, Outcome, is_large
 from bot.model import Design, Key, Samples, Sides
+from bot.model.words import some
 
 _NAMED = 10  # limits, and other rules, that get a warning of their own
 
@@ -65,17 +66,17 @@ def limits_of_new(sides: Sides, subjects: Sequence[Subject], budget: Budget) -> 
     }
 
 
-def misfits(policy: Policy, suite: str, subjects: Sequence[Subject]) -> Iterator[str]:
+def unit_warnings(policy: Policy, suite: str, subjects: Sequence[Subject]) -> Iterator[str]:
     """Warn of a limit that checks nothing, because its unit fits no metric of the benchmarks that it names."""
     for rule in policy.rules:
         for kind, limit in ("max", rule.max), ("min", rule.min):
             units = {each.unit for each in subjects if limit is not None and policy.applies(rule, *each.key, suite)}
             if units and all(in_unit(limit, unit) is None for unit in units):
-                measured = ", ".join(sorted(unit or "plain numbers" for unit in units)[:3])
+                measured = some(sorted(unit or "plain numbers" for unit in units))
                 yield f"The `{kind}` for `{rule.pattern}` is not checked: give it the results' unit ({measured})."
 
 
-def idle_rules(policy: Policy, suites: Mapping[str, Sides]) -> Iterator[str]:
+def unmatched_rule_warnings(policy: Policy, suites: Mapping[str, Sides]) -> Iterator[str]:
     """Warn of each rule that matches no benchmark, as after a typo or a rename."""
     if not policy.rules:
         return

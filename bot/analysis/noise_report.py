@@ -25,7 +25,7 @@ MOST_JOBS = 10  # more would hardly lower the floor, which then comes from the h
 
 
 @dataclass(frozen=True, slots=True)
-class Outlook:
+class BenchmarkNoise:
     name: str
     metric: str
     unit: str
@@ -42,14 +42,14 @@ class NoiseReport:
     design: Design
     runs: int
     change: float  # the worsening that one wants to see
-    outlooks: tuple[Outlook, ...]
+    entries: tuple[BenchmarkNoise, ...]
     machine_share: float | None  # of the variance between jobs, the part that all benchmarks have in common
     cpus: tuple[str, ...]
     warnings: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:
         parts = asdict(self)
-        return {"schema": SCHEMA, "benchmarks": parts.pop("outlooks"), **parts}
+        return {"schema": SCHEMA, "benchmarks": parts.pop("entries"), **parts}
 
 
 @np.errstate(all="ignore")  # NaN marks what is absent or can't be computed
@@ -89,9 +89,9 @@ def noise_report(
         needed[(needed == 0) & (verdicts.floor_of(estimate, suite.scale, any_size) <= change)] = size
         if needed.all():
             break
-    outlooks = _outlooks(suite, present, needed.tolist())
+    entries = _entries(suite, present, needed.tolist())
     cpus = models_of(runs)
-    return NoiseReport(design, len(runs), change, tuple(outlooks), machine_share, tuple(cpus), tuple(warnings))
+    return NoiseReport(design, len(runs), change, tuple(entries), machine_share, tuple(cpus), tuple(warnings))
 
 
 def _of_jobs(suite: SuiteEstimator, budget: Budget) -> tuple[Estimate, Iterator[tuple[int, Estimate]], float | None]:
@@ -102,8 +102,10 @@ def _of_jobs(suite: SuiteEstimator, budget: Budget) -> tuple[Estimate, Iterator[
             "Give more runs, or use --design same-machine if these ran on one machine."
         )
     known, learned = suite.jobs.forecast, suite.jobs.has_history
-    one = judging.outlook(known, 1, budget).where(learned & ~suite.exact, suite.estimate(budget))
-    more = ((jobs, judging.outlook(known, jobs, budget).where(learned, one)) for jobs in range(1, MOST_JOBS + 1))
+    one = judging.expected_estimate(known, 1, budget).where(learned & ~suite.exact, suite.estimate(budget))
+    more = (
+        (jobs, judging.expected_estimate(known, jobs, budget).where(learned, one)) for jobs in range(1, MOST_JOBS + 1)
+    )
     shares = np.where(suite.timed & learned, np.maximum(1 - (known.adjusted.noise[-1] / one.noise) ** 2, 0), np.nan)
     return one, more, rows.numbers(nan_arrays.median(shares[:, None]))[0]
 
@@ -128,11 +130,11 @@ def _with_rounds(present: Estimate, rounds: int, suite: SuiteEstimator, budget: 
     return paired.estimate(present.reference, ratios, np.zeros_like(suite.timed), budget)
 
 
-def _outlooks(suite: SuiteEstimator, present: Estimate, needed: list[int]) -> Iterator[Outlook]:
+def _entries(suite: SuiteEstimator, present: Estimate, needed: list[int]) -> Iterator[BenchmarkNoise]:
     noise = rows.numbers(np.where(suite.scale.logarithmic | suite.exact, present.noise, np.nan))
     floor = rows.numbers(verdicts.floor_of(present, suite.scale, suite.subjects))
     for j, subject in enumerate(suite.subjects):
-        yield Outlook(
+        yield BenchmarkNoise(
             *subject.key,
             unit=subject.unit,
             gates=subject.gates,

@@ -8,17 +8,18 @@ from bot.analysis.causes.result import Attribution, Cause
 from bot.analysis.policy import Policy
 from bot.analysis.reasons import Reason
 from bot.model import Better, Design, Samples
+from bot.model.memory import IMPORT_TIME, MEMORY
 from bot.model.profile import Function
+from bot.model.run import Identity, Kind
 from bot.model.survey import Trace, describe
 
 Verdict: TypeAlias = Literal["regressed", "suspect", "improved", "inconclusive", "unchanged", "new", "missing"]
 # For timings from separate jobs. "different": some were compared across models that the history can't relate.
 CpuModels: TypeAlias = Literal["same", "different", "unrecorded"]
-Identity: TypeAlias = tuple[str, str, str]  # suite, name and metric
-Kind: TypeAlias = Literal["step", "drift"]
 
 SCHEMA = 1
 WORST_FIRST: tuple[Verdict, ...] = ("regressed", "suspect", "improved", "inconclusive", "unchanged", "new", "missing")
+COUNTERS = ("B/op", "allocs/op")  # Go's own metrics of memory
 
 
 @dataclass(frozen=True, slots=True)
@@ -182,6 +183,23 @@ class Row:
             "runs_changed": [*map(describe, self.trace.changed)] if self.trace else None,
             **{key: part.to_dict() if part else None for key, part in parts.items()},
         }
+
+
+def is_from_harness(row: Row) -> bool:
+    """Whether a harness added it: memory or import time. It is measured once, even if the suite itself is not.
+
+    Unlike these, a suite's own benchmark of memory has a range.
+    """
+    exact = not row.difference or row.difference.low == row.difference.high
+    return is_import(row) or (bool(row.trace) and row.metric in MEMORY and exact)
+
+
+def is_import(row: Row) -> bool:
+    return bool(row.trace) and row.metric == IMPORT_TIME
+
+
+def is_memory(row: Row) -> bool:
+    return row.metric in (*MEMORY, *COUNTERS)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,10 +11,9 @@ from bot.analysis.benchmark_rules import Subject, measurements_of, subject_of
 from bot.analysis.designs.choose import SuiteEstimator
 from bot.analysis.estimate import FOUR_IN_FIVE, Budget, Estimate
 from bot.analysis.limits import limits_of, limits_of_new, with_limit
-from bot.analysis.memory import is_added
 from bot.analysis.policy import Policy
 from bot.analysis.reasons import Reason
-from bot.analysis.result import Modes, Range, Row, Side, Welch
+from bot.analysis.result import Modes, Range, Row, Side, Welch, is_from_harness
 from bot.analysis.stats import welch_bootstrap
 from bot.analysis.tails import judge_by_means
 from bot.analysis.unprovable import unless_unprovable
@@ -85,7 +84,7 @@ def _floors_of_cleared(found: Verdicts, suite: SuiteEstimator, estimate: Estimat
     np.copyto(found.floor, np.minimum(found.floor, floor_of(standing_out, suite.scale, suite.subjects)), where=cleared)
 
 
-def surveyed(rows: Sequence[Row], sides: Sides) -> list[Row]:
+def with_traces(rows: Sequence[Row], sides: Sides) -> list[Row]:
     """With each one's trace. An obstacle takes the place of a verdict, unless the figures prove a slowdown anyway."""
     found = []
     for row in rows:
@@ -99,7 +98,7 @@ def surveyed(rows: Sequence[Row], sides: Sides) -> list[Row]:
 
 def _holds_anyway(row: Row, obstacle: Obstacle) -> bool:
     if obstacle == "unsteady":  # this obstacle applies only to timings
-        return is_added(row)
+        return is_from_harness(row)
     return row.verdict == "regressed" and obstacle in ("generator", "first-call", "out-of-time")
 
 
@@ -158,7 +157,7 @@ def failed(name: str, sides: Sides, policy: Policy) -> Iterator[Row]:
             yield Row(*subject.key, "s", "lower", "missing", why, name, subject.gates, error=error)
 
 
-def with_losses(lone: Sequence[Row], *, compared: bool) -> list[Row]:
+def with_suite_failures(lone: Sequence[Row], *, compared: bool) -> list[Row]:
     """One suite's unmatched and failed rows, with the reasons that only show when they are seen together."""
     if not any(row.gates and row.why == reasons.NOT_IN_HEAD for row in lone):
         return list(lone)

@@ -7,10 +7,10 @@ Stopping what is clear raises no false alarm.
 
 from dataclasses import replace
 
-from bot.analysis import memory, reasons
+from bot.analysis import reasons
 from bot.analysis.comparison import DEFAULT, compare_suites
 from bot.analysis.policy import Policy
-from bot.analysis.result import Row
+from bot.analysis.result import Row, is_from_harness
 from bot.analysis.verdicts import TOLERANCE
 from bot.model import Sides
 
@@ -35,7 +35,7 @@ def undecided(sides: Sides, policy: Policy = DEFAULT, suite: str = "") -> dict[s
 
 def _needs_more(row: Row, warily: Row) -> bool | None:
     """None if it doesn't."""
-    if memory.is_added(row):
+    if is_from_harness(row):
         return None
     if not (row.trace and row.head):
         open_ = (each.verdict in ("suspect", "inconclusive") and each.why != reasons.LAYOUT for each in (row, warily))

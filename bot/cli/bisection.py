@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from bot import analysis
-from bot.analysis import Comparison, Policy, Range, Row, bisection, memory
+from bot.analysis import Comparison, Policy, Range, Row, bisection
+from bot.analysis.result import is_from_harness
 from bot.cli import measuring, output
 from bot.formats import load_sides
 from bot.measure.plan import Plan, Version
@@ -198,7 +199,7 @@ def _row_like(whole: Row, comparison: Comparison) -> Row | None:
 
 
 def _rounds(row: Row) -> int:
-    return FEWEST_ROUNDS if memory.is_added(row) else row.head.runs if row.head else 0
+    return FEWEST_ROUNDS if is_from_harness(row) else row.head.runs if row.head else 0
 
 
 def _label(row: Row) -> str:

@@ -152,14 +152,14 @@ class MeasuringOptions:
 def profile_regressions(plan: Plan, policy: Policy, measured: Measured, say: Callable[[str], None]) -> None:
     """Add to the folder the profiles of what its rounds show to be slower, or to take more memory."""
     from bot.analysis import compare_suites
-    from bot.analysis.causes.attach import hungrier, memory_profile_for, representatives, slowdown, slower
+    from bot.analysis.causes.attach import memory_profile_for, representatives, slowdown, slower, using_more_memory
     from bot.formats import load_sides
 
     rows = compare_suites({"": load_sides(plan.out)}, policy).rows
     slowdowns: dict[str, float] = {}
     for row in representatives(slower(rows)):
         slowdowns.setdefault(row.name, slowdown(row))
-    sizes = [(row.name, memory_profile_for(row)) for row in representatives(hungrier(rows))]
+    sizes = [(row.name, memory_profile_for(row)) for row in representatives(using_more_memory(rows))]
     if slowdowns or sizes:
         profile_benchmarks(plan, measured, slowdowns, say, sizes)
 

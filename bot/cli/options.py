@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bot.model import InputError
-from bot.model.shares import share
+from bot.model.units import share
 
 if TYPE_CHECKING:
     from bot.analysis import Policy

@@ -195,12 +195,12 @@ def _longer_budget(comparison: Comparison, sides: Sides, took: float) -> str | N
 
 
 def _floors(comparison: Comparison, rounds: int) -> str:
-    from bot.analysis.memory import is_added
+    from bot.analysis.result import is_from_harness
     from bot.report.words.figures import percent, visible
 
     lines = [f"The smallest worsening that {rounds} rounds on this machine catch four times in five:", ""]
     lines.append(f"{'Floor':>7}  {'Noise':>7}  Benchmark")
-    for row in (row for row in comparison.rows if not is_added(row)):
+    for row in (row for row in comparison.rows if not is_from_harness(row)):
         floor, noise = ("-" if share is None else percent(share) for share in (row.floor, row.noise))
         lines.append(f"{floor:>7}  {noise:>7}  {visible(f'{row.name} {row.metric}')}")
     lines += ["", "Noise is that of one round. Halving a floor takes four times as many rounds."]

@@ -10,7 +10,7 @@ from bot.formats.input import documents, text
 from bot.formats.input.files import File, naming, walk
 from bot.formats.limits import Tally
 from bot.formats.merge import agreed, brief, merge
-from bot.formats.profiles.found import Found
+from bot.formats.profiles.found import FoundProfiles
 from bot.formats.results import Part, Unread, full_sha, well_formed
 from bot.formats.rounds import Manifest, round_of
 from bot.formats.unknown_files import Omission
@@ -34,7 +34,7 @@ class Contents:
     cpus: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     passed_over: dict[str, Omission] = field(default_factory=dict)  # by path
-    profiles: Found = field(default_factory=Found)
+    profiles: FoundProfiles = field(default_factory=FoundProfiles)
 
     @property
     def manifest(self) -> Manifest | None:

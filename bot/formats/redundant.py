@@ -12,6 +12,7 @@ from typing import NamedTuple
 from bot.formats.repeats import fingerprint, is_distinctive
 from bot.formats.results import Part
 from bot.model import Benchmark
+from bot.model.words import some
 
 _DAY = 86_400
 _STALE = 2 * _DAY  # far longer than a job takes
@@ -29,9 +30,9 @@ def without_stale(parts: Sequence[Part]) -> tuple[list[Part], list[str]]:
     if not stale:
         return list(parts), []
     first, age = next(iter(stale.items()))
-    others = f" and {len(stale) - 1:,} more" if len(stale) > 1 else ""
+    named = some([ascii(first.path[-200:] or "one set")], 1, total=len(stale))
     return [part for part in parts if part not in stale], [
-        f"Stale results were left out: {first.path[-200:] or 'one set'!a}{others}, {age / _DAY:,.0f} days older "
+        f"Stale results were left out: {named}, {age / _DAY:,.0f} days older "
         "than the newest. Empty the results folder before measuring, and keep it out of any cache."
     ]
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from posixpath import basename
 
 from bot.formats.contents import Contents
+from bot.formats.input.file_names import natural_order
 from bot.formats.merge import brief, merge
 from bot.formats.repeats import fingerprint, is_distinctive
 from bot.formats.results import Part
@@ -63,9 +64,11 @@ def _of_one_job(contents: Contents) -> Sides | None:
     manifest = contents.manifest or Manifest()
     warnings = list(manifest.warnings)
     if lone := (rounds["base"].keys() | rounds["head"].keys()) - set(numbers):
-        warnings.append(f"Rounds that lack one side were left out: {', '.join(sorted(map(str, lone))[:10])}.")
+        warnings.append(
+            f"Rounds that lack one side were left out: {some(sorted(map(str, lone), key=natural_order), 10)}."
+        )
     if not contents.manifest and (copied := _copied(rounds, numbers)):
-        warnings.append(f"Rounds that are copies of earlier ones were left out: {', '.join(map(str, copied[:10]))}.")
+        warnings.append(f"Rounds that are copies of earlier ones were left out: {some(map(str, copied), 10)}.")
         numbers = [number for number in numbers if number not in copied]
     if others:
         warnings.append(_left_out(others[0]))

@@ -4,6 +4,8 @@ import re
 from posixpath import basename
 from typing import NamedTuple
 
+from bot.model.words import some
+
 ADVICE = "See docs/formats.md for each tool's flag, and for a JSON layout that any harness can write."
 
 
@@ -117,6 +119,6 @@ def why_nothing(doubts: dict[str, Omission]) -> str:
     if "" in doubts:
         return doubts[""].reason or f"it is not in a known format. {ADVICE}"
     paths = sorted(doubts, key=lambda path: (not doubts[path].likely, not doubts[path].reason))
-    shown = ", ".join(ascii(path[-100:]) for path in paths[:3]) + (", ..." if len(paths) > 3 else "")
+    shown = some(ascii(path[-100:]) for path in paths)
     detail = f"As for the first, {doubts[paths[0]].reason}" if doubts[paths[0]].reason else ADVICE
     return f"none of its files ({shown}) holds benchmark results. {detail}"

@@ -9,7 +9,8 @@ import numpy as np
 from bot.analysis import Alert, Range
 from bot.history.series import OUTSIDE, Series
 from bot.history.trend import Trend
-from bot.model.incident import Bounds, Identity, Incident, StoredAlert
+from bot.model import Identity
+from bot.model.incident import Bounds, Incident, StoredAlert
 from bot.model.timeline import has_stopped
 
 

@@ -7,7 +7,8 @@ from datetime import datetime
 
 from bot.history.alerts import Tracking, placed, stored
 from bot.history.series import Series
-from bot.model.incident import Identity, Incident, Places, Step, StoredAlert
+from bot.model import Identity
+from bot.model.incident import Incident, Places, Step, StoredAlert
 
 ID_START = 16  # characters
 
@@ -71,7 +72,7 @@ def updated(
         earlier = known.setdefault(alert.identity, [])
         standing = next((pair for pair in earlier if _is_open(pair[0]) and not pair[1].recovered), None)
         if same := next((pair for pair in earlier if _repeats(found, *pair, at)), None):
-            _sharpen(*same, found, at)
+            _narrow_cause(*same, found, at)
         elif alert.recovered:
             continue
         elif standing and index not in accepted:
@@ -87,9 +88,9 @@ def updated(
     for incident in incidents:
         for alert in incident.alerts:
             if series := _series_of(alert, tracking):
-                _follow(incident, alert, series, at, streak)
+                _update_levels(incident, alert, series, at, streak)
         if _is_open(incident):
-            _reconsider(incident, tracking, at)
+            _turn_into_drift(incident, tracking, at)
             note_end(incident, at)
     return incidents
 
@@ -99,7 +100,7 @@ def note_end(incident: Incident, at: Places) -> None:
     incident.until = max([incident.confirmed, *ends], key=lambda commit: at.get(commit, -1))
 
 
-def _follow(incident: Incident, alert: StoredAlert, series: Series, at: Places, streak: int) -> None:
+def _update_levels(incident: Incident, alert: StoredAlert, series: Series, at: Places, streak: int) -> None:
     """Update the alert's levels to match the chart, and check how far the benchmark has recovered."""
     first, last = incident.span(alert)
     last = last if last in at else incident.last_good  # a force push has removed it
@@ -151,7 +152,7 @@ def _repeats(found: Incident, incident: Incident, alert: StoredAlert, at: Places
     return _is_open(incident) and not alert.recovered and was_rewritten and (from_old_level or found.paired)
 
 
-def _sharpen(incident: Incident, alert: StoredAlert, found: Incident, at: Places) -> None:
+def _narrow_cause(incident: Incident, alert: StoredAlert, found: Incident, at: Places) -> None:
     """Late results can narrow the span of commits that holds the cause, and a force push can replace it."""
     if not _is_open(incident) or incident.kind == "drift" or found.confirmed in list(alert.steps)[1:]:
         return
@@ -213,7 +214,7 @@ def _extend(incident: Incident, alert: StoredAlert, found: Incident, series: Ser
     alert.first, alert.last = min(first, found.first, key=lambda commit: at.get(commit, -1)), end
 
 
-def _reconsider(incident: Incident, tracking: Tracking, at: Places) -> None:
+def _turn_into_drift(incident: Incident, tracking: Tracking, at: Places) -> None:
     """A drift's start can look like a step. Once that step is under half of the rise, stop blaming its commit."""
     standing = {alert.identity: alert for alert in incident.alerts if not alert.recovered}
     drifts = [each for each in tracking.found if each.kind == "drift" and each.alerts[0].identity in standing]

@@ -15,7 +15,7 @@ from bot.analysis.benchmark_rules import Subject, headings_of, signs_of
 from bot.analysis.comparison import compare_suites
 from bot.analysis.forecast.judging import FEWEST_RUNS
 from bot.analysis.policy import Policy
-from bot.analysis.result import Alert, Kind
+from bot.analysis.result import Alert
 from bot.analysis.stats import nan_arrays, student_t
 from bot.analysis.stats.log_scale import Scale
 from bot.analysis.stats.nan_arrays import Mask, Positions
@@ -23,6 +23,7 @@ from bot.history.drift import SHORTEST, WINDOWS, Span
 from bot.history.series import CLEAR, OUTSIDE, Rise, Series
 from bot.model import Key, Samples, Sides
 from bot.model.history import Figure, History
+from bot.model.run import Kind
 from bot.model.timeline import Drawn
 
 PER_PUSH = 0.05  # the share of the false-alarm budget for a push's paired steps: by default, one push in 400
@@ -146,7 +147,7 @@ class Chains:
                 if may_rise[j] or subject.key in settled:
                     yield from self.series(part.start + j).drifts(chance, settled.get(subject.key, OUTSIDE))
 
-    def outlook(self) -> Samples:
+    def noise_and_floor(self) -> Samples:
         """A row with each benchmark's noise, and one with its floor."""
         margin = nan_arrays.median(np.where(self._present, self._margins, np.nan))
         return np.array([np.where(self._linked[-1] & self._scale.logarithmic, margin / 1.96, np.nan), self._floors])

@@ -144,9 +144,11 @@ class StreakFinder:
         proven = (estimate.shift > estimate.bar) & (jobs.runs[0] >= judging.FEWEST_RUNS)
         return estimate, all_worse & proven & verdicts.is_large(estimate, scale, subjects)
 
-    def outlook(self) -> Samples:
+    def noise_and_floor(self) -> Samples:
         """A row with each benchmark's noise, and one with its floor for a pull request that is measured once."""
-        estimate = judging.outlook(self.forecast, 1, Budget(self.chance, self.chance, self.chance / self.checks[-1]))
+        estimate = judging.expected_estimate(
+            self.forecast, 1, Budget(self.chance, self.chance, self.chance / self.checks[-1])
+        )
         known = (self.size >= judging.FEWEST_RUNS) & self.scale.logarithmic
         figures = estimate.noise, verdicts.floor_of(estimate, self.scale, self.subjects)
         return np.where(known, figures, np.nan)

@@ -1,7 +1,7 @@
 """Lasting changes for the worse in one suite's history: steps and drifts, in plain or in paired results."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -13,7 +13,9 @@ from bot.analysis.forecast.weights import MOST_RUNS
 from bot.analysis.matching import like_newest
 from bot.analysis.policy import Policy
 from bot.analysis.result import Alert
+from bot.analysis.rows import numbers
 from bot.analysis.stats import nan_arrays
+from bot.analysis.stats.nan_arrays import Positions
 from bot.analysis.validate import as_runs, check_policy
 from bot.history.drift import rising
 from bot.history.paired import Chains
@@ -22,7 +24,7 @@ from bot.history.series import OUTSIDE, Series
 from bot.history.streaks import StreakFinder
 from bot.model import InputError, Key, Run, Samples
 from bot.model.history import History
-from bot.model.timeline import Drawn
+from bot.model.timeline import Drawn, Timeline, Track, has_stopped
 
 # The shares of the false-alarm budget for each run's test for drift. Consecutive tests mostly agree, so false drifts
 # are several times rarer than this. Paired results get less, to stay under one false issue in 200 pushes in all.
@@ -40,7 +42,7 @@ class Trend:
     steps: list[Alert] = field(default_factory=list)  # with those that are only a piece of a drift
     alerts: list[Alert] = field(default_factory=list)  # the drifts, and the other steps
     streaks: dict[int, int] = field(default_factory=dict)  # by column, how many of the latest runs are worse
-    outlook: Samples = field(default_factory=lambda: np.empty((2, 0)))  # a row of noises, and one of floors
+    noise_and_floor: Samples = field(default_factory=lambda: np.empty((2, 0)))  # a row of noises, and one of floors
     drawn: dict[Drawn, Samples] = field(default_factory=dict)  # the timeline's tables, with a row for each run
     bases: Sequence[str | None] = ()  # of paired runs, the commit from which each one's change counts
     series_at: Callable[[int], Series] | None = None
@@ -106,7 +108,11 @@ def _add_plain(found: Trend, policy: Policy, settled: Mapping[Key, int]) -> None
         runs = np.flatnonzero(np.isfinite(corrected[:, j]))
         return PlainSeries(suite, subjects[j], scale[[j]], commits, runs, corrected[runs, j], measured[runs, j])
 
-    found.steps, found.outlook, found.series_at = list(finder.alerts(policy.streak)), finder.outlook(), series
+    found.steps, found.noise_and_floor, found.series_at = (
+        list(finder.alerts(policy.streak)),
+        finder.noise_and_floor(),
+        series,
+    )
     found.streaks = {j: length for j, _, length in finder.streaks(policy.streak, found.steps)}
     del finder  # its forecast is most of the memory
 
@@ -128,7 +134,7 @@ def _add_paired(found: Trend, chains: Chains, policy: Policy, settled: Mapping[K
     if chains.has_gaps:
         _bridge_gaps(found, chains, policy)
     found.alerts = [*found.steps, *chains.drifts(policy.false_alarms * PAIRED_DRIFT / len(found.subjects), settled)]
-    found.outlook, found.series_at = chains.outlook(), chains.series
+    found.noise_and_floor, found.series_at = chains.noise_and_floor(), chains.series
 
 
 def _bridge_gaps(found: Trend, chains: Chains, policy: Policy) -> None:
@@ -151,3 +157,56 @@ def _bridge_gaps(found: Trend, chains: Chains, policy: Policy) -> None:
             chains.add_move(j, step.first, rise)
             if rise.size > 0:
                 found.steps.append(chains.series(j).step_in_gap(step))
+
+
+def timeline_of(found: Trend, measured: Sequence[str]) -> Timeline:
+    """What is stored for the dashboard, so that a visit needs no analysis.
+
+    `measured` has the commits that any suite of the branch measured, newest first.
+    """
+    history, age_of = found.history, {commit: age for age, commit in enumerate(measured)}
+    tracks = dict(_tracks(found, np.array([age_of[commit] for commit in history.commits]))) if found.subjects else {}
+    drawn = found.drawn or {"values": np.empty((len(history), 0))}
+    kept = slice(None) if len(tracks) == len(found.subjects) else list(tracks)
+    tables = {name: table.T[kept] for name, table in drawn.items()}
+    return Timeline(found.suite, history.commits, history.cpus, list(tracks.values()), **tables, bases=found.bases)
+
+
+def _tracks(found: Trend, ages: Positions) -> Iterator[tuple[int, Track]]:
+    """Each with its column."""
+    history, values = found.history, found.drawn["values"]
+    measured = found.drawn.get("measured", values)
+    present = np.isfinite(measured)
+    counts, lasts = present.sum(axis=0).tolist(), len(ages) - 1 - present[::-1].argmax(axis=0)
+    level, own = nan_arrays.ranked(values, lasts), nan_arrays.ranked(measured, lasts)
+    latest = np.where(level == level, level, own).tolist()
+    noises, floors = map(numbers, found.noise_and_floor)
+    former: dict[Key, list[Key]] = defaultdict(list)
+    for old, new in history.former.items():
+        former[new].append(old)
+    for j, (subject, count, last) in enumerate(zip(found.subjects, counts, lasts.tolist(), strict=True)):
+        if not count:
+            continue
+        age, missing = int(ages[last]), last < len(ages) - 1
+        track = Track(
+            found.suite,
+            *subject.key,
+            unit=subject.unit,
+            better=subject.better,
+            gates=subject.gates,
+            paired=history.is_paired,
+            noise=noises[j],
+            floor=floors[j],
+            min=subject.min,
+            max=subject.max,
+            latest=latest[j],
+            last=last,
+            runs=count,
+            age=age,
+            missing=missing,
+            stale=age > 0 and has_stopped(age, int(-np.diff(ages[present[:, j]]).min(initial=0))),
+            streak=found.streaks.get(j, 0),
+            error=history.runs[-1].failures.get(subject.key[0]) if missing else None,
+            former=former.get(subject.key, ()),
+        )
+        yield j, track

@@ -10,10 +10,9 @@ from typing import Literal, NamedTuple, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from bot.model.run import Identity, Kind
 from bot.model.units import Better
 
-Identity: TypeAlias = tuple[str, str, str]  # suite, name and metric
-Kind: TypeAlias = Literal["step", "drift"]
 Places: TypeAlias = Mapping[str, int]  # of each commit on its branch, oldest first
 IncidentState: TypeAlias = Literal["open", "recovered", "accepted", "retired"]
 

@@ -18,6 +18,8 @@ from bot.model.units import Better, normalise
 Design: TypeAlias = Literal["paired", "same-machine", "separate"]
 Samples: TypeAlias = NDArray[np.float64]
 Key: TypeAlias = tuple[str, str]  # name and metric
+Identity: TypeAlias = tuple[str, str, str]  # suite, name and metric
+Kind: TypeAlias = Literal["step", "drift"]  # of a lasting change on a branch
 
 MAX_ROUNDS = 1000  # of one paired measurement
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self, TypeAlias
 
-from bot.model.run import Key, Samples
+from bot.model.run import Identity, Key, Samples
 from bot.model.units import Better
 
 Drawn: TypeAlias = Literal["values", "measured", "margins", "starts", "proven"]  # a timeline's tables
@@ -44,7 +44,7 @@ class Track:
     former: Sequence[Key]  # what earlier runs called it
 
     @property
-    def identity(self) -> tuple[str, str, str]:
+    def identity(self) -> Identity:
         return self.suite, self.name, self.metric
 
     @property

@@ -1,9 +1,11 @@
-"""Every spelling of a time, a size or a rate of operations, brought to one unit each."""
+"""Every spelling of a time, a size or a rate of operations, brought to one unit each. Also percentages."""
 
 import re
 import unicodedata
 from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
+
+from bot.model.errors import InputError
 
 Better: TypeAlias = Literal["lower", "higher"]
 
@@ -105,3 +107,25 @@ def normalise(unit: str) -> Unit:
     if top == "hz" and not bottom:
         return Unit("ops/s", 1)
     return Unit(written, 1)
+
+
+def share(written: object) -> float:
+    """Read "5%", "5", "0.05" or "1 in 20", which are all the same."""
+    text = str(written).strip().lower().replace(",", ".")
+    if match := re.fullmatch(r"1 *(?:in|/) *([1-9]\d{0,9})", text):
+        return 1 / int(match[1])
+    try:
+        number = float(text.removesuffix("%"))
+    except ValueError:
+        raise InputError("That is not a percentage. Write it like `5%`.") from None
+    if not 0 <= number <= 10_000:
+        raise InputError("A percentage must be zero or more, and at most 10,000. Write it like `5%`.")
+    if text.endswith("%") or number >= 1:
+        return number / 100
+    if number >= 0.1:  # people ask for 0.5% as often as for 50%, but hardly ever for 0.05%
+        raise AmbiguousShare(f"{number:g} could mean {number:g}% or {number * 100:g}%. Write the one you mean.")
+    return number
+
+
+class AmbiguousShare(InputError):
+    """A bare number that could be a share or a percentage."""

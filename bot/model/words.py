@@ -9,3 +9,7 @@ def some(names: Iterable[str], most: int = 3, *, total: int = 0) -> str:
     rest = (total or len(every)) - most
     words = [*every[:most], f"{rest:,} more"] if rest > 0 else every
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

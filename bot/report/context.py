@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+from bot.analysis import Comparison
+from bot.analysis.decision import Decision, decide
+from bot.model import Identity
+
 
 @dataclass(frozen=True)
 class Baseline:
@@ -15,7 +19,7 @@ class Baseline:
 class AcceptanceNote:
     user: str
     reason: str
-    rows: frozenset[tuple[str, str, str]]  # suite, name and metric of the regressions that it covers
+    rows: frozenset[Identity]  # the regressions that it covers
     label: str = ""  # where a label of the pull request accepts them, with no user or reason
 
 
@@ -45,3 +49,11 @@ class Context:
     page_url: str | None = None
     offer: CommandOffer | LabelOffer | None = None  # how a reader can respond; None outside a pull request
     source_url: str | None = None  # a file of head is at this address, a slash and its path
+
+    @property
+    def accepted(self) -> frozenset[Identity]:
+        return frozenset(key for acceptance in self.acceptances for key in acceptance.rows)
+
+
+def assess(comparison: Comparison, context: Context = Context()) -> Decision:
+    return decide(comparison, accepted=context.accepted, incomplete=bool(context.problems))

@@ -21,17 +21,18 @@ from pydantic import TypeAdapter
 
 from bot.analysis import Comparison, Policy, Range, Row, Side, Welch, reasons
 from bot.analysis.causes.result import Attribution
+from bot.analysis.decision import State
 from bot.analysis.reasons import Reason
 from bot.analysis.result import Limit, Modes
+from bot.analysis.rows import numbers
 from bot.model import InputError, Samples
 from bot.model.profile import Function
 from bot.model.survey import Trace
-from bot.report.context import Context
-from bot.report.html.charts.samples import MOST_DOTS, evenly_ranked
-from bot.report.state import State, assess
+from bot.report.context import Context, assess
 from bot.report.words import overall
 
 VERSION = 2  # 1 had a sentence for each reason, and no code
+MOST_DOTS = 200  # the samples that are kept of one side, and that its chart draws
 _PLAIN = ("name", "metric", "unit", "better", "verdict", "suite", "gates", "error")
 _RARE = {"modes": Modes, "limit": Limit, "attribution": Attribution, "trace": Trace}
 _FIGURES = 21  # of one row, as `_figures` lists them
@@ -60,14 +61,14 @@ class Encoded:
     def decode(self) -> StoredComparison:
         if self.blob[0] > VERSION:
             raise InputError(f"A newer Benchwarden stored this report, in format {self.blob[0]}. Upgrade this one.")
-        line, _, numbers = zlib.decompress(self.blob[1:]).partition(b"\n")
+        line, _, data = zlib.decompress(self.blob[1:]).partition(b"\n")
         header = json.loads(line)
         whole = header["comparison"]
         whole |= {"warnings": tuple(whole["warnings"]), "policy": _restored(Policy, whole["policy"])}
         whole["gaps"] = tuple(whole.get("gaps", ()))
         if (unused := whole.get("not_benchmarked")) is not None:
             whole["not_benchmarked"] = tuple(_restored(Function, each) for each in unused)
-        comparison = Comparison(**whole | {"rows": tuple(_rows(header, numbers))})
+        comparison = Comparison(**whole | {"rows": tuple(_rows(header, data))})
         context = _restored(Context, header["context"])
         return StoredComparison(comparison, context, header["state"], header["headline"], self.time)
 
@@ -132,18 +133,23 @@ def _series(row: Row) -> Iterator[Samples]:
     yield _EMPTY if row.history is None else row.history
 
 
-def _rows(header: dict[str, Any], numbers: bytes) -> Iterator[Row]:
+def evenly_ranked(values: Samples, most: int) -> Samples:
+    ordered = np.sort(values)
+    return ordered[np.arange(most) * (len(ordered) - 1) // (most - 1)] if len(ordered) > most else ordered
+
+
+def _rows(header: dict[str, Any], data: bytes) -> Iterator[Row]:
     count = len(header["rows"]["name"])
-    figures = np.frombuffer(numbers, "<f8", count * _FIGURES).reshape(_FIGURES, count)
-    series = _unpacked(numbers[figures.nbytes :], header["sizes"], header.get("exact", ()))
+    figures = np.frombuffer(data, "<f8", count * _FIGURES).reshape(_FIGURES, count)
+    series = _unpacked(data[figures.nbytes :], header["sizes"], header.get("exact", ()))
     if "exact" not in header:
         _undo_rounding(series, figures[[3, 6]].T.copy())
     whys = _reasons(header)
     columns: dict[str, list[Any]] = header["rows"] | {
         "why": whys,
-        "reference": _numbers(figures[0]),
-        "floor": _numbers(figures[1]),
-        "noise": _numbers(figures[2]),
+        "reference": numbers(figures[0]),
+        "floor": numbers(figures[1]),
+        "noise": numbers(figures[2]),
         "base": _sides(figures[3:6], series[0::3]),
         "head": _sides(figures[6:9], series[1::3]),
         "change": _parts(Range, figures[9:12]),
@@ -173,10 +179,6 @@ def _from_sentence(sentence: str) -> Reason:
     }
     why = next((why for start, why in known.items() if sentence.startswith(start)), reasons.UNKNOWN)
     return replace(why, sentence=sentence)
-
-
-def _numbers(figures: Samples) -> list[float | None]:
-    return [None if math.isnan(each) else each for each in figures.tolist()]
 
 
 def _parts(kind: type[Range | Welch], figures: Samples) -> list[Range | Welch | None]:

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from bot import InputError, Policy, Rule, Run, track
-from bot.history.timeline import timeline_of
-from bot.history.trend import trend
+from bot.history.trend import timeline_of, trend
 from tests.simulation import as_runs
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bot import Policy, Rule
-from bot.history.timeline import timeline_of
+from bot.history.trend import timeline_of
 from bot.history.two_commits import runs_between, summed
 from tests.simulation import Setup, tracked
 

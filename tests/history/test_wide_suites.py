@@ -27,7 +27,7 @@ def test_blocks_change_no_result(monkeypatch):
         found = trend(as_runs(history(600)))
         return [(each.name, each.kind, each.first, each.confirmed) for each in found.alerts], [
             *(each.after for each in found.alerts),
-            *found.outlook[1],
+            *found.noise_and_floor[1],
         ]
 
     monkeypatch.setattr(nan_arrays, "CELLS", 5000)

@@ -7,8 +7,7 @@ from dataclasses import replace
 
 from bot.analysis.causes.attribute import attribute
 from bot.analysis.causes.result import Attribution, Calls, Cause, Frame
-from bot.analysis.memory import is_added, is_memory
-from bot.analysis.result import Comparison, Row
+from bot.analysis.result import Comparison, Row, is_from_harness, is_memory
 from bot.model import Run, Sides
 from bot.model.memory import PEAK, RETAINED
 from bot.model.profile import MAX_PROFILES, Function, Profile
@@ -20,12 +19,12 @@ _COST_METRICS = ("instructions", "cycles")
 
 def slower(rows: Sequence[Row]) -> list[Row]:
     """The rows that a profile of time can explain, worst first."""
-    costs = (row for row in rows if (is_speed(row.unit) and not is_added(row)) or row.metric in _COST_METRICS)
+    costs = (row for row in rows if (is_speed(row.unit) and not is_from_harness(row)) or row.metric in _COST_METRICS)
     found = [row for row in costs if row.verdict == "regressed" and slowdown(row) > 0]
     return sorted(found, key=lambda row: (not row.gates, -slowdown(row)))
 
 
-def hungrier(rows: Sequence[Row]) -> list[Row]:
+def using_more_memory(rows: Sequence[Row]) -> list[Row]:
     """The rows that a profile of memory can explain: leaks first, and then by the bytes that they added."""
     found = [row for row in rows if is_memory(row) and row.verdict == "regressed" and _added(row) > 0]
     return sorted(found, key=lambda row: (not row.gates, row.metric != RETAINED, row.unit != "B", -_added(row)))
@@ -71,7 +70,7 @@ def with_causes(comparison: Comparison, suites: Mapping[str, Sides]) -> Comparis
         if not any(run.profiles for run in sides.head):
             continue
         rows, pairs = [row for row in comparison.rows if row.suite == suite], _pairs(sides.base, sides.head, "time")
-        profiled |= _of_memory(hungrier(rows), sides)
+        profiled |= _of_memory(using_more_memory(rows), sides)
         slow = slower(rows)
         names = _benchmarks(pairs, {row.name for row in rows}, {row.name for row in slow})
         for row in [row for row in slow if row.name in names][: 2 * MAX_PROFILES]:

@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bot.analysis.causes.align import Aligned, Stack, align
-from bot.analysis.causes.growth import LEAST_OF_WHOLE, Costs, grew_in_share, grew_outright
 from bot.analysis.causes.result import Attribution, Cause, Frame
+from bot.analysis.stats import student_t
 from bot.model import Samples
 from bot.model.profile import Function, FunctionKey, Profile
 
@@ -18,6 +18,11 @@ CHANCE = 0.01  # of naming any cause where there is none
 MOST_CAUSES = 5
 LEAST_SHARE = 0.05  # of the added cost, for a cause
 _LEAST_DRAWN = 0.002  # of head's cost, for a frame of the tree
+# Two processes that run the same code differ a little, and in the same way in every round.
+LEAST_OF_WHOLE = 0.01
+LEAST_OF_PART = 0.05
+# Samples that follow each other are alike. Several rounds show by how much; for one round, this is assumed.
+ONE_ROUND_INFLATION = 1.5
 
 
 class Blame(NamedTuple):
@@ -33,13 +38,13 @@ def blame(stack: Stack, profiles: Aligned) -> Blame:
     own = [depth for depth, key in enumerate(stack) if profiles.function(key).own]
     if not own:
         return Blame(stack[-1], None)
-    depth = own[_answering([stack[depth] for depth in own], profiles)]
+    depth = own[_responsible([stack[depth] for depth in own], profiles)]
     # A comprehension or a closure in between says less than the function that it calls.
     callees = (key for key in stack[depth + 1 :] if not key[0].startswith(f"{stack[depth][0]}."))
     return Blame(stack[depth], next(callees, None))
 
 
-def _answering(own: list[FunctionKey], profiles: Aligned) -> int:
+def _responsible(own: list[FunctionKey], profiles: Aligned) -> int:
     changed = [profiles.function(key).changed for key in own]
     if not any(changed):
         return len(own) - 1
@@ -58,12 +63,64 @@ def attribute(base: Profile, head: Profile, slowdown: float) -> Attribution | No
     profiles = align(base, head)
     if not profiles.base.size:
         return None
-    ledger = _Ledger(profiles, base.sample, head.sample, base.equal_work and head.equal_work, slowdown)
+    ledger = _BlamedCosts(profiles, base.sample, head.sample, base.equal_work and head.equal_work, slowdown)
     causes = ledger.causes(by_line=head.metric != "time")
     return Attribution(head.profiler, causes, _tree(profiles, ledger.slowdown))
 
 
-class _Ledger:
+@dataclass(frozen=True, eq=False)
+class Costs:
+    """One side's costs. `parts` has a row for each part and a column for each round, and `total` sums each round."""
+
+    parts: Samples
+    total: Samples
+    sample: float
+
+    @property
+    def share(self) -> Samples:
+        share: Samples = (self.parts / self.total).mean(axis=1)
+        return share
+
+    @property
+    def share_variance(self) -> Samples:
+        """From sampling alone: that of a binomial, with one sample added each way so that it is never zero."""
+        if not self.sample:
+            return np.zeros(len(self.parts))
+        samples = self.total.sum() / self.sample + 2
+        share = (self.parts.sum(axis=1) / self.sample + 1) / samples
+        variance: Samples = share * (1 - share) / samples
+        return variance
+
+
+def grew_outright(base: Costs, head: Costs, chance: Samples) -> NDArray[np.bool_]:
+    """Whether the part costs more. This needs equal work, and finds little if the machine's speed varies much."""
+    added = (head.parts - base.parts) / ((base.total + head.total) / 2)
+    return _is_large(added.mean(axis=1), base) & _is_clear(added, base, head, chance)
+
+
+def grew_in_share(base: Costs, head: Costs, chance: Samples) -> NDArray[np.bool_]:
+    """Whether the part's share grew. This works with any work and speed, but not for a share near 100%."""
+    added = (head.share - base.share) / np.maximum(1 - head.share, LEAST_OF_WHOLE)  # if the rest stayed as it was
+    return _is_large(added, base) & _is_clear(head.parts / head.total - base.parts / base.total, base, head, chance)
+
+
+def _is_large(added: Samples, base: Costs) -> NDArray[np.bool_]:
+    return added >= np.maximum(LEAST_OF_WHOLE, LEAST_OF_PART * base.share)
+
+
+def _is_clear(differences: Samples, base: Costs, head: Costs, chance: Samples) -> NDArray[np.bool_]:
+    """A one-sided paired t-test over the rounds, whose variance is at least that of the sampling."""
+    rounds = differences.shape[1]
+    variance = base.share_variance + head.share_variance
+    if rounds == 1:
+        variance, df = variance * ONE_ROUND_INFLATION**2, student_t.NORMAL
+    else:
+        variance, df = np.maximum(variance, differences.var(axis=1, ddof=1) / rounds), rounds - 1
+    clear: NDArray[np.bool_] = differences.mean(axis=1) > student_t.critical(chance, df) * np.sqrt(variance)
+    return clear
+
+
+class _BlamedCosts:
     """The cost of each blamed function on both sides, and of each of its parts: its own code, and each callee."""
 
     def __init__(

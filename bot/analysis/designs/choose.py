@@ -9,7 +9,15 @@ import numpy as np
 from bot.analysis.benchmark_rules import Subject, levels_of, measurements_of, signs_of
 from bot.analysis.designs import paired, unpaired
 from bot.analysis.designs.separate_jobs import SeparateJobs
-from bot.analysis.estimate import COUNT_ALLOWANCE, JOB_ALLOWANCE, PROCESS_ALLOWANCE, Budget, Estimate, fading, symmetric
+from bot.analysis.estimate import (
+    COUNT_ALLOWANCE,
+    JOB_ALLOWANCE,
+    PROCESS_ALLOWANCE,
+    Budget,
+    Estimate,
+    allowance_weight,
+    symmetric,
+)
 from bot.analysis.forecast import cpu_models, smoothing
 from bot.analysis.stats import means, nan_arrays, welch_bootstrap
 from bot.analysis.stats.bimodal import modes_of
@@ -164,7 +172,7 @@ class SuiteEstimator:
         guess = unpaired.guess_error(self.base, self.head, self.scale, timed)
         estimate = unpaired.estimate(reference, base, head, guess, self._allowances(allowance), timed, budget)
         return unpaired.allowing_for_bursts(
-            estimate, self.base, self.head, self.scale, timed, fading(base.df + head.df)
+            estimate, self.base, self.head, self.scale, timed, allowance_weight(base.df + head.df)
         )
 
     def _allowances(self, usual: float) -> Samples:

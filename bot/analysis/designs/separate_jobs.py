@@ -51,20 +51,20 @@ class SeparateJobs:
     def estimate(self, budget: Budget, without_history: Callable[[Budget], Estimate]) -> Estimate:
         """`without_history` judges the benchmarks that aren't predictable."""
         if not self.predictable.any():
-            return self._guarded(without_history(budget))
+            return self._with_safeguards(without_history(budget))
         heads = np.arange(self.learned, len(self.levels))[:, None]
         estimate = judging.weigh(self.forecast.at(heads), budget)
         if self.predictable.all():
             return estimate
-        return estimate.where(self.predictable, self._guarded(without_history(budget)))
+        return estimate.where(self.predictable, self._with_safeguards(without_history(budget)))
 
-    def _guarded(self, estimate: Estimate) -> Estimate:
+    def _with_safeguards(self, estimate: Estimate) -> Estimate:
         base = nan_arrays.mean(self.levels[len(self.sides.history) : self.learned])
-        estimate = estimate.where(~self.across_models, _across_models(estimate))
+        estimate = estimate.where(~self.across_models, _widened_for_models(estimate))
         return judging.with_base_run(estimate, base - estimate.reference)
 
 
-def _across_models(estimate: Estimate) -> Estimate:
+def _widened_for_models(estimate: Estimate) -> Estimate:
     """An unknown CPU model can hide a slowdown or fake one, however many runs the other models have."""
     margin = np.maximum(estimate.above, student_t.critical(RANGE_TAIL, student_t.NORMAL) * JOB_ALLOWANCE)
     bar = np.maximum(estimate.bar, np.log(MOST_MODEL_RATIO))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bot.analysis.estimate import Budget, Estimate, chances, fading, reaches_in_errors, suspicious, symmetric
+from bot.analysis.estimate import Budget, Estimate, allowance_weight, chances, reaches_in_errors, suspicious, symmetric
 from bot.analysis.stats import means, student_t
 from bot.analysis.stats.log_scale import Scale
 from bot.analysis.stats.means import Mean
@@ -39,13 +39,13 @@ def estimate(
     size = 1 / (1 / base.size + 1 / head.size)
     shift = means.moderated(Mean(head.value - base.value, before + after, np.where(df > 0, df, measured), size), timed)
     spread = np.sqrt(before * base.size + after * head.size)
-    error = np.sqrt(shift.variance + (DRIFT * _busy(spread) * timed) ** 2 + (guess * fading(measured)) ** 2)
+    error = np.sqrt(shift.variance + (DRIFT * _busy(spread) * timed) ** 2 + (guess * allowance_weight(measured)) ** 2)
     guess_df = GUESS_DF - 2 * measured
     own = reaches_in_errors(budget, np.where(guess_df > 2, guess_df, np.maximum(shift.df, 2))) * error
 
     # A slow machine slows all benchmarks at once, so the allowance hardly needs to grow with their number.
     alarm = np.clip(budget.benchmark, LEAST_SHARE * budget.report, MOST_SHARE * budget.report)
-    assumed = allowance / np.sqrt(size) * fading(measured)
+    assumed = allowance / np.sqrt(size) * allowance_weight(measured)
     shared = student_t.critical(chances(alarm, suspicious(budget.report)), student_t.NORMAL) * assumed
     noise = np.where(measured > 1, spread / np.sqrt(2), np.nan)
     return symmetric(reference, shift.value, np.maximum(own, shared), noise)

@@ -59,7 +59,7 @@ def on_one_model(
     """
     if len(set(cpus)) < 2:
         return OnOneModel(levels, *np.broadcast_to(0.0, (2, *levels.shape)))
-    corrected, doubts = levels.copy(), np.zeros((2, *levels.shape))
+    corrected, offset_errors = levels.copy(), np.zeros((2, *levels.shape))
     models = {cpu: _Model(len(subjects)) for cpu in set(cpus)}
     before = models[cpus[0]]
     departure = latest = before.offset  # each benchmark's last level in the visit before, and in any visit
@@ -77,7 +77,7 @@ def on_one_model(
         # The more common of the two models is the reference, and the rarer one is measured against it.
         rarer, sign = (model, 1) if model.runs <= before.runs else (before, -1)
         if model is not before:
-            doubts[:, rows.start] = rarer.disagreement(sign), rarer.disagreement(-sign)
+            offset_errors[:, rows.start] = rarer.disagreement(sign), rarer.disagreement(-sign)
         if learns:
             rarer.observe(rarer.offset + sign * np.where(is_new, 0, first[0] - model.offset - departure))
             before, departure = model, nan_arrays.latest(moved)
@@ -85,8 +85,8 @@ def on_one_model(
             model.to_wait -= seen[-1]
             model.runs += len(visit)
     same_on_all = ~depend_on_model(subjects)
-    corrected[:, same_on_all], doubts[..., same_on_all] = levels[:, same_on_all], 0
-    return OnOneModel(corrected, *doubts)
+    corrected[:, same_on_all], offset_errors[..., same_on_all] = levels[:, same_on_all], 0
+    return OnOneModel(corrected, *offset_errors)
 
 
 def depend_on_model(subjects: Sequence[Subject]) -> Mask:

@@ -42,13 +42,13 @@ def weigh(jobs: Forecast, budget: Budget) -> Estimate:
         better_bar=np.maximum(adjusted.better_bar, machine),
         excused=machine,
     )
-    adjusted, plain = _guarded(adjusted, jobs.adjusted, jobs), _guarded(plain, jobs.plain, jobs)
-    graver = _gravity(plain) - _gravity(adjusted)
+    adjusted, plain = _with_safeguards(adjusted, jobs.adjusted, jobs), _with_safeguards(plain, jobs.plain, jobs)
+    graver = _severity(plain) - _severity(adjusted)
     # If the other benchmarks moved more than machines do, code moved them. Then they can't correct for the machine.
     return plain.where((graver > 0) | ((machine > usual) & (graver == 0)) | (machine < -usual), adjusted)
 
 
-def outlook(known: Forecast, jobs: int, budget: Budget) -> Estimate:
+def expected_estimate(known: Forecast, jobs: int, budget: Budget) -> Estimate:
     """The estimate that this many ordinary jobs would give, if they met the forecast of the last row of `known`."""
     last = by_level_alone(known.at(np.full((jobs, 1), len(known.runs) - 1)))
     plain, adjusted = (replace(each, value=each.level) for each in (last.plain, last.adjusted))
@@ -116,7 +116,7 @@ def _estimate(
     )
 
 
-def _guarded(estimate: Estimate, series: Smoothed, jobs: Forecast) -> Estimate:
+def _with_safeguards(estimate: Estimate, series: Smoothed, jobs: Forecast) -> Estimate:
     """Let no verdict rest on one job of several, on a CPU model's stale offset, or on a step that base has taken."""
     middle = nan_arrays.median(series.value)
     down = middle - _weakest(series.value - jobs.model_below)
@@ -137,5 +137,5 @@ def _weakest(values: Samples) -> Samples:
     return nan_arrays.ranked(np.sort(values, axis=0), np.maximum(nan_arrays.count(values) - 1, 0) // 4)
 
 
-def _gravity(estimate: Estimate) -> Positions:
+def _severity(estimate: Estimate) -> Positions:
     return (estimate.shift > estimate.bar).astype(np.intp) + (estimate.shift > estimate.suspect_bar)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bot.analysis.benchmark_rules import Subject
-from bot.analysis.estimate import COUNT_ALLOWANCE, JOB_ALLOWANCE, fading
+from bot.analysis.estimate import COUNT_ALLOWANCE, JOB_ALLOWANCE, allowance_weight
 from bot.analysis.forecast import cpu_models, machine_speed, weights
 from bot.analysis.forecast.smoothing import RECENT, Smoothed, follow_steps, smoothed
 from bot.analysis.stats import nan_arrays, student_t
@@ -68,7 +68,7 @@ def forecast(
     adjusted = smoothed(plain.value - machine_speed.machine_effect(plain.value, timed))
 
     runs = weights.earlier_count(plain.value)
-    young = np.outer(fading(np.arange(len(runs))), [JOB_ALLOWANCE, COUNT_ALLOWANCE])
+    young = np.outer(allowance_weight(np.arange(len(runs))), [JOB_ALLOWANCE, COUNT_ALLOWANCE])
     allowances = np.hypot(young, [weights.LEAST_NOISE, LEAST_COUNT_NOISE])
     allowance = allowances.take(2 * runs + exact)
     for part in nan_arrays.blocks(levels):
@@ -85,8 +85,8 @@ def forecast(
         noise = np.sqrt(own.noise**2 + allowance[:, part] ** 2) * overdispersion[:, part]
         on_record = (gates & ~exact)[part] & (earlier >= RECENT)  # at first, the allowance makes any error look small
         excess[:, part] = np.where(on_record, (own.value - np.maximum(own.level, own.previous)) / noise, np.nan)
-    doubts = on_one_model.below, on_one_model.above
-    return Forecast(levels, runs, plain, adjusted, *doubts, allowance, overdispersion, _tail_factor(excess))
+    offset_errors = on_one_model.below, on_one_model.above
+    return Forecast(levels, runs, plain, adjusted, *offset_errors, allowance, overdispersion, _tail_factor(excess))
 
 
 def _overdispersion(errors: Samples) -> Samples:

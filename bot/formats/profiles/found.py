@@ -17,7 +17,7 @@ Results = TypeVar("Results", bound=Run | Sides)
 
 
 @dataclass
-class Found:
+class FoundProfiles:
     profiles: list[Profile] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     characters: int = 0

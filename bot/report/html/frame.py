@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from hashlib import sha256
 from urllib.parse import quote, urlencode
 
+from bot.model import Identity
+
 
 @dataclass(frozen=True)
 class PageFrame:
@@ -20,7 +22,7 @@ class PageFrame:
         """The repository's page, or one below it."""
         return self.root + with_query((self.secret or repository_path(self.repository or "")) + below, **query)
 
-    def benchmark(self, identity: tuple[str, str, str], **query: object) -> str:
+    def benchmark(self, identity: Identity, **query: object) -> str:
         return self.link(f"/benchmarks/{benchmark_id(identity)}", **query)
 
 
@@ -34,7 +36,7 @@ def with_query(path: str, /, **query: object) -> str:
     return f"{path}?{given}" if given else path
 
 
-def benchmark_id(identity: tuple[str, str, str]) -> str:
+def benchmark_id(identity: Identity) -> str:
     """Short, however long the name is. Its first part leaves the suite out, so a link outlives a renamed workflow."""
     suite, name, metric = identity
     return f"{_digest(f'{len(name)} {name}{metric}')[:12]}-{suite_id(suite)}"

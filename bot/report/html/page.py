@@ -9,14 +9,13 @@ from itertools import islice
 from typing import Any
 
 from bot.analysis import Comparison, Row
-from bot.report.context import Context
+from bot.report.context import Context, assess
 from bot.report.html.charts import flame, history, overview, samples
 from bot.report.html.charts.entries import Entry, anchor_of, entries_of, line_of, range_axis
 from bot.report.html.frame import PageFrame
 from bot.report.html.templates import render
-from bot.report.state import assess
-from bot.report.stored import Encoded
-from bot.report.words import causes, figures, findings, next_steps, overall, wording
+from bot.report.stored import MOST_DOTS, Encoded
+from bot.report.words import causes, figures, findings, overall, wording
 
 LISTED = 10_000  # rows on one page; the least notable beyond these are only counted
 DETAILED = 2_500  # rows of a file that have their samples and history
@@ -103,7 +102,7 @@ def _page(
         about=about,
         frame=about.frame if about and not as_file else None,
         time=time,
-        advice=next_steps.advice(comparison, context),
+        advice=overall.advice(comparison, context),
         findings=[*islice(changes, _FINDINGS), *islice(failures, _FINDINGS)],
         alike=notable,
         explained=findings.findings(rows)[:_FINDINGS],
@@ -127,8 +126,8 @@ def _named(row: Row) -> str:
 
 
 def _list(comparison: Comparison, context: Context, entries: Sequence[Entry], detailed: int) -> dict[str, Any]:
-    dots = min(_DOTS // (2 * min(len(entries), detailed) or 1), samples.MOST_DOTS)
-    axis, accepted = range_axis(entries), wording.accepted(context)
+    dots = min(_DOTS // (2 * min(len(entries), detailed) or 1), MOST_DOTS)
+    axis, accepted = range_axis(entries), context.accepted
     return {
         "comparison": comparison,
         "context": context,

@@ -6,8 +6,8 @@ from itertools import groupby
 from bot.analysis import Comparison, Row
 from bot.analysis.decision import Decision
 from bot.model.words import some
-from bot.report.context import AcceptanceNote, Baseline, Context
-from bot.report.markdown import text_charts
+from bot.report.context import AcceptanceNote, Baseline, Context, assess
+from bot.report.markdown import causes, next_steps, text_charts
 from bot.report.markdown.markup import (
     LIMIT,
     WARNING,
@@ -26,8 +26,8 @@ from bot.report.markdown.markup import (
     table_row,
     unbroken,
 )
-from bot.report.state import assess
-from bot.report.words import causes, figures, findings, limits, next_steps, overall, wording
+from bot.report.words import figures, findings, limits, overall, wording
+from bot.report.words.causes import not_benchmarked
 
 _SHOWN = 20  # changed rows above the fold
 _LIST = 4_000  # bytes for each list of problems, failures, acceptances, notes or warnings
@@ -94,7 +94,7 @@ def _warnings(comparison: Comparison, decision: Decision) -> str:
 
 def _to_settle(comparison: Comparison, decision: Decision, context: Context) -> str:
     """Outside a pull request, the reader is the one who measures."""
-    return " ".join(next_steps.advice(comparison, context)) if decision.leads else ""
+    return " ".join(overall.advice(comparison, context)) if decision.leads else ""
 
 
 def _for_maintainers(comparison: Comparison, context: Context) -> str:
@@ -135,7 +135,7 @@ def _change(row: Row, context: Context) -> str:
     broken = limits.is_broken(row)
     words = phrase(limits.standing(row)) if broken else unbroken(wording.change(row))
     marks = ["not proven"] if row.verdict in ("suspect", "inconclusive") else []
-    marks += _excuses(row, context)
+    marks += filter(None, [wording.excuse(row, context.accepted)])
     if marks:
         words += f", *{', '.join(marks)}*"
     elif row.verdict == "regressed":
@@ -146,19 +146,8 @@ def _change(row: Row, context: Context) -> str:
     return stacked(words, "; ".join(filter(None, [wording.change(row) if broken else "", span, wording.modes(row)])))
 
 
-def _excuses(row: Row, context: Context) -> list[str]:
-    """Why the row can't fail the check."""
-    if not row.gates:
-        return ["report only"]
-    return ["accepted"] if _covered(row, context.acceptances) else []
-
-
-def _covered(row: Row, acceptances: Sequence[AcceptanceNote]) -> bool:
-    return row.counts_against and any(row.identity in each.rows for each in acceptances)
-
-
 def _acceptance(acceptance: AcceptanceNote, all_rows: Sequence[Row], suites: bool) -> str:
-    rows = [row for row in all_rows if _covered(row, [acceptance])]
+    rows = [row for row in all_rows if row.counts_against and row.identity in acceptance.rows]
     what = [f"{label(row, suite=suites)} ({phrase(_what_happened(row))})" for row in rows[:3]]
     listed = some(what, total=len(rows)) or "an earlier regression"
     if acceptance.label:
@@ -170,7 +159,7 @@ def _summary(comparison: Comparison, context: Context) -> str:
     source = "; ".join(filter(None, [_commits(context), _noise_source(comparison)]))
     sentences = [
         overall.remainder(comparison, context),
-        causes.not_benchmarked(comparison, context, lambda function: causes.linked(function, context)),
+        not_benchmarked(comparison, context, lambda function: causes.linked(function, context)),
         source and f"{figures.capital(source)}.",
     ]
     if context.page_url and comparison.rows:
@@ -213,10 +202,11 @@ def _everything(rows: Sequence[Row], context: Context, suites: bool, budget: int
 
 def _by_verdict(rows: Sequence[Row], context: Context, suites: bool) -> Iterator[str]:
     """A table row for each of `rows`. The first of each verdict comes with a heading row."""
+    accepted = context.accepted
     for verdict, group in groupby(rows, key=wording.verdict):
         heading = table_row(f"**{figures.capital(verdict)}**") + "\n"
         for row in group:
-            marks = [*(["reached"] if row.reached else []), *_excuses(row, context)]
+            marks = filter(None, ["reached" if row.reached else "", wording.excuse(row, accepted)])
             excuses = "".join(f" *({mark})*" for mark in marks)
             details = filter(None, [wording.modes(row) or wording.span(row), limits.standing(row)])
             change = stacked(unbroken(wording.change(row)), "; ".join(details))

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from bot.analysis import Comparison, Row, Side
 from bot.report.context import Context
-from bot.report.markdown import text_charts
+from bot.report.markdown import causes, text_charts
 from bot.report.markdown.markup import LIMIT, fit, label, name, paragraphs, phrase, prose
-from bot.report.words import causes, figures, findings, limits, overall, wording
+from bot.report.words import figures, findings, limits, overall, wording
 
 _ROWS = 12
 _SAMPLES = 12  # listed in full up to here

@@ -13,7 +13,6 @@ _PLAIN_NAME = re.compile(r"[\w ./:,=\[\]-]{1,100}", re.ASCII)  # safe in a shell
 _ANNOUNCED = 5  # benchmarks
 # Chat services make mentions and links of these characters. Their look-alikes do nothing.
 _LOOK_ALIKES = str.maketrans({"@": "\uff20", "<": "\u2039", ">": "\u203a", "&": "\uff06", "`": "'", "(": "\u200b("})
-_PAST = {"is": "got", "are": "got", "uses": "used", "use": "used"}
 
 
 def ranked(incident: Incident) -> list[StoredAlert]:
@@ -31,7 +30,7 @@ def headline(incident: Incident) -> str:
         return overall.finding(worse)
     if not (alerts := ranked(incident)):  # formats 1 and 2 kept nothing of a retired benchmark
         return "Its benchmarks are no longer tracked"
-    return " ".join(_PAST.get(word, word) for word in overall.finding(alerts).split())
+    return overall.finding(alerts, past=True)
 
 
 def title(incident: Incident) -> str:
@@ -48,7 +47,7 @@ def body(incident: Incident, branch: str, page_url: str | None = None) -> str:
     else:
         lead = f"**{overall.finding(still_worse(incident))}** on {name(branch)}. {_cause(incident)}"
     legend = f"<sub>{text_charts.LEGEND}</sub>"
-    advice = _bisect(incident), _outlook(incident), page_link(page_url)
+    advice = _bisect(incident), _how_it_closes(incident), page_link(page_url)
     return paragraphs(lead, _since_then(incident), _table(incident), *advice, legend) + "\n"
 
 
@@ -70,7 +69,7 @@ def announcement(incident: Incident, branch: str, repository: str, repository_ur
     if incident.has_recovered:
         return f"{where}: recovered", f"Back at the earlier level. It was: {title(incident)}.\n{url}"
     lines = [
-        _inert(f"{alert.name}{'' if alert.metric == 'time' else f' {alert.metric}'}: {wording.change(alert)}")
+        _inert(f"{alert.name}{wording.metric_suffix(alert.metric)}: {wording.change(alert)}")
         for alert in worse[:_ANNOUNCED]
     ]
     if (more := len(worse) - _ANNOUNCED) > 0:
@@ -151,7 +150,7 @@ def _bisect(incident: Incident) -> str:
     )
 
 
-def _outlook(incident: Incident) -> str:
+def _how_it_closes(incident: Incident) -> str:
     total, remaining = len(incident.alerts), len(still_worse(incident))
     if not remaining:
         return ""

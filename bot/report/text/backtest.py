@@ -6,7 +6,7 @@ from dataclasses import astuple
 
 from bot.analysis import Alert, Policy
 from bot.history.backtest import LASTING, Backtest
-from bot.report.text.paragraphs import joined, wrapped
+from bot.report.text.layout import aligned, joined, wrapped
 from bot.report.words import wording
 from bot.report.words.figures import percent, plural, visible
 
@@ -43,8 +43,7 @@ def _table(backtest: Backtest) -> str:
             for size, shares in backtest.caught.items()
         ),
     ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)
+    return "\n".join(aligned(rows))
 
 
 def _conclusions(backtest: Backtest, policy: Policy, *, recorded: bool) -> Iterator[str]:
@@ -79,10 +78,10 @@ def _changes(backtest: Backtest, earlier: int) -> Iterator[str]:
         worst = max(alerts, key=wording.worsening)
         start, end = (_run(backtest, position, earlier) for position in (first, worst.last))
         span = f"from {start} to {end}" if kind == "drift" else f"at {start}"
-        metric = "" if worst.metric == "time" else f" {worst.metric}"
         others = f", and {len(alerts) - 1:,} more" if len(alerts) > 1 else ""
         passed = " (did not last)" if all(alert in backtest.passing for alert in alerts) else ""
-        yield f"- {kind} {span}: {worst.name}{metric} {wording.change(worst)}{others}{passed}"
+        name = worst.name + wording.metric_suffix(worst.metric)
+        yield f"- {kind} {span}: {name} {wording.change(worst)}{others}{passed}"
 
 
 def _run(backtest: Backtest, position: int, earlier: int) -> str:

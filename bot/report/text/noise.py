@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 
 from bot.analysis import Policy
-from bot.analysis.noise_report import MOST_JOBS, NoiseReport, Outlook
+from bot.analysis.noise_report import MOST_JOBS, BenchmarkNoise, NoiseReport
 from bot.model import MAX_ROUNDS
 from bot.model.units import is_rate
 from bot.model.words import some
-from bot.report.text.paragraphs import joined, wrapped
+from bot.report.text.layout import aligned, joined, wrapped
 from bot.report.words.figures import amount, percent, plural, visible
-from bot.report.words.wording import floor_size
+from bot.report.words.wording import floor_size, metric_suffix
 
 _SHORT_HISTORY = 20  # runs
 
@@ -24,7 +24,7 @@ def text(report: NoiseReport) -> str:
 
 def _opening(report: NoiseReport) -> str:
     benchmarks, runs = (
-        plural(len({outlook.name for outlook in report.outlooks}), "benchmark"),
+        plural(len({entry.name for entry in report.entries}), "benchmark"),
         plural(report.runs, "run"),
     )
     if report.design == "separate":
@@ -38,28 +38,25 @@ def _table(report: NoiseReport) -> str:
     counted, most = ("Jobs", MOST_JOBS) if report.design == "separate" else ("Rounds", MAX_ROUNDS)
     rows = [["Median", "Noise", "Floor", f"{counted} for {percent(report.change)}"]]
     labels = ["Benchmark"]
-    for outlook in sorted(report.outlooks, key=lambda outlook: -(_floor(outlook) or 0)):
-        noise = "-" if outlook.noise is None else percent(outlook.noise)
-        floor = "-" if outlook.floor is None else floor_size(_floor(outlook))
-        needed = f"{outlook.needed:,}" if outlook.needed else "-" if outlook.noise is None else f"over {most:,}"
-        rows.append([amount(outlook.median, outlook.unit), noise, floor, needed])
-        labels.append(_label(outlook))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for entry in sorted(report.entries, key=lambda entry: -(_floor(entry) or 0)):
+        noise = "-" if entry.noise is None else percent(entry.noise)
+        floor = "-" if entry.floor is None else floor_size(_floor(entry))
+        needed = f"{entry.needed:,}" if entry.needed else "-" if entry.noise is None else f"over {most:,}"
+        rows.append([amount(entry.median, entry.unit), noise, floor, needed])
+        labels.append(_label(entry))
     # Names come last, where no length or alphabet can push the figures out of line.
-    figures = ("  ".join(map(str.rjust, row, widths)) for row in rows)
-    return "\n".join(visible(f"{cells}  {label}") for cells, label in zip(figures, labels, strict=True))
+    return "\n".join(visible(f"{cells}  {label}") for cells, label in zip(aligned(rows), labels, strict=True))
 
 
-def _floor(outlook: Outlook) -> float | None:
+def _floor(entry: BenchmarkNoise) -> float | None:
     """A rate's floor on the scale of times, as in every other report: half the rate is twice as slow."""
-    if outlook.floor and outlook.floor < 1 and is_rate(outlook.unit):
-        return outlook.floor / (1 - outlook.floor)
-    return outlook.floor
+    if entry.floor and entry.floor < 1 and is_rate(entry.unit):
+        return entry.floor / (1 - entry.floor)
+    return entry.floor
 
 
-def _label(outlook: Outlook) -> str:
-    metric = "" if outlook.metric == "time" else f" {outlook.metric}"
-    return f"{outlook.name}{metric}{'' if outlook.gates else ' (report only)'}"
+def _label(entry: BenchmarkNoise) -> str:
+    return f"{entry.name}{metric_suffix(entry.metric)}{'' if entry.gates else ' (report only)'}"
 
 
 def _legend(report: NoiseReport) -> str:
@@ -79,28 +76,28 @@ def _legend(report: NoiseReport) -> str:
 
 def _advice(report: NoiseReport) -> Iterator[str]:
     """The most helpful first."""
-    measured = [outlook for outlook in report.outlooks if outlook.gates and outlook.noise is not None]
-    blind = [outlook for outlook in measured if (outlook.floor or 0) > report.change]
+    measured = [entry for entry in report.entries if entry.gates and entry.noise is not None]
+    blind = [entry for entry in measured if (entry.floor or 0) > report.change]
     change = percent(report.change)
     if not measured:
         return
     if not blind:
         yield f"A worsening of {change} would be caught in every benchmark that can fail a check."
         return
-    noisy = [outlook for outlook in blind if outlook.min_change < report.change]
+    noisy = [entry for entry in blind if entry.min_change < report.change]
     among = plural(len(measured), "benchmark")
     yield f"A worsening of {change} could be missed in {len(blind):,} of {among}. What would help most:"
     if len(noisy) < len(blind):
         yield f"- Lower the minimum change, which keeps {change} from counting."
     if not noisy:
         return
-    typical = median([outlook.noise for outlook in measured if outlook.noise] or [0])
-    if worst := [outlook for outlook in noisy if (outlook.noise or 0) > 2.5 * typical]:
+    typical = median([entry.noise for entry in measured if entry.noise] or [0])
+    if worst := [entry for entry in noisy if (entry.noise or 0) > 2.5 * typical]:
         yield f"- Start with the noisiest: {_some(worst)}. Give each more work or less I/O, or make it `report-only`."
     if report.design == "separate":
         yield from _advice_on_jobs(report, noisy)
         return
-    if rounds := [outlook.needed for outlook in noisy if outlook.needed]:
+    if rounds := [entry.needed for entry in noisy if entry.needed]:
         yield f"- Measure more: `benchwarden run --rounds {max(rounds)}` {_is_enough(len(rounds))}."
     if report.design == "paired":
         yield "- Use a quieter machine, or count instructions with `benchwarden run --mode count`."
@@ -108,11 +105,11 @@ def _advice(report: NoiseReport) -> Iterator[str]:
         yield "- Measure in pairs: `benchwarden run`, with `--harness` if it lists your tool, cancels most noise."
 
 
-def _advice_on_jobs(report: NoiseReport, noisy: Sequence[Outlook]) -> Iterator[str]:
+def _advice_on_jobs(report: NoiseReport, noisy: Sequence[BenchmarkNoise]) -> Iterator[str]:
     if report.runs < _SHORT_HISTORY:
         yield f"- Let the history grow. The floors keep falling until it has about {_SHORT_HISTORY} runs."
-    if helped := [outlook for outlook in noisy if outlook.needed and outlook.needed <= 3]:
-        jobs = max(outlook.needed or 0 for outlook in helped)
+    if helped := [entry for entry in noisy if entry.needed and entry.needed <= 3]:
+        jobs = max(entry.needed or 0 for entry in helped)
         yield f"- Measure a pull request in {plural(jobs, 'job')}. That {_is_enough(len(helped))}."
     causes = []
     if (report.machine_share or 0) > 0.5:
@@ -127,13 +124,11 @@ def _is_enough(benchmarks: int) -> str:
 
 
 def _thresholds(report: NoiseReport) -> Iterator[str]:
-    configured = [outlook for outlook in report.outlooks if outlook.gates and outlook.min_change != Policy.min_change]
+    configured = [entry for entry in report.entries if entry.gates and entry.min_change != Policy.min_change]
     # A floor is always a little over the minimum change, since noise makes half of all estimates too low.
-    if under := [
-        outlook for outlook in configured if (outlook.floor or 0) > 1.5 * outlook.min_change and outlook.noise
-    ]:
+    if under := [entry for entry in configured if (entry.floor or 0) > 1.5 * entry.min_change and entry.noise]:
         yield f"the minimum change is under the floor of {_some(under)}. A change that small is lost in the noise."
 
 
-def _some(outlooks: Sequence[Outlook]) -> str:
-    return some(map(_label, outlooks))
+def _some(entries: Sequence[BenchmarkNoise]) -> str:
+    return some(map(_label, entries))

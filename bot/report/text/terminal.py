@@ -13,9 +13,8 @@ from itertools import groupby
 from rich.cells import cell_len
 
 from bot.analysis import Comparison, Row, doubts
-from bot.report.context import Context
-from bot.report.state import assess
-from bot.report.words import causes, figures, findings, limits, memory, next_steps, overall, wording
+from bot.report.context import Context, assess
+from bot.report.words import causes, figures, findings, limits, memory, overall, wording
 
 _BOLD, _DIM, _RED, _GREEN, _YELLOW, _RESET = (f"\x1b[{code}m" for code in (1, 2, 31, 32, 33, 0))
 _COLOURS = {"regressed": _RED, "suspect": _YELLOW, "undecided": _YELLOW, "improved": _GREEN}
@@ -94,7 +93,7 @@ def _closing(comparison: Comparison, width: int, *, advise: bool, explain: bool)
     for warning in comparison.warnings:
         yield from _wrapped(f"Warning: {warning}", width, _YELLOW)
     if advise:
-        for advice in next_steps.advice(comparison, Context()):
+        for advice in overall.advice(comparison, Context()):
             yield from _wrapped(f"What would help: {advice}", width)
     if explain:
         yield from _wrapped(overall.method(comparison), width, _DIM)
@@ -119,7 +118,7 @@ def _wrapped(prose: str, width: int, style: str = "", indent: str = "") -> Itera
 
 def _label(row: Row, suites: bool) -> str:
     suite = f"{row.suite}: " if suites and row.suite else ""
-    metric = "" if row.metric == "time" else f" {row.metric}"
+    metric = wording.metric_suffix(row.metric)
     return f"{suite}{figures.clip(row.name, _LONGEST_NAME)}{metric}{'' if row.gates else ' (report only)'}"
 
 

@@ -1,29 +1,24 @@
-"""What profiles and traces say about a regression: as sentences, as Markdown, and as annotations on the code."""
+"""What profiles and traces say about a regression: as sentences, and as annotations on the code."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from posixpath import basename
 from typing import TypeAlias
 from urllib.parse import quote
 
 from bot.analysis import Comparison, Row
 from bot.analysis.causes.attach import was_profiled
 from bot.analysis.causes.result import Calls, Cause
-from bot.analysis.memory import is_memory
+from bot.analysis.result import is_memory
 from bot.model.memory import RETAINED
 from bot.model.profile import Function, FunctionKey
 from bot.model.units import is_speed
 from bot.model.words import some
-from bot.report.context import Context
-from bot.report.markdown import markup
-from bot.report.state import assess
+from bot.report.context import Context, assess
 from bot.report.words import figures, wording
 from bot.report.words.findings import Finding, findings
 
 NOTHING = "No function stands out from the noise of the profiles."
-_SENTENCES = 3  # above the fold
 _NAMED = 3  # functions in one sentence
-_TABLES = 10
 _ANNOTATIONS = 10  # a workflow's step shows no more
 _LEAST_ANNOTATED = 0.2  # share of the added cost
 
@@ -112,14 +107,14 @@ def _more_often(calls: Calls) -> str:
     return f"is called {figures.number(float(f'{ratio:.2g}'))} times as often"
 
 
-def _cost(row: Row) -> str:
+def cost_name(row: Row) -> str:
     return "memory" if is_memory(row) else "time" if is_speed(row.unit) else "work"
 
 
 def _where(row: Row) -> str:
     if row.metric == RETAINED:
         return "leak is allocated by"
-    return f"added {_cost(row)} is {'allocated by' if is_memory(row) else 'in'}"
+    return f"added {cost_name(row)} is {'allocated by' if is_memory(row) else 'in'}"
 
 
 def heading(rows: Sequence[Row]) -> str:
@@ -141,51 +136,6 @@ def plain_list(row: Row) -> Iterator[str]:
 
 def located(function: Function) -> str:
     return f"{function.name} ({place(function)})" if function.file else function.name
-
-
-def markdown_sentence(finding: Finding, context: Context) -> str:
-    return sentence(finding, context, lambda function: linked(function, context), markup.name)
-
-
-def markdown_sentences(rows: Sequence[Row], context: Context, suites: bool) -> str:
-    """A sentence for each of the worst findings. `rows` are those that the report shows, worst first."""
-    lines = [
-        f"{subject(each, lambda row: markup.label(row, suite=suites))}: " * (len(each.rows) < len(rows))
-        + markdown_sentence(each, context)
-        for each in findings(rows)[:_SENTENCES]
-    ]
-    return markup.fit(lines, len(lines), 6_000, gap="\n\n")
-
-
-def markdown_fold(rows: Sequence[Row], context: Context, suites: bool) -> str:
-    blamed = [row for row in profiled(rows) if row.causes]
-    tables = (
-        markup.paragraphs(markup.label(row, suite=suites), markdown_table(row, context)) for row in blamed[:_TABLES]
-    )
-    body = markup.fit(tables, len(blamed), 12_000, gap="\n\n")
-    return markup.fold(heading(blamed), body) if body else ""
-
-
-def markdown_table(row: Row, context: Context) -> str:
-    lines = [
-        markup.table_row(
-            linked(cause.function, context),
-            figures.percent(cause.share),
-            "yes" if cause.function.changed else "",
-            figures.capital(how(cause, markup.name)),
-        )
-        for cause in row.causes
-    ]
-    head = markup.table_row("Function", f"Share of the added {_cost(row)}", "Changed", "How"), "|---|--:|---|---|"
-    return "\n".join([*head, *lines]) if lines else ""
-
-
-def linked(function: Function, context: Context) -> str:
-    if not function.file:
-        return markup.name(function.name)
-    address = url(function, context)
-    where = markup.name(basename(place(function)) if address else place(function))
-    return f"{markup.name(function.name)} ({markup.link(where, address) if address else where})"
 
 
 def annotations(comparison: Comparison, context: Context) -> list[Annotation]:

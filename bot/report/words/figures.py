@@ -3,6 +3,7 @@
 import re
 
 from bot.analysis import Range
+from bot.model.words import plural as plural
 
 BINARY = ("B", "B/s")  # the units that are scaled by 1,024
 _BYTES = ((2.0**40, "TiB"), (2.0**30, "GiB"), (2.0**20, "MiB"), (2.0**10, "KiB"), (1.0, "B"))
@@ -34,10 +35,6 @@ def clip(text: str, length: int) -> str:
 
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def percent(share: float) -> str:

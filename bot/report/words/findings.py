@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.analysis import Row
 from bot.analysis.causes import attach
-from bot.analysis.memory import COUNTERS, is_memory
+from bot.analysis.result import COUNTERS, is_memory
 from bot.model.profile import Function
 from bot.report.context import Context
 from bot.report.words import limits, memory, wording
@@ -41,13 +41,13 @@ def findings(rows: Sequence[Row]) -> list[Finding]:
 
 def folded(rows: Sequence[Row], context: Context) -> list[list[Row]]:
     """The lines of a table, in the order of `rows`. A line's first row stands for the others."""
-    accepted = wording.accepted(context)
+    accepted = context.accepted
     alike: dict[object, list[Row]] = {}
     for cause, group in enumerate(_by_cause([row for row in rows if row.has_changed and not limits.is_broken(row)])):
         for row in group:
             kind = "memory" if is_memory(row) else row.metric
             alike.setdefault((cause, row.verdict, kind, row.gates, row.identity in accepted), []).append(row)
-    groups = (attach.hungrier(group) or group for group in alike.values() if len(group) > _UNFOLDED)
+    groups = (attach.using_more_memory(group) or group for group in alike.values() if len(group) > _UNFOLDED)
     lines = {row: group for group in groups for row in group}
     return [line for row in rows if (line := lines.get(row, [row]))[0] is row]
 

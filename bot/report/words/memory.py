@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from bot.analysis import Row
-from bot.analysis.memory import COUNTERS, is_added, is_import
 from bot.analysis.policy import PLAIN_BYTES, PLAIN_SHARE
+from bot.analysis.result import COUNTERS, is_from_harness, is_import
 from bot.model.memory import PEAK, RETAINED
 from bot.report.words import wording
 from bot.report.words.figures import amount, percent
@@ -67,11 +67,11 @@ def slower_import(rows: Sequence[Row]) -> str:
 
 def without_quiet(rows: Sequence[Row]) -> list[Row]:
     """What a harness adds is worth a line, or a place in a count of benchmarks, only if it changed."""
-    return [row for row in rows if row.has_changed or not is_added(row)]
+    return [row for row in rows if row.has_changed or not is_from_harness(row)]
 
 
 def method(rows: Sequence[Row]) -> str:
-    if not any(row.metric == PEAK and is_added(row) for row in rows):
+    if not any(row.metric == PEAK and is_from_harness(row) for row in rows):
         return ""
     return (
         f" By default, memory has regressed if its peak grows by {percent(PLAIN_SHARE)} and "

@@ -1,19 +1,24 @@
-"""A whole comparison in plain words: its headline, what is left to say, and its method."""
+"""A whole comparison in plain words: its headline, what is left to say, advice, and its method."""
 
 from collections.abc import Iterator, Sequence
 
 from bot.analysis import Comparison, Row, doubts, reasons
-from bot.analysis.memory import is_memory
-from bot.report import state
-from bot.report.context import Context
+from bot.analysis.result import is_memory
+from bot.report.context import Context, assess
 from bot.report.words import limits, memory, other_benchmarks, wording
 from bot.report.words.figures import capital, percent, plural
 from bot.report.words.wording import Changed, count_benchmarks, is_speed
 
+_GOOD_FLOOR = 0.1  # below this, knowing the CPU model has little left to gain
+_RECORD_CPU = (
+    "Add the step `lscpu > cpu.txt`, and keep that file with the results. Hosted runners have several CPU models, "
+    "and knowing the model helps to tell a slower machine from slower code."
+)
+
 
 def headline(comparison: Comparison, context: Context) -> str:
     """The overall state in one line. It holds no names, so it is safe as a title anywhere."""
-    decision = state.assess(comparison, context)
+    decision = assess(comparison, context)
     scope = f"{comparison.shard} only: " if comparison.shard else ""
     # Beside a proven regression, mention only what was left unmeasured.
     clauses = [doubt.reason for doubt in decision.doubts if doubt.partial or decision.state != "regressed"]
@@ -37,11 +42,11 @@ def _alarms(rows: Sequence[Row], every: Sequence[Row]) -> Iterator[str]:
     changed = [row for row in regressed if not limits.is_broken(row)]
     slower = [row for row in changed if not is_memory(row)]
     said = [finding(slower)] if slower else []
-    for hungrier, clause in memory.clauses([row for row in changed if is_memory(row)], every):
-        if memory.benchmarks(hungrier) == memory.benchmarks(slower):
+    for group, clause in memory.clauses([row for row in changed if is_memory(row)], every):
+        if memory.benchmarks(group) == memory.benchmarks(slower):
             said[0] += f", and {clause}"
         else:
-            said.append(f"{plural(count_benchmarks(hungrier), 'benchmark')} {clause}")
+            said.append(f"{plural(count_benchmarks(group), 'benchmark')} {clause}")
     yield from said
     if past := list(filter(limits.is_broken, regressed)):
         yield past_limits(past)
@@ -63,16 +68,18 @@ def past_limits(rows: Sequence[Row]) -> str:
     return f"1 benchmark is {side} its limit" if count == 1 else f"{count:,} benchmarks are {side} their limits"
 
 
-def finding(rows: Sequence[Changed]) -> str:
+def finding(rows: Sequence[Changed], *, past: bool = False) -> str:
     """Such as "3 benchmarks are up to 21% slower", or "1 benchmark uses 50% more memory"."""
     count = count_benchmarks(rows)
     directions = {wording.direction_of(row, 1) for row in rows}
     direction = directions.pop() if len(directions) == 1 else "worse"
-    singular, several = ("uses", "use") if direction.startswith("more") else ("is", "are")
-    subject = f"{plural(count, 'benchmark')} {singular if count == 1 else several}"
-    largest = max(rows, key=wording.worsening)
+    be = "got" if past else "is" if count == 1 else "are"
+    use = "used" if past else "uses" if count == 1 else "use"
     if direction == "more instructions":
-        subject = f"{plural(count, 'benchmark')} {'is' if count == 1 else 'are'} slower, going by a count:"
+        verb = f"{be} slower, going by a count:"
+    else:
+        verb = use if direction.startswith("more") else be
+    subject, largest = f"{plural(count, 'benchmark')} {verb}", max(rows, key=wording.worsening)
     if not largest.change:
         return f"{subject} {direction}"
     size = wording.magnitude(largest)
@@ -80,7 +87,7 @@ def finding(rows: Sequence[Changed]) -> str:
 
 
 def _accepted(rows: Sequence[Row], context: Context) -> str:
-    excused = wording.accepted(context)
+    excused = context.accepted
     accepted = [row for row in rows if row.counts_against and row.identity in excused]
     proven = count_benchmarks(row for row in accepted if row.verdict == "regressed")
     counts = {
@@ -117,8 +124,17 @@ def remainder(comparison: Comparison, context: Context) -> str:
     if not any(row.was_compared for row in rows):
         measured = count_benchmarks(row for row in rows if row.head)
         return f"{plural(measured, 'benchmark')} measured." if measured else ""
-    in_headline = state.assess(comparison, context).state == "clear" and not _accepted(rows, context)
+    in_headline = assess(comparison, context).state == "clear" and not _accepted(rows, context)
     return other_benchmarks.summary(rows, in_headline=in_headline)
+
+
+def advice(comparison: Comparison, context: Context) -> list[str]:
+    """How the benchmarks or their workflow could give a clearer answer. Plain text, with no names from the results."""
+    lines = [doubt.advice for doubt in assess(comparison, context).doubts if doubt.advice]
+    floors = (wording.floor(row) or 0 for row in comparison.rows if row.gates and wording.is_speed(row))
+    if comparison.cpu_models == "unrecorded" and any(floor > _GOOD_FLOOR for floor in floors):
+        lines.append(_RECORD_CPU)
+    return lines
 
 
 def method(comparison: Comparison) -> str:

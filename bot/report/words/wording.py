@@ -5,7 +5,7 @@ as twice the time is. Only a rate that rose is worded by its own rise: from 100 
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -17,7 +17,7 @@ from bot.analysis.worsening import floor as floor
 from bot.analysis.worsening import is_rate as is_rate
 from bot.analysis.worsening import is_speed as is_speed
 from bot.analysis.worsening import towards_worse
-from bot.model import units
+from bot.model import Identity, units
 from bot.model.timeline import Track
 from bot.model.words import some
 from bot.report.context import Context
@@ -176,6 +176,13 @@ def modes(row: Row) -> str:
     return f"{high} rather than {low} in {base} of base's samples and {head} of head's"
 
 
+def excuse(row: Row, accepted: Collection[Identity]) -> str:
+    """Why the row can't fail the check, if there is a reason."""
+    if not row.gates:
+        return "report only"
+    return "accepted" if row.counts_against and row.identity in accepted else ""
+
+
 def statistics(row: Row, alpha: float) -> list[str]:
     """Textbook figures over the samples. They ignore the noise between processes or jobs."""
     lines = []
@@ -188,8 +195,13 @@ def statistics(row: Row, alpha: float) -> list[str]:
     return lines
 
 
-def identity(item: Named) -> tuple[str, str, str]:
+def identity(item: Named) -> Identity:
     return item.suite, item.name, item.metric
+
+
+def metric_suffix(metric: str) -> str:
+    """What follows a benchmark's name. A plain time needs nothing."""
+    return "" if metric == "time" else f" {metric}"
 
 
 def count_benchmarks(items: Iterable[Named]) -> int:
@@ -201,13 +213,9 @@ def several_suites(items: Iterable[Named]) -> bool:
     return len({item.suite for item in items}) > 1
 
 
-def accepted(context: Context) -> frozenset[tuple[str, str, str]]:
-    return frozenset(key for acceptance in context.acceptances for key in acceptance.rows)
-
-
 def worst_first(rows: Iterable[Row], context: Context) -> list[Row]:
     """By verdict, with failures after regressions; then what decides the check or is reached, then by size."""
-    excused = accepted(context)
+    excused = context.accepted
 
     def rank(row: Row) -> tuple[float, str, bool, bool, int, float]:
         size = -worsening(row) if row.verdict == "improved" else worsening(row)
@@ -243,4 +251,6 @@ def failure(row: Row) -> str:
 
 
 def verdict(row: Row) -> str:
-    return "failed" if row.error else obstacle_of(row) or VERDICTS[row.verdict]
+    if row.error:
+        return "failed"
+    return obstacle_of(row) or VERDICTS[row.verdict]

@@ -3,8 +3,7 @@
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from bot.model import InputError, Sides
-from bot.model.incident import Identity
+from bot.model import Identity, InputError, Sides
 from bot.report import csv_export
 from bot.report.words.figures import plural
 from bot.server.jobs.pull_request import head_runs

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from bot.analysis.acceptance import has_outgrown
-from bot.model.incident import Identity, StoredAlert
+from bot.model import Identity
+from bot.model.incident import StoredAlert
 from bot.server.store.records import Acceptance, Finding
 
 

@@ -14,8 +14,7 @@ from bot.analysis.matching import renaming
 from bot.history import incidents
 from bot.history.alerts import Tracking, tracking_of
 from bot.history.paired import with_changes
-from bot.history.timeline import timeline_of
-from bot.history.trend import trend
+from bot.history.trend import timeline_of, trend
 from bot.model import Key, Run, Sides
 from bot.model.history import History, stacked
 from bot.model.timeline import Timeline, Track

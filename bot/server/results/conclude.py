@@ -12,8 +12,8 @@ from bot.analysis.matching import named_like
 from bot.model import Sides
 from bot.model.diff import PullChanges
 from bot.model.words import some
-from bot.report import state, stored
-from bot.report.context import AcceptanceNote, Baseline, Context
+from bot.report import stored
+from bot.report.context import AcceptanceNote, Baseline, Context, assess
 from bot.report.markdown import comment
 from bot.report.words import causes, overall
 from bot.server.processes import give_back_memory
@@ -51,7 +51,7 @@ def judge(given: ReportInput) -> Report:
     give_back_memory()
     own_name = {theirs: ours for each in given.sides for ours, theirs in each.names.items()}
     verdicts = [(own_name.get(row.suite, row.suite), row.name, row.metric, row.verdict) for row in comparison.rows]
-    decision = state.assess(comparison, context)
+    decision = assess(comparison, context)
     return Report(
         replace(decision, worse=(), leads=()),
         overall.headline(comparison, context),

@@ -5,8 +5,8 @@ from typing import Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from bot.model import Better
-from bot.model.incident import Identity, Incident
+from bot.model import Better, Identity
+from bot.model.incident import Incident
 from bot.model.timeline import has_stopped
 
 Conclusion: TypeAlias = Literal["success", "neutral", "failure"]

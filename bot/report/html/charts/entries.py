@@ -8,6 +8,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from bot.analysis import Range, Row
+from bot.model import Identity
 from bot.report.html.charts.axis import Axis
 from bot.report.html.charts.labels import told_apart
 from bot.report.html.frame import benchmark_id
@@ -136,14 +137,14 @@ class Line(NamedTuple):
     orders: tuple[str, str]  # its change and its floor as numbers to sort by; empty where it has none
 
 
-def line_of(entry: Entry, axis: RangePlot, accepted: Collection[tuple[str, str, str]]) -> Line:
+def line_of(entry: Entry, axis: RangePlot, accepted: Collection[Identity]) -> Line:
     row, worse = entry.row, entry.worse
     kind, change, floor = wording.verdict(row), wording.change(row), wording.floor(row)
     if limits.is_broken(row):
-        outcome, facts = f"{limits.side(row)} its limit", [_excuse(row, accepted), limits.standing(row), change]
+        outcome, facts = f"{limits.side(row)} its limit", [wording.excuse(row, accepted), limits.standing(row), change]
     else:
         outcome = change or kind
-        facts = [change and kind, _excuse(row, accepted), wording.span(row), limits.standing(row)]
+        facts = [change and kind, wording.excuse(row, accepted), wording.span(row), limits.standing(row)]
     return Line(
         entry,
         kind,
@@ -154,12 +155,6 @@ def line_of(entry: Entry, axis: RangePlot, accepted: Collection[tuple[str, str, 
         _plot(worse, floor, axis) if worse else None,
         (_order(worse.estimate if worse else None), _order(floor)),
     )
-
-
-def _excuse(row: Row, accepted: Collection[tuple[str, str, str]]) -> str:
-    if not row.gates:
-        return "report only"
-    return "accepted" if row.counts_against and row.identity in accepted else ""
 
 
 def _plot(worse: Range, floor: float | None, axis: RangePlot) -> Plot:

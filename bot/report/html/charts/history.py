@@ -25,7 +25,7 @@ _WINDOW = 9
 
 
 @dataclass(frozen=True, slots=True)
-class Trace:
+class ModelLine:
     """The runs on one CPU model. A line through runs on different models would only zigzag."""
 
     model: str
@@ -52,7 +52,7 @@ class HistoryChart:
     axis: Axis
     count: int  # of places along it, one for each run of the suite
     height: int
-    traces: list[Trace]
+    traces: list[ModelLine]
     band: str = ""
     whiskers: str = ""
     limits: Sequence[float] = ()  # those that fit
@@ -88,7 +88,7 @@ def small(values: Samples, *, also: Collection[float] = (), gaps: Sequence[int] 
         return None
     extent = [float(values[runs].min()), float(values[runs].max()), *also]
     axis = Axis(min(extent), max(extent))
-    return HistoryChart(axis, len(values), _SMALL, [Trace("", _points(runs, values[runs], axis, _SMALL, gaps))])
+    return HistoryChart(axis, len(values), _SMALL, [ModelLine("", _points(runs, values[runs], axis, _SMALL, gaps))])
 
 
 def large(
@@ -155,10 +155,10 @@ def _points(
     return points
 
 
-def _traces(models: Sequence[str], points: Sequence[list[int]]) -> list[Trace]:
-    traces = {model: Trace(model, []) for model, _ in Counter(models).most_common(COLOURS)}
+def _traces(models: Sequence[str], points: Sequence[list[int]]) -> list[ModelLine]:
+    traces = {model: ModelLine(model, []) for model, _ in Counter(models).most_common(COLOURS)}
     for model, point in zip(models, points, strict=True):
-        (traces.get(model) or traces.setdefault("Others", Trace("Others", []))).points.append(point)
+        (traces.get(model) or traces.setdefault("Others", ModelLine("Others", []))).points.append(point)
     return list(traces.values())
 
 

@@ -2,13 +2,10 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from bot.analysis import Row
-from bot.model import Samples
 from bot.report.html.charts.axis import Axis
+from bot.report.stored import evenly_ranked
 
-MOST_DOTS = 200  # in one strip
 _LEFT, _RIGHT = 44, 294
 _MIDDLES = {"base": 22, "head": 60}
 _SCATTER = 23  # the height over which dots are spread, so that equal ones stay apart
@@ -50,11 +47,6 @@ def strips(row: Row, most: int) -> Strips | None:
         thinned=any(side.count > len(shown[name]) for name, side in sides.items()),
         clipped=any(values[0] < axis.low or values[-1] > axis.high for values in shown.values()),
     )
-
-
-def evenly_ranked(values: Samples, most: int) -> Samples:
-    ordered = np.sort(values)
-    return ordered[np.arange(most) * (len(ordered) - 1) // (most - 1)] if len(ordered) > most else ordered
 
 
 def _limits(sides: list[list[float]], medians: list[float]) -> tuple[float, float]:

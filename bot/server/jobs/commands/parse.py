@@ -9,9 +9,8 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 
 from bot.analysis import matches
-from bot.model import InputError
-from bot.model.incident import Identity
-from bot.model.shares import share
+from bot.model import Identity, InputError
+from bot.model.units import share
 
 MAX_COMMANDS = 5  # in one comment
 _LINE = re.compile(r"\s*/bench(?:\s++(\S++)\s*+(.*))?", re.IGNORECASE)

@@ -13,9 +13,9 @@ from bot.analysis import Alert, Row
 from bot.model.incident import Incident, StoredAlert
 from bot.model.survey import describe
 from bot.model.timeline import Track
+from bot.report.context import assess
 from bot.report.html.frame import benchmark_id, with_query
 from bot.report.markdown import incident as texts
-from bot.report.state import assess
 from bot.report.stored import Encoded
 from bot.report.words import wording
 from bot.server.store.records import Home
@@ -180,7 +180,7 @@ def _pull(report: StoredReport) -> schema.Pull:
 def comparison(path: str, query: RowsQuery, encoded: Encoded, report: StoredReport | None) -> str:
     stored = encoded.decode()
     judged, context = stored.comparison, stored.context
-    accepted, unused = wording.accepted(context), judged.not_benchmarked
+    accepted, unused = context.accepted, judged.not_benchmarked
     rows = [
         row
         for row in wording.worst_first(judged.rows, context)

@@ -6,10 +6,10 @@ from typing import Annotated, Generic, Literal, TypeAlias, TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from bot.analysis import Verdict
-from bot.analysis.result import Kind
+from bot.analysis.decision import State
 from bot.model import Better, Design
 from bot.model.incident import IncidentState
-from bot.report.state import State
+from bot.model.run import Kind
 from bot.server.web.dashboard.queries import OnBranch, Paging, SearchQuery, Status
 
 T = TypeVar("T")

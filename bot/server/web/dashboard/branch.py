@@ -13,8 +13,8 @@ from typing import get_args
 
 import numpy as np
 
-from bot.model import Samples
-from bot.model.incident import Identity, Incident, StoredAlert
+from bot.model import Identity, Samples
+from bot.model.incident import Incident, StoredAlert
 from bot.model.timeline import Timeline, Track
 from bot.report.html.frame import benchmark_id
 from bot.report.words import wording

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bot.analysis import Alert, Range
-from bot.model.incident import Incident, IncidentState, Kind, Places, StoredAlert
+from bot.model.incident import Incident, IncidentState, Places, StoredAlert
+from bot.model.run import Kind
 from bot.server.web.dashboard.branch import BranchView, Standing
 
 

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from bot.analysis import reasons
-from bot.report.context import AcceptanceNote, Context
+from bot.report.context import AcceptanceNote, Context, assess
 from bot.report.markdown import comment
-from bot.report.state import assess
 from tests.report.examples import comparison, one_sided, quiet, row, side
 
 ACCEPTED = Context(acceptances=(AcceptanceNote("maintainer", "worth it", frozenset({("", "parse", "time")})),))

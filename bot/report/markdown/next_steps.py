@@ -1,17 +1,11 @@
 """What a reader can do about a report. The author is offered only what the author is allowed to do."""
 
 from bot.analysis import Comparison
-from bot.report.context import CommandOffer, Context, LabelOffer
+from bot.report.context import CommandOffer, Context, LabelOffer, assess
 from bot.report.markdown.markup import name
-from bot.report.state import assess
-from bot.report.words import wording
+from bot.report.words.overall import advice
 
 _ACCEPT, _CONFIRM = "`/bench accept <reason>`", "`/bench confirm`"
-_GOOD_FLOOR = 0.1  # below this, knowing the CPU model has little left to gain
-_RECORD_CPU = (
-    "Add the step `lscpu > cpu.txt`, and keep that file with the results. Hosted runners have several CPU models, "
-    "and knowing the model helps to tell a slower machine from slower code."
-)
 
 
 def for_author(comparison: Comparison, context: Context) -> str:
@@ -52,12 +46,3 @@ def for_maintainers(comparison: Comparison, context: Context) -> list[str]:
         if decision.worse or decision.leads:
             lines.append(f"To measure again, comment {_CONFIRM}.")
     return lines + advice(comparison, context)
-
-
-def advice(comparison: Comparison, context: Context) -> list[str]:
-    """How the benchmarks or their workflow could give a clearer answer. Plain text, with no names from the results."""
-    lines = [doubt.advice for doubt in assess(comparison, context).doubts if doubt.advice]
-    floors = (wording.floor(row) or 0 for row in comparison.rows if row.gates and wording.is_speed(row))
-    if comparison.cpu_models == "unrecorded" and any(floor > _GOOD_FLOOR for floor in floors):
-        lines.append(_RECORD_CPU)
-    return lines
