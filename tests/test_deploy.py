@@ -155,3 +155,9 @@ def test_the_kubernetes_objects_fit_their_schemas_and_each_other(tmp_path):
         )
     (rule,) = objects["Ingress", "web"]["spec"]["rules"]
     assert {each["backend"]["service"]["name"] for each in rule["http"]["paths"]} == {"web"}
+
+
+@pytest.mark.parametrize("role", ["web", "worker"])
+def test_kubernetes_stops_the_old_servers_before_it_starts_new_ones(role):
+    deployment, *_ = yaml.safe_load_all((ROOT / f"deploy/kubernetes/{role}.yaml").read_text())
+    assert deployment["spec"]["strategy"] == {"type": "Recreate"}

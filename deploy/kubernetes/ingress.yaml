@@ -1,4 +1,4 @@
-# Health and metrics stay inside. Let your ingress controller pass bodies of 25 MB: many stop at 1 MB.
+# Health and metrics are not public. Let your ingress controller pass bodies of 25 MB: many stop at 1 MB.
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:

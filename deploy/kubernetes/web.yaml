@@ -1,10 +1,11 @@
-# Receives webhooks and serves pages. Two replicas, so that one answers during an upgrade.
+# Receives webhooks and serves pages. Two replicas, so that one answers when a node fails.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: web
 spec:
   replicas: 2
+  strategy: {type: Recreate} # an old server must not write to data that a new one has upgraded
   selector:
     matchLabels: {app: benchwarden, role: web}
   template:

@@ -5,6 +5,7 @@ metadata:
   name: worker
 spec:
   replicas: 2
+  strategy: {type: Recreate} # an old server must not write to data that a new one has upgraded
   selector:
     matchLabels: {app: benchwarden, role: worker}
   template:
