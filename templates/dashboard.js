@@ -1,4 +1,4 @@
-// After Back, a browser puts into a form what was last typed there, though the page shows what the server was asked.
+// After Back, a browser refills a form with what was last typed, which may not match what the page shows.
 addEventListener("pageshow", () => document.querySelectorAll("form.asked").forEach((form) => form.reset()));
 
 // A page may be cached or left open, so the server writes dates, and their age is worked out here.
@@ -9,7 +9,7 @@ for (const time of document.querySelectorAll("time.recent")) {
   time.textContent = minutes < 1 ? "just now" : new Intl.RelativeTimeFormat("en").format(-Math.floor(minutes / length), unit);
 }
 
-// A benchmark's chart. Pointing only previews a run, so the selected one stays put on the way to its link.
+// A benchmark's chart. Pointing only previews a run, so moving the pointer to a link doesn't change the selection.
 // The server draws each zoom, which gives it an address and lets Back undo it.
 function followRuns(chart) {
   const [tip, brush, panel] = ["tip", "brush", "selected"].map((id) => document.getElementById(id));

@@ -13,7 +13,7 @@ from bot.analysis import compare_suites
 from bot.cli import main
 from bot.model import shards
 from bot.model.survey import Trace
-from bot.server.results.attempts import joined
+from bot.server.results.sides import joined
 from bot.server.store import codec
 from tests.action.jobs import Runner, pull_event, write
 from tests.story import benchwarden, check, report

@@ -10,14 +10,14 @@ from bot.model.incident import Incident, StoredAlert
 from bot.model.timeline import Timeline, Track
 from bot.report.html.frame import PageFrame
 from bot.server.store import history_codec
-from bot.server.store.records import Branch, Home, SuiteSummary
+from bot.server.store.records import Branch, StoredRepo, SuiteSummary
 from bot.server.store.summary import BranchSummary
 from bot.server.web.dashboard.branch import BranchView
 from bot.server.web.dashboard.pages import BranchSite
 
 SUITE = "bench/results"
 START = datetime(2026, 3, 1, 12, tzinfo=UTC)
-HOME = Home(
+REPO = StoredRepo(
     id=1, full_name="team/project", installation=1, private=False, html_url="https://github.example/team/project"
 )
 
@@ -76,14 +76,14 @@ def branch_of(timelines, incidents=(), commits=None, **fields):
 def drawn_from(timelines, incidents=(), **fields):
     """The first two arguments of a page's function."""
     branch = branch_of(timelines, incidents, **fields)
-    site = BranchSite(PageFrame(repository=HOME.full_name), HOME, BranchSummary.of(branch))
+    site = BranchSite(PageFrame(repository=REPO.full_name), REPO, BranchSummary.of(branch))
     return site, BranchView(branch.model_dump_json().encode(), list(map(history_codec.encode_timeline, timelines)))
 
 
-async def save(store, home, timelines, incidents=(), **fields):
+async def save(store, repo, timelines, incidents=(), **fields):
     """Store it as a push would, where a server that doesn't ask GitHub shows it."""
-    await store.remember(home.model_copy(update={"checked": datetime.now(UTC)}))
-    branch, repository = branch_of(timelines, incidents, **fields), store.repository(home.id)
+    await store.remember(repo.model_copy(update={"checked": datetime.now(UTC)}))
+    branch, repository = branch_of(timelines, incidents, **fields), store.repository(repo.id)
     for each in timelines:
         await repository.save_timeline(branch, each.suite, *map(history_codec.encode_timeline, (each, each.recent())))
     await repository.save_branch(branch)

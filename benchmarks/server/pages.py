@@ -17,9 +17,9 @@ from bot.server.results import two_commits
 from bot.server.results.read import reading_of
 from bot.server.results.revisions import Revisions
 from bot.server.store import Store
-from bot.server.store.records import Batch, Branch, Home, Upload
+from bot.server.store.records import Batch, Branch, StoredRepo, Upload
 from bot.server.store.reports import StoredReport
-from tests.timelines import HOME, alert, incident, save, series, timeline
+from tests.timelines import REPO, alert, incident, save, series, timeline
 
 NAME = "team/project"
 
@@ -49,18 +49,18 @@ async def fill(store: Store, benchmarks: int, commits: int, suites: int, reposit
         table[:, commits // 2 :] *= 1.3
         lines.append(timeline(*(series(name_of(number), row, suite=label) for number, row in enumerate(table))))
     alerts = [alert(track.name, suite=track.suite) for track in lines[0].tracks]
-    await save(store, HOME, lines, [incident(commits // 2, *alerts)])
+    await save(store, REPO, lines, [incident(commits // 2, *alerts)])
     small = [timeline(series("parse", [1] * commits))]
     for number in range(2, repositories + 1):
-        home = HOME.model_copy(update={"id": number, "full_name": f"team/other-{number}"})
-        await save(store, home, small, [incident(5, alert("parse"))] if number % 10 == 0 else [])
+        repo = REPO.model_copy(update={"id": number, "full_name": f"team/other-{number}"})
+        await save(store, repo, small, [incident(5, alert("parse"))] if number % 10 == 0 else [])
 
 
 async def dashboard(
     targets: Targets, *, benchmarks: int = 5000, commits: int = 200, suites: int = 1, repositories: int = 200
 ) -> None:
     """The bytes and CPU time for the first load of each of the dashboard's pages."""
-    here, incident_id = f"/repos/{HOME.full_name}", f"at{commits // 2}"
+    here, incident_id = f"/repos/{REPO.full_name}", f"at{commits // 2}"
     last = benchmark_id(("bench/suite-0", name_of(benchmarks - 1), "time"))
     paths = {
         "Front page": "/",
@@ -91,7 +91,7 @@ def sha(number: int) -> str:
 async def seed(store: Store, benchmarks: int, commits: int, rounds: int) -> None:
     """A branch whose last commit is slower, and that commit's comparison as the report of some pull requests."""
     now, own = datetime.now(UTC), store.repository(1)
-    await store.remember(Home(id=1, full_name=NAME, installation=1, private=False, checked=now))
+    await store.remember(StoredRepo(id=1, full_name=NAME, installation=1, private=False, checked=now))
     for number in range(commits):
         count = 30 if number >= commits - rounds - 1 else 1  # the others are only ever read as medians
         run = Run.from_samples(suite.samples(benchmarks, count, seed=number, slower=number == commits - 1), unit="s")

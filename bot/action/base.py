@@ -95,7 +95,7 @@ def _fetch_submodules(job: WorkflowJob, root: Path, commit: str) -> None:
 
 
 def fetch_large_files(job: WorkflowJob, root: Path, commit: str, names: Sequence[str]) -> None:
-    """These files of Git LFS, and those beside them, since a command that fails on one never gets to the next."""
+    """Fetch these Git LFS files and the rest of their folders, since a command stops at the first missing file."""
     for path, its_commit in git.submodules(root, commit).items():
         if inner := [name.removeprefix(f"{path}/") for name in names if name.startswith(f"{path}/")]:
             fetch_large_files(job, root / path, its_commit, inner)

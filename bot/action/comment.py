@@ -21,7 +21,7 @@ async def keep(github: RepositoryAPI, target: Target, name: str, markdown: str, 
     try:
         try:
             await _write(github, target.pull, target, name, markdown, create=create)
-        except (Unavailable, NotFound):  # it may have been posted all the same, or deleted just now
+        except (Unavailable, NotFound):  # it may have been posted despite the error, or deleted just now
             await _write(github, target.pull, target, name, markdown, create=create)
     except (GitHubError, RateLimited) as error:
         _explain(error, target)

@@ -1,4 +1,4 @@
-"""Why a measurement failed. The note travels in the folder of results, so that whichever job reports can tell."""
+"""Why a measurement failed. The note is stored with the results, so that the job that reports can read it."""
 
 from pathlib import Path
 

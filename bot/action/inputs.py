@@ -13,7 +13,7 @@ FOR_RUN = ("setup", "harness", "mode", "shard", "rounds", "budget", "timeout", "
 FOR_PUBLISH = ("fail-on", "accept-label", "jobs-result", *THRESHOLDS)
 SWITCHES = {"true": True, "false": False}
 MAX_NAME = 100
-# Signs that may be all that tells two jobs apart, as in `numpy<2` and `numpy>=2`. One upload would replace the other.
+# Spell out signs that may be the only difference between two jobs' names, as in `numpy<2` and `numpy>=2`.
 _SPELLED = str.maketrans({"<": "-lt-", ">": "-gt-", "=": "-eq-", "!": "-not-", "*": "-any-", "#": "-sharp-"})
 
 Inputs = Mapping[str, str]

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Self
 
+from bot.measure.workspace import git
 from bot.measure.workspace.workflow_event import WorkflowEvent
 from bot.model import InputError
 
@@ -69,7 +71,7 @@ class WorkflowJob:
 
     @property
     def is_for_label(self) -> bool:
-        """Whether another run may be measuring the same push. A re-run is asked for in order to measure again."""
+        """Whether another run may be measuring the same push. Never for a re-run, whose purpose is to measure again."""
         action = self.event.get("action")
         with_labels = action == "opened" and self.event.get("pull_request.labels")
         return (
@@ -87,7 +89,41 @@ class WorkflowJob:
         import aiohttp
 
         from bot.github import RepositoryAPI
-        from bot.github.workflow import WorkflowClient
+        from bot.github.client import WorkflowClient
 
         async with aiohttp.ClientSession(trust_env=True, cookie_jar=aiohttp.DummyCookieJar()) as session:
             yield RepositoryAPI(WorkflowClient(session, token=self.token, api_url=self.api_url), self.repository)
+
+
+def caller_of(job: WorkflowJob, root: Path, *, named: bool) -> str:
+    """The name of the calling job, with its matrix. Empty if this job is in the workflow that was started.
+
+    All calls of a reusable workflow have the same job id and can't see their caller's matrix, so GitHub is asked.
+    """
+    from bot.measure.detect.existing_commands import jobs_in
+    from bot.measure.detect.project import table
+
+    path = os.environ.get("GITHUB_WORKFLOW_REF", "").partition("@")[0].removeprefix(f"{job.repository}/")
+    jobs = jobs_in((git.file_at(root, "HEAD", path) or b"").decode(errors="replace"))
+    if "steps" in table(jobs, job.id) or not any("uses" in table(each) for each in jobs.values()):
+        return ""
+    if len(names := asyncio.run(_names(job))) == 1:
+        return names[0].rpartition(" / ")[0]
+    if named:
+        return ""
+    raise InputError(
+        "Calls of a reusable workflow would replace each other's results. Give the job `actions: read`, in the caller "
+        "too, or give the Action a `name` that differs in each call."
+    )
+
+
+async def _names(job: WorkflowJob) -> list[str]:
+    from bot.github import GitHubError, RateLimited
+
+    try:
+        async with job.github() as github:
+            return await github.jobs_on(job.run, os.environ.get("RUNNER_NAME", ""))
+    except (GitHubError, RateLimited) as error:
+        if isinstance(error, GitHubError) and error.status in (403, 404):
+            return []
+        raise InputError(f"GitHub would not name this job: {error}. Re-run it.") from None

@@ -24,7 +24,7 @@ _START, _END = "<!-- benchwarden findings ", " -->"
 
 class Findings(BaseModel):
     sizes: dict[str, Size] = {}  # by a digest of the name, so that the hidden line holds no stranger's text
-    all_of: str = ""  # a commit whose findings all belong here, though they are not listed
+    all_of: str = ""  # a commit whose findings are all included, though they are not listed
 
     def has(self, row: Row, target: Target, min_change: float) -> bool:
         if size := self.sizes.get(_digest(row)):
@@ -40,13 +40,13 @@ class Memory(BaseModel):
 
 
 @dataclass(frozen=True)
-class Consent:
+class LabelAcceptance:
     label: str
     findings: Findings
     labelling: int
 
 
-async def consent(github: RepositoryAPI, target: Target, name: str, label: str) -> Consent | None:
+async def acceptance_on(github: RepositoryAPI, target: Target, name: str, label: str) -> LabelAcceptance | None:
     """None without the label. `name` is that of the job's comment."""
     number = target.pull or target.origin
     if not (number and target.has_label(label)):
@@ -62,13 +62,13 @@ async def consent(github: RepositoryAPI, target: Target, name: str, label: str) 
     labelling = added.id if added else 0
     if memory:
         known = memory.accepted if memory.labelling == labelling else None
-        return Consent(label, known or memory.reported, labelling)
-    # With no comment to go by, the label covers the push that it was added to.
+        return LabelAcceptance(label, known or memory.reported, labelling)
+    # Without a comment, the label covers the push that it was added to.
     is_new = not target.had_label(label) or bool(added and target.started and added.created_at > target.started)
-    return Consent(label, Findings(all_of=target.head if is_new else ""), labelling)
+    return LabelAcceptance(label, Findings(all_of=target.head if is_new else ""), labelling)
 
 
-def hidden_line(found: Sequence[Row], target: Target, given: Consent | None) -> str:
+def hidden_line(found: Sequence[Row], target: Target, given: LabelAcceptance | None) -> str:
     """`found` is all that counts against head, accepted or not, worst first."""
     sizes = {_digest(row): _short(size_of(row)) for row in found[:MOST]}
     memory = Memory(reported=Findings(sizes=sizes, all_of=target.head if len(found) > MOST else ""))

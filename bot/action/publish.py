@@ -1,22 +1,22 @@
 """Reports from inside a workflow: the job summary, the comment, and whether the job should fail."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from bot import config
 from bot.action import comment, label, results, runner, target
-from bot.action.job import WorkflowJob
-from bot.action.judge import judge
+from bot.action.job import WorkflowJob, suite_name
+from bot.action.label import LabelAcceptance
 from bot.action.results import JobResults
 from bot.action.target import Target
-from bot.analysis import Comparison
+from bot.analysis import Comparison, Policy, compare_suites
 from bot.analysis.policy import FailOn
 from bot.config import Config
 from bot.github import GitHubError, RateLimited, RepositoryAPI, WorkflowRun
 from bot.model import InputError, shards
-from bot.report.context import Context, assess
+from bot.report.context import AcceptanceNote, Baseline, Context, LabelOffer, assess
 from bot.report.html import page
 from bot.report.markdown import comment as markdown
 from bot.report.markdown import markup
@@ -37,7 +37,7 @@ class Publication:
     comment: bool
     label: str
     jobs_result: str
-    one_shard: bool = False  # the job answers only for the shard that it measured
+    one_shard: bool = False  # the job reports only on the shard that it measured
 
 
 async def publish(job: WorkflowJob, publication: Publication) -> int:
@@ -69,14 +69,14 @@ async def _publish(job: WorkflowJob, github: RepositoryAPI, about: Target, publi
     if publication.fail_on and settings.on_regression == "fail":
         policy = replace(policy, fail_on=publication.fail_on)
     name = publication.name if publication.folder else ""
-    consent = await label.consent(github, about, name, publication.label)
+    acceptance = await label.acceptance_on(github, about, name, publication.label)
 
-    comparison, context = judge(
+    comparison, context = _judge(
         found,
         about,
         policy,
         label=publication.label,
-        consent=consent,
+        acceptance=acceptance,
         jobs_result=publication.jobs_result,
         one_shard=publication.one_shard,
         notes=[*mistakes, *_other_commits(found, job, about)],
@@ -87,13 +87,13 @@ async def _publish(job: WorkflowJob, github: RepositoryAPI, about: Target, publi
     status = int(decision.blocks) if job.event.name == "workflow_run" else decision.exit_status
 
     against = wording.worst_first((row for row in comparison.rows if row.counts_against), Context())
-    hidden = label.hidden_line(against, about, consent)
+    hidden = label.hidden_line(against, about, acceptance)
     report = markdown.comment(comparison, context, limit=markup.LIMIT - len(hidden))
     report += _signature(job, about, publication)
     runner.add_summary(report)
     if publication.comment and settings.comment != "never":
         # Only a comment can remember what a label accepts.
-        create = settings.comment == "always" or decision.news or decision.unmeasured or bool(consent)
+        create = settings.comment == "always" or decision.news or decision.unmeasured or bool(acceptance)
         await comment.keep(github, about, name, hidden + report, create=create)
 
     runner.set_outputs(verdict=decision.state)
@@ -129,7 +129,7 @@ async def _config(github: RepositoryAPI, branch: str, path: Path | None) -> tupl
 
 
 def _other_commits(found: JobResults, job: WorkflowJob, about: Target) -> list[str]:
-    """A checkout of another ref may be meant, but its results must not pass for this commit's in silence."""
+    """Notes for results of another commit than the run's. That may be intended, but the reader must know."""
     if job.event.name == "workflow_run":  # GitHub doesn't say which merge commit that run had
         return []
     measured = {run.commit for sides in found.suites.values() for run in sides.head if run.commit}
@@ -148,3 +148,50 @@ def _signature(job: WorkflowJob, about: Target, publication: Publication) -> str
     """Every workflow comments under the same login, so the comment has to say where it comes from."""
     source = markup.name(publication.name if publication.folder else about.workflow)
     return f"\n<sub>Benchwarden, for {source}. {markup.link('Log and artifacts', job.run_url(about.run))}.</sub>\n"
+
+
+def _judge(
+    results: JobResults,
+    target: Target,
+    policy: Policy,
+    *,
+    label: str,
+    acceptance: LabelAcceptance | None,
+    jobs_result: str,
+    notes: Sequence[str],
+    one_shard: bool = False,
+) -> tuple[Comparison, Context]:
+    """`jobs_result` is how the jobs that measured ended, in GitHub's words."""
+    suites = {suite_name(target.workflow, name): sides for name, sides in shards.as_suites(results.suites).items()}
+    comparison = (
+        compare_suites(suites, policy, one_shard=one_shard) if suites else Comparison("paired", (), policy=policy)
+    )
+    bases = dict.fromkeys(run.commit for sides in suites.values() for run in sides.base)
+    offer = LabelOffer(label, author_can_write=not target.from_fork, is_there=bool(acceptance))
+    context = Context(
+        head=target.head or None,
+        baselines=tuple(Baseline(sha, target.base_branch) for sha in bases if sha),
+        problems=tuple(results.problems),
+        notes=(*notes, *results.notes),
+        offer=offer if target.pull and label else None,
+    )
+    if acceptance:
+        context = _with_acceptance(context, comparison, target, acceptance)
+    # A job also fails because of a regression, and then nothing need be missing.
+    if jobs_result != "success" and not results.problems and assess(comparison, context).state != "regressed":
+        problem = f"A job that measures ended as `{jobs_result}`, so results may be missing. See its log."
+        context = replace(context, problems=(problem,))
+    return comparison, context
+
+
+def _with_acceptance(context: Context, comparison: Comparison, target: Target, acceptance: LabelAcceptance) -> Context:
+    worse = [row for row in comparison.rows if row.counts_against]
+    covered = frozenset(
+        row.identity for row in worse if acceptance.findings.has(row, target, comparison.policy.min_change)
+    )
+    if len(covered) < len(worse):
+        note = (
+            f"The label `{acceptance.label}` accepts only what was reported when it was added. This is new, or worse."
+        )
+        context = replace(context, notes=(note, *context.notes))
+    return replace(context, acceptances=(AcceptanceNote("", "", covered, acceptance.label),)) if covered else context

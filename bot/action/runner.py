@@ -13,13 +13,13 @@ from bot.model import InputError
 
 Level: TypeAlias = Literal["notice", "warning", "error"]
 
-# The token, if the workflow gives it to the whole job, and the files through which a step gives orders to later ones.
+# The token, if the workflow gives it to the whole job, and the files with which a step can affect later steps.
 _HIDDEN = re.compile(r"(GITHUB|GH|ACTIONS_\w+)_TOKEN|GITHUB_(ENV|OUTPUT|PATH|STATE|STEP_SUMMARY)")
 
 
 @contextmanager
 def hidden_from_commands() -> Iterator[None]:
-    """Without the variables that the measured code has no business with."""
+    """Hide from the measured code the variables that it must not use."""
     hidden = {name: os.environ.pop(name) for name in list(filter(_HIDDEN.fullmatch, os.environ))}
     try:
         yield

@@ -85,7 +85,7 @@ async def of_other_run(job: WorkflowJob, github: RepositoryAPI, run: WorkflowRun
     target = Target(
         run.workflow, run.id, run.run_attempt, run.head_sha, pull.base_branch, pull.number, _labels(pull), from_fork
     )
-    # Only that run knew its event. If it failed, it did not take the label as meant for this push.
+    # Only that run knew its event. If it failed, the label did not apply to this push there either.
     return target if run.conclusion == "success" else replace(target, old_labels=target.labels)
 
 

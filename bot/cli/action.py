@@ -36,8 +36,7 @@ def command() -> None:
 def prepare_step() -> None:
     """Check the inputs, name the results, and fetch the base."""
     from bot.action import base
-    from bot.action.caller import caller_of
-    from bot.action.job import WorkflowJob
+    from bot.action.job import WorkflowJob, caller_of
 
     job, given = WorkflowJob.from_environment(), _inputs()
     publish.command.make_context("publish", inputs.publish_arguments(given))  # now, and not after minutes of measuring

@@ -21,18 +21,18 @@ def command(repository: str, yes: bool) -> None:
 async def _erase(name: str, yes: bool) -> None:
     from bot.server.jobs import repository_state
     from bot.server.settings import load_settings
-    from bot.server.wiring import homes_named, open_store
+    from bot.server.wiring import open_store, repos_named
 
     async with open_store(load_settings()) as (store, _):
         # A repository that was deleted may have passed its name on to a new one.
-        lost = [home for home in await homes_named(store, name) if home.hidden]
+        lost = [repo for repo in await repos_named(store, name) if repo.hidden]
         if not lost:
             raise InputError(f"The App still has {name}. Remove the repository from the App on GitHub first.")
-        for home in lost:
-            what = f"{home.full_name}, which the App lost on {home.hidden:%Y-%m-%d}"
+        for repo in lost:
+            what = f"{repo.full_name}, which the App lost on {repo.hidden:%Y-%m-%d}"
             if yes:
-                await store.blobs.erase_objects(home.id)
-                await repository_state.erase(store, home)
+                await store.blobs.erase_objects(repo.id)
+                await repository_state.erase(store, repo)
             output.write(f"Erased {what}.\n" if yes else f"This would erase the data of {what}.\n")
     if not yes:
         raise InputError("Nothing was erased. That can't be undone, so add --yes if you are sure.")

@@ -32,13 +32,13 @@ async def _export(name: str, branches: tuple[str, ...], per_job: bool) -> None:
     from bot.report.csv_export import COLUMNS
     from bot.server.jobs.exporting import export
     from bot.server.settings import load_settings
-    from bot.server.wiring import homes_named, open_store
+    from bot.server.wiring import open_store, repos_named
 
     async with open_store(load_settings()) as (store, _):
-        home, *_ = await homes_named(store, name)
+        repo, *_ = await repos_named(store, name)
         _write([COLUMNS])
         empty = True
-        async for rows in export(store.repository(home.id), branches=branches, per_job=per_job):
+        async for rows in export(store.repository(repo.id), branches=branches, per_job=per_job):
             empty = False
             if not _write(rows):
                 break

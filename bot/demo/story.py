@@ -82,7 +82,7 @@ class _Demo:
             self.audience.show(f"Issue: {issue.title}", issue.body or "")
 
     async def chart_url(self) -> str:
-        """Of the benchmark that stands worst."""
+        """The address of the chart of the benchmark with the worst status."""
         path = repository_path(self.repo.full_name, "/benchmarks")
         _, listed = await self.server.get(f"/api/v1{path}")
         return f"{self.server.url}{path}/{json.loads(listed)['items'][0]['id']}"

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
@@ -10,15 +11,71 @@ from typing import Any
 import aiohttp
 import gidgethub
 from gidgethub import sansio
+from gidgethub.sansio import RateLimit
 from yarl import URL
 
-from bot.github.errors import GitHubError, NotFound, Unavailable
-from bot.github.quota import Quota
+from bot.github.errors import GitHubError, NotFound, RateLimited, Unavailable
 
 API_VERSION = "2022-11-28"  # its successor drops `merge_commit_sha`
 PAUSES = (0.2, 1.0)  # seconds between quick tries; after a longer outage, the caller decides whether to try again
 MAX_SENDS = 10  # of one request, for redirects and refused tokens
 TIMEOUT = aiohttp.ClientTimeout(total=30)
+WORKFLOW_LOGIN = "github-actions[bot]"
+
+
+class Quota:
+    """What GitHub has told us about one identity's rate limits."""
+
+    def __init__(self, write_interval: float) -> None:
+        self._write_interval = write_interval
+        # By the monotonic clock: if the wall clock were set back an hour, the next write would wait that long.
+        self._next_write = 0.0
+        self._paused_until = 0.0
+        self._refusals = 0
+        self._limit: RateLimit | None = None
+
+    async def admit(self, method: str) -> None:
+        """Raises rather than sleeps through a pause, which can last an hour and would tie up a worker."""
+        now = time.monotonic()
+        if now < self._paused_until:
+            raise RateLimited(self._paused_until - now)
+        if method != "GET":
+            turn = max(now, self._next_write)
+            self._next_write = turn + self._write_interval
+            await asyncio.sleep(turn - now)
+
+    def observe(self, status: int, headers: Mapping[str, str], body: bytes) -> None:
+        limit = RateLimit.from_http(headers)
+        if limit is not None:
+            self._limit = limit
+        if status not in (403, 429):
+            self._refusals = 0
+            return
+        if headers.get("retry-after", "").isdecimal():
+            wait = float(headers["retry-after"])
+        elif limit is not None and not limit.remaining:
+            wait = _until_reset(limit)
+        elif status == 429 or b"rate limit" in body.lower():
+            wait = 60.0 * 2 ** min(self._refusals, 4)
+        else:
+            return  # a plain "forbidden"
+        self._refusals += 1
+        self._paused_until = time.monotonic() + wait
+        raise RateLimited(wait)
+
+    def spare(self, share: float) -> None:
+        """For work that can wait. Raises unless this share of the hour's requests is still left for urgent work."""
+        limit = self._limit
+        if (
+            limit is not None
+            and limit.remaining < limit.limit * share
+            and limit.reset_datetime.timestamp() > time.time()
+        ):
+            raise RateLimited(_until_reset(limit))
+
+
+def _until_reset(limit: RateLimit) -> float:
+    return max(limit.reset_datetime.timestamp() - time.time(), 0) + 1
 
 
 @dataclass(frozen=True)
@@ -133,3 +190,18 @@ def _headers(token: str) -> Mapping[str, str]:
         "user-agent": "benchwarden",
         "x-github-api-version": API_VERSION,
     }
+
+
+class WorkflowClient(Client):
+    """Uses the token that GitHub Actions gives to a job."""
+
+    def __init__(self, session: aiohttp.ClientSession, *, token: str, api_url: str) -> None:
+        super().__init__(session, api_url=api_url, write_interval=0)  # a job writes once
+        self._token = token
+
+    async def token(self) -> str:
+        return self._token
+
+    def wrote(self, post: Mapping[str, Any]) -> bool:
+        """Checks the login, which no person can have. The id of the App behind it differs on Enterprise Server."""
+        return (post.get("user") or {}).get("login") == WORKFLOW_LOGIN

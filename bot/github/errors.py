@@ -27,4 +27,4 @@ class RateLimited(Exception):
 
 
 class BadDownload(Exception):
-    """An artifact that fetching again won't help with. The message completes "The artifact ..."."""
+    """An artifact that can't be downloaded, even on a retry. The message completes "The artifact ..."."""

@@ -1,6 +1,8 @@
 """Registering the App from a manifest: what it asks for, where the browser posts it, and the keys that come back."""
 
+import re
 from collections.abc import Sequence
+from ipaddress import ip_address
 from typing import Any
 
 import aiohttp
@@ -25,6 +27,9 @@ OPTIONAL = ("issues", "push")  # without them, a closed issue or a pushed config
 HEARD = (*SUBSCRIBED, *AUTOMATIC, *OPTIONAL)
 MAX_NAME = 34
 CALLBACK = "/sign-in/done"
+_HOST = re.compile(r"[\w-]{1,63}(?:\.[\w-]{1,63})*", re.ASCII)
+_SCHEME = re.compile(r"ht+ps*[.;,]?")  # a mistyped scheme ends up in place of the host
+_INSIDE = ("local", "internal", "lan", "home", "corp", "arpa")
 
 
 class Registration(BaseModel):
@@ -87,3 +92,24 @@ async def convert(session: aiohttp.ClientSession, api_url: str, code: str) -> Re
         return Registration.model_validate_json(body)
     except ValidationError:
         raise GitHubError(f"{api_url} answered without the App's keys") from None
+
+
+def flaw_in(public_url: str, github: URL) -> str | None:
+    """Why GitHub can't reach the address: the end of "GitHub can't reach ..., as". `github` is any address there."""
+    try:
+        url = URL(public_url)
+        host = (url.raw_host or "").rstrip(".")
+    except ValueError:
+        return "that is not an address"
+    if _SCHEME.fullmatch(host) or re.search(r"//|[\s:]", url.path):
+        return "its https:// is mistyped, or given twice"
+    try:
+        is_inside = not ip_address(host).is_global
+    except ValueError:
+        if not _HOST.fullmatch(host):
+            return f"{host!r} is not a host's name"
+        is_inside = "." not in host or host.rpartition(".")[2] in _INSIDE
+    if re.search(r"/(setup|setup/done|webhook)$", url.path):
+        return "that is one of the server's pages, not its address"
+    in_the_cloud = f".{github.host}".endswith((".github.com", ".ghe.com"))
+    return "it is known only inside your network" if is_inside and in_the_cloud else None

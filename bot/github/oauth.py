@@ -110,5 +110,5 @@ class User(Client):
         return int((await self.call("GET", f"/repos/{quote(full_name)}"))["id"])
 
     async def repository_ids(self) -> list[int]:
-        """Those that the user was given access to. Everybody can read public ones as well."""
+        """The repositories that the user was given access to. Everybody can read public ones as well."""
         return [each["id"] async for each in self.items("/user/repos?sort=pushed", pages=LISTED_PAGES)]

@@ -109,7 +109,7 @@ class RepositoryAPI:
         return line, sha
 
     async def tags(self, *, pages: int) -> dict[str, str]:
-        """Each one's commit."""
+        """The commit of each tag."""
         return {each["name"]: each["commit"]["sha"] async for each in self._items("/tags", None, {}, pages)}
 
     async def merge_base(self, base: str, head: str) -> str:
@@ -211,7 +211,7 @@ class RepositoryAPI:
         await self._call("POST", f"/issues/comments/{comment}/reactions", {"content": reaction})
 
     async def own_issues(self, markers: tuple[str, ...], since: datetime) -> list[OwnIssue]:
-        """Ours that start with one of the markers, and were changed since then. The oldest comes first."""
+        """Our issues that start with one of the markers and changed after `since`. The oldest comes first."""
         listed = self._items("/issues", None, {"state": "all", "since": f"{since:%Y-%m-%dT%H:%M:%SZ}"})
         return sorted([OwnIssue.of(each) async for each in listed if self._is_own(each, markers)])
 

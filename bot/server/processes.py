@@ -29,7 +29,7 @@ _REMEDIES = {_MEMORY: "raise `BENCHWARDEN_MEMORY_MB`, or give the server more", 
 
 
 class OverCapacity(InputError):
-    """A child reached one of its caps. That is the operator's matter, unless it was reading a single upload."""
+    """A child process reached its memory or time limit. The operator must fix that, unless one upload caused it."""
 
     def __init__(self, need: str) -> None:
         super().__init__(need)
@@ -43,7 +43,7 @@ class OverCapacity(InputError):
 
 
 class _OutOfTime(BaseException):
-    """No reader may take it for a fault of the file that it has open."""
+    """Not an `Exception`, so that no reader catches it and blames the file."""
 
 
 class Processes:
@@ -52,7 +52,7 @@ class Processes:
     def __init__(self, count: int, memory_mb: int) -> None:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # each thread's buffers would count against the memory cap
         os.environ.setdefault("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")  # far fewer page faults for large tables
-        if _GLIBC:  # or arguments and results of up to 32 MB stay in the heaps of the pools' threads once freed
+        if _GLIBC:  # otherwise freed blocks of up to 32 MB stay in the heaps of the pools' threads
             _GLIBC.mallopt(_M_MMAP_THRESHOLD, 2**20)
         self._memory_mb = memory_mb
         self._calls: set[asyncio.Task[Any]] = set()
@@ -81,7 +81,7 @@ class Processes:
         async with self._lanes[lane]:
             child = await self._idle.get()
             try:
-                # A child may die by chance. If the next dies too, it is this call: native code aborts without memory.
+                # A child may die by chance. If the next dies too, native code in this call has run out of memory.
                 for _ in range(2):
                     try:
                         result = child.submit(_limited, function, *arguments)
@@ -126,7 +126,7 @@ def _out_of_time(*_: object) -> None:
 
 
 def give_back_memory() -> None:
-    """glibc would keep what a call's arguments and result took on their way, which can be a whole history."""
+    """Return freed memory to the system. glibc would keep that of a call's arguments, which can be a whole history."""
     if _GLIBC:
         _GLIBC.malloc_trim(0)
 
@@ -141,4 +141,4 @@ def _limited(function: Callable[..., T], *arguments: Any) -> T:
         need = _TIME
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
-    raise OverCapacity(need)  # only now, when what filled the memory is freed
+    raise OverCapacity(need)  # raised here, after the memory has been freed

@@ -14,9 +14,9 @@ from typing import Literal
 from aiohttp import web
 
 from bot.model import InputError
-from bot.server.jobs import downloads
-from bot.server.jobs.branch import tracking
+from bot.server.jobs import collect
 from bot.server.jobs.dispatch import REGULAR, run_job
+from bot.server.jobs.upgrade import upgrade
 from bot.server.queue import Job, NotQueued, Queue
 from bot.server.settings import Credentials, Settings, misspelled_variables
 from bot.server.store import Store
@@ -43,13 +43,13 @@ async def serve(settings: Settings, role: Role) -> None:
     credentials = _credentials(settings, role)
     if role != "all" and not settings.redis_url:
         raise InputError(f"--role {role} needs REDIS_URL, so that web and workers share one Redis.")
-    gc.freeze()  # or each full collection goes through everything imported, while webhooks wait
+    gc.freeze()  # otherwise each full collection scans everything imported, while webhooks wait
     stop = asyncio.Event()
     for each in signal.SIGTERM, signal.SIGINT:
         asyncio.get_running_loop().add_signal_handler(each, stop.set)
 
     async with open_storage(settings, share=False) as (store, queue), AsyncExitStack() as stack:
-        await store.upgrade(tracking.in_turn(queue))
+        await upgrade(store, queue)
         app = _routes(role, store, queue, lambda: credentials.result() if credentials.done() else None, settings.serves)
         setup = Setup(settings, credentials)
         if role != "worker":
@@ -158,7 +158,7 @@ async def _every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
 
 
 async def _sweep(store: Store, queue: Queue) -> None:
-    await asyncio.to_thread(downloads.sweep)  # not a job, since each worker has a temporary folder of its own
+    await asyncio.to_thread(collect.sweep_downloads)  # not a job, since each worker has a temporary folder of its own
     if store.blobs.has_objects:
         await queue.add(Job(kind="sweep", id="sweep"))
 

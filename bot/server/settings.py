@@ -118,11 +118,11 @@ class Settings(BaseSettings):
     drain_seconds: float = Field(25, ge=0)  # after SIGTERM; a job unfinished by then is run again
     write_interval_seconds: float = Field(1, ge=0)  # GitHub asks for a second between writes
     catch_up_seconds: float = Field(300, gt=0)
-    access_seconds: float = Field(120, gt=0, le=3600)  # for which GitHub's word on what a visitor can read is kept
+    access_seconds: float = Field(120, gt=0, le=3600)  # for which a visitor's permissions are cached
 
     @property
     def shows_public(self) -> bool:
-        """Anywhere but on github.com, "public" may mean only "to all in the company"."""
+        """On Enterprise Server, "public" may mean visible only inside the company."""
         if self.public_dashboard is None:
             return urlsplit(self.github_api_url).hostname == "api.github.com"
         return self.public_dashboard

@@ -10,6 +10,7 @@ from redis.exceptions import RedisError
 
 from bot.github import App, GitHubError, NotFound, RateLimited, Repository, RepositoryAPI
 from bot.model import InputError
+from bot.model.words import some
 from bot.server.jobs.work import Services, Work
 from bot.server.notifier import Notifier
 from bot.server.processes import Processes
@@ -20,7 +21,7 @@ from bot.server.store import Busy, Outage, Store
 from bot.server.store.embedded import embedded_redis
 from bot.server.store.errors import redis_trouble
 from bot.server.store.objects import Objects
-from bot.server.store.records import Home
+from bot.server.store.records import StoredRepo
 
 
 @asynccontextmanager
@@ -46,12 +47,12 @@ async def _repository(app: App, name: str) -> Repository:
         raise InputError(f"The App is not installed on {name}. Check the name, or install it there.") from None
 
 
-async def homes_named(store: Store, name: str) -> list[Home]:
-    """For an operator's command. One that the App has comes before those that it has lost."""
-    homes = await store.homes()
-    if named := [home for home in homes if home.full_name.lower() == name.lower()]:
-        return sorted(named, key=lambda home: home.hidden is not None)
-    stored = ", ".join(sorted(home.full_name for home in homes)[:20])
+async def repos_named(store: Store, name: str) -> list[StoredRepo]:
+    """For an operator's command. A repository that the App can access comes before those that it has lost."""
+    repos = await store.repos()
+    if named := [repo for repo in repos if repo.full_name.lower() == name.lower()]:
+        return sorted(named, key=lambda repo: repo.hidden is not None)
+    stored = some(sorted(repo.full_name for repo in repos), 20)
     raise InputError(
         f"Nothing is stored for {name}. Repositories with data: "
         f"{stored or 'none. Use the REDIS_URL or BENCHWARDEN_DATA_DIR of the server'}."
@@ -100,7 +101,7 @@ def open_session(connections: int = 100) -> aiohttp.ClientSession:
 
 @asynccontextmanager
 async def open_app(settings: Settings, credentials: Credentials) -> AsyncIterator[App]:
-    # One for each job, or stalled ones could take them all.
+    # One connection for each job, so that stalled jobs can't take them all.
     async with open_session(settings.concurrency * JOBS_PER_SLOT) as session:
         yield App(
             session,

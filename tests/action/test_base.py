@@ -10,7 +10,7 @@ from aiohttp.test_utils import TestServer
 from bot.action.base import fetch_base, holds_token
 from bot.action.job import WorkflowJob
 from bot.demo.github.git import Commit
-from bot.demo.github.stamps import now
+from bot.demo.github.site import now
 from bot.model import InputError
 from tests.action.jobs import commit, git
 

@@ -20,7 +20,6 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from gidgethub import sansio
 from yarl import URL
 
-from bot.demo.github import storage
 from bot.demo.server import eventually
 from tests import contract
 from tests.stand_in import FullStandIn
@@ -406,7 +405,7 @@ async def test_storage_refuses_a_token_a_rewritten_url_and_an_old_one(api, brows
     assert url.port != URL(api.root).port
     assert (await browser.get(url, headers={"Authorization": f"Bearer {api.credential}"})).status == 401
     assert (await browser.get(str(url))).status == 403
-    monkeypatch.setattr(storage, "LINK_LIFETIME", timedelta(seconds=-2))
+    monkeypatch.setattr("bot.demo.github.routes.actions.LINK_LIFETIME", timedelta(seconds=-2))
     assert (await browser.get(await storage_url(api, artifact))).status == 403
 
 

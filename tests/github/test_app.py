@@ -9,7 +9,7 @@ import aiohttp
 import pytest
 
 from bot.github import App, RepositoryAPI, Unavailable, Uninstalled, app, client, download
-from bot.github.quota import Quota
+from bot.github.client import Quota
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Today's server starts on the data of each release, and carries on where that stopped."""
 
+import asyncio
 import csv
 import io
 import json
@@ -12,8 +13,8 @@ from redis.asyncio import Redis
 
 from bot import cli
 from bot.demo.github.git import Commit
-from bot.demo.github.stamps import now
-from bot.demo.server import Server
+from bot.demo.github.site import now
+from bot.demo.server import PATIENCE, Server
 from bot.server.store.embedded import embedded_redis
 from tests.released import redis_dump
 from tests.story import Story, benchwarden, check, report
@@ -71,6 +72,14 @@ async def assert_exports_as_released(story, recording, judged_again=None):
     assert then <= today
 
 
+async def remade_page(server, token):
+    """Its job is queued for a little later, so `settled` doesn't wait for it."""
+    async with asyncio.timeout(PATIENCE):
+        while (reply := await server.get(f"/pages/{token}"))[0] != 200:  # noqa: ASYNC110 (it watches another process)
+            await asyncio.sleep(0.2)
+    return reply[1]
+
+
 def assert_holds(today, released, path):
     """Today's JSON has all that the release's had. Sentences may be worded anew, but none may be lost."""
     if path.endswith((".reason", ".doubts[]")):
@@ -106,9 +115,12 @@ async def test_the_server_carries_on_from_format_1(own_github, folder):
         assert "1 open regression" in page
         assert f"/commit/{RECORDED['queued']['commit']}" in page
 
-        status, page = await server.get(f"/pages/{pages['pull/2']}")
-        assert status == 200
+        page = await remade_page(server, pages["pull/2"])
         assert "needed for the new layout" in page
+        assert all(name in page for name in ("render", "parse", RECORDED["pull"]["base"][:7]))
+        assert (pull.checks, pull.bot_comments[0].earlier_bodies) == ([], [])
+        async with story.redis() as redis:
+            assert not await redis.keys("bw:page:*")
 
         await assert_exports_as_released(story, DATA)
 

@@ -7,7 +7,7 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ed25519
 
-from bot.demo.github.app import App
+from bot.demo.github.site import App
 from bot.model import InputError
 from bot.server.settings import VARIABLES, Credentials, load_settings, misspelled_variables
 

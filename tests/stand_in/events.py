@@ -1,10 +1,10 @@
 """What people do on GitHub, beyond what the demo shows. Each `async` method sends one webhook."""
 
 from bot.demo.github import Check, Delivery, Pull, Repository
-from bot.demo.github.bare import BareRepository, installation_of
+from bot.demo.github.git import BareRepository, installation_of
 from bot.demo.github.issues import Issue
 from bot.demo.github.payloads import Json, actions, events, issues
-from bot.demo.github.stamps import now
+from bot.demo.github.site import now
 from bot.demo.github.webhooks import Webhooks
 from tests.stand_in import payloads
 

@@ -4,7 +4,7 @@ from bot.demo.github import Check, Installation, Repository
 from bot.demo.github.payloads import Json, accounts, code, identity
 from bot.demo.github.payloads.events import in_installation, in_repository
 from bot.demo.github.payloads.issues import related_pulls
-from bot.demo.github.stamps import iso
+from bot.demo.github.site import iso
 
 CHANGES = ("added", "modified", "removed")
 NO_COMMIT = "0" * 40

@@ -11,9 +11,9 @@ from yarl import URL
 
 from bot.demo.github.calls import PAGING, Call, Fields, Refusal, Reply, Routes
 from bot.demo.github.payloads import accounts
-from bot.demo.github.stamps import now
+from bot.demo.github.repository import World
+from bot.demo.github.site import now
 from bot.demo.github.webhooks import LOOPBACK
-from bot.demo.github.world import World
 
 Manifests = dict[str, tuple[dict[str, Any], datetime]]  # by code, with when the code expires
 

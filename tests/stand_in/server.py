@@ -12,11 +12,9 @@ from typing import Any
 from aiohttp import web
 
 from bot.demo.github import Repository, StandIn
-from bot.demo.github.app import Installation, Token, new_token
-from bot.demo.github.bare import installation_of
 from bot.demo.github.calls import Call, Reply
-from bot.demo.github.site import API_PREFIX
-from bot.demo.github.stamps import now
+from bot.demo.github.git import installation_of
+from bot.demo.github.site import API_PREFIX, Installation, Token, new_token, now
 from tests.stand_in import registration, users
 from tests.stand_in.events import Events
 from tests.stand_in.faults import Chaos, Cue, Fault

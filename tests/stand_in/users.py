@@ -10,11 +10,10 @@ from urllib.parse import urlencode
 from aiohttp import web
 from yarl import URL
 
-from bot.demo.github.app import Installation, Token
 from bot.demo.github.calls import PAGING, Call, Refusal, Reply, Routes
 from bot.demo.github.payloads import accounts
-from bot.demo.github.stamps import iso, now
-from bot.demo.github.world import World
+from bot.demo.github.repository import World
+from bot.demo.github.site import Installation, Token, iso, now
 
 routes = Routes()
 

@@ -23,10 +23,10 @@ refused, and a token reaches only its installation's repositories, even where ot
 """
 
 from bot.demo.github.actions import Artifact, Check, WorkflowRun
-from bot.demo.github.app import Installation
 from bot.demo.github.issues import Comment, Issue, Pull
 from bot.demo.github.repository import Repository
 from bot.demo.github.server import StandIn
+from bot.demo.github.site import Installation
 from bot.demo.github.webhooks import Delivery
 
 __all__ = [

@@ -10,9 +10,8 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from bot.demo.github.bare import BareRepository
-from bot.demo.github.git import Files
-from bot.demo.github.stamps import new_id, now
+from bot.demo.github.git import BareRepository, Files
+from bot.demo.github.site import new_id, now
 
 # By name: the files to be zipped, or the bytes to be served as if they were the zip.
 Uploads = Mapping[str, Files | bytes]
@@ -33,7 +32,7 @@ class Artifact:
     run: WorkflowRun = field(repr=False)
     name: str
     data: bytes = field(repr=False)
-    size: int  # as listed; a story may make it disagree with the data
+    size: int  # as listed; a test may make it differ from the data
     archive: bool = True
     expired: bool = False
     id: int = field(default_factory=new_id)
@@ -67,7 +66,7 @@ class WorkflowRun:
     attempt: int = 1
     triggering_actor: str | None = None
     artifacts: list[Artifact] = field(default_factory=list)
-    jobs: dict[str, str] = field(default_factory=dict)  # those at work, each with its runner's name
+    jobs: dict[str, str] = field(default_factory=dict)  # the running jobs, each with its runner's name
     id: int = field(default_factory=new_id)
     suite_id: int = field(default_factory=new_id)
     started_at: datetime = field(default_factory=now)
@@ -127,7 +126,7 @@ class Check:
 
     @property
     def buttons(self) -> list[str]:
-        """The identifiers of the buttons on show."""
+        """The identifiers of the visible buttons."""
         return [action["identifier"] for action in self.actions] if self.status == "completed" else []
 
 

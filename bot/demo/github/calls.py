@@ -10,9 +10,9 @@ from typing import Annotated, Any, Literal, TypeVar
 import pydantic
 from yarl import URL
 
-from bot.demo.github.app import ACTIONS_APP_ID, ACTIONS_LOGIN, Installation
 from bot.demo.github.payloads import Json
 from bot.demo.github.repository import Repository
+from bot.demo.github.site import ACTIONS_APP_ID, ACTIONS_LOGIN, Installation
 from bot.demo.github.webhooks import Webhooks
 
 T = TypeVar("T")

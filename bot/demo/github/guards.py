@@ -5,11 +5,9 @@ import time
 
 import jwt
 
-from bot.demo.github.app import Installation, Quota
-from bot.demo.github.bare import BareRepository
 from bot.demo.github.calls import Call, Refusal, Route
-from bot.demo.github.site import API_PREFIX
-from bot.demo.github.stamps import now
+from bot.demo.github.git import BareRepository
+from bot.demo.github.site import API_PREFIX, Installation, Quota, now
 
 API_VERSION = "2022-11-28"
 SECONDARY_LIMIT = "You have exceeded a secondary rate limit. Please wait a few minutes before you try again."

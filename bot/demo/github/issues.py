@@ -7,8 +7,8 @@ from datetime import datetime
 from typing import Literal
 
 from bot.demo.github.actions import Check
-from bot.demo.github.bare import BareRepository
-from bot.demo.github.stamps import new_id, now
+from bot.demo.github.git import BareRepository
+from bot.demo.github.site import new_id, now
 
 
 @dataclass(eq=False)

@@ -1,15 +1,16 @@
-"""A repository with its pull requests, issues, workflow runs and checks."""
+"""A repository with its pull requests, issues, workflow runs and checks, and the `World` of all repositories."""
 
 from __future__ import annotations
 
 import re
+import secrets
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from bot.demo.github.actions import Artifact, Check, Uploads, Workflow, WorkflowRun
-from bot.demo.github.bare import BareRepository
+from bot.demo.github.git import BareRepository
 from bot.demo.github.issues import Comment, Issue, Pull
-from bot.demo.github.stamps import now
+from bot.demo.github.site import Installation, Site, Token, new_id, now
 
 
 @dataclass(eq=False, repr=False)
@@ -138,3 +139,48 @@ class Repository(BareRepository):
                 pull.base = name
         self.branches[name] = self.branches.pop(self.default_branch)
         self.default_branch = name
+
+
+class World(Site):
+    def __init__(self) -> None:
+        super().__init__()
+        self.webhook_url = ""
+        self.webhook_secret = secrets.token_hex(20)
+        self.token_lifetime = timedelta(hours=1)
+        self.token_warm_up = 0.0  # seconds for which a new token is refused
+        self.repositories: dict[int, Repository] = {}
+        self.installations: dict[int, Installation] = {}
+        self.tokens: dict[str, Token] = {}
+
+    def create_repository(
+        self,
+        name: str | None = None,
+        *,
+        owner: str = "example",
+        private: bool = False,
+        default_branch: str = "main",
+        installed: bool = True,
+    ) -> Repository:
+        """Make a repository with one commit and, unless told otherwise, an installation of its own."""
+        repo = Repository(self, owner, name or f"project-{new_id()}", private, default_branch)
+        repo.commit(parents=[], message="Start the project")
+        if any(each.full_name.lower() == repo.full_name.lower() for each in self.repositories.values()):
+            raise ValueError(f"{repo.full_name} already exists")
+        self.repositories[repo.id] = repo
+        if installed:
+            repo.installation = self.create_installation(owner)
+        return repo
+
+    def create_installation(self, account: str) -> Installation:
+        installation = Installation(account, dict(self.app.permissions))
+        self.installations[installation.id] = installation
+        return installation
+
+    def named(self, full_name: str) -> Repository | None:
+        """The repository that has this name, or else one that used to have it."""
+        former = {name.lower(): repo for repo in self.repositories.values() for name in repo.former_names}
+        current = {repo.full_name.lower(): repo for repo in self.repositories.values()}
+        return (former | current).get(full_name.lower())
+
+    def repositories_of(self, installation: Installation) -> list[Repository]:
+        return [repo for repo in self.repositories.values() if repo.installation is installation]

@@ -8,9 +8,9 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
-from bot.demo.github import guards, storage
+from bot.demo.github import guards
 from bot.demo.github.calls import Call, Refusal, Reply, Routes
-from bot.demo.github.routes import ROUTES
+from bot.demo.github.routes import ROUTES, actions
 from bot.demo.github.site import API_PREFIX
 from bot.demo.github.webhooks import Webhooks
 
@@ -63,7 +63,7 @@ class StandIn(Webhooks):
     async def _storage(self, request: web.Request) -> web.Response:
         call = await self._call(request, self.storage_url)
         call.target = self.repositories.get(int(request.match_info["repo_id"]))
-        return _response(call, await self._reply(request, call, lambda: storage.download(call)))
+        return _response(call, await self._reply(request, call, lambda: actions.serve_storage(call)))
 
     async def _reply(self, request: web.Request, call: Call, answer: Callable[[], Reply]) -> Reply:
         """Every request passes through here, so a subclass can record it or make it fail."""

@@ -12,12 +12,10 @@ from urllib.parse import urlsplit
 import aiohttp
 
 from bot.demo.github.actions import WorkflowRun
-from bot.demo.github.app import Installation
 from bot.demo.github.issues import Comment, Issue
 from bot.demo.github.payloads import Json, accounts, events
-from bot.demo.github.repository import Repository
-from bot.demo.github.stamps import new_id, now
-from bot.demo.github.world import World
+from bot.demo.github.repository import Repository, World
+from bot.demo.github.site import Installation, new_id, now
 
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
 

@@ -1,16 +1,17 @@
-"""Whether the App on GitHub is registered as this server needs it."""
+"""Whether the App on GitHub is registered as this server needs it, and whether people can sign in with it."""
 
+import secrets
 from collections.abc import AsyncIterator, Iterator, Mapping, Set
 from typing import Any
 
+import aiohttp
 from yarl import URL
 
 from bot.github import App, GitHubError, RateLimited
-from bot.github.manifest import OPTIONAL, PERMISSIONS, SUBSCRIBED, apps_page
-from bot.github.public_url import flaw_in
+from bot.github.manifest import CALLBACK, OPTIONAL, PERMISSIONS, SUBSCRIBED, apps_page, flaw_in
+from bot.github.oauth import WRONG_CALLBACK, WRONG_CLIENT, WRONG_CODE, CodeRefused, UserFlow
 from bot.model import InputError
 from bot.model.words import some
-from bot.server.doctor import sign_in
 from bot.server.doctor.diagnosis import Diagnosis
 from bot.server.settings import Settings, is_local, tunnel_hint
 from bot.server.wiring import open_app
@@ -84,7 +85,7 @@ class _Checks:
                 remedy = f"Try again. If it stays, check that the webhook is active at {self._page}"
                 diagnoses.append(Diagnosis("fault", subject, f"GitHub would not tell: {error}", remedy))
         client_id = self._registered.get("client_id")
-        return [*diagnoses, await sign_in.examine(self._app.session, self._settings, client_id, self._page)]
+        return [*diagnoses, await _sign_in(self._app.session, self._settings, client_id, self._page)]
 
     def _permissions(self) -> Diagnosis:
         granted, remedy = self._registered["permissions"], f"at {self._page}/permissions"
@@ -121,7 +122,7 @@ class _Checks:
 
     def _accounts(self, installed: list[str]) -> Iterator[Diagnosis]:
         listed, names = self._settings.accounts, {name.lower() for name in installed}
-        if listed is None and len(names) > 1:  # only a public App can be, and GitHub doesn't say whether it is one
+        if listed is None and len(names) > 1:  # only a public App has several, and GitHub doesn't say if it is public
             text = f"Anybody can install the App, and is served. So far: {_some(names)}."
             yield Diagnosis("note", "Accounts", text, "List yours in BENCHWARDEN_ACCOUNTS.")
         if listed and (ignored := names - listed):
@@ -139,7 +140,7 @@ class _Checks:
             return None
         if installation.get("suspended_at"):
             return Diagnosis("note", "Installations", f"The App is suspended for {account}.", f"Lift that at {page}")
-        # What the App itself lacks has been said already, and can't be approved yet.
+        # A permission that the App itself lacks is reported above, and can't be approved yet.
         not_asked = _lacking(self._registered["permissions"])
         waiting = [each for each in _lacking(installation["permissions"]) if each not in not_asked]
         waiting += [
@@ -180,7 +181,7 @@ class _Checks:
 
 
 def judge_hook(hook: Mapping[str, Any], public_url: str | None, page: URL) -> Iterator[Diagnosis]:
-    """`page` holds the App's settings on GitHub."""
+    """`page` is the address of the App's settings on GitHub."""
     url, remedy = hook.get("url") or "", f"at {page}"
     expected = f"{public_url or 'https://HOST'}/webhook"
     if public_url and not is_local(public_url) and (flaw := flaw_in(public_url, page)):
@@ -218,3 +219,41 @@ def _lacking(granted: Mapping[str, str]) -> list[str]:
         for name, (level, _) in PERMISSIONS.items()
         if granted.get(name) not in LEVELS[LEVELS.index(level) :]
     ]
+
+
+async def _sign_in(session: aiohttp.ClientSession, settings: Settings, client_id: str | None, page: URL) -> Diagnosis:
+    """`client_id` is the one that GitHub gave for the App, if any. `page` is the address of the App's settings."""
+    callback = f"{settings.public_url or 'https://HOST'}{CALLBACK}"
+    if not (settings.public_url and settings.client_id and settings.client_secret):
+        hidden = "private repositories" if settings.shows_public else "any repository"
+        steps = [f"At {page}, add the callback URL {callback}"]
+        if not settings.client_secret:
+            steps[0] += " and generate a client secret."
+            steps.append(f"Set BENCHWARDEN_CLIENT_ID={client_id or 'its client ID'} and BENCHWARDEN_CLIENT_SECRET.")
+        if not settings.public_url:
+            steps.append("Set BENCHWARDEN_PUBLIC_URL.")
+        steps.append("Then restart the server and its workers.")
+        return Diagnosis("note", "Sign-in", f"It is off, so the dashboard doesn't show {hidden}.", "\n".join(steps))
+    if client_id and client_id != settings.client_id:
+        return Diagnosis(
+            "fault", "Sign-in", "The client ID is not this App's.", f"Set BENCHWARDEN_CLIENT_ID={client_id}"
+        )
+
+    secret = settings.client_secret.get_secret_value()
+    flow = UserFlow(settings.github_api_url, settings.public_url, settings.client_id, secret)
+    try:
+        # No route checks a secret, but GitHub's refusal of a made-up code says which part is wrong.
+        await flow.trade(session, secrets.token_hex(10), secrets.token_urlsafe(48))
+    except CodeRefused as error:
+        if str(error) == WRONG_CLIENT:
+            remedy = f"Generate one at {page}, and set BENCHWARDEN_CLIENT_ID and BENCHWARDEN_CLIENT_SECRET."
+            return Diagnosis("fault", "Sign-in", "GitHub refuses the client secret.", remedy)
+        if str(error) == WRONG_CALLBACK:
+            return Diagnosis("fault", "Sign-in", f"The App lacks the callback URL {callback}", f"Add it at {page}")
+        if str(error) != WRONG_CODE:
+            return Diagnosis("fault", "Sign-in", f"GitHub answers {error}.", f"Look at the App's settings, at {page}")
+    except GitHubError as error:
+        return Diagnosis("fault", "Sign-in", str(error), "The server must reach GitHub's web host, as well as its API.")
+    if settings.public_url.startswith("http:"):
+        return Diagnosis("note", "Sign-in", "Its cookie travels unencrypted.", "Use an https public address.")
+    return Diagnosis("ok", "Sign-in", f"GitHub takes the client secret. The App's callback URL must be {callback}")

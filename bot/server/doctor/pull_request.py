@@ -1,11 +1,9 @@
 """`benchwarden doctor OWNER/REPO#12`: what the App finds for a pull request, and what it would post."""
 
 from collections.abc import AsyncIterator, Iterator
-from datetime import datetime
-from typing import Any
 
 from bot import config
-from bot.github import Artifact, NotFound, Pull, RepositoryAPI, WorkflowRun, newest_of_each_name
+from bot.github import Artifact, NotFound, Pull, WorkflowRun, newest_of_each_name
 from bot.model import InputError
 from bot.report.words.figures import plural
 from bot.server.doctor.diagnosis import Diagnosis
@@ -13,43 +11,15 @@ from bot.server.jobs import collect
 from bot.server.jobs.pull_request import gather, head_runs, review
 from bot.server.jobs.pull_request.gather import CurrentReview
 from bot.server.jobs.pull_request.plan import APPROVE, Plan, decide
-from bot.server.jobs.work import Work
+from bot.server.jobs.work import DryRun, Work
 from bot.server.results.load import StoredSides
-from bot.server.store.dry_run import DryRunStore
 from bot.server.store.records import Batch, Upload, pull_key
 
 
-class ReadOnlyAPI(RepositoryAPI):
-    async def _call(self, method: str, path: str, data: Any = None) -> Any:
-        if method != "GET":
-            raise RuntimeError(f"A dry run must not send {method} to GitHub.")
-        return await super()._call(method, path, data)
-
-
-class DryRun(Work):
-    """A job's view of a repository in which gathering for a report writes nothing."""
-
-    def __init__(self, real: Work) -> None:
-        super().__init__(real.services, real.job, real.repository)
-        self.github = ReadOnlyAPI(
-            real.services.app.installation(real.repository.installation), real.repository.full_name
-        )
-        self.store = DryRunStore(real.store)
-        self.afresh = True  # no webhook says which run has results, so look at all of them
-
-    async def enqueue(self, kind: str, *, at: datetime | None = None, **arguments: Any) -> None:
-        pass
-
-    async def remember(self) -> None:
-        pass
-
-    async def notice_changes(self) -> None:
-        pass
-
-
 async def examine(real: Work, number: int) -> AsyncIterator[Diagnosis]:
-    """Yields as it goes, so that what was found stays on the screen if GitHub then fails."""
+    """Yields each diagnosis at once, so that it is still shown if a later request to GitHub fails."""
     work = DryRun(real)
+    work.rereads_runs = True  # no webhook says which run has results, so check all of them
     try:
         pull = await work.github.pull(number)
     except NotFound:
@@ -94,7 +64,7 @@ async def _runs(work: Work, pull: Pull, current: CurrentReview) -> AsyncIterator
     counted = {batch.run for batch in head_runs.counted(current.review)}
     for run in reversed(runs):
         what = f"{run.workflow} (run {run.id}, attempt {run.run_attempt}, {run.event}): {run.conclusion or run.status}."
-        if reason := await _why_not_looked_at(work, run, pull):
+        if reason := await _why_skipped(work, run, pull):
             yield Diagnosis("note", "Run", what, reason)
             continue
         if run.id in counted:
@@ -109,7 +79,7 @@ async def _runs(work: Work, pull: Pull, current: CurrentReview) -> AsyncIterator
             yield diagnosis
 
 
-async def _why_not_looked_at(work: Work, run: WorkflowRun, pull: Pull) -> str | None:
+async def _why_skipped(work: Work, run: WorkflowRun, pull: Pull) -> str | None:
     if not head_runs.belongs_to(run, pull):
         return f"Passed over: it is not this pull request's run (it ran for {run.source_name}:{run.head_branch})."
     if not await collect.is_allowed(work, run):

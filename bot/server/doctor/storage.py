@@ -1,4 +1,4 @@
-"""Whether Redis and the object store answer, and would keep what they are given."""
+"""Whether Redis and the object store answer, and are set up not to lose data."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -21,7 +21,7 @@ async def examine(settings: Settings) -> list[Diagnosis]:
     where = "at REDIS_URL" if settings.redis_url else f"embedded, in {settings.data_dir}"
     try:
         async with open_store(settings) as (store, url):
-            await store.check_writes()  # so that a replica or a full Redis shows
+            await store.check_writes()  # finds a replica or a full Redis
             found = list(judge(await _facts(url), where))
             return [*found, await _objects(store)] if settings.results_url else found
     except InputError as error:

@@ -20,36 +20,36 @@ AGE = timedelta(days=90)  # GitHub's default retention of artifacts
 WINDOWS = 10  # of 200 runs
 PROBES = 5  # runs in a row without results, after which a workflow is taken to have none
 SKIPS = 30  # the same for a benchmark workflow, which may skip commits that change no code
-SPARED, SPARED_IF_AWAITED = 0.5, 0.2  # the share of the rate limit that is left to reports
+RESERVED, RESERVED_IF_AWAITED = 0.5, 0.2  # the share of the rate limit that is kept for reports
 UNDER_WAY = "The history is still being read from GitHub. This report will be updated when that ends."
 
 
 async def queue_all(services: Services, repositories: Sequence[Repository], delivery: str) -> None:
     """Queue each one's first backfill, and start those that a review already waits for."""
-    await services.queue.add_all([_in_turn(each, delivery) for each in repositories])
-    # `hurry` notes its review and then looks for the job. This goes the other way, so one always sees the other.
+    await services.queue.add_all([_normal_job(each, delivery) for each in repositories])
+    # `start_now` stores its review and then checks for the job. Here the order is reversed, so neither is missed.
     for each in repositories:
         if await services.store.repository(each.id).waiting_for_backfill():
-            await services.queue.add(_at_once(each, delivery))
+            await services.queue.add(_urgent_job(each, delivery))
 
 
-async def hurry(work: Work, review: str) -> list[str]:
+async def start_now(work: Work, review: str) -> list[str]:
     """If the repository's first backfill is still to come, start it now. Returns notes for the review's report.
 
     Call this before loading the history, or a backfill that ends in between would not update the review.
     """
     queue, repository = work.services.queue, work.repository
-    if not (await work.store.wait_for_backfill(review) and await queue.has(_in_turn(repository).id)):
+    if not (await work.store.wait_for_backfill(review) and await queue.has(_normal_job(repository).id)):
         return []
-    await queue.add(_at_once(repository, work.job.delivery))
+    await queue.add(_urgent_job(repository, work.job.delivery))
     return [UNDER_WAY]
 
 
-def _in_turn(repository: Repository, delivery: str = "") -> Job:
+def _normal_job(repository: Repository, delivery: str = "") -> Job:
     return Job(kind="backfill", repository=repository, id=f"backfill-{repository.id}", delivery=delivery)
 
 
-def _at_once(repository: Repository, delivery: str) -> Job:
+def _urgent_job(repository: Repository, delivery: str) -> Job:
     """This kind runs in the repository's own lane. The other job stays queued, and will find little left to do."""
     return Job(kind="backfill_now", repository=repository, id=f"backfill-now-{repository.id}", delivery=delivery)
 
@@ -109,7 +109,7 @@ async def _collect(work: Work, branch: str | None) -> AsyncIterator[str]:
 
 async def _spare_requests(work: Work, branch: str | None) -> None:
     is_awaited = branch is None and await work.store.waiting_for_backfill()
-    work.github.quota.spare(SPARED_IF_AWAITED if is_awaited else SPARED)
+    work.github.quota.spare(RESERVED_IF_AWAITED if is_awaited else RESERVED)
 
 
 async def _update_reports(work: Work) -> None:

@@ -22,7 +22,7 @@ _BEST_FIRST: tuple[Conclusion | None, ...] = ("success", "neutral", None, "failu
 
 
 def name_of(owner: str) -> str:
-    """A branch's commit can be a pull request's head too. Its check must not stand in for the required one."""
+    """A branch's commit can also be a pull request's head. So its check needs another name than the required one."""
     kind, _, branch = owner.partition("/")
     return f"{NAME} ({branch or 'default branch'})" if kind == BRANCH else NAME
 
@@ -44,7 +44,7 @@ async def publish(work: Work, commit: str, owner: str, outcome: Outcome, *, wait
 
 
 async def keep_pending(work: Work, commit: str, owner: str, title: str, summary: str) -> None:
-    """With no deadline and no conclusion to fall back on, since even `neutral` would satisfy a required check."""
+    """Keep the check pending with no deadline, since even a `neutral` conclusion would satisfy a required check."""
     check = await _check_of(work, commit, owner)
     if check.conclusion == "failure":
         return
@@ -95,7 +95,7 @@ async def _write(
         check.annotated = []
         check.id = await work.github.add_check(commit, name_of(owner), _annotated(fields, annotations, check))
     await work.store.save_check(commit, owner, check)
-    # Asked again, since a rival's job holds another lock. The worse check is made anew, so that it is the one shown.
+    # Read again, since the other pull request's job holds another lock. The worse check is recreated, so it is shown.
     for key, other in (await _rivals(work, commit, owner)).items():
         (hidden_key, hidden), (_, shown) = sorted([(owner, check), (key, other)], key=lambda each: each[1].id or 0)
         if _BEST_FIRST.index(hidden.conclusion) > _BEST_FIRST.index(shown.conclusion):
@@ -121,7 +121,7 @@ def _fields(owner: str, title: str, summary: str, url: str | None) -> dict[str, 
 
 
 def _annotated(fields: Mapping[str, Any], annotations: Sequence[_Annotation], check: Check) -> Mapping[str, Any]:
-    """The fields, with the annotations that the check doesn't have yet. Notes those in `check`."""
+    """The fields, with the annotations that the check doesn't have yet. Adds those to `check.annotated`."""
     by_place = {f"{each['path']}:{each['start_line']}": each for each in annotations}
     new = {place: each for place, each in by_place.items() if place not in check.annotated}
     check.annotated += new

@@ -1,19 +1,24 @@
 """From a finished workflow run to stored results."""
 
+import errno
+import fcntl
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from bot.config import is_listed
 from bot.github import Artifact, BadDownload, NotFound, WorkflowRun, newest_of_each_name
 from bot.model import InputError, NoResults, shards
 from bot.model.survey import Shard
-from bot.server.jobs import downloads
 from bot.server.jobs.work import Work
 from bot.server.processes import OverCapacity
 from bot.server.results.read import Reading, read_artifact
 from bot.server.results.suite_names import suite_name, workflow_of
+from bot.server.store import Outage
 from bot.server.store.records import Batch, Upload
 
 # Other events run on the default branch's commit, but are often used to check out a pull request.
@@ -22,6 +27,9 @@ MAX_ARTIFACTS = 256  # as many as a matrix has jobs
 MAX_RUN_BYTES = 2**30
 MAX_RUN_BENCHMARKS = 100_000
 MAX_NAMED = 10  # artifacts in one sentence
+DOWNLOAD_PREFIX = "benchwarden-download-"
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_JUST_MADE = 5  # seconds in which a new file may not be locked yet
 
 
 def is_branch_run(work: Work, run: WorkflowRun) -> bool:
@@ -35,7 +43,7 @@ async def is_allowed(work: Work, run: WorkflowRun) -> bool:
 
 
 async def is_benchmark_workflow(work: Work, run: WorkflowRun) -> bool:
-    """Whether results are expected of this run, judged without a look at its artifacts."""
+    """Whether results are expected of this run, decided without listing its artifacts."""
     if (await work.config()).workflows:
         return await is_allowed(work, run)
     return "bench" in run.workflow.lower() or run.workflow in map(workflow_of, await work.store.suites())
@@ -52,7 +60,7 @@ async def wanted(work: Work, artifacts: Sequence[Artifact]) -> list[Artifact]:
 
 
 async def is_current(work: Work, batch: Batch | None, run: WorkflowRun) -> bool:
-    if batch is None or work.afresh:
+    if batch is None or work.rereads_runs:
         return False
     return batch.attempt >= run.run_attempt and await work.store.has_results(batch)
 
@@ -147,7 +155,7 @@ async def _read(work: Work, run: WorkflowRun, artifact: Artifact, siblings: Sequ
 
 
 async def _download(work: Work, artifact: Artifact) -> Reading:
-    with downloads.temporary_file() as file:
+    with temporary_file() as file:
         await work.github.download(artifact, file)
         reading = await work.compute(read_artifact, Path(file.name), artifact.name)
     await work.store.save_results(str(artifact.id), reading.samples, reading.levels)
@@ -157,7 +165,7 @@ async def _download(work: Work, artifact: Artifact) -> Reading:
 async def fetch_missing(work: Work, batch: Batch) -> list[Upload]:
     """Download again the results that the store has lost. Returns those that GitHub no longer has either.
 
-    The batch stays as it is, because their objects may come back.
+    The batch is not changed, because the lost objects may be restored.
     """
     missing = {upload.id: upload for upload in batch.results if not await work.store.can_read(upload)}
     if missing and batch.event != "import":
@@ -178,7 +186,7 @@ def _commit_in(name: str, run: WorkflowRun) -> str | None:
 
 async def collect_baseline(work: Work, run: WorkflowRun, artifacts: Sequence[Artifact] | None = None) -> Batch | None:
     """Store a run of one of the repository's own branches, as a baseline for others."""
-    # The Action fails its job when it finds a regression. Its rounds are whole, and are the ones that matter most.
+    # The Action fails its job when it finds a regression. Its results are still complete, and are the most important.
     failed = run.conclusion == "failure" and bool(artifacts)
     if not is_branch_run(work, run) or not (run.conclusion == "success" or failed):
         return None
@@ -198,7 +206,31 @@ async def collect_baseline(work: Work, run: WorkflowRun, artifacts: Sequence[Art
         if run.event != "push" and upload.commit not in (None, run.head_sha):
             upload.problem = f"The artifact `{upload.artifact}` was measured on another commit, so it is no baseline."
     await work.store.add_suites([upload.suite for upload in batch.results])
-    await work.store.add_batch(batch)  # even an empty one, so as not to ask again
+    await work.store.add_batch(batch)  # even an empty one, so that GitHub isn't asked again
     current = {upload.id for upload in batch.results}
     await work.store.drop_results(each for each in (earlier.results if earlier else ()) if each.id not in current)
     return batch
+
+
+@contextmanager
+def temporary_file() -> Iterator[IO[bytes]]:
+    """A file that is locked while in use, so that `sweep_downloads` deletes only those that a killed worker left."""
+    made = False
+    try:
+        with tempfile.NamedTemporaryFile(prefix=DOWNLOAD_PREFIX) as file:
+            made = True
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield file
+    except OSError as error:
+        if made and error.errno not in _FULL:
+            raise
+        raise Outage(f"Can't write to the temporary folder: {error.strerror}. Free space, or set TMPDIR.") from None
+
+
+def sweep_downloads() -> None:
+    with suppress(OSError):  # no temporary folder is usable, which the next download reports
+        for path in Path(tempfile.gettempdir()).glob(f"{DOWNLOAD_PREFIX}*"):
+            with suppress(OSError), path.open("rb") as file:
+                if time.time() - path.stat().st_mtime > _JUST_MADE:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    path.unlink()

@@ -13,17 +13,15 @@ from bot.github import GitHubError, RateLimited, Unavailable, Uninstalled
 from bot.model import InputError
 from bot.server import telemetry
 from bot.server.jobs import (
-    announce,
     backfill,
     failure_notice,
     installation,
     redelivery,
     repository_state,
-    sweep,
-    tags,
+    upgrade,
     workflow_finished,
 )
-from bot.server.jobs.branch import issue_states, tracking
+from bot.server.jobs.branch import issue_states, issues, tracking
 from bot.server.jobs.commands import receive
 from bot.server.jobs.pull_request import review
 from bot.server.jobs.work import Services, Work
@@ -45,11 +43,16 @@ def _checked(handlers: dict[str, Handler]) -> dict[str, Handler]:
     return {kind: validate_call(config={"arbitrary_types_allowed": True})(each) for kind, each in handlers.items()}
 
 
+async def _sweep(services: Services, job: Job) -> None:
+    if deleted := await services.store.blobs.sweep():
+        log.info("Deleted %d objects that were no longer in use", deleted)
+
+
 async def _nothing(services: Services, job: Job) -> None:
     pass
 
 
-# A queued job outlives an upgrade, so these names and their arguments stay.
+# Jobs stay in the queue during an upgrade, so these names and their arguments must not change.
 FOR_A_REPOSITORY = _checked(
     {
         "workflow_finished": workflow_finished.finished,
@@ -62,8 +65,9 @@ FOR_A_REPOSITORY = _checked(
         "backfill_now": backfill.backfill,
         "repository_changed": installation.changed,
         "pushed": installation.pushed,
-        "refs": tags.refresh,
+        "refs": repository_state.refresh_tags,
         "timelines": tracking.refresh,
+        "remake_report": upgrade.remake_report,
         "issue_changed": issue_states.changed,
         "compare_issues": issue_states.compare,
         "apologise": failure_notice.post,
@@ -81,12 +85,13 @@ FOR_THE_APP = _checked(
         "missing_timelines": _nothing,  # format 2 queued it every few minutes
         "catch_up": redelivery.catch_up,
         "redeliver": redelivery.redeliver,
-        "announce": announce.send,
-        "sweep": sweep.objects,
+        "announce": issues.send_announcement,
+        "sweep": _sweep,
     }
 )
 REGULAR = ("catch_up", "refresh_homes", "check_issues")  # the server queues these every few minutes
-NEVER_SET_ASIDE = (*REGULAR, "compare_issues", "sweep", "refs")  # they come again anyway
+# These come again anyway, except for `remake_report`, whose failure must not change an old check.
+NEVER_SET_ASIDE = (*REGULAR, "compare_issues", "sweep", "refs", "remake_report")
 
 
 async def run_job(services: Services, attempts: int, body: str) -> float | None:
@@ -123,9 +128,9 @@ async def _attempt(services: Services, attempts: int, job: Job) -> tuple[str, fl
         await services.store.count_start(job.id, -1)
         return "put off", (pause.wait if isinstance(pause, RateLimited) else 0) + random.uniform(0.1, 1)
     except (Outage, NotQueued, OutOfMemoryError) as outage:
-        # Our own fault, so it counts as no attempt: giving up would leave a regression unreported.
+        # This is not the job's fault, so it doesn't count as an attempt: giving up could hide a regression.
         log.error("%s", _reason(outage))
-        await services.store.clear_starts(job.id)  # a full Redis can delete, but not count down
+        await services.store.clear_starts(job.id)  # a full Redis can delete a counter, but not lower it
         return "put off", OUTAGE_PAUSE * random.uniform(0.5, 1.5)
     except Uninstalled as error:
         if error.status == 403 and job.kind == "stop_waiting":  # only suspended, and a check is still running
@@ -152,8 +157,6 @@ def _public(error: Exception) -> str:
 
 
 async def _dispatch(services: Services, job: Job) -> None:
-    if job.kind not in FOR_A_REPOSITORY | FOR_THE_APP:
-        raise Unavailable(f"No job of kind {job.kind} is known. A newer worker may take it.")
     if job.repository:
         await FOR_A_REPOSITORY[job.kind](Work(services, job, job.repository), **job.arguments)
     else:

@@ -24,7 +24,7 @@ async def export(
 ) -> AsyncIterator[Iterable[Sequence[str]]]:
     """Yields the rows of each job in turn: the default branch oldest first, other branches, then pull requests.
 
-    If objects are missing, it raises `InputError` after the last row, so that a short table doesn't pass for whole.
+    If objects are missing, it raises `InputError` after the last row, so that nobody takes the table for complete.
     """
     missing = 0
     async for source in _sources(store):

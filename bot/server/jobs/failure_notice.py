@@ -10,7 +10,7 @@ from bot.server.store.records import BRANCH, Outcome
 
 
 async def post(work: Work, failed: Job, reason: str) -> None:
-    if "comment" in failed.arguments:  # the report itself is sound
+    if "comment" in failed.arguments:  # only a command failed, and the report is correct
         await work.github.react(failed.arguments["comment"], "confused")
         return
     commit = await _commit_of(work, failed)

@@ -1,15 +1,15 @@
-"""The App is installed on a repository, or loses it. What may be lost is hidden first, as GitHub may be away."""
+"""The App gains or loses a repository. One that may be lost is hidden before GitHub is asked, as it may be down."""
 
 from bot.github import Repository
 from bot.server.jobs import backfill, repository_state
 from bot.server.jobs.work import Services, Work
 from bot.server.queue import Job
-from bot.server.store.records import Home
+from bot.server.store.records import StoredRepo
 
 
 async def added(services: Services, job: Job, repositories: list[Repository]) -> None:
     await backfill.queue_all(services, repositories, job.delivery)
-    # Narrowing an installation from all repositories to some can arrive as the adding of those that stay.
+    # When an installation goes from all repositories to some, the webhook may list only those that stay, as added.
     for installation in {repository.installation for repository in repositories}:
         await services.queue.add(Job(kind="narrowed", arguments={"installation": installation}, delivery=job.delivery))
 
@@ -24,30 +24,30 @@ async def removed(
 ) -> None:
     """Without `repositories`, any of the installation's may be gone. One that another installation has is shown again.
 
-    `again` has no effect. Jobs that format 2 has in its queue still name it.
+    `again` is ignored. Jobs that were queued in format 2 have it.
     """
 
-    async def named() -> list[Home]:
-        return [home for home in await _homes_of(services, installation) if not repositories or home.id in repositories]
+    async def named() -> list[StoredRepo]:
+        return [repo for repo in await _repos_of(services, installation) if not repositories or repo.id in repositories]
 
-    # The grace starts now, also for one that a suspension has hidden for weeks.
-    await repository_state.hide(services, [home.model_copy(update={"hidden": None}) for home in await named()])
+    # The grace period starts now, even for a repository that a suspension has hidden for weeks.
+    await repository_state.hide(services, [repo.model_copy(update={"hidden": None}) for repo in await named()])
     if repositories:
-        for home in await named():
-            await repository_state.refresh(services, job, home)
+        for repo in await named():
+            await repository_state.refresh(services, job, repo)
     else:
         await narrowed(services, job, installation)
 
 
 async def suspended(services: Services, job: Job, installation: int) -> None:
-    await repository_state.hide(services, await _homes_of(services, installation))
+    await repository_state.hide(services, await _repos_of(services, installation))
     await repository_state.refresh_installation(services, job, installation)  # the suspension may be over already
 
 
 async def changed(work: Work) -> None:
-    """The repository's name, owner, visibility, default branch or `pages` may be other than its `Home` says."""
-    if home := await work.services.store.home(work.repository.id):
-        await repository_state.refresh(work.services, work.job, home)
+    """The repository's name, owner, visibility, default branch or `pages` may have changed."""
+    if repo := await work.services.store.find_repo(work.repository.id):
+        await repository_state.refresh(work.services, work.job, repo)
 
 
 async def pushed(work: Work, key: str | None = None) -> None:
@@ -57,5 +57,5 @@ async def pushed(work: Work, key: str | None = None) -> None:
     await work.notice_changes()
 
 
-async def _homes_of(services: Services, installation: int) -> list[Home]:
-    return [home for home in await services.store.homes() if home.installation == installation]
+async def _repos_of(services: Services, installation: int) -> list[StoredRepo]:
+    return [repo for repo in await services.store.repos() if repo.installation == installation]

@@ -16,7 +16,7 @@ KEPT = timedelta(days=3)  # by GitHub
 OVERLAP = timedelta(minutes=10)  # a delivery takes a while to be listed
 QUEUED = 202
 REFUSED = (400, 413, 415)  # these arrived, and we would refuse them again
-FOUND_ANYWAY = ("push", "repository")  # the regular look at each repository finds what these told of
+FOUND_ANYWAY = ("push", "repository")  # the regular refresh of each repository finds these changes
 
 
 async def catch_up(services: Services, job: Job) -> None:
@@ -41,18 +41,18 @@ async def catch_up(services: Services, job: Job) -> None:
     wanted += [delivery for guid, delivery in reversed(missed.items()) if guid not in arrived]
     for each in wanted:
         await services.queue.add(Job(kind="redeliver", arguments={"delivery": each}, id=f"redeliver-{each}"))
-    for guid in lost:  # only once: on a copy of Redis, it is another server that gets them
+    for guid in lost:  # ask only once: if this Redis is a copy, GitHub sends them to another server
         await services.store.note_delivery(guid)
     if wanted:
         log.warning("Asking GitHub again for %d missed deliveries", len(wanted))
     if last_time and last_time < began - KEPT:  # GitHub has forgotten some deliveries, but still has their runs
-        homes = [home for home in await services.store.homes() if not home.hidden]
-        await backfill.queue_all(services, [Repository.model_validate(home.model_dump()) for home in homes], "")
+        repos = [repo for repo in await services.store.repos() if not repo.hidden]
+        await backfill.queue_all(services, [Repository.model_validate(repo.model_dump()) for repo in repos], "")
     await services.store.set_caught_up(began)
 
 
 async def _lost(services: Services, queued: Iterable[str]) -> list[str]:
-    """Those that were acknowledged, but whose jobs have neither started nor are in the queue."""
+    """The deliveries that we acknowledged, but whose jobs have not started and are not in the queue."""
     started = await services.store.noted_deliveries()
     absent = [guid for guid in queued if guid not in started and not await services.queue.has(guid)]
     started = await services.store.noted_deliveries()  # some may have run meanwhile

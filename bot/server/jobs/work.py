@@ -14,7 +14,8 @@ from bot.server.processes import Processes
 from bot.server.queue import Job, Queue, repository_changed
 from bot.server.queue.slots import computing
 from bot.server.store import Store
-from bot.server.store.records import Home
+from bot.server.store.dry_run import DryRunStore
+from bot.server.store.records import StoredRepo
 
 T = TypeVar("T")
 
@@ -40,7 +41,7 @@ class Work:
         self.repository = repository
         self.github = RepositoryAPI(services.app.installation(repository.installation), repository.full_name)
         self.store = services.store.repository(repository.id)
-        self.afresh = False  # a person asked: look again at runs that had no results, or unreadable ones
+        self.rereads_runs = False  # a person asked: also read runs that had no results, or unreadable ones
         self.config_mistakes: list[str] = []
         self._config: Config | None = None
         self._pages_in_doubt = False
@@ -57,7 +58,7 @@ class Work:
         return self._config
 
     async def pages(self) -> bool | None:
-        """The config's `pages`. A mistake that may be in that very line counts as `false`."""
+        """The config's `pages`. A mistake that may be in this setting counts as `false`."""
         written = (await self.config()).pages
         return False if self._pages_in_doubt else written
 
@@ -70,30 +71,30 @@ class Work:
         await self.services.queue.add(job, at=at)
 
     async def remember(self) -> None:
-        await self.services.store.remember(Home.model_validate(self.repository.model_dump()))
+        await self.services.store.remember(StoredRepo.model_validate(self.repository.model_dump()))
         await self.notice_changes()
 
     async def notice_changes(self) -> None:
-        """Has the `Home` refreshed if it disagrees with this job, which may itself be the one that is out of date.
+        """Queue a refresh of the `StoredRepo` if it differs from what this job sees. Either may be out of date.
 
-        Whatever would close its pages counts at once, since that refresh may have to wait.
+        A change that hides its pages is stored at once, since the refresh may have to wait.
         """
         store, seen = self.services.store, self.repository
-        home = await store.home(seen.id)
-        if not home or self._change_noticed:
+        repo = await store.find_repo(seen.id)
+        if not repo or self._change_noticed:
             return
-        if seen.private and not home.private:
-            await store.amend_home(home.id, private=True, pushed=None)
-        elif home.is_shown and not home.closed_from:
+        if seen.private and not repo.private:
+            await store.amend_repo(repo.id, private=True, pushed=None)
+        elif repo.is_shown and not repo.closed_from:
             pages = await self.pages()
-            if pages != home.pages and (pages is False or home.pages):
-                await store.amend_home(home.id, closed_from=datetime.now(UTC), pushed=None)
-            stored = home.full_name, home.installation, home.private, home.pages
+            if pages != repo.pages and (pages is False or repo.pages):
+                await store.amend_repo(repo.id, closed_from=datetime.now(UTC), pushed=None)
+            stored = repo.full_name, repo.installation, repo.private, repo.pages
             if stored == (seen.full_name, seen.installation, seen.private, pages):
                 return
         self._change_noticed = True
-        if home := await store.home(seen.id):
-            await self.services.queue.add(repository_changed(seen, self.job.delivery, home.look))
+        if repo := await store.find_repo(seen.id):
+            await self.services.queue.add(repository_changed(seen, self.job.delivery, repo.version))
 
     async def url_of(self, owner: str, below: str = "") -> str | None:
         """The page that a comment, check or issue may link to. `owner` is a check's, such as "pull/12" or "branch"."""
@@ -105,9 +106,36 @@ class Work:
         is_open = services.shows_public and public and pages is not False
         by_link = public and not services.has_sign_in if pages is None else pages
         if by_link and not is_open and kind != "queue":
-            return f"{services.public_url}/pages/{await self.store.pages.reserve(owner)}{below}"
+            return f"{services.public_url}/pages/{await self.store.secret_links.reserve(owner)}{below}"
         if not is_open and not services.has_sign_in:
             return None
         report = {"pull": f"/pulls/{name}", "queue": f"/queue/{name}"}.get(kind)
         path = repository_path(self.repository.full_name, report or below, branch="" if report else name)
         return services.public_url + path
+
+
+class _ReadOnlyAPI(RepositoryAPI):
+    async def _call(self, method: str, path: str, data: Any = None) -> Any:
+        if method != "GET":
+            raise RuntimeError(f"A dry run must not send {method} to GitHub.")
+        return await super()._call(method, path, data)
+
+
+class DryRun(Work):
+    """A `Work` that reads from GitHub and the store, and writes to neither."""
+
+    def __init__(self, real: Work) -> None:
+        super().__init__(real.services, real.job, real.repository)
+        self.github = _ReadOnlyAPI(
+            real.services.app.installation(real.repository.installation), real.repository.full_name
+        )
+        self.store = DryRunStore(real.store)
+
+    async def enqueue(self, kind: str, *, at: datetime | None = None, **arguments: Any) -> None:
+        pass
+
+    async def remember(self) -> None:
+        pass
+
+    async def notice_changes(self) -> None:
+        pass

@@ -1,4 +1,4 @@
-"""A workflow run has finished: finds out whose results it has."""
+"""Handles a finished workflow run: finds the branch or the pull requests that its results belong to."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ from bot.server.jobs.collect import (
 )
 from bot.server.jobs.pull_request import head_runs, review
 from bot.server.jobs.work import Work
-from bot.server.results.missing import troubles
+from bot.server.results.missing import problems_and_notes
 from bot.server.store.records import pull_key, queue_key
 
 
@@ -41,7 +41,7 @@ async def _measured_a_branch(work: Work, run: WorkflowRun, artifacts: Sequence[A
     batch = await collect_baseline(work, run, artifacts)
     for key in await work.store.waiting_for(run.head_sha):
         await work.enqueue("report", key=key)
-    problems, _ = troubles(batch or batch_of(run, []))
+    problems, _ = problems_and_notes(batch or batch_of(run, []))
     watched = on_default or is_listed((await work.config()).branches, run.head_branch or "")
     if batch and batch.results and not watched:
         await work.store.commit_names.add_run(batch)

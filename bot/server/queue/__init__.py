@@ -44,10 +44,10 @@ class Job(BaseModel):
         return f"{self.repository.id}{'-home' if self.kind in ('pushed', 'repository_changed') else ''}"
 
 
-def repository_changed(seen: Repository, delivery: str, look: int = 0) -> Job:
-    """The same news, about the `Home` of the same look, is queued once. A job under way may miss any other news."""
-    news = repr((seen.full_name, seen.installation, seen.private, seen.default_branch, look))
-    name = f"changed-{seen.id}-{sha256(news.encode()).hexdigest()[:12]}"
+def repository_changed(seen: Repository, delivery: str, version: int = 0) -> Job:
+    """One job for each change and `StoredRepo.version`, since a running job may miss a later change."""
+    change = repr((seen.full_name, seen.installation, seen.private, seen.default_branch, version))
+    name = f"changed-{seen.id}-{sha256(change.encode()).hexdigest()[:12]}"
     return Job(kind="repository_changed", repository=seen, id=name, delivery=delivery)
 
 
@@ -119,7 +119,7 @@ class Queue:
                     case [(key, at, lane, body)]:
                         await self._docket.add("job", when=at, key=key)(lane, body)
                     case _:
-                        # A task costs more than all else in answering a webhook, so a burst is queued as one.
+                        # Adding a task is the slowest part of answering a webhook, so a burst is queued as one task.
                         await self._docket.add("bundle")(entries)
         finally:
             self._under_way -= 1
@@ -142,7 +142,7 @@ class Queue:
         few_at_once = ConcurrencyLimit("lane", max_concurrent=PER_LANE)
 
         def allow(jobs: int) -> None:
-            worker.concurrency = jobs  # it reads this before each look at the queue
+            worker.concurrency = jobs  # the worker reads this before each poll
 
         slots = Slots(concurrency, allow)
 
@@ -153,9 +153,6 @@ class Queue:
             if delay is not None:
                 retry.after(timedelta(seconds=delay))
 
-        async def unknown(*_: Any, retry: Retry = RETRY, **__: Any) -> None:
-            retry.after(timedelta(seconds=30))  # in a rolling deploy, a newer worker will know it
-
         self._docket.register(job)
         async with Worker(
             self._docket,
@@ -165,7 +162,6 @@ class Queue:
             reconnection_delay=timedelta(seconds=1),
             minimum_check_interval=POLL,
             scheduling_resolution=POLL,
-            fallback_task=unknown,
         ) as worker:
             await worker.run_forever()
 

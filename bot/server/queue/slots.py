@@ -1,4 +1,4 @@
-"""How many jobs a worker may have under way. One that only waits, on whatever it may be, leaves its slot to another."""
+"""How many jobs a worker may run at once. A job that is only waiting gives its slot to another."""
 
 import asyncio
 import random
@@ -40,8 +40,8 @@ class Slots:
     def pause_for(self, lane: str) -> float | None:
         """The seconds by which to put off a job of this lane, or None if it may start.
 
-        While many jobs wait, a lane gets only one, so that the room lasts for many more stalled repositories. The
-        longer a lane has been stalled, the less often its other jobs ask.
+        While many jobs are waiting, each lane may run only one, so that a few stalled repositories can't take all
+        slots. The longer a lane has been stalled, the longer its other jobs are put off.
         """
         ages = [time.monotonic() - holder.began for holder in self._holders if holder.lane == lane]
         if not ages or self._waiting() < self._count:
@@ -75,7 +75,7 @@ class Slots:
 
 @contextmanager
 def computing() -> Iterator[None]:
-    """The job keeps its slot meanwhile: while the child processes are all busy, more jobs would only use memory."""
+    """The job keeps its slot in this block: while all child processes are busy, more jobs would only use memory."""
     holder = _holder.get() or _Holder(lambda: None)  # an operator's command has none
     holder.computations += 1
     holder.changed()

@@ -19,15 +19,14 @@ from bot.model import Key, Run, Sides
 from bot.model.history import History, stacked
 from bot.model.timeline import Timeline, Track
 from bot.report.words import limits, wording
-from bot.server.results.attempts import joined
 from bot.server.results.load import Blobs, Past, StoredSides, decoded
 from bot.server.results.shards import Shards, rows_of, shards_of
-from bot.server.results.sides import sides_of
+from bot.server.results.sides import joined, sides_of
 from bot.server.results.suite_names import workflow_of
 from bot.server.store import codec, history_codec
 from bot.server.store.records import Branch, SuiteSummary
 
-_HIGHEST_FLOOR = 1000.0  # a rate's can be infinite, which JSON can't hold
+_HIGHEST_FLOOR = 1000.0  # the floor of a rate can be infinite, which JSON can't hold
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ class Findings:
 
     @property
     def doubts(self) -> Sequence[Doubt]:
-        # A failure that is old news to a pull request is still this branch's to mend.
+        # A pull request isn't blamed for a benchmark that also fails on its base, but the branch must report it.
         failures = self.tally.failed + self.tally.failed_on_both
         doubts = list(doubts_of(replace(self.tally, failed=failures, failed_on_both=0)))
         if self.tally.across_models and not doubts:
@@ -111,7 +110,7 @@ def analyse(stored: StoredSuites) -> tuple[Tracking, Findings, list[tuple[SuiteS
 
 
 def _history_of(rows: Sequence[Sequence[History]]) -> History:
-    """Under the newest commit's names. A commit counts once in a streak, however often it was measured."""
+    """Uses the newest commit's names. A commit counts once in a streak, however often it was measured."""
     newest = stacked([row for row in rows if row[0].commits == rows[-1][0].commits])
     return stacked(rows, renaming(newest.benchmarks)).by_commit()
 
@@ -127,7 +126,7 @@ def _newest_sides(stored: StoredSuites, past: Sequence[Mapping[str, Sequence[His
 
 
 def _on_usual_machine(sides: Sides, timeline: Timeline) -> Sides:
-    """A limit is held against the level that the chart and the issue have, and not against one runner's."""
+    """Scale to the level that the chart and the issue show, so that one runner's speed can't break a limit."""
     assert timeline.measured is not None
     factors = {
         (track.name, track.metric): track.latest / measured
@@ -181,7 +180,7 @@ def latest_shards(latest: Past) -> Shards:
 
 
 def shards_now(name: str, past: Past, today: Mapping[Key, str]) -> set[str]:
-    """The shards that today have the benchmarks which this one has had."""
+    """The shards that now hold the benchmarks which this shard once had."""
     lists = {job.benchmarks for jobs in decoded(past) for job in jobs[name]}
     return {today.get(each.key, name) for each in set().union(*lists)}
 

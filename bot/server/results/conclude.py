@@ -30,7 +30,7 @@ class ReportInput:
     acceptances: Sequence[Acceptance]
     context: Context
     changes: PullChanges | None = None  # fetched only if there are profiles
-    why_no_baseline: str = ""  # where it is not that the workflow never ran on the base branch
+    why_no_baseline: str = ""  # replaces the usual reason, that the workflow never ran on the base branch
     failed_suites: Collection[str] = ()  # plain results whose workflow failed or timed out
 
 
@@ -89,7 +89,7 @@ def _with_lost_as_failed(sides: Sides) -> Sides:
 
 
 def analyse(given: ReportInput) -> tuple[Comparison, Context]:
-    """It uses up the results in `given`."""
+    """Empties the results in `given`, to free memory."""
     suites: dict[str, Sides] = {}
     baselines: list[Baseline] = []
     problems = list(given.context.problems)
@@ -106,7 +106,7 @@ def analyse(given: ReportInput) -> tuple[Comparison, Context]:
             usual = f"The workflow must also run, and succeed, on pushes to `{loaded.branch}`."
             problems.append(_no_baseline(lacking, given.why_no_baseline or usual))
         loaded.head.clear()
-    give_back_memory()  # of the encoded results, which in a large matrix are a fourth of all
+    give_back_memory()  # in a large matrix, the encoded results take a quarter of the memory
     if given.changes:
         suites = {suite: given.changes.applied(sides) for suite, sides in suites.items()}
     comparison = compare_suites(suites, given.policy) if suites else Comparison("separate", (), policy=given.policy)

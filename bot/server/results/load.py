@@ -30,7 +30,7 @@ class StoredSides:
 
 
 async def load_head(store: RepositoryStore, uploads: Sequence[Upload], *, own_bases: bool = True) -> Blobs:
-    """With samples. Without `own_bases`, a job that measured both sides gives only its head's levels."""
+    """Load samples. Without `own_bases`, a job that measured both sides gives only its head's medians."""
     wanted: list[tuple[Detail, str]] = [
         ("levels" if upload.both_sides and not own_bases else "samples", upload.id) for upload in uploads
     ]
@@ -44,7 +44,7 @@ async def load_head(store: RepositoryStore, uploads: Sequence[Upload], *, own_ba
 def newest_batches(
     newest_first: Mapping[str, Sequence[Batch]], suites: Collection[str], runs: int = 1
 ) -> Iterator[Batch]:
-    """Those of the last `runs` commits that measured each of the suites."""
+    """The batches of the last `runs` commits that measured each of the suites."""
     seen: Counter[str] = Counter()
     for batches in newest_first.values():
         for batch in batches:

@@ -6,7 +6,7 @@ from bot import config
 from bot.server.store.records import Batch
 
 
-def troubles(batch: Batch) -> tuple[list[str], list[str]]:
+def problems_and_notes(batch: Batch) -> tuple[list[str], list[str]]:
     """Problems, which mean that results are missing, and notes, which don't."""
     readable = bool(batch.results)
     problems = [each.problem for each in batch.uploads if each.problem and not (each.foreign and readable)]

@@ -67,7 +67,7 @@ class Revisions:
         return cls(store, branches, await store.commit_names.listing(), await store.commit_names.runs())
 
     def tags(self) -> list[str]:
-        """Those on a watched branch's kept commits, the latest first."""
+        """The tags on a watched branch's stored commits, the latest first."""
         age = {commit: age for each in self.branches for age, commit in enumerate(reversed(each.line))}
         tags = self.listing.tags
         return sorted((tag for tag in tags if tags[tag] in age), key=lambda tag: age[tags[tag]])
@@ -77,7 +77,7 @@ class Revisions:
         return list(dict.fromkeys([*watched, *self.tags(), *(name for name, _ in self.runs)]))
 
     async def find(self, typed: str) -> Revision:
-        """A branch stands for its latest measured commit. Any other name is never taken for a commit near it."""
+        """A branch means its latest measured commit. Any other name must match a measured commit exactly."""
         commit, typed = await self.commit(typed), name_in(typed)
         branch = next((each for each in self.branches if each.has(commit)), None)
         ancestors = branch.line[: branch.line.index(commit) + 1][::-1] if branch and commit in branch.line else [commit]
@@ -94,7 +94,7 @@ class Revisions:
         raise await self._not_kept(what, commit, branch)
 
     async def commit(self, typed: str) -> str:
-        """Measured or not."""
+        """The commit that the name means, whether it was measured or not."""
         typed = name_in(typed)
         name = re.sub("^(refs/)?(heads|tags)/", "", typed) if typed not in self.listing.tags else typed
         watched = next((each for each in self.branches if each.name == name), None)
@@ -138,7 +138,7 @@ class Revisions:
         if branch:
             return Unusable("That commit was not measured", f"{what} is from before the first results.{offer}", oldest)
         keeping = "`history` in the config sets how many commits of a watched branch are kept. Others last 30 days."
-        # A branch's check outlasts its results.
+        # A branch's check is kept for longer than its results.
         if any(owner.startswith("branch") for owner in await self.store.checks(commit)):
             return Unusable("Its results are no longer kept", f"{what} was checked once. {keeping}{offer}", oldest)
         text = f"{what} was never measured on a branch, or its results are no longer kept. {keeping}{offer}"

@@ -1,17 +1,18 @@
 """From stored results to the two sides of each suite's comparison. Pure; this runs in a child process."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bot.analysis.matching import renaming
-from bot.model import Key, Run, Sides
+from bot.model import Key, Run, Sides, shards
 from bot.model.history import History, stacked
+from bot.model.survey import Survey, Trace
 from bot.model.words import some
 from bot.report.context import Baseline
 from bot.report.words.figures import plural
-from bot.server.results.attempts import joined
 from bot.server.results.load import StoredSides, decoded
 from bot.server.results.shards import Jobs, rows_of, shards_of
 from bot.server.store import history_codec
@@ -41,9 +42,9 @@ def sides_of(stored: StoredSides, past: Sequence[Jobs] | None = None) -> dict[st
             head[stored.names.get(suite, suite)] = [each for each in results if isinstance(each, Run)]
 
     past = decoded(stored.past) if past is None else past
-    shards = shards_of(head, *past[:1])
-    rows = rows_of(past, shards)
-    for suite in dict.fromkeys([*head, *rows_of(past[:1], shards)]):
+    sharded = shards_of(head, *past[:1])
+    rows = rows_of(past, sharded)
+    for suite in dict.fromkeys([*head, *rows_of(past[:1], sharded)]):
         if suite not in found:
             found[suite] = _against_past(head.get(suite, []), rows.get(suite, []), stored)
     return found
@@ -95,3 +96,47 @@ def _note(older: Mapping[Key, str], distances: Mapping[str, int]) -> str:
         f"nearest earlier run that did: {'back to ' if nearer else ''}`{furthest[:7]}`, "
         f"{plural(distances[furthest], 'commit')} before the base."
     )
+
+
+def joined(uploads: Sequence[Sides]) -> Sides:
+    """The rounds of each shard's attempts become one series, and the shards one suite. The oldest comes first."""
+    attempts = defaultdict(list)
+    for each in uploads:
+        attempts[shards.shards_in(each)].append(each)
+    return shards.merged([_pooled(each) for each in attempts.values()])
+
+
+def _pooled(attempts: Sequence[Sides]) -> Sides:
+    survey = _survey([each.survey for each in attempts if each.survey])
+    base: list[Run] = []
+    head: list[Run] = []
+    for each in attempts:
+        # If an attempt had an obstacle for a benchmark and a later one did not, drop the earlier attempt's figures.
+        traces = each.survey.traces if each.survey else {}
+        unsound = {name for name, own in traces.items() if own.obstacle and survey and not survey.traces[name].obstacle}
+        base += [_without(run, unsound) for run in each.base]
+        head += [_without(run, unsound) for run in each.head]
+    return replace(
+        attempts[-1],
+        base=base,
+        head=head,
+        sequential=any(each.sequential for each in attempts),
+        layout_allowance=max(each.layout_allowance for each in attempts),
+        survey=survey,
+    )
+
+
+def _survey(surveys: Sequence[Survey]) -> Survey | None:
+    """Each benchmark's trace, from the latest attempt that had time for it."""
+    if not surveys:
+        return None
+    traces: dict[str, Trace] = {}
+    for name, trace in (item for each in surveys for item in each.traces.items()):
+        if name not in traces or trace.obstacle != "out-of-time":
+            traces[name] = trace
+    known = [each.not_benchmarked for each in surveys if each.not_benchmarked is not None]
+    return replace(surveys[-1], traces=traces, not_benchmarked=known[-1] if known else None)
+
+
+def _without(run: Run, names: Collection[str]) -> Run:
+    return replace(run, benchmarks=tuple(each for each in run.benchmarks if each.name not in names)) if names else run

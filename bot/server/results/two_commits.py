@@ -15,7 +15,7 @@ from bot.report.context import Baseline, Context
 from bot.report.words.figures import plural
 from bot.server.results.conclude import ReportInput, analyse
 from bot.server.results.load import StoredSides, load_head, load_past
-from bot.server.results.missing import troubles
+from bot.server.results.missing import problems_and_notes
 from bot.server.results.revisions import Revision, Revisions
 from bot.server.results.suite_names import counterparts, workflow_of
 from bot.server.store import history_codec
@@ -31,7 +31,7 @@ _GAP = (
 async def prepared(revisions: Revisions, base: Revision, head: Revision) -> Callable[[], bytes]:
     """Loads what is needed. The function that it returns is for a child process, and gives the stored comparison."""
     store, policy = revisions.store, revisions.listing.policy
-    # Head is no part of the history that it is held against, even if it is the older of the two.
+    # Leave head out of the history that it is compared with, even if it is the older commit.
     measured = await store.batches([commit for commit in base.ancestors if commit != head.commit])
     results = await load_head(store, [upload for batch in head.batches for upload in batch.results], own_bases=False)
     known = {upload.suite for batches in measured.values() for batch in batches for upload in batch.results}
@@ -43,7 +43,7 @@ async def prepared(revisions: Revisions, base: Revision, head: Revision) -> Call
     distances = {commit: distance for distance, commit in enumerate(base.ancestors)}
     sides = StoredSides(results, base.branch, names, base.commit, past=past, distances=distances)
 
-    problems = [problem for batch in head.batches for problem in troubles(batch)[0]]
+    problems = [problem for batch in head.batches for problem in problems_and_notes(batch)[0]]
     for workflow in sorted({batch.workflow for batch in base.batches if batch.results} - workflows):
         if head.batches:  # else it is only the base of a paired run
             problems.append(f"The workflow `{workflow}` did not measure `{head.name}`, so its benchmarks are left out.")

@@ -1,7 +1,7 @@
 """Large values, such as samples. Each has a Redis key, which holds either the value or the path of its object.
 
-So the key alone decides what exists and for how long. An object is written before its key, and never changes. It
-outlives its key by `GRACE`, because a backup of Redis, or a second server on a copy of it, may still name it.
+So the key alone decides what exists and for how long. An object is written before its key, and never changes. It is
+deleted only `GRACE` after its key, because a backup or a copy of Redis may still point to it.
 """
 
 import asyncio
@@ -19,16 +19,16 @@ from bot.server.store.objects import Objects
 
 log = logging.getLogger(__name__)
 
-# Of each key bw:r:REPOSITORY:KIND:NAME that holds a blob
+# The KIND in each key bw:r:REPOSITORY:KIND:NAME that holds a blob
 KINDS = ("samples", "levels", "verdicts", "paired", "comparison", "timeline")
 GRACE = timedelta(days=7)
 FOLDER_KEY = "bw:objects"
 NO_URL = "Results are kept in an object store. Set BENCHWARDEN_RESULTS_URL as for the server that put them there."
 _POINTER = b"\0object:"  # no value starts like this
 _LONGEST_POINTER = 200
-_AT_ONCE = 50  # values in one reply, which Redis and its client both hold whole
+_AT_ONCE = 50  # values in one reply, since Redis and its client both keep a whole reply in memory
 
-# A script that has begun with a deletion may write although Redis is at `maxmemory`, when moving is most needed.
+# These scripts delete first, because Redis then lets them write even at `maxmemory`, when moving is most needed.
 _CLAIM = """
 local folder = redis.call('get', KEYS[1])
 if folder then return folder end
@@ -84,24 +84,24 @@ class Blobs:
             await self._redis.unlink(*keys)
 
     async def erase_objects(self, repository: int) -> None:
-        """With no grace."""
+        """Deletes them at once, without waiting for `GRACE`."""
         if self._objects:
             objects, folder = await self._checked()
             async for sizes in objects.sizes(f"{folder}/{repository}"):
                 await objects.delete(list(sizes))
 
     async def sweep(self, grace: timedelta = GRACE) -> int:
-        """Delete the objects that no key has named for `grace`. Returns how many.
+        """Delete the objects that no key has pointed to for `grace`. Returns how many.
 
-        The list of unused objects is in the object store, so servers on copies of one Redis share it. Each takes off
-        it what its own keys name, and so no copy's sweep deletes what another still uses.
+        The list of unused objects is in the object store, so servers on copies of one Redis share it. Each server
+        removes from the list what its own keys point to, so none deletes what another still uses.
         """
         objects, folder = await self._checked()
-        # Hashes, since there may be a million. A clash only spares an unused object.
+        # Hashes, since there may be a million paths. A collision only keeps an unused object.
         named = {hash(path) async for path in self._named()} | {hash(_marker(folder)), hash(_unused_list(folder))}
         unnamed = [path async for sizes in objects.sizes(folder) for path in sizes if hash(path) not in named]
         earlier: dict[str, int] = {}
-        with suppress(ValueError):  # a list that is cut short only starts the grace again
+        with suppress(ValueError):  # a damaged list only restarts the grace period
             earlier = json.loads(await objects.get(_unused_list(folder)) or b"{}")
         now = int(time.time())
         since = {path: earlier.get(path, now) for path in unnamed}
@@ -143,14 +143,14 @@ class Blobs:
         await objects.delete([path])
 
     async def _checked(self) -> tuple[Objects, str]:
-        """The store, and this Redis's folder in it. A folder of its own keeps it from sweeping another's objects."""
+        """The object store, and this Redis's folder in it. With its own folder, it never deletes another's objects."""
         if self._objects is None:
             raise Outage(NO_URL)
         if not (folder := await self._redis.get(FOLDER_KEY)):
             fresh = uuid.uuid4().hex[:12]
             await self._objects.put(_marker(fresh), b"Benchwarden's results. Its Redis names each object here.\n")
             folder = await self._redis.eval(_CLAIM, 1, FOLDER_KEY, fresh)
-            if folder.decode() != fresh:  # another job was first, and no sweep looks outside its folder
+            if folder.decode() != fresh:  # another job was first, and no sweep would delete this marker
                 await self._objects.delete([_marker(fresh)])
         # A wrong bucket, or a disk that isn't mounted, must not look like a store whose results are gone.
         if await self._objects.get(_marker(folder.decode())) is None:
@@ -189,7 +189,7 @@ class Blobs:
             yield [key for key in map(bytes.decode, keys) if key.split(":")[3] in KINDS]
 
     async def _starts(self, keys: Sequence[str]) -> list[bytes]:
-        """Enough of each value to hold a pointer."""
+        """The first bytes of each value, enough for a pointer."""
         pipeline = self._redis.pipeline(transaction=False)
         for key in keys:
             pipeline.getrange(key, 0, _LONGEST_POINTER)
@@ -202,7 +202,7 @@ def _marker(folder: str) -> str:
 
 
 def _unused_list(folder: str) -> str:
-    """Of each object that no key names, since when."""
+    """The file that says since when each unused object has been unused."""
     return f"{folder}/unused.json"
 
 

@@ -84,7 +84,7 @@ def _runs(described: Sequence[dict[str, Any]], samples: Samples) -> Iterator[Run
 
 
 def _columns(fields: dict[str, Any]) -> list[Iterable[Any]]:
-    """Benchmark's arguments other than `samples`, each for all benchmarks."""
+    """One column for each argument of `Benchmark`, except `samples`."""
     names, metrics, units, better, processes, *rest = (fields[field] for field in _FIELDS)
     identities, *others = (fields.get(field) or repeat(usual) for field, usual in _OPTIONAL.items())
     words = (map(sys.intern, each) for each in (names, metrics, units, better))

@@ -8,13 +8,13 @@ from pydantic import Field
 from bot.server.store.records import Batch, Record
 
 RUNS = 1000
-_KEPT = timedelta(days=30)  # as long as results that no watched branch holds on to
+_KEPT = timedelta(days=30)  # the same as for results outside a watched branch
 
 
 class Listing(Record):
-    """As GitHub had them when the repository was last pushed to."""
+    """The repository's tags and policy, as of its last push."""
 
-    tags: dict[str, str] = Field(default={})  # each one's commit
+    tags: dict[str, str] = Field(default={})  # the commit of each tag
     policy: str | None = None  # as JSON; None until the config has been read
 
 
@@ -31,12 +31,12 @@ class CommitNames:
         await self._redis.set(self._listing, listing.model_dump_json())
 
     async def add_run(self, batch: Batch) -> None:
-        """For a branch that isn't watched, or a tag: nothing else leads from its name to its results."""
+        """For a tag, or a branch that isn't watched: this is the only way to find its results by name."""
         run = f"{batch.run:020} {batch.commit} {batch.branch}"  # the id orders runs of the same second
         pipeline = self._redis.pipeline().zadd(self._runs, {run: batch.created.timestamp()})
         await pipeline.zremrangebyrank(self._runs, 0, -RUNS - 1).expire(self._runs, _KEPT).execute()
 
     async def runs(self) -> list[tuple[str, str]]:
-        """The name and the commit of each, newest first."""
+        """The branch or tag and the commit of each run, newest first."""
         found = await self._redis.zrevrangebyscore(self._runs, "+inf", (datetime.now(UTC) - _KEPT).timestamp())
         return [(name, commit) for _, commit, name in (each.decode().split(" ", 2) for each in found)]

@@ -1,6 +1,6 @@
 """The data that all repositories share: the list of them, failed jobs and secret links."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any
@@ -11,15 +11,15 @@ from bot.model import InputError
 from bot.server.store import secret_links
 from bot.server.store.blobs import FOLDER_KEY, NO_URL, Blobs
 from bot.server.store.objects import Objects
-from bot.server.store.records import Branch, FailedJob, Home
+from bot.server.store.records import FailedJob, StoredRepo
 from bot.server.store.repository import RepositoryStore
 from bot.server.store.sessions import Sessions
 from bot.server.store.summary import BranchSummary, summaries_of
 
-FORMAT = 3  # a release of format 2 would delete at once what this one keeps for a grace period
-_DELIVERIES_KEPT = timedelta(hours=1)  # before the last catch-up; the next one looks back less far
+FORMAT = 3  # a server refuses to start on data in a newer format
+_DELIVERIES_KEPT = timedelta(hours=1)  # before the last catch-up; longer than the next catch-up's overlap
 
-_REPLACE_HOME = """
+_REPLACE_REPO = """
 local stored = redis.call('hget', KEYS[1], ARGV[1])
 if not stored or (cjson.decode(stored).look or 0) > tonumber(ARGV[2]) then return 0 end
 redis.call('hset', KEYS[1], ARGV[1], ARGV[3])
@@ -28,8 +28,8 @@ return 1
 
 
 @lru_cache(maxsize=10_000)  # each visit reads them all
-def _home(stored: bytes) -> Home:
-    return Home.model_validate_json(stored)
+def _parsed(stored: bytes) -> StoredRepo:
+    return StoredRepo.model_validate_json(stored)
 
 
 class Store:
@@ -40,21 +40,18 @@ class Store:
         self._lease = lease
 
     async def check_format(self) -> None:
-        """It writes nothing, so that a full Redis can still be read."""
+        """Writes nothing, so that a full Redis can still be read."""
         found, folder = await self._redis.mget("bw:format", FOLDER_KEY)
         if int(found or 0) > FORMAT:
             raise InputError(f"Redis holds data in format {int(found)}, from a newer Benchwarden. Upgrade this one.")
         if folder and not self.blobs.has_objects:
             raise InputError(NO_URL)
 
-    async def upgrade(self, make_timelines: Callable[[Home, Branch], Awaitable[None]]) -> None:
-        """Bring the data to today's format. This may be cut off, or run by several servers at once."""
-        if int(await self._redis.get("bw:format") or 0) < FORMAT:
-            for home in await self.homes():
-                await self.repository(home.id).pages.index_links()
-                for branch in await self.repository(home.id).reset_timelines():  # format 2 had another layout
-                    await make_timelines(home, branch)
-            await self._redis.set("bw:format", FORMAT)
+    async def needs_upgrade(self) -> bool:
+        return int(await self._redis.get("bw:format") or 0) < FORMAT
+
+    async def mark_upgraded(self) -> None:
+        await self._redis.set("bw:format", FORMAT)
 
     async def check_writes(self) -> None:
         """Raises if Redis would refuse a write, though it changes nothing."""
@@ -68,46 +65,46 @@ class Store:
     def repository(self, repository: int) -> RepositoryStore:
         return RepositoryStore(self._redis, self.blobs, f"bw:r:{repository}:", self._lease)
 
-    async def remember(self, home: Home) -> None:
+    async def remember(self, repo: StoredRepo) -> None:
         """Does nothing if the repository is known."""
-        await self._redis.hsetnx("bw:repositories", home.id, home.model_dump_json())
+        await self._redis.hsetnx("bw:repositories", repo.id, repo.model_dump_json())
 
-    async def next_look(self) -> int:
-        """A number to take before asking GitHub, so that a slow answer can't replace a later one."""
+    async def next_version(self) -> int:
+        """Take this number before asking GitHub, so that a slow answer can't replace a newer one."""
         return int(await self._redis.incr("bw:looks"))
 
-    async def replace_home(self, home: Home, look: int) -> bool:
-        """False if a later look was saved, or the repository was forgotten."""
-        text = home.model_copy(update={"look": look}).model_dump_json()
-        return bool(await self._redis.eval(_REPLACE_HOME, 1, "bw:repositories", home.id, look, text))
+    async def replace_repo(self, repo: StoredRepo, version: int) -> bool:
+        """False if a newer version is stored, or the repository was erased."""
+        text = repo.model_copy(update={"version": version}).model_dump_json()
+        return bool(await self._redis.eval(_REPLACE_REPO, 1, "bw:repositories", repo.id, version, text))
 
-    async def amend_home(self, repository: int, **fields: object) -> None:
-        """Change these fields. It counts as a look, so an answer that is still on its way can't undo it."""
+    async def amend_repo(self, repository: int, **fields: object) -> None:
+        """Change these fields. This takes a new version, so an answer that GitHub gave earlier can't undo it."""
 
         async def amend(pipeline: Any) -> None:
             if found := await pipeline.hget("bw:repositories", repository):
-                amended = _home(found).model_copy(update=fields | {"look": await self.next_look()})
+                amended = _parsed(found).model_copy(update=fields | {"version": await self.next_version()})
                 pipeline.multi()
                 pipeline.hset("bw:repositories", repository, amended.model_dump_json())
 
         await self._redis.transaction(amend, "bw:repositories")
 
-    async def home(self, repository: int) -> Home | None:
+    async def find_repo(self, repository: int) -> StoredRepo | None:
         found = await self._redis.hget("bw:repositories", repository)
-        return _home(found) if found else None
+        return _parsed(found) if found else None
 
-    async def homes(self) -> list[Home]:
-        return [_home(each) for each in await self._redis.hvals("bw:repositories")]
+    async def repos(self) -> list[StoredRepo]:
+        return [_parsed(each) for each in await self._redis.hvals("bw:repositories")]
 
-    async def summaries(self, homes: Sequence[Home]) -> list[list[BranchSummary]]:
-        """Of each one's watched branches, in one round trip."""
+    async def summaries(self, repos: Sequence[StoredRepo]) -> list[list[BranchSummary]]:
+        """The summaries of each repository's watched branches, in one round trip."""
         pipeline = self._redis.pipeline(transaction=False)
-        for home in homes:
-            pipeline.hgetall(f"bw:r:{home.id}:summaries")
+        for repo in repos:
+            pipeline.hgetall(f"bw:r:{repo.id}:summaries")
         return list(map(summaries_of, await pipeline.execute()))
 
     async def forget(self, repository: int) -> None:
-        """Its objects are left to the sweep."""
+        """Erase its keys. The sweep deletes its objects later."""
         await self.repository(repository).erase()
         await self._redis.hdel("bw:repositories", repository)
 
@@ -135,7 +132,7 @@ class Store:
         await self._redis.hdel("bw:failed", job)
 
     async def claim(self, announcement: str) -> bool:
-        """True for the first to ask. The claim outlasts every retry and redelivery."""
+        """True only for the first caller. The claim is kept for longer than any retry or redelivery can take."""
         return bool(await self._redis.set(f"bw:announced:{announcement}", 1, ex=timedelta(days=90), nx=True))
 
     # Webhook deliveries

@@ -1,4 +1,4 @@
-"""A repository's store for a dry run: it reads Redis, and keeps the results that are gathered in memory."""
+"""A repository's store for a dry run: it reads from Redis, and keeps newly downloaded results only in memory."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -6,13 +6,13 @@ from typing import Any, Self
 from bot.server.store.blobs import Blobs
 from bot.server.store.records import Batch, Upload
 from bot.server.store.repository import Detail, RepositoryStore
-from bot.server.store.secret_links import Pages
+from bot.server.store.secret_links import SecretLinks
 
 _READS = {"exists", "get", "hget", "hgetall", "hvals", "mget", "scan_iter", "zrangebyscore", "execute"}
 
 
 class _ReadOnly:
-    """So that a write which `DryRunStore` doesn't know of fails, and never reaches Redis."""
+    """Refuses every write, so that one which `DryRunStore` doesn't override never reaches Redis."""
 
     def __init__(self, redis: Any) -> None:
         self._redis = redis
@@ -31,7 +31,7 @@ class _DryRunBlobs(Blobs):
         raise RuntimeError(f"A dry run must not write {key} to the object store.")
 
 
-class _DryRunPages(Pages):
+class _DryRunSecretLinks(SecretLinks):
     async def reserve(self, name: str) -> str:
         token: bytes | None = await self._redis.hget(self._index, name)
         return token.decode() if token else "NOT-DRAWN-YET"
@@ -41,12 +41,12 @@ class DryRunStore(RepositoryStore):
     def __init__(self, real: RepositoryStore) -> None:
         redis = _ReadOnly(real._redis)
         super().__init__(redis, _DryRunBlobs(redis, real._blobs._objects), real._prefix, real._lease)
-        self.pages = _DryRunPages(self._redis, real.pages._index)
+        self.secret_links = _DryRunSecretLinks(self._redis, real.secret_links._index)
         self._results: dict[tuple[Detail, str], bytes] = {}
         self._batches: dict[tuple[str, int], Batch] = {}
         self._suites: set[str] = set()
 
-    # What the same job reads again
+    # Writes that the same job reads back: kept in memory
 
     async def save_results(self, upload: str, samples: bytes, levels: bytes) -> None:
         self._results |= {("samples", upload): samples, ("levels", upload): levels}
@@ -81,7 +81,7 @@ class DryRunStore(RepositoryStore):
     async def suites(self) -> set[str]:
         return await super().suites() | self._suites
 
-    # What only a later job would read
+    # Writes that only a later job would read: skipped
 
     async def wait_for_backfill(self, review: str) -> bool:
         return False

@@ -70,13 +70,13 @@ class _Server:
             ) from None
 
     async def start(self) -> None:
-        if await self._state() == "down":  # else it is a child that outlived a crash of ours
+        if await self._state() == "down":  # otherwise it is still running from before this server crashed
             self._child = self._spawn()
         while await self._state() != "up":
             if self._child and self._child.poll() is not None:
                 raise InputError(self.full_disk() if self._ran_out() else self._why_it_ended())
             await asyncio.sleep(0.02)
-        # Redis says so only in its own log, where nobody looks.
+        # Redis reports this only in its own log, which nobody reads.
         if self._child and "Truncating the AOF" in self._said():
             log.warning(
                 "Redis's append-only file was cut off, and its unfinished last write was dropped. A crash or a full "
@@ -90,7 +90,7 @@ class _Server:
             if not await self._has_ended():
                 continue
             log.error("%s", self.full_disk() if self._ran_out() else "The embedded Redis ended; starting it again")
-            # It would start, look ready, and end at its first write.
+            # On a full disk, Redis would start, seem ready, and stop at its first write.
             while self.is_full():  # noqa: ASYNC110 (it watches a disk)
                 await asyncio.sleep(1)
             try:
@@ -148,7 +148,7 @@ class _Server:
         }
         arguments = [part for name, value in options.items() for part in (f"--{name}", value)]
         with self._open_log() as output:
-            # A session of its own, so that Ctrl-C doesn't stop it while jobs still drain.
+            # In a new session, so that Ctrl-C doesn't stop it while jobs are still finishing.
             return subprocess.Popen(
                 [program, *arguments], stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
             )
@@ -166,7 +166,7 @@ class _Server:
         return shutil.disk_usage(self._folder).free < FULL
 
     def _ran_out(self) -> bool:
-        """Asks the disk too, since Redis's log is on it and may have been left empty."""
+        """Whether the disk ran out of space. Redis's log is on that disk and may be empty, so check both."""
         return self.is_full() or any(words in self._said() for words in ("No space left", "quota exceeded"))
 
     def full_disk(self) -> str:

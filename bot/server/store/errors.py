@@ -3,7 +3,7 @@ from redis.exceptions import AuthenticationError, BusyLoadingError, OutOfMemoryE
 
 
 class Outage(Exception):
-    """Storage of our own is away or full. Jobs wait until it is back. The message holds no secret."""
+    """Our own storage is unreachable or full. Jobs wait until it works again. The message holds no secret."""
 
 
 def redis_trouble(error: BaseException) -> str:

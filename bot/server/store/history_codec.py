@@ -25,7 +25,7 @@ _TRACK = [field.name for field in fields(Track)]
 
 
 def encode(history: History) -> bytes:
-    """Of a single run. Its list of benchmarks is a part of its own, so that a reader can tell one that it has seen."""
+    """Encodes a single run. Its list of benchmarks is a separate part, so that `Decoder` can cache it."""
     (run,), (base,) = history.runs, history.bases
     header = {"failures": dict(run.failures), "cpu": run.cpu, "commit": run.commit, "base": base}
     listed = {field: [getattr(each, field) for each in history.benchmarks] for field in _DESCRIPTION}
@@ -40,7 +40,7 @@ class Decoder:
         self._listed = cache(self._read_list)
 
     def decode(self, blob: bytes) -> History:
-        """Also takes what `codec` wrote. Of both sides' rounds, it gives head's medians."""
+        """Also reads what `codec` wrote. For paired rounds, it returns head's medians."""
         if blob[0] != codec.VERSION:
             header, tables, (zipped,) = _unpacked(blob)
             run = Run((), header["failures"], cpu=header["cpu"], commit=header["commit"])
@@ -73,7 +73,7 @@ def _benchmark(name: str, metric: str, unit: str, better: Any, exact: bool, gate
 
 
 def results_of(blob: bytes) -> Run | Sides:
-    """Of an upload's samples, or of its medians."""
+    """Decodes an upload's samples, or its medians."""
     return codec.decode(blob) if blob[0] == codec.VERSION else Decoder().decode(blob)[0]
 
 

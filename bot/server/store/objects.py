@@ -28,7 +28,7 @@ class Objects:
 
     @cached_property
     def _store(self) -> ObjectStore:
-        """Opened on first use, so that a server starts and takes webhooks while its store is away."""
+        """Opened on first use, so that a server starts and takes webhooks while the object store is down."""
         return from_url(self._url, **(_S3 if self._url.startswith("s3://") else {"mkdir": True}))
 
     async def put(self, path: str, value: bytes) -> None:
@@ -57,7 +57,7 @@ class Objects:
         await asyncio.gather(*map(delete, paths))
 
     async def sizes(self, folder: str) -> AsyncIterator[dict[str, int]]:
-        """Of all objects in the folder, by path, a page at a time."""
+        """The size of each object in the folder, by path, a page at a time."""
         with _as_outage():
             async for chunk in self._store.list(folder, chunk_size=1000):
                 yield {each["path"]: each["size"] for each in chunk}

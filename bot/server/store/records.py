@@ -1,5 +1,6 @@
 """What is stored as JSON. A new field needs a default, so that older records still open."""
 
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Literal, TypeAlias
 
@@ -21,7 +22,7 @@ class Record(BaseModel):
     model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
 
-class Home(Record):
+class StoredRepo(Record):
     """A repository as GitHub last described it: how to call GitHub about it, and who may see it."""
 
     model_config = ConfigDict(frozen=True)
@@ -34,16 +35,16 @@ class Home(Record):
     default_branch: str = ""
     private: bool = True
     pages: bool | None = None  # the config's setting
-    pushed: datetime | None = None  # the latest push that `pages` is known to reflect
+    pushed: datetime | None = None  # the latest push at which `pages` was read
     checked: datetime | None = None  # when GitHub was asked
-    hidden: datetime | None = None  # since when the App has, or may have, lost it
-    closed_from: datetime | None = None  # the config may have changed: until it is read, it counts as `pages: false`
-    hears_pushes: bool = False  # a push's webhook has come; an App need not subscribe to them
-    look: int = 0  # see `Store.next_look`
+    hidden: datetime | None = None  # since when the App has lost access to it, or may have
+    closed_from: datetime | None = None  # its config may have changed; `pages: false` applies until it is read
+    hears_pushes: bool = False  # a push webhook has arrived; subscribing to them is optional
+    version: int = Field(0, alias="look")  # see `Store.next_version`
 
     @property
     def is_shown(self) -> bool:
-        """Whether anybody may see it."""
+        """False if nobody at all may see it."""
         return self.checked is not None and self.hidden is None
 
 
@@ -52,13 +53,13 @@ class Upload(Record):
 
     id: str
     artifact: str  # its name
-    suite: str  # "workflow/artifact", less whatever changes from run to run
+    suite: str  # "workflow/artifact", without the parts that change from run to run
     benchmarks: int = 0
     commit: str | None = None  # what was checked out, where the results record it
     both_sides: bool = False  # it holds its own base, as what `benchwarden run` writes does
     profiled: bool = False  # it holds profiles, or a trace that names changed functions
     problem: str | None = None
-    foreign: bool = False  # the problem is only that nothing in it is a result
+    foreign: bool = False  # its only problem is that it holds no results
     sound: bool = True  # its attempt succeeded, so it still counts after a re-run
 
 
@@ -88,7 +89,7 @@ class Finding(Record):
     name: str
     metric: str
     better: Better
-    change: Bounds | None  # None from zero
+    change: Bounds | None  # None if the base is zero
     difference: Bounds | None
 
     @property
@@ -123,7 +124,7 @@ class Review(Record):
     acceptances: list[Acceptance] = Field([], alias="consents")
     revoked: int = 0  # the id of the latest `/bench revoke` comment; comment ids rise with time
 
-    # These belong to `head`, and start afresh with each push.
+    # These belong to `head`, and are reset with each push.
     head: str | None = None
     since: datetime | None = None  # when its results replaced an earlier head's, by GitHub's clock
     batches: dict[int, Batch] = {}
@@ -159,11 +160,11 @@ class Check(Record):
     id: int | None = None  # None while we don't know whether GitHub made it
     conclusion: Conclusion | None = None  # None while it runs
     held: Outcome | None = None  # what a waiting check concludes with at its deadline
-    annotated: list[str] = []  # path and line of those that it has, since GitHub only ever adds annotations
+    annotated: list[str] = []  # path and line of its annotations, since GitHub can only add more
 
 
 class SuiteSummary(Record):
-    """How one suite of a watched branch stands. The counts are of benchmarks."""
+    """The state of one suite of a watched branch. The counts are of benchmarks."""
 
     name: str
     commit: str  # the latest that measured it
@@ -175,7 +176,7 @@ class SuiteSummary(Record):
     failed: int
     past_limit: int
     paired: bool = False
-    bases: list[str] = []  # commits that it has no run of, but that its paired runs measured against
+    bases: list[str] = []  # commits with no run of their own that its paired runs used as a base
 
 
 class Branch(Record):
@@ -191,21 +192,21 @@ class Branch(Record):
     deleted: dict[str, str] = {}  # workflows whose file is gone, each with the last commit that it measured
     suites: list[SuiteSummary] | None = None  # those that have a timeline; None until any were made
     dates: dict[str, datetime] = {}  # of each measured commit's first run
-    # The config's `history`, and each longer one that it had lately, with the time until which that is still stored.
+    # The config's `history`, and each larger value that it had recently, with the time until which its runs are kept.
     histories: dict[int, datetime | None] = {}
-    left_out: int = 0  # runs that only a longer one keeps
+    left_out: int = 0  # runs that are stored only because of such a larger value
     unlisted: datetime | None = None  # since when the config's `branches` doesn't name it
     workflows: dict[str, tuple[str, int]] = {}  # the last commit that each measured, and its longest pause in commits
     ahead: int = 0  # commits that were pushed after the last of `line`, as far as is known
 
     @property
     def slot(self) -> str:
-        """Its part of a key or an id. The default branch may be renamed, so that one's is empty."""
+        """The branch's name in a key or an id. It is empty for the default branch, which may be renamed."""
         return "" if self.is_default else self.name
 
     @property
     def owner(self) -> str:
-        """Of its checks and its secret link."""
+        """The name under which its checks and its secret link are stored."""
         return BRANCH if self.is_default else f"{BRANCH}/{self.name}"
 
     @property
@@ -222,7 +223,7 @@ class Branch(Record):
 
     @property
     def stopped(self) -> dict[str, int]:
-        """The workflows that have long measured nothing, each with the number of commits since."""
+        """The workflows that have measured nothing for a long time, each with the number of commits since."""
         at, tip = self.places, len(self.line) - 1 + self.ahead
         since = {name: (tip - at[last], pause) for name, (last, pause) in self.workflows.items() if last in at}
         return {name: absent for name, (absent, pause) in since.items() if has_stopped(absent, pause)}
@@ -233,3 +234,28 @@ class FailedJob(Record):
     job: str  # as it was queued
     error: str
     time: datetime
+
+
+class Renames(Record):
+    """Stored records keep the name that a workflow had when it ran. They get its new name when they are read."""
+
+    workflows: dict[str, str] = Field(default={})  # from each old name to today's
+
+    def suite(self, suite: str) -> str:
+        workflow, slash, artifact = suite.partition("/")
+        return self.workflows.get(workflow, workflow) + slash + artifact
+
+    def batches(self, measured: Mapping[str, Sequence[Batch]]) -> dict[str, list[Batch]]:
+        return {commit: list(map(self._batch, batches)) for commit, batches in measured.items()}
+
+    def _batch(self, batch: Batch) -> Batch:
+        if batch.workflow not in self.workflows:
+            return batch
+        uploads = [upload.model_copy(update={"suite": self.suite(upload.suite)}) for upload in batch.uploads]
+        return batch.model_copy(update={"workflow": self.workflows[batch.workflow], "uploads": uploads})
+
+    def acceptance(self, acceptance: Acceptance) -> Acceptance:
+        """The acceptance with both names of each suite, since a pull request's run may still have the old one."""
+        renamed = [each.model_copy(update={"suite": self.suite(each.suite)}) for each in acceptance.findings]
+        findings = {each.identity: each for each in (*acceptance.findings, *renamed)}
+        return acceptance.model_copy(update={"findings": list(findings.values())})

@@ -57,7 +57,7 @@ class Reports:
         return (await self._blobs.get([self._blob_key(key)]))[0]
 
     async def recent(self, count: int, skip: int = 0) -> list[StoredReport]:
-        """Those of pull requests, the latest first."""
+        """The reports of pull requests, the latest first."""
         keys = await self._redis.zrevrange(f"{self._prefix}reports", skip, skip + count - 1)
         found = await self._redis.mget([self._key(key.decode()) for key in keys]) if keys else []
         return [StoredReport.model_validate_json(each) for each in found if each]
@@ -66,7 +66,7 @@ class Reports:
         return f"{self._prefix}comparison:{review}"
 
     async def count(self) -> int:
-        """Of pull requests."""
+        """How many pull requests have a report."""
         expired = (datetime.now(UTC) - KEPT).timestamp()
         return int(await self._redis.zcount(f"{self._prefix}reports", expired, "+inf"))
 

@@ -9,10 +9,9 @@ from typing import Any, Literal, TypeAlias, get_args
 from bot.server.store import locks
 from bot.server.store.blobs import Blobs
 from bot.server.store.commit_names import CommitNames
-from bot.server.store.records import Batch, Branch, Check, Review, Upload
-from bot.server.store.renames import Renames
+from bot.server.store.records import Batch, Branch, Check, Renames, Review, Upload
 from bot.server.store.reports import Reports
-from bot.server.store.secret_links import Pages
+from bot.server.store.secret_links import SecretLinks
 from bot.server.store.summary import BranchSummary, summaries_of
 
 # Results expire, unless `retain` keeps them as part of a watched branch's history.
@@ -30,7 +29,7 @@ def _slot(branch: Branch | BranchSummary) -> str:
 
 class RepositoryStore:
     def __init__(self, redis: Any, blobs: Blobs, prefix: str, lease: float) -> None:
-        self.pages = Pages(redis, prefix + "pages")
+        self.secret_links = SecretLinks(redis, prefix + "pages")
         self.commit_names = CommitNames(redis, prefix)
         self.reports = Reports(redis, blobs, prefix)
         self._redis = redis
@@ -49,7 +48,7 @@ class RepositoryStore:
         return locks.hold(self._redis, self._key("lock", name), self._lease)
 
     async def erase(self) -> None:
-        await self.pages.erase()
+        await self.secret_links.erase()
         if keys := [key async for key in self._redis.scan_iter(self._key("*"), count=5000)]:
             await self._redis.unlink(*keys)
 
@@ -66,7 +65,7 @@ class RepositoryStore:
         return await self._blobs.has(self._result_keys([upload]))
 
     async def has_results(self, batch: Batch) -> bool:
-        """Whether they have not expired. Their objects may be missing all the same."""
+        """Whether its results have not expired. Their objects may still be missing."""
         keys = self._result_keys(batch.results)
         return not keys or await self._redis.exists(*keys) == len(keys)
 
@@ -84,7 +83,7 @@ class RepositoryStore:
         pipeline.hset(key, batch.run, batch.model_dump_json())
         pipeline.ttl(key).hlen(key)
         _, ttl, batches = await pipeline.execute()
-        if ttl >= 0 or batches == 1:  # else the commit is retained, and must stay so
+        if ttl >= 0 or batches == 1:  # otherwise `retain` has kept the commit, and it must not expire
             await self._redis.expire(key, RESULTS_KEPT)
 
     async def batch(self, commit: str, run: int) -> Batch | None:
@@ -113,7 +112,7 @@ class RepositoryStore:
 
     async def retain(self, *, kept: Iterable[Batch], dropped: Sequence[Batch], orphaned: Iterable[Batch]) -> None:
         """`orphaned` batches were force-pushed away. They are left to expire, since a force push may be undone."""
-        # First, since only the batch says which results are its own.
+        # Results first, since only the batch lists them.
         await self.drop_results(upload for batch in dropped for upload in batch.results)
         pipeline = self._redis.pipeline()
         for batch in orphaned:
@@ -133,7 +132,7 @@ class RepositoryStore:
     async def save_renames(self, renames: Renames) -> None:
         await self._redis.set(self._key("renames"), renames.model_dump_json())
 
-    # What paired runs were found to show. This is only a cache.
+    # The analysed paired runs. This is only a cache.
 
     async def paired_runs(self, digests: Sequence[str]) -> list[bytes | None]:
         return await self._blobs.get([self._key("paired", each) for each in digests])
@@ -174,7 +173,7 @@ class RepositoryStore:
         await self._redis.pipeline().hdel(self._key("branches"), name).hdel(self._key("summaries"), name).execute()
 
     async def reset_timelines(self) -> list[Branch]:
-        """Drop those of all branches, which then wait for new ones. Returns these branches."""
+        """Delete the timelines of all branches, and mark them as pending. Returns these branches."""
         branches = [each for each in (await self.branch(), *await self.other_branches()) if each.line]
         for branch in branches:
             await self.drop_timelines(branch, [each.name for each in branch.suites or ()])
@@ -183,7 +182,7 @@ class RepositoryStore:
         return branches
 
     async def summaries(self) -> list[BranchSummary]:
-        """Of the default branch, even before it has results, then of the others by name."""
+        """The default branch's summary, even before it has results, then the others by name."""
         return summaries_of(await self._redis.hgetall(self._key("summaries")))
 
     async def save_timeline(self, branch: Branch, suite: str, whole: bytes, recent: bytes) -> None:
@@ -200,7 +199,7 @@ class RepositoryStore:
             [self._key("timeline", form, slot, suite) for suite in suites for form in get_args(Form)]
         )
 
-    # Suites that were lately measured, other than by forks
+    # Suites that were measured recently, except by forks
 
     async def suites(self) -> set[str]:
         return await self._members("suites")
@@ -240,10 +239,10 @@ class RepositoryStore:
     async def wait_for(self, commit: str, review: str) -> None:
         await self._add(f"waiting:{commit}", [review], timedelta(days=7))
 
-    # The default branch's first backfill, and the reviews whose history it will bring
+    # The default branch's first backfill, and the reviews that wait for it
 
     async def wait_for_backfill(self, review: str) -> bool:
-        """False if it has ended. That is asked last, so that a backfill which ends later finds the review."""
+        """False if the backfill has ended. That is checked again last, so one that ends later finds the review."""
         if not await self._redis.exists(self._key("backfilled")):
             await self.wait_for("backfill", review)
         return not await self._redis.exists(self._key("backfilled"))
@@ -265,7 +264,7 @@ class RepositoryStore:
 
     async def save_check(self, commit: str, owner: str, check: Check) -> None:
         key = self._key("checks", commit)
-        # Only a pull request can wait long for its check to be changed. Without its record, another check is made.
+        # Only a pull request's check may change much later. If this record has expired, a new check is made.
         kept = REVIEWS_KEPT if owner.startswith("pull/") else RESULTS_KEPT
         await self._redis.pipeline().hset(key, owner, check.model_dump_json()).expire(key, kept).execute()
 
@@ -286,7 +285,7 @@ class RepositoryStore:
         await self._redis.set(self._key("command", command), state, ex=timedelta(days=8))  # outlasts redelivery
 
     async def count_command(self, who: str, command: str, window: timedelta) -> int:
-        """The command's place among those of `who` within the window, from 1. Asking again changes nothing."""
+        """The command's number, from 1, among those of `who` within the window. A retry gets the same number."""
         key, now = self._key("rate", who), time.time()
         pipeline = self._redis.pipeline()
         pipeline.zremrangebyscore(key, 0, now - window.total_seconds()).zadd(key, {command: now}, nx=True)

@@ -1,6 +1,7 @@
-"""Secret links. Each has a name of ours, such as "pull/12", and a random token, which is its address."""
+"""Secret links. Each has a name, such as "pull/12", and a random token, which is its address."""
 
 import secrets
+from collections.abc import AsyncIterator
 from typing import Any, NamedTuple
 
 _LINKS = "bw:links"  # from each token to its repository and name
@@ -11,7 +12,7 @@ class SecretLink(NamedTuple):
     name: str
 
 
-class Pages:
+class SecretLinks:
     """One repository's links."""
 
     def __init__(self, redis: Any, index: str) -> None:
@@ -25,31 +26,26 @@ class Pages:
         await self._redis.hset(_LINKS, token, f"{self._index} {name}")
         return token
 
-    async def index_links(self) -> None:
-        """Format 1 listed its tokens by repository only."""
+    async def upgrade(self) -> AsyncIterator[str]:
+        """Format 1 listed tokens only by repository, and stored each page as HTML.
+
+        Yields the name of each such page, and deletes the HTML after the caller has handled it.
+        """
         for name, token in (await self._redis.hgetall(self._index)).items():
             await self._redis.hset(_LINKS, token, f"{self._index} {name.decode()}")
-
-    async def released(self, name: str) -> tuple[str, bytes] | None:
-        """The security policy and the gzipped HTML of a page that the first release drew. It kept them for 90 days."""
-        token = await self._redis.hget(self._index, name)
-        found = await self._redis.get(_page_key(token.decode())) if token else None
-        policy, _, body = (found or b"").partition(b"\n")
-        return (policy.decode(), body) if body else None
+            if await self._redis.exists(page := b"bw:page:" + token):
+                yield name.decode()
+                await self._redis.unlink(page)
 
     async def erase(self) -> None:
         if tokens := await self._redis.hvals(self._index):
-            await self._redis.unlink(self._index, *(_page_key(token.decode()) for token in tokens))
+            await self._redis.unlink(self._index)
             await self._redis.hdel(_LINKS, *tokens)
 
 
 async def find(redis: Any, token: str) -> SecretLink | None:
     found = await redis.hget(_LINKS, token)
     index, _, name = (found or b"").decode().partition(" ")
-    if found and await redis.hget(index, name) == token.encode():  # else it was erased while it was being made
+    if found and await redis.hget(index, name) == token.encode():  # otherwise it was erased while it was being made
         return SecretLink(int(index.split(":")[2]), name)
     return None
-
-
-def _page_key(token: str) -> str:
-    return f"bw:page:{token}"

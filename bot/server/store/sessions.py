@@ -1,4 +1,4 @@
-"""Who is signed in. The key that opens a session is in its browser's cookie alone, so Redis holds no usable token."""
+"""Who is signed in. Sessions are encrypted with a key that only the browser has, so Redis holds no usable token."""
 
 import asyncio
 from contextlib import suppress
@@ -37,7 +37,7 @@ class Sessions:
         return Session.model_validate_json(Fernet(secret + "=").decrypt(found)) if found else None
 
     async def end(self, secret: str) -> None:
-        """If Redis is away, this process refuses the session, and deletes it as soon as Redis is back."""
+        """If Redis is down, this process refuses the session, and deletes it as soon as Redis is back."""
         self._ended[_key(secret)] = True
         await self._delete([_key(secret)])
         if self._ended and (not self._retrying or self._retrying.done()):

@@ -1,4 +1,4 @@
-"""How a watched branch stands, in a few hundred bytes. The front page reads one for each repository."""
+"""A watched branch's state, in a few hundred bytes. The front page reads one for each repository."""
 
 import math
 import uuid
@@ -22,9 +22,9 @@ class BranchSummary(Record):
     suites: list[SuiteSummary] | None
     latest: str | None  # the newest measured commit
     date: datetime | None  # of its run
-    troubled: bool  # the newest commit that a run ended on has results missing
+    troubled: bool  # results are missing from the newest commit with a finished run
     incidents: int  # that are open
-    worse: int  # benchmarks in those that have not recovered
+    worse: int  # benchmarks of open incidents that have not recovered
     worst: StoredAlert | None
     stopped: dict[str, int] = Field(default={})  # see `Branch.stopped`
     has_issues: bool = False  # that a person may close or reopen
@@ -40,7 +40,7 @@ class BranchSummary(Record):
 
     @property
     def floor(self) -> float | None:
-        """The typical one: that of the middle benchmark, if each had its suite's median. Timings go first."""
+        """The median of the suites' floors, weighted by their size. Suites of timings are preferred."""
         known = [each for each in self.suites or () if each.floor is not None]
         suites = sorted([each for each in known if each.timed] or known, key=lambda each: each.floor or 0)
         counts = list(accumulate(each.benchmarks for each in suites))
@@ -84,6 +84,6 @@ _NO_RESULTS = BranchSummary.of(Branch(), "unsaved")
 
 
 def summaries_of(stored: Mapping[bytes, bytes]) -> list[BranchSummary]:
-    """From a repository's hash of them, in which the default branch has an empty name."""
+    """Parses a repository's Redis hash of summaries, in which the default branch has an empty name."""
     found = [BranchSummary.model_validate_json(stored[name]) for name in sorted(stored)]
     return found if b"" in stored else [_NO_RESULTS, *found]

@@ -1,4 +1,4 @@
-"""Who sees which repository. Nothing here tells a hidden repository from one that doesn't exist."""
+"""Who may see which repository. A hidden repository gets the same answer as one that doesn't exist."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from aiohttp import web
 
 from bot.report.html.frame import PageFrame
 from bot.server.settings import Settings
-from bot.server.store.records import Home
+from bot.server.store.records import StoredRepo
 from bot.server.web import error_pages
 from bot.server.web.permissions import Answer
 from bot.server.web.visitors import VISIT, bad_token
@@ -18,32 +18,32 @@ TRUSTED_SECONDS = 3600  # for which a repository stays public while GitHub can't
 _NAME = re.compile(r"[\w-]{1,100}/(?!\.\.?$)[\w.-]{1,100}", re.ASCII)
 
 
-async def homes(request: web.Request) -> list[Home]:
-    """Those that the visitor may see, by name."""
+async def visible_repos(request: web.Request) -> list[StoredRepo]:
+    """The repositories that the visitor may see, sorted by name."""
     visit = request[VISIT]
     given = None
     if visit.token:
         given = await _ids(request, await visit.permissions.repositories(visit.token, proven=visit.known))
 
-    def is_visible(home: Home) -> bool:
+    def is_visible(repo: StoredRepo) -> bool:
         if given is None:
-            return _is_open(home, visit.settings)
-        return home.id in given or (not home.private and _is_current(home, visit.settings))
+            return _is_open(repo, visit.settings)
+        return repo.id in given or (not repo.private and _is_current(repo, visit.settings))
 
-    found = [home for home in await visit.store.homes() if _is_served(home, visit.settings) and is_visible(home)]
-    return sorted(found, key=lambda home: home.full_name.lower())
+    found = [repo for repo in await visit.store.repos() if _is_served(repo, visit.settings) and is_visible(repo)]
+    return sorted(found, key=lambda repo: repo.full_name.lower())
 
 
-async def home(request: web.Request) -> Home:
-    """The one that the route's `owner` and `repo` name, now or formerly. Raises `not_found` unless it may be seen."""
+async def requested_repo(request: web.Request) -> StoredRepo:
+    """The repository in the address, by its current or a former name. Raises `not_found` unless it may be seen."""
     visit, name = request[VISIT], f"{request.match_info['owner']}/{request.match_info['repo']}".lower()
-    known, settings = await visit.store.homes(), visit.settings
+    known, settings = await visit.store.repos(), visit.settings
     named = _named(name, known)
     if named and not (_is_served(named, settings) and _is_open(named, settings)):
         named = None
     if named and named.full_name.lower() == name:
         return named
-    # GitHub is asked even about a name that we don't know, or its delays and errors would tell which we do.
+    # Ask GitHub even about an unknown name. Otherwise delays and errors would reveal which names we know.
     if repository := await _id_on_github(request, name):
         named = next((each for each in known if each.id == repository and _is_served(each, settings)), None)
         if not named and not settings.serves(name):
@@ -54,20 +54,20 @@ async def home(request: web.Request) -> Home:
     return named
 
 
-def _named(name: str, homes: Sequence[Home]) -> Home | None:
+def _named(name: str, repos: Sequence[StoredRepo]) -> StoredRepo | None:
     """A former name counts only until another repository takes it, even one that the visitor may not see."""
-    holders = [each for each in homes if each.full_name.lower() == name]
+    holders = [each for each in repos if each.full_name.lower() == name]
     if holders:
         found = [each for each in holders if not each.hidden]
     else:
-        found = [each for each in homes if name in map(str.lower, each.former_names)]
+        found = [each for each in repos if name in map(str.lower, each.former_names)]
     return found[0] if len(found) == 1 else None
 
 
-async def by_link(request: web.Request, repository: int) -> Home:
-    """For a visitor who has a secret link to one of its pages. Raises `not_found` unless that, or a sign-in, counts."""
+async def by_link(request: web.Request, repository: int) -> StoredRepo:
+    """The repository of a secret link. Raises `not_found` unless the link or the visitor's sign-in gives access."""
     visit = request[VISIT]
-    found = await visit.store.home(repository)
+    found = await visit.store.find_repo(repository)
     if found and _is_served(found, visit.settings):
         shared = not found.private if found.pages is None else found.pages
         if (shared and _is_current(found, visit.settings)) or found.id == await _id_on_github(request, found.full_name):
@@ -75,8 +75,8 @@ async def by_link(request: web.Request, repository: int) -> Home:
     raise not_found(request)
 
 
-def frame(request: web.Request, home: Home | None = None) -> PageFrame:
-    return replace(request[error_pages.FRAME], repository=home.full_name if home else None)
+def frame(request: web.Request, repo: StoredRepo | None = None) -> PageFrame:
+    return replace(request[error_pages.FRAME], repository=repo.full_name if repo else None)
 
 
 def not_found(request: web.Request) -> web.HTTPError:
@@ -96,23 +96,23 @@ async def no_such_address(request: web.Request) -> web.Response:
     raise not_found(request)
 
 
-def _is_served(home: Home, settings: Settings) -> bool:
-    return home.is_shown and settings.serves(home.full_name)
+def _is_served(repo: StoredRepo, settings: Settings) -> bool:
+    return repo.is_shown and settings.serves(repo.full_name)
 
 
-def _is_open(home: Home, settings: Settings) -> bool:
-    return settings.shows_public and not home.private and home.pages is not False and _is_current(home, settings)
+def _is_open(repo: StoredRepo, settings: Settings) -> bool:
+    return settings.shows_public and not repo.private and repo.pages is not False and _is_current(repo, settings)
 
 
-def _is_current(home: Home, settings: Settings) -> bool:
+def _is_current(repo: StoredRepo, settings: Settings) -> bool:
     trusted, now = max(TRUSTED_SECONDS, 3 * settings.catch_up_seconds), datetime.now(UTC)
-    if home.closed_from and home.closed_from <= now:
+    if repo.closed_from and repo.closed_from <= now:
         return False
-    return home.checked is not None and (now - home.checked).total_seconds() < trusted
+    return repo.checked is not None and (now - repo.checked).total_seconds() < trusted
 
 
 async def _id_on_github(request: web.Request, name: str) -> int | None:
-    """Of the repository that has the name now, if the visitor can read it."""
+    """The id of the repository that has the name now, if the visitor can read it."""
     visit = request[VISIT]
     if not visit.token or not _NAME.fullmatch(name):
         return None

@@ -13,7 +13,7 @@ from bot.report.stored import Encoded
 from bot.server.results import two_commits
 from bot.server.results.revisions import Revision, Revisions, Unusable
 from bot.server.store import RepositoryStore
-from bot.server.store.records import Home, number_of
+from bot.server.store.records import StoredRepo, number_of
 from bot.server.store.reports import KEPT, StoredReport
 from bot.server.web import error_pages, rendering
 from bot.server.web.visitors import VISIT
@@ -42,8 +42,8 @@ class NoComparison(Exception):
         return error_pages.refusal(request, self.kind, self.title, self.text)
 
 
-def store_of(request: web.Request, home: Home) -> RepositoryStore:
-    return request[VISIT].store.repository(home.id)
+def store_of(request: web.Request, repo: StoredRepo) -> RepositoryStore:
+    return request[VISIT].store.repository(repo.id)
 
 
 async def report_of(store: RepositoryStore, key: str) -> StoredReport:
@@ -58,18 +58,18 @@ async def report_of(store: RepositoryStore, key: str) -> StoredReport:
     raise NoComparison("There is no report yet", text)
 
 
-def of_report(request: web.Request, home: Home, report: StoredReport) -> Source:
+def of_report(request: web.Request, repo: StoredRepo, report: StoredReport) -> Source:
     async def load() -> Encoded:
-        if blob := await store_of(request, home).reports.comparison(report.key):
+        if blob := await store_of(request, repo).reports.comparison(report.key):
             return Encoded(blob, report.time)
         raise NoComparison("This report is no longer kept", "Its figures were lost or have expired.").refusal(request)
 
-    return Source((home.id, report.version), report.digest, load)
+    return Source((repo.id, report.version), report.digest, load)
 
 
-async def of_names(request: web.Request, home: Home, base: str, head: str) -> Source:
-    revisions = await Revisions.load(store_of(request, home))
-    return await of_revisions(request, home, revisions, *await find(revisions, base, head))
+async def of_names(request: web.Request, repo: StoredRepo, base: str, head: str) -> Source:
+    revisions = await Revisions.load(store_of(request, repo))
+    return await of_revisions(request, repo, revisions, *await find(revisions, base, head))
 
 
 async def find(revisions: Revisions, base: str, head: str) -> tuple[Revision, Revision]:
@@ -93,22 +93,22 @@ async def find(revisions: Revisions, base: str, head: str) -> tuple[Revision, Re
 
 
 async def of_revisions(
-    request: web.Request, home: Home, revisions: Revisions, base: Revision, head: Revision
+    request: web.Request, repo: StoredRepo, revisions: Revisions, base: Revision, head: Revision
 ) -> Source:
-    """Analysed here and now, once for all its pages and visitors. It takes a turn, so call it outside a `prepare`."""
+    """Analyses on request, and caches the result. It waits for the renderer, so never call it inside a `prepare`."""
     policy = revisions.listing.policy
     sides = [(each.name, each.commit, each.batches) for each in (base, head)]
     paired = [
         (each.updated, each.suites) for each in revisions.branches if any(suite.paired for suite in each.suites or ())
     ]
-    digest = sha256(repr((home.id, sides, policy, paired)).encode()).hexdigest()[:12]
+    digest = sha256(repr((repo.id, sides, policy, paired)).encode()).hexdigest()[:12]
 
     async def prepare() -> Callable[[], bytes]:
         return await two_commits.prepared(revisions, base, head)
 
-    gzipped = await request.app[rendering.RENDERER].gzipped(request, ("two commits", home.id, digest), prepare)
+    gzipped = await request.app[rendering.RENDERER].gzipped(request, ("two commits", repo.id, digest), prepare)
 
     async def load() -> Encoded:
         return Encoded(await asyncio.to_thread(gzip.decompress, gzipped), datetime.now(UTC))
 
-    return Source((home.id, digest), digest, load)
+    return Source((repo.id, digest), digest, load)

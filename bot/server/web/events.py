@@ -25,7 +25,7 @@ def job_for(event: str, payload: Payload, delivery: str, app_id: int) -> Job | N
 
 
 def account_of(payload: Payload) -> str:
-    """On which the App is installed, for a webhook that has a job. Empty for an enterprise."""
+    """The account on which the App is installed, for a webhook that has a job. Empty for an enterprise."""
     if "repository" in payload:
         return str(payload["repository"]["full_name"]).partition("/")[0]
     return str((payload["installation"].get("account") or {}).get("login", ""))

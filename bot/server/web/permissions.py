@@ -1,4 +1,4 @@
-"""What GitHub lets a visitor's token read. An answer lasts a short while, and an old one is never used instead."""
+"""What GitHub lets a visitor's token read. Answers are cached briefly, and an expired one is never used."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

@@ -18,14 +18,14 @@ from bot.server.web.visitors import VISIT
 CACHED_BYTES = 64 * 2**20
 CACHED_SECONDS = 300
 SMALLEST = 16_384  # bytes that an entry counts as, for its key
-WAITING = 32  # visitors in each line
-PATIENCE = 20  # seconds in it
+WAITING = 32  # visitors in each queue
+PATIENCE = 20  # seconds in the queue
 
 Prepare: TypeAlias = Callable[[], Awaitable[Callable[[], str | bytes]]]
 
 
 class Renderer:
-    """Anonymous visitors stand in one line and the others in a second. The two take turns at one process."""
+    """Anonymous and signed-in visitors wait in separate queues, which take turns at one child process."""
 
     def __init__(self, memory_mb: int) -> None:
         self._memory_mb = memory_mb
@@ -44,7 +44,7 @@ class Renderer:
         if body := self._cache.get(key):
             return body
         async with self._turn(request):
-            if body := self._cache.get(key):  # drawn for somebody ahead in the line
+            if body := self._cache.get(key):  # rendered meanwhile for another visitor
                 return body
             self._processes = self._processes or Processes(1, self._memory_mb)
             try:

@@ -1,6 +1,5 @@
 """Serves the reports: a pull request's, a merge queue entry's, that of two commits, and what a secret link names."""
 
-import gzip
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,7 +12,7 @@ from bot.report.html.page import About, Picker
 from bot.report.html.templates import content_security_policy
 from bot.server.results.revisions import Revisions, name_in
 from bot.server.store import Store
-from bot.server.store.records import BRANCH, Home, number_of, pull_key, queue_key
+from bot.server.store.records import BRANCH, StoredRepo, number_of, pull_key, queue_key
 from bot.server.web import access, comparisons, dashboard, rendering
 from bot.server.web.comparisons import NoComparison, Source
 from bot.server.web.dashboard.queries import PickerQuery, ReportQuery, asked
@@ -37,9 +36,9 @@ def routes(store: Store) -> list[web.RouteDef]:
 
 
 async def _review(request: web.Request) -> web.Response:
-    home, found = await access.home(request), request.match_info
+    repo, found = await access.requested_repo(request), request.match_info
     key = pull_key(int(found["number"])) if "number" in found else queue_key(found["commit"])
-    return await _report(request, home, key, access.frame(request, home))
+    return await _report(request, repo, key, access.frame(request, repo))
 
 
 async def _by_link(store: Store, request: web.Request) -> web.Response:
@@ -47,56 +46,37 @@ async def _by_link(store: Store, request: web.Request) -> web.Response:
     link = await store.link(token)
     if link is None:
         raise access.not_found(request)
-    home, secret = await access.by_link(request, link.repository), f"/pages/{token}"
+    repo, secret = await access.by_link(request, link.repository), f"/pages/{token}"
     kind, _, branch = link.name.partition("/")
     if kind == BRANCH:
-        # Just after an upgrade, the first release's page is the only one with charts.
-        is_pending = not rest and any(each.is_pending for each in await store.repository(home.id).summaries())
-        drawn = await _released(request, home, link.name) if is_pending else None
-        return await dashboard.by_link(store, request, home, branch or None, secret, rest) if drawn is None else drawn
+        return await dashboard.branch_page(store, request, repo, branch or None, rest, secret)
     if rest:
         raise access.not_found(request)
-    return await _report(request, home, link.name, replace(access.frame(request, home), secret=secret))
+    return await _report(request, repo, link.name, replace(access.frame(request, repo), secret=secret))
 
 
-async def _report(request: web.Request, home: Home, key: str, frame: PageFrame) -> web.Response:
+async def _report(request: web.Request, repo: StoredRepo, key: str, frame: PageFrame) -> web.Response:
     asked(request, ReportQuery)
-    store, number, commit = comparisons.store_of(request, home), number_of(key), key.partition("/")[2]
+    store, number, commit = comparisons.store_of(request, repo), number_of(key), key.partition("/")[2]
     if number:
         subject, below, link = f"Pull request #{number}", f"/pulls/{number}", ("The pull request", f"/pull/{number}")
     else:
         subject, below, link = f"Merge queue, {commit[:7]}", f"/queue/{commit}", ("The commit", f"/commit/{commit}")
-    about = About(frame, subject, frame.link("" if frame.secret else below) + "?", links=_on_github(home, *link))
+    about = About(frame, subject, frame.link("" if frame.secret else below) + "?", links=_on_github(repo, *link))
     try:
         report = await comparisons.report_of(store, key)
     except NoComparison as error:
-        # The first release left its page as it was when a push without results moved the comment on.
-        is_current = any(batch.results for batch in (await store.review(key)).batches.values())
-        drawn = await _released(request, home, key) if is_current else None
-        return await _no_report(request, about, error) if drawn is None else drawn
+        return await _no_report(request, about, error)
     by = f", by {report.author}" if report.author else ""
     notice = f"The pull request has moved on to `{report.newer[:7]}`, which has no report yet." if report.newer else ""
     about = replace(about, caption=report.title and f"#{number} {report.title}{by}", notice=notice)
-    return await _comparison(request, comparisons.of_report(request, home, report), about)
-
-
-async def _released(request: web.Request, home: Home, key: str) -> web.Response | None:
-    """The page that the first release drew and stored, while that lasts."""
-    found = await comparisons.store_of(request, home).pages.released(key)
-    if not found:
-        return None
-    policy, gzipped = found
-
-    async def prepare() -> Callable[[], bytes]:
-        return partial(gzip.decompress, gzipped)
-
-    return await rendering.respond(request, (home.id, hash(gzipped)), prepare, policy=policy)
+    return await _comparison(request, comparisons.of_report(request, repo, report), about)
 
 
 async def _compare(request: web.Request) -> web.Response:
-    home = await access.home(request)
-    revisions, frame = await Revisions.load(comparisons.store_of(request, home)), access.frame(request, home)
-    default = revisions.branches[0].name or home.default_branch
+    repo = await access.requested_repo(request)
+    revisions, frame = await Revisions.load(comparisons.store_of(request, repo)), access.frame(request, repo)
+    default = revisions.branches[0].name or repo.default_branch
     query = asked(request, PickerQuery)
     typed = name_in(query.base), name_in(query.head) or default
     about = About(frame, "Compare", picker=Picker(*typed, tuple(revisions.names()[:_SUGGESTED])))
@@ -116,21 +96,21 @@ async def _compare(request: web.Request) -> web.Response:
         address=frame.link("/compare", base=typed[0], head=typed[1]) + "&",
         caption=f"From {base.name} to {head.name}",
         links=(
-            *_on_github(home, "The commits in between", f"/compare/{base.commit}...{head.commit}"),
+            *_on_github(repo, "The commits in between", f"/compare/{base.commit}...{head.commit}"),
             ("Swap the two", frame.link("/compare", base=typed[1], head=typed[0])),
         ),
     )
-    return await _comparison(request, await comparisons.of_revisions(request, home, revisions, base, head), about)
+    return await _comparison(request, await comparisons.of_revisions(request, repo, revisions, base, head), about)
 
 
 async def _compare_as_on_github(request: web.Request) -> web.Response:
-    frame = access.frame(request, await access.home(request))
+    frame = access.frame(request, await access.requested_repo(request))
     base, _, head = request.match_info["span"].replace("...", "..").partition("..")
     raise web.HTTPFound(frame.link("/compare", base=base, head=head))
 
 
-def _on_github(home: Home, words: str, below: str) -> Sequence[tuple[str, str]]:
-    return ((f"{words} on GitHub", home.html_url + below),) if home.html_url else ()
+def _on_github(repo: StoredRepo, words: str, below: str) -> Sequence[tuple[str, str]]:
+    return ((f"{words} on GitHub", repo.html_url + below),) if repo.html_url else ()
 
 
 async def _comparison(request: web.Request, source: Source, about: About) -> web.Response:

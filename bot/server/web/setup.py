@@ -13,8 +13,7 @@ from pydantic import SecretStr
 from yarl import URL
 
 from bot.github import App, GitHubError, NotFound, RateLimited
-from bot.github.manifest import OPTIONAL, PERMISSIONS, SUBSCRIBED, Registration, apps_page, convert, manifest
-from bot.github.public_url import flaw_in
+from bot.github.manifest import OPTIONAL, PERMISSIONS, SUBSCRIBED, Registration, apps_page, convert, flaw_in, manifest
 from bot.model import InputError
 from bot.report.html.templates import render
 from bot.server.settings import Credentials, Settings, account, address, is_local, tunnel_hint
@@ -122,7 +121,7 @@ class Setup:
             raise _notice(web.HTTPForbidden, "This page needs its token", USE_THE_LINK)
 
     def _finished(self, *, is_operator: bool, too_late: bool = False) -> web.HTTPException:
-        """For a link that is reused, reloaded or reached by Back. Only the operator learns which App it is."""
+        """The page for a link that is opened again after set-up. Only the operator sees which App it is."""
         public_url = self._settings.completed_by(self._credentials.result()).public_url
         problems = [self._step_left, f"This was a second registration. {DELETE_IT}" if too_late else ""]
         html = render(
@@ -226,7 +225,7 @@ class Setup:
 
 
 def _way_here(request: web.Request, public_url: str) -> str:
-    """The address at which the browser has this page. GitHub's code is as good as the keys, so it goes to no other."""
+    """This page's address in the browser. GitHub's code gives access to the keys, so it must go nowhere else."""
     page = (
         request.headers.get("Referer", "").partition("?")[0].removesuffix("/done")
     )  # a proxy may rewrite the host and the path

@@ -139,7 +139,7 @@ def _is_this_browsers(request: web.Request, flow: UserFlow, attempt: _Attempt) -
 
 
 def _page_to_return_to(request: web.Request) -> str:
-    """Below the public address. A link gives it as its referrer, so that the one 404 needn't hold its own address."""
+    """A path below the public address. It may come from the referrer, so that all 404 pages can be identical."""
     wanted = request.query.get("next") or re.sub(r"^https?://[^/]*", "", request.headers.get("Referer", ""))
     candidates = wanted.removeprefix(request[error_pages.FRAME].root), wanted
     return next((each for each in candidates if _OWN_PAGE.fullmatch(each)), "/")

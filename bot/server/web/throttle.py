@@ -21,7 +21,7 @@ class Throttle:
 
 
 class Turnstile:
-    """Lets callers through one by one. It never makes up for lost time, so it slows down when the event loop does."""
+    """Lets callers through one by one. It never catches up after a delay, so it slows down with the event loop."""
 
     def __init__(self, per_second: float, *, waiting: int) -> None:
         self._interval = 1 / per_second

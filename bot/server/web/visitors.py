@@ -1,4 +1,4 @@
-"""What comes before each of the dashboard's handlers: the visitor waits for a turn, and is recognised."""
+"""Runs before each of the dashboard's handlers: limits the rate of visits, and identifies the visitor."""
 
 import asyncio
 import re
@@ -43,7 +43,7 @@ class Visitors:
         self._store = store
         self._permissions = permissions
         self._sessions_seen: LRUCache[int, bool] = LRUCache(10_000)  # by the hash of their secret
-        # Apart, so that neither a crawler nor made-up tokens keep out those who have signed in.
+        # Separate limits, so that neither a crawler nor made-up tokens block those who have signed in.
         self._anonymous, self._new, self._known = (Turnstile(PER_SECOND, waiting=WAITING) for _ in range(3))
 
     def admit_to(self, routes: Iterable[web.RouteDef]) -> list[web.RouteDef]:
@@ -64,7 +64,7 @@ class Visitors:
         request[error_pages.FRAME] = frame = _frame(settings)
         request[VISIT] = Visit(settings, self._store, self._permissions)
         secret = request.cookies.get(cookie_name(settings, "session")) if settings.has_sign_in else None
-        if secret:  # until Redis says otherwise, a refusal must not look as if the visitor had signed out
+        if secret:  # hide the sign-in link until the session is checked: the visitor may be signed in
             request[error_pages.FRAME] = replace(frame, sign_in=None)
         token = _bearer_token(request)
         known = self._permissions.has_worked(token) if token else hash(secret) in self._sessions_seen
@@ -110,6 +110,6 @@ def _frame(settings: Settings) -> PageFrame:
 
 
 def _bearer_token(request: web.Request) -> str | None:
-    """Any other scheme, and any token sent for a page, is a proxy's business."""
+    """Ignores other schemes, and tokens sent for a page: those are meant for a proxy."""
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     return token.strip() if error_pages.is_api(request) and scheme.lower() in ("bearer", "token") else None

@@ -90,21 +90,21 @@ async def close_for(store: Store, job: Job, payload: Payload) -> None:
     now = datetime.now(UTC)
     if job.kind in ("suspended", "uninstalled", "removed"):
         named = job.arguments.get("repositories")
-        for each in await store.homes():
+        for each in await store.repos():
             if each.installation == job.arguments["installation"] and (not named or each.id in named):
-                await store.amend_home(each.id, hidden=each.hidden or now)
+                await store.amend_repo(each.id, hidden=each.hidden or now)
     elif job.kind in ("repository_changed", "pushed") and job.repository:
-        if not (home := await store.home(job.repository.id)):
+        if not (repo := await store.find_repo(job.repository.id)):
             return
-        if job.repository.private and not home.private:
-            await store.amend_home(home.id, private=True, pushed=None)
+        if job.repository.private and not repo.private:
+            await store.amend_repo(repo.id, private=True, pushed=None)
         if "ref" in payload:
-            if not home.hears_pushes:
-                await store.amend_home(home.id, hears_pushes=True)
+            if not repo.hears_pushes:
+                await store.amend_repo(repo.id, hears_pushes=True)
             if _may_change_config(payload):
-                await store.amend_home(home.id, closed_from=now, pushed=None)
-        elif job.kind == "pushed" and not home.hears_pushes:  # a merge's webhook names no files
-            await store.amend_home(home.id, closed_from=home.closed_from or now + TIME_TO_READ, pushed=None)
+                await store.amend_repo(repo.id, closed_from=now, pushed=None)
+        elif job.kind == "pushed" and not repo.hears_pushes:  # a merge's webhook names no files
+            await store.amend_repo(repo.id, closed_from=repo.closed_from or now + TIME_TO_READ, pushed=None)
 
 
 def _may_change_config(push: Payload) -> bool:

@@ -83,6 +83,15 @@ async def test_it_asks_for_no_rerun_and_leaves_an_earlier_report_alone(story):
     assert "change its comment" in lines(output, "Comment")[0]
 
 
+async def test_a_merged_pull_request_is_not_compared_with_itself(story):
+    await story.measure(parse=100)
+    pull = story.repo.open_pull("change")
+    story.run(pull, parse=400, options={"event": "push"})
+    base = pull.base_sha
+    pull.merge()
+    assert base[:7] in lines((await doctor(story, pull))[1], "Base")[0]
+
+
 async def test_it_makes_no_secret_link(story):
     story.repo.private = True
     story.configure("pages: true")

@@ -19,7 +19,7 @@ async def compare(story, base, head=""):
 
 async def tag(story, **commits):
     story.repo.tags |= commits
-    await story.github.install(story.repo)  # which looks at the repository, as the server does every few minutes
+    await story.github.install(story.repo)  # which refreshes the repository, as the server does every few minutes
     await story.server.settled()
 
 

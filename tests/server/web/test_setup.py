@@ -14,8 +14,7 @@ from yarl import URL
 
 from bot.demo.github.calls import Reply
 from bot.demo.server import Server, eventually
-from bot.github.manifest import OPTIONAL, SUBSCRIBED, apps_page
-from bot.github.public_url import flaw_in
+from bot.github.manifest import OPTIONAL, SUBSCRIBED, apps_page, flaw_in
 from bot.server.settings import Settings
 from bot.server.web.setup import Setup
 from tests import pages

@@ -2,11 +2,9 @@
 
 import zlib
 
-from bot.demo.github.app import Installation
-from bot.demo.github.bare import BareRepository
+from bot.demo.github.git import BareRepository
 from bot.demo.github.payloads import Json, identity, links
-from bot.demo.github.site import Site
-from bot.demo.github.stamps import iso
+from bot.demo.github.site import Installation, Site, iso
 
 _USER_LINKS = "avatar events followers following gists organizations received_events repos starred subscriptions"
 _REPOSITORY_LINKS = """

@@ -3,13 +3,13 @@
 from datetime import timedelta
 
 from bot.demo.github.actions import Artifact, Check, Workflow, WorkflowRun
-from bot.demo.github.bare import BareRepository
+from bot.demo.github.git import BareRepository
 from bot.demo.github.payloads import Json, identity, links
 from bot.demo.github.payloads.accounts import api_url, app, html_url, minimal_repository, user
 from bot.demo.github.payloads.code import simple_commit
 from bot.demo.github.payloads.issues import related_pulls
 from bot.demo.github.repository import Repository
-from bot.demo.github.stamps import iso
+from bot.demo.github.site import iso
 
 _RETENTION = timedelta(days=90)
 

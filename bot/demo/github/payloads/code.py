@@ -5,11 +5,10 @@ import difflib
 import hashlib
 from collections.abc import Mapping
 
-from bot.demo.github.bare import BareRepository
-from bot.demo.github.git import Commit, as_bytes
+from bot.demo.github.git import BareRepository, Commit, as_bytes
 from bot.demo.github.payloads import Json
 from bot.demo.github.payloads.accounts import api_url, html_url, user
-from bot.demo.github.stamps import iso
+from bot.demo.github.site import iso
 
 _LARGEST_INLINE_FILE = 1024 * 1024
 

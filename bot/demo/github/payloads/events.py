@@ -1,12 +1,11 @@
 """The bodies of webhooks. Each is a snapshot: build it now and deliver it later to simulate a late delivery."""
 
 from bot.demo.github.actions import WorkflowRun
-from bot.demo.github.app import Installation
-from bot.demo.github.bare import BareRepository, installation_of
+from bot.demo.github.git import BareRepository, installation_of
 from bot.demo.github.issues import Comment
 from bot.demo.github.payloads import Json, accounts, actions, identity, issues
 from bot.demo.github.repository import Repository
-from bot.demo.github.site import Site
+from bot.demo.github.site import Installation, Site
 
 
 def in_repository(repo: BareRepository, sender: str, **fields: object) -> Json:

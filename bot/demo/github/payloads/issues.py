@@ -3,12 +3,12 @@
 import zlib
 from typing import Literal, get_args
 
-from bot.demo.github.bare import BareRepository
+from bot.demo.github.git import BareRepository
 from bot.demo.github.issues import Comment, Issue, Labelling, Pull
 from bot.demo.github.payloads import Json, identity, links
 from bot.demo.github.payloads.accounts import api_url, app, html_url, repository, user
 from bot.demo.github.repository import Repository
-from bot.demo.github.stamps import iso
+from bot.demo.github.site import iso
 
 Reaction = Literal["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"]
 _PULL_LINKS = "comments commits html issue review_comment review_comments self statuses"
@@ -35,8 +35,8 @@ def _reactions(url: str, given: list[str]) -> Json:
 
 
 def _label(repo: BareRepository, name: str) -> Json:
-    look = {"name": name, "color": "ededed", "default": False, "description": None, "archived_by": None}
-    return {**identity("LA", zlib.crc32(name.encode())), **look, "url": f"{api_url(repo)}/labels/{name}"}
+    style = {"name": name, "color": "ededed", "default": False, "description": None, "archived_by": None}
+    return {**identity("LA", zlib.crc32(name.encode())), **style, "url": f"{api_url(repo)}/labels/{name}"}
 
 
 def _thread(thread: Issue) -> Json:

@@ -1,14 +1,17 @@
-"""Workflow runs and artifacts."""
+"""Workflow runs, artifacts, and the blob storage that downloads are redirected to."""
 
+import base64
+import hmac
 import operator
+import secrets
 from datetime import datetime, timedelta
 from functools import partial
+from urllib.parse import quote
 
-from bot.demo.github.actions import WorkflowRun
+from bot.demo.github.actions import Artifact, WorkflowRun
 from bot.demo.github.calls import PAGING, Call, Fields, Refusal, Reply, Routes, found, parse_time
 from bot.demo.github.payloads import actions
-from bot.demo.github.stamps import now
-from bot.demo.github.storage import signed_url
+from bot.demo.github.site import iso, now
 
 routes = Routes()
 _RUN_FILTERS = "actor branch check_suite_id created event head_sha status"
@@ -16,6 +19,8 @@ _MOST_FILTERED_RUNS = 1000
 _MOST_RERUNS = 50
 _RERUN_WINDOW = timedelta(days=30)
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt, "": operator.eq}
+LINK_LIFETIME = timedelta(minutes=1)
+_KEY = secrets.token_bytes(32)
 
 
 class Rerun(Fields):
@@ -97,3 +102,30 @@ def _within(time: datetime, span: str) -> bool:
     if "T" not in bound:
         time = time.replace(hour=0, minute=0, second=0, microsecond=0)
     return bool(_COMPARISONS[sign](time, parse_time(bound)))
+
+
+def signed_url(artifact: Artifact) -> str:
+    repo = artifact.run.repo
+    path = f"/storage/{repo.id}/{artifact.id}"
+    return f"{repo.site.storage_url}{path}?{_signed_query(path, str(iso(now() + LINK_LIFETIME)))}"
+
+
+def serve_storage(call: Call) -> Reply:
+    if "Authorization" in call.headers:
+        raise Refusal(401, "Storage takes no Authorization header")
+    expiry = call.query.get("se", "")
+    # Compared as sent, so that a client which turns %3A back into a colon is refused.
+    if call.url.raw_query_string != _signed_query(call.url.path, expiry):
+        raise Refusal(403, "The signature does not match")
+    if parse_time(expiry) < now():
+        raise Refusal(403, "The signature has expired")
+    stored = call.target.artifacts if call.target else []
+    artifact = found(artifact for artifact in stored if call.url.name == str(artifact.id))
+    kind = "application/zip" if artifact.archive else "application/octet-stream"
+    name = quote(f"{artifact.name}.zip" if artifact.archive else artifact.name)
+    return Reply(artifact.data, headers={"Content-Type": kind, "Content-Disposition": f'attachment; filename="{name}"'})
+
+
+def _signed_query(path: str, expiry: str) -> str:
+    signature = base64.b64encode(hmac.digest(_KEY, f"{path} {expiry}".encode(), "sha256"))
+    return f"se={quote(expiry, safe='')}&sig={quote(signature, safe='')}"

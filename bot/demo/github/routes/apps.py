@@ -3,12 +3,11 @@
 import time
 from datetime import timedelta
 
-from bot.demo.github.app import Token, new_token
-from bot.demo.github.bare import installation_of
 from bot.demo.github.calls import PAGING, Call, Fields, Refusal, Reply, Routes, found
+from bot.demo.github.git import installation_of
 from bot.demo.github.guards import refuse_if_suspended
 from bot.demo.github.payloads import Json, accounts
-from bot.demo.github.stamps import iso, now
+from bot.demo.github.site import Token, iso, new_token, now
 from bot.demo.github.webhooks import Delivery
 
 routes = Routes()

@@ -10,7 +10,7 @@ from bot.demo.github.actions import Check
 from bot.demo.github.calls import PAGING, Call, Fields, Refusal, Reply, Routes, Text, found
 from bot.demo.github.payloads.actions import check_run
 from bot.demo.github.routes.code import commit_named
-from bot.demo.github.stamps import new_id, now
+from bot.demo.github.site import new_id, now
 
 routes = Routes()
 

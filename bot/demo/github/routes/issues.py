@@ -1,4 +1,4 @@
-"""Issues, comments and reactions."""
+"""Issues, pull requests, comments and reactions."""
 
 from collections.abc import Sequence
 from typing import Annotated, Literal, TypeVar, get_args
@@ -8,7 +8,10 @@ from pydantic import Field
 from bot.demo.github.calls import PAGING, Call, Fields, Refusal, Reply, Routes, Text, found
 from bot.demo.github.issues import Comment, Issue, Pull
 from bot.demo.github.payloads import accounts, identity, issues
-from bot.demo.github.stamps import iso, now
+from bot.demo.github.payloads.code import changed_files
+from bot.demo.github.payloads.issues import full_pull, listed_pull
+from bot.demo.github.routes.code import commit_named
+from bot.demo.github.site import iso, now
 
 routes = Routes()
 THREAD_FILTERS = f"{PAGING} state sort direction"
@@ -106,7 +109,7 @@ def update_issue(call: Call) -> Reply:
 
 @routes.add("GET {repo}/issues/{number}/events", query=PAGING)
 def list_events(call: Call) -> Reply:
-    """Of the many kinds, only that a label was added."""
+    """Lists only one kind of event: that a label was added."""
     return call.page(_thread(call).labellings, issues.labelling)
 
 
@@ -180,3 +183,39 @@ def _comment(call: Call) -> Comment:
     comment = found(comment for comment in call.repo.comments if comment.id == int(call.params["id"]))
     _need_access(call, comment.issue)
     return comment
+
+
+@routes.add("GET {repo}/pulls", "pull_requests", query=f"{THREAD_FILTERS} head base")
+def list_pulls(call: Call) -> Reply:
+    pulls = [pull for pull in chosen_threads(call, call.repo.pulls) if call.admits("base", pull.base)]
+    if ":" in call.query.get("head", ""):  # without an owner, the filter is ignored
+        pulls = [pull for pull in pulls if call.admits("head", f"{pull.head_repo.owner}:{pull.branch}")]
+    return call.page(pulls, listed_pull)
+
+
+@routes.add("GET {repo}/pulls/{number}", "pull_requests")
+def get_pull(call: Call) -> Reply:
+    return Reply(full_pull(found(pull for pull in call.repo.pulls if pull.number == int(call.params["number"]))))
+
+
+@routes.add("GET {repo}/pulls/{number}/files", "pull_requests", query=PAGING)
+def list_files(call: Call) -> Reply:
+    repo = call.repo
+    pull = found(pull for pull in repo.pulls if pull.number == int(call.params["number"]))
+    fork_point = repo.commits.merge_base(repo.branches[pull.base], pull.head_sha) or pull.base_sha
+    return call.page(changed_files(repo, fork_point, pull.head_sha), dict)
+
+
+@routes.add("GET {repo}/commits/{ref*}/pulls", "pull_requests", query=PAGING)
+def list_pulls_of_commit(call: Call) -> Reply:
+    """The merged pull request that brought the commit in, or else open ones that hold it, except from forks."""
+    repo, sha = call.repo, commit_named(call, call.params["ref"], 422)
+
+    def brought_in(pull: Pull) -> bool:
+        return pull.merged_sha is not None and sha in repo.commits.between(pull.base_sha, pull.merged_sha)
+
+    def proposes(pull: Pull) -> bool:
+        is_candidate = pull.state == "open" and pull.head_repo is repo
+        return is_candidate and sha in repo.commits.between(repo.branches[pull.base], pull.head_sha)
+
+    return call.page(list(filter(brought_in, repo.pulls)) or list(filter(proposes, repo.pulls)), listed_pull)

@@ -26,10 +26,10 @@ async def publish(
     config, at = await work.config(), branch.places
     until_then = {each: batches for each, batches in measured.items() if at[each] <= at[commit]}
     if any(batch.results for each in measured.keys() - until_then for batch in measured[each]):
-        latest = await tracking.findings_of(work, branch, until_then)  # so that it says how things stood then
+        latest = await tracking.findings_of(work, branch, until_then)  # the check shows the state at that commit
     page_url = await work.url_of(branch.owner)
     uploads = [upload for batch in measured.get(commit, ()) for upload in batch.results]
-    found = latest if uploads else Findings()  # else they are an earlier commit's
+    found = latest if uploads else Findings()  # otherwise they belong to an earlier commit
 
     standing = _standing(branch, commit)
     accepted = [each for each in branch.incidents if each.state == "accepted" and _confirms(commit, each)]
@@ -65,7 +65,7 @@ def _confirms(commit: str, incident: Incident) -> bool:
 
 
 def _standing(branch: Branch, commit: str) -> list[Incident]:
-    """The open incidents that reach back to the commit, and its own steps, even if a later commit has undone them."""
+    """The open incidents at this commit, and those that it confirmed, even if a later commit has fixed them."""
     at, found = branch.places, []
     for each in branch.incidents:
         if each.state == "open" and at.get(each.confirmed, -1) <= at[commit]:
@@ -77,7 +77,7 @@ def _standing(branch: Branch, commit: str) -> list[Incident]:
 
 
 async def _any_unaccepted(work: Work, commit: str, rows: Sequence[Row]) -> bool:
-    """On the commit's pull request."""
+    """Whether any of the rows was not accepted on the commit's pull request."""
     broken = {row.identity for row in rows}
     if broken and (number := await work.github.pull_that_merged(commit)):
         acceptances = (await work.store.review(pull_key(number))).acceptances

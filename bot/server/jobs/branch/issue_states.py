@@ -7,7 +7,7 @@ from bot.server.jobs.work import Services, Work
 from bot.server.queue import Job
 from bot.server.store.records import BRANCH, Branch
 
-SPARED = 0.5  # the share of the rate limit that the regular comparison leaves to reports
+RESERVED = 0.5  # the share of the rate limit that is kept for reports
 
 
 async def changed(work: Work, issue: int) -> None:
@@ -25,20 +25,20 @@ async def changed(work: Work, issue: int) -> None:
 
 
 async def compare_all(services: Services, job: Job) -> None:
-    """Runs every few minutes, since an App need not hear `issues` events."""
-    homes = [home for home in await services.store.homes() if not home.hidden]
-    summaries = zip(homes, await services.store.summaries(homes), strict=True)
-    if homes := [home for home, branches in summaries if any(each.has_issues for each in branches)]:
+    """Runs every few minutes, since subscribing to `issues` events is optional."""
+    repos = [repo for repo in await services.store.repos() if not repo.hidden]
+    summaries = zip(repos, await services.store.summaries(repos), strict=True)
+    if repos := [repo for repo, branches in summaries if any(each.has_issues for each in branches)]:
         arguments = {"login": f"{(await services.app.call('GET', '/app'))['slug']}[bot]"}
-        for home in homes:
-            repository = Repository.model_validate(home.model_dump())
-            key = f"compare-issues-{home.id}"
+        for repo in repos:
+            repository = Repository.model_validate(repo.model_dump())
+            key = f"compare-issues-{repo.id}"
             await services.queue.add(Job(kind="compare_issues", repository=repository, arguments=arguments, id=key))
 
 
 async def compare(work: Work, login: str) -> None:
     """One request finds the issues that seem to have changed. GitHub's lists can lag, so each is then asked for."""
-    work.github.quota.spare(SPARED)
+    work.github.quota.spare(RESERVED)
     opened = await work.github.open_issues_of(login)
     for _, incident in await _with_issues(work):
         if incident.issue and (incident.issue in opened) != (incident.state == "open"):
@@ -46,7 +46,7 @@ async def compare(work: Work, login: str) -> None:
 
 
 async def _with_issues(work: Work) -> list[tuple[Branch, Incident]]:
-    """Without those that have recovered, whose issues the App has closed or is about to."""
+    """The incidents that have an issue, except recovered ones, whose issues the App closes itself."""
     return [
         (branch, incident)
         for branch in (await work.store.branch(), *await work.store.other_branches())

@@ -1,6 +1,7 @@
 """Tells people of an incident: its issue, a comment on the pull request that caused it, and an announcement."""
 
 import hashlib
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -9,23 +10,25 @@ from bot.github import GitHubError
 from bot.history.incidents import id_start
 from bot.model.incident import Incident, Step
 from bot.report.markdown import incident as texts
-from bot.server.jobs import announce
-from bot.server.jobs.work import Work
+from bot.report.markdown.incident import announcement
+from bot.server.jobs.work import Services, Work
+from bot.server.queue import Job
 from bot.server.store.records import Branch
 
 OFF = (403, 404, 410)  # issues are disabled, the pull request is locked, or the App may not write there
 MARKER = "<!-- benchwarden: "  # then the incident's id
 CAUSE_MARKER = "<!-- benchwarden: slowed the branch -->"
+log = logging.getLogger(__name__)
 
 
 async def notice_closed(work: Work, incident: Incident) -> None:
-    """If a person closed its issue, the new level stands."""
+    """If a person closed its issue, the new level is accepted."""
     if incident.issue and not incident.has_recovered and not await work.github.issue_is_open(incident.issue):
         incident.state = "accepted"
 
 
 async def keep_current(work: Work, incident: Incident, branch: Branch) -> None:
-    """Each part looks first whether it was done, so a retry repeats nothing."""
+    """Update the issue, announcement and comments. Each step checks if it is done, so a retry repeats nothing."""
     for step in incident.steps:
         step.pull = step.pull or await _pull_of(work, step.first)
     with _tolerating(*OFF):
@@ -36,11 +39,11 @@ async def keep_current(work: Work, incident: Incident, branch: Branch) -> None:
         await _write(work, incident, branch)
     if incident.has_recovered:
         if incident.alerts and not incident.to_announce:
-            await announce.queue(work, incident, branch.name)
+            await _announce(work, incident, branch.name)
         incident.state = "recovered"
         return
     if incident.to_announce:
-        await announce.queue(work, incident, branch.name)
+        await _announce(work, incident, branch.name)
         incident.to_announce = False
     for step in incident.steps if (await work.config()).comment != "never" else ():
         if step.to_comment and step.pull and await _is_one_pull(work, step, branch):
@@ -83,7 +86,7 @@ async def _find_issue(work: Work, incident: Incident, branch: Branch) -> None:
     for issue in await work.github.own_issues(tuple(MARKER + each for each in ids), since):
         if issue.number not in taken:
             incident.issue = issue.number
-            incident.to_announce &= incident.id in issue.body  # else the lost incident was announced
+            incident.to_announce &= incident.id in issue.body  # otherwise it was announced before Redis was restored
             if issue.closed_by == "person":
                 incident.state = "accepted"
             elif issue.closed_by and not incident.has_recovered:
@@ -119,3 +122,19 @@ async def _open(work: Work, title: str, body: str) -> int:
         with _tolerating(422):
             await work.github.assign(number, user)
     return number
+
+
+async def _announce(work: Work, incident: Incident, branch: str) -> None:
+    """Queue a message for the operator's chat or mail. It has its own lane, so a slow service delays no report."""
+    if work.services.notifier:
+        title, body = announcement(incident, branch, work.repository.full_name, work.repository.html_url)
+        key = f"{incident.id}:{'recovered' if incident.has_recovered else 'opened'}"
+        arguments = {"key": key, "title": title, "body": body, "recovered": incident.has_recovered}
+        await work.services.queue.add(Job(kind="announce", arguments=arguments, delivery=work.job.delivery))
+
+
+async def send_announcement(services: Services, job: Job, key: str, title: str, body: str, recovered: bool) -> None:
+    """At most once. A send that seems to have failed may have arrived, so it is logged and not tried again."""
+    if services.notifier and await services.store.claim(key):
+        for service in await services.notifier.send(title, body, good_news=recovered):
+            log.warning("An announcement could not be sent", extra={"service": service})

@@ -27,7 +27,7 @@ async def trace(
     `name` is None for the default branch. Returns the measured commits too, oldest first. The caller holds the lock
     `BRANCH`, which is one for all branches, since they share commits.
     """
-    # Asked afresh: the branch may have been renamed since the webhook.
+    # Ask again: the branch may have been renamed since the webhook.
     work.repository = await work.github.repository()
     branch, others = await _load(work, name)
     tip = await _tip(work, branch)
@@ -67,7 +67,7 @@ async def trace(
 
 
 async def in_use(work: Work, measured: Mapping[str, Sequence[Batch]]) -> dict[str, list[Batch]]:
-    """What the config's `history` leaves of a branch's measured commits, which are oldest first."""
+    """The measured commits that are within the config's `history`. `measured` is oldest first."""
     history = (await work.config()).history
     return _within(measured, list(measured), MOST if work.config_mistakes else history)
 
@@ -77,7 +77,7 @@ async def _depth(work: Work, branch: Branch, measured: Mapping[str, Sequence[Bat
     history, now = (await work.config()).history, datetime.now(UTC)
     if work.config_mistakes:  # `history` may have fallen back to its default
         return MOST
-    if not branch.histories:  # formats 1 and 2 don't have it, but what they have kept shows it
+    if not branch.histories:  # not recorded yet, so infer it from how many runs are stored
         earlier = (measured.get(commit, ()) for commit in branch.line if commit not in new)
         counts = Counter(name for batches in earlier for name in {each.workflow for each in batches if each.uploads})
         branch.histories = {MOST if max(counts.values(), default=0) > history else history: None}
@@ -105,7 +105,7 @@ async def _tip(work: Work, branch: Branch) -> str | None:
 
 
 async def _is_gone(work: Work, branch: Branch) -> bool:
-    """Notes in the store whether the config still lists it."""
+    """Whether to forget the branch. Also stores since when the config has not listed it."""
     if branch.is_default:
         return False
     listed, now = is_listed((await work.config()).branches, branch.name), datetime.now(UTC)

@@ -1,46 +1,31 @@
 """Tracks a branch a suite at a time, so that a matrix needs no more memory than one of its jobs."""
 
 import hashlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
-from datetime import UTC, datetime, timedelta
-from itertools import count, islice, pairwise
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from itertools import islice, pairwise
 from typing import TypeAlias
 
 from bot.analysis import Policy
-from bot.github import Repository
 from bot.history import incidents
 from bot.history.alerts import Tracking
 from bot.server.jobs import ancestry
 from bot.server.jobs.branch import retention
 from bot.server.jobs.work import Work
-from bot.server.queue import Job, Queue
 from bot.server.results.branch import Findings, StoredSuites, analyse, judge_paired, latest_shards, shards_now
 from bot.server.results.load import Past, load_head, load_past
 from bot.server.results.shards import Shards
 from bot.server.results.suite_names import family_of, workflow_of
-from bot.server.store.records import BRANCH, Batch, Branch, Home, Upload
+from bot.server.store.records import BRANCH, Batch, Branch, Upload
 
 Measured: TypeAlias = Mapping[str, Sequence[Batch]]  # by commit
 
-TELLING = 3  # a family's latest commits, which say whether its suites are shards, and which benchmark belongs to which
-_LATELY = 20  # commits; the paired suites that ran in these share the false-alarm budget
-_FORMAT = 3  # of what a paired run showed; raise it to have all judged again
-
-
-def in_turn(queue: Queue) -> Callable[[Home, Branch], Awaitable[None]]:
-    """A function that queues a `refresh`. They run a second apart, so that hundreds of them hold up no report."""
-    times = (datetime.now(UTC) + timedelta(seconds=turn) for turn in count())
-
-    async def add(home: Home, branch: Branch) -> None:
-        repository, name = Repository.model_validate(home.model_dump()), None if branch.is_default else branch.name
-        job = Job(kind="timelines", repository=repository, arguments={"name": name}, id=f"timelines-{home.id}-{name}")
-        await queue.add(job, at=next(times))
-
-    return add
+_SHARD_COMMITS = 3  # the latest commits that show whether a family's suites are shards, and what each has
+_RECENT_COMMITS = 20  # commits; the paired suites that ran in these share the false-alarm budget
+_FORMAT = 3  # of the cached analysis of a paired run; raise it to analyse all again
 
 
 async def count_unmeasured(work: Work) -> None:
-    """A workflow that has stopped sends no webhook. So see how far the default branch has got without it."""
+    """Count the default branch's commits since its last run, because a workflow that has stopped sends no webhook."""
     branch = await work.store.branch()
     if not branch.workflows:
         return
@@ -55,7 +40,7 @@ async def count_unmeasured(work: Work) -> None:
 
 
 async def refresh(work: Work, name: str | None = None) -> None:
-    """For results that came with no push. `name` is None for the default branch."""
+    """Rebuild the timelines after results arrived without a push. `name` is None for the default branch."""
     async with work.store.lock(BRANCH):
         branch = Branch.model_validate_json(await work.store.encoded_branch(name))
         if not branch.line:
@@ -75,7 +60,7 @@ async def track(work: Work, branch: Branch, measured: Measured) -> tuple[Trackin
     tracking, findings, summaries = Tracking(), Findings(), []
     async for stored in _load(work, branch, measured):
         found, shown, timelines = await work.compute(analyse, stored)
-        stored.past.clear()  # or it would be held while the timelines are written, and the next suite is loaded
+        stored.past.clear()  # frees memory before the timelines are written and the next suite is loaded
         tracking.add(found)
         findings.add(shown)
         for summary, whole, recent in timelines:
@@ -94,7 +79,7 @@ async def track(work: Work, branch: Branch, measured: Measured) -> tuple[Trackin
 
 
 async def findings_of(work: Work, branch: Branch, measured: Measured) -> Findings:
-    """How things stood at the last commit of `measured`. Nothing is stored."""
+    """The findings as of the last commit of `measured`. Nothing is stored."""
     findings = Findings()
     async for stored in _load(work, branch.model_copy(update={"incidents": [], "announced": []}), measured):
         findings.add((await work.compute(analyse, stored))[1])
@@ -102,7 +87,7 @@ async def findings_of(work: Work, branch: Branch, measured: Measured) -> Finding
 
 
 def pace_of(branch: Branch, measured: Measured) -> dict[str, tuple[str, int]]:
-    """For `Branch.workflows`."""
+    """The last commit that each workflow measured, and its longest pause in commits."""
     at, places = branch.places, dict[str, list[int]]()
     for commit, batches in measured.items():
         for workflow in {batch.workflow for batch in batches if batch.results}:
@@ -146,34 +131,34 @@ def _expected(newest_first: Mapping[str, Sequence[Upload]]) -> set[str]:
 async def _groups(work: Work, newest_first: Measured, names: list[str]) -> list[tuple[list[str], int, Shards]]:
     """The suites of one family that must be loaded together, with the number of suites that they make today.
 
-    Each stands alone, unless they are shards that have exchanged benchmarks.
+    Each suite is loaded alone, unless benchmarks have moved between shards.
     """
 
     async def load(commits: Measured, wanted: Collection[str]) -> Past:
         return await load_past(work.store, commits, wanted=wanted.__contains__, samples=False)
 
     own = (each for each in newest_first.items() if any(u.suite in names for batch in each[1] for u in batch.results))
-    latest = await load(dict(islice(own, TELLING)), names) if len(names) > 1 else {}
+    latest = await load(dict(islice(own, _SHARD_COMMITS)), names) if len(names) > 1 else {}
     if not (latest and (shards := await work.compute(latest_shards, latest))):
         return [([name], 1, {}) for name in names]
     ((family, today),) = shards.items()
     now = {name: await work.compute(shards_now, name, await load(newest_first, [name]), today) for name in names}
     if any(found - {name} for name, found in now.items()):
         return [(names, len(set().union(*now.values())), shards)]
-    # A shard in which everything failed is no suite to track, but the check has to know of it.
+    # A shard in which everything failed has no history to track, but the check must report it.
     return [([name], len(now[name]), {family: {}}) for name in names]
 
 
 async def _paired(
     work: Work, newest_first: Mapping[str, Sequence[Upload]], wanted: Collection[str]
 ) -> dict[tuple[str, str], bytes]:
-    """What the paired runs show, by commit and suite. Each is judged once, since that needs all its samples."""
+    """The analysed paired runs, by commit and suite. They are cached, since the analysis needs all samples."""
     uploads: dict[tuple[str, str], list[str]] = {}
     for commit, measured in newest_first.items():
         for upload in measured:
             if upload.both_sides and upload.suite in wanted:
                 uploads.setdefault((commit, upload.suite), []).append(upload.id)
-    lately = (upload for measured in list(newest_first.values())[:_LATELY] for upload in measured)
+    lately = (upload for measured in list(newest_first.values())[:_RECENT_COMMITS] for upload in measured)
     policy, suites = (await work.config()).policy, len({upload.suite for upload in lately if upload.both_sides}) or 1
     digests = [digest_of(suite, ids, policy, suites) for (_, suite), ids in uploads.items()]
     found = {}
@@ -190,5 +175,5 @@ async def _paired(
 
 
 def digest_of(suite: str, uploads: list[str], policy: Policy, suites: int) -> str:
-    """Of all that the judgement of a paired run depends on, so that a stored one can't go stale."""
+    """A hash of everything that the analysis of a paired run depends on, so a cached one is never out of date."""
     return hashlib.sha256(repr((_FORMAT, suite, uploads, policy, suites)).encode()).hexdigest()

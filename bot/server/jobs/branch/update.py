@@ -11,7 +11,7 @@ from bot.server.jobs.collect import fetch_missing
 from bot.server.jobs.work import Work
 from bot.server.results.acceptances import covered, together
 from bot.server.results.load import newest_batches
-from bot.server.results.missing import troubles
+from bot.server.results.missing import problems_and_notes
 from bot.server.results.suite_names import workflow_of
 from bot.server.store.records import BRANCH, Acceptance, Batch, Branch, number_of
 
@@ -61,7 +61,7 @@ async def update(
         newest = [each for each in with_results[-1:] if each in branch.announced]
         for each in dict.fromkeys([commit, *newest]):
             batches = measured.get(each, [])
-            stored = [problem for batch in batches for problem in troubles(batch)[0]]
+            stored = [problem for batch in batches for problem in problems_and_notes(batch)[0]]
             its_problems = list(dict.fromkeys(chain(stored, *branch.problems.get(each, {}).values())))
             await check.publish(work, each, its_problems, branch, measured, findings)
 
@@ -76,7 +76,7 @@ async def _can_follow_incidents(work: Work, branch: Branch, measured: Mapping[st
 async def _without_deleted_workflows(
     work: Work, branch: Branch, measured: Mapping[str, Sequence[Batch]]
 ) -> dict[str, list[Batch]]:
-    """Their benchmarks can never recover, so their issues would stay open for good, and they would seem stopped."""
+    """Leave out deleted workflows. Otherwise their issues would stay open for ever, and they would count as stopped."""
     latest = {batch.workflow: commit for commit, batches in measured.items() for batch in batches}
     lately = list(measured)[-(await work.config()).streak :]
     opened = [incident for incident in branch.incidents if incident.state == "open"]
@@ -93,7 +93,7 @@ async def _without_deleted_workflows(
 
 
 async def _accepted_on_their_pulls(work: Work, branch: Branch, steps: Mapping[int, Incident]) -> set[int]:
-    """The keys of the steps that were accepted on a pull request which was merged about then."""
+    """The keys of the steps that were accepted on a pull request that was merged at or near their commit."""
     config, at = await work.config(), branch.places
     alerted = {each.alerts[0].identity for each in steps.values()}
     merged: list[tuple[int, list[Acceptance]]] = []

@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bot.server.jobs.work import Work
-from bot.server.store.records import Batch
-from bot.server.store.renames import Renames
+from bot.server.store.records import Batch, Renames
 
 
 @dataclass
@@ -23,7 +22,7 @@ async def follow_renames(work: Work, as_run: Mapping[str, Sequence[Batch]]) -> R
         new = _successor(old, active)
         if new and (old in stored.workflows or not await _exists(work, old)):
             found[old] = found.get(new, new)
-    # An acceptance can outlive the last run under the old name.
+    # An acceptance may still use the old name after the last run under that name is deleted.
     outlived = {old: found.get(new, new) for old, new in stored.workflows.items() if old not in active}
     renames = Renames(workflows=outlived | found)
     if renames != stored:
@@ -32,7 +31,7 @@ async def follow_renames(work: Work, as_run: Mapping[str, Sequence[Batch]]) -> R
 
 
 async def was_deleted(work: Work, workflow: str, last_run: str, tip: str) -> bool:
-    """Whether its file went between those two commits."""
+    """Whether its file was deleted between those two commits."""
     return not await _exists(work, workflow, tip) and await _exists(work, workflow, last_run)
 
 

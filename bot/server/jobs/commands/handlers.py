@@ -1,4 +1,4 @@
-"""What each `/bench` command does. Each returns its reply, which is empty where the updated report says it all."""
+"""What each `/bench` command does. Each returns its reply, which is empty if the updated report is enough."""
 
 import re
 from collections.abc import Awaitable, Callable, Sequence
@@ -67,7 +67,7 @@ async def _rerun(work: Work, invocation: Invocation, argument: str) -> str:
     commit = await work.github.commit(base) if base and _REF.fullmatch(base) else None
     if base and not commit:
         raise InputError("That base is no branch, tag or commit of this repository.")
-    work.afresh = True
+    work.rereads_runs = True
     current = await _current(work, invocation)
     if argument:
         base_sha = commit.sha if commit else None

@@ -41,7 +41,7 @@ def _plain_lines(body: str) -> Iterator[str]:
 
 
 def _with_spans_joined(text: str) -> str:
-    """One pattern could do this, but would search to the end again for each opening that is never closed."""
+    """A single regular expression would be slow: it searches to the end for each opening that is never closed."""
     last_run = {run[0]: run.start() for run in re.finditer("`+", text)}
     last_comment_end = text.rfind("-->")
     parts, done = [], 0

@@ -60,7 +60,7 @@ async def pressed(work: Work, commit: str, owner: str | None, button: str, user:
         elif each == BRANCH:
             await update.update(work, commit)
         elif each == queue_key(commit):
-            work.afresh = True
+            work.rereads_runs = True
             await review.report(work, each)
         else:
             for run in await work.github.runs(head_sha=commit, status="completed"):

@@ -13,7 +13,7 @@ from bot.server.results.sides import OTHER_BASE
 from bot.server.results.suite_names import counterparts, family_of, workflow_of
 from bot.server.store.records import Batch, Review, Upload
 
-TRIES = 30  # earlier runs to look at on GitHub, when the store has none
+TRIES = 30  # earlier runs to try on GitHub, when the store has none
 
 
 @dataclass(frozen=True)
@@ -93,10 +93,9 @@ async def _base_of(work: Work, review: Review, batch: Batch, pull: Pull | None) 
         commit = await work.github.commit(batch.commit)
         return Base(commit.parents[0].sha, "the first parent") if commit and commit.parents else None
     if batch.event in BRANCH_EVENTS or _recorded(batch) == batch.commit:  # head itself was checked out
-        return Base(
-            await work.github.merge_base(pull.base_branch, batch.commit),
-            "the merge base, since head itself was measured",
-        )
+        target = pull.base_sha if pull.merged_at else pull.base_branch  # after a merge, the branch contains head
+        sha = await work.github.merge_base(target, batch.commit)
+        return Base(sha, "the merge base, since head itself was measured")
     if parent := await _merged_onto(work, batch):
         return Base(parent, "the first parent of the merge that was measured")
     return Base(await _likely_tip(work, pull, batch), "probably the branch's tip when the run began", approximate=True)
@@ -121,7 +120,7 @@ async def _with_past(
     work: Work, review: Review, head: Blobs, base: Base, branch: str, gathered: Gathered
 ) -> StoredSides:
     notes = gathered.notes
-    notes += [note for note in await backfill.hurry(work, review.key) if note not in notes]
+    notes += [note for note in await backfill.start_now(work, review.key) if note not in notes]
     commits = await _ancestors(work, base.sha)
     distances = {sha: distance for distance, sha in enumerate(commits)}
     measured = await work.store.batches(commits)
@@ -137,7 +136,7 @@ async def _with_past(
     workflows = {workflow_of(name) for name in names.values()}
     for batch in newest_batches(measured, set(names.values())):
         if lost := await fetch_missing(work, batch):
-            # An older commit can't stand in: the changes since then would be blamed on this head.
+            # Don't use an older commit instead: the changes since then would be blamed on this head.
             workflows.discard(batch.workflow)
             gathered.problems += [_lost(upload, batch) for upload in lost]
     past = await load_past(
@@ -162,7 +161,7 @@ def _furthest(head: Collection[str], measured: Mapping[str, Sequence[Batch]], di
 
 
 async def _fetch(work: Work, head: Collection[str], commits: Sequence[str], branch: str) -> bool:
-    """Store what GitHub has that is nearer than what we have. True if the base's own run is still going."""
+    """Store GitHub's runs that are nearer to the base than the stored ones. True if the base's run is unfinished."""
     distances = {sha: distance for distance, sha in enumerate(commits)}
     workflows = {workflow_of(suite) for suite in head}
 

@@ -1,20 +1,22 @@
-"""A review's first step: all that its report rests on. It writes nothing to GitHub, and stores no review."""
+"""A review's first step: collects what its report needs. It writes nothing to GitHub, and stores no review."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from bot.github import Pull, QueueEntry, WorkflowRun
+from bot.github import GitHubError, Pull, QueueEntry, WorkflowRun
+from bot.model.diff import PullChanges
 from bot.report.context import CommandOffer, Context
 from bot.report.markdown.markup import prose
 from bot.report.words import figures
 from bot.server.jobs import ancestry
-from bot.server.jobs.pull_request import baseline, causes, head_runs, remeasure
+from bot.server.jobs.pull_request import baseline, head_runs, remeasure
 from bot.server.jobs.pull_request.head_runs import AnnouncedRun
 from bot.server.jobs.work import Work
 from bot.server.results.acceptances import together
 from bot.server.results.conclude import ReportInput
-from bot.server.results.missing import troubles
-from bot.server.store.records import Acceptance, Review
+from bot.server.results.missing import problems_and_notes
+from bot.server.store.records import Acceptance, Batch, Review
 
 
 @dataclass
@@ -60,7 +62,7 @@ async def input_of(work: Work, current: CurrentReview) -> ReportInput:
     problems, notes = gathered.problems, gathered.notes
     for batch in batches:
         if all(run.workflow != batch.workflow for run in current.unfinished):
-            its_problems, its_notes = troubles(batch)
+            its_problems, its_notes = problems_and_notes(batch)
             problems += its_problems
             notes += its_notes
             if not (batch.uploads or its_problems or its_notes):
@@ -82,19 +84,19 @@ async def input_of(work: Work, current: CurrentReview) -> ReportInput:
     context = Context(current.head, (), tuple(problems), tuple(notes), offer=offer, source_url=source_url)
     failed = [upload for batch in batches if batch.conclusion in ("failure", "timed_out") for upload in batch.results]
     plain = {upload.suite for upload in failed if not upload.both_sides}
-    changes = await causes.changes_of(work, pull, batches)
+    changes = await _changes_of(work, pull, batches)
     return ReportInput(gathered.sides, policy, acceptances, context, changes, failed_suites=plain)
 
 
 async def _author_can_write(work: Work, pull: Pull) -> bool:
-    """This only chooses the comment's wording, so it saves the request where a fork's author seems an outsider."""
+    """This only affects the comment's wording, so GitHub isn't asked about a fork's author who seems an outsider."""
     if pull.source != work.repository.id and pull.author_association not in ("OWNER", "MEMBER", "COLLABORATOR"):
         return False
     return bool(pull.author and await work.github.can_write(pull.author))
 
 
 async def linked_input_of(work: Work, current: CurrentReview) -> ReportInput:
-    """For a report that is posted, and so has a page."""
+    """The same, with the link to the report's page."""
     given = await input_of(work, current)
     return replace(given, context=replace(given.context, page_url=await work.url_of(current.review.key)))
 
@@ -120,7 +122,7 @@ def queue_target(branch: str) -> str | None:
 
 
 async def queue_acceptances(work: Work, head: str, branch: str) -> list[Acceptance]:
-    """Those of the entry's pull request, and of the ones ahead of it that are not yet part of a baseline."""
+    """The acceptances of the entry's pull request, and of those ahead of it that no baseline includes yet."""
     known = (await work.store.branch()).line
     ancestors = await ancestry.ancestors(work.github, head, known, pages=1)
     stored = await work.store.batches(ancestors)
@@ -129,3 +131,14 @@ async def queue_acceptances(work: Work, head: str, branch: str) -> list[Acceptan
     entries = [run.head_branch or "" for run in await work.github.runs(event="merge_group") if run.head_sha in ahead]
     numbers = {entry.number for entry in map(QueueEntry.of, [branch, *entries]) if entry}
     return together([(await work.store.review(f"pull/{number}")).acceptances for number in sorted(numbers)])
+
+
+async def _changes_of(work: Work, pull: Pull | None, batches: Sequence[Batch]) -> PullChanges | None:
+    """The pull request's diff. Without it, the profiles keep the changed lines that their job marked."""
+    profiled = [upload for batch in batches for upload in batch.results if upload.profiled]
+    if not pull or not profiled:
+        return None
+    try:
+        return PullChanges(*await work.github.patches(pull.number, pull.head_sha, profiled[-1].commit))
+    except GitHubError:  # GitHub refuses a diff that is too large, and the verdict doesn't need it
+        return None

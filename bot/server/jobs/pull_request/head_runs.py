@@ -14,7 +14,7 @@ PAGES = 3  # of one commit's runs
 
 @dataclass(frozen=True)
 class AnnouncedRun:
-    """The run that a webhook announced, and its artifacts, which we have asked for already."""
+    """The run that a webhook announced, with its artifacts, which are already listed."""
 
     run: WorkflowRun
     artifacts: Sequence[Artifact]
@@ -26,7 +26,7 @@ def belongs_to(run: WorkflowRun, pull: Pull) -> bool:
 
 
 async def runs_of(work: Work, head: str, pull: Pull | None, announced: AnnouncedRun | None) -> list[WorkflowRun]:
-    """The latest that is known of each of head's runs. GitHub's list can lag behind a webhook, or be ahead of it."""
+    """The latest known state of each of head's runs. GitHub's list can be older or newer than the webhook."""
     runs = [*await work.github.runs(head_sha=head, pages=PAGES), *([announced.run] if announced else [])]
     latest = {run.id: run for run in sorted(runs, key=lambda run: (run.run_attempt, run.finished))}
     return [run for run in latest.values() if (belongs_to(run, pull) if pull else run.event == "merge_group")]
@@ -45,13 +45,13 @@ async def collect_head(
         elif earlier and expected and await is_current(work, earlier, run):
             batches[run.id] = earlier
             continue
-        elif expected or work.afresh:
+        elif expected or work.rereads_runs:
             artifacts = await artifacts_of(work, run)
         else:
             continue
         expired = all(each.expired for each in await wanted(work, artifacts))
         if earlier and expired and not await work.store.has_results(earlier):
-            return {}  # the old report stands: time alone must not turn a failure into "no results"
+            return {}  # keep the old report: expiry must not turn a failure into "no results"
         batch = await collect(work, run, artifacts, earlier, confirming=run.id in review.reruns)
         if expected or batch.uploads:
             batches[run.id] = batch
@@ -70,7 +70,7 @@ def for_new_head(review: Review, head: str, runs: Sequence[WorkflowRun]) -> Revi
 
 
 def own_results(review: Review) -> list[Upload]:
-    """Those that no branch's history has."""
+    """The review's results that are not also part of a branch's history."""
     return [upload for batch in review.batches.values() if batch.event not in BRANCH_EVENTS for upload in batch.results]
 
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from bot.server.jobs.pull_request import causes, head_runs, remeasure
+from bot.report.words.causes import Annotation
+from bot.server.jobs.pull_request import head_runs, remeasure
 from bot.server.jobs.pull_request.gather import CurrentReview
 from bot.server.jobs.work import Work
 from bot.server.results import conclude
@@ -18,9 +19,9 @@ class Plan:
     report: Report
     check: Outcome
     waiting: str | None  # the check's title while it must not end
-    comments: bool  # a comment that is there is kept current
+    comments: bool  # whether an existing comment is updated
     creates_comment: bool
-    reruns: list[Batch]  # to confirm what looks worse
+    reruns: list[Batch]  # to confirm a suspected regression
 
 
 async def decide(work: Work, current: CurrentReview, given: ReportInput) -> Plan:
@@ -35,11 +36,11 @@ async def decide(work: Work, current: CurrentReview, given: ReportInput) -> Plan
         summary=report.summary,
         url=given.context.page_url,
         buttons=buttons if current.pull else [],
-        annotations=[*map(causes.for_check, report.annotations)],
+        annotations=[*map(_for_check, report.annotations)],
     )
     waiting = _waiting(current, report, measuring_again=measuring_again)
     comments = bool(current.pull) and config.comment != "never"
-    # Results that are still to come make a report incomplete, and that alone is no news.
+    # A report is incomplete while results are still to come. That alone is no reason for a new comment.
     news = report.decision.news and not measuring_again and (not waiting or bool(report.findings))
     creates = any(batch.uploads for batch in review.batches.values()) and (config.comment == "always" or news)
     return Plan(report, check, waiting, comments, creates, reruns)
@@ -47,10 +48,21 @@ async def decide(work: Work, current: CurrentReview, given: ReportInput) -> Plan
 
 def _waiting(current: CurrentReview, report: Report, *, measuring_again: bool) -> str | None:
     proven, deadline = report.decision.state == "regressed", current.review.deadline
-    if current.approval_notice:  # `wait` limits how long a run may take, not how long a maintainer may
+    if current.approval_notice:  # `wait` limits a run, but not the wait for a maintainer's approval
         return None if proven and report.decision.blocks else APPROVE
     if deadline and deadline <= datetime.now(UTC):
         return None
     if measuring_again:
         return "Measuring again, to be sure"
     return "Waiting for the other benchmark workflows" if current.unfinished and not proven else None
+
+
+def _for_check(annotation: Annotation) -> dict[str, str | int]:
+    return {
+        "path": annotation.path,
+        "start_line": annotation.line,
+        "end_line": annotation.line,
+        "annotation_level": "warning",
+        "title": annotation.title,
+        "message": annotation.message,
+    }

@@ -27,7 +27,7 @@ async def report(work: Work, key: str, announced: AnnouncedRun | None = None) ->
 
 
 async def stop_waiting(work: Work, key: str, commit: str) -> None:
-    """Runs at a check's deadline, so that none is left running whatever became of its workflows."""
+    """Runs at a check's deadline, so that the check ends even if its workflows never do."""
     async with work.store.lock(key):
         check = (await work.store.checks(commit)).get(key)
         if check and check.held:
@@ -52,7 +52,7 @@ async def catch_up(
         await checks.release(work, review.head, review.key)
     if review.head and review.head != head:
         await work.store.retire_checks(review.head)
-    if closed and review.findings:  # most of the record, and nothing can be accepted until it is reopened
+    if closed and review.findings:  # they take most of the space, and a closed pull request can't accept them
         review.findings = []
         await work.store.save_review(review)
     if review.head and not closed:
@@ -90,7 +90,7 @@ async def _write(work: Work, current: CurrentReview, plan: Plan) -> None:
         await work.enqueue("stop_waiting", at=review.deadline, key=review.key, commit=current.head)
     await work.store.save_review(review)
     await work.store.save_verdicts(review.key, plan.report.verdicts)
-    await _save_report(work, current, plan.report)  # before anything links to its page
+    await save_report(work, current, plan.report, datetime.now(UTC))  # before anything links to its page
     try:
         if current.pull and plan.comments:
             plan.check.summary += await _publish_comment(work, review, current.pull.number, plan)
@@ -100,14 +100,14 @@ async def _write(work: Work, current: CurrentReview, plan: Plan) -> None:
     await _write_check(work, current, plan)
 
 
-async def _save_report(work: Work, current: CurrentReview, report: Report) -> None:
+async def save_report(work: Work, current: CurrentReview, report: Report, time: datetime) -> None:
     about = current.pull.model_dump(include={"number", "title", "author"}) if current.pull else {}
     stored = StoredReport(
         key=current.review.key,
         head=current.head,
         state=report.decision.state,
         headline=report.title,
-        time=datetime.now(UTC),
+        time=time,
         digest=sha256(report.comparison).hexdigest()[:12],
         **about,
     )

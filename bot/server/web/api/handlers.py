@@ -56,8 +56,8 @@ async def _respond(request: web.Request, version: object, reply: Callable[[], st
 
 
 async def _branch(store: Store, request: web.Request, *, charted: bool = False) -> BranchRequest:
-    home = await access.home(request)
-    branch = await BranchRequest.of(request, home, store.repository(home.id), request.query.get("branch") or None, JSON)
+    repo = await access.requested_repo(request)
+    branch = await BranchRequest.of(request, repo, store.repository(repo.id), request.query.get("branch") or None, JSON)
     if charted and branch.summary.is_pending:  # an empty list would say that there are none
         raise error_pages.try_later(request, "The branch's history is being prepared")
     return branch
@@ -66,18 +66,18 @@ async def _branch(store: Store, request: web.Request, *, charted: bool = False) 
 @_get("/repos", SearchQuery, schema.Page[schema.Repository])
 async def _repositories(store: Store, request: web.Request) -> web.Response:
     """The repositories that the caller may see, by name."""
-    query, homes = asked(request, SearchQuery), await access.homes(request)
-    found = list(zip(homes, await store.summaries(homes), strict=True))
+    query, repos = asked(request, SearchQuery), await access.visible_repos(request)
+    found = list(zip(repos, await store.summaries(repos), strict=True))
     return await _respond(request, version_of(found), partial(replies.repositories, _path(request), query, found))
 
 
 @_get(_REPOSITORY, None, schema.Repository)
 async def _repository(store: Store, request: web.Request) -> web.Response:
     """How each watched branch stands."""
-    home, _ = await access.home(request), asked(request, NoQuery)
-    summaries = await store.repository(home.id).summaries()
-    version = version_of([(home, summaries)])
-    return await _respond(request, version, partial(replies.repository, home, summaries))
+    repo, _ = await access.requested_repo(request), asked(request, NoQuery)
+    summaries = await store.repository(repo.id).summaries()
+    version = version_of([(repo, summaries)])
+    return await _respond(request, version, partial(replies.repository, repo, summaries))
 
 
 @_get(f"{_REPOSITORY}/benchmarks", BenchmarksQuery, schema.Page[schema.Benchmark])
@@ -114,7 +114,7 @@ async def _alerts(store: Store, request: web.Request) -> web.Response:
 @_get(f"{_REPOSITORY}/pulls", Paging, schema.Page[schema.Pull])
 async def _pulls(store: Store, request: web.Request) -> web.Response:
     """Reported pull requests, the latest first."""
-    reports, query = store.repository((await access.home(request)).id).reports, asked(request, Paging)
+    reports, query = store.repository((await access.requested_repo(request)).id).reports, asked(request, Paging)
     found, total = await reports.recent(query.per_page, (query.page - 1) * query.per_page), await reports.count()
     version = total, *((each.key, each.version) for each in found)
     return await _respond(request, version, partial(replies.pulls, _path(request), query, found, total))
@@ -123,13 +123,13 @@ async def _pulls(store: Store, request: web.Request) -> web.Response:
 @_get(f"{_REPOSITORY}/pulls/{{number}}", RowsQuery, schema.Comparison)
 async def _pull(store: Store, request: web.Request) -> web.Response:
     """A pull request's latest comparison."""
-    home, query = await access.home(request), asked(request, RowsQuery)
+    repo, query = await access.requested_repo(request), asked(request, RowsQuery)
     number = request.match_info["number"]
     if not (number.isascii() and number.isdigit() and len(number) < 12):
         raise access.not_found(request)
     try:
-        report = await comparisons.report_of(store.repository(home.id), pull_key(int(number)))
-        return await _comparison(request, query, comparisons.of_report(request, home, report), report)
+        report = await comparisons.report_of(store.repository(repo.id), pull_key(int(number)))
+        return await _comparison(request, query, comparisons.of_report(request, repo, report), report)
     except comparisons.NoComparison as error:
         raise error.refusal(request) from None
 
@@ -137,10 +137,10 @@ async def _pull(store: Store, request: web.Request) -> web.Response:
 @_get(f"{_REPOSITORY}/compare", CompareQuery, schema.Comparison)
 async def _compare(store: Store, request: web.Request) -> web.Response:
     """What changed between two measured commits."""
-    home, query = await access.home(request), asked(request, CompareQuery)
+    repo, query = await access.requested_repo(request), asked(request, CompareQuery)
     try:
         return await _comparison(
-            request, query, await comparisons.of_names(request, home, query.base, query.head), None
+            request, query, await comparisons.of_names(request, repo, query.base, query.head), None
         )
     except comparisons.NoComparison as error:
         raise error.refusal(request) from None

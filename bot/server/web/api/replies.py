@@ -18,7 +18,7 @@ from bot.report.html.frame import benchmark_id, with_query
 from bot.report.markdown import incident as texts
 from bot.report.stored import Encoded
 from bot.report.words import wording
-from bot.server.store.records import Home
+from bot.server.store.records import StoredRepo
 from bot.server.store.reports import StoredReport
 from bot.server.store.summary import BranchSummary
 from bot.server.web.api import schema
@@ -55,19 +55,19 @@ def _named(item: Track | StoredAlert | Row) -> dict[str, Any]:
     return {"id": benchmark_id(wording.identity(item)), **names}
 
 
-def repositories(path: str, query: SearchQuery, found: Sequence[tuple[Home, Sequence[BranchSummary]]]) -> str:
+def repositories(path: str, query: SearchQuery, found: Sequence[tuple[StoredRepo, Sequence[BranchSummary]]]) -> str:
     matching = [each for each in found if query.finds(each[0].full_name)]
     return _page(path, query, matching, lambda each: _repository(*each))
 
 
-def repository(home: Home, summaries: Sequence[BranchSummary]) -> str:
-    return _text(_repository(home, summaries))
+def repository(repo: StoredRepo, summaries: Sequence[BranchSummary]) -> str:
+    return _text(_repository(repo, summaries))
 
 
-def _repository(home: Home, summaries: Sequence[BranchSummary]) -> schema.Repository:
+def _repository(repo: StoredRepo, summaries: Sequence[BranchSummary]) -> schema.Repository:
     branches = [
         schema.Branch(
-            name=each.name or home.default_branch,
+            name=each.name or repo.default_branch,
             default=each.is_default,
             open_incidents=each.incidents,
             benchmarks=each.benchmarks,
@@ -79,7 +79,7 @@ def _repository(home: Home, summaries: Sequence[BranchSummary]) -> schema.Reposi
         )
         for each in summaries
     ]
-    return schema.Repository(full_name=home.full_name, private=home.private, branches=branches)
+    return schema.Repository(full_name=repo.full_name, private=repo.private, branches=branches)
 
 
 def benchmarks(path: str, query: BenchmarksQuery, view: BranchView) -> str:

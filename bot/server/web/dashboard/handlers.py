@@ -9,7 +9,7 @@ from aiohttp import web
 
 from bot.server.results.revisions import Revisions, Unusable, is_hash, name_in
 from bot.server.store import Store
-from bot.server.store.records import Home
+from bot.server.store.records import StoredRepo
 from bot.server.web import access, rendering
 from bot.server.web.dashboard import pages
 from bot.server.web.dashboard.loading import BranchRequest, version_of
@@ -27,16 +27,9 @@ def routes(store: Store) -> list[web.RouteDef]:
     ]
 
 
-async def by_link(
-    store: Store, request: web.Request, home: Home, branch: str | None, secret: str, rest: str
-) -> web.Response:
-    """The page at `rest` below a secret link, which shows its one branch and no pull requests."""
-    return await _page(store, request, home, branch, rest, secret)
-
-
 async def _front(store: Store, request: web.Request) -> web.Response:
-    query, homes = asked(request, SearchQuery), await access.homes(request)
-    repositories = list(zip(homes, await store.summaries(homes), strict=True))
+    query, repos = asked(request, SearchQuery), await access.visible_repos(request)
+    repositories = list(zip(repos, await store.summaries(repos), strict=True))
 
     async def prepare() -> Callable[[], str]:
         return partial(pages.front, access.frame(request), repositories, query)
@@ -45,21 +38,24 @@ async def _front(store: Store, request: web.Request) -> web.Response:
 
 
 async def _by_name(store: Store, request: web.Request) -> web.Response:
-    home = await access.home(request)
-    return await _page(store, request, home, request.query.get("branch") or None, "/".join(request.url.parts[4:]), None)
+    repo = await access.requested_repo(request)
+    return await branch_page(
+        store, request, repo, request.query.get("branch") or None, "/".join(request.url.parts[4:]), None
+    )
 
 
-async def _page(
-    store: Store, request: web.Request, home: Home, name: str | None, rest: str, secret: str | None
+async def branch_page(
+    store: Store, request: web.Request, repo: StoredRepo, name: str | None, rest: str, secret: str | None
 ) -> web.Response:
-    branch = await BranchRequest.of(request, home, store.repository(home.id), name)
-    site = pages.BranchSite(replace(access.frame(request, home), secret=secret), home, branch.summary)
+    """The page at `rest`. Below a `secret` link, it shows only this branch and no pull requests."""
+    branch = await BranchRequest.of(request, repo, store.repository(repo.id), name)
+    site = pages.BranchSite(replace(access.frame(request, repo), secret=secret), repo, branch.summary)
     match rest.split("/"):
         case ["" | "benchmarks"]:
             others = [] if secret else branch.summaries
             pulls = [] if secret else await branch.store.reports.recent(PULLS)
             draw = partial(pages.repository, site, query=asked(request, BenchmarksQuery), branches=others, pulls=pulls)
-            version = version_of([(home, others)]), *(each.version for each in pulls)
+            version = version_of([(repo, others)]), *(each.version for each in pulls)
             return await branch.respond(draw, branch.suites, version=version)
         case ["benchmarks", wanted]:
             query = asked(request, ChartQuery)

@@ -12,7 +12,7 @@ from aiohttp import web
 
 from bot.report.html.frame import suite_id
 from bot.server.store import RepositoryStore
-from bot.server.store.records import Home
+from bot.server.store.records import StoredRepo
 from bot.server.store.repository import Form
 from bot.server.store.summary import BranchSummary
 from bot.server.web import rendering
@@ -27,7 +27,7 @@ class BranchRequest:
     """A request about one branch of a repository that the visitor may see."""
 
     request: web.Request
-    home: Home
+    repo: StoredRepo
     store: RepositoryStore
     summary: BranchSummary
     summaries: Sequence[BranchSummary]  # of all its watched branches
@@ -35,12 +35,17 @@ class BranchRequest:
 
     @classmethod
     async def of(
-        cls, request: web.Request, home: Home, store: RepositoryStore, name: str | None, content_type: str = "text/html"
+        cls,
+        request: web.Request,
+        repo: StoredRepo,
+        store: RepositoryStore,
+        name: str | None,
+        content_type: str = "text/html",
     ) -> Self:
         summaries = await store.summaries()
         for each in summaries:
-            if name in (None, each.name or home.default_branch):
-                return cls(request, home, store, each, summaries, content_type)
+            if name in (None, each.name or repo.default_branch):
+                return cls(request, repo, store, each, summaries, content_type)
         text = "Only the default branch has a history, and those that the config's `branches` names once they have run."
         raise refusal(request, web.HTTPNotFound, "This branch is not watched", text)
 
@@ -64,8 +69,8 @@ class BranchRequest:
         return await self.respond(draw, await self.look_up(partial(_suite_of, benchmark)), "whole", version=version)
 
     async def look_up(self, question: Draw) -> Any:
-        """The JSON that `question` makes of the recent timelines. It says which whole ones are worth loading."""
-        key = "look-up", self.request.path_qs, self.home.id, self.summary.version
+        """Runs `question` on the recent timelines, to find out which whole timelines to load."""
+        key = "look-up", self.request.path_qs, self.repo.id, self.summary.version
         prepare = partial(self._prepare, question, self.suites, "recent")
         with self._if_known():
             return json.loads(
@@ -73,7 +78,7 @@ class BranchRequest:
             )
 
     async def _respond(self, draw: Draw, suites: Iterable[str], form: Form, version: object) -> web.Response:
-        whole = version_of([(self.home, [self.summary])]), version
+        whole = version_of([(self.repo, [self.summary])]), version
         prepare = partial(self._prepare, draw, suites, form)
         return await rendering.respond(self.request, whole, prepare, content_type=self.content_type)
 
@@ -94,8 +99,8 @@ def _suite_of(benchmark: str, view: BranchView) -> str:
     return json.dumps([view.benchmark(benchmark).track.suite])
 
 
-def version_of(repositories: Iterable[tuple[Home, Sequence[BranchSummary]]]) -> int:
+def version_of(repositories: Iterable[tuple[StoredRepo, Sequence[BranchSummary]]]) -> int:
     """Changes with anything that is shown of them."""
     return hash(
-        tuple((home.id, home.full_name, home.private, each.version) for home, own in repositories for each in own)
+        tuple((repo.id, repo.full_name, repo.private, each.version) for repo, own in repositories for each in own)
     )

@@ -12,7 +12,7 @@ from bot.report.html.templates import render
 from bot.report.markdown import incident as texts
 from bot.report.words import wording
 from bot.report.words.figures import plural
-from bot.server.store.records import Home
+from bot.server.store.records import StoredRepo
 from bot.server.store.reports import StoredReport
 from bot.server.store.summary import BranchSummary, latest_problems
 from bot.server.web.dashboard import runs
@@ -28,7 +28,7 @@ class BranchSite:
     """What all the pages of one branch share."""
 
     frame: PageFrame
-    home: Home
+    repo: StoredRepo
     summary: BranchSummary
 
     def render(self, name: str, /, **values: object) -> str:
@@ -37,9 +37,9 @@ class BranchSite:
         return render(
             f"dashboard/{name}.html",
             frame=self.frame,
-            home=self.home,
+            repo=self.repo,
             summary=self.summary,
-            branch_name=self.summary.name or self.home.default_branch or "the default branch",
+            branch_name=self.summary.name or self.repo.default_branch or "the default branch",
             branch=branch,
             link=partial(self.frame.link, branch=branch),
             benchmark_id=benchmark_id,
@@ -49,7 +49,7 @@ class BranchSite:
 
 
 def state_of(summary: BranchSummary) -> tuple[str, str]:
-    """A verdict, for its colour and shape, and the words for how the branch stands."""
+    """The branch's state: a verdict, which sets the colour and shape, and its words."""
     suites = summary.suites or ()
     if summary.incidents:
         return "regressed", plural(summary.incidents, "open regression")
@@ -68,13 +68,15 @@ def state_of(summary: BranchSummary) -> tuple[str, str]:
     return "inconclusive", "Its charts are being prepared" if summary.is_pending else "No results yet"
 
 
-def front(frame: PageFrame, repositories: Sequence[tuple[Home, Sequence[BranchSummary]]], query: SearchQuery) -> str:
+def front(
+    frame: PageFrame, repositories: Sequence[tuple[StoredRepo, Sequence[BranchSummary]]], query: SearchQuery
+) -> str:
     """Each repository comes with its watched branches, the default one first."""
     order = ("regressed", "suspect", "unchanged", "inconclusive")
     found = [
-        (home, default, [each for each in others if each.incidents])
-        for home, (default, *others) in repositories
-        if query.finds(home.full_name)
+        (repo, default, [each for each in others if each.incidents])
+        for repo, (default, *others) in repositories
+        if query.finds(repo.full_name)
     ]
     found.sort(key=lambda each: 0 if each[2] else order.index(state_of(each[1])[0]))
     return render(

@@ -81,7 +81,7 @@ def episodes_of(view: BranchView, standing: Standing) -> list[Episode]:
 def _spans(
     incident: Incident, alert: StoredAlert, at: Places, places: list[int]
 ) -> Iterator[tuple[Kind, float, float]]:
-    """What is older than the history, or was force-pushed away, has none."""
+    """A step or drift has no span if it is older than the history, or was force-pushed away."""
     for step in incident.steps_of(alert, at):
         if step.first in at and places[0] <= at[step.first] <= places[-1]:
             end = bisect_left(places, at[step.first])

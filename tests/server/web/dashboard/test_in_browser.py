@@ -35,8 +35,8 @@ async def browser(github, server):
     await github.install(repo)
     await server.settled()
     async with Redis(unix_socket_path=f"{server.environment['BENCHWARDEN_DATA_DIR']}/redis/socket") as redis:
-        home = await Store(redis).home(repo.id)
-        await save(Store(redis), home, [timeline(*rows, cpus=["EPYC", "Xeon"] * 20)], incidents)
+        stored = await Store(redis).find_repo(repo.id)
+        await save(Store(redis), stored, [timeline(*rows, cpus=["EPYC", "Xeon"] * 20)], incidents)
     async with async_chromium() as browser:
         yield browser
 

@@ -16,7 +16,7 @@ from bot.server.web.dashboard import pages
 from bot.server.web.dashboard.branch import Unknown
 from bot.server.web.dashboard.queries import BenchmarksQuery, ChartQuery, IncidentsQuery, SearchQuery
 from tests.pages import MARKUP
-from tests.timelines import HOME, SUITE, alert, branch_of, drawn_from, incident, series, sha, timeline
+from tests.timelines import REPO, SUITE, alert, branch_of, drawn_from, incident, series, sha, timeline
 
 STEPPED = [1] * 12 + [1.3] * 8
 
@@ -193,8 +193,8 @@ def test_every_string_stays_text():
         lines, [incident(1, alert(text, **fields))], name=text, is_default=False, problems={sha(2): {"w": [text]}}
     )
     for html in (
-        pages.front(PageFrame(user=text), [(HOME, [stored[0].summary])], SearchQuery(q=text[:2])),
-        pages.front(PageFrame(user=text), [(HOME, [stored[0].summary])], SearchQuery()),
+        pages.front(PageFrame(user=text), [(REPO, [stored[0].summary])], SearchQuery(q=text[:2])),
+        pages.front(PageFrame(user=text), [(REPO, [stored[0].summary])], SearchQuery()),
         pages.repository(*stored, BenchmarksQuery(), [stored[0].summary] * 2, []),
         repository(stored, q=MARKUP),
         pages.benchmark(*stored, benchmark_id((text, text, text)), ChartQuery(commit=MARKUP)),
@@ -227,7 +227,7 @@ def test_the_front_page_puts_trouble_first_and_never_calls_the_unmeasured_fine()
         "slow": branch_of(lines, [incident(12, alert("parse"), alert("lex", after=1.5))]),
     }
     found = [
-        (HOME.model_copy(update={"full_name": f"t/{name}"}), [BranchSummary.of(b)]) for name, b in branches.items()
+        (REPO.model_copy(update={"full_name": f"t/{name}"}), [BranchSummary.of(b)]) for name, b in branches.items()
     ]
     html = pages.front(PageFrame(), found, SearchQuery())
     assert listed(html) == ["t/slow", "t/failing", "t/calm", "t/empty"]

@@ -6,13 +6,13 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from bot.github import Repository
 from bot.report.words.figures import amount
-from bot.server.jobs.branch import tracking
 from bot.server.queue import Job, open_queue
 from bot.server.store import Store
 from tests.pages import headline, link
 from tests.server.jobs.branch.stories import FAST, SLOW, Pushes, check_on, edit_record, land
-from tests.server.jobs.test_tags import look
+from tests.server.jobs.test_repository_state import refresh
 from tests.server.web.dashboard.test_pages import words
 from tests.story import results
 
@@ -127,14 +127,14 @@ async def test_a_secret_link_shows_its_branch_and_nothing_else(story):
 async def test_a_branch_whose_timelines_were_dropped_gets_its_charts_without_a_push(story):
     await story.history(2, **FAST)
     async with story.redis() as redis:
-        (branch,) = await Store(redis).repository(story.repo.id).reset_timelines()
-        home = await Store(redis).home(story.repo.id)
+        await Store(redis).repository(story.repo.id).reset_timelines()
+        repository = Repository.model_validate((await Store(redis).find_repo(story.repo.id)).model_dump())
         assert not await redis.keys(f"bw:r:{story.repo.id}:timeline:*")
     assert "Its charts are being prepared" in await front(story)
     assert (await story.server.get(f"/api/v1/repos/{story.repo.full_name}/benchmarks"))[0] == 503
 
     async with queue_of(story) as queue:
-        await tracking.in_turn(queue)(home, branch)
+        await queue.add(Job(kind="timelines", repository=repository))
     await story.server.settled()
     assert [each["runs"] for each in await items(story, "/benchmarks")] == [2, 2, 2]
 
@@ -205,7 +205,7 @@ async def test_a_workflow_that_has_stopped_does_not_look_healthy(story):
     for commits, expected in (10, "No open regression"), (30, "No results for 40 commits"):
         for _ in range(commits):
             story.repo.commit()
-        await look(story)
+        await refresh(story)
         await story.server.settled()
         assert f"{story.repo.full_name} {expected}" in await front(story)
     assert "The workflow benchmarks has measured none of the last 40 commits" in await page(story)
