@@ -37,6 +37,7 @@ REPLIES = {
     "GET {repo}/actions/runs": "ReposOwnerRepoActionsRunsGetResponse200",
     "GET {repo}/actions/runs/{id}": "WorkflowRun",
     "POST {repo}/actions/runs/{id}/rerun": "EmptyObject",
+    "GET {repo}/actions/runs/{id}/jobs": "ReposOwnerRepoActionsRunsRunIdJobsGetResponse200",
     "GET {repo}/actions/runs/{id}/artifacts": "ReposOwnerRepoActionsRunsRunIdArtifactsGetResponse200",
     "GET {repo}/actions/artifacts/{id}/zip": None,
     "POST {repo}/check-runs": "CheckRun",

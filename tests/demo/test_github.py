@@ -382,6 +382,14 @@ async def test_lists_come_in_pages_of_30_and_at_most_100(api, repo):
     assert [len(page["artifacts"]) for page in await api.pages(path, per_page=500)] == [100, 1]
 
 
+async def test_a_runs_jobs_name_their_runners(github, api, repo):
+    run = repo.run(status="in_progress")
+    run.jobs["measure / bench"] = "runner 1"
+    [job] = (await api.get(f"/actions/runs/{run.id}/jobs"))["jobs"]
+    assert (job["name"], job["runner_name"]) == ("measure / bench", "runner 1")
+    contract.check(github, repo)
+
+
 async def storage_url(api, artifact):
     redirect = await api.send("GET", f"/actions/artifacts/{artifact.id}/zip")
     assert redirect.status == 302

@@ -7,6 +7,7 @@ import time
 
 import aiohttp
 import pytest
+from gidgethub import apps
 
 from bot.github import App, RepositoryAPI, Unavailable, Uninstalled, app, client, download
 from bot.github.client import Quota
@@ -81,9 +82,9 @@ async def test_a_token_that_never_works_is_an_outage_and_is_replaced(own_github,
 
 
 async def test_a_jwt_that_was_signed_while_the_clock_was_wrong_is_not_kept(own_github, api, monkeypatch):
-    sign = app.apps.get_jwt
+    sign = apps.get_jwt
     lifetimes = iter([-100, 500])
-    monkeypatch.setattr(app.apps, "get_jwt", lambda **given: sign(**given | {"expiration": next(lifetimes)}))
+    monkeypatch.setattr(apps, "get_jwt", lambda **given: sign(**given | {"expiration": next(lifetimes)}))
     assert await api.repository()
     assert [each.status for each in own_github.requests] == [401, 201, 200]
 
