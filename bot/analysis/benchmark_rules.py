@@ -35,6 +35,7 @@ class Subject:
     ignore: bool = False
     max: float | None = None
     min: float | None = None
+    guessed: bool = False  # neither the results nor a rule say which way is better
 
     @property
     def sign(self) -> int:
@@ -99,7 +100,7 @@ def subject_of(benchmark: Benchmark, policy: Policy, suite: str) -> Subject:
             for setting in ("max", "min"):
                 if (limit := in_unit(getattr(rule, setting), subject.unit)) is not None:
                     setattr(subject, setting, limit)
-    subject.gates = subject.gates and not is_guess
+    subject.gates, subject.guessed = subject.gates and not is_guess, is_guess
     return subject
 
 

@@ -9,9 +9,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from bot.analysis.benchmark_rules import KNOWN_UNITS, R
 from bot.analysis.workload import per_equal_work, per_work_of, without_failed_history, without_failed_work
-from bot.model import Run, Sides
+from bot.model import Benchmark, Run, Sides
 from bot.model.history import Benchmarks, History, Renaming
+from bot.model.units import plain_rate
 
 Group = dict[str, tuple[str, ...]]  # the identity behind each name, for the names that share a plain name
 
@@ -28,6 +30,7 @@ _GENERATED = re.compile(
     re.VERBOSE,
 )
 _LOG_LABEL = re.compile(r"^(\[[^\]]+\]|\S+ +\||\S+:) +")  # the first release kept these in some names
+_POINT_ZERO = re.compile(r"(?<=\d)\.0{1,9}(?=[,)])")  # a spreadsheet may save the parameter `10` as `10.0`
 _LONGEST = 500  # of a name that is searched for ids
 
 
@@ -42,7 +45,10 @@ def comparable(sides: Sides, min_change: float) -> Sides:
     """The sides, with head's names throughout, and without what only seems to differ in speed."""
     if not sides.head:
         return sides
-    base, head = (named_like(sides.head[-1], runs) for runs in (sides.base, sides.head))
+    newest = sides.head[-1]
+    base, head = (_spelled_like(newest, named_like(newest, runs)) for runs in (sides.base, sides.head))
+    if isinstance(sides.history, History):
+        sides = replace(sides, history=_spelled_like(newest, [sides.history])[0])
     return without_failed_work(per_equal_work(replace(sides, base=base, head=head)), min_change)
 
 
@@ -56,6 +62,25 @@ def named_like(newest: Run, runs: Sequence[Run]) -> list[Run]:
         return replace(run, benchmarks=tuple(replace(b, name=names.get(b.name, b.name)) for b in run.benchmarks))
 
     return list(map(renamed, runs))
+
+
+def _spelled_like(newest: Run, runs: list[R]) -> list[R]:
+    """The runs, with each rate's unit spelled as in `newest`: `req/sec` and `req/s` are the same."""
+    units = {
+        (each.name, plain_rate(each.unit)): each.unit for each in newest.benchmarks if each.unit not in KNOWN_UNITS
+    }
+    if not units:
+        return runs
+
+    def respelled(benchmark: Benchmark, run: R) -> Benchmark:
+        unit = units.get((benchmark.name, plain_rate(benchmark.unit)), benchmark.unit)
+        if unit == benchmark.unit or (benchmark.key in newest.by_key and benchmark.metric == benchmark.unit):
+            return benchmark
+        metric = unit if benchmark.metric == benchmark.unit else benchmark.metric  # by default it is the unit
+        is_taken = isinstance(run, Run) and metric != benchmark.metric and (benchmark.name, metric) in run.by_key
+        return benchmark if is_taken else replace(benchmark, unit=unit, metric=metric)
+
+    return [replace(run, benchmarks=tuple(respelled(each, run) for each in run.benchmarks)) for run in runs]
 
 
 def renaming(newest: Benchmarks) -> Renaming:
@@ -162,7 +187,7 @@ def _by_identity(before: Group, after: Group) -> Iterator[tuple[str, str]]:
 
 
 def _without_ids(old: Sequence[str], new: Sequence[str]) -> dict[str, str]:
-    """Pairs of names that only one run has, and that differ only in a generated id or a log's label."""
+    """Pairs of names that only one run has, and that differ only in a generated id, a `.0` or a log's label."""
     if not old or not new:
         return {}
     before, after = defaultdict(list), defaultdict(list)
@@ -174,7 +199,7 @@ def _without_ids(old: Sequence[str], new: Sequence[str]) -> dict[str, str]:
 
 
 def _masked(name: str) -> str:
-    return _GENERATED.sub("\0", name) if len(name) <= _LONGEST else name
+    return _POINT_ZERO.sub("", _GENERATED.sub("\0", name)) if len(name) <= _LONGEST else name
 
 
 def _set_aside(name: str, own: Group, known: Group) -> str:

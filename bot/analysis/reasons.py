@@ -30,6 +30,7 @@ EXACTLY_WORSE = Reason("exactly-worse", "It is worse, and this value has no nois
 PAST_LIMIT = Reason("past-limit", "It is {side} the limit that the config sets.")
 BETTER = Reason("better", "It is better, by more than noise can explain.")
 EXACTLY_BETTER = Reason("exactly-better", "It is better, and this value has no noise.")
+NO_DIRECTION = Reason("no-direction", "It changed, but nothing says which way is better. Set `better` in the config.")
 LOOKS_WORSE = Reason("looks-worse", "It looks worse, but noise could explain that. Measure again to find out.")
 LOOKS_WORSE_IN_FEW_RUNS = Reason(
     "looks-worse-in-few-runs",

@@ -45,6 +45,8 @@ def judged(name: str, suite: SuiteEstimator, budget: Budget) -> Iterator[Row]:
     history = [each[each == each] if has_holes[j] else each for j, each in enumerate(suite.history.T)]
     for j, subject in enumerate(suite.subjects):
         verdict, reason = with_limit(unless_unprovable(found.outcomes[j], suite, j, widest[j]), limits.get(j))
+        if subject.guessed and verdict in ("regressed", "improved"):
+            reason = reasons.NO_DIRECTION
         modes = suite.modes.get(j)
         yield Row(
             *subject.key,

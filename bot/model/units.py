@@ -87,6 +87,12 @@ def is_rate(unit: str) -> bool:
     return bool(_RATE.fullmatch(unit) or (_NAMED_RATE.search(unit) and not _SHARE.search(unit)))
 
 
+@lru_cache(maxsize=1024)
+def plain_rate(unit: str) -> str:
+    """`req/sec` and `req per second` as `req/s`. Only for matching: stored results keep the unit as it was written."""
+    return re.sub(r"(?i)( ?/ ?| per )(s|secs?|seconds?)$", "/s", unit)
+
+
 def is_speed(unit: str) -> bool:
     return unit == "s" or is_rate(unit)
 

@@ -71,6 +71,8 @@ def pairs(base, head):
         (custom(("/tmp/tmp.a8Xk/bin -q", 100)), custom(("/tmp/tmp.Zz3p/bin -q", 300)), {"/tmp/tmp.Zz3p/bin -q": 3}),
         (custom(("f(<A at 0x7f01>)", 100)), custom(("f(<A at 0x7e92>)", 300)), {"f(<A at 0x7e92>)": 3}),
         (custom(("localhost:4101/a", 100)), custom(("localhost:3877/a", 300)), {"localhost:3877/a": 3}),
+        (custom(("Sum(N: 10.0, M: 2)", 100)), custom(("Sum(N: 10, M: 2)", 300)), {"Sum(N: 10, M: 2)": 3}),
+        (custom(("Sum(N: 10.5)", 100)), custom(("Sum(N: 10)", 300)), {}),
         (custom(("sort 1000000", 100)), custom(("sort 3000000", 300)), {}),
     ],
 )

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 
-from bot.analysis import Alert, Range, Row, Verdict, doubts
+from bot.analysis import Alert, Range, Row, Verdict, doubts, reasons
 from bot.analysis.doubts import obstacle_of
 from bot.analysis.reasons import Reason
 from bot.analysis.result import WORST_FIRST
@@ -220,6 +220,8 @@ def worst_first(rows: Iterable[Row], context: Context) -> list[Row]:
     def rank(row: Row) -> tuple[float, str, bool, bool, int, float]:
         size = -worsening(row) if row.verdict == "improved" else worsening(row)
         place = 0.5 if row.fails_anew else WORST_FIRST.index(row.verdict)
+        if row.why == reasons.NO_DIRECTION:  # together, after the improvements
+            place = WORST_FIRST.index("improved") + 0.5
         distance = 0 if row.has_changed else (True, None, False).index(row.reached)
         return place, obstacle_of(row), not row.gates, identity(row) in excused, distance, -size
 
@@ -253,4 +255,6 @@ def failure(row: Row) -> str:
 def verdict(row: Row) -> str:
     if row.error:
         return "failed"
+    if row.why == reasons.NO_DIRECTION:
+        return "changed"
     return obstacle_of(row) or VERDICTS[row.verdict]
