@@ -40,7 +40,7 @@ HEAD_START = 2  # seconds for the crowd to gather
 CROWDS = {
     "nobody": "",
     "one report": "GET /repos/{name}/pulls/1 HTTP/1.1",
-    "pages that are in no cache": "GET /repos/{name}?{new} HTTP/1.1",
+    "pages that are in no cache": "GET /repos/{name}?q={new} HTTP/1.1",
     "pages that don't exist": "GET /repos/example/{new} HTTP/1.1",
     "made-up tokens": "GET /api/v1/repos/example/{new}/incidents HTTP/1.1\r\nAuthorization: Bearer ghp_{new}",
 }
@@ -245,7 +245,7 @@ async def member_waits(url: str, token: str, seconds: float) -> list[float]:
     """Seconds until each answer, for a user who asks for something new twice a second. A refusal counts as endless."""
     waits, until = [], time.monotonic() + seconds
     while (began := time.monotonic()) < until:
-        query, headers = {"new": uuid.uuid4().hex}, {"Authorization": f"Bearer {token}"}
+        query, headers = {"q": uuid.uuid4().hex}, {"Authorization": f"Bearer {token}"}
         async with aiohttp.request("GET", url, params=query, headers=headers) as response:
             await response.read()
         waits.append(time.monotonic() - began if response.ok else np.inf)
@@ -267,10 +267,10 @@ async def measure_crowds(
     await server.settled()
 
     port, token = int(server.environment["PORT"]), github.user_token("maintainer")
-    load, own = load_for(github, port), f"{server.url}/api/v1/repos/{private.full_name}/incidents"
+    load, own = load_for(github, port), f"{server.url}/api/v1/repos/{private.full_name}/benchmarks"
     spent = public.installation.quota.used + private.installation.quota.used
     await member_waits(own, token, 1)
-    worst = 0.0
+    worst, unserved = 0.0, 0
     with ProcessPoolExecutor(2, SPAWN) as others:
         for title, start in CROWDS.items():
             github.requests.clear()
@@ -287,7 +287,9 @@ async def measure_crowds(
             print(f"    webhooks: median {middle:.1f} ms, p99 {tail:.1f} ms; the event loop took {share:.0%} of a core")
             served = [each for each in member if each < np.inf]
             print(f"    a user: {len(served)} of {len(member)} served, median {np.median(member) * 1000:.0f} ms")
+            unserved += len(member) - len(served)
             await server.settled()
+    targets.at_most("Requests of the user that were refused", unserved, 0)
     targets.at_most("Webhooks' p99 in any crowd, in ms (GitHub waits 10,000)", worst, 250)
     spent = public.installation.quota.used + private.installation.quota.used - spent
     targets.at_most("Requests from the App's rate limit", spent, 0)
