@@ -92,6 +92,7 @@ optional_programs() {
   have "$browser" || have chromium || have chromium-browser || debian+=("$browser" fonts-dejavu-core)
   have initdb || compgen -G "/usr/lib/postgresql/*/bin/initdb" >/dev/null || debian+=(postgresql)
   have shellcheck || debian+=(shellcheck)
+  have git-lfs || debian+=(git-lfs)
   have valgrind || debian+=(valgrind)
   [[ -f /usr/include/benchmark/benchmark.h ]] || debian+=(g++ libbenchmark-dev)
   have javac || debian+=(default-jdk-headless)

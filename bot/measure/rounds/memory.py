@@ -21,6 +21,7 @@ CHEAP = 0.02  # seconds of a quick check
 WINDOW = {False: (0.0005, 100), True: (0.005, 10_000)}  # by whether the change reaches it
 NOTHING = 1000  # bytes that a window may keep, since a runtime has its own spares and tables
 IN_A_ROW = 3  # windows that must all keep something, to make a leak
+SWING = 2  # and each must keep so many times what any window has freed
 # The sides differ if they are this far apart, as a share and in bytes. That is half of what fails by default.
 APART, PEAKS_APART, LEAKS_APART = 0.1, 50_000, 16
 # For confirming a difference.
@@ -164,7 +165,7 @@ class MemoryWatch:
             is_chance = _peaks_differ(seen) and lowest <= highest
             yield _figure(case.name, PEAK, seen[side].peak or 0, gates=not is_chance)
         is_sure = confirmed or (all(each.is_plain for each in seen.values()) and not _growth_differs(seen))
-        if is_sure and all(each.retained is not None for each in seen.values()):
+        if is_sure and not only_swings(seen) and all(each.retained is not None for each in seen.values()):
             yield _figure(case.name, RETAINED, seen[side].retained or 0)
 
     @property
@@ -195,6 +196,13 @@ def _peaks_differ(seen: Seen) -> bool:
 
 def _growth_differs(seen: Seen) -> bool:
     return _differ([each.growth for each in seen.values()], LEAKS_APART)
+
+
+def only_swings(seen: Seen) -> bool:
+    """Whether the sides differ only as memory that comes and goes would, such as a cache whose entries expire."""
+    fall = -min(size for each in seen.values() for size in (0, *each.kept))
+    rise = max(min(each.kept[-IN_A_ROW:], default=0) for each in seen.values())
+    return _growth_differs(seen) and rise < SWING * fall
 
 
 def _may_leak(seen: Seen) -> bool:

@@ -6,6 +6,7 @@ import pytest
 
 from bot.analysis import compare_suites
 from bot.formats import load_sides
+from bot.measure.rounds.memory import Windows, only_swings
 from bot.report.context import Context
 from bot.report.markdown.comment import comment
 from bot.report.words import causes
@@ -108,6 +109,20 @@ def first_cause(row, root):
     cause = row.causes[0]
     assert cause.source == Path(root, cause.function.file).read_text().split("\n")[cause.function.line - 1].strip()
     return cause.function.name, cause.source
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "swings"),
+    [
+        ([9e4, -6e4, 5e4, -2e4], [9e4, 3e3, 2e4, 8e3], True),  # entries that expire
+        ([9e4, -6e4, 5e4, -2e4], [9e4, 2e5, 4e5, 8e5], False),
+        ([9e4, 0, 0, 0], [9e4, 3e3, 3e3, 3e3], False),
+    ],
+)
+def test_growth_is_no_leak_if_as_much_comes_and_goes(base, head, swings):
+    sides = [Windows(kept=kept, rates=[max(size, 0) for size in kept]) for kept in (base, head)]
+
+    assert only_swings(dict(enumerate(sides))) is swings
 
 
 @pytest.mark.slow

@@ -67,7 +67,7 @@ async def test_a_frozen_one_is_stopped_all_the_same(folder, monkeypatch):
 
 CRASH = """
 import asyncio, os, pathlib, signal, sys
-from bot.store.embedded import embedded_redis
+from bot.server.store.embedded import embedded_redis
 
 async def main():
     async with embedded_redis(pathlib.Path(sys.argv[1])):

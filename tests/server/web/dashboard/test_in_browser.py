@@ -31,8 +31,10 @@ async def browser(github, server):
         incident(20, alert("parse"), alert(LONG), alert(MARKUP)),
         incident(5, alert("parse"), state="accepted"),
     ]
-    repo = github.create_repository("by-hand")
-    await github.install(repo)
+    # A worker that comes back to this module has made it already.
+    made = (each for each in github.repositories.values() if each.name == "by-hand")
+    if not (repo := next(made, None)):
+        await github.install(repo := github.create_repository("by-hand"))
     await server.settled()
     async with Redis(unix_socket_path=f"{server.environment['BENCHWARDEN_DATA_DIR']}/redis/socket") as redis:
         stored = await Store(redis).find_repo(repo.id)

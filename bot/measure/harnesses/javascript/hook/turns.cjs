@@ -54,11 +54,23 @@ function* callOnce(target) {
   yield* new Caller(target).turn(1);
 }
 
+const kept = [];
+const upTo = (most) => Math.floor(Math.random() * most);
+
+/** Any edit moves objects in V8's heap and in malloc's, which can change a time. Random holes make that into noise. */
+function scatterHeaps() {
+  const blocks = Array.from({ length: upTo(2000) }, () => [new Array(upTo(40)), new ArrayBuffer(upTo(2000))]);
+  kept.push(blocks.filter(() => upTo(2)));
+}
+
+scatterHeaps();
+
 let garbage = null;
 
 /** Once in a process. */
 function prepareHeap() {
   if (garbage) return;
+  scatterHeaps();
   // The same work, but on this thread, so that it needn't wait for helpers that have no core.
   v8.setFlagsFromString("--no-parallel-scavenge");
   // The first use of each page is slow. This uses both halves of the space for young objects.
