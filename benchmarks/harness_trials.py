@@ -27,7 +27,7 @@ PROJECTS = Path(__file__).with_name("harness_projects")
 KINDS = ("arithmetic", "counting", "objects", "sorting", "encoding", "matching")
 KIND = "{kind}"  # stands for the kind of work whose turn it is
 STEPS = 100  # in one call of a benchmark, so that one more is 1% more work
-TIMED = ("--budget=30", "--min-change=1%")
+TIMED = ("--budget=20", "--min-change=1%")
 COUNTED = ("--mode=count", "--min-change=0.5%")
 PYTEST = ("pytest", "-q", "-p", "no:cacheprovider")
 GO_PROGRAM = "./work.test -test.run NONE -test.bench . -test.benchtime 50ms > {out}"
@@ -68,7 +68,7 @@ METHODS = {
     "command-count": ("cpp", [*COUNTED, f"--setup={COMPILE.format('command')}", "--", "./work", KIND]),
     "asv": ("python", [*TIMED, "--harness=asv", "--", "env", "ASV_PYTHONPATH=.", *ASV]),
     "asv-compare": ("python", []),
-    "jmh": ("java", ["--budget=90", "--min-change=1%", "--harness=jmh", f"--setup={JAVAC}", "--", *JMH]),
+    "jmh": ("java", ["--budget=75", "--min-change=1%", "--harness=jmh", f"--setup={JAVAC}", "--", *JMH]),
     "jmh-errors": ("java", []),
     "go": ("go", [*TIMED, "--harness=go", "--", "go", "test", "-bench", ".", "./..."]),
     "google-benchmark": ("cpp", [*TIMED, "--harness=google-benchmark", f"--setup={SUITE}", "--", "./work"]),

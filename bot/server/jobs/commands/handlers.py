@@ -93,7 +93,8 @@ async def _confirm(work: Work, invocation: Invocation, argument: str) -> str:
 
 async def _accept(work: Work, invocation: Invocation, argument: str) -> str:
     stored, origin = await work.store.review(invocation.key), invocation.origin
-    if stored.head is None:  # a restored Redis may have lost the report
+    # A restored Redis may have lost the report, and an attempt to make it again may have failed half-way.
+    if stored.head is None or not (stored.findings or await work.store.reports.get(invocation.key)):
         await _republish(work, invocation, "")
         stored = await work.store.review(invocation.key)
     # Webhooks can come late. What is accepted must be the report that the person saw.

@@ -24,6 +24,19 @@ async def test_an_acceptance_turns_the_check_green_until_it_is_revoked(story, pu
     assert "Nothing is accepted" in await story.say(pull, "/bench revoke")
 
 
+async def test_an_acceptance_counts_if_its_report_is_lost_and_making_it_again_fails_once(story, github):
+    story.run(parse=100)
+    pull = story.repo.open_pull("change")
+    story.run(pull, parse=400)
+    cue = github.fail("GET", r"/commits/\w+$", repo=story.repo, times=3)
+
+    await github.say(pull, "maintainer", "/bench accept needed")
+    await eventually(lambda: pull.bot_comments)
+    await story.server.settled()
+
+    assert (cue.times, check(pull).conclusion) == (0, "success")
+
+
 async def test_a_pattern_accepts_only_what_it_matches(story, pull):
     await story.say(pull, "/bench accept par* stricter now")
     assert check(pull).conclusion == "failure"
