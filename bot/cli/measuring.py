@@ -46,7 +46,7 @@ _OPTIONS = (
     click.option(
         "--out",
         type=click.Path(file_okay=False, path_type=Path),
-        help="The folder for the results. [default of `run`: one in ~/.cache/benchwarden]",
+        help="The folder for the results. By default `run` uses ~/.cache/benchwarden, and `bisect` keeps none.",
     ),
     click.option(
         "--harness",
