@@ -13,7 +13,6 @@ from statistics import mean, median
 TARGETS = {
     "pytest": (3, 0.1),
     "pytest-10s": (2, 0.2),
-    "go-15s": (5, 0.2),
     "asv": (3, 0.1),
     "go": (5, 0.2),
     "jmh": (5, 0.2),

@@ -61,7 +61,7 @@ NODE = {
 METHODS = {
     "pytest": ("python", [*TIMED, "--harness=pytest", "--", *PYTEST]),
     "pytest-10s": ("python", ["--budget=10", "--min-change=1%", "--harness=pytest", "--", *PYTEST]),
-    "go-15s": ("go", ["--budget=15", "--min-change=1%", "--harness=go", "--", "go", "test", "-bench", ".", "./..."]),
+    "pytest-10s-fine": ("python", ["--budget=10", "--min-change=0.5%", "--harness=pytest", "--", *PYTEST]),
     "pytest-out": ("python", [*TIMED, "--", *PYTEST, "--benchmark-max-time=0.05", "--benchmark-json={out}"]),
     "pytest-compare-fail": ("python", []),
     "pytest-count": ("python", [*COUNTED, "--harness=pytest", "--", *PYTEST]),
@@ -154,14 +154,21 @@ def commit(repository, files):
         subprocess.run([*git, *arguments], check=True)
 
 
-def create(repository, project, number, percent):
-    """The same number gives the same two commits. Returns the kind of work that head does more of, if any."""
+def create(repository, project, number, percent, in_function=False):
+    """The same number gives the same two commits. Returns the kind of work that head does more of, if any.
+
+    The work comes from a table of sizes, which reaches all six benchmarks, or else from an edit to one function.
+    """
     chance = random.Random(f"{number} {percent}")
     slowed = KINDS[number % len(KINDS)] if percent else None
     lengths = [chance.randint(1, 30) for _ in range(chance.randint(5, 9))]
     shutil.copytree(PROJECTS / project, repository, ignore=shutil.ignore_patterns("__pycache__"))
     commit(repository, GENERATED[project](dict.fromkeys(KINDS, STEPS), lengths[: chance.randint(1, 4)]))
-    commit(repository, GENERATED[project]({kind: STEPS + percent * (kind == slowed) for kind in KINDS}, lengths))
+    sizes, edited = {kind: STEPS + percent * (kind == slowed) for kind in KINDS}, {}
+    if in_function:
+        sizes, size = dict.fromkeys(KINDS, STEPS), f'SIZES["{slowed}"]'
+        edited = {"work.py": (repository / "work.py").read_text().replace(size, f"{size} + {percent}")}
+    commit(repository, GENERATED[project](sizes, lengths) | edited)
     return slowed
 
 
@@ -288,7 +295,7 @@ def main(folder, method, trials, percent="0"):
             continue
         with tempfile.TemporaryDirectory() as scratch, nullcontext() if "count" in method else busy_neighbour():
             repository, started = Path(scratch, "work"), time.monotonic()
-            slowed = create(repository, project, number, int(percent))
+            slowed = create(repository, project, number, int(percent), in_function=method.startswith("pytest-10s"))
             words = [word.replace(KIND, KINDS[number % len(KINDS)]) for word in arguments]
             result = run_benchwarden(repository, words, path.with_suffix("")) if words else OWN_WAYS[method](repository)
         trial = {"method": method, "percent": int(percent), "slowed": slowed, "seconds": time.monotonic() - started}

@@ -106,6 +106,8 @@ class Harness(ABC):
     memory_profiler: ClassVar[str] = ""  # the name of the one behind `allocations`, if it has that
     memory_profiler_slower: ClassVar[int] = 10  # times, that a call may take longer under it
     counting = False  # its turns count instructions, from now on
+    can_fork = False  # its program can stay after a round, and give the next one a fork of itself
+    forking = False  # and is to do so
     layout_allowance = 0.0  # above zero if the rounds don't vary the layout of the code
 
     def __init__(self, side: SideSetup, timeout: float) -> None:
@@ -128,6 +130,13 @@ class Harness(ABC):
     def round(self, names: Sequence[str], seed: int) -> Iterator[None]:
         """Fresh processes, or a fresh layout, for these benchmarks in this order. Both sides get the same seed."""
         yield
+
+    def has_kept(self, names: Sequence[str]) -> bool:
+        """Whether a program has stayed that can fork a round of these benchmarks."""
+        return False
+
+    def rest(self) -> None:  # noqa: B027
+        """End that program."""
 
     def begin(self, name: str, *, traced: bool) -> None:  # noqa: B027
         """Set the benchmark up. With `traced`, `trace` is to name the functions that it runs."""

@@ -13,7 +13,8 @@ The two talk through named pipes, in lines of JSON. The variable BENCHWARDEN_PLU
     {"end": true, "excused": B}                 {"ended": WHY, "own_tool_only": B}; WHY is null unless it failed
     {"quit": true}                              (none)
 
-"ended" may also answer any other request. The program ends by itself after the benchmark whose "next" is null.
+"ended" may also answer any other request. The program ends by itself after the benchmark whose "next" is null. But if
+its first message has "can_fork", and "begin" has "fork", a fork of it takes the round, and the program stays.
 """
 
 import json
@@ -135,6 +136,7 @@ class LiveHarness(Harness):
         self._seed, self._waiting = seed, []
         self.session = self._launch()
         self._files, self.failures = self.session.greeting["collected"], dict(self.session.greeting["errors"])
+        self.can_fork = bool(self.session.greeting.get("can_fork"))
         if not self._files:
             self.session.close(self.timeout)
             problems = (f"could not collect {file}: {why}" for file, why in self.failures.items())
@@ -144,17 +146,30 @@ class LiveHarness(Harness):
 
     @contextmanager
     def round(self, names: Sequence[str], seed: int) -> Iterator[None]:
-        self._waiting, self._seed = list(names), seed
+        self._waiting = list(names)
         if names and not self.session:
+            self._seed = seed
             self.session = self._launch()  # not waited for, so that both sides start up at once
-        patience = 0.0  # if the measurement is interrupted
         try:
             yield
-            patience = self.timeout
-        finally:
-            session, self.session = self.session, None
-            if session:
-                session.close(patience)
+        except BaseException:
+            self._end_program(patience=0)
+            raise
+        if self._waiting or not self.has_kept(()):
+            self._end_program(0 if names and self._waiting == list(names) else self.timeout)  # it may still be starting
+
+    def has_kept(self, names: Sequence[str]) -> bool:
+        if not (self.forking and self.session and self.session.running):
+            return False
+        return bool(self.session.greeting["can_fork"]) and self.session.greeting["collected"].keys() >= set(names)
+
+    def rest(self) -> None:
+        self._end_program(self.timeout)
+
+    def _end_program(self, patience: float) -> None:
+        session, self.session = self.session, None
+        if session:
+            session.close(patience)
 
     def begin(self, name: str, *, traced: bool) -> None:
         if not (self.session and self.session.running):  # the benchmark before this one crashed or hung
@@ -164,7 +179,7 @@ class LiveHarness(Harness):
         if name not in collected:
             raise BenchmarkError(f"{self.tool} does not collect it every time. Do its parameters have stable ids?")
         following = next((each for each in self._waiting if each in collected), None)
-        self.begun = self.ask(begin=name, next=following, traced=traced)
+        self.begun = self.ask(begin=name, next=following, traced=traced, fork=self.forking)
         self._calls_left = self.begun["most_calls"]
         if name in self._latest and not self.counting:
             self._warm_up(name)
@@ -268,7 +283,9 @@ class LiveHarness(Harness):
         }
         command = self.command(settings, self._seed)
         command = replace(command, environment={**command.environment, "BENCHWARDEN_PLUGIN": json.dumps(settings)})
-        return Session(self.side.launcher, command, self.folder, self.tool)
+        session = Session(self.side.launcher, command, self.folder, self.tool)
+        self.side.launcher.kept.callback(session.close, patience=0)
+        return session
 
 
 def _places(pairs: Sequence[Sequence[Any]]) -> Places:

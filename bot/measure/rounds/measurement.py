@@ -123,13 +123,14 @@ def take_rounds(plan: Plan, strategy: Strategy, undecided: Undecided, progress: 
             continue
         if wanted is not None and not wanted:
             progress.say(f"Finished after {number} round{'s' * (number > 1)}, in {strategy.elapsed:.0f} s")
-            return
+            break
         if filled >= 0.5:
             progress.say(f"Stopped after {number} rounds, near the limit of size for one input")
-            return
+            break
         if strategy.is_out_of_time():
             progress.say(f"Stopped after {number} round{'s' * (number > 1)}, at the limit of time that --budget sets")
-            return
+            break
+    strategy.finish()
 
 
 def _not_repeated(sides: Sides) -> set[str]:

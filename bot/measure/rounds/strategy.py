@@ -41,6 +41,9 @@ class Strategy(ABC):
         """Of the undecided benchmarks, each with whether it may be a regression. None stands for all."""
         return undecided
 
+    def finish(self) -> None:  # noqa: B027
+        """After the last round."""
+
     def next_round_seconds(self) -> float:
         """The least time that is worth starting another round for."""
         return 0.0

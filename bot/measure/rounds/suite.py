@@ -2,6 +2,7 @@
 
 import math
 import random
+import statistics
 import time
 import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -36,6 +37,7 @@ CHECKING = 0.06, 1  # what each side spends on runs of ordinary length
 SCREENING = 0.7  # of the budget that is left, at most
 LEAST_OVERHEAD = 0.01  # seconds to set a benchmark up and to learn its pace
 START_UP_SHARE = 8  # a round measures each side for at least 1/8 of the time that it took to start
+FORKS = 3  # rounds from one start of a program. They share its bias, so a regression needs one round more.
 CONFIRMING = 2  # runs of ordinary length that must contradict the short turns
 PLAINLY_SLOWER = 0.1  # if all ways of measuring show this much, they differ only about the size
 COUNT_MISSES = 0.25  # a count has missed a cost if the time rose by this much more, in logarithms
@@ -72,7 +74,9 @@ class Suite(Strategy):
     def _discover(self) -> None:
         started, self._seed = time.monotonic(), new_seed()
         base, head = self._listings = self._discovery.list_benchmarks(self._seed, self.left)
-        self._start_up = time.monotonic() - started  # what a round takes before its first turn
+        self._starts = [time.monotonic() - started]  # what each round took before its first turn
+        self._forks = 1  # the rounds since the programs were started
+        self._fork(all(side.can_fork for side in self._sides) and self.mode != "count")
         listed = {side: set(listing.names) for side, listing in zip(self._sides, self._listings, strict=True)}
         part, parts = self.plan.shard or (1, 1)
         self.cases = {
@@ -83,6 +87,15 @@ class Suite(Strategy):
         self._reach = Reach(self.pair, self.head.traced)
         self._reach.started()
         self._memory = MemoryWatch(self.head, self.started, unhurried=bool(self.plan.budget or self.plan.rounds))
+
+    def _fork(self, forking: bool) -> None:
+        for side in self._sides:
+            side.forking = forking
+
+    def finish(self) -> None:
+        self._fork(False)
+        for side in self._sides:
+            side.rest()
 
     def take_round(self, names: Collection[str] | None) -> None:
         if self.rounds:
@@ -232,7 +245,8 @@ class Suite(Strategy):
                     break
                 case.begin()
                 if case is cases[0]:
-                    self._start_up, case.set_up = time.monotonic() - started, 0
+                    self._starts.append(time.monotonic() - started)
+                    case.set_up = 0
                 results.append(self._ended(case, self._next_turns(case, least)))
         return self._runs(results)
 
@@ -270,11 +284,16 @@ class Suite(Strategy):
 
     @contextmanager
     def round(self, cases: Sequence[Case], seed: int) -> Iterator[None]:
+        names = {side: [case.name for case in cases if side in case.sides] for side in self._sides}
+        self._forks += bool(self.rounds)
+        if self.rounds and not (self._forks <= FORKS and all(side.has_kept(names[side]) for side in names)):
+            self._forks = 1
+            for side in self._sides:
+                side.rest()
+                side.side.files.move_programs(side.side.launcher.programs)
         with ExitStack() as stack:
             for side in self._sides:
-                if self.rounds:
-                    side.side.files.move_programs(side.side.launcher.programs)
-                stack.enter_context(side.round([case.name for case in cases if side in case.sides], seed))
+                stack.enter_context(side.round(names[side], seed))
             yield
 
     def _runs(self, results: Sequence[Results]) -> tuple[Run, Run]:
@@ -359,8 +378,15 @@ class Suite(Strategy):
         return max(share * plain, least)
 
     @property
+    def _start_up(self) -> float:
+        """What a round takes before its first turn, on average."""
+        return statistics.mean(self._starts[-FORKS if self.head.forking else -1 :])
+
+    @property
     def _deadline(self) -> float:
         return self.started + self.plan.seconds
 
     def next_round_seconds(self) -> float:
-        return self._start_up + 2 * turns.SCREEN
+        if not self.head.forking:
+            return self._start_up + 2 * turns.SCREEN
+        return max(self._starts[-FORKS:]) * (self._forks == FORKS) + 2 * turns.SCREEN

@@ -192,3 +192,47 @@ def test_set_up(benchmark):
     assert found["more"]["metric"] == "instructions"
     assert found["more"]["change"]["estimate"] == pytest.approx(0.01, abs=0.002)
     assert found["set_up"]["change"]["estimate"] == pytest.approx(0, abs=0.002)
+
+
+FORKED = """
+import atexit, os, random, threading, time
+import pytest
+
+def note(text):
+    with open({log!r}, "a") as log:
+        print(text, file=log)
+
+note("import")
+atexit.register(note, "exit")
+random.seed(1)
+{at_import}
+
+@pytest.fixture(scope="session")
+def data():
+    atexit.register(note, "tidied")
+    yield random.random()
+    note("teardown")
+
+def test_it(benchmark, data):
+    note(f"{{os.getpid()}} drew {{data}}")
+    benchmark(int)
+"""
+
+
+@pytest.mark.parametrize(
+    ("at_import", "starts"),
+    [
+        ("", 2),
+        pytest.param("threading.Thread(target=time.sleep, args=[60], daemon=True).start()", 4, marks=pytest.mark.slow),
+        pytest.param("words = open(__file__)", 4, marks=pytest.mark.slow),
+    ],
+)
+def test_rounds_are_forks_of_a_few_starts_where_that_is_safe(tmp_path, at_import, starts):
+    on_both_sides({"test_suite.py": FORKED.format(log=str(tmp_path / "log"), at_import=at_import)})
+
+    assert run("--base", "main", "--rounds", 4, *PYTEST).exit_code == 0
+
+    lines = (tmp_path / "log").read_text().splitlines()
+    draws = [line.split(" drew ") for line in lines if " drew " in line]
+    assert [lines.count(each) / 2 for each in ("import", "exit", "teardown", "tidied")] == [starts, starts, 4, 4]
+    assert [len(set(each)) for each in zip(*draws, strict=True)] == [8, 1]

@@ -47,10 +47,8 @@ def reason_of(error: BaseException) -> str:
 def in_child(work: Callable[[], Any]) -> Any:
     """What `work` returns in a forked process."""
     with tempfile.TemporaryFile(dir=Path(__file__).parent, buffering=0) as file:
-        if not (pid := os.fork()):
+        if not (pid := hook.fork()):
             try:
-                if hook.SCHEDULER is not None:  # it is still the parent's
-                    os.dup2(os.open("/proc/self/schedstat", os.O_RDONLY), hook.SCHEDULER)
                 marshal.dump((work(), None), file)
             except BaseException as error:
                 traceback.print_exc()

@@ -303,6 +303,16 @@ MAIN_THREAD = threading.get_ident()
 SCHEDULER = os.open("/proc/self/schedstat", os.O_RDONLY) if Path("/proc/self/schedstat").exists() else None
 
 
+def fork() -> int:
+    """As os.fork, but the child has its own clocks, and keeps a seed that the benchmarks have given to `random`."""
+    state = random.getstate()
+    if not (pid := os.fork()):
+        random.setstate(state)
+        if SCHEDULER is not None:
+            os.dup2(os.open("/proc/self/schedstat", os.O_RDONLY), SCHEDULER)
+    return pid
+
+
 def scatter_heap() -> list[object]:
     """Leave random holes in the heap, so that where a benchmark's objects lie differs from process to process."""
     chance = random.Random()

@@ -1,4 +1,4 @@
-"""pytest-benchmark and pytest-codspeed. A round starts one pytest on each side, with pytest_plugin.py in it."""
+"""pytest-benchmark and pytest-codspeed. A round is a pytest on each side, or a fork of one, with pytest_plugin.py."""
 
 from dataclasses import replace
 from typing import Any
@@ -16,6 +16,7 @@ class Pytest(PythonHarness):
     )
 
     def command(self, settings: dict[str, Any], seed: int) -> Command:
+        settings["copy"] = str(self.side.copy)
         command = self.hooked(self.side.command(probed=True), settings, seed, counted=self.counting)
         plugins = ",".join(filter(None, [command.environment.get("PYTEST_PLUGINS"), ADAPTER]))
         return replace(command, environment={**command.environment, "PYTEST_PLUGINS": plugins})

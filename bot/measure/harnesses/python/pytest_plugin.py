@@ -5,13 +5,16 @@ It must work on any Python from 3.8 on, with only pytest installed.
 
 from __future__ import annotations
 
+import atexit
 import gc
 import hashlib
 import importlib
 import inspect
 import json
 import os
+import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Iterator  # noqa: UP035
 
@@ -26,12 +29,15 @@ OPTIONS_TURNED_OFF = ("save", "autosave", "json", "compare", "compare_fail", "hi
 FIXTURES = ("benchmark", "codspeed_benchmark")  # and the marks of the same names
 FIXTURE_PACKAGES = ("pytest_benchmark", "pytest_codspeed")
 LONGEST_NAME = 10_000  # characters that a result may have
+ROUND_DONE = 113  # the exit status of a fork whose parent is to go on
+LARGEST_MOVED = 50_000_000  # bytes of an extension's code or data
 
 
 class Plugin:
     def __init__(self, settings: dict[str, Any]) -> None:
-        self.files = settings["files"]
+        self.files, self.copy = settings["files"], settings["copy"]
         self.hook = hook.Hook(settings)
+        self.harmless = OPEN_AT_FIRST | {settings["requests"], settings["replies"], os.devnull, "/dev/urandom"}
         self.errors: dict[str, str] = {}
         self.reports: list[Any] = []
         self.fixtures: dict[str, set[Any]] = {}  # the functions that each ran, if it was traced
@@ -69,15 +75,49 @@ class Plugin:
             name_of(item): item for item in session.items if has_fixture(item) or (marks_count and is_marked(item))
         }
         files = {name: str(getattr(item, "path", None) or item.fspath) for name, item in found.items()}
-        self.hook.reply(collected=files, errors=self.errors)
+        can_fork, is_fork = self.can_fork(), False
+        self.hook.reply(collected=files, errors=self.errors, can_fork=can_fork)
         while "begin" in (request := self.hook.receive()):
+            if request["fork"] and can_fork and not is_fork and not (is_fork := self.fork()):
+                continue
             self.traced = request["traced"]
             self.run(found[request["begin"]], found.get(request["next"]))
-            if not request["next"] or "quit" in self.hook.last_request:
+            if "quit" in self.hook.last_request:
+                break
+            if not request["next"]:
+                if is_fork:
+                    atexit._run_exitfuncs()
+                    os._exit(ROUND_DONE)
                 break
         if hasattr(session.config, "_benchmarksession"):
             del session.config._benchmarksession.benchmarks[:]  # or it would spend time on a table
         getattr(gc, "freeze", gc.disable)()  # the collections at exit take longer than the turns
+        return True
+
+    def can_fork(self) -> bool:
+        """Threads don't survive a fork, and forks would share the state of any open file, socket or event loop."""
+        with suppress(OSError):
+            others = (name for name in open_files() - self.harmless if not name.endswith(" (deleted)"))  # pytest's own
+            if not (self.hook.counted or any(others)) and len(list(Path("/proc/self/task").iterdir())) == 1:
+                move_extensions(self.copy)  # to see that the kernel allows it
+                return True
+        return False
+
+    def fork(self) -> bool:
+        """True in the fork, and False in the parent once the fork has taken its round. Any other end ends both."""
+        if pid := hook.fork():
+            status = os.waitpid(pid, 0)[1]
+            if os.WIFSIGNALED(status):
+                with suppress(OSError):
+                    signal.signal(os.WTERMSIG(status), signal.SIG_DFL)
+                os.kill(os.getpid(), os.WTERMSIG(status))
+            if os.WEXITSTATUS(status) != ROUND_DONE:
+                os._exit(os.WEXITSTATUS(status))
+            return False
+        atexit._clear()  # those are the parent's
+        move_extensions(self.copy)
+        self.hook.padding.append(hook.scatter_heap())
+        gc.collect()  # it writes to each object, so no later turn pays for copying the parent's pages
         return True
 
     def run(self, item: Any, following: Any) -> None:
@@ -162,6 +202,28 @@ class Plugin:
             return self.hook.serve(target, float)
         fixture._mode = "benchmark(...)"
         return self.hook.serve(target, fixture._make_stats(1).update)  # some tests read them
+
+
+def open_files() -> set[str]:
+    names = set()
+    with suppress(OSError):
+        for link in list(Path("/proc/self/fd").iterdir()):
+            with suppress(OSError):  # that of the listing itself
+                names.add(os.readlink(link))  # noqa: PTH115 (Python 3.8)
+    return names
+
+
+OPEN_AT_FIRST = open_files()
+
+
+def move_extensions(folder: str) -> None:
+    """Where their code lies in physical memory changes its speed. Writing to a page gives this process a new one."""
+    with Path("/proc/self/mem").open("r+b", buffering=0) as memory:
+        for line in Path("/proc/self/maps").read_text(errors="replace").splitlines():
+            span, access = line.split()[:2]
+            start, end = (int(address, 16) for address in span.split("-"))
+            if folder in line and access[0] + access[3] == "rp" and end - start < LARGEST_MOVED:
+                os.pwrite(memory.fileno(), os.pread(memory.fileno(), end - start, start), start)
 
 
 def has_fixture(item: Any) -> bool:
