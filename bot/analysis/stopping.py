@@ -18,6 +18,8 @@ EARLY = 1 / 20  # the share of the false-alarm budget that is spent on stopping 
 # A harness's rounds are pairs of processes, each with a bias of its own. So many must agree:
 ON_A_REGRESSION, ON_A_GROSS_ONE = 4, 3
 ON_THE_REST = {True: 3, None: 2, False: 1}  # by whether the change reaches it
+# Many benchmarks aren't reached, and some flip between two speeds, so a few rounds in a row can agree by chance.
+ON_A_SURPRISE = 5
 GROSS = 0.25
 
 
@@ -42,6 +44,8 @@ def _needs_more(row: Row, warily: Row) -> bool | None:
         return any(open_) or None
     rounds, sign = row.head.runs, 1 if row.better == "lower" else -1
     least, most = sorted(sign * end for end in (row.change.low, row.change.high)) if row.change else (0, 0)
+    if row.reached is False and row.verdict in ("regressed", "improved") and rounds < ON_A_SURPRISE:
+        return True
     if row.verdict == "regressed":
         enough = rounds >= (ON_A_GROSS_ONE if least > GROSS else ON_A_REGRESSION)
         return None if enough and warily.verdict == "regressed" else True

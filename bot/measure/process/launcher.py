@@ -1,5 +1,6 @@
 """Running commands, alone or at the same moment, and learning what they used."""
 
+import itertools
 import json
 import os
 import re
@@ -240,6 +241,15 @@ def cpu_seconds(pid: int) -> float:
 
 def quietest_core() -> int:
     return max(os.sched_getaffinity(0))  # the first core tends to serve the interrupts
+
+
+_core_numbers = itertools.count()
+
+
+def next_core() -> int:
+    """Another one each time, as far as there are any."""
+    cores = sorted(os.sched_getaffinity(0))
+    return cores[next(_core_numbers) % len(cores)]
 
 
 def run_together(commands: Sequence[tuple[Launcher, Command]]) -> list[Usage]:

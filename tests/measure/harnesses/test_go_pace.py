@@ -22,5 +22,14 @@ def test_a_turn_is_as_short_as_the_benchmark_allows(each, timed_set_up, untimed_
     assert find_pace(attempt).calls * each == pytest.approx(seconds, rel=0.01)
 
 
+def test_a_cold_start_that_only_the_listing_met_is_outweighed_too():
+    def attempt(iterations):
+        return Attempt(iterations * 1e-4, iterations * 1e-4, 0)
+
+    assert [find_pace(attempt, closely=False, listed=listed).calls for listed in (3e-4, 3.1e-3)] == pytest.approx(
+        [6, 100], abs=1
+    )
+
+
 def test_a_benchmark_that_ignores_its_iterations_gets_one():
     assert find_pace(lambda _: Attempt(0.01, 0.02, 0)).calls == 1

@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -97,7 +97,9 @@ class Go(Harness):
         self._programs: list[Program] = []
         self._cases: dict[str, Case] = {}
         self._linker = Linker(side)
+        self._own_core = launcher.next_core() if launcher.can_pin() else None  # the sides learn their pace at once
         self._allocates: dict[str, bool] = {}  # of each benchmark, when it was last tried
+        self._cold: dict[str, float] = {}  # the seconds of a run of one iteration, where that was tried
         self._watched = 0, 0  # the calls of the benchmark that has begun, and the bytes in use after so many
 
     def build(self) -> None:
@@ -172,9 +174,13 @@ class Go(Harness):
         # It may work on what an earlier benchmark has left. A busy machine can also have made it slow in the listing.
         for company, factor in ((WITH_SIBLINGS, NEEDS_COMPANY if closely else FAR_SLOWER), (WITH_ALL, FAR_SLOWER)):
             is_new = case.earlier(company) != case.earlier(company - 1)
-            if is_new and case.listed[case.path] > factor * alone.call:
+            if is_new and case.listed[case.path] > max(factor * alone.call, NEEDS_COMPANY * self._cold.get(name, 0)):
                 with suppress(BenchmarkError):
-                    if (pace := self._pace_in_company(name, company)).call > NEEDS_COMPANY * alone.call:
+                    # A run as brief as the listing may be slower by itself, for its cold start.
+                    brief = 0.0 if problem else max(self._pace_in_company(name, ALONE, max).call, alone.call)
+                    if case.listed[case.path] <= NEEDS_COMPANY * brief:
+                        break
+                    if (pace := self._pace_in_company(name, company)).call > NEEDS_COMPANY * brief:
                         return replace(pace, one_core=alone.one_core, waits=alone.waits)
         if problem:
             raise problem
@@ -209,18 +215,18 @@ class Go(Harness):
             return pace_of(found, found.timed / calls, max(found.elapsed - found.timed, 0))
         # One interrupted turn must not set the pace for all rounds, so a quick benchmark gets several tries.
         count = 3 if listed < SLOW_SECONDS else 2 if closely else 1
-        return find_pace(lambda calls: self._attempt(name, calls, count, one_core), closely=closely)
+        return find_pace(lambda calls: self._attempt(name, calls, count, one_core), closely=closely, listed=listed)
 
-    def _pace_in_company(self, name: str, company: int) -> Pace:
+    def _pace_in_company(self, name: str, company: int, pick: Callable[..., float] = min) -> Pace:
         started, count = time.perf_counter(), 3
         self._run(self._cases[name].command(BRIEFLY, count, company=company))
-        call = min(map(seconds_in, FIGURES.findall(self.side.launcher.output())[-count:]), default=math.inf)
+        call = pick(map(seconds_in, FIGURES.findall(self.side.launcher.output())[-count:]), default=math.inf)
         overhead = (time.perf_counter() - started) / count
         return Pace(call, max(round(BRIEFLY / call), 1), overhead, company=company)
 
     def _attempt(self, name: str, calls: int, count: int, one_core: bool) -> Attempt:
-        elapsed, core = [], launcher.quietest_core() if launcher.can_pin() else None
-        schedule = Schedule(Pace(0, one_core=one_core), calls, count, core=core)
+        elapsed = []
+        schedule = Schedule(Pace(0, one_core=one_core), calls, count, core=self._own_core)
         with self.turns(name, schedule, "-test.benchmem=true") as turns:
             for _ in range(count):
                 started = time.perf_counter()
@@ -228,6 +234,8 @@ class Go(Harness):
                 elapsed.append(time.perf_counter() - started)
             least = {benchmark.metric: float(benchmark.samples.min()) for benchmark in turns.finish()}
         self._allocates[name] = bool(least.get("B/op", True))
+        if calls == 1:
+            self._cold[name] = least.get("time", 0)
         waits = not isinstance(turns, HeldTurns) or turns.waits
         seconds = min(turns.cpu_seconds if isinstance(turns, HeldTurns) and not waits else elapsed)
         return Attempt(max(min(least.get("time", 0) * calls, seconds), 1e-9), seconds, least.get("B/op", 0), waits)

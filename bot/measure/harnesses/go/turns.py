@@ -20,6 +20,7 @@ from bot.model import Benchmark
 
 TURN_SECONDS = 0.0006  # Go spends about as long between two turns, so shorter ones gain nothing
 LONGEST_TURN_SECONDS = 1.0  # Go's own default
+SLOW_ATTEMPT = 0.01  # seconds, from which the iterations rise in smaller steps
 MOST_ITERATIONS = 10**9  # Go's own limit
 # Go collects garbage before each turn, so a turn must allocate this much to bear its share of collections.
 TURN_BYTES = 8e6
@@ -27,6 +28,8 @@ ALLOCATING_TURN_SECONDS = 0.005  # at most. The run of ordinary length sees what
 # Of a turn, at most, for set-up that a benchmark does not keep out of its time, by whether the change may reach it.
 SET_UP_SHARE = {True: 0.02, False: 0.3}
 SAMPLING, FEWEST_READINGS = 0.003, 8  # seconds between two readings of a long turn
+BLOCKING_SECONDS = 0.0003  # in which the program gets from one write to the next
+COLD = 5  # times slower than the others, that a single iteration must be to show a cold start
 WAITING_SHARE = 0.05
 WAITING = 1.1  # times its CPU time, that even the least disturbed turn takes
 
@@ -41,20 +44,25 @@ class Attempt:
     waits: bool = False
 
 
-def find_pace(attempt: Callable[[int], Attempt], *, closely: bool = True) -> Pace:
-    """How many iterations give the figure that a whole second would give. `attempt` takes turns of so many."""
+def find_pace(attempt: Callable[[int], Attempt], *, closely: bool = True, listed: float = 0.0) -> Pace:
+    """How many iterations give the figure that a whole second would give. `attempt` takes turns of so many.
+
+    `listed` is an iteration's time in a brief run. It can show a cold start that only some runs have.
+    """
     first = last = attempt(1)
     iterations = 1
     enough = min(max(3 * first.timed, TURN_SECONDS / 2), LONGEST_TURN_SECONDS / 4)
     while last.timed < enough and iterations < MOST_ITERATIONS:
         flat = iterations > 1 and last.timed < 1.5 * first.timed  # so far, it is all set-up
-        iterations *= min(max(math.ceil(TURN_SECONDS / last.timed), 20 if flat else 4), 10_000)
+        factor = (20 if last.elapsed < SLOW_ATTEMPT else 8) if flat else 4
+        iterations *= min(max(math.ceil(TURN_SECONDS / last.timed), factor), 10_000)
         last = attempt(iterations := min(iterations, MOST_ITERATIONS))
     if iterations == 1 or last.timed < enough:  # slow, or its time does not depend on b.N
         return Pace(first.elapsed, waits=first.waits)
 
     each = (last.timed - first.timed) / (iterations - 1)
     timed_set_up = first.timed - each if first.timed > 3 * each else 0.0  # any less may be noise
+    timed_set_up = max(timed_set_up, listed - each if listed > COLD * each > 0 else 0.0)
     untimed = max(min(first.elapsed - first.timed, last.elapsed - last.timed), 0.0)
     # Work between StopTimer and StartTimer, which grows with the iterations.
     paused = max(last.elapsed - last.timed - 2 * untimed - last.timed, 0.0) / iterations
@@ -85,10 +93,13 @@ class HeldTurns:
         if not (line := self._read_on()):
             raise BenchmarkError(NO_RESULT)
         self._figures.append(line)
-        before, self._cpu = self._cpu, cpu_seconds(self._side.launcher.pid)
-        self.cpu_seconds.append(self._cpu - before)
         iterations = int(line.split()[0])
         timed = seconds_in(line) * iterations
+        before, self._cpu = self._cpu, cpu_seconds(self._side.launcher.pid)
+        if self._cpu - before < timed:  # the kernel adds a running thread's time only at a tick, or once it blocks
+            time.sleep(BLOCKING_SECONDS)
+            self._cpu = cpu_seconds(self._side.launcher.pid)
+        self.cpu_seconds.append(self._cpu - before)
         self._limits.append(min(self._cpu - before, timed * self._share_of_core(timed)) / iterations)
 
     def _share_of_core(self, seconds: float) -> float:
