@@ -78,7 +78,7 @@ PROJECTS = {
         "",
         "arena.go",
         "\ta.b = a.b[:0]\n",
-        60,
+        25,
         "Arena.Reset",
         "BenchmarkArenaTypicalUse",
     ),
