@@ -24,7 +24,8 @@ _PROSE = re.compile(
     re.IGNORECASE,
 )
 _TESTS = re.compile(
-    r"(^|/)(tests?|testdata|bench\w*|perf\w*|examples?)/|(^|/)(test_[^/]*|conftest\.py|noxfile\.py)$|_test\.\w+$",
+    r"(^|/)(tests?|testdata|(bench(es|mark|marks|marking)?|perf|performance)([-_]?(tests?|suite))?|examples?)/"
+    r"|(^|/)(test_[^/]*|conftest\.py|noxfile\.py)$|_test\.\w+$",
     re.IGNORECASE,
 )
 

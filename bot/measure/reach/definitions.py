@@ -17,6 +17,7 @@ _GO_TOKEN = re.compile(
     re.MULTILINE,
 )
 _GO_FUNCTION = re.compile(r"func\s*(?:\((?:\w+\s+)?\*?(\w+)[^)]*\)\s*)?(\w+)")
+_GO_IMPORT = re.compile(r'(?:(?<![\w.])([\w.]+) )?"([^"\n]+)"')
 _GO_NAMES = re.compile(r"^(?:var |const |type |\t)(\w+(?:, \w+)*)", re.MULTILINE)
 
 
@@ -115,4 +116,8 @@ def _go(source: str) -> Iterator[Definition]:
             declared = _GO_NAMES.findall(block)
             for names in declared if grouped else declared[:1]:
                 yield from (Definition(name, False, text) for name in names.split(", "))
+        elif block.startswith("import"):
+            for alias, path in _GO_IMPORT.findall(block.removeprefix("import")):
+                name = alias or re.sub(r"[/.]v\d+$", "", path).rpartition("/")[2]
+                yield Definition(name if name.isidentifier() and name != "_" else "", False, path)
         line += block.count("\n")

@@ -111,6 +111,7 @@ def find(
         return Edits()
     folders = {folder for name in suite for folder in PurePath(name).parents if is_test(f"{folder}/")}
     beside = {PurePath(name).parent for name in suite}
+    folders -= {folder for folder in folders - beside if folder.name == "perf"}  # it may be a package with its tests
 
     def belongs(name: str) -> bool:
         path = PurePath(name)
@@ -118,8 +119,9 @@ def find(
             return True
         if _BUILD_FILE.search(path.name) or fnmatch(path.name, "test_*.py") or path.name.lower().startswith("readme"):
             return False
-        is_helper = name.endswith("_test.go") and path.parent in beside
-        return is_helper or "testdata" in path.parts or not folders.isdisjoint(path.parents)
+        if path.suffix == ".go" and "testdata" not in path.parts:  # Go keeps tests beside the code, in any folder
+            return name.endswith("_test.go") and path.parent in beside
+        return "testdata" in path.parts or not folders.isdisjoint(path.parents)
 
     # Where the code under test lives among the benchmarks, a change to them is the change to measure.
     if not any(suffix(name) in CODE and not (belongs(name) or is_test(name) or is_prose(name)) for name in names):

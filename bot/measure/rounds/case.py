@@ -62,6 +62,11 @@ class Case:
                 attempt(side)
         return results
 
+    def forget_failures(self, sides: Sequence[Harness]) -> None:
+        """Give these sides another try."""
+        self.sides, self.obstacle, self._time_outs = list(sides), None, 0
+        self.failures = {side: why for side, why in self.failures.items() if side not in sides}
+
     def begin(self, *, traced: bool = False) -> None:
         started = time.monotonic()
         self.on_each_side(lambda side: side.begin(self.name, traced=traced))

@@ -1,6 +1,7 @@
 """The time to import each of the project's packages, in fresh processes."""
 
 import math
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -21,13 +22,15 @@ FEWEST, MOST = 4, 9  # pairs of processes, if the sides differ
 APART = 0.05
 
 
-def import_times(base: Harness, head: Harness) -> Iterator[Results]:
+def import_times(base: Harness, head: Harness, deadline: float) -> Iterator[Results]:
     """For each package that both can import."""
     commands = base.imports(), head.imports()
     for package in sorted(commands[0].keys() & commands[1].keys())[:MOST_PACKAGES]:
+        if time.monotonic() > deadline:
+            return
         with suppress(CommandError, ValueError, IndexError), _launcher(base) as first, _launcher(head) as second:
             pairs: list[Sequence[float]] = []
-            while not pairs or not _are_enough(pairs):
+            while not pairs or not (_are_enough(pairs) or time.monotonic() > deadline):
                 pairs.append(_pair({first: commands[0][package], second: commands[1][package]}))
             sides = [[Benchmark(f"import {package}", each, IMPORT_TIME, gates=False)] for each in np.array(pairs).T]
             yield dict(zip((base, head), turns.levels(sides, duet=can_pin(), reset=True), strict=True))

@@ -38,6 +38,7 @@ SCREENING = 0.7  # of the budget that is left, at most
 LEAST_OVERHEAD = 0.01  # seconds to set a benchmark up and to learn its pace
 START_UP_SHARE = 8  # a round measures each side for at least 1/8 of the time that it took to start
 FORKS = 3  # rounds from one start of a program. They share its bias, so a regression needs one round more.
+SHARED_BIAS = 0.05  # a larger change is measured in fresh starts, since it may come from data that was made at import
 CONFIRMING = 2  # runs of ordinary length that must contradict the short turns
 PLAINLY_SLOWER = 0.1  # if all ways of measuring show this much, they differ only about the size
 COUNT_MISSES = 0.25  # a count has missed a cost if the time rose by this much more, in logarithms
@@ -64,6 +65,7 @@ class Suite(Strategy):
         self.mode = "count" if plan.mode == "count" else "alternate"
         self._progress, self._only, self._overlay = progress, only, overlay
         self._is_shared = False
+        self._screened = 0.0  # the seconds until the first round ended
         self._traces: dict[str, Trace] = {}
         self._imports: dict[str, Trace] = {}
         self._short_rounds: dict[str, list[int]] = {}  # of each benchmark, as indexes into `rounds`
@@ -75,7 +77,7 @@ class Suite(Strategy):
         started, self._seed = time.monotonic(), new_seed()
         base, head = self._listings = self._discovery.list_benchmarks(self._seed, self.left)
         self._starts = [time.monotonic() - started]  # what each round took before its first turn
-        self._forks = 1  # the rounds since the programs were started
+        self._forks = 0  # the rounds since the programs were started
         self._fork(all(side.can_fork for side in self._sides) and self.mode != "count")
         listed = {side: set(listing.names) for side, listing in zip(self._sides, self._listings, strict=True)}
         part, parts = self.plan.shard or (1, 1)
@@ -122,11 +124,12 @@ class Suite(Strategy):
             for run, more in zip(runs, self._runs(added), strict=True)
         )
         self.rounds.append((base, head))
+        self._screened = self.elapsed
 
     def _watch_memory(self) -> list[Results]:
         if (cases := self._memory.in_doubt(self.cases.values())) and self.left > 0:
             self._progress.say(f"Measuring again the memory of {len(cases):,} of them")
-            with self.round(cases, new_seed()):
+            with self.round(cases, new_seed(), afresh=True):
                 self._memory.confirm(cases, self._deadline)
         self.warnings += self._memory.warnings
         return [self._memory.results(case) for case in self.cases.values()]
@@ -135,7 +138,7 @@ class Suite(Strategy):
         is_whole = self._only is list and (self.plan.shard or (1,))[0] == 1
         if not (is_whole and self.left > 0 and any(case.is_comparable for case in self.cases.values())):
             return []
-        found = list(import_times(self.base, self.head))
+        found = list(import_times(self.base, self.head, self._deadline))
         self._imports = {
             results[self.head][0].name: Trace(None if self.pair.change.has_effect else False) for results in found
         }
@@ -237,9 +240,22 @@ class Suite(Strategy):
             self._progress.say(f"The change reaches {reached_count:,} of them")
 
     def _focus(self, cases: Sequence[Case]) -> tuple[Run, Run]:
-        results, started = [], time.monotonic()
+        before = {case: list(case.sides) for case in cases}
+        results = self._take_focus(cases)
+        # A fork meets what an earlier one has left, such as a folder that a fixture has deleted.
+        if self._forks > 1 and (failed := [case for case in cases if case.sides != before[case]]):
+            self._fork(False)
+            for case in failed:
+                case.forget_failures(before[case])
+            results |= self._take_focus(failed)
+        return self._runs(list(results.values()))
+
+    def _take_focus(self, cases: Sequence[Case]) -> dict[Case, Results]:
+        results, started = {}, time.monotonic()
         least = self._start_up / START_UP_SHARE / max(len(cases), 1)
-        with self.round(cases, new_seed()):
+        ratios = (case.evidence.long if case.long_only else case.evidence.short for case in cases)
+        afresh = any(abs(statistics.median(each)) > SHARED_BIAS for each in ratios if each)
+        with self.round(cases, new_seed(), afresh=afresh):
             for case in cases:
                 if self.left <= 0:
                     break
@@ -247,8 +263,8 @@ class Suite(Strategy):
                 if case is cases[0]:
                     self._starts.append(time.monotonic() - started)
                     case.set_up = 0
-                results.append(self._ended(case, self._next_turns(case, least)))
-        return self._runs(results)
+                results[case] = self._ended(case, self._next_turns(case, least))
+        return results
 
     def _next_turns(self, case: Case, least: float) -> Results:
         long = bool(case.check) and not self.head.counting
@@ -283,10 +299,11 @@ class Suite(Strategy):
             self.rounds[index] = base, head
 
     @contextmanager
-    def round(self, cases: Sequence[Case], seed: int) -> Iterator[None]:
+    def round(self, cases: Sequence[Case], seed: int, *, afresh: bool = False) -> Iterator[None]:
         names = {side: [case.name for case in cases if side in case.sides] for side in self._sides}
-        self._forks += bool(self.rounds)
-        if self.rounds and not (self._forks <= FORKS and all(side.has_kept(names[side]) for side in names)):
+        self._forks += 1
+        is_kept = not afresh and self._forks <= FORKS and all(side.has_kept(names[side]) for side in names)
+        if self._forks > 1 and not is_kept:  # the first round is served by the programs that listed the benchmarks
             self._forks = 1
             for side in self._sides:
                 side.rest()
@@ -353,7 +370,7 @@ class Suite(Strategy):
         if self._is_shared or undecided is None:
             return [case.name for case in usable if not self._is_shared]
         pressing = [case for case in usable if undecided.get(case.name) or self._is_disputed(case)]
-        if not self.plan.budget and self.elapsed > self._share(FOLLOWING):
+        if not self.plan.budget and self.elapsed > max(self._share(FOLLOWING), self._screened + FOLLOWING[1]):
             pressing = []
         wanted = {case.name for case in pressing}
         pressing_cost = self._start_up + sum(map(self._cost, pressing))

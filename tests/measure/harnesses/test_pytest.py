@@ -195,7 +195,7 @@ def test_set_up(benchmark):
 
 
 FORKED = """
-import atexit, os, random, threading, time
+import atexit, itertools, os, random, threading, time
 import pytest
 
 def note(text):
@@ -213,9 +213,10 @@ def data():
     yield random.random()
     note("teardown")
 
+@pytest.mark.benchmark(timer=itertools.count().__next__)
 def test_it(benchmark, data):
     note(f"{{os.getpid()}} drew {{data}}")
-    benchmark(int)
+    benchmark.pedantic(int, rounds=40)
 """
 
 
@@ -224,7 +225,7 @@ def test_it(benchmark, data):
     [
         ("", 2),
         pytest.param("threading.Thread(target=time.sleep, args=[60], daemon=True).start()", 4, marks=pytest.mark.slow),
-        pytest.param("words = open(__file__)", 4, marks=pytest.mark.slow),
+        pytest.param("words = __import__('tempfile').TemporaryFile()", 4, marks=pytest.mark.slow),
     ],
 )
 def test_rounds_are_forks_of_a_few_starts_where_that_is_safe(tmp_path, at_import, starts):
@@ -236,3 +237,20 @@ def test_rounds_are_forks_of_a_few_starts_where_that_is_safe(tmp_path, at_import
     draws = [line.split(" drew ") for line in lines if " drew " in line]
     assert [lines.count(each) / 2 for each in ("import", "exit", "teardown", "tidied")] == [starts, starts, 4, 4]
     assert [len(set(each)) for each in zip(*draws, strict=True)] == [8, 1]
+
+
+def test_a_benchmark_that_fails_only_after_an_earlier_fork_gets_fresh_starts():
+    suite = """
+import itertools, os, tempfile, pytest
+FOLDER = tempfile.mkdtemp(dir=".")
+
+@pytest.mark.benchmark(timer=itertools.count().__next__)
+def test_it(benchmark):
+    os.rmdir(FOLDER)
+    benchmark.pedantic(int, rounds=40)
+"""
+    on_both_sides({"test_suite.py": suite})
+
+    assert two_rounds(*PYTEST).exit_code == 0
+
+    assert [(len(each.benchmarks), each.failures) for each in load_sides(Path("../out")).head[1:]] == [(1, {})]

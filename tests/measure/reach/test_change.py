@@ -1,5 +1,9 @@
+from pathlib import Path
+from types import SimpleNamespace
+
 import pytest
 
+from bot.measure.reach import edits
 from bot.measure.reach.change import Change, Versions
 
 PYTHON = '''
@@ -60,6 +64,9 @@ def change(path, old, new):
         ("a.go", "TrimSpace", "ToUpper", [("Parser.Feed", 15)], set(), False),
         ("a.go", "func build", "//go:noinline\nfunc build", [("build", 20)], set(), False),
         ("a.go", "limit = 10", "limit = 11", [], {"limit", "other"}, True),
+        ("a.go", '"strings"', '"example.com/strings/v2"', [], {"strings"}, True),
+        ("a.go", '"strings"', '(\n\t"strings"\n\tsys "os"\n)', [], {"sys"}, False),
+        ("a.go", '"strings"', '(\n\t"strings"\n\t_ "net/http/pprof"\n)', [], set(), True),
         ("a.go", "notOne", "notTwo", [], {"banner"}, True),
     ],
 )
@@ -99,3 +106,27 @@ def test_a_file_that_cannot_be_followed_may_matter_unless_it_is_prose(path, matt
 
 def test_a_syntax_that_cannot_be_parsed_may_matter():
     assert change("a.py", "import re", "import $").others == ["a.py"]
+
+
+@pytest.mark.parametrize(
+    ("suite", "changed", "is_overlaid"),
+    [
+        ("perf/ring_test.go", "perf/ring.go", False),
+        ("benchfmt/reader_test.go", "benchfmt/reader.go", False),
+        ("perfect_hash/tests/test_speed.py", "perfect_hash/table.py", False),
+        ("perf/tests/test_speed.py", "perf/table.py", False),
+        ("perf/test_speed.py", "perf/inputs.py", True),
+        ("tests/benchmarks/test_speed.py", "tests/inputs.py", True),
+    ],
+)
+def test_base_gets_heads_helpers_but_never_its_code_under_test(suite, changed, is_overlaid):
+    versions = (
+        Versions(b"var size = 1\n", b"var size = 3\n") if changed.endswith(".go") else Versions(b"a = 1", b"a = 3")
+    )
+    kind = SimpleNamespace(find=lambda _: [suite])
+
+    found = edits.find(
+        Change.of([changed], lambda _: versions), kind, Path(), [suite, changed, "main.c"], lambda _: versions
+    )
+
+    assert (changed in found.files) == is_overlaid

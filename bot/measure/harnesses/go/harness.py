@@ -14,6 +14,7 @@ from bot.measure.harnesses.go.build import Linker, Program, build
 from bot.measure.harnesses.go.held_pipe import HeldPipe
 from bot.measure.harnesses.go.memory import ALLOCATED, IN_USE, Heap, watched
 from bot.measure.harnesses.go.output import (
+    BRIEFLY,
     FIGURES,
     Listing,
     covered,
@@ -49,7 +50,6 @@ from bot.model.profile import Stacks
 OUR_FLAGS = re.compile(
     r"-test\.(run|skip|bench|benchtime|count|cpu|v|timeout|testlogfile|\w+profile|trace|gocoverdir)="
 )
-BRIEFLY = 0.002  # seconds, where Go chooses the iterations
 QUICK_SECONDS, SLOW_SECONDS = 0.0001, 0.005  # of an iteration
 PARALLEL_SECONDS = 0.05  # of an iteration that is too slow to get a long run besides
 WATCHED_SECONDS = 0.06
@@ -171,14 +171,16 @@ class Go(Harness):
             alone = self._pace_alone(name, closely=closely)
         except BenchmarkError as error:
             alone, problem = Pace(0), error
+        listed = case.listed[case.path]
+        cold = self._cold.get(name, 0) / max(BRIEFLY / listed, 1)  # what a cold start adds to the listing's figure
         # It may work on what an earlier benchmark has left. A busy machine can also have made it slow in the listing.
         for company, factor in ((WITH_SIBLINGS, NEEDS_COMPANY if closely else FAR_SLOWER), (WITH_ALL, FAR_SLOWER)):
             is_new = case.earlier(company) != case.earlier(company - 1)
-            if is_new and case.listed[case.path] > max(factor * alone.call, NEEDS_COMPANY * self._cold.get(name, 0)):
+            if is_new and listed > max(factor * alone.call, NEEDS_COMPANY * cold):
                 with suppress(BenchmarkError):
                     # A run as brief as the listing may be slower by itself, for its cold start.
                     brief = 0.0 if problem else max(self._pace_in_company(name, ALONE, max).call, alone.call)
-                    if case.listed[case.path] <= NEEDS_COMPANY * brief:
+                    if listed <= NEEDS_COMPANY * brief:
                         break
                     if (pace := self._pace_in_company(name, company)).call > NEEDS_COMPANY * brief:
                         return replace(pace, one_core=alone.one_core, waits=alone.waits)
@@ -238,7 +240,9 @@ class Go(Harness):
             self._cold[name] = least.get("time", 0)
         waits = not isinstance(turns, HeldTurns) or turns.waits
         seconds = min(turns.cpu_seconds if isinstance(turns, HeldTurns) and not waits else elapsed)
-        return Attempt(max(min(least.get("time", 0) * calls, seconds), 1e-9), seconds, least.get("B/op", 0), waits)
+        return Attempt(
+            max(min(least.get("time", math.inf) * calls, seconds), 1e-9), seconds, least.get("B/op", 0), waits
+        )
 
     @contextmanager
     def round(self, names: Sequence[str], seed: int) -> Iterator[None]:

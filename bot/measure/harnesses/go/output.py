@@ -10,6 +10,7 @@ from bot.measure.harnesses.harness import BenchmarkError
 from bot.model import Benchmark
 
 NO_RESULT = "it gave no result when it ran alone"
+BRIEFLY = 0.002  # seconds of a run in which Go chooses the iterations, such as the listing
 FIGURES = re.compile(r"(?<![ \d]) *\d+\t +[\d.]+ \S.*\n")  # what follows the name
 _NANOSECONDS = re.compile(r"(?<![\d.])([\d.]+) ns/op")
 _STARTED = re.compile(r"Benchmark\S*")
@@ -52,8 +53,10 @@ class Listing:
 
 
 def seconds_in(line: str) -> float:
-    """The seconds of one iteration. A benchmark may have removed that figure."""
-    return max(float(found[1]) / 1e9, 1e-11) if (found := _NANOSECONDS.search(line)) else 1e-11
+    """The seconds of one iteration. If a benchmark has removed that figure, it is guessed as if from a brief run."""
+    if found := _NANOSECONDS.search(line):
+        return max(float(found[1]) / 1e9, 1e-11)
+    return BRIEFLY / int(figures[0].split()[0]) if (figures := FIGURES.search(line)) else 1e-11
 
 
 def covered(profile: str) -> frozenset[tuple[str, int]]:

@@ -75,7 +75,7 @@ class Plugin:
             name_of(item): item for item in session.items if has_fixture(item) or (marks_count and is_marked(item))
         }
         files = {name: str(getattr(item, "path", None) or item.fspath) for name, item in found.items()}
-        can_fork, is_fork = self.can_fork(), False
+        can_fork, is_fork = self.can_fork(session.config), False
         self.hook.reply(collected=files, errors=self.errors, can_fork=can_fork)
         while "begin" in (request := self.hook.receive()):
             if request["fork"] and can_fork and not is_fork and not (is_fork := self.fork()):
@@ -94,11 +94,12 @@ class Plugin:
         getattr(gc, "freeze", gc.disable)()  # the collections at exit take longer than the turns
         return True
 
-    def can_fork(self) -> bool:
+    def can_fork(self, config: Any) -> bool:
         """Threads don't survive a fork, and forks would share the state of any open file, socket or event loop."""
         with suppress(OSError):
-            others = (name for name in open_files() - self.harmless if not name.endswith(" (deleted)"))  # pytest's own
-            if not (self.hook.counted or any(others)) and len(list(Path("/proc/self/task").iterdir())) == 1:
+            captures = 2 if config.getoption("capture") == "fd" else 0  # pytest's own temporary files
+            is_simple = len(open_files() - self.harmless) <= captures and not self.hook.counted
+            if is_simple and len(list(Path("/proc/self/task").iterdir())) == 1:
                 move_extensions(self.copy)  # to see that the kernel allows it
                 return True
         return False
@@ -107,13 +108,14 @@ class Plugin:
         """True in the fork, and False in the parent once the fork has taken its round. Any other end ends both."""
         if pid := hook.fork():
             status = os.waitpid(pid, 0)[1]
+            if os.WIFEXITED(status) and os.WEXITSTATUS(status) == ROUND_DONE:
+                return False
+            atexit._run_exitfuncs()
             if os.WIFSIGNALED(status):
                 with suppress(OSError):
                     signal.signal(os.WTERMSIG(status), signal.SIG_DFL)
                 os.kill(os.getpid(), os.WTERMSIG(status))
-            if os.WEXITSTATUS(status) != ROUND_DONE:
-                os._exit(os.WEXITSTATUS(status))
-            return False
+            os._exit(os.WEXITSTATUS(status))
         atexit._clear()  # those are the parent's
         move_extensions(self.copy)
         self.hook.padding.append(hook.scatter_heap())
