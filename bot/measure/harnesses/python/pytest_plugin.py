@@ -173,7 +173,8 @@ class Plugin:
     def take_over(self, kind: Any) -> None:
         """Replace the two ways to call the fixture."""
         self.taken_over.add(kind)
-        own_call, own_pedantic = kind.__call__, kind.pedantic
+        own_call = kind.__call__
+        own_pedantic: Any = getattr(kind, "pedantic", None)  # pytest-codspeed 3 has none
 
         def call(fixture: Any, /, *args: Any, **kwargs: Any) -> Any:
             if self.own_tool:
@@ -192,7 +193,9 @@ class Plugin:
             target.calls_left = (given["rounds"] + given["warmup_rounds"]) * given["iterations"]
             return self.serve(fixture, target)
 
-        kind.__call__, kind.pedantic = call, pedantic
+        kind.__call__ = call
+        if own_pedantic:
+            kind.pedantic = pedantic
 
     def serve(self, fixture: Any, target: hook.Target) -> Any:
         if self.served:
