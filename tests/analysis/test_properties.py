@@ -64,6 +64,7 @@ def test_the_order_of_benchmarks_changes_nothing(example):
 
 @few
 @given(examples())
+@pytest.mark.slow
 def test_a_larger_slowdown_never_gets_a_milder_verdict(example):
     severities = []
     for factor in 0.3, 0.8, 0.95, 1, 1.05, 1.1, 1.2, 1.4, 2, 5, 100:

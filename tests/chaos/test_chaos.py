@@ -28,6 +28,7 @@ async def test_nothing_is_lost_or_doubled_when_processes_are_killed_github_misbe
         (lambda pull: setattr(pull.checks[0], "conclusion", None), "concluded [None]"),
     ],
 )
+@pytest.mark.slow
 async def test_the_chaos_run_would_notice(github, server, spoil, fault):
     plot = plots(github, 1, random.Random(1))[0]
     for _, change in sorted(plot.changes, key=lambda each: each[0]):

@@ -152,6 +152,7 @@ def first_cause(*arguments):
     return [row["causes"][0][key] for key in ("function", "file", "line", "changed")]
 
 
+@pytest.mark.slow
 def test_a_python_command():
     slow_down("src/lib.py", PYTHON)
     assert first_cause("--", sys.executable, "src/lib.py") == ["fold", "src/lib.py", 6, True]

@@ -76,6 +76,8 @@ def repository(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))
     monkeypatch.setenv("TMPDIR", str(tmp_path / "temporary"))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    # Go would follow the next variable, and build its standard library anew for each test.
+    monkeypatch.setenv("GOCACHE", os.environ.get("GOCACHE", str(Path.home() / ".cache/go-build")))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     for name in ("GITHUB_STEP_SUMMARY", "PYTHONDONTWRITEBYTECODE", "PYTHONPATH", "GIT_DIR", "GIT_INDEX_FILE"):
         monkeypatch.delenv(name, raising=False)

@@ -34,6 +34,7 @@ async def follow_the_manual(heading, folder, **variables):
     assert await shell.wait() == 0
 
 
+@pytest.mark.slow
 async def test_sigterm_finishes_the_job_under_way_and_the_log_tells_of_it(own_github, folder):
     async with Server(own_github, folder, BENCHWARDEN_LOG_LEVEL="DEBUG") as server:
         story = Story(own_github, server)

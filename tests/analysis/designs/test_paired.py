@@ -60,6 +60,7 @@ def test_a_benchmark_that_stopped_early_keeps_its_verdict():
     assert early.change.high - early.change.low > 2 * (others[0].change.high - others[0].change.low)
 
 
+@pytest.mark.slow
 def test_stopping_early_keeps_the_budget():
     rng = np.random.default_rng(0)
     duets = [until_decided(rng, 0, 30, Policy(min_change=0))[0] for _ in range(30)]

@@ -122,6 +122,9 @@ def test_no_benchmark():
 """
     work = "def work(): return sum(range({}))"
     base = {"lib.py": work.format(1000), "test_lib.py": suite, "pytest.ini": "[pytest]\naddopts = --codspeed"}
+    base["conftest.py"] = (
+        "from pytest_codspeed.plugin import BenchmarkFixture\ndel BenchmarkFixture.pedantic  # as in 3"
+    )
     rows, _ = measure(base, {"lib.py": work.format(6000)}, "pytest_codspeed.plugin")
     assert {name: ratio(row) > 2 for name, row in rows.items()} == {
         "marked": True,

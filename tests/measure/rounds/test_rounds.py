@@ -71,7 +71,7 @@ def test_rounds_go_to_what_is_reached_or_stands_out_and_the_rest_is_told_what_mo
     result, rows = measure(["steady", "slower", "reached", "reached and noisy"])
     assert {name: (row["verdict"], row["reached"], min(row["head"]["runs"], 10)) for name, row in rows.items()} == {
         "steady": ("unchanged", False, 1),
-        "slower": ("regressed", False, 3),
+        "slower": ("regressed", False, 5),
         "reached": ("unchanged", True, 3),
         "reached and noisy": ("inconclusive", True, 10),
     }

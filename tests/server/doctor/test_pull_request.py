@@ -72,6 +72,7 @@ async def test_it_says_why_nothing_was_read(story):
     assert "closed" in output
 
 
+@pytest.mark.slow
 async def test_it_asks_for_no_rerun_and_leaves_an_earlier_report_alone(story):
     story.run(parse=100)
     pull = await story.pull(parse=100)
@@ -83,6 +84,7 @@ async def test_it_asks_for_no_rerun_and_leaves_an_earlier_report_alone(story):
     assert "change its comment" in lines(output, "Comment")[0]
 
 
+@pytest.mark.slow
 async def test_a_merged_pull_request_is_not_compared_with_itself(story):
     await story.measure(parse=100)
     pull = story.repo.open_pull("change")
@@ -92,6 +94,7 @@ async def test_a_merged_pull_request_is_not_compared_with_itself(story):
     assert base[:7] in lines((await doctor(story, pull))[1], "Base")[0]
 
 
+@pytest.mark.slow
 async def test_it_makes_no_secret_link(story):
     story.repo.private = True
     story.configure("pages: true")

@@ -49,6 +49,7 @@ async def is_open(story):
 
 
 @pytest.mark.parametrize("slip", ["uninstall", "transfer"])
+@pytest.mark.slow
 async def test_a_repository_that_comes_back_has_its_history_acceptances_and_issue(story, slip):
     await story.history(12, parse=100, render=50)
     for _ in range(3):
@@ -121,6 +122,7 @@ def data_js(commits):
     return "window.BENCHMARK_DATA = " + json.dumps({"lastUpdate": 0, "entries": {"Benchmark": entries}})
 
 
+@pytest.mark.slow
 async def test_an_imported_history_carries_on(story, tmp_path):
     file = tmp_path / "data.js"
     file.write_text(data_js(["ab12" * 10, *(story.repo.commit() for _ in range(130))]))

@@ -33,6 +33,7 @@ async def test_a_benchmark_takes_its_history_along_to_another_shard(story):
     assert "`b`" in issue.body
 
 
+@pytest.mark.slow
 async def test_the_check_counts_missing_benchmarks_over_all_suites(story):
     whole = {f"bench-{name}": {"parse": 10} for name in ("linux", "mac", "windows")}
     one_gone, two_gone = (dict(list(whole.items())[:count]) for count in (2, 1))
@@ -42,6 +43,7 @@ async def test_the_check_counts_missing_benchmarks_over_all_suites(story):
 
 
 @pytest.mark.parametrize(("steady", "conclusion"), [({"a": 10, "b": 20, "c": 30}, "success"), ({"a": 10}, "neutral")])
+@pytest.mark.slow
 async def test_the_check_counts_noisy_timings_over_all_suites(story, steady, conclusion):
     levels = [100, 400, 30, 250, 60, 500, 20, 150, 300, 45, 120]
     commits = ({"bench-cpu": steady, "bench-disk": {"read": level, "write": 2 * level}} for level in levels)
@@ -60,6 +62,7 @@ async def test_a_shard_whose_benchmarks_have_always_failed_is_not_green(story):
     assert "1 benchmark failed to run" in check_on(story, sha).title
 
 
+@pytest.mark.slow
 async def test_a_large_suite_of_sizes_does_not_hide_a_timing_that_breaks_its_limit(story):
     story.configure("benchmarks: [{match: parse, max: 105 ms}]")
     entries = [{"name": f"file{n}", "unit": "B", "samples": [1000 + n], "exact": True} for n in range(1000)]

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.server.jobs.branch.stories import FAST, Pushes, check_on
 from tests.story import results
 
@@ -35,6 +37,7 @@ async def test_a_lost_run_and_a_push_of_several_commits_blame_only_that_push(sto
     assert f"one of the 3 commits after {base}" in issue.body
 
 
+@pytest.mark.slow
 async def test_a_step_after_the_issue_was_closed_or_a_change_accepted_gets_its_own(story):
     pushes = Pushes(story)
     pull = story.repo.open_pull("slow")

@@ -13,6 +13,7 @@ async def push(story, branch, levels):
     return sha
 
 
+@pytest.mark.slow
 async def test_a_release_branch_is_watched_as_main_is_and_keeps_the_history_it_was_cut_from(main):
     main.configure("branches: release/*\nhistory: 10")
     assert check_on(main, await push(main, "release/1", FAST)).conclusion == "success"
@@ -35,6 +36,7 @@ async def test_a_tag_is_no_branch(story):
     assert not story.repo.checks_on(sha)
 
 
+@pytest.mark.slow
 async def test_a_branch_that_is_no_longer_named_is_hidden_and_after_30_days_left_to_expire(story):
     async def is_shown():
         return '"stable"' in (await story.server.get(f"/api/v1/repos/{story.repo.full_name}"))[1]
@@ -52,6 +54,7 @@ async def test_a_branch_that_is_no_longer_named_is_hidden_and_after_30_days_left
 
 
 @pytest.mark.parametrize("record", [{}, {"histories": {}}], ids=["today", "format 2"])
+@pytest.mark.slow
 async def test_a_lower_history_applies_at_once_but_deletes_only_after_30_days(main, record):
     async def check_with(history):
         main.configure(f"history: {history}")

@@ -40,6 +40,7 @@ async def test_three_in_a_row_open_one_issue_which_closes_after_three_recovered(
     assert len(main.repo.issues) == 1
 
 
+@pytest.mark.slow
 async def test_a_step_that_returns_after_recovery_gets_a_new_issue(main):
     for count, levels in (3, SLOW), (6, FAST), (3, SLOW):
         await land(main, count, levels)
@@ -52,6 +53,7 @@ async def test_two_bad_commits_and_a_good_one_raise_nothing(main):
     assert not main.repo.issues
 
 
+@pytest.mark.slow
 async def test_the_order_of_arrival_does_not_matter(story):
     runs = []
     for levels in [FAST] * 13 + [SLOW] * 3:
@@ -62,6 +64,7 @@ async def test_the_order_of_arrival_does_not_matter(story):
     assert f"The first bad commit is {runs[13].sha}" in issue.body
 
 
+@pytest.mark.slow
 async def test_several_runs_of_one_commit_are_one_step(main):
     sha = await main.land(**SLOW)
     for _ in range(3):
@@ -70,6 +73,7 @@ async def test_several_runs_of_one_commit_are_one_step(main):
     assert "on this commit, not yet" in check_on(main, sha).title
 
 
+@pytest.mark.slow
 async def test_unmeasured_commits_neither_count_nor_break_the_streak_and_widen_the_blame(main):
     main.repo.commit()
     late = main.run(**SLOW)
@@ -89,6 +93,7 @@ async def test_unmeasured_commits_neither_count_nor_break_the_streak_and_widen_t
     assert len(main.repo.issues) == 1
 
 
+@pytest.mark.slow
 async def test_if_a_person_closes_the_issue_the_new_level_stands(main):
     await land(main, 3, SLOW)
     (issue,) = main.repo.issues
@@ -101,6 +106,7 @@ async def test_if_a_person_closes_the_issue_the_new_level_stands(main):
     assert [each.state for each in main.repo.issues] == ["closed", "open"]
 
 
+@pytest.mark.slow
 async def test_what_was_accepted_on_its_pull_request_raises_no_issue(main):
     pull = await main.pull(**SLOW)
     await main.say(pull, "/bench accept parse needed")
@@ -112,12 +118,14 @@ async def test_what_was_accepted_on_its_pull_request_raises_no_issue(main):
     assert "`parse`" not in issue.body
 
 
+@pytest.mark.slow
 async def test_an_acceptance_on_a_pull_request_that_was_not_merged_excuses_nothing(main):
     await main.say(await main.pull(**SLOW), "/bench accept needed")
     await land(main, 3, SLOW)
     assert len(main.repo.issues) == 1
 
 
+@pytest.mark.slow
 async def test_with_issues_off_the_check_carries_the_alert(main):
     main.repo.has_issues = False
     *_, third = await land(main, 3, SLOW)
@@ -125,6 +133,7 @@ async def test_with_issues_off_the_check_carries_the_alert(main):
     assert "`parse`" in check_on(main, third).summary
 
 
+@pytest.mark.slow
 async def test_an_issue_whose_reply_is_lost_is_not_opened_twice(main):
     main.github.fail("POST", "/issues$", repo=main.repo, lose_reply=True)
     *_, third = await land(main, 3, SLOW)
@@ -132,6 +141,7 @@ async def test_an_issue_whose_reply_is_lost_is_not_opened_twice(main):
     assert len(main.repo.issues) == 1
 
 
+@pytest.mark.slow
 async def test_commits_that_were_force_pushed_away_do_not_count(main):
     good = main.repo.branches["main"]
     await land(main, 2, SLOW)
@@ -141,6 +151,7 @@ async def test_commits_that_were_force_pushed_away_do_not_count(main):
     assert "on this commit, not yet" in check_on(main, sha).title
 
 
+@pytest.mark.slow
 async def test_a_rewritten_step_keeps_its_issue(main):
     good = main.repo.branches["main"]
     await land(main, 3, SLOW)
@@ -151,6 +162,7 @@ async def test_a_rewritten_step_keeps_its_issue(main):
     assert first in issue.body
 
 
+@pytest.mark.slow
 async def test_a_streak_survives_renaming_the_branch_and_the_repository(main):
     await main.land(**SLOW)
     main.repo.commit()
@@ -174,6 +186,7 @@ async def stored_commits(story):
     return list(dict.fromkeys(row["commit"] for row in csv.DictReader(io.StringIO(table))))
 
 
+@pytest.mark.slow
 async def test_history_is_bounded_but_a_typo_does_not_cut_it(main):
     main.configure("history: 10\nstreek: 3")
     await main.land(**FAST)
@@ -187,6 +200,7 @@ async def test_history_is_bounded_but_a_typo_does_not_cut_it(main):
 
 
 @pytest.mark.parametrize("rule", ["ignore", "report-only"])
+@pytest.mark.slow
 async def test_an_issue_closes_once_its_benchmarks_no_longer_count(main, rule):
     await land(main, 3, FAST | {"parse": 200})
     main.configure(f"benchmarks: [{{match: parse, {rule}: true}}]")
@@ -196,6 +210,7 @@ async def test_an_issue_closes_once_its_benchmarks_no_longer_count(main, rule):
     assert check_on(main, last).conclusion == "success"
 
 
+@pytest.mark.slow
 async def test_a_further_step_updates_the_issue_and_only_the_earlier_level_closes_it(main):
     await land(main, 3, FAST | {"parse": 150})
     first, _, third = await land(main, 3, FAST | {"parse": 300})

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.server.jobs.branch.stories import FAST, SLOW, check_on
 from tests.story import check, report
 
@@ -10,6 +12,7 @@ def remove_old_file(story):
     del story.repo.commits[sha].files[OLD_FILE]
 
 
+@pytest.mark.slow
 async def test_a_renamed_workflow_keeps_its_history_issue_baselines_and_acceptances(story):
     story.repo.commit(files={OLD_FILE: "on: push"})
     await story.history(12, **FAST)
@@ -36,6 +39,7 @@ async def test_a_renamed_workflow_keeps_its_history_issue_baselines_and_acceptan
     ]
 
 
+@pytest.mark.slow
 async def test_a_second_workflow_with_the_same_artifact_is_no_rename_and_a_deleted_one_closes_its_issue(story):
     story.repo.commit(files={OLD_FILE: "on: schedule"})
     await story.history(8, **FAST)

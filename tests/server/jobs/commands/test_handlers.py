@@ -175,6 +175,7 @@ async def test_a_redelivered_command_is_not_carried_out_again(story, pull):
     assert check(pull).conclusion == "failure"
 
 
+@pytest.mark.slow
 async def test_a_flood_of_commands_is_cut_off_with_one_notice(story, pull):
     replies = [await story.say(pull, "/bench help", "author") for _ in range(23)]
     assert "/bench revoke" in replies[19]

@@ -1,6 +1,7 @@
 """Commands on a regression issue."""
 
 
+@pytest.mark.slow
 async def test_a_regression_issue_answers_and_can_be_accepted(story):
     await story.history(12, parse=100)
     for _ in range(3):

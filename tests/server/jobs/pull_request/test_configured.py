@@ -67,6 +67,7 @@ async def test_a_mistake_is_shown_in_the_check_and_the_default_applies(story):
 
 
 @pytest.mark.parametrize("config", ["artifacts: bench", "workflows: benchmarks.yml"])
+@pytest.mark.slow
 async def test_what_the_config_no_longer_selects_is_dropped_on_rerun(story, config):
     pull = story.repo.open_pull("change")
     for target, level in (None, 100), (pull, 400):

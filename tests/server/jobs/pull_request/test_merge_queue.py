@@ -21,6 +21,7 @@ async def test_acceptances_carry_over_into_the_queue_and_to_the_entries_behind(s
     assert (await queued(story, third, second, parse=400, render=400)).conclusion == "failure"
 
 
+@pytest.mark.slow
 async def test_what_two_queued_pull_requests_accepted_adds_up(story):
     await story.history(15, parse=100)
     first, second = await story.pull("first", parse=200), await story.pull("second", parse=200)

@@ -275,6 +275,7 @@ async def test_an_artifact_that_cannot_be_fetched_says_why(story, field, value, 
     assert words in check(pull).summary
 
 
+@pytest.mark.slow
 async def test_thousands_of_benchmarks_fit_with_the_worst_first(story):
     levels = {f"ベンチマーク_{'長' * 30}_{number}": 100 for number in range(3000)}
     story.run(worst=100, **levels)
