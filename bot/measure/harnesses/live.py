@@ -164,7 +164,8 @@ class LiveHarness(Harness):
         return bool(self.session.greeting["can_fork"]) and self.session.greeting["collected"].keys() >= set(names)
 
     def rest(self) -> None:
-        self._end_program(self.timeout)
+        if self.can_fork:  # another tool may keep a program for reasons of its own
+            self._end_program(self.timeout)
 
     def _end_program(self, patience: float) -> None:
         session, self.session = self.session, None

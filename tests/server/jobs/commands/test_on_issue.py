@@ -1,5 +1,7 @@
 """Commands on a regression issue."""
 
+import pytest
+
 
 @pytest.mark.slow
 async def test_a_regression_issue_answers_and_can_be_accepted(story):

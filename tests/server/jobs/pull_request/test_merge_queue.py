@@ -1,4 +1,6 @@
 async def queued(story, pull, behind=None, **levels):
+
+import pytest
     run = await story.measure(pull.enqueue(behind=behind), **levels)
     (entry,) = story.repo.checks_on(run.sha)
     return entry
