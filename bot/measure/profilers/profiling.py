@@ -93,6 +93,7 @@ class _Profiling:
         self._folders = [side.scratch / "profile" for side in self._sides]
         self._case = strategy.cases[name] if isinstance(strategy, Suite) else None
         self._equal_work = not isinstance(strategy, Suite) or strategy.head.equal_work
+        self._changes_native_code = isinstance(strategy, Suite) and bool(strategy.layout_allowance)
         if self._case:
             one_core = self._case.pace.one_core
             self._calls = max(math.ceil(SAMPLED_ROUND / max(self._case.pace.call, self._case.long_call)), 1)
@@ -116,6 +117,8 @@ class _Profiling:
         rounds, diff = [first], git_diff.of_head(self._plan, self._sides[1].copy)
         fewest = 1 if slowdown >= GROSS else FEWEST_ROUNDS
         most = 1 if profiler.repeats_exactly and self._equal_work else self._most_rounds()
+        if self._changes_native_code and isinstance(profiler, CProfile):  # it can't see inside an extension
+            most = min(most, FEWEST_ROUNDS * 4)
         while True:
             no_time = time.monotonic() + (time.monotonic() - started) / len(rounds) > until
             last = len(rounds) >= most or (no_time and len(rounds) >= fewest)

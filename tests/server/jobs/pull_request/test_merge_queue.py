@@ -1,6 +1,7 @@
-async def queued(story, pull, behind=None, **levels):
-
 import pytest
+
+
+async def queued(story, pull, behind=None, **levels):
     run = await story.measure(pull.enqueue(behind=behind), **levels)
     (entry,) = story.repo.checks_on(run.sha)
     return entry
