@@ -34,6 +34,7 @@ SHARPENING = 0.3, 6  # without --budget: the time for narrowing ranges that show
 FOLLOWING = 1, 60  # without --budget: the time for deciding a possible regression
 PROVING_ROUNDS = 3  # the budget keeps time for so many more rounds of a possible regression
 CHECKING = 0.06, 1  # what each side spends on runs of ordinary length
+CHECKING_BUDGET = 0.03  # and at most this share of the budget
 SCREENING = 0.7  # of the budget that is left, at most
 LEAST_OVERHEAD = 0.01  # seconds to set a benchmark up and to learn its pace
 START_UP_SHARE = 8  # a round measures each side for at least 1/8 of the time that it took to start
@@ -231,10 +232,11 @@ class Suite(Strategy):
         self._traces = self._reach.traces(self.cases)
         # A call that is slow enough has had a run of ordinary length already.
         open_ = [case for case in cases if case.is_comparable and self._traces[case.name].reached is not False]
+        checking = min(self._share(CHECKING), CHECKING_BUDGET * self.plan.seconds)
         for directly in (True, False):
             group = [case for case in open_ if self._traces[case.name].directly is directly]
             for case in group:
-                seconds = min(max(self._share(CHECKING) / len(group), turns.ORDINARY[0]), turns.ORDINARY[1])
+                seconds = min(max(checking / len(group), turns.ORDINARY[0]), turns.ORDINARY[1])
                 case.check = seconds if case.pace.call < seconds / 2 else 0
         if reached_count := sum(trace.reached is True for trace in self._traces.values()):
             self._progress.say(f"The change reaches {reached_count:,} of them")
@@ -365,7 +367,10 @@ class Suite(Strategy):
         return max(LAYOUT_ALLOWANCE * self._reach.moves_extensions, *(side.layout_allowance for side in self._sides))
 
     def worth_measuring(self, undecided: Mapping[str, bool] | None) -> list[str]:
-        """What may be a regression comes first. The others get the time that is left, the cheapest first."""
+        """What may be a regression comes first. The others get the time that is left, the cheapest first.
+
+        While one that the change reaches may be a regression, those that it doesn't reach wait.
+        """
         usable = [case for case in self.cases.values() if case.is_comparable and self._obstacle(case) != "edited"]
         if self._is_shared or undecided is None:
             return [case.name for case in usable if not self._is_shared]
@@ -376,6 +381,8 @@ class Suite(Strategy):
         pressing_cost = self._start_up + sum(map(self._cost, pressing))
         left = self.left - PROVING_ROUNDS * pressing_cost * bool(pressing)
         seconds = min(left, math.inf if self.plan.budget else self._share(SHARPENING) - self.elapsed) - pressing_cost
+        if any(self._traces[case.name].directly for case in pressing):
+            undecided = {name: flag for name, flag in undecided.items() if self._traces.get(name, Trace(None)).directly}
         for case in sorted((case for case in usable if case.name in undecided), key=self._cost):
             if case.name not in wanted and (seconds := seconds - self._cost(case)) > 0:
                 wanted.add(case.name)
