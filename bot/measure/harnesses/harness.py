@@ -49,6 +49,7 @@ class Pace:
     waits: bool = True  # False if it is known never to sleep, so that CPU time can stand for its time
     most_calls: int | None = None  # that the turns in one process may make
     company: int = 0  # the harness's own code for the earlier benchmarks that must run with it; the higher one wins
+    paused: float = 0.0  # the part of `call` that is not timed
 
     @property
     def turn(self) -> float:

@@ -20,6 +20,8 @@ Result = TypeVar("Result")
 Results = dict[Harness, list[Benchmark]]
 
 TRACE_SLOWER = 2  # times
+MOST_LONGER = 30  # times as many calls as the pace suggests, in case each call makes the next one slower
+FAR_APART = 1.5  # times, in runs of ordinary length
 OVERRUN, OVERRUN_SECONDS = 4, 0.5  # turns end early if they take this many times their plan, and so much more
 
 
@@ -35,7 +37,11 @@ class Case:
         self.set_up = 0.0  # seconds that its latest set-up took, without a trace
         self._time_outs = 0
         self.long_only = False  # short turns were shown to misjudge it
-        self.long_call = 0.0  # seconds of the slower side's call in a run of ordinary length
+        self._long_calls = 0.0, 0.0  # seconds of each side's call in a run of ordinary length
+
+    @property
+    def long_call(self) -> float:
+        return max(self._long_calls)
 
     @property
     def is_comparable(self) -> bool:
@@ -83,8 +89,8 @@ class Case:
         if not self.sides:
             return {}
         reset, paces = self.sides[0].turns_reset, self._paces()
-        if long:  # so that a side whose calls cost more in the long run doesn't take many times as long
-            paces = [replace(pace, call=max(pace.call, self.long_call if reset else 0)) for pace in paces]
+        if long and reset:
+            paces = self._long_paces(paces)
         core, seconds = quietest_core() if can_pin() else None, max(seconds, self.sides[0].least_seconds)
         schedules = turns.schedules(paces, seconds, core, long=long, reset=reset or self.sides[0].sets_up_turns)
         if self.sides[0].counting:
@@ -133,6 +139,14 @@ class Case:
     def _paces(self) -> list[Pace]:
         return turns.common([self.paces[side] for side in self.sides], reset=self.sides[0].turns_reset)
 
+    def _long_paces(self, paces: Sequence[Pace]) -> Sequence[Pace]:
+        """By what calls cost in the last long run. Sides that are far apart each get the whole time, as usual."""
+        if len(paces) < 2 or not self.long_call:
+            return paces
+        apart = self.long_call > FAR_APART * min(self._long_calls)
+        calls = self._long_calls if apart else [self.long_call] * 2
+        return [replace(paces[0], call=max(each + paces[0].paused, paces[0].call / MOST_LONGER)) for each in calls]
+
     def _learn(self, levels: Sequence[Sequence[Benchmark]], seconds: float, schedule: Schedule) -> None:
         times = [each for side in levels for each in side if each.metric == "time" and each.count]
         if len(times) < 2:
@@ -141,7 +155,7 @@ class Case:
         ratio = math.log(head.median / base.median)
         if schedule.long:
             self.evidence.add_long(ratio, schedule)
-            self.long_call = max(base.median, head.median)
+            self._long_calls = base.median, head.median
         else:
             error = (head.spread or 0) / head.median / math.sqrt((head.count or 2) / 2)
             self.evidence.add(ratio, error, seconds)

@@ -47,6 +47,7 @@ def common(paces: Sequence[Pace], *, reset: bool = False) -> list[Pace]:
         waits=any(pace.waits for pace in paces),
         most_calls=min(limits, default=None),
         company=max(pace.company for pace in paces),
+        paused=max(pace.paused for pace in paces),
     )
     if limits or reset or slowest.call < FAR_APART * min(pace.call for pace in paces):
         return [one] * len(paces)

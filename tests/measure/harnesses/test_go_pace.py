@@ -33,3 +33,12 @@ def test_a_cold_start_that_only_the_listing_met_is_outweighed_too():
 
 def test_a_benchmark_that_ignores_its_iterations_gets_one():
     assert find_pace(lambda _: Attempt(0.01, 0.02, 0)).calls == 1
+
+
+@pytest.mark.parametrize(("paused", "call"), [(0, 1e-6), (5e-5, 5.1e-5)])
+def test_a_slow_set_up_that_varies_is_not_taken_for_work_in_each_iteration(paused, call):
+    def attempt(iterations):
+        set_up = 0.05 if iterations == 1 else 0.13  # Go runs it once more for a trial iteration
+        return Attempt(iterations * 1e-6, iterations * (1e-6 + paused) + set_up, 0)
+
+    assert find_pace(attempt).call == pytest.approx(call, rel=0.8)

@@ -58,15 +58,23 @@ def find_pace(attempt: Callable[[int], Attempt], *, closely: bool = True, listed
         iterations *= min(max(math.ceil(TURN_SECONDS / last.timed), factor), 10_000)
         last = attempt(iterations := min(iterations, MOST_ITERATIONS))
     if iterations == 1 or last.timed < enough:  # slow, or its time does not depend on b.N
-        return Pace(first.elapsed, waits=first.waits)
+        return Pace(first.elapsed, waits=first.waits, paused=max(first.elapsed - first.timed, 0.0))
 
-    each = (last.timed - first.timed) / (iterations - 1)
+    each, untimed, paused = _parts(first, last, iterations)
+    # A slow set-up varies, and that can pass for work in each iteration. More iterations tell the two apart.
+    while closely and each < paused < 4 * untimed / iterations and iterations * 8 * each < LONGEST_TURN_SECONDS:
+        last = attempt(iterations := iterations * 8)
+        each, untimed, paused = _parts(first, last, iterations)
     timed_set_up = first.timed - each if first.timed > 3 * each else 0.0  # any less may be noise
     timed_set_up = max(timed_set_up, listed - each if listed > COLD * each > 0 else 0.0)
+    return replace(pace_of(last, each + paused, untimed, timed_set_up / SET_UP_SHARE[closely]), paused=paused)
+
+
+def _parts(first: Attempt, last: Attempt, iterations: int) -> tuple[float, float, float]:
+    """The seconds of an iteration, of the untimed set-up, and of an iteration's work after StopTimer."""
     untimed = max(min(first.elapsed - first.timed, last.elapsed - last.timed), 0.0)
-    # Work between StopTimer and StartTimer, which grows with the iterations.
     paused = max(last.elapsed - last.timed - 2 * untimed - last.timed, 0.0) / iterations
-    return pace_of(last, each + paused, untimed, timed_set_up / SET_UP_SHARE[closely])
+    return max(last.timed - first.timed, 1e-9) / (iterations - 1), untimed, paused
 
 
 def pace_of(attempt: Attempt, each: float, untimed: float, least_seconds: float = 0.0) -> Pace:
