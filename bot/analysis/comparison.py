@@ -49,11 +49,17 @@ def compare(
 
 @np.errstate(all="ignore")  # NaN marks what is absent or can't be computed
 def compare_suites(
-    suites: Mapping[str, Sides], policy: Policy = DEFAULT, *, share: float = 1, one_shard: bool = False
+    suites: dict[str, Sides],
+    policy: Policy = DEFAULT,
+    *,
+    share: float = 1,
+    one_shard: bool = False,
+    consume: bool = False,
 ) -> Comparison:
     """Judge several suites under one false-alarm budget. They get a `share` of it, if others are judged apart.
 
     With `one_shard`, other jobs report on the other shards, so those don't count as missing.
+    With `consume`, the results are taken out of `suites`, so that each suite's memory is freed once it is judged.
     """
     check_policy(policy)
     shared: dict[str, SuiteEstimator] = {}
@@ -71,20 +77,29 @@ def compare_suites(
 
     checks = max(sum(suite.checks / shards.share(suite.sides) for suite in shared.values()), 1)
     each = share * policy.false_alarms / checks
-    compared = set(shared)
-    used = [suite.sides for suite in shared.values()]
+    designs = {suite.sides.design for suite in shared.values()} or {sides.design for sides in suites.values()}
+    learned = [len(suite.sides.history) for suite in shared.values() if suite.sides.design == "separate"]
+    idle_rules = list(limits.unmatched_rule_warnings(policy, {name: sides for name, (sides, _) in lone.items()}))
+    if consume:
+        suites |= {name: _without_results(sides) for name, sides in suites.items()}
     judged: list[Row] = []
+    unmatched: list[Row] = []
     hidden: list[str] = []
     models: set[CpuModels] = set()
-    for name in list(shared):
-        suite = shared.pop(name)  # so that only one suite's forecast is in memory
-        found = list(rows.judged(name, suite, Budget(policy.false_alarms, each * max(suite.checks, 1), each)))
-        judged += (found := rows.with_traces(found, suite.sides))
-        hidden += _under_the_floor(found, suite.subjects)
-        remarks[name][:0] = _about_cpus(name, suite)
-        models.add(_cpu_models(suite))
-    warnings = [warning for own in remarks.values() for warning in own]
-    warnings += limits.unmatched_rule_warnings(policy, {name: sides for name, (sides, _) in lone.items()})
+    for name in suites:
+        if suite := shared.pop(name, None):  # so that only one suite's forecast is in memory
+            found = list(rows.judged(name, suite, Budget(policy.false_alarms, each * max(suite.checks, 1), each)))
+            judged += (found := rows.with_traces(found, suite.sides))
+            hidden += _under_the_floor(found, suite.subjects)
+            remarks[name][:0] = _about_cpus(name, suite)
+            models.add(_cpu_models(suite))
+        sides, others = lone.pop(name)
+        found = list(rows.unmatched(name, sides, others, Budget(policy.false_alarms, each, each)))
+        found += rows.failed(name, sides, policy)
+        compared = suite is not None or shards.share(sides) < 1
+        unmatched += rows.with_suite_failures(rows.with_traces(found, sides), compared=compared)
+        unmatched += rows.unmeasured(name, sides, policy)
+    warnings = [*(warning for own in remarks.values() for warning in own), *idle_rules]
     if hidden:
         warnings.append(
             f"The noise hides changes as small as the minimum change in {_some(hidden)}. "
@@ -94,21 +109,16 @@ def compare_suites(
         warnings.append(f"Not measured again, it seems, as both sides have identical timings: {_some(copied)}.")
     if heavier := [row.name for row in judged if row.why == reasons.HEAVIER_TAIL]:
         warnings.append(f"Shown by the mean, since only some of head's samples got worse: {_some(heavier)}.")
-    unmatched: list[Row] = []
-    for name, (sides, others) in lone.items():
-        found = list(rows.unmatched(name, sides, others, Budget(policy.false_alarms, each, each)))
-        found += rows.failed(name, sides, policy)
-        unmatched += rows.with_suite_failures(
-            rows.with_traces(found, sides), compared=name in compared or shards.share(sides) < 1
-        )
-        unmatched += rows.unmeasured(name, sides, policy)
 
-    designs = {sides.design for sides in used or suites.values()}
     design = min(designs, key=WEAKEST_FIRST.index, default=WEAKEST_FIRST[0])
-    learned = (len(sides.history) for sides in used if sides.design == "separate")
     result = Comparison(design, (*judged, *unmatched), tuple(dict.fromkeys(warnings)), max(learned, default=0), policy)
     result = _with_coverage(result, suites, one_shard=one_shard)
     return with_causes(replace(result, cpu_models=min(models, key=_LEAST_ALIKE_FIRST.index, default="same")), suites)
+
+
+def _without_results(sides: Sides) -> Sides:
+    """Only what the coverage and the causes need."""
+    return sides if any(run.profiles for run in sides.head) else replace(sides, base=(), head=(), history=())
 
 
 def _with_coverage(result: Comparison, suites: Mapping[str, Sides], *, one_shard: bool) -> Comparison:

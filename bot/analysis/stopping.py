@@ -46,15 +46,14 @@ def _needs_more(row: Row, warily: Row) -> bool | None:
     least, most = sorted(sign * end for end in (row.change.low, row.change.high)) if row.change else (0, 0)
     if row.reached is False and row.verdict in ("regressed", "improved") and rounds < ON_A_SURPRISE:
         return True
-    if row.verdict == "regressed":
-        enough = rounds >= (ON_A_GROSS_ONE if least > GROSS else ON_A_REGRESSION)
-        return None if enough and warily.verdict == "regressed" else True
+    if row.verdict in ("regressed", "improved"):
+        enough = rounds >= (ON_A_GROSS_ONE if max(least, -most) > GROSS else ON_A_REGRESSION)
+        is_pressing = row.verdict == "regressed" or rounds < ON_A_GROSS_ONE
+        return None if enough and warily.verdict == row.verdict else is_pressing
     if row.verdict == "suspect" or rounds < ON_THE_REST[row.reached and row.trace.directly]:
         return True
     if row.why.unmeasured:
         return None
-    if row.verdict == "improved":
-        return None if rounds >= ON_A_GROSS_ONE else False
     if row.verdict == "inconclusive" and row.why != reasons.LAYOUT:
         return most > TOLERANCE or (row.why == reasons.CHANCE and least > 0)
     return False if row.reached is not False and row.why == reasons.NONE_FOUND else None

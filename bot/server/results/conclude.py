@@ -106,10 +106,11 @@ def analyse(given: ReportInput) -> tuple[Comparison, Context]:
             usual = f"The workflow must also run, and succeed, on pushes to `{loaded.branch}`."
             problems.append(_no_baseline(lacking, given.why_no_baseline or usual))
         loaded.head.clear()
+        found.clear()
     give_back_memory()  # in a large matrix, the encoded results take a quarter of the memory
     if given.changes:
         suites = {suite: given.changes.applied(sides) for suite, sides in suites.items()}
-    comparison = compare_suites(suites, given.policy) if suites else Comparison("separate", (), policy=given.policy)
+    comparison = compare_suites(suites, given.policy, consume=True)
 
     covering = covered(given.acceptances, _findings(comparison), given.policy.min_change)
     acceptances = [

@@ -43,7 +43,8 @@ class MadeUp(Harness):
     def turns(self, name, schedule):
         slower = self.side.name == "head" and ("slower" in name or ("rare" in name and schedule.long))
         process = next(self.swings) if "noisy" in name and self.side.name == "head" and not schedule.long else 1
-        seconds = 1e-5 * process * (1.5 if slower else 1)
+        faster = self.side.name == "head" and "faster" in name
+        seconds = 1e-5 * process * (1.5 if slower else 0.9 if faster else 1)
         yield ProcessTurns(lambda: [Benchmark(name, np.array([seconds * self.chance.lognormvariate(0, 0.003)]))])
 
     def profilers(self, pace):
@@ -68,11 +69,12 @@ def measure(monkeypatch):
 
 
 def test_rounds_go_to_what_is_reached_or_stands_out_and_the_rest_is_told_what_more_time_would_buy(measure):
-    result, rows = measure(["steady", "slower", "reached", "reached and noisy"])
+    result, rows = measure(["steady", "slower", "reached", "reached and faster", "reached and noisy"])
     assert {name: (row["verdict"], row["reached"], min(row["head"]["runs"], 10)) for name, row in rows.items()} == {
         "steady": ("unchanged", False, 1),
         "slower": ("regressed", False, 5),
         "reached": ("unchanged", True, 3),
+        "reached and faster": ("improved", True, 4),
         "reached and noisy": ("inconclusive", True, 10),
     }
     assert "Still undecided: 1. With --budget" in result.stderr
