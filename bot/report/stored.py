@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from functools import cache
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -74,9 +74,26 @@ class Encoded:
 
 
 def encode(comparison: Comparison, context: Context) -> bytes:
+    blob, compressor = io.BytesIO(), zlib.compressobj(1)
+    blob.write(bytes([VERSION]))
+    blob.writelines(map(compressor.compress, _pieces(comparison, context)))
+    blob.write(compressor.flush())
+    return blob.getvalue()
+
+
+def _pieces(comparison: Comparison, context: Context) -> Iterator[bytes]:
+    """Each is made only when the one before has been freed, since a large matrix has hundreds of megabytes."""
     rows = comparison.rows
     series = [each for row in rows for each in _series(row)]
     exact = [index for index, row in enumerate(rows) if not _is_noisy(row, series[3 * index : 3 * index + 3])]
+    yield _header(comparison, context, list(map(len, series)), exact)
+    yield from map(np.ndarray.tobytes, np.fromiter(map(_figures, rows), ("<f8", _FIGURES), len(rows)).T)
+    yield from _packed(series, _UPPER)
+    yield from _packed(_of_rows(series, exact), _LOWER)
+
+
+def _header(comparison: Comparison, context: Context, sizes: Sequence[int], exact: Sequence[int]) -> bytes:
+    rows = comparison.rows
     whys = {(row.why.code, row.reason): row.why for row in rows}
     places = {key: place for place, key in enumerate(whys)}
     header = {
@@ -93,18 +110,10 @@ def encode(comparison: Comparison, context: Context) -> bytes:
             for field in _RARE
             if (part := getattr(row, field))
         ],
-        "sizes": [len(each) for each in series],
+        "sizes": sizes,
         "exact": exact,
     }
-    line = json.dumps(header, default=sorted).encode() + b"\n"  # an acceptance's rows are a set
-    figures = np.fromiter(map(_figures, rows), ("<f8", _FIGURES), len(rows))
-    halves = chain(_packed(series, _UPPER), _packed(_of_rows(series, exact), _LOWER))
-    blob, compressor = io.BytesIO(), zlib.compressobj(1)
-    blob.write(bytes([VERSION]))
-    for piece in chain([line], map(np.ndarray.tobytes, figures.T), halves):  # in pieces, to save memory
-        blob.write(compressor.compress(piece))
-    blob.write(compressor.flush())
-    return blob.getvalue()
+    return json.dumps(header, default=sorted).encode() + b"\n"  # an acceptance's rows are a set
 
 
 def _is_noisy(row: Row, series: Sequence[Samples]) -> bool:

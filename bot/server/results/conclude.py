@@ -50,7 +50,7 @@ def judge(given: ReportInput) -> Report:
     comparison, context = analyse(given)
     give_back_memory()
     own_name = {theirs: ours for each in given.sides for ours, theirs in each.names.items()}
-    verdicts = [(own_name.get(row.suite, row.suite), row.name, row.metric, row.verdict) for row in comparison.rows]
+    verdicts = ((own_name.get(row.suite, row.suite), row.name, row.metric, row.verdict) for row in comparison.rows)
     decision = assess(comparison, context)
     return Report(
         replace(decision, worse=(), leads=()),
@@ -58,7 +58,7 @@ def judge(given: ReportInput) -> Report:
         comment.comment(comparison, context),
         _findings(comparison),
         {own_name.get(row.suite, row.suite) for row in decision.worse},
-        gzip.compress(json.dumps(verdicts).encode(), 1),
+        gzip.compress(json.dumps(list(verdicts)).encode(), 1),
         causes.annotations(comparison, context),
         stored.encode(comparison, context),
     )
