@@ -2,6 +2,7 @@
 
 import math
 import re
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -56,6 +57,7 @@ WATCHED_SECONDS = 0.06
 RARE_COLLECTIONS = {"GOGC": "2000", "GOMEMLIMIT": "1GiB"}  # since a collection makes any benchmark look parallel
 ALONE, WITH_SIBLINGS, WITH_ALL = range(3)  # of the benchmarks before it
 NEEDS_COMPANY, FAR_SLOWER = 2.5, 20  # times slower after them than alone
+_BUILDING = threading.Lock()  # one side at a time, so that the second finds the shared packages in Go's cache
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,8 @@ class Go(Harness):
         self._watched = 0, 0  # the calls of the benchmark that has begun, and the bytes in use after so many
 
     def build(self) -> None:
-        self._programs, self.failures = build(self.side)
+        with _BUILDING:
+            self._programs, self.failures = build(self.side)
 
     def list_benchmarks(self, seed: int) -> list[str]:
         self._cases = {}
