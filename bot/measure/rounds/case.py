@@ -139,7 +139,7 @@ class Case:
     def _paces(self) -> list[Pace]:
         return turns.common([self.paces[side] for side in self.sides], reset=self.sides[0].turns_reset)
 
-    def _long_paces(self, paces: Sequence[Pace]) -> Sequence[Pace]:
+    def _long_paces(self, paces: list[Pace]) -> list[Pace]:
         """By what calls cost in the last long run. Sides that are far apart each get the whole time, as usual."""
         if len(paces) < 2 or not self.long_call:
             return paces

@@ -144,7 +144,7 @@ def _findings(suites: Mapping[str, Sides], stored: StoredSuites) -> Findings:
     if not suites:
         return Findings()
     # As in tracking, each suite gets an equal share.
-    comparison = compare_suites(suites, stored.policy, share=len(suites) / max(stored.suites, len(suites)))
+    comparison = compare_suites({**suites}, stored.policy, share=len(suites) / max(stored.suites, len(suites)))
     rows = [row for row in comparison.rows if row.gates]
     paired = (row for row in rows if suites[row.suite].design != "separate" and not limits.is_broken(row))
     return Findings(
