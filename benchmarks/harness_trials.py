@@ -68,7 +68,7 @@ METHODS = {
     "command-count": ("cpp", [*COUNTED, f"--setup={COMPILE.format('command')}", "--", "./work", KIND]),
     "asv": ("python", [*TIMED, "--harness=asv", "--", "env", "ASV_PYTHONPATH=.", *ASV]),
     "asv-compare": ("python", []),
-    "jmh": ("java", ["--budget=75", "--min-change=1%", "--harness=jmh", f"--setup={JAVAC}", "--", *JMH]),
+    "jmh": ("java", ["--budget=105", "--min-change=1%", "--harness=jmh", f"--setup={JAVAC}", "--", *JMH]),
     "jmh-errors": ("java", []),
     "go": ("go", [*TIMED, "--harness=go", "--", "go", "test", "-bench", ".", "./..."]),
     "google-benchmark": ("cpp", [*TIMED, "--harness=google-benchmark", f"--setup={SUITE}", "--", "./work"]),
