@@ -39,7 +39,7 @@ class Artifact:
     created_at: datetime = field(default_factory=now)
 
     @cached_property
-    def digest(self) -> str | None:
+    def digest(self) -> str:
         return f"sha256:{hashlib.sha256(self.data).hexdigest()}"
 
     def expire(self, *, listed: bool = True) -> None:
@@ -64,12 +64,10 @@ class WorkflowRun:
     status: str = "queued"
     conclusion: str | None = None
     attempt: int = 1
-    triggering_actor: str | None = None
     artifacts: list[Artifact] = field(default_factory=list)
     jobs: dict[str, str] = field(default_factory=dict)  # the running jobs, each with its runner's name
     id: int = field(default_factory=new_id)
     suite_id: int = field(default_factory=new_id)
-    started_at: datetime = field(default_factory=now)
     updated_at: datetime = field(default_factory=now)
 
     def upload(self, name: str, content: Files | bytes, *, archive: bool = True) -> Artifact:
@@ -89,11 +87,10 @@ class WorkflowRun:
         self.status, self.conclusion, self.updated_at = "completed", conclusion, now()
         return self
 
-    def rerun(self, *, partial: bool = False, by: str = "maintainer") -> WorkflowRun:
+    def rerun(self, *, partial: bool = False) -> WorkflowRun:
         """Queue another attempt. Only a partial one keeps the earlier artifacts, so that names may then repeat."""
         self.attempt += 1
-        self.status, self.conclusion, self.triggering_actor = "queued", None, by
-        self.started_at = self.updated_at = now()
+        self.status, self.conclusion, self.updated_at = "queued", None, now()
         if not partial:
             self.artifacts.clear()
         return self
@@ -115,7 +112,6 @@ class Check:
     conclusion: str | None = None
     title: str | None = None
     summary: str | None = None
-    text: str | None = None
     external_id: str = ""
     details_url: str | None = None
     actions: list[dict[str, str]] = field(default_factory=list)

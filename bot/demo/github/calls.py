@@ -118,10 +118,6 @@ class Call:
         return name not in self.query or self.query[name] in map(str, values)
 
     @property
-    def since(self) -> datetime:
-        return parse_time(self.query.get("since", "1970-01-01"))
-
-    @property
     def page_size(self) -> int:
         return min(self.number("per_page", 30), 100)
 

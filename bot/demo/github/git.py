@@ -1,4 +1,4 @@
-"""A repository's commits, branches and settings. `Repository` adds its runs and issues, which refer to this."""
+"""A repository's commits, branches and settings. `Repository` adds the runs and issues."""
 
 import hashlib
 from collections.abc import Mapping, Sequence

@@ -32,7 +32,6 @@ class Comment:
 class Labelling:
     issue: Issue = field(repr=False)
     label: str
-    by: str
     id: int = field(default_factory=new_id)
     created_at: datetime = field(default_factory=now)
 
@@ -68,10 +67,10 @@ class Issue:
         self.updated_at = now()
         return comment
 
-    def add_label(self, label: str, by: str = "maintainer") -> Labelling:
+    def add_label(self, label: str) -> Labelling:
         """One that is there already is removed and added again."""
         self.labels = [*(each for each in self.labels if each != label), label]
-        self.labellings.append(Labelling(self, label, by))
+        self.labellings.append(Labelling(self, label))
         return self.labellings[-1]
 
     def close(self, by: str = "maintainer", *, reason: str = "completed") -> None:
@@ -88,7 +87,7 @@ class Pull(Issue):
     head_repo: BareRepository = field(repr=False)
     branch: str
     base: str
-    base_sha: str  # as reported: it stays where the base branch was at opening, and so lags
+    base_sha: str  # as GitHub reports it: the base branch's tip when this was opened, so it can be out of date
     repo_checks: list[Check] = field(repr=False)  # the repository's own list, on all commits
     merged_sha: str | None = None
     queue_sha: str | None = None
@@ -134,19 +133,15 @@ class Pull(Issue):
         self.repo.branches[branch] = self.queue_sha
         return branch
 
-    def merge(self, method: Literal["merge", "squash", "queue"] = "merge", *, by: str = "maintainer") -> str:
+    def merge(self, method: Literal["merge", "squash"] = "merge") -> str:
         """Land on the base branch, and return its new tip."""
         commits, tip = self.repo.commits, self.repo.branches[self.base]
         if method == "merge":
-            sha = commits.merge(tip, self.head_sha, self._merge_message, by)
-        elif method == "squash":
+            sha = commits.merge(tip, self.head_sha, self._merge_message, "maintainer")
+        else:
             files = commits.merged_files(tip, self.head_sha)
             sha = commits.add([tip], files, f"{self.title} (#{self.number})", self.author)
-        elif self.queue_sha:
-            sha = self.queue_sha
-        else:
-            raise ValueError(f"#{self.number} is not in the merge queue: call enqueue() first")
-        self.close(by)
+        self.close()
         self.base_sha = tip
         self.repo.branches[self.base] = self.merged_sha = sha
         return sha

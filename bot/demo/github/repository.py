@@ -40,17 +40,12 @@ class Repository(BareRepository):
         return [check for check in self.checks if check.sha == sha]
 
     def resolve(self, ref: str) -> str | None:
-        """The commit that a branch, tag, pull request ref or (short) SHA names."""
+        """The commit that a branch, tag or (short) SHA names."""
         ref = ref.removeprefix("refs/")
         if ref == "HEAD":
             return self.branches[self.default_branch]
         if sha := self.branches.get(ref.removeprefix("heads/")) or self.tags.get(ref.removeprefix("tags/")):
             return sha
-        for pull in self.pulls:
-            if ref == f"pull/{pull.number}/head":
-                return pull.head_sha
-            if ref == f"pull/{pull.number}/merge" and pull.state == "open":
-                return pull.merge_sha
         if re.fullmatch("[0-9a-f]{7,40}", ref):
             return next((sha for sha in self.commits if sha.startswith(ref)), None)
         return None
@@ -108,10 +103,8 @@ class Repository(BareRepository):
     ) -> WorkflowRun:
         """Run a workflow on a pull request or a branch: at its tip, or for a branch at `sha`.
 
-        For a merge group, pass `pull.enqueue()`, or the pull request with `event="merge_group"`.
+        For a merge group, pass `pull.enqueue()`.
         """
-        if isinstance(target, Pull) and event == "merge_group":
-            target = target.enqueue()
         if isinstance(target, Pull):
             head_repo, branch, sha, actor = target.head_repo, target.branch, target.head_sha, target.author
             event = event or "pull_request"
@@ -129,7 +122,7 @@ class Repository(BareRepository):
             run.upload(name, content)
         run.status = status
         run.conclusion = conclusion if status == "completed" else None
-        run.started_at = run.updated_at = run.created_at
+        run.updated_at = run.created_at
         return run
 
     def rename_default_branch(self, name: str) -> None:
@@ -153,16 +146,10 @@ class World(Site):
         self.tokens: dict[str, Token] = {}
 
     def create_repository(
-        self,
-        name: str | None = None,
-        *,
-        owner: str = "example",
-        private: bool = False,
-        default_branch: str = "main",
-        installed: bool = True,
+        self, name: str | None = None, *, owner: str = "example", private: bool = False, installed: bool = True
     ) -> Repository:
         """Make a repository with one commit and, unless told otherwise, an installation of its own."""
-        repo = Repository(self, owner, name or f"project-{new_id()}", private, default_branch)
+        repo = Repository(self, owner, name or f"project-{new_id()}", private)
         repo.commit(parents=[], message="Start the project")
         if any(each.full_name.lower() == repo.full_name.lower() for each in self.repositories.values()):
             raise ValueError(f"{repo.full_name} already exists")

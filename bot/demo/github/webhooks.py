@@ -45,9 +45,9 @@ class Webhooks(World):
         self.deliveries: list[Delivery] = []
         self._redeliveries: set[asyncio.Task[Delivery]] = set()
 
-    async def announce(self, run: WorkflowRun, action: str | None = None) -> Delivery:
-        """Send `workflow_run`: `requested`, `in_progress` or `completed`, by default as the run now stands."""
-        return await self.deliver("workflow_run", events.workflow_run(self.repositories[run.repo.id], run, action))
+    async def announce(self, run: WorkflowRun) -> Delivery:
+        """Send `workflow_run`: `requested`, `in_progress` or `completed`, as the run now stands."""
+        return await self.deliver("workflow_run", events.workflow_run(self.repositories[run.repo.id], run))
 
     async def announce_comment(self, comment: Comment) -> Delivery:
         return await self.deliver("issue_comment", events.issue_comment(comment))

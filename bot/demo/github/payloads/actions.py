@@ -56,9 +56,9 @@ def workflow_run(repo: Repository, run: WorkflowRun) -> Json:
         "head_repository": minimal_repository(run.head_repo),
         "pull_requests": related_pulls(repo, run.sha, run.branch) if run.head_repo is repo else [],
         "actor": user(repo.site, run.actor),
-        "triggering_actor": user(repo.site, run.triggering_actor or run.actor),
+        "triggering_actor": user(repo.site, run.actor),
         "created_at": iso(run.created_at),
-        "run_started_at": iso(run.started_at),
+        "run_started_at": iso(run.created_at),
         "updated_at": iso(run.updated_at),
     }
 
@@ -70,7 +70,7 @@ def job(run: WorkflowRun, name: str) -> Json:
         **identity("CR", number),
         **links(url, "check_run html run"),
         **dict.fromkeys(["conclusion", "completed_at", "runner_id", "runner_group_id", "runner_group_name"]),
-        **dict.fromkeys(["created_at", "started_at"], iso(run.started_at)),
+        **dict.fromkeys(["created_at", "started_at"], iso(run.created_at)),
         "url": url,
         "name": name,
         "status": "in_progress",
@@ -124,7 +124,7 @@ def check_run(repo: Repository, check: Check) -> Json:
         "output": {
             "title": check.title,
             "summary": check.summary,
-            "text": check.text,
+            "text": None,
             "annotations_count": len(check.annotations),
             "annotations_url": f"{url}/annotations",
         },

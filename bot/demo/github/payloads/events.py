@@ -25,14 +25,10 @@ def in_installation(site: Site, installation: Installation, **fields: object) ->
     }
 
 
-def workflow_run(repo: Repository, run: WorkflowRun, action: str | None = None) -> Json:
-    """By default, the action that the run's status calls for. An earlier one shows the run as it was then."""
-    action = action or (run.status if run.status in ("in_progress", "completed") else "requested")
-    shown = actions.workflow_run(repo, run)
-    if action != "completed":
-        shown |= {"status": "queued" if action == "requested" else action, "conclusion": None}
-    workflow = actions.workflow(repo, run.workflow)
-    return in_repository(repo, run.triggering_actor or run.actor, action=action, workflow=workflow, workflow_run=shown)
+def workflow_run(repo: Repository, run: WorkflowRun) -> Json:
+    action = run.status if run.status in ("in_progress", "completed") else "requested"
+    shown, workflow = actions.workflow_run(repo, run), actions.workflow(repo, run.workflow)
+    return in_repository(repo, run.actor, action=action, workflow=workflow, workflow_run=shown)
 
 
 def issue_comment(comment: Comment) -> Json:

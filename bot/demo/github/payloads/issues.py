@@ -18,7 +18,7 @@ def _page(thread: Issue) -> str:
     return f"{html_url(thread.repo)}/{'pull' if isinstance(thread, Pull) else 'issues'}/{thread.number}"
 
 
-def _writing(repo: BareRepository, written: Issue | Comment) -> Json:
+def _post(repo: BareRepository, written: Issue | Comment) -> Json:
     return {
         "user": user(repo.site, written.author),
         # What GitHub says of an organisation's private members too, so it tells nothing about access.
@@ -41,7 +41,7 @@ def _label(repo: BareRepository, name: str) -> Json:
 
 def _thread(thread: Issue) -> Json:
     return {
-        **_writing(thread.repo, thread),
+        **_post(thread.repo, thread),
         **dict.fromkeys(["active_lock_reason", "assignee", "milestone"]),
         "number": thread.number,
         "title": thread.title,
@@ -79,7 +79,7 @@ def comment(said: Comment) -> Json:
     url = f"{api_url(repo)}/issues/comments/{said.id}"
     return {
         **identity("IC", said.id),
-        **_writing(repo, said),
+        **_post(repo, said),
         "url": url,
         "html_url": f"{_page(said.issue)}#issuecomment-{said.id}",
         "issue_url": f"{api_url(repo)}/issues/{said.issue.number}",
@@ -95,7 +95,7 @@ def labelling(event: Labelling) -> Json:
         **dict.fromkeys(["commit_id", "commit_url", "performed_via_github_app"]),
         "url": f"{api_url(repo)}/issues/events/{event.id}",
         "event": "labeled",
-        "actor": user(repo.site, event.by),
+        "actor": user(repo.site, "maintainer"),
         "label": {"name": event.label, "color": "ededed"},
         "created_at": iso(event.created_at),
     }

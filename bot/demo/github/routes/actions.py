@@ -2,7 +2,7 @@
 
 import base64
 import hmac
-import operator
+import re
 import secrets
 from datetime import datetime, timedelta
 from functools import partial
@@ -14,17 +14,13 @@ from bot.demo.github.payloads import actions
 from bot.demo.github.site import iso, now
 
 routes = Routes()
-_RUN_FILTERS = "actor branch check_suite_id created event head_sha status"
+_RUN_FILTERS = "branch created event head_sha status"
 _MOST_FILTERED_RUNS = 1000
 _MOST_RERUNS = 50
 _RERUN_WINDOW = timedelta(days=30)
-_COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt, "": operator.eq}
+
 LINK_LIFETIME = timedelta(minutes=1)
 _KEY = secrets.token_bytes(32)
-
-
-class Rerun(Fields):
-    enable_debug_logging: bool = False
 
 
 @routes.add("GET {repo}/actions/runs", "actions", query=f"{PAGING} {_RUN_FILTERS}")
@@ -45,7 +41,7 @@ def get_run(call: Call) -> Reply:
 
 @routes.add("POST {repo}/actions/runs/{id}/rerun", "actions")
 def rerun(call: Call) -> Reply:
-    call.fields(Rerun)
+    call.fields(Fields)
     run = _run(call)
     if run.status != "completed":
         raise Refusal(403, "This workflow is already running")
@@ -53,7 +49,7 @@ def rerun(call: Call) -> Reply:
         raise Refusal(403, "Unable to retry this workflow run because it was created over a month ago")
     if run.attempt > _MOST_RERUNS:
         raise Refusal(403, f"This workflow run has been re-run {_MOST_RERUNS} times")
-    call.repo.reruns.append(run.rerun(by=call.world.app.login))
+    call.repo.reruns.append(run.rerun())
     return Reply({}, 201)
 
 
@@ -62,10 +58,9 @@ def list_jobs(call: Call) -> Reply:
     return call.page(list(_run(call).jobs), partial(actions.job, _run(call)), "jobs")
 
 
-@routes.add("GET {repo}/actions/runs/{id}/artifacts", "actions", query=f"{PAGING} name")
+@routes.add("GET {repo}/actions/runs/{id}/artifacts", "actions", query=PAGING)
 def list_artifacts_of_run(call: Call) -> Reply:
-    named = [artifact for artifact in _run(call).artifacts if call.admits("name", artifact.name)]
-    return call.page(sorted(named, key=lambda artifact: -artifact.id), actions.artifact, "artifacts")
+    return call.page(sorted(_run(call).artifacts, key=lambda artifact: -artifact.id), actions.artifact, "artifacts")
 
 
 @routes.add("GET {repo}/actions/artifacts/{id}/zip", "actions")
@@ -86,22 +81,16 @@ def _passes_filters(call: Call, run: WorkflowRun) -> bool:
         and call.admits("branch", run.branch)  # a fork's branch of that name passes too
         and call.admits("event", run.event)
         and call.admits("status", run.status, run.conclusion)
-        and call.admits("actor", run.actor)
-        and call.admits("check_suite_id", run.suite_id)
-        and _within(run.created_at, call.query.get("created", "*..*"))
+        and ("created" not in call.query or _is_before(run.created_at, call.query["created"]))
     )
 
 
-def _within(time: datetime, span: str) -> bool:
-    """GitHub's search syntax for times: `A..B`, `>=A`, `<B` and so on. A bare date stands for its whole day."""
-    if ".." in span:
-        start, _, end = span.partition("..")
-        return (start == "*" or _within(time, f">={start}")) and (end == "*" or _within(time, f"<={end}"))
-    sign = next(sign for sign in _COMPARISONS if span.startswith(sign))
-    bound = span.removeprefix(sign)
-    if "T" not in bound:
-        time = time.replace(hour=0, minute=0, second=0, microsecond=0)
-    return bool(_COMPARISONS[sign](time, parse_time(bound)))
+def _is_before(time: datetime, bound: str) -> bool:
+    """Of GitHub's search syntax for times, only `<TIME` and `<=TIME`. Anything else is refused."""
+    if not re.fullmatch(r"<=?[\d-]+T.+", bound):
+        raise Refusal(422, f"The stand-in can't filter by the time {bound!r}")
+    limit = parse_time(bound.lstrip("<="))
+    return time <= limit if bound.startswith("<=") else time < limit
 
 
 def signed_url(artifact: Artifact) -> str:

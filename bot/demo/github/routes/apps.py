@@ -37,15 +37,11 @@ def list_repositories(call: Call) -> Reply:
     return call.page(call.world.repositories_of(call.installation), accounts.repository, "repositories")
 
 
-@routes.add("GET /app/hook/deliveries", credential="jwt", query="per_page cursor status")
+@routes.add("GET /app/hook/deliveries", credential="jwt", query="per_page cursor")
 def list_deliveries(call: Call) -> Reply:
     """Newest first, and paged by a cursor, so that new deliveries shift nothing."""
     cursor = call.number("cursor", 2**63)
-    left = [
-        delivery
-        for delivery in reversed(call.world.deliveries)
-        if delivery.id < cursor and call.admits("status", "success" if delivery.ok else "failure")
-    ]
+    left = [delivery for delivery in reversed(call.world.deliveries) if delivery.id < cursor]
     page = left[: call.page_size]
     reply = Reply([_delivery(delivery) for delivery in page])
     if len(left) > len(page):

@@ -1,6 +1,5 @@
 """Check runs."""
 
-from datetime import datetime
 from functools import partial
 from typing import Literal
 
@@ -21,12 +20,6 @@ class Button(Fields):
     description: str = Field(max_length=40)
 
 
-class Image(Fields):
-    alt: str
-    image_url: str
-    caption: str = ""
-
-
 class Annotation(Fields):
     path: str
     start_line: int
@@ -39,9 +32,7 @@ class Annotation(Fields):
 class Output(Fields):
     title: str
     summary: Text
-    text: Text | None = None
     annotations: list[Annotation] = Field(default=[], max_length=50)
-    images: list[Image] = Field(default=[])
 
 
 class Change(Fields):
@@ -53,8 +44,6 @@ class Change(Fields):
     ) = None
     details_url: str | None = None
     external_id: str | None = None
-    started_at: datetime | None = None
-    completed_at: datetime | None = None
     output: Output | None = None
     actions: list[Button] | None = Field(default=None, max_length=3)
 
@@ -90,7 +79,7 @@ def get_check(call: Call) -> Reply:
     return Reply(check_run(call.repo, _check(call)))
 
 
-@routes.add("GET {repo}/commits/{ref*}/check-runs", "checks", query=f"{PAGING} app_id check_name filter status")
+@routes.add("GET {repo}/commits/{ref*}/check-runs", "checks", query=f"{PAGING} app_id check_name filter")
 def list_checks(call: Call) -> Reply:
     checks = call.repo.checks_on(commit_named(call, call.params["ref"], 422))
     if call.choice("filter", "latest", "all") == "latest":
@@ -98,9 +87,7 @@ def list_checks(call: Call) -> Reply:
     chosen = [
         check
         for check in reversed(checks)
-        if call.admits("check_name", check.name)
-        and call.admits("app_id", check.app_id)
-        and call.admits("status", check.status)
+        if call.admits("check_name", check.name) and call.admits("app_id", check.app_id)
     ]
     return call.page(chosen, partial(check_run, call.repo), "check_runs")
 
@@ -113,18 +100,15 @@ def _apply(change: Change, check: Check) -> None:
     if nulls := [name for name in change.model_fields_set if getattr(change, name) is None]:
         raise Refusal(422, f"Invalid request. {min(nulls)} may be left out, but not null")
     if change.conclusion:
-        check.status, check.conclusion = "completed", change.conclusion
-        check.completed_at = change.completed_at or now()
-    elif change.status == "completed" or change.completed_at:
+        check.status, check.conclusion, check.completed_at = "completed", change.conclusion, now()
+    elif change.status == "completed":
         raise Refusal(422, "Invalid request. A completed check run needs a conclusion")
     elif change.status:
         check.status, check.conclusion, check.completed_at = change.status, None, None
 
-    plain = change.model_dump(
-        include={"name", "details_url", "external_id", "started_at", "actions"}, exclude_unset=True
-    )
+    plain = change.model_dump(include={"name", "details_url", "external_id", "actions"}, exclude_unset=True)
     for name, value in plain.items():
         setattr(check, name, value)
     if output := change.output:
-        check.title, check.summary, check.text = output.title, output.summary, output.text
+        check.title, check.summary = output.title, output.summary
         check.annotations += [annotation.model_dump() for annotation in output.annotations]

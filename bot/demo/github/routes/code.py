@@ -9,7 +9,6 @@ from bot.demo.github.payloads import accounts, code, links
 routes = Routes()
 _COARSE_ROLES = {"maintain": "write", "triage": "read"}
 _MOST_COMPARED_FILES = 300
-_MOST_UNPAGED_COMMITS = 250
 
 
 def commit_named(call: Call, ref: str, missing: int) -> str:
@@ -46,12 +45,12 @@ def get_file(call: Call) -> Reply:
     return Reply(code.file(call.repo, path, as_bytes(files[path])))
 
 
-@routes.add("GET {repo}/commits", "contents", query=f"{PAGING} sha since")
+@routes.add("GET {repo}/commits", "contents", query=f"{PAGING} sha")
 def list_commits(call: Call) -> Reply:
     """By date and through every parent, which is not the order of the branch."""
-    graph, since = call.repo.commits, call.since
+    graph = call.repo.commits
     ancestry = graph.ancestry(commit_named(call, call.query.get("sha", "HEAD"), 404))
-    by_date = sorted((sha for sha in ancestry if graph[sha].date >= since), key=lambda sha: graph[sha].date)
+    by_date = sorted(ancestry, key=lambda sha: graph[sha].date)
     return call.page(by_date[::-1], partial(code.commit, call.repo))
 
 
@@ -75,7 +74,7 @@ def compare(call: Call) -> Reply:
         raise Refusal(404, f"No common ancestor between {base_ref} and {head_ref}.")
 
     ahead, behind = graph.between(base, head), graph.between(head, base)
-    page = call.page(ahead, show) if call.query else Reply([show(sha) for sha in ahead[-_MOST_UNPAGED_COMMITS:]])
+    page = call.page(ahead, show)
     statuses = {(True, True): "diverged", (True, False): "ahead", (False, True): "behind", (False, False): "identical"}
     comparison = {
         **links(f"{accounts.html_url(call.repo)}/compare/{base}...{head}", "diff html patch permalink"),

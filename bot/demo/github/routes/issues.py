@@ -5,7 +5,7 @@ from typing import Annotated, Literal, TypeVar, get_args
 
 from pydantic import Field
 
-from bot.demo.github.calls import PAGING, Call, Fields, Refusal, Reply, Routes, Text, found
+from bot.demo.github.calls import PAGING, Call, Fields, Refusal, Reply, Routes, Text, found, parse_time
 from bot.demo.github.issues import Comment, Issue, Pull
 from bot.demo.github.payloads import accounts, identity, issues
 from bot.demo.github.payloads.code import changed_files
@@ -14,7 +14,7 @@ from bot.demo.github.routes.code import commit_named
 from bot.demo.github.site import iso, now
 
 routes = Routes()
-THREAD_FILTERS = f"{PAGING} state sort direction"
+
 Thread = TypeVar("Thread", bound=Issue)
 Title = Annotated[str, Field(min_length=1, max_length=256)]
 
@@ -33,7 +33,6 @@ class Assignees(Fields):
 class IssueChange(Fields):
     title: Title | None = None
     body: Text | None = None
-    labels: list[str] = Field(default=[])
     state: Literal["open", "closed"] | None = None
     state_reason: Literal["completed", "not_planned", "duplicate", "reopened"] | None = None
 
@@ -46,27 +45,18 @@ class NewReaction(Fields):
     content: issues.Reaction
 
 
-def chosen_threads(call: Call, threads: Sequence[Thread]) -> list[Thread]:
-    """Apply the state filter and the order that lists of issues and of pull requests share."""
+def _newest_first(call: Call, threads: Sequence[Thread]) -> list[Thread]:
+    """Those in the state that the query asks for."""
     state = call.choice("state", "open", "closed", "all")
-    by_update = call.choice("sort", "created", "updated") == "updated"
-    return sorted(
-        (thread for thread in threads if state in ("all", thread.state)),
-        key=lambda thread: (thread.updated_at if by_update else thread.created_at, thread.number),
-        reverse=call.choice("direction", "desc", "asc") == "desc",
-    )
+    return [thread for thread in reversed(threads) if state in ("all", thread.state)]
 
 
-@routes.add("GET {repo}/issues", "issues", query=f"{THREAD_FILTERS} creator labels since")
+@routes.add("GET {repo}/issues", "issues", query=f"{PAGING} state creator since")
 def list_issues(call: Call) -> Reply:
     """Pull requests are listed too."""
-    labels = set(call.query.get("labels", "").split(",")) - {""}
-    threads = chosen_threads(call, call.repo.threads if call.repo.has_issues else call.repo.pulls)
-    chosen = [
-        thread
-        for thread in threads
-        if call.admits("creator", thread.author) and thread.updated_at >= call.since and labels <= set(thread.labels)
-    ]
+    since = parse_time(call.query.get("since", "1970-01-01"))
+    threads = _newest_first(call, call.repo.threads if call.repo.has_issues else call.repo.pulls)
+    chosen = [thread for thread in threads if call.admits("creator", thread.author) and thread.updated_at >= since]
     return call.page(chosen, issues.issue)
 
 
@@ -97,7 +87,7 @@ def get_issue(call: Call) -> Reply:
 @routes.add("PATCH {repo}/issues/{number}")
 def update_issue(call: Call) -> Reply:
     issue, change = _thread(call), call.fields(IssueChange)
-    for name, value in change.model_dump(include={"title", "body", "labels"}, exclude_unset=True).items():
+    for name, value in change.model_dump(include={"title", "body"}, exclude_unset=True).items():
         setattr(issue, name, value)
     if (issue.state, change.state) == ("open", "closed"):
         issue.close(call.world.app.login, reason=change.state_reason or "completed")
@@ -113,10 +103,9 @@ def list_events(call: Call) -> Reply:
     return call.page(_thread(call).labellings, issues.labelling)
 
 
-@routes.add("GET {repo}/issues/{number}/comments", query=f"{PAGING} since")
+@routes.add("GET {repo}/issues/{number}/comments", query=PAGING)
 def list_comments(call: Call) -> Reply:
-    since = call.since
-    return call.page([comment for comment in _thread(call).comments if comment.updated_at >= since], issues.comment)
+    return call.page(_thread(call).comments, issues.comment)
 
 
 @routes.add("POST {repo}/issues/{number}/comments")
@@ -179,15 +168,19 @@ def _thread(call: Call) -> Issue:
     return thread
 
 
+def _pull(call: Call) -> Pull:
+    return found(pull for pull in call.repo.pulls if pull.number == int(call.params["number"]))
+
+
 def _comment(call: Call) -> Comment:
     comment = found(comment for comment in call.repo.comments if comment.id == int(call.params["id"]))
     _need_access(call, comment.issue)
     return comment
 
 
-@routes.add("GET {repo}/pulls", "pull_requests", query=f"{THREAD_FILTERS} head base")
+@routes.add("GET {repo}/pulls", "pull_requests", query=f"{PAGING} state head")
 def list_pulls(call: Call) -> Reply:
-    pulls = [pull for pull in chosen_threads(call, call.repo.pulls) if call.admits("base", pull.base)]
+    pulls = _newest_first(call, call.repo.pulls)
     if ":" in call.query.get("head", ""):  # without an owner, the filter is ignored
         pulls = [pull for pull in pulls if call.admits("head", f"{pull.head_repo.owner}:{pull.branch}")]
     return call.page(pulls, listed_pull)
@@ -195,13 +188,12 @@ def list_pulls(call: Call) -> Reply:
 
 @routes.add("GET {repo}/pulls/{number}", "pull_requests")
 def get_pull(call: Call) -> Reply:
-    return Reply(full_pull(found(pull for pull in call.repo.pulls if pull.number == int(call.params["number"]))))
+    return Reply(full_pull(_pull(call)))
 
 
 @routes.add("GET {repo}/pulls/{number}/files", "pull_requests", query=PAGING)
 def list_files(call: Call) -> Reply:
-    repo = call.repo
-    pull = found(pull for pull in repo.pulls if pull.number == int(call.params["number"]))
+    repo, pull = call.repo, _pull(call)
     fork_point = repo.commits.merge_base(repo.branches[pull.base], pull.head_sha) or pull.base_sha
     return call.page(changed_files(repo, fork_point, pull.head_sha), dict)
 
