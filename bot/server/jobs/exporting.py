@@ -58,8 +58,8 @@ async def export(
 
 
 async def _sources(store: RepositoryStore) -> AsyncIterator[ExportedBatch]:
-    branch = await store.branch()
-    on_branch, steps = set(branch.line), _steps([branch, *await store.other_branches()])
+    branches = await store.branches()
+    branch, on_branch, steps = branches[0], set(branches[0].line), _steps(branches)
     others = [commit for commit in await store.commits() if commit not in on_branch]
     for commit, batches in (await store.batches([*branch.line, *others])).items():
         for batch in batches:

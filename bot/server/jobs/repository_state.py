@@ -12,8 +12,7 @@ from bot.server.jobs.work import Services, Work
 from bot.server.queue import Job
 from bot.server.results.two_commits import POLICY
 from bot.server.store import Store
-from bot.server.store.commit_names import Listing
-from bot.server.store.records import StoredRepo
+from bot.server.store.records import StoredRepo, TagsAndPolicy
 
 log = logging.getLogger(__name__)
 
@@ -137,7 +136,7 @@ async def refresh_tags(work: Work, policy: str | None = None, look: int = 0) -> 
         return  # erased meanwhile
     if policy is None or repo.version > look:  # the config was read again while this job waited
         policy = await _policy(work)
-    await work.store.commit_names.save_listing(Listing(tags=tags, policy=policy))
+    await work.store.save_tags_and_policy(TagsAndPolicy(tags=tags, policy=policy))
     await tracking.count_unmeasured(work)
 
 

@@ -44,7 +44,7 @@ async def _measured_a_branch(work: Work, run: WorkflowRun, artifacts: Sequence[A
     problems, _ = problems_and_notes(batch or batch_of(run, []))
     watched = on_default or is_listed((await work.config()).branches, run.head_branch or "")
     if batch and batch.results and not watched:
-        await work.store.commit_names.add_run(batch)
+        await work.store.add_named_run(batch)
     if watched and run.finished and run.conclusion != "skipped" and (problems or batch is None or batch.uploads):
         await update.update(work, run.head_sha, {run.workflow: problems}, name=None if on_default else run.head_branch)
 

@@ -1,14 +1,13 @@
 """From a branch, a tag or a hash, as someone typed it, to a measured commit. Only the store is asked."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 from urllib.parse import unquote
 
 from bot.report.words.figures import plural
 from bot.server.store import RepositoryStore
-from bot.server.store.commit_names import Listing
 from bot.server.store.records import Batch, Branch
 
 _HASH = re.compile(r"[0-9a-f]{4,40}", re.IGNORECASE)
@@ -58,23 +57,23 @@ class Revision:
 class Revisions:
     store: RepositoryStore
     branches: Sequence[Branch]  # the watched ones, the default one first
-    listing: Listing
-    runs: Sequence[tuple[str, str]]
+    tags: Mapping[str, str]  # the commit of each
+    policy: str | None  # the config's, as JSON
+    runs: Sequence[tuple[str, str]]  # name and commit, for tags and for branches that are not watched
 
     @classmethod
     async def load(cls, store: RepositoryStore) -> Self:
-        branches = [await store.branch(), *await store.other_branches()]
-        return cls(store, branches, await store.commit_names.listing(), await store.commit_names.runs())
+        pushed = await store.tags_and_policy()
+        return cls(store, await store.branches(), pushed.tags, pushed.policy, await store.named_runs())
 
-    def tags(self) -> list[str]:
+    def recent_tags(self) -> list[str]:
         """The tags on a watched branch's stored commits, the latest first."""
         age = {commit: age for each in self.branches for age, commit in enumerate(reversed(each.line))}
-        tags = self.listing.tags
-        return sorted((tag for tag in tags if tags[tag] in age), key=lambda tag: age[tags[tag]])
+        return sorted((tag for tag, commit in self.tags.items() if commit in age), key=lambda tag: age[self.tags[tag]])
 
     def names(self) -> list[str]:
         watched = [each.name for each in self.branches if each.line]
-        return list(dict.fromkeys([*watched, *self.tags(), *(name for name, _ in self.runs)]))
+        return list(dict.fromkeys([*watched, *self.recent_tags(), *(name for name, _ in self.runs)]))
 
     async def find(self, typed: str) -> Revision:
         """A branch means its latest measured commit. Any other name must match a measured commit exactly."""
@@ -96,10 +95,10 @@ class Revisions:
     async def commit(self, typed: str) -> str:
         """The commit that the name means, whether it was measured or not."""
         typed = name_in(typed)
-        name = re.sub("^(refs/)?(heads|tags)/", "", typed) if typed not in self.listing.tags else typed
+        name = re.sub("^(refs/)?(heads|tags)/", "", typed) if typed not in self.tags else typed
         watched = next((each for each in self.branches if each.name == name), None)
-        if name in self.listing.tags and not (watched and "tags/" not in typed):
-            return self.listing.tags[name]
+        if name in self.tags and not (watched and "tags/" not in typed):
+            return self.tags[name]
         if watched:
             if commit := await self._first_measured(watched.line[::-1]):
                 return commit
@@ -116,7 +115,7 @@ class Revisions:
         raise Unusable("That name is not known", text)
 
     def _by_hash(self, start: str) -> str | None:
-        known = {*self.listing.tags.values(), *(commit for _, commit in self.runs)}
+        known = {*self.tags.values(), *(commit for _, commit in self.runs)}
         known.update(*(each.line for each in self.branches))
         known.update(*(suite.bases for each in self.branches for suite in each.suites or ()))
         found = [start] if len(start) == 40 else [commit for commit in known if commit.startswith(start)]

@@ -30,7 +30,7 @@ _GAP = (
 
 async def prepared(revisions: Revisions, base: Revision, head: Revision) -> Callable[[], bytes]:
     """Loads what is needed. The function that it returns is for a child process, and gives the stored comparison."""
-    store, policy = revisions.store, revisions.listing.policy
+    store, policy = revisions.store, revisions.policy
     # Leave head out of the history that it is compared with, even if it is the older commit.
     measured = await store.batches([commit for commit in base.ancestors if commit != head.commit])
     results = await load_head(store, [upload for batch in head.batches for upload in batch.results], own_bases=False)
@@ -60,7 +60,7 @@ async def prepared(revisions: Revisions, base: Revision, head: Revision) -> Call
     )
     branch = next((each for each in revisions.branches if each.has(base.commit) and each.has(head.commit)), None)
     paired = [each.name for each in branch.suites or () if each.paired] if branch else []
-    timelines = await store.timelines(branch, paired, "whole") if branch else []
+    timelines = await store.timelines(branch.slot, paired, "whole") if branch else []
     return partial(_compared, given, timelines, base.commit, head.commit)
 
 

@@ -67,8 +67,8 @@ class DryRunStore(RepositoryStore):
     async def batch(self, commit: str, run: int) -> Batch | None:
         return self._batches.get((commit, run)) or await super().batch(commit, run)
 
-    async def batches_as_run(self, commits: Sequence[str]) -> dict[str, list[Batch]]:
-        stored = await super().batches_as_run(commits)
+    async def batches_before_renames(self, commits: Sequence[str]) -> dict[str, list[Batch]]:
+        stored = await super().batches_before_renames(commits)
         merged = {(batch.commit, batch.run): batch for batches in stored.values() for batch in batches} | self._batches
         found: dict[str, list[Batch]] = {}
         for batch in sorted(merged.values(), key=lambda batch: (batch.created, batch.run)):

@@ -229,6 +229,13 @@ class Branch(Record):
         return {name: absent for name, (absent, pause) in since.items() if has_stopped(absent, pause)}
 
 
+class TagsAndPolicy(Record):
+    """As of the repository's last push."""
+
+    tags: dict[str, str] = {}  # the commit of each tag
+    policy: str | None = None  # as JSON; None until the config has been read
+
+
 class FailedJob(Record):
     id: str
     job: str  # as it was queued
@@ -239,7 +246,7 @@ class FailedJob(Record):
 class Renames(Record):
     """Stored records keep the name that a workflow had when it ran. They get its new name when they are read."""
 
-    workflows: dict[str, str] = Field(default={})  # from each old name to today's
+    workflows: dict[str, str] = {}  # from each old name to today's
 
     def suite(self, suite: str) -> str:
         workflow, slash, artifact = suite.partition("/")

@@ -8,8 +8,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from bot.server.store import locks
 from bot.server.store.blobs import Blobs
-from bot.server.store.commit_names import CommitNames
-from bot.server.store.records import Batch, Branch, Check, Renames, Review, Upload
+from bot.server.store.records import Batch, Branch, Check, Renames, Review, TagsAndPolicy, Upload
 from bot.server.store.reports import Reports
 from bot.server.store.secret_links import SecretLinks
 from bot.server.store.summary import BranchSummary, summaries_of
@@ -17,20 +16,15 @@ from bot.server.store.summary import BranchSummary, summaries_of
 # Results expire, unless `retain` keeps them as part of a watched branch's history.
 RESULTS_KEPT = timedelta(days=30)
 REVIEWS_KEPT = timedelta(days=400)
+NAMED_RUNS = 1000
 
 Detail: TypeAlias = Literal["samples", "levels"]  # everything, or only each benchmark's median
 Form: TypeAlias = Literal["whole", "recent"]  # of a timeline
 
 
-def _slot(branch: Branch | BranchSummary) -> str:
-    """The default branch may be renamed, so its name is no part of a key."""
-    return "" if branch.is_default else branch.name
-
-
 class RepositoryStore:
     def __init__(self, redis: Any, blobs: Blobs, prefix: str, lease: float) -> None:
         self.secret_links = SecretLinks(redis, prefix + "pages")
-        self.commit_names = CommitNames(redis, prefix)
         self.reports = Reports(redis, blobs, prefix)
         self._redis = redis
         self._blobs = blobs
@@ -98,9 +92,9 @@ class RepositoryStore:
 
         Those of a workflow that was renamed come under its new name.
         """
-        return (await self.renames()).batches(await self.batches_as_run(commits))
+        return (await self.renames()).batches(await self.batches_before_renames(commits))
 
-    async def batches_as_run(self, commits: Sequence[str]) -> dict[str, list[Batch]]:
+    async def batches_before_renames(self, commits: Sequence[str]) -> dict[str, list[Batch]]:
         pipeline = self._redis.pipeline(transaction=False)
         for commit in commits:
             pipeline.hvals(self._key("commit", commit))
@@ -126,8 +120,7 @@ class RepositoryStore:
         await pipeline.execute()
 
     async def renames(self) -> Renames:
-        found = await self._redis.get(self._key("renames"))
-        return Renames.model_validate_json(found) if found else Renames()
+        return Renames.model_validate_json(await self._redis.get(self._key("renames")) or "{}")
 
     async def save_renames(self, renames: Renames) -> None:
         await self._redis.set(self._key("renames"), renames.model_dump_json())
@@ -142,16 +135,17 @@ class RepositoryStore:
 
     # Watched branches
 
-    async def branch(self) -> Branch:
-        """The default branch."""
-        found = await self._redis.get(self._key("watch"))
-        return Branch.model_validate_json(found) if found else Branch()
+    async def branch(self, name: str | None = None) -> Branch:
+        """Without `name`, the default branch."""
+        return Branch.model_validate_json(await self.encoded_branch(name))
 
-    async def other_branches(self) -> list[Branch]:
-        return [Branch.model_validate_json(each) for each in await self._redis.hvals(self._key("branches"))]
+    async def branches(self) -> list[Branch]:
+        """The default branch, then the others."""
+        others = await self._redis.hvals(self._key("branches"))
+        return [await self.branch(), *map(Branch.model_validate_json, others)]
 
     async def encoded_branch(self, name: str | None) -> bytes:
-        """As JSON, for a child process to parse. `name` is None for the default branch."""
+        """As JSON, for a child process to parse. Without `name`, the default branch."""
         found = self._redis.hget(self._key("branches"), name) if name else self._redis.get(self._key("watch"))
         return await found or b"{}"
 
@@ -164,17 +158,17 @@ class RepositoryStore:
         if branch.unlisted:
             pipeline.hdel(self._key("summaries"), branch.name)
         else:
-            pipeline.hset(self._key("summaries"), _slot(branch), BranchSummary.of(branch).model_dump_json())
+            pipeline.hset(self._key("summaries"), branch.slot, BranchSummary.of(branch).model_dump_json())
         await pipeline.execute()
 
     async def forget_branch(self, name: str) -> None:
-        branch = Branch.model_validate_json(await self.encoded_branch(name))
+        branch = await self.branch(name)
         await self.drop_timelines(branch, [each.name for each in branch.suites or ()])
         await self._redis.pipeline().hdel(self._key("branches"), name).hdel(self._key("summaries"), name).execute()
 
     async def reset_timelines(self) -> list[Branch]:
         """Delete the timelines of all branches, and mark them as pending. Returns these branches."""
-        branches = [each for each in (await self.branch(), *await self.other_branches()) if each.line]
+        branches = [each for each in await self.branches() if each.line]
         for branch in branches:
             await self.drop_timelines(branch, [each.name for each in branch.suites or ()])
             branch.suites = None
@@ -187,17 +181,37 @@ class RepositoryStore:
 
     async def save_timeline(self, branch: Branch, suite: str, whole: bytes, recent: bytes) -> None:
         for form, blob in ("whole", whole), ("recent", recent):
-            await self._blobs.put(self._key("timeline", form, _slot(branch), suite), blob, None)
+            await self._blobs.put(self._key("timeline", form, branch.slot, suite), blob, None)
 
-    async def timelines(self, branch: Branch | BranchSummary, suites: Iterable[str], form: Form) -> list[bytes]:
-        keys = [self._key("timeline", form, _slot(branch), suite) for suite in suites]
-        return list(filter(None, await self._blobs.get(keys)))
+    async def timelines(self, slot: str, suites: Iterable[str], form: Form) -> list[bytes]:
+        """`slot` is a `Branch.slot`."""
+        return list(filter(None, await self._blobs.get([self._key("timeline", form, slot, each) for each in suites])))
 
     async def drop_timelines(self, branch: Branch, suites: Iterable[str]) -> None:
-        slot = _slot(branch)
-        await self._blobs.drop(
-            [self._key("timeline", form, slot, suite) for suite in suites for form in get_args(Form)]
+        keys = [self._key("timeline", form, branch.slot, suite) for suite in suites for form in get_args(Form)]
+        await self._blobs.drop(keys)
+
+    # What is needed to compare two commits without asking GitHub
+
+    async def tags_and_policy(self) -> TagsAndPolicy:
+        return TagsAndPolicy.model_validate_json(await self._redis.get(self._key("refs")) or "{}")
+
+    async def save_tags_and_policy(self, found: TagsAndPolicy) -> None:
+        await self._redis.set(self._key("refs"), found.model_dump_json())
+
+    async def add_named_run(self, batch: Batch) -> None:
+        """For a tag, or a branch that isn't watched: this is the only way to find its results by name."""
+        key = self._key("ref-runs")
+        run = f"{batch.run:020} {batch.commit} {batch.branch}"  # the id orders runs of the same second
+        pipeline = self._redis.pipeline().zadd(key, {run: batch.created.timestamp()})
+        await pipeline.zremrangebyrank(key, 0, -NAMED_RUNS - 1).expire(key, RESULTS_KEPT).execute()
+
+    async def named_runs(self) -> list[tuple[str, str]]:
+        """The branch or tag and the commit of each run, newest first."""
+        found = await self._redis.zrevrangebyscore(
+            self._key("ref-runs"), "+inf", time.time() - RESULTS_KEPT.total_seconds()
         )
+        return [(name, commit) for _, commit, name in (each.decode().split(" ", 2) for each in found)]
 
     # Suites that were measured recently, except by forks
 
@@ -277,12 +291,11 @@ class RepositoryStore:
 
     # Commands
 
-    async def command_state(self, command: str) -> str | None:
-        found = await self._redis.get(self._key("command", command))
-        return found.decode() if found else None
+    async def is_answered(self, command: str) -> bool:
+        return bool(await self._redis.get(self._key("command", command)) == b"done")
 
-    async def set_command_state(self, command: str, state: str) -> None:
-        await self._redis.set(self._key("command", command), state, ex=timedelta(days=8))  # outlasts redelivery
+    async def mark_answered(self, command: str) -> None:
+        await self._redis.set(self._key("command", command), "done", ex=timedelta(days=8))  # outlasts redelivery
 
     async def count_command(self, who: str, command: str, window: timedelta) -> int:
         """The command's number, from 1, among those of `who` within the window. A retry gets the same number."""

@@ -96,12 +96,11 @@ async def of_revisions(
     request: web.Request, repo: StoredRepo, revisions: Revisions, base: Revision, head: Revision
 ) -> Source:
     """Analyses on request, and caches the result. It waits for the renderer, so never call it inside a `prepare`."""
-    policy = revisions.listing.policy
     sides = [(each.name, each.commit, each.batches) for each in (base, head)]
     paired = [
         (each.updated, each.suites) for each in revisions.branches if any(suite.paired for suite in each.suites or ())
     ]
-    digest = sha256(repr((repo.id, sides, policy, paired)).encode()).hexdigest()[:12]
+    digest = sha256(repr((repo.id, sides, revisions.policy, paired)).encode()).hexdigest()[:12]
 
     async def prepare() -> Callable[[], bytes]:
         return await two_commits.prepared(revisions, base, head)

@@ -81,7 +81,7 @@ async def _compare(request: web.Request) -> web.Response:
     typed = name_in(query.base), name_in(query.head) or default
     about = About(frame, "Compare", picker=Picker(*typed, tuple(revisions.names()[:_SUGGESTED])))
     if not typed[0]:
-        since = [(f"What changed since {tag}?", frame.link("/compare", base=tag)) for tag in revisions.tags()]
+        since = [(f"What changed since {tag}?", frame.link("/compare", base=tag)) for tag in revisions.recent_tags()]
         text = "Give two branches, tags or commits that have been measured. They are judged as a pull request is."
         return await _message(request, replace(about, links=tuple(since[:_SHORTCUTS])), "Compare two commits", text)
     try:

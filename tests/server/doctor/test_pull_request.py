@@ -108,7 +108,7 @@ async def test_a_write_that_the_dry_run_does_not_know_fails(story):
     async with story.redis() as redis:
         store = DryRunStore(Store(redis).repository(0))
         with pytest.raises(RuntimeError, match="must not send set"):
-            await store.set_command_state("any", "done")
+            await store.mark_answered("any")
 
 
 @pytest.mark.parametrize("text", ["12", "owner/repo", "owner/repo#", "owner/repo#0", "../x/y#1"])

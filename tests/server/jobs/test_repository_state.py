@@ -94,7 +94,7 @@ async def refresh(story):
 async def min_change(story):
     await story.server.settled()
     async with story.redis() as redis:
-        listing = await Store(redis).repository(story.repo.id).commit_names.listing()
+        listing = await Store(redis).repository(story.repo.id).tags_and_policy()
     return json.loads(listing.policy)["min_change"]
 
 

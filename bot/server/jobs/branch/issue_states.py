@@ -49,7 +49,7 @@ async def _with_issues(work: Work) -> list[tuple[Branch, Incident]]:
     """The incidents that have an issue, except recovered ones, whose issues the App closes itself."""
     return [
         (branch, incident)
-        for branch in (await work.store.branch(), *await work.store.other_branches())
+        for branch in await work.store.branches()
         for incident in branch.incidents
         if incident.issue and not incident.has_recovered
     ]

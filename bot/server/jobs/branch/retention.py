@@ -36,9 +36,9 @@ async def trace(
     known = branch.line or ([] if branch.is_default else others[0].line)  # a new branch starts from the default one
     commits = await ancestry.ancestors(work.github, tip, known, pages=pages if known else 1)
     commits = await ancestry.extended(work.github, commits, wanted, pages=pages)
-    as_run = await work.store.batches_as_run(commits)
-    renames = await (follow_renames(work, as_run) if branch.is_default else work.store.renames())
-    measured = renames.batches(as_run)
+    before_renames = await work.store.batches_before_renames(commits)
+    renames = await (follow_renames(work, before_renames) if branch.is_default else work.store.renames())
+    measured = renames.batches(before_renames)
     for alert in (alert for incident in branch.incidents for alert in incident.alerts):
         alert.suite = renames.suite(alert.suite)
 
@@ -88,7 +88,7 @@ async def _depth(work: Work, branch: Branch, measured: Mapping[str, Sequence[Bat
 
 async def _load(work: Work, name: str | None) -> tuple[Branch, list[Branch]]:
     """The branch, and the other watched ones with the default one first."""
-    default, others = await work.store.branch(), await work.store.other_branches()
+    default, *others = await work.store.branches()
     if name is None:
         default.name = work.repository.default_branch
         return default, others

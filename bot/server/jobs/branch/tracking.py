@@ -42,7 +42,7 @@ async def count_unmeasured(work: Work) -> None:
 async def refresh(work: Work, name: str | None = None) -> None:
     """Rebuild the timelines after results arrived without a push. `name` is None for the default branch."""
     async with work.store.lock(BRANCH):
-        branch = Branch.model_validate_json(await work.store.encoded_branch(name))
+        branch = await work.store.branch(name)
         if not branch.line:
             return
         measured = {

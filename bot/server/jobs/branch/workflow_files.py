@@ -13,10 +13,10 @@ class _Activity:
     artifacts: set[str] = field(default_factory=set)
 
 
-async def follow_renames(work: Work, as_run: Mapping[str, Sequence[Batch]]) -> Renames:
+async def follow_renames(work: Work, measured: Mapping[str, Sequence[Batch]]) -> Renames:
     """Find and store the renames in the default branch's batches, which are oldest first."""
     stored = await work.store.renames()
-    active = _activity(as_run)
+    active = _activity(measured)
     found: dict[str, str] = {}
     for old in sorted(active, key=lambda name: -active[name].positions[-1]):  # so that chains of renames resolve
         new = _successor(old, active)
@@ -40,9 +40,9 @@ async def _exists(work: Work, workflow: str, ref: str | None = None) -> bool:
     return any([await work.github.file(path, ref) for path in paths])
 
 
-def _activity(as_run: Mapping[str, Sequence[Batch]]) -> dict[str, _Activity]:
+def _activity(measured: Mapping[str, Sequence[Batch]]) -> dict[str, _Activity]:
     found: dict[str, _Activity] = {}
-    for position, batches in enumerate(as_run.values()):
+    for position, batches in enumerate(measured.values()):
         for batch in filter(lambda batch: batch.results, batches):
             activity = found.setdefault(batch.workflow, _Activity())
             activity.positions.append(position)

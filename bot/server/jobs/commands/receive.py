@@ -69,7 +69,7 @@ async def pressed(work: Work, commit: str, owner: str | None, button: str, user:
 
 async def _handle(work: Work, number: int, origin: Origin, answer: Answer) -> None:
     request_id, user, comment = origin.id, origin.user, origin.comment
-    if await work.store.command_state(request_id) == "done":
+    if await work.store.is_answered(request_id):
         return
     place = await work.store.count_command(f"user:{user}", request_id, WINDOW)
     if place > PER_USER + 1:
@@ -80,7 +80,7 @@ async def _handle(work: Work, number: int, origin: Origin, answer: Answer) -> No
     await _react(work, comment, "eyes")
 
     async with work.store.lock(pull_key(number)):
-        if await work.store.command_state(request_id) == "done":
+        if await work.store.is_answered(request_id):
             return
         await work.remember()
         if place > PER_USER:
@@ -92,7 +92,7 @@ async def _handle(work: Work, number: int, origin: Origin, answer: Answer) -> No
             await _react(work, comment, "+1")
         elif not await work.github.own_comments(number, marker):  # from an earlier try, or from before a restore
             await _reply(work, number, f"{marker}\n{reply}")
-        await work.store.set_command_state(request_id, "done")
+        await work.store.mark_answered(request_id)
 
 
 async def _reply(work: Work, number: int, body: str) -> None:

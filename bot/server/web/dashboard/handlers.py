@@ -74,7 +74,7 @@ async def branch_page(
 async def _as_hash(branch: BranchRequest, typed: str, secret: str | None) -> str:
     """The commit that a tag or a branch names. Anything else is left for the page to find, or to say that it can't."""
     name = name_in(typed)
-    if name and (not is_hash(name) or name in (await branch.store.commit_names.listing()).tags):
+    if name and (not is_hash(name) or name in (await branch.store.tags_and_policy()).tags):
         revisions = await Revisions.load(branch.store)
         with suppress(Unusable):
             commit = await revisions.commit(name)

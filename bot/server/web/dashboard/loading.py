@@ -83,8 +83,9 @@ class BranchRequest:
         return await rendering.respond(self.request, whole, prepare, content_type=self.content_type)
 
     async def _prepare(self, draw: Draw, suites: Iterable[str], form: Form) -> Callable[[], str]:
-        record = await self.store.encoded_branch(None if self.summary.is_default else self.summary.name)
-        return partial(draw, BranchView(record, await self.store.timelines(self.summary, suites, form)))
+        slot = "" if self.summary.is_default else self.summary.name
+        record, timelines = await self.store.encoded_branch(slot), await self.store.timelines(slot, suites, form)
+        return partial(draw, BranchView(record, timelines))
 
     @contextmanager
     def _if_known(self) -> Iterator[None]:
