@@ -1,7 +1,7 @@
 """The only code that speaks to GitHub."""
 
 from bot.github.app import App
-from bot.github.errors import BadDownload, GitHubError, NotFound, RateLimited, Unavailable, Uninstalled
+from bot.github.errors import BadDownload, GitHubError, NotFound, RateLimited, Unavailable, Uninstalled, tolerating
 from bot.github.objects import Artifact, Commit, Pull, QueueEntry, Repository, WorkflowRun, newest_of_each_name
 from bot.github.repository import RepositoryAPI
 
@@ -21,4 +21,5 @@ __all__ = [
     "Uninstalled",
     "WorkflowRun",
     "newest_of_each_name",
+    "tolerating",
 ]

@@ -17,6 +17,7 @@ from yarl import URL
 from bot.github.errors import GitHubError, NotFound, RateLimited, Unavailable
 
 API_VERSION = "2022-11-28"  # its successor drops `merge_commit_sha`
+HEADERS = {"accept": "application/vnd.github+json", "user-agent": "benchwarden", "x-github-api-version": API_VERSION}
 PAUSES = (0.2, 1.0)  # seconds between quick tries; after a longer outage, the caller decides whether to try again
 MAX_SENDS = 10  # of one request, for redirects and refused tokens
 TIMEOUT = aiohttp.ClientTimeout(total=30)
@@ -129,8 +130,9 @@ class Client(ABC):
         body = None if data is None else json.dumps(data)
         for _ in range(MAX_SENDS):
             token = await self.token()
+            headers = HEADERS | {"authorization": f"Bearer {token}", "content-type": "application/json"}
             response = await self.session.request(
-                method, url, headers=_headers(token), data=body, allow_redirects=False, timeout=TIMEOUT
+                method, url, headers=headers, data=body, allow_redirects=False, timeout=TIMEOUT
             )
             if response.status < 400:
                 self._accepted_token = token
@@ -182,25 +184,19 @@ class Client(ABC):
         return url.origin() == URL(self.api_url).origin()
 
 
-def _headers(token: str) -> Mapping[str, str]:
-    return {
-        "accept": "application/vnd.github+json",
-        "authorization": f"Bearer {token}",
-        "content-type": "application/json",
-        "user-agent": "benchwarden",
-        "x-github-api-version": API_VERSION,
-    }
+class TokenClient(Client):
+    """Uses a token that it was given, and can't renew it."""
 
-
-class WorkflowClient(Client):
-    """Uses the token that GitHub Actions gives to a job."""
-
-    def __init__(self, session: aiohttp.ClientSession, *, token: str, api_url: str) -> None:
-        super().__init__(session, api_url=api_url, write_interval=0)  # a job writes once
+    def __init__(self, session: aiohttp.ClientSession, *, api_url: str, token: str) -> None:
+        super().__init__(session, api_url=api_url, write_interval=0)  # a job writes once, and a visitor never
         self._token = token
 
     async def token(self) -> str:
         return self._token
+
+
+class WorkflowClient(TokenClient):
+    """Uses the token that GitHub Actions gives to a job."""
 
     def wrote(self, post: Mapping[str, Any]) -> bool:
         """Checks the login, which no person can have. The id of the App behind it differs on Enterprise Server."""

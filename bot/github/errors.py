@@ -1,3 +1,7 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
 class GitHubError(Exception):
     """GitHub refused a request. The message holds no token and no signed URL."""
 
@@ -11,7 +15,7 @@ class NotFound(GitHubError):
 
 
 class Unavailable(GitHubError):
-    """An outage, which may well pass. If the request was a write, it may still have taken effect."""
+    """An outage, which may end soon. If the request was a write, it may still have taken effect."""
 
 
 class Uninstalled(GitHubError):
@@ -28,3 +32,13 @@ class RateLimited(Exception):
 
 class BadDownload(Exception):
     """An artifact that can't be downloaded, even on a retry. The message completes "The artifact ..."."""
+
+
+@contextmanager
+def tolerating(*statuses: int) -> Iterator[None]:
+    """Like `suppress`, for a `GitHubError` with one of these statuses."""
+    try:
+        yield
+    except GitHubError as error:
+        if error.status not in statuses:
+            raise

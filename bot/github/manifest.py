@@ -9,7 +9,7 @@ import aiohttp
 from pydantic import AliasPath, BaseModel, Field, SecretStr, ValidationError
 from yarl import URL
 
-from bot.github.client import API_VERSION, TIMEOUT
+from bot.github.client import HEADERS, TIMEOUT
 from bot.github.errors import GitHubError, NotFound, Unavailable
 
 # Each permission's level, and what it is needed for.
@@ -75,14 +75,9 @@ def apps_page(api_url: str, organisation: str = "") -> URL:
 
 async def convert(session: aiohttp.ClientSession, api_url: str, code: str) -> Registration:
     """Trade the code from GitHub's redirect for the App's keys. It is as secret as they are, so no message has it."""
-    headers = {
-        "accept": "application/vnd.github+json",
-        "user-agent": "benchwarden",
-        "x-github-api-version": API_VERSION,
-    }
     url = URL(api_url) / "app-manifests" / code / "conversions"
     try:
-        async with session.post(url, headers=headers, allow_redirects=False, timeout=TIMEOUT) as response:
+        async with session.post(url, headers=HEADERS, allow_redirects=False, timeout=TIMEOUT) as response:
             status, body = response.status, await response.read()
     except (aiohttp.ClientError, TimeoutError) as error:
         raise Unavailable(f"{api_url} gave no answer ({type(error).__name__})") from None

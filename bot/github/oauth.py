@@ -9,20 +9,18 @@ from authlib.oauth2.rfc6749.parameters import prepare_grant_uri, prepare_token_r
 from authlib.oauth2.rfc7636 import create_s256_code_challenge
 from pydantic import BaseModel, Field, SecretStr, ValidationError
 
-from bot.github.client import TIMEOUT, Client
+from bot.github.client import TIMEOUT, TokenClient
 from bot.github.errors import GitHubError, Unavailable
 from bot.github.manifest import CALLBACK, web_host
 
-WRONG_CLIENT, WRONG_CALLBACK, WRONG_CODE = (
-    "incorrect_client_credentials",
-    "redirect_uri_mismatch",
-    "bad_verification_code",
-)
+WRONG_CLIENT = "incorrect_client_credentials"
+WRONG_CALLBACK = "redirect_uri_mismatch"
+WRONG_CODE = "bad_verification_code"
 LISTED_PAGES = 30  # of 100 repositories
 
 
 class CodeRefused(GitHubError):
-    """The message is GitHub's word for why, such as `WRONG_CODE`."""
+    """The message is GitHub's error code, such as `WRONG_CODE`."""
 
 
 class Grant(BaseModel):
@@ -90,17 +88,10 @@ class BadToken(GitHubError):
     """The token has expired, was revoked, or never was one."""
 
 
-class User(Client):
+class User(TokenClient):
     """Its requests spend the visitor's rate limit, not the App's."""
 
     unauthorised = BadToken
-
-    def __init__(self, session: aiohttp.ClientSession, *, api_url: str, token: str) -> None:
-        super().__init__(session, api_url=api_url, write_interval=0)
-        self._token = token
-
-    async def token(self) -> str:
-        return self._token
 
     async def login(self) -> str:
         return str((await self.call("GET", "/user"))["login"])

@@ -10,8 +10,8 @@ from pydantic import AliasPath, BaseModel, ConfigDict, Field
 
 
 def _at(*path: Any, **options: Any) -> Any:
-    first, *rest = path
-    return Field(validation_alias=AliasPath(first, *rest), **options)
+    """A field that is nested in GitHub's JSON."""
+    return Field(validation_alias=AliasPath(*path), **options)
 
 
 class Object(BaseModel):
@@ -103,7 +103,6 @@ class Pull(Object):
     source: int | None = _at("head", "repo", "id", default=None)
     base_sha: str = _at("base", "sha")
     base_branch: str = _at("base", "ref")
-    private: bool | None = _at("base", "repo", "private", default=None)
     merged_at: datetime | None = None
     merge_commit_sha: str | None = None
     labels: list[Label] = []

@@ -11,7 +11,7 @@ from cachetools import LRUCache
 
 from bot.github.client import Client
 from bot.github.download import download
-from bot.github.errors import GitHubError, NotFound
+from bot.github.errors import NotFound, tolerating
 from bot.github.objects import Artifact, Comment, Commit, Labelling, Pull, Repository, WorkflowRun
 
 
@@ -46,7 +46,7 @@ class RepositoryAPI:
     async def _call(self, method: str, path: str, data: Any = None) -> Any:
         return await self._client.call(method, self._root + path, data)
 
-    def _items(self, path: str, key: str | None, query: Mapping[str, str], pages: int = 100) -> AsyncIterator[Any]:
+    def _items(self, path: str, key: str | None = None, *, pages: int = 100, **query: str) -> AsyncIterator[Any]:
         url = self._root + path + (f"?{urlencode(query)}" if query else "")
         return self._client.items(url, key, pages=pages)
 
@@ -88,16 +88,13 @@ class RepositoryAPI:
     # Commits
 
     async def commit(self, ref: str) -> Commit | None:
-        try:
+        with tolerating(404, 422):
             return Commit.model_validate(await self._call("GET", f"/commits/{quote(ref, safe='')}"))
-        except GitHubError as error:
-            if error.status in (404, 422):
-                return None
-            raise
+        return None
 
     async def first_parents(self, ref: str) -> tuple[list[str], str | None]:
         """One page of first-parent commits from `ref`, newest first, and the commit that would come next."""
-        listed = [Commit.model_validate(each) async for each in self._items("/commits", None, {"sha": ref}, pages=1)]
+        listed = [Commit.model_validate(each) async for each in self._items("/commits", sha=ref, pages=1)]
         parent_of = {commit.sha: commit.parents[0].sha if commit.parents else None for commit in listed}
         # The list is ordered by date, which says nothing reliable about ancestry.
         parents = {parent.sha for commit in listed for parent in commit.parents}
@@ -110,7 +107,7 @@ class RepositoryAPI:
 
     async def tags(self, *, pages: int) -> dict[str, str]:
         """The commit of each tag."""
-        return {each["name"]: each["commit"]["sha"] async for each in self._items("/tags", None, {}, pages)}
+        return {each["name"]: each["commit"]["sha"] async for each in self._items("/tags", pages=pages)}
 
     async def merge_base(self, base: str, head: str) -> str:
         found = await self._call("GET", f"/compare/{quote(base, safe='')}...{head}?per_page=1")
@@ -123,7 +120,7 @@ class RepositoryAPI:
 
         GitHub lists 3,000 files of the first and 300 of the second, and gives no patch for a large or binary one.
         """
-        own = [each async for each in self._items(f"/pulls/{number}/files", None, {}, pages=30)]
+        own = [each async for each in self._items(f"/pulls/{number}/files", pages=30)]
         merged_in = []
         if measured and measured != head:
             with suppress(NotFound):  # the results may name any commit
@@ -136,12 +133,12 @@ class RepositoryAPI:
         return Pull.model_validate(await self._call("GET", f"/pulls/{number}"))
 
     async def open_pulls(self, owner: str, branch: str) -> list[Pull]:
-        query = {"state": "open", "head": f"{owner}:{branch}"}
-        return [Pull.model_validate(each) async for each in self._items("/pulls", None, query)]
+        listed = self._items("/pulls", state="open", head=f"{owner}:{branch}")
+        return [Pull.model_validate(each) async for each in listed]
 
     async def merged_pull(self, sha: str) -> Pull | None:
         """The pull request that brought the commit in."""
-        pulls = [Pull.model_validate(each) async for each in self._items(f"/commits/{sha}/pulls", None, {}, pages=1)]
+        pulls = [Pull.model_validate(each) async for each in self._items(f"/commits/{sha}/pulls", pages=1)]
         merged = sorted((pull for pull in pulls if pull.merged_at), key=lambda pull: pull.merge_commit_sha != sha)
         return merged[0] if merged else None
 
@@ -156,7 +153,7 @@ class RepositoryAPI:
 
     async def runs(self, *, pages: int = 1, **query: str) -> list[WorkflowRun]:
         """Newest first. Filtered lists can lag behind the webhooks."""
-        listed = self._items("/actions/runs", "workflow_runs", query, pages)
+        listed = self._items("/actions/runs", "workflow_runs", pages=pages, **query)
         return [WorkflowRun.model_validate(each) async for each in listed]
 
     async def rerun(self, run: int) -> None:
@@ -164,13 +161,13 @@ class RepositoryAPI:
 
     async def jobs_on(self, run: int, runner: str) -> list[str]:
         """The names of the run's jobs that this runner is working on."""
-        listed = self._items(f"/actions/runs/{run}/jobs", "jobs", {})
+        listed = self._items(f"/actions/runs/{run}/jobs", "jobs")
         return [
             each["name"] async for each in listed if each["runner_name"] == runner and each["status"] != "completed"
         ]
 
     async def artifacts(self, run: int) -> list[Artifact]:
-        listed = self._items(f"/actions/runs/{run}/artifacts", "artifacts", {}, pages=20)
+        listed = self._items(f"/actions/runs/{run}/artifacts", "artifacts", pages=20)
         return [Artifact.model_validate(each) async for each in listed]
 
     async def download(self, artifact: Artifact, file: IO[bytes]) -> None:
@@ -180,12 +177,12 @@ class RepositoryAPI:
     # Comments and issues
 
     async def own_comments(self, number: int, marker: str) -> list[Comment]:
-        listed = self._items(f"/issues/{number}/comments", None, {})
+        listed = self._items(f"/issues/{number}/comments")
         return [Comment.model_validate(each) async for each in listed if self._is_own(each, marker)]
 
     async def labelling(self, number: int, label: str) -> Labelling | None:
         """When the label was last added."""
-        added = [each async for each in self._items(f"/issues/{number}/events", None, {}) if each["event"] == "labeled"]
+        added = [each async for each in self._items(f"/issues/{number}/events") if each["event"] == "labeled"]
         own = (Labelling.model_validate(each) for each in added if each["label"]["name"].casefold() == label.casefold())
         return max(own, key=lambda each: (each.created_at, each.id), default=None)
 
@@ -195,7 +192,7 @@ class RepositoryAPI:
             return await self.add_comment(number, body) if create else None
         await self.edit_comment(own[0].id, body)
         for extra in own[1:]:
-            await self.delete_comment(extra.id)
+            await self._call("DELETE", f"/issues/comments/{extra.id}")
         return own[0].id
 
     async def add_comment(self, number: int, body: str) -> int:
@@ -204,19 +201,16 @@ class RepositoryAPI:
     async def edit_comment(self, comment: int, body: str) -> None:
         await self._call("PATCH", f"/issues/comments/{comment}", {"body": body})
 
-    async def delete_comment(self, comment: int) -> None:
-        await self._call("DELETE", f"/issues/comments/{comment}")
-
     async def react(self, comment: int, reaction: str) -> None:
         await self._call("POST", f"/issues/comments/{comment}/reactions", {"content": reaction})
 
     async def own_issues(self, markers: tuple[str, ...], since: datetime) -> list[OwnIssue]:
         """Our issues that start with one of the markers and changed after `since`. The oldest comes first."""
-        listed = self._items("/issues", None, {"state": "all", "since": f"{since:%Y-%m-%dT%H:%M:%SZ}"})
+        listed = self._items("/issues", state="all", since=f"{since:%Y-%m-%dT%H:%M:%SZ}")
         return sorted([OwnIssue.of(each) async for each in listed if self._is_own(each, markers)])
 
     async def open_issues_of(self, login: str) -> set[int]:
-        return {each["number"] async for each in self._items("/issues", None, {"state": "open", "creator": login})}
+        return {each["number"] async for each in self._items("/issues", state="open", creator=login)}
 
     async def add_issue(self, title: str, body: str, labels: Sequence[str], assignees: Sequence[str] = ()) -> int:
         fields = {"title": title, "body": body, "labels": list(labels), "assignees": list(assignees)}
@@ -241,8 +235,8 @@ class RepositoryAPI:
     # Check runs
 
     async def own_check(self, sha: str, name: str, external_id: str) -> int | None:
-        query = {"check_name": name, "app_id": str(self._client.id), "filter": "all"}
-        listed = self._items(f"/commits/{sha}/check-runs", "check_runs", query)
+        path = f"/commits/{sha}/check-runs"
+        listed = self._items(path, "check_runs", check_name=name, app_id=str(self._client.id), filter="all")
         return max([each["id"] async for each in listed if each["external_id"] == external_id], default=None)
 
     async def add_check(self, sha: str, name: str, fields: Mapping[str, Any]) -> int:

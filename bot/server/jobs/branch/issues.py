@@ -2,11 +2,9 @@
 
 import hashlib
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import timedelta
 
-from bot.github import GitHubError
+from bot.github import tolerating
 from bot.history.incidents import id_start
 from bot.model.incident import Incident, Step
 from bot.report.markdown import incident as texts
@@ -31,7 +29,7 @@ async def keep_current(work: Work, incident: Incident, branch: Branch) -> None:
     """Update the issue, announcement and comments. Each step checks if it is done, so a retry repeats nothing."""
     for step in incident.steps:
         step.pull = step.pull or await _pull_of(work, step.first)
-    with _tolerating(*OFF):
+    with tolerating(*OFF):
         if incident.issue is None and incident.alerts:
             await _find_issue(work, incident, branch)
         if incident.state == "accepted":
@@ -47,24 +45,15 @@ async def keep_current(work: Work, incident: Incident, branch: Branch) -> None:
         incident.to_announce = False
     for step in incident.steps if (await work.config()).comment != "never" else ():
         if step.to_comment and step.pull and await _is_one_pull(work, step, branch):
-            with _tolerating(*OFF):
+            with tolerating(*OFF):
                 if not await work.github.own_comments(step.pull, CAUSE_MARKER):
                     text = texts.on_pull(incident, step, branch.name)
                     await work.github.add_comment(step.pull, f"{CAUSE_MARKER}\n{text}")
             step.to_comment = False
 
 
-@contextmanager
-def _tolerating(*statuses: int) -> Iterator[None]:
-    try:
-        yield
-    except GitHubError as error:
-        if error.status not in statuses:
-            raise
-
-
 async def _pull_of(work: Work, commit: str) -> int | None:
-    with _tolerating(404, 422):  # force-pushed away
+    with tolerating(404, 422):  # force-pushed away
         return await work.github.pull_that_merged(commit)
     return None
 
@@ -115,11 +104,11 @@ async def _write(work: Work, incident: Incident, branch: Branch) -> None:
 async def _open(work: Work, title: str, body: str) -> int:
     """GitHub refuses the whole issue if one assignee can't be assigned. They are then tried one by one."""
     config = await work.config()
-    with _tolerating(422):
+    with tolerating(422):
         return await work.github.add_issue(title, body, config.labels, config.assignees)
     number = await work.github.add_issue(title, body, config.labels)
     for user in config.assignees:
-        with _tolerating(422):
+        with tolerating(422):
             await work.github.assign(number, user)
     return number
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 
-from bot.github import GitHubError
+from bot.github import GitHubError, tolerating
 from bot.model import InputError
 from bot.report.markdown.markup import LIMIT, name, prose, size
 from bot.server.jobs.branch import update
@@ -91,16 +91,9 @@ async def _handle(work: Work, number: int, origin: Origin, answer: Answer) -> No
         if not reply:
             await _react(work, comment, "+1")
         elif not await work.github.own_comments(number, marker):  # from an earlier try, or from before a restore
-            await _reply(work, number, f"{marker}\n{reply}")
+            with tolerating(403):  # a locked conversation
+                await work.github.add_comment(number, f"{marker}\n{reply}")
         await work.store.mark_answered(request_id)
-
-
-async def _reply(work: Work, number: int, body: str) -> None:
-    try:
-        await work.github.add_comment(number, body)
-    except GitHubError as error:
-        if error.status != 403:  # a locked conversation
-            raise
 
 
 def _joined(replies: Sequence[str]) -> str:
