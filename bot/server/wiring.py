@@ -121,6 +121,4 @@ async def open_services(
     notifier = await asyncio.to_thread(Notifier, urls.get_secret_value()) if urls else None
     async with open_app(settings, credentials) as app:
         with closing(Processes(settings.processes, settings.memory_mb)) as processes:
-            yield Services(
-                app, store, queue, processes, settings.public_url, notifier, settings.shows_public, settings.has_sign_in
-            )
+            yield Services(app, store, queue, processes, settings, notifier)

@@ -18,7 +18,8 @@ from bot.server.wiring import open_app
 
 LEVELS = ("read", "write", "admin")
 UNCHECKED = Diagnosis("note", "GitHub", "Permissions, events and the webhook can't be checked until the key works.")
-CAUSES = {
+NOTICED_LATE = {"issues": "a closed issue", "push": "a pushed `pages: false`"}  # without that optional event
+REMEDY_BY_STATUS = {
     400: "Something between GitHub and the server changes the request. Let it pass headers and body as they are.",
     401: "The secrets differ. Give the App the server's webhook secret, at {page}",
     404: "The webhook URL must lead to this server and end in /webhook. Mend it at {page}",
@@ -26,7 +27,7 @@ CAUSES = {
     413: "A proxy refuses large requests. Let it pass 25 MB.",
     503: "The server was not ready. See what its /readyz says.",
 }
-UNREACHED = (
+REMEDY_IF_UNREACHED = (
     "GitHub did not reach the server. Check that it runs, and its tunnel or proxy, DNS and certificate. "
     "If the address is mistyped, mend it at {page} and set BENCHWARDEN_PUBLIC_URL."
 )
@@ -101,16 +102,14 @@ class _Checks:
             text = f"The App doesn't hear {', '.join(lacking)}."
             return Diagnosis("fault", "Events", text, f"Subscribe at {self._page}/permissions")
         if lacking := [event for event in OPTIONAL if event not in self._registered["events"]]:
-            late = " or ".join(
-                {"issues": "a closed issue", "push": "a pushed `pages: false`"}[each] for each in lacking
-            )
+            late = " or ".join(NOTICED_LATE[each] for each in lacking)
             text = f"The App doesn't hear {', '.join(lacking)}, so {late} takes some minutes to count."
             return Diagnosis("note", "Events", text, f"Subscribe at {self._page}/permissions")
         return Diagnosis("ok", "Events", f"The App hears {', '.join(SUBSCRIBED + OPTIONAL)}.")
 
     async def _installations(self) -> AsyncIterator[Diagnosis]:
         installations = [each async for each in self._app.items("/app/installations")]
-        troubles = [trouble for each in installations if (trouble := self._trouble_of(each))]
+        troubles = [trouble for each in installations if (trouble := self._problem_of(each))]
         troubles += self._accounts([_account(each) for each in installations])
         for trouble in troubles:
             yield trouble
@@ -134,7 +133,7 @@ class _Checks:
             text = f"BENCHWARDEN_ACCOUNTS lists {_some(unused)}, where the App is not installed."
             yield Diagnosis("note", "Accounts", text, "Mend a typo or a former name: anybody can take a free name.")
 
-    def _trouble_of(self, installation: Mapping[str, Any]) -> Diagnosis | None:
+    def _problem_of(self, installation: Mapping[str, Any]) -> Diagnosis | None:
         account, page = _account(installation), installation["html_url"]
         if not self._settings.serves(account):
             return None
@@ -176,7 +175,7 @@ class _Checks:
                 f"{len(failed)} of the last {len(recent)} failed, most recently at {last['delivered_at']} "
                 f"({last['status']}). {'That is the newest.' if still else 'Later ones arrived.'}"
             )
-            cause = CAUSES.get(last["status_code"], UNREACHED).format(page=self._page)
+            cause = REMEDY_BY_STATUS.get(last["status_code"], REMEDY_IF_UNREACHED).format(page=self._page)
             yield Diagnosis("fault" if still else "note", "Deliveries", text, cause)
 
 

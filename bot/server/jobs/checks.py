@@ -3,7 +3,7 @@
 Of the checks with one name on a commit, GitHub shows and counts only the one that was created last.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 from bot.github import NotFound
@@ -13,9 +13,9 @@ from bot.server.store.records import BRANCH, Check, Conclusion, Outcome
 NAME = "Benchwarden"
 UNCLAIMED = "unclaimed"  # made by a job that failed before it knew whose it was
 BUTTONS = {
-    "rerun": ("Analyse again", "Uses no CI minutes"),
-    "confirm": ("Measure again", "Re-runs the workflow for more evidence"),
-    "accept": ("Accept", "Records the regression as intended"),
+    "rerun": {"label": "Analyse again", "description": "Uses no CI minutes"},
+    "confirm": {"label": "Measure again", "description": "Re-runs the workflow for more evidence"},
+    "accept": {"label": "Accept", "description": "Records the regression as intended"},
 }
 _Annotation: TypeAlias = Mapping[str, str | int]
 _BEST_FIRST: tuple[Conclusion | None, ...] = ("success", "neutral", None, "failure")  # None is still running
@@ -39,7 +39,8 @@ async def publish(work: Work, commit: str, owner: str, outcome: Outcome, *, wait
     else:
         check.conclusion, check.held = outcome.conclusion, None
         fields = _fields(owner, outcome.title, outcome.summary, url)
-        fields |= {"status": "completed", "conclusion": outcome.conclusion, "actions": _actions(outcome.buttons)}
+        actions = [{"identifier": each, **BUTTONS[each]} for each in outcome.buttons]
+        fields |= {"status": "completed", "conclusion": outcome.conclusion, "actions": actions}
     await _write(work, commit, owner, check, fields, () if check.held else outcome.annotations)
 
 
@@ -126,7 +127,3 @@ def _annotated(fields: Mapping[str, Any], annotations: Sequence[_Annotation], ch
     new = {place: each for place, each in by_place.items() if place not in check.annotated}
     check.annotated += new
     return {**fields, "output": {**fields["output"], "annotations": [*new.values()]}} if new else fields
-
-
-def _actions(buttons: Iterable[str]) -> list[dict[str, str]]:
-    return [{"identifier": each, "label": BUTTONS[each][0], "description": BUTTONS[each][1]} for each in buttons]

@@ -123,7 +123,10 @@ async def _attempt(services: Services, attempts: int, job: Job) -> tuple[str, fl
         await _set_aside(services, job, "The worker died each time", "The server stopped each time it tried.")
         return "set aside", None
     try:
-        await _dispatch(services, job)
+        if job.repository:
+            await FOR_A_REPOSITORY[job.kind](Work(services, job, job.repository), **job.arguments)
+        else:
+            await FOR_THE_APP[job.kind](services, job, **job.arguments)
     except (Busy, RateLimited) as pause:
         await services.store.count_start(job.id, -1)
         return "put off", (pause.wait if isinstance(pause, RateLimited) else 0) + random.uniform(0.1, 1)
@@ -142,7 +145,8 @@ async def _attempt(services: Services, attempts: int, job: Job) -> tuple[str, fl
         log.warning("Job failed: %s", reason, exc_info=not isinstance(error, (*TEMPORARY, GitHubError, InputError)))
         if starts < (attempts if isinstance(error, TEMPORARY) else min(attempts, OTHER_ATTEMPTS)):
             return "failed", min(2 ** (starts - 1), 600) * random.uniform(0.8, 1.2)
-        await _set_aside(services, job, f"{type(error).__name__}: {reason}", _public(error))
+        public = str(error) if isinstance(error, GitHubError | InputError) else "The server met an internal error."
+        await _set_aside(services, job, f"{type(error).__name__}: {reason}", public)
         return "set aside", None
     return "done", None
 
@@ -152,18 +156,8 @@ def _reason(error: Exception) -> str:
     return redis_trouble(error) if isinstance(error, RedisError) else str(error)
 
 
-def _public(error: Exception) -> str:
-    return str(error) if isinstance(error, GitHubError | InputError) else "The server met an internal error."
-
-
-async def _dispatch(services: Services, job: Job) -> None:
-    if job.repository:
-        await FOR_A_REPOSITORY[job.kind](Work(services, job, job.repository), **job.arguments)
-    else:
-        await FOR_THE_APP[job.kind](services, job, **job.arguments)
-
-
 async def _set_aside(services: Services, job: Job, error: str, public: str) -> None:
+    """`error` is for the operator, and `public` for the check on GitHub."""
     if job.kind in NEVER_SET_ASIDE:
         return
     failed = FailedJob(id=job.id, job=job.model_dump_json(), error=error[:1000], time=datetime.now(UTC))

@@ -1,6 +1,5 @@
 """Brings what earlier releases stored to today's format. It runs when a server starts."""
 
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from bot.github import Repository
@@ -49,7 +48,7 @@ async def remake_report(work: Work, key: str) -> None:
         given = await gather.input_of(DryRun(work), current)  # or it would register for later updates
         if not given.sides:  # the results have expired, both here and on GitHub
             return
-        given = replace(given, context=replace(given.context, notes=(*given.context.notes, MADE_AGAIN)))
+        report = await work.compute(conclude.judge, given.with_notes(MADE_AGAIN))
         measured = max(batch.created for batch in stored.batches.values())
-        await review.save_report(work, current, await work.compute(conclude.judge, given), measured)
+        await review.save_report(work, current, report, measured)
         await work.store.reports.note_head(key, gather.head_of(stored, pull))

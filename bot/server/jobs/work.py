@@ -13,6 +13,7 @@ from bot.server.notifier import Notifier
 from bot.server.processes import Processes
 from bot.server.queue import Job, Queue, repository_changed
 from bot.server.queue.slots import computing
+from bot.server.settings import Settings
 from bot.server.store import Store
 from bot.server.store.dry_run import DryRunStore
 from bot.server.store.records import StoredRepo
@@ -26,10 +27,8 @@ class Services:
     store: Store
     queue: Queue
     processes: Processes
-    public_url: str | None
-    notifier: Notifier | None = None
-    shows_public: bool = False  # public repositories need no sign-in
-    has_sign_in: bool = False
+    settings: Settings
+    notifier: Notifier | None
 
 
 class Work:
@@ -99,19 +98,19 @@ class Work:
     async def url_of(self, owner: str, below: str = "") -> str | None:
         """The page that a comment, check or issue may link to. `owner` is a check's, such as "pull/12" or "branch"."""
         await self.notice_changes()
-        services, pages, public = self.services, await self.pages(), not self.repository.private
-        if not services.public_url:
+        settings, pages, public = self.services.settings, await self.pages(), not self.repository.private
+        if not settings.public_url:
             return None
         kind, _, name = owner.partition("/")
-        is_open = services.shows_public and public and pages is not False
-        by_link = public and not services.has_sign_in if pages is None else pages
+        is_open = settings.shows_public and public and pages is not False
+        by_link = public and not settings.has_sign_in if pages is None else pages
         if by_link and not is_open and kind != "queue":
-            return f"{services.public_url}/pages/{await self.store.secret_links.reserve(owner)}{below}"
-        if not is_open and not services.has_sign_in:
+            return f"{settings.public_url}/pages/{await self.store.secret_links.reserve(owner)}{below}"
+        if not is_open and not settings.has_sign_in:
             return None
         report = {"pull": f"/pulls/{name}", "queue": f"/queue/{name}"}.get(kind)
         path = repository_path(self.repository.full_name, report or below, branch="" if report else name)
-        return services.public_url + path
+        return settings.public_url + path
 
 
 class _ReadOnlyAPI(RepositoryAPI):

@@ -4,6 +4,7 @@ import gzip
 import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 from bot.analysis import Comparison, Policy, compare_suites
 from bot.analysis.acceptance import size_of
@@ -32,6 +33,9 @@ class ReportInput:
     changes: PullChanges | None = None  # fetched only if there are profiles
     why_no_baseline: str = ""  # replaces the usual reason, that the workflow never ran on the base branch
     failed_suites: Collection[str] = ()  # plain results whose workflow failed or timed out
+
+    def with_notes(self, *notes: str) -> Self:
+        return replace(self, context=replace(self.context, notes=(*self.context.notes, *notes)))
 
 
 @dataclass(frozen=True)
@@ -104,7 +108,8 @@ def analyse(given: ReportInput) -> tuple[Comparison, Context]:
         notes += [each.note for each in found.values() if each.note]
         if lacking := [suite for suite, each in found.items() if not each.sides.base]:
             usual = f"The workflow must also run, and succeed, on pushes to `{loaded.branch}`."
-            problems.append(_no_baseline(lacking, given.why_no_baseline or usual))
+            listed = some((f"`{suite}`" for suite in lacking), 5)
+            problems.append(f"No baseline was found for {listed}. {given.why_no_baseline or usual}")
         loaded.head.clear()
         found.clear()
     give_back_memory()  # in a large matrix, the encoded results take a quarter of the memory
@@ -129,8 +134,3 @@ def analyse(given: ReportInput) -> tuple[Comparison, Context]:
         notes=tuple(dict.fromkeys([*notes, *given.context.notes])),
         acceptances=tuple(acceptances),
     )
-
-
-def _no_baseline(suites: Sequence[str], why: str) -> str:
-    listed = some((f"`{suite}`" for suite in suites), 5)
-    return f"No baseline was found for {listed}. {why}"

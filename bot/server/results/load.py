@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from bot.model.history import History
 from bot.server.store import RepositoryStore, history_codec
-from bot.server.store.records import Batch, Upload
+from bot.server.store.records import Batch, Measured, Upload
 from bot.server.store.repository import Detail
 
 Blobs: TypeAlias = dict[str, list[bytes]]  # by suite, one for each job
@@ -41,9 +41,7 @@ async def load_head(store: RepositoryStore, uploads: Sequence[Upload], *, own_ba
     return head
 
 
-def newest_batches(
-    newest_first: Mapping[str, Sequence[Batch]], suites: Collection[str], runs: int = 1
-) -> Iterator[Batch]:
+def newest_batches(newest_first: Measured, suites: Collection[str], runs: int = 1) -> Iterator[Batch]:
     """The batches of the last `runs` commits that measured each of the suites."""
     seen: Counter[str] = Counter()
     for batches in newest_first.values():
@@ -55,7 +53,7 @@ def newest_batches(
 
 async def load_past(
     store: RepositoryStore,
-    newest_first: Mapping[str, Sequence[Batch]],
+    newest_first: Measured,
     *,
     wanted: Callable[[str], bool] = bool,
     runs: float = math.inf,

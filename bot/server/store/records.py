@@ -82,6 +82,9 @@ class Batch(Record):
         return [upload for upload in self.uploads if not upload.problem]
 
 
+Measured: TypeAlias = Mapping[str, Sequence[Batch]]  # by commit
+
+
 class Finding(Record):
     """A benchmark that measured worse, and by how much."""
 
@@ -221,6 +224,10 @@ class Branch(Record):
         """Whether a paired run measured against it, though it has no run of that suite itself."""
         return any(commit in each.bases for each in self.suites or ())
 
+    def without_deleted(self, measured: Measured) -> dict[str, list[Batch]]:
+        """Leaves out the batches of deleted workflows."""
+        return {commit: [each for each in own if each.workflow not in self.deleted] for commit, own in measured.items()}
+
     @property
     def stopped(self) -> dict[str, int]:
         """The workflows that have measured nothing for a long time, each with the number of commits since."""
@@ -252,7 +259,7 @@ class Renames(Record):
         workflow, slash, artifact = suite.partition("/")
         return self.workflows.get(workflow, workflow) + slash + artifact
 
-    def batches(self, measured: Mapping[str, Sequence[Batch]]) -> dict[str, list[Batch]]:
+    def batches(self, measured: Measured) -> dict[str, list[Batch]]:
         return {commit: list(map(self._batch, batches)) for commit, batches in measured.items()}
 
     def _batch(self, batch: Batch) -> Batch:

@@ -1,6 +1,6 @@
 """The check on one commit of a watched branch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from bot.analysis import Row
 from bot.analysis.forecast.judging import FEWEST_RUNS
@@ -11,16 +11,11 @@ from bot.server.jobs import checks
 from bot.server.jobs.branch import tracking
 from bot.server.jobs.work import Work
 from bot.server.results.branch import Findings
-from bot.server.store.records import Batch, Branch, Outcome, pull_key
+from bot.server.store.records import Branch, Measured, Outcome, pull_key
 
 
 async def publish(
-    work: Work,
-    commit: str,
-    problems: Sequence[str],
-    branch: Branch,
-    measured: Mapping[str, Sequence[Batch]],
-    latest: Findings,
+    work: Work, commit: str, problems: Sequence[str], branch: Branch, measured: Measured, latest: Findings
 ) -> None:
     """`measured` is the whole branch, oldest first, and `latest` what tracking found in it."""
     config, at = await work.config(), branch.places

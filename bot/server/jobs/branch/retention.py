@@ -11,7 +11,7 @@ from bot.config import is_listed
 from bot.server.jobs import ancestry
 from bot.server.jobs.branch.workflow_files import follow_renames
 from bot.server.jobs.work import Work
-from bot.server.store.records import Batch, Branch
+from bot.server.store.records import Batch, Branch, Measured
 
 PER_COMMIT = 5  # runs of one workflow; a nightly schedule can measure the same commit for months
 MOST = 1000  # the largest `history` that a config may set
@@ -66,13 +66,13 @@ async def trace(
     return branch, used
 
 
-async def in_use(work: Work, measured: Mapping[str, Sequence[Batch]]) -> dict[str, list[Batch]]:
+async def in_use(work: Work, measured: Measured) -> dict[str, list[Batch]]:
     """The measured commits that are within the config's `history`. `measured` is oldest first."""
     history = (await work.config()).history
     return _within(measured, list(measured), MOST if work.config_mistakes else history)
 
 
-async def _depth(work: Work, branch: Branch, measured: Mapping[str, Sequence[Batch]], new: Collection[str]) -> int:
+async def _depth(work: Work, branch: Branch, measured: Measured, new: Collection[str]) -> int:
     """How many commits of each workflow to keep. Notes a change of `history` in the branch."""
     history, now = (await work.config()).history, datetime.now(UTC)
     if work.config_mistakes:  # `history` may have fallen back to its default
@@ -120,7 +120,7 @@ def _flat(measured: Mapping[str, Iterable[Batch]]) -> list[Batch]:
     return [batch for batches in measured.values() for batch in batches]
 
 
-def _within(measured: Mapping[str, Sequence[Batch]], commits: Sequence[str], history: int) -> dict[str, list[Batch]]:
+def _within(measured: Measured, commits: Sequence[str], history: int) -> dict[str, list[Batch]]:
     """The newest `history` commits of each workflow, so that a nightly one isn't crowded out."""
     kept: dict[str, list[Batch]] = {}
     depth: Counter[str] = Counter()

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from itertools import islice, pairwise
-from typing import TypeAlias
 
 from bot.analysis import Policy
 from bot.history import incidents
@@ -15,12 +14,10 @@ from bot.server.results.branch import Findings, StoredSuites, analyse, judge_pai
 from bot.server.results.load import Past, load_head, load_past
 from bot.server.results.shards import Shards
 from bot.server.results.suite_names import family_of, workflow_of
-from bot.server.store.records import BRANCH, Batch, Branch, Upload
+from bot.server.store.records import BRANCH, Branch, Measured, Upload
 
-Measured: TypeAlias = Mapping[str, Sequence[Batch]]  # by commit
-
-_SHARD_COMMITS = 3  # the latest commits that show whether a family's suites are shards, and what each has
-_RECENT_COMMITS = 20  # commits; the paired suites that ran in these share the false-alarm budget
+_SHARD_COMMITS = 3  # these latest commits show which suites are shards, and which benchmarks each one has
+_RECENT_COMMITS = 20  # the paired suites that ran in these share the false-alarm budget
 _FORMAT = 3  # of the cached analysis of a paired run; raise it to analyse all again
 
 
@@ -45,10 +42,7 @@ async def refresh(work: Work, name: str | None = None) -> None:
         branch = await work.store.branch(name)
         if not branch.line:
             return
-        measured = {
-            commit: [batch for batch in batches if batch.workflow not in branch.deleted]
-            for commit, batches in (await work.store.batches(branch.line)).items()
-        }
+        measured = branch.without_deleted(await work.store.batches(branch.line))
         await track(work, branch, await retention.in_use(work, measured))
         for incident in branch.incidents:
             incidents.note_end(incident, branch.places)
@@ -74,7 +68,7 @@ async def track(work: Work, branch: Branch, measured: Measured) -> tuple[Trackin
         commit: [each.created for each in batches if each.event != "import"] for commit, batches in measured.items()
     }
     branch.dates = {commit: min(dates) for commit, dates in runs.items() if dates}
-    branch.workflows = pace_of(branch, measured)
+    branch.workflows = _last_commits_and_pauses(branch, measured)
     return tracking, findings
 
 
@@ -86,7 +80,7 @@ async def findings_of(work: Work, branch: Branch, measured: Measured) -> Finding
     return findings
 
 
-def pace_of(branch: Branch, measured: Measured) -> dict[str, tuple[str, int]]:
+def _last_commits_and_pauses(branch: Branch, measured: Measured) -> dict[str, tuple[str, int]]:
     """The last commit that each workflow measured, and its longest pause in commits."""
     at, places = branch.places, dict[str, list[int]]()
     for commit, batches in measured.items():

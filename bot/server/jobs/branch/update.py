@@ -1,6 +1,6 @@
 """Watches a branch: a check on each commit, and an issue for each slowdown that lasts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from itertools import chain
 
@@ -13,7 +13,7 @@ from bot.server.results.acceptances import covered, together
 from bot.server.results.load import newest_batches
 from bot.server.results.missing import problems_and_notes
 from bot.server.results.suite_names import workflow_of
-from bot.server.store.records import BRANCH, Acceptance, Batch, Branch, number_of
+from bot.server.store.records import BRANCH, Acceptance, Batch, Branch, Measured, number_of
 
 ANNOUNCED = 50
 
@@ -66,16 +66,14 @@ async def update(
             await check.publish(work, each, its_problems, branch, measured, findings)
 
 
-async def _can_follow_incidents(work: Work, branch: Branch, measured: Mapping[str, Sequence[Batch]]) -> bool:
+async def _can_follow_incidents(work: Work, branch: Branch, measured: Measured) -> bool:
     """Without its latest runs, a benchmark would look recovered or removed, and its issue would be closed."""
     suites = {alert.suite for each in branch.incidents if each.state == "open" for alert in each.alerts}
     latest = newest_batches(dict(reversed([*measured.items()])), suites, (await work.config()).streak)
     return not any([await fetch_missing(work, batch) for batch in latest])
 
 
-async def _without_deleted_workflows(
-    work: Work, branch: Branch, measured: Mapping[str, Sequence[Batch]]
-) -> dict[str, list[Batch]]:
+async def _without_deleted_workflows(work: Work, branch: Branch, measured: Measured) -> dict[str, list[Batch]]:
     """Leave out deleted workflows. Otherwise their issues would stay open for ever, and they would count as stopped."""
     latest = {batch.workflow: commit for commit, batches in measured.items() for batch in batches}
     lately = list(measured)[-(await work.config()).streak :]
@@ -86,10 +84,7 @@ async def _without_deleted_workflows(
         if last_run not in lately and await workflow_files.was_deleted(work, workflow, last_run, branch.line[-1]):
             branch.deleted[workflow] = last_run
     branch.deleted = {workflow: run for workflow, run in branch.deleted.items() if latest.get(workflow) == run}
-    return {
-        commit: [batch for batch in batches if batch.workflow not in branch.deleted]
-        for commit, batches in measured.items()
-    }
+    return branch.without_deleted(measured)
 
 
 async def _accepted_on_their_pulls(work: Work, branch: Branch, steps: Mapping[int, Incident]) -> set[int]:

@@ -1,10 +1,10 @@
 """Notices that a workflow's file was renamed or deleted. GitHub sends no event for either."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from bot.server.jobs.work import Work
-from bot.server.store.records import Batch, Renames
+from bot.server.store.records import Measured, Renames
 
 
 @dataclass
@@ -13,7 +13,7 @@ class _Activity:
     artifacts: set[str] = field(default_factory=set)
 
 
-async def follow_renames(work: Work, measured: Mapping[str, Sequence[Batch]]) -> Renames:
+async def follow_renames(work: Work, measured: Measured) -> Renames:
     """Find and store the renames in the default branch's batches, which are oldest first."""
     stored = await work.store.renames()
     active = _activity(measured)
@@ -40,7 +40,7 @@ async def _exists(work: Work, workflow: str, ref: str | None = None) -> bool:
     return any([await work.github.file(path, ref) for path in paths])
 
 
-def _activity(measured: Mapping[str, Sequence[Batch]]) -> dict[str, _Activity]:
+def _activity(measured: Measured) -> dict[str, _Activity]:
     found: dict[str, _Activity] = {}
     for position, batches in enumerate(measured.values()):
         for batch in filter(lambda batch: batch.results, batches):

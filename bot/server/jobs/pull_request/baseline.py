@@ -11,7 +11,7 @@ from bot.server.jobs.work import Work
 from bot.server.results.load import Blobs, StoredSides, load_head, load_past, newest_batches
 from bot.server.results.sides import OTHER_BASE
 from bot.server.results.suite_names import counterparts, family_of, workflow_of
-from bot.server.store.records import Batch, Review, Upload
+from bot.server.store.records import Batch, Measured, Review, Upload
 
 TRIES = 30  # earlier runs to try on GitHub, when the store has none
 
@@ -146,11 +146,11 @@ async def _with_past(
     return StoredSides(head, branch, names, base.sha, base.approximate, past, own_distances, base.chosen_as)
 
 
-def _suites(measured: Mapping[str, Sequence[Batch]]) -> set[str]:
+def _suites(measured: Measured) -> set[str]:
     return {upload.suite for batches in measured.values() for batch in batches for upload in batch.results}
 
 
-def _furthest(head: Collection[str], measured: Mapping[str, Sequence[Batch]], distances: Mapping[str, int]) -> int:
+def _furthest(head: Collection[str], measured: Measured, distances: Mapping[str, int]) -> int:
     """How many commits back the results of all of head's suites are; `len(distances)` if some have none."""
     nearest: dict[str, int] = {}
     for sha, batches in measured.items():

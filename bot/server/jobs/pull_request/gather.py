@@ -16,7 +16,7 @@ from bot.server.jobs.work import Work
 from bot.server.results.acceptances import together
 from bot.server.results.conclude import ReportInput
 from bot.server.results.missing import problems_and_notes
-from bot.server.store.records import Acceptance, Batch, Review
+from bot.server.store.records import Acceptance, Batch, Review, pull_key
 
 
 @dataclass
@@ -55,8 +55,9 @@ async def input_of(work: Work, current: CurrentReview) -> ReportInput:
     if pull:
         branch, acceptances = pull.base_branch, review.acceptances
     else:
-        branch = queue_target(batches[0].branch) or work.repository.default_branch
-        acceptances = await queue_acceptances(work, current.head, batches[0].branch)
+        entry = QueueEntry.of(batches[0].branch)
+        branch = entry.target if entry else work.repository.default_branch
+        acceptances = await _queue_acceptances(work, current.head, batches[0].branch)
     gathered = await baseline.gather(work, review, batches, pull, branch)
 
     problems, notes = gathered.problems, gathered.notes
@@ -116,12 +117,7 @@ def _why_missing(run: WorkflowRun) -> str:
     return f"The workflow `{run.workflow}` has not finished, so its results are missing."
 
 
-def queue_target(branch: str) -> str | None:
-    entry = QueueEntry.of(branch)
-    return entry.target if entry else None
-
-
-async def queue_acceptances(work: Work, head: str, branch: str) -> list[Acceptance]:
+async def _queue_acceptances(work: Work, head: str, branch: str) -> list[Acceptance]:
     """The acceptances of the entry's pull request, and of those ahead of it that no baseline includes yet."""
     known = (await work.store.branch()).line
     ancestors = await ancestry.ancestors(work.github, head, known, pages=1)
@@ -130,7 +126,7 @@ async def queue_acceptances(work: Work, head: str, branch: str) -> list[Acceptan
     ahead = set(ancestors[ancestors.index(measured[-1]) + 1 :] if measured else ancestors)
     entries = [run.head_branch or "" for run in await work.github.runs(event="merge_group") if run.head_sha in ahead]
     numbers = {entry.number for entry in map(QueueEntry.of, [branch, *entries]) if entry}
-    return together([(await work.store.review(f"pull/{number}")).acceptances for number in sorted(numbers)])
+    return together([(await work.store.review(pull_key(number))).acceptances for number in sorted(numbers)])
 
 
 async def _changes_of(work: Work, pull: Pull | None, batches: Sequence[Batch]) -> PullChanges | None:

@@ -3,7 +3,6 @@
 A review is gathered, decided on, and written. This module does the writing.
 """
 
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 
@@ -75,8 +74,7 @@ async def publish(work: Work, current: CurrentReview) -> None:
     plan = await decide(work, current, given)
     if plan.reruns:
         notes = await remeasure.measure_again(work, current.review, plan.reruns) or gather.rerun_notes(current.review)
-        given = replace(given, context=replace(given.context, notes=(*given.context.notes, *notes)))
-        plan = await decide(work, current, given)
+        plan = await decide(work, current, given.with_notes(*notes))
     await _write(work, current, plan)
 
 
