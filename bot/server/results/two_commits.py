@@ -74,10 +74,8 @@ def _compared(given: ReportInput, blobs: Sequence[bytes], base: str, head: str) 
     for timeline in map(history_codec.decode_timeline, blobs):
         for older, newer in (base, head), (head, base):
             if runs := runs_between(timeline, older, newer):
-                rows, gap = (
-                    summed(timeline, older, runs, share, backwards=older == head),
-                    has_gap(timeline, older, runs),
-                )
+                rows = summed(timeline, older, runs, share, backwards=older == head)
+                gap = has_gap(timeline, older, runs)
                 notes += [_SUMMED, _GAP] if gap else [_SUMMED]
                 if gap and older in timeline.commits:
                     worse += [row for row in rows if row.looks_worse]

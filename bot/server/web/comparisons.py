@@ -5,6 +5,7 @@ import gzip
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from hashlib import sha256
 
 from aiohttp import web
@@ -67,11 +68,6 @@ def of_report(request: web.Request, repo: StoredRepo, report: StoredReport) -> S
     return Source((repo.id, report.version), report.digest, load)
 
 
-async def of_names(request: web.Request, repo: StoredRepo, base: str, head: str) -> Source:
-    revisions = await Revisions.load(store_of(request, repo))
-    return await of_revisions(request, repo, revisions, *await find(revisions, base, head))
-
-
 async def find(revisions: Revisions, base: str, head: str) -> tuple[Revision, Revision]:
     """Without `head`, it is the default branch."""
     base, head = base.strip(), head.strip() or revisions.branches[0].name
@@ -102,9 +98,7 @@ async def of_revisions(
     ]
     digest = sha256(repr((repo.id, sides, revisions.policy, paired)).encode()).hexdigest()[:12]
 
-    async def prepare() -> Callable[[], bytes]:
-        return await two_commits.prepared(revisions, base, head)
-
+    prepare = partial(two_commits.prepared, revisions, base, head)
     gzipped = await request.app[rendering.RENDERER].gzipped(request, ("two commits", repo.id, digest), prepare)
 
     async def load() -> Encoded:

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 from bot.github import Repository, WorkflowRun
 from bot.github.manifest import HEARD
 from bot.server.queue import Job, repository_changed
+from bot.server.store.records import pull_key
 
 Payload: TypeAlias = dict[str, Any]
 Task: TypeAlias = tuple[str, dict[str, Any]]  # a job's kind and arguments
@@ -56,12 +57,12 @@ def _about_repository(event: str, payload: Payload, app_id: int) -> Task | None:
         case "push", _ if payload["ref"] == f"refs/heads/{payload['repository']['default_branch']}":
             return "pushed", {}
         case "pull_request", "closed" if payload["pull_request"].get("merged"):
-            return "pushed", {"key": f"pull/{int(payload['number'])}"}
+            return "pushed", {"key": pull_key(int(payload["number"]))}
         case "pull_request", "opened" | "reopened" | "synchronize" | "closed":
             # A push's run may have ended before the pull request opened, or an old head's check may be running.
-            return "report", {"key": f"pull/{int(payload['number'])}"}
+            return "report", {"key": pull_key(int(payload["number"]))}
         case "pull_request", "edited" if "base" in payload.get("changes", {}):
-            return "report", {"key": f"pull/{int(payload['number'])}"}
+            return "report", {"key": pull_key(int(payload["number"]))}
         case "issues", "closed" | "reopened" | "deleted" if _is_our_issue(payload["issue"], app_id):
             return "issue_changed", {"issue": int(payload["issue"]["number"])}
         case "issue_comment", "created":

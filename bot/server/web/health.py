@@ -4,6 +4,7 @@ import asyncio
 import math
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -18,11 +19,11 @@ from bot.server.store.errors import redis_trouble
 TIMEOUT = 2  # seconds; a frozen Redis never answers
 
 
+@dataclass(frozen=True)
 class Health:
-    def __init__(self, store: Store, queue: Queue, credentials: Callable[[], Credentials | None]) -> None:
-        self._store = store
-        self._queue = queue
-        self._credentials = credentials
+    store: Store
+    queue: Queue
+    credentials: Callable[[], Credentials | None]
 
     async def alive(self, request: web.Request) -> web.Response:
         """Doesn't ask Redis: restarting this process would not fix Redis."""
@@ -30,10 +31,10 @@ class Health:
 
     async def ready(self, request: web.Request) -> web.Response:
         """Whether a webhook would be taken. That needs no object store."""
-        if self._credentials() is None:
+        if self.credentials() is None:
             return web.Response(status=503, text="Not set up yet. The server's console has the link.\n")
         try:
-            await asyncio.wait_for(self._store.check_writes(), TIMEOUT)
+            await asyncio.wait_for(self.store.check_writes(), TIMEOUT)
         except (RedisError, OSError) as error:
             return web.Response(status=503, text=redis_trouble(error) + "\n")
         return web.Response(text="ok\n")
@@ -42,7 +43,7 @@ class Health:
         due = set_aside = math.nan  # while Redis is down, an old figure would look like good news
         with suppress(RedisError, OSError):
             async with asyncio.timeout(TIMEOUT):
-                due, set_aside = await self._queue.due(), await self._store.count_failed()
+                due, set_aside = await self.queue.due(), await self.store.count_failed()
         telemetry.JOBS_DUE.set(due)
         telemetry.JOBS_SET_ASIDE.set(set_aside)
         return web.Response(body=generate_latest(telemetry.REGISTRY), headers={"Content-Type": CONTENT_TYPE_LATEST})

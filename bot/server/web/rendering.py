@@ -33,7 +33,7 @@ class Renderer:
         self._cache: TTLCache[Hashable, bytes] = TTLCache(
             CACHED_BYTES, CACHED_SECONDS, getsizeof=lambda body: max(len(body), SMALLEST)
         )
-        self._lines = {anonymous: asyncio.Lock() for anonymous in (False, True)}
+        self._queues = {anonymous: asyncio.Lock() for anonymous in (False, True)}
         self._waiting: Counter[bool] = Counter()
 
     def close(self) -> None:
@@ -62,7 +62,7 @@ class Renderer:
             raise error_pages.busy(request)
         self._waiting[anonymous] += 1
         try:
-            await asyncio.wait_for(self._lines[anonymous].acquire(), PATIENCE)
+            await asyncio.wait_for(self._queues[anonymous].acquire(), PATIENCE)
         except TimeoutError:
             raise error_pages.busy(request) from None
         finally:
@@ -72,10 +72,19 @@ class Renderer:
                 raise error_pages.busy(request)
             yield
         finally:
-            self._lines[anonymous].release()
+            self._queues[anonymous].release()
 
 
 RENDERER = web.AppKey("renderer", Renderer)
+
+
+def loaded(draw: Callable[[], str]) -> Prepare:
+    """A `prepare` for a page whose data is loaded already."""
+
+    async def prepare() -> Callable[[], str]:
+        return draw
+
+    return prepare
 
 
 async def respond(
@@ -93,10 +102,8 @@ async def respond(
     """
     key = request.path_qs, request[error_pages.FRAME], version
     body = await request.app[RENDERER].gzipped(request, key, prepare)
-    headers = error_pages.headers(policy) | {
-        "Content-Type": f"{content_type}; charset=utf-8",
-        "Vary": "Accept-Encoding",
-    }
+    headers = error_pages.headers(policy)
+    headers |= {"Content-Type": f"{content_type}; charset=utf-8", "Vary": "Accept-Encoding"}
     if "gzip" in request.headers.get("Accept-Encoding", ""):
         return web.Response(status=status, body=body, headers=headers | {"Content-Encoding": "gzip"})
     return web.Response(status=status, body=await asyncio.to_thread(gzip.decompress, body), headers=headers)

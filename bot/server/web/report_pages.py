@@ -66,7 +66,7 @@ async def _report(request: web.Request, repo: StoredRepo, key: str, frame: PageF
     try:
         report = await comparisons.report_of(store, key)
     except NoComparison as error:
-        return await _no_report(request, about, error)
+        return await _message(request, about, error.title, error.text, error.kind.status_code)
     by = f", by {report.author}" if report.author else ""
     notice = f"The pull request has moved on to `{report.newer[:7]}`, which has no report yet." if report.newer else ""
     about = replace(about, caption=report.title and f"#{number} {report.title}{by}", notice=notice)
@@ -90,7 +90,7 @@ async def _compare(request: web.Request) -> web.Response:
         if error.instead:
             address = frame.link("/compare", base=error.instead[0], head=error.instead[1])
             about = replace(about, links=(("Compare with that commit instead", address),))
-        return await _no_report(request, about, error)
+        return await _message(request, about, error.title, error.text, error.kind.status_code)
     about = replace(
         about,
         address=frame.link("/compare", base=typed[0], head=typed[1]) + "&",
@@ -128,12 +128,6 @@ async def _comparison(request: web.Request, source: Source, about: About) -> web
     return await rendering.respond(request, (source.version, about), prepare, policy=_POLICY)
 
 
-async def _no_report(request: web.Request, about: About, error: NoComparison) -> web.Response:
-    return await _message(request, about, error.title, error.text, error.kind.status_code)
-
-
 async def _message(request: web.Request, about: About, title: str, text: str, status: int = 200) -> web.Response:
-    async def prepare() -> Callable[[], str]:
-        return partial(page.no_report_page, about, title, text)
-
-    return await rendering.respond(request, (about, title, text), prepare, status=status)
+    draw = partial(page.no_report_page, about, title, text)
+    return await rendering.respond(request, (about, title, text), rendering.loaded(draw), status=status)

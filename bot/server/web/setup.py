@@ -226,9 +226,8 @@ class Setup:
 
 def _way_here(request: web.Request, public_url: str) -> str:
     """This page's address in the browser. GitHub's code gives access to the keys, so it must go nowhere else."""
-    page = (
-        request.headers.get("Referer", "").partition("?")[0].removesuffix("/done")
-    )  # a proxy may rewrite the host and the path
+    # From the referrer, since a proxy may rewrite the host and the path.
+    page = request.headers.get("Referer", "").partition("?")[0].removesuffix("/done")
     if re.fullmatch(r"https?://\S+/setup", page):
         return page
     return f"{public_url if request.url.host == URL(public_url).host else request.url.origin()}/setup"

@@ -55,9 +55,8 @@ class SignIn:
         page, frame = attempt.page if attempt else "/", request[error_pages.FRAME]
         if visit.session:  # by Back, or from a second tab
             return _redirect(flow.public_url + page)
-        request[error_pages.FRAME] = replace(
-            frame, sign_in=with_query(frame.root + SIGN_IN, next=page)
-        )  # for another try
+        another_try = with_query(frame.root + SIGN_IN, next=page)
+        request[error_pages.FRAME] = replace(frame, sign_in=another_try)
         if not attempt or not _is_this_browsers(request, flow, attempt):
             raise _failure(request, "It took too long, or began in another browser, or cookies are blocked.")
         if not code:
@@ -101,9 +100,8 @@ async def _begin(request: web.Request) -> web.Response:
 async def _sign_out(request: web.Request) -> web.Response:
     visit = request[VISIT]
     if request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site"):
-        raise error_pages.refusal(
-            request, web.HTTPForbidden, "Not signed out", "Use the button on this server's pages."
-        )
+        text = "Use the button on this server's pages."
+        raise error_pages.refusal(request, web.HTTPForbidden, "Not signed out", text)
     response = _redirect(f"{request[error_pages.FRAME].root}/")
     if visit.session:
         await visit.store.sessions.end(visit.session)

@@ -104,9 +104,9 @@ def bad_token(request: web.Request) -> web.HTTPError:
 
 def _frame(settings: Settings) -> PageFrame:
     root = URL(settings.public_url or "").raw_path.rstrip("/")
-    return (
-        PageFrame(root, sign_in=root + SIGN_IN, sign_out=root + SIGN_OUT) if settings.has_sign_in else PageFrame(root)
-    )
+    if not settings.has_sign_in:
+        return PageFrame(root)
+    return PageFrame(root, sign_in=root + SIGN_IN, sign_out=root + SIGN_OUT)
 
 
 def _bearer_token(request: web.Request) -> str | None:

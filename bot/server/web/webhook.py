@@ -4,6 +4,7 @@ import asyncio
 import hmac
 import logging
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from urllib.parse import parse_qs
@@ -27,14 +28,12 @@ TIME_TO_READ = timedelta(seconds=3)  # most merges leave the config alone, and t
 LISTED_COMMITS = 2048  # a push's webhook has no more
 
 
+@dataclass(frozen=True)
 class Webhook:
-    def __init__(
-        self, store: Store, queue: Queue, credentials: Callable[[], Credentials | None], serves: Callable[[str], bool]
-    ) -> None:
-        self._store = store
-        self._serves = serves
-        self._queue = queue
-        self._credentials = credentials
+    store: Store
+    queue: Queue
+    credentials: Callable[[], Credentials | None]
+    serves: Callable[[str], bool]
 
     async def receive(self, request: web.Request) -> web.Response:
         status, text = await self._answer(request)
@@ -44,7 +43,7 @@ class Webhook:
         return web.Response(status=status, text=text + "\n")
 
     async def _answer(self, request: web.Request) -> tuple[int, str]:
-        credentials = self._credentials()
+        credentials = self.credentials()
         if credentials is None:
             return 503, "Benchwarden is not set up yet."
         signature = request.headers.get("x-hub-signature-256")
@@ -61,10 +60,10 @@ class Webhook:
             return 200, "Nothing to do."
         try:
             async with asyncio.timeout(ENQUEUE_TIMEOUT):
-                await close_for(self._store, job, payload)
-            if not self._serves(account):
+                await close_for(self.store, job, payload)
+            if not self.serves(account):
                 return 200, f"Ignored: BENCHWARDEN_ACCOUNTS doesn't list {account}."
-            await self._queue.add(job)
+            await self.queue.add(job)
         except (NotQueued, RedisError, OSError) as error:
             reason = error if isinstance(error, NotQueued) else redis_trouble(error)
             return 503, f"The delivery could not be queued, and will be fetched again later. {reason}"

@@ -8,6 +8,7 @@ from typing import TypeAlias
 from aiohttp import web
 from pydantic import BaseModel
 
+from bot.server.results.revisions import Revisions
 from bot.server.store import Store
 from bot.server.store.records import pull_key
 from bot.server.store.reports import StoredReport
@@ -38,10 +39,20 @@ def _get(path: str, query: type[BaseModel] | None, reply: type[BaseModel]) -> Ca
 
 def routes(store: Store) -> list[web.RouteDef]:
     return [
-        *(web.get(PREFIX + operation.path, partial(handler, store)) for operation, handler in _OPERATIONS.items()),
+        *(
+            web.get(PREFIX + operation.path, partial(_serve, handler, store))
+            for operation, handler in _OPERATIONS.items()
+        ),
         web.get(_DESCRIPTION, _description),
         web.route("*", "/api/{rest:.*}", _unknown),
     ]
+
+
+async def _serve(handler: Handler, store: Store, request: web.Request) -> web.Response:
+    try:
+        return await handler(store, request)
+    except comparisons.NoComparison as error:
+        raise error.refusal(request) from None
 
 
 def _path(request: web.Request) -> str:
@@ -49,15 +60,12 @@ def _path(request: web.Request) -> str:
 
 
 async def _respond(request: web.Request, version: object, reply: Callable[[], str]) -> web.Response:
-    async def prepare() -> Callable[[], str]:
-        return reply
-
-    return await rendering.respond(request, version, prepare, content_type=JSON)
+    return await rendering.respond(request, version, rendering.loaded(reply), content_type=JSON)
 
 
 async def _branch(store: Store, request: web.Request, *, charted: bool = False) -> BranchRequest:
     repo = await access.requested_repo(request)
-    branch = await BranchRequest.of(request, repo, store.repository(repo.id), request.query.get("branch") or None, JSON)
+    branch = await BranchRequest.of(request, repo, store, request.query.get("branch") or None, JSON)
     if charted and branch.summary.is_pending:  # an empty list would say that there are none
         raise error_pages.try_later(request, "The branch's history is being prepared")
     return branch
@@ -127,23 +135,17 @@ async def _pull(store: Store, request: web.Request) -> web.Response:
     number = request.match_info["number"]
     if not (number.isascii() and number.isdigit() and len(number) < 12):
         raise access.not_found(request)
-    try:
-        report = await comparisons.report_of(store.repository(repo.id), pull_key(int(number)))
-        return await _comparison(request, query, comparisons.of_report(request, repo, report), report)
-    except comparisons.NoComparison as error:
-        raise error.refusal(request) from None
+    report = await comparisons.report_of(store.repository(repo.id), pull_key(int(number)))
+    return await _comparison(request, query, comparisons.of_report(request, repo, report), report)
 
 
 @_get(f"{_REPOSITORY}/compare", CompareQuery, schema.Comparison)
 async def _compare(store: Store, request: web.Request) -> web.Response:
     """What changed between two measured commits."""
     repo, query = await access.requested_repo(request), asked(request, CompareQuery)
-    try:
-        return await _comparison(
-            request, query, await comparisons.of_names(request, repo, query.base, query.head), None
-        )
-    except comparisons.NoComparison as error:
-        raise error.refusal(request) from None
+    revisions = await Revisions.load(store.repository(repo.id))
+    base, head = await comparisons.find(revisions, query.base, query.head)
+    return await _comparison(request, query, await comparisons.of_revisions(request, repo, revisions, base, head), None)
 
 
 async def _comparison(

@@ -1,6 +1,5 @@
 """From an address to the page for it."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -31,24 +30,21 @@ async def _front(store: Store, request: web.Request) -> web.Response:
     query, repos = asked(request, SearchQuery), await access.visible_repos(request)
     repositories = list(zip(repos, await store.summaries(repos), strict=True))
 
-    async def prepare() -> Callable[[], str]:
-        return partial(pages.front, access.frame(request), repositories, query)
-
-    return await rendering.respond(request, version_of(repositories), prepare)
+    draw = partial(pages.front, access.frame(request), repositories, query)
+    return await rendering.respond(request, version_of(repositories), rendering.loaded(draw))
 
 
 async def _by_name(store: Store, request: web.Request) -> web.Response:
     repo = await access.requested_repo(request)
-    return await branch_page(
-        store, request, repo, request.query.get("branch") or None, "/".join(request.url.parts[4:]), None
-    )
+    name, rest = request.query.get("branch") or None, "/".join(request.url.parts[4:])
+    return await branch_page(store, request, repo, name, rest, secret=None)
 
 
 async def branch_page(
     store: Store, request: web.Request, repo: StoredRepo, name: str | None, rest: str, secret: str | None
 ) -> web.Response:
     """The page at `rest`. Below a `secret` link, it shows only this branch and no pull requests."""
-    branch = await BranchRequest.of(request, repo, store.repository(repo.id), name)
+    branch = await BranchRequest.of(request, repo, store, name)
     site = pages.BranchSite(replace(access.frame(request, repo), secret=secret), repo, branch.summary)
     match rest.split("/"):
         case ["" | "benchmarks"]:
@@ -65,9 +61,8 @@ async def branch_page(
         case ["incidents"]:
             return await branch.respond(partial(pages.incidents, site, query=asked(request, IncidentsQuery)))
         case ["incidents", wanted]:
-            return await branch.respond(
-                partial(pages.incident, site, wanted=wanted, query=asked(request, IncidentsQuery))
-            )
+            draw = partial(pages.incident, site, wanted=wanted, query=asked(request, IncidentsQuery))
+            return await branch.respond(draw)
     raise access.not_found(request)
 
 
@@ -78,9 +73,7 @@ async def _as_hash(branch: BranchRequest, typed: str, secret: str | None) -> str
         revisions = await Revisions.load(branch.store)
         with suppress(Unusable):
             commit = await revisions.commit(name)
-            # A secret link must tell nothing of other branches.
-            if not secret or any(
-                commit in each.line for each in revisions.branches if each.name == branch.summary.name
-            ):
+            own = (each for each in revisions.branches if each.name == branch.summary.name)
+            if not secret or any(commit in each.line for each in own):  # a secret link must not reveal other branches
                 return commit
     return name

@@ -11,7 +11,7 @@ from typing import Any, Self, TypeAlias
 from aiohttp import web
 
 from bot.report.html.frame import suite_id
-from bot.server.store import RepositoryStore
+from bot.server.store import RepositoryStore, Store
 from bot.server.store.records import StoredRepo
 from bot.server.store.repository import Form
 from bot.server.store.summary import BranchSummary
@@ -35,17 +35,13 @@ class BranchRequest:
 
     @classmethod
     async def of(
-        cls,
-        request: web.Request,
-        repo: StoredRepo,
-        store: RepositoryStore,
-        name: str | None,
-        content_type: str = "text/html",
+        cls, request: web.Request, repo: StoredRepo, store: Store, name: str | None, content_type: str = "text/html"
     ) -> Self:
-        summaries = await store.summaries()
+        own = store.repository(repo.id)
+        summaries = await own.summaries()
         for each in summaries:
             if name in (None, each.name or repo.default_branch):
-                return cls(request, repo, store, each, summaries, content_type)
+                return cls(request, repo, own, each, summaries, content_type)
         text = "Only the default branch has a history, and those that the config's `branches` names once they have run."
         raise refusal(request, web.HTTPNotFound, "This branch is not watched", text)
 
@@ -73,9 +69,8 @@ class BranchRequest:
         key = "look-up", self.request.path_qs, self.repo.id, self.summary.version
         prepare = partial(self._prepare, question, self.suites, "recent")
         with self._if_known():
-            return json.loads(
-                gzip.decompress(await self.request.app[rendering.RENDERER].gzipped(self.request, key, prepare))
-            )
+            body = await self.request.app[rendering.RENDERER].gzipped(self.request, key, prepare)
+        return json.loads(gzip.decompress(body))
 
     async def _respond(self, draw: Draw, suites: Iterable[str], form: Form, version: object) -> web.Response:
         whole = version_of([(self.repo, [self.summary])]), version
