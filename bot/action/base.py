@@ -14,7 +14,7 @@ from bot.action.job import WorkflowJob
 from bot.measure.workspace import git
 from bot.model import InputError
 
-# These have the rights of the default branch, and are used to check out a stranger's code.
+# These events have the rights of the default branch, and workflows often use them to check out a stranger's code.
 PRIVILEGED_EVENTS = ("pull_request_target", "workflow_run", "issue_comment")
 
 
@@ -129,11 +129,8 @@ def _credentials(job: WorkflowJob) -> dict[str, str]:
 
 def trust_checkout(scratch: Path) -> None:
     """In a container, the checkout belongs to another user, and git refuses it. This holds for this process only."""
-    own = (
-        [os.environ.get("GIT_CONFIG_GLOBAL")]
-        if "GIT_CONFIG_GLOBAL" in os.environ
-        else ["~/.config/git/config", "~/.gitconfig"]
-    )
+    given = os.environ.get("GIT_CONFIG_GLOBAL")
+    own = ["~/.config/git/config", "~/.gitconfig"] if given is None else [given]
     file = scratch / "benchwarden.gitconfig"
     file.write_text("[safe]\ndirectory = *\n[include]\n" + "".join(f'path = "{path}"\n' for path in own))
     os.environ["GIT_CONFIG_GLOBAL"] = str(file)

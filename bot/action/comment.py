@@ -11,7 +11,7 @@ _MARKER = "<!-- benchwarden "
 _WRITTEN_BY = re.compile(r"run (\d{1,20}) attempt (\d{1,5}) -->")
 
 
-async def keep(github: RepositoryAPI, target: Target, name: str, markdown: str, *, create: bool) -> None:
+async def keep_current(github: RepositoryAPI, target: Target, name: str, markdown: str, *, create: bool) -> None:
     """Jobs with another `name` have another comment. The job's status doesn't depend on whether this succeeds."""
     if target.pull is None:
         return
@@ -24,7 +24,7 @@ async def keep(github: RepositoryAPI, target: Target, name: str, markdown: str, 
         except (Unavailable, NotFound):  # it may have been posted despite the error, or deleted just now
             await _write(github, target.pull, target, name, markdown, create=create)
     except (GitHubError, RateLimited) as error:
-        _explain(error, target)
+        _report_failure(error, target)
 
 
 async def bodies(github: RepositoryAPI, number: int, target: Target, name: str) -> list[str]:
@@ -49,7 +49,7 @@ async def _write(github: RepositoryAPI, number: int, target: Target, name: str, 
     await github.keep_one_comment(number, own, body, create=create)
 
 
-def _explain(error: GitHubError | RateLimited, target: Target) -> None:
+def _report_failure(error: GitHubError | RateLimited, target: Target) -> None:
     if not isinstance(error, GitHubError) or error.status != 403:
         runner.annotate("warning", f"The comment could not be written: {error}. The report is in the job summary.")
     elif target.from_fork:

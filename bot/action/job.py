@@ -74,11 +74,8 @@ class WorkflowJob:
         """Whether another run may be measuring the same push. Never for a re-run, whose purpose is to measure again."""
         action = self.event.get("action")
         with_labels = action == "opened" and self.event.get("pull_request.labels")
-        return (
-            self.event.name == "pull_request"
-            and self.attempt == 1
-            and (action in ("labeled", "unlabeled") or bool(with_labels))
-        )
+        labels_changed = action in ("labeled", "unlabeled") or bool(with_labels)
+        return self.event.name == "pull_request" and self.attempt == 1 and labels_changed
 
     def run_url(self, run: int) -> str:
         return f"{self.server_url}/{self.repository}/actions/runs/{run}"
@@ -107,7 +104,7 @@ def caller_of(job: WorkflowJob, root: Path, *, named: bool) -> str:
     jobs = jobs_in((git.file_at(root, "HEAD", path) or b"").decode(errors="replace"))
     if "steps" in table(jobs, job.id) or not any("uses" in table(each) for each in jobs.values()):
         return ""
-    if len(names := asyncio.run(_names(job))) == 1:
+    if len(names := asyncio.run(_jobs_on_this_runner(job))) == 1:
         return names[0].rpartition(" / ")[0]
     if named:
         return ""
@@ -117,7 +114,7 @@ def caller_of(job: WorkflowJob, root: Path, *, named: bool) -> str:
     )
 
 
-async def _names(job: WorkflowJob) -> list[str]:
+async def _jobs_on_this_runner(job: WorkflowJob) -> list[str]:
     from bot.github import GitHubError, RateLimited
 
     try:

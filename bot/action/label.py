@@ -29,11 +29,11 @@ class Findings(BaseModel):
     def has(self, row: Row, target: Target, min_change: float) -> bool:
         if size := self.sizes.get(_digest(row)):
             return not has_outgrown(size_of(row), size, row.better, min_change)
-        # In the queue and on the branch, the commit is another one, and the pull request's own job has passed.
+        # A merge queue or a branch measures another commit. The pull request's own job has passed by then.
         return bool(self.all_of) and (self.all_of == target.head or not target.pull)
 
 
-class Memory(BaseModel):
+class HiddenRecord(BaseModel):
     reported: Findings = Findings()
     accepted: Findings | None = None
     labelling: int = 0  # the id of the event that added the label
@@ -52,7 +52,7 @@ async def acceptance_on(github: RepositoryAPI, target: Target, name: str, label:
     if not (number and target.has_label(label)):
         return None
     try:
-        memory = _memory_in(await comment.bodies(github, number, target, name))
+        record = _record_in(await comment.bodies(github, number, target, name))
         added = await github.labelling(number, label)
     except (GitHubError, RateLimited) as error:
         raise InputError(
@@ -60,9 +60,9 @@ async def acceptance_on(github: RepositoryAPI, target: Target, name: str, label:
             "`write`, and re-run it."
         ) from None
     labelling = added.id if added else 0
-    if memory:
-        known = memory.accepted if memory.labelling == labelling else None
-        return LabelAcceptance(label, known or memory.reported, labelling)
+    if record:
+        known = record.accepted if record.labelling == labelling else None
+        return LabelAcceptance(label, known or record.reported, labelling)
     # Without a comment, the label covers the push that it was added to.
     is_new = not target.had_label(label) or bool(added and target.started and added.created_at > target.started)
     return LabelAcceptance(label, Findings(all_of=target.head if is_new else ""), labelling)
@@ -71,19 +71,19 @@ async def acceptance_on(github: RepositoryAPI, target: Target, name: str, label:
 def hidden_line(found: Sequence[Row], target: Target, given: LabelAcceptance | None) -> str:
     """`found` is all that counts against head, accepted or not, worst first."""
     sizes = {_digest(row): _short(size_of(row)) for row in found[:MOST]}
-    memory = Memory(reported=Findings(sizes=sizes, all_of=target.head if len(found) > MOST else ""))
+    record = HiddenRecord(reported=Findings(sizes=sizes, all_of=target.head if len(found) > MOST else ""))
     if given:
         unlisted = given.findings.all_of == target.head and not given.findings.sizes
-        memory.accepted, memory.labelling = memory.reported if unlisted else given.findings, given.labelling
-    return f"{_START}{memory.model_dump_json(exclude_defaults=True)}{_END}\n"
+        record.accepted, record.labelling = record.reported if unlisted else given.findings, given.labelling
+    return f"{_START}{record.model_dump_json(exclude_defaults=True)}{_END}\n"
 
 
-def _memory_in(bodies: Sequence[str]) -> Memory | None:
+def _record_in(bodies: Sequence[str]) -> HiddenRecord | None:
     for line in (line for body in bodies for line in body.splitlines()[1:2] if line.startswith(_START)):
         try:
-            return Memory.model_validate_json(line.removeprefix(_START).removesuffix(_END))
+            return HiddenRecord.model_validate_json(line.removeprefix(_START).removesuffix(_END))
         except ValidationError:  # somebody edited the comment
-            return Memory()
+            return HiddenRecord()
     return None
 
 

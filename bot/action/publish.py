@@ -22,7 +22,7 @@ from bot.report.markdown import comment as markdown
 from bot.report.markdown import markup
 from bot.report.words import causes, overall, wording
 
-# A run that ended so has measured nothing, and one that replaces it will report.
+# A run with one of these conclusions has measured nothing. The run that replaces it will report.
 UNFINISHED = ("cancelled", "skipped", "action_required", "stale")
 
 
@@ -36,7 +36,7 @@ class Publication:
     fail_on: FailOn | None  # None: the config's
     comment: bool
     label: str
-    jobs_result: str
+    jobs_result: str  # how the jobs that measured ended, in GitHub's words
     one_shard: bool = False  # the job reports only on the shard that it measured
 
 
@@ -71,16 +71,8 @@ async def _publish(job: WorkflowJob, github: RepositoryAPI, about: Target, publi
     name = publication.name if publication.folder else ""
     acceptance = await label.acceptance_on(github, about, name, publication.label)
 
-    comparison, context = _judge(
-        found,
-        about,
-        policy,
-        label=publication.label,
-        acceptance=acceptance,
-        jobs_result=publication.jobs_result,
-        one_shard=publication.one_shard,
-        notes=[*mistakes, *_other_commits(found, job, about)],
-    )
+    notes = [*mistakes, *_other_commits(found, job, about)]
+    comparison, context = _judge(found, about, policy, publication, acceptance, notes)
     context = replace(context, source_url=f"{job.server_url}/{job.repository}/blob/{about.head}")
     decision = assess(comparison, context)
     # On `workflow_run`, the run that measured has failed already if it had to, and this one only comments.
@@ -94,12 +86,12 @@ async def _publish(job: WorkflowJob, github: RepositoryAPI, about: Target, publi
     if publication.comment and settings.comment != "never":
         # Only a comment can remember what a label accepts.
         create = settings.comment == "always" or decision.news or decision.unmeasured or bool(acceptance)
-        await comment.keep(github, about, name, hidden + report, create=create)
+        await comment.keep_current(github, about, name, hidden + report, create=create)
 
     runner.set_outputs(verdict=decision.state)
     level: runner.Level = "error" if status else "notice" if decision.state == "clear" else "warning"
     runner.annotate(level, "\n".join([overall.headline(comparison, context), *context.problems]))
-    if job.event.name != "workflow_run":  # whose annotations would land on the default branch
+    if job.event.name != "workflow_run":  # that event's annotations would be shown on the default branch
         for each in causes.annotations(comparison, context):
             runner.annotate("warning", each.message, title=each.title, file=each.path, line=each.line)
     if publication.page and comparison.rows:
@@ -114,7 +106,7 @@ def _own_name(name: str, found: JobResults) -> str:
 
 
 async def _config(github: RepositoryAPI, branch: str, path: Path | None) -> tuple[Config, list[str]]:
-    """A mistake in it is no error, or it would block the pull request that mends it."""
+    """A mistake in the config is only a note. An error would block the pull request that fixes it."""
     if path:
         read, mistakes = config.read_config(path)
         return read, config.notes_on(mistakes)
@@ -151,43 +143,41 @@ def _signature(job: WorkflowJob, about: Target, publication: Publication) -> str
 
 
 def _judge(
-    results: JobResults,
-    target: Target,
+    found: JobResults,
+    about: Target,
     policy: Policy,
-    *,
-    label: str,
+    publication: Publication,
     acceptance: LabelAcceptance | None,
-    jobs_result: str,
     notes: Sequence[str],
-    one_shard: bool = False,
 ) -> tuple[Comparison, Context]:
-    """`jobs_result` is how the jobs that measured ended, in GitHub's words."""
-    suites = {suite_name(target.workflow, name): sides for name, sides in shards.as_suites(results.suites).items()}
-    comparison = (
-        compare_suites(suites, policy, one_shard=one_shard) if suites else Comparison("paired", (), policy=policy)
-    )
+    suites = {suite_name(about.workflow, name): sides for name, sides in shards.as_suites(found.suites).items()}
+    if suites:
+        comparison = compare_suites(suites, policy, one_shard=publication.one_shard)
+    else:
+        comparison = Comparison("paired", (), policy=policy)
     bases = dict.fromkeys(run.commit for sides in suites.values() for run in sides.base)
-    offer = LabelOffer(label, author_can_write=not target.from_fork, is_there=bool(acceptance))
+    offer = LabelOffer(publication.label, author_can_write=not about.from_fork, is_there=bool(acceptance))
     context = Context(
-        head=target.head or None,
-        baselines=tuple(Baseline(sha, target.base_branch) for sha in bases if sha),
-        problems=tuple(results.problems),
-        notes=(*notes, *results.notes),
-        offer=offer if target.pull and label else None,
+        head=about.head or None,
+        baselines=tuple(Baseline(sha, about.base_branch) for sha in bases if sha),
+        problems=tuple(found.problems),
+        notes=(*notes, *found.notes),
+        offer=offer if about.pull and publication.label else None,
     )
     if acceptance:
-        context = _with_acceptance(context, comparison, target, acceptance)
-    # A job also fails because of a regression, and then nothing need be missing.
-    if jobs_result != "success" and not results.problems and assess(comparison, context).state != "regressed":
-        problem = f"A job that measures ended as `{jobs_result}`, so results may be missing. See its log."
+        context = _with_acceptance(context, comparison, about, acceptance)
+    # A regression fails a job too. In that case the failure doesn't mean that results are missing.
+    ending = publication.jobs_result
+    if ending != "success" and not found.problems and assess(comparison, context).state != "regressed":
+        problem = f"A job that measures ended as `{ending}`, so results may be missing. See its log."
         context = replace(context, problems=(problem,))
     return comparison, context
 
 
-def _with_acceptance(context: Context, comparison: Comparison, target: Target, acceptance: LabelAcceptance) -> Context:
+def _with_acceptance(context: Context, comparison: Comparison, about: Target, acceptance: LabelAcceptance) -> Context:
     worse = [row for row in comparison.rows if row.counts_against]
     covered = frozenset(
-        row.identity for row in worse if acceptance.findings.has(row, target, comparison.policy.min_change)
+        row.identity for row in worse if acceptance.findings.has(row, about, comparison.policy.min_change)
     )
     if len(covered) < len(worse):
         note = (

@@ -23,7 +23,7 @@ _MOST_NAMED = 5
 @dataclass
 class JobResults:
     suites: dict[str, Sides] = field(default_factory=dict)  # by the name of the artifact or folder
-    problems: list[str] = field(default_factory=list)  # what kept results from being seen
+    problems: list[str] = field(default_factory=list)  # why some results are missing
     notes: list[str] = field(default_factory=list)
 
     def add(self, name: str, path: Path, *, expected: bool) -> None:

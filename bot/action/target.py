@@ -21,7 +21,7 @@ class Target:
     from_fork: bool = False
     outdated: bool = False  # the pull request has a newer head
     origin: int | None = None  # the pull request that a commit in the queue or on a branch came from
-    old_labels: frozenset[str] = frozenset()  # those that may be older than the push
+    old_labels: frozenset[str] = frozenset()  # the labels that may have been added before this push
     started: datetime | None = None  # when the event happened
 
     def has_label(self, name: str) -> bool:
@@ -85,7 +85,7 @@ async def of_other_run(job: WorkflowJob, github: RepositoryAPI, run: WorkflowRun
     target = Target(
         run.workflow, run.id, run.run_attempt, run.head_sha, pull.base_branch, pull.number, _labels(pull), from_fork
     )
-    # Only that run knew its event. If it failed, the label did not apply to this push there either.
+    # Only that run could tell from its event whether the label is new. If that run failed, the label was not new.
     return target if run.conclusion == "success" else replace(target, old_labels=target.labels)
 
 
