@@ -18,7 +18,7 @@ from bot.model import InputError
 
 T = TypeVar("T")
 PATIENCE = 90  # seconds
-# Below the ports that the system hands out, so that no connection takes one while its server is down.
+# Below the system's ports for outgoing connections, so that none of those takes a port while its server is down.
 _PORTS = random.SystemRandom().sample(range(15_000, 32_000), 5000)
 
 

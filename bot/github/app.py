@@ -34,7 +34,7 @@ class Token:
 
 
 class App(Client):
-    unauthorised = Unavailable  # GitHub refuses good keys during its outages, and so does a clock that is off
+    unauthorised = Unavailable  # GitHub refuses a good key during its outages, or if our clock is wrong
 
     def __init__(
         self, session: aiohttp.ClientSession, *, app_id: int, private_key: str, api_url: str, write_interval: float
@@ -102,7 +102,7 @@ class Installation(Client):
             await asyncio.sleep(WARM_UP / 5)  # another token would be just as new
             return True
         self._token = None
-        return has_worked  # then it was revoked
+        return has_worked  # if so, it was revoked, and a new one may work
 
 
 async def repositories_of(app: App, installation: int) -> list[Repository]:

@@ -16,7 +16,7 @@ from yarl import URL
 
 from bot.github.errors import GitHubError, NotFound, RateLimited, Unavailable
 
-API_VERSION = "2022-11-28"  # its successor drops `merge_commit_sha`
+API_VERSION = "2022-11-28"  # the next version drops `merge_commit_sha`
 HEADERS = {"accept": "application/vnd.github+json", "user-agent": "benchwarden", "x-github-api-version": API_VERSION}
 PAUSES = (0.2, 1.0)  # seconds between quick tries; after a longer outage, the caller decides whether to try again
 MAX_SENDS = 10  # of one request, for redirects and refused tokens
@@ -36,7 +36,7 @@ class Quota:
         self._limit: RateLimit | None = None
 
     async def admit(self, method: str) -> None:
-        """Raises rather than sleeps through a pause, which can last an hour and would tie up a worker."""
+        """Raises rather than sleeps through a pause, which can last an hour and would block a worker."""
         now = time.monotonic()
         if now < self._paused_until:
             raise RateLimited(self._paused_until - now)
@@ -64,7 +64,7 @@ class Quota:
         self._paused_until = time.monotonic() + wait
         raise RateLimited(wait)
 
-    def spare(self, share: float) -> None:
+    def reserve(self, share: float) -> None:
         """For work that can wait. Raises unless this share of the hour's requests is still left for urgent work."""
         limit = self._limit
         if (

@@ -14,7 +14,7 @@ from bot.github.objects import Artifact
 MAX_BYTES = 256 * 2**20
 TOO_LARGE = f"is larger than {MAX_BYTES // 2**20} MB. Upload only the result files"
 GONE = "has expired or was deleted. Run the workflow again"
-# A download may take any time, as long as it moves: each further step must arrive within the patience.
+# A download may take any time, as long as each `STEP_BYTES` arrive within `PATIENCE`.
 STEP_BYTES = 2**14
 PATIENCE = 30  # seconds
 

@@ -29,7 +29,7 @@ MAX_NAME = 34
 CALLBACK = "/sign-in/done"
 _HOST = re.compile(r"[\w-]{1,63}(?:\.[\w-]{1,63})*", re.ASCII)
 _SCHEME = re.compile(r"ht+ps*[.;,]?")  # a mistyped scheme ends up in place of the host
-_INSIDE = ("local", "internal", "lan", "home", "corp", "arpa")
+_PRIVATE_DOMAINS = ("local", "internal", "lan", "home", "corp", "arpa")
 
 
 class Registration(BaseModel):
@@ -89,7 +89,7 @@ async def convert(session: aiohttp.ClientSession, api_url: str, code: str) -> Re
         raise GitHubError(f"{api_url} answered without the App's keys") from None
 
 
-def flaw_in(public_url: str, github: URL) -> str | None:
+def why_unreachable(public_url: str, github: URL) -> str | None:
     """Why GitHub can't reach the address: the end of "GitHub can't reach ..., as". `github` is any address there."""
     try:
         url = URL(public_url)
@@ -99,12 +99,12 @@ def flaw_in(public_url: str, github: URL) -> str | None:
     if _SCHEME.fullmatch(host) or re.search(r"//|[\s:]", url.path):
         return "its https:// is mistyped, or given twice"
     try:
-        is_inside = not ip_address(host).is_global
+        is_private = not ip_address(host).is_global
     except ValueError:
         if not _HOST.fullmatch(host):
             return f"{host!r} is not a host's name"
-        is_inside = "." not in host or host.rpartition(".")[2] in _INSIDE
+        is_private = "." not in host or host.rpartition(".")[2] in _PRIVATE_DOMAINS
     if re.search(r"/(setup|setup/done|webhook)$", url.path):
         return "that is one of the server's pages, not its address"
     in_the_cloud = f".{github.host}".endswith((".github.com", ".ghe.com"))
-    return "it is known only inside your network" if is_inside and in_the_cloud else None
+    return "it is known only inside your network" if is_private and in_the_cloud else None

@@ -20,7 +20,7 @@ from typing import Any, TypeVar
 from bot.model import InputError
 
 T = TypeVar("T")
-MAX_SECONDS = 300  # of CPU time: a busy machine is no fault of the upload's
+MAX_SECONDS = 300  # of CPU time, so that a busy machine doesn't make an upload fail
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _M_MMAP_THRESHOLD = -3
 _MEMORY = "needs more memory than the server allows"
@@ -90,7 +90,7 @@ class Processes:
                     except BrokenProcessPool:
                         child = self._new_child()
                 raise OverCapacity(_MEMORY)
-            except MemoryError:  # while its result was packed up
+            except MemoryError:  # while its result was pickled
                 raise OverCapacity(_MEMORY) from None
             finally:
                 self._idle.put_nowait(child)
@@ -101,18 +101,18 @@ class Processes:
 
 
 def _prepare(memory_mb: int) -> None:
-    os.nice(5)  # webhooks come first
+    os.nice(5)  # webhooks have priority
     if sys.platform == "linux":  # macOS enforces neither
         # A low priority isn't enough: on a shared core, a webhook still waits for each time slice to end.
         cores = sorted(os.sched_getaffinity(0))
         os.sched_setaffinity(0, cores[1:] or cores)
         resource.setrlimit(resource.RLIMIT_DATA, (memory_mb * 2**20, memory_mb * 2**20))
-    os.setpgrp()  # out of reach of Ctrl-C, so that running jobs can finish
+    os.setpgrp()  # Ctrl-C then doesn't reach it, so that running jobs can finish
     signal.signal(signal.SIGPROF, _out_of_time)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     for module in "bot.server.results.read", "bot.server.results.conclude":
         import_module(module)
-    gc.set_threshold(50_000)  # the analysis makes many objects and hardly a cycle, so collecting often only costs time
+    gc.set_threshold(50_000)  # the analysis makes many objects but few cycles, so frequent collections only cost time
 
 
 def _end_with_parent() -> None:

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-# One sequence for all kinds, so that an id of the wrong kind finds nothing. Like GitHub's, it outgrows 32 bits.
+# One sequence for all kinds, so that an id of the wrong kind finds nothing. Like GitHub's ids, they exceed 32 bits.
 _ids = itertools.count(5_000_000_000)
 PERMISSIONS = {
     "actions": "write",

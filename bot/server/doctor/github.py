@@ -8,7 +8,7 @@ import aiohttp
 from yarl import URL
 
 from bot.github import App, GitHubError, RateLimited
-from bot.github.manifest import CALLBACK, OPTIONAL, PERMISSIONS, SUBSCRIBED, apps_page, flaw_in
+from bot.github.manifest import CALLBACK, OPTIONAL, PERMISSIONS, SUBSCRIBED, apps_page, why_unreachable
 from bot.github.oauth import WRONG_CALLBACK, WRONG_CLIENT, WRONG_CODE, CodeRefused, UserFlow
 from bot.model import InputError
 from bot.model.words import some
@@ -121,7 +121,7 @@ class _Checks:
 
     def _accounts(self, installed: list[str]) -> Iterator[Diagnosis]:
         listed, names = self._settings.accounts, {name.lower() for name in installed}
-        if listed is None and len(names) > 1:  # only a public App has several, and GitHub doesn't say if it is public
+        if listed is None and len(names) > 1:  # GitHub doesn't say if an App is public; several accounts show it
             text = f"Anybody can install the App, and is served. So far: {_some(names)}."
             yield Diagnosis("note", "Accounts", text, "List yours in BENCHWARDEN_ACCOUNTS.")
         if listed and (ignored := names - listed):
@@ -183,7 +183,7 @@ def judge_hook(hook: Mapping[str, Any], public_url: str | None, page: URL) -> It
     """`page` is the address of the App's settings on GitHub."""
     url, remedy = hook.get("url") or "", f"at {page}"
     expected = f"{public_url or 'https://HOST'}/webhook"
-    if public_url and not is_local(public_url) and (flaw := flaw_in(public_url, page)):
+    if public_url and not is_local(public_url) and (flaw := why_unreachable(public_url, page)):
         mend = f"Set BENCHWARDEN_PUBLIC_URL to the right address. Then check the webhook and callback URLs {remedy}"
         yield Diagnosis("fault", "Webhook", f"GitHub can't reach {public_url}, as {flaw}.", mend)
     elif not url.endswith("/webhook") or (public_url and url != expected):
@@ -192,7 +192,7 @@ def judge_hook(hook: Mapping[str, Any], public_url: str | None, page: URL) -> It
     elif is_local(url) and not is_local(str(page)):  # a GitHub on this machine could reach it
         hint = f"{tunnel_hint(URL(url).port)}\nGive its address {remedy}"
         yield Diagnosis("fault", "Webhook", f"GitHub can't reach {url}.", hint)
-    elif flaw := flaw_in(url.removesuffix("/webhook"), page):
+    elif flaw := why_unreachable(url.removesuffix("/webhook"), page):
         yield Diagnosis("fault", "Webhook", f"GitHub can't reach {url}, as {flaw}.", f"Change the webhook URL {remedy}")
     elif url.startswith("http:") or str(hook.get("insecure_ssl")) == "1":
         text = f"GitHub sends to {url} without a verified certificate."

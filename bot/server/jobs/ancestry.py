@@ -1,4 +1,4 @@
-"""First-parent lines of commits. Dates and the order of webhooks say nothing reliable about them."""
+"""Puts commits in order by following first parents. Dates and the order of webhooks are not reliable for that."""
 
 from collections.abc import Collection, Sequence
 
@@ -8,7 +8,7 @@ MAX_COMMITS = 5000
 
 
 async def ancestors(github: RepositoryAPI, ref: str, known: Sequence[str], *, pages: int) -> list[str]:
-    """The line up to and including `ref`, oldest first. The rest comes from `known` once the two lines meet."""
+    """`ref` and its first parents, oldest first. Once a commit of `known` is reached, the rest comes from there."""
     position = {sha: index for index, sha in enumerate(known)}
     walked: list[str] = []
     following: str | None = ref

@@ -17,8 +17,8 @@ from bot.server.store.records import BRANCH
 
 COMMITS = 60  # of each workflow; more would hardly improve the estimate of noise
 AGE = timedelta(days=90)  # GitHub's default retention of artifacts
-WINDOWS = 10  # of 200 runs
-PROBES = 5  # runs in a row without results, after which a workflow is taken to have none
+WINDOWS = 10  # lists of 200 runs to go through
+PROBES = 5  # runs in a row without results, after which a workflow is assumed to have none
 SKIPS = 30  # the same for a benchmark workflow, which may skip commits that change no code
 RESERVED, RESERVED_IF_AWAITED = 0.5, 0.2  # the share of the rate limit that is kept for reports
 UNDER_WAY = "The history is still being read from GitHub. This report will be updated when that ends."
@@ -56,7 +56,7 @@ def _urgent_job(repository: Repository, delivery: str) -> Job:
 
 async def backfill(work: Work, branch: str | None = None) -> None:
     """Store the recent results of a watched branch, or the default one. It opens no issue."""
-    await _spare_requests(work, branch)
+    await _reserve_for_reports(work, branch)
     async with work.store.lock(f"backfill/{branch or ''}"):
         work.repository = await work.github.repository()
         await work.remember()
@@ -94,7 +94,7 @@ async def _collect(work: Work, branch: str | None) -> AsyncIterator[str]:
         runs = [run for run in await work.github.runs(pages=2, **query) if run.id not in seen]
         for run in runs:
             if is_branch_run(work, run) and is_wanted(run) and datetime.now(UTC) - run.created_at < AGE:
-                await _spare_requests(work, branch)
+                await _reserve_for_reports(work, branch)
                 batch = await collect_baseline(work, run)
                 misses[run.workflow_id] = 0 if batch and batch.results else misses[run.workflow_id] + 1
                 if batch and batch.results:
@@ -107,9 +107,9 @@ async def _collect(work: Work, branch: str | None) -> AsyncIterator[str]:
         query["created"] = f"<={min(run.created_at for run in runs):%Y-%m-%dT%H:%M:%SZ}"
 
 
-async def _spare_requests(work: Work, branch: str | None) -> None:
+async def _reserve_for_reports(work: Work, branch: str | None) -> None:
     is_awaited = branch is None and await work.store.waiting_for_backfill()
-    work.github.quota.spare(RESERVED_IF_AWAITED if is_awaited else RESERVED)
+    work.github.quota.reserve(RESERVED_IF_AWAITED if is_awaited else RESERVED)
 
 
 async def _update_reports(work: Work) -> None:

@@ -11,7 +11,7 @@ from bot.server.jobs.work import Work
 from bot.server.store.records import BRANCH, Check, Conclusion, Outcome
 
 NAME = "Benchwarden"
-UNCLAIMED = "unclaimed"  # made by a job that failed before it knew whose it was
+UNCLAIMED = "unclaimed"  # the owner of a check whose job failed before it knew the real owner
 BUTTONS = {
     "rerun": {"label": "Analyse again", "description": "Uses no CI minutes"},
     "confirm": {"label": "Measure again", "description": "Re-runs the workflow for more evidence"},
@@ -84,9 +84,9 @@ async def _write(
     fields: Mapping[str, Any],
     annotations: Sequence[_Annotation] = (),
 ) -> None:
-    rivals = await _rivals(work, commit, owner)
+    rivals = await _checks_of_other_pulls(work, commit, owner)
     if check.id and any((other.id or 0) > check.id for other in rivals.values()):
-        check.id = None  # an edit would stay hidden
+        check.id = None  # GitHub would go on showing the other, newer check
     if check.id:
         try:
             await work.github.edit_check(check.id, {"name": name_of(owner), **_annotated(fields, annotations, check)})
@@ -97,13 +97,13 @@ async def _write(
         check.id = await work.github.add_check(commit, name_of(owner), _annotated(fields, annotations, check))
     await work.store.save_check(commit, owner, check)
     # Read again, since the other pull request's job holds another lock. The worse check is recreated, so it is shown.
-    for key, other in (await _rivals(work, commit, owner)).items():
+    for key, other in (await _checks_of_other_pulls(work, commit, owner)).items():
         (hidden_key, hidden), (_, shown) = sorted([(owner, check), (key, other)], key=lambda each: each[1].id or 0)
         if _BEST_FIRST.index(hidden.conclusion) > _BEST_FIRST.index(shown.conclusion):
             await work.enqueue("report", key=hidden_key)
 
 
-async def _rivals(work: Work, commit: str, owner: str) -> dict[str, Check]:
+async def _checks_of_other_pulls(work: Work, commit: str, owner: str) -> dict[str, Check]:
     """The checks of other pull requests with the same head. They share the name that branches require."""
     pulls = {key: check for key, check in (await work.store.checks(commit)).items() if key.startswith("pull/")}
     return {key: check for key, check in pulls.items() if key != owner and owner in pulls and check.id}

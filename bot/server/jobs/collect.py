@@ -29,7 +29,7 @@ MAX_RUN_BENCHMARKS = 100_000
 MAX_NAMED = 10  # artifacts in one sentence
 DOWNLOAD_PREFIX = "benchwarden-download-"
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_JUST_MADE = 5  # seconds in which a new file may not be locked yet
+_JUST_MADE = 5  # seconds during which a new file may still be unlocked
 
 
 def is_branch_run(work: Work, run: WorkflowRun) -> bool:
@@ -131,7 +131,7 @@ def _excess(artifacts: int, downloaded: int, benchmarks: int) -> str | None:
     return f"over {MAX_RUN_BENCHMARKS:,} benchmarks" if benchmarks > MAX_RUN_BENCHMARKS else None
 
 
-async def _read(work: Work, run: WorkflowRun, artifact: Artifact, siblings: Sequence[str]) -> Upload:
+async def _read(work: Work, run: WorkflowRun, artifact: Artifact, names: Sequence[str]) -> Upload:
     upload = Upload(id=str(artifact.id), artifact=artifact.name, suite="", sound=False)
     held: Sequence[Shard] = ()
     try:
@@ -149,8 +149,8 @@ async def _read(work: Work, run: WorkflowRun, artifact: Artifact, siblings: Sequ
         upload.commit = reading.commit or _commit_in(artifact.name, run)
     # All shards have one suite's name, so its history doesn't depend on their number.
     name = shards.without_shard(artifact.name, held)
-    siblings = [*map(shards.without_suffix, siblings)] if held else siblings
-    upload.suite = suite_name(name, run, commit=upload.commit, siblings=siblings, known=await work.store.suites())
+    names = [*map(shards.without_suffix, names)] if held else names
+    upload.suite = suite_name(name, run, commit=upload.commit, run_artifacts=names, known=await work.store.suites())
     return upload
 
 

@@ -26,7 +26,7 @@ async def post(work: Work, failed: Job, reason: str) -> None:
             awaits_approval = check and check.id and not (check.conclusion or check.held)
             if awaits_approval and "run" not in failed.arguments:  # else the approved run has finished
                 continue
-            # A fault of ours must not let a known regression through.
+            # Our own failure must not turn a failing check into a passing one.
             failing = check and "failure" in (check.conclusion, check.held and check.held.conclusion)
             outcome = Outcome(
                 conclusion="failure" if failing else "neutral",

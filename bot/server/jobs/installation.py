@@ -1,4 +1,4 @@
-"""The App gains or loses a repository. One that may be lost is hidden before GitHub is asked, as it may be down."""
+"""The App gains or loses a repository. One that may be lost is hidden first, since GitHub may be down."""
 
 from bot.github import Repository
 from bot.server.jobs import backfill, repository_state

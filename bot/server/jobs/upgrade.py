@@ -38,14 +38,14 @@ async def upgrade(store: Store, queue: Queue) -> None:
 
 async def remake_report(work: Work, key: str) -> None:
     """Store the comparison behind a page that format 1 had only as HTML. Nothing is written to GitHub."""
-    work.github.quota.spare(RESERVED)
+    work.github.quota.reserve(RESERVED)
     async with work.store.lock(key):
         stored, number = await work.store.review(key), number_of(key)
         if not stored.head or not stored.batches or await work.store.reports.get(key):
             return
         pull = await work.github.pull(number) if number else None
         current = gather.CurrentReview(stored, stored.head, pull, [])
-        given = await gather.input_of(DryRun(work), current)  # or it would register for later updates
+        given = await gather.input_of(DryRun(work), current)  # a dry run, or it would register for later updates
         if not given.sides:  # the results have expired, both here and on GitHub
             return
         report = await work.compute(conclude.judge, given.with_notes(MADE_AGAIN))

@@ -43,7 +43,7 @@ class Work:
         self.rereads_runs = False  # a person asked: also read runs that had no results, or unreadable ones
         self.config_mistakes: list[str] = []
         self._config: Config | None = None
-        self._pages_in_doubt = False
+        self._pages_may_be_mistyped = False
         self._change_noticed = False
 
     async def config(self) -> Config:
@@ -53,13 +53,13 @@ class Work:
             self._config, mistakes = await self.compute(config.parse_config, *file) if file else (Config(), [])
             self.config_mistakes = config.notes_on(mistakes, path)
             if file and mistakes and self._config.pages is None:
-                self._pages_in_doubt = await self.compute(config.may_set_pages, *file)
+                self._pages_may_be_mistyped = await self.compute(config.may_set_pages, *file)
         return self._config
 
     async def pages(self) -> bool | None:
         """The config's `pages`. A mistake that may be in this setting counts as `false`."""
         written = (await self.config()).pages
-        return False if self._pages_in_doubt else written
+        return False if self._pages_may_be_mistyped else written
 
     async def compute(self, function: Callable[..., T], *arguments: Any) -> T:
         with computing():

@@ -20,7 +20,7 @@ from bot.server.store.errors import redis_trouble
 
 PER_LANE = 4  # jobs at once, across all workers
 ENQUEUE_TIMEOUT = 5  # GitHub waits ten seconds for our answer
-GATHER = 0.003  # seconds that a write waits for more jobs, if another is under way
+BUNDLE_WAIT = 0.003  # seconds that a write waits for more jobs, if another is under way
 PER_WRITE = 100  # jobs, so that an installation of any size stays within the timeout
 POLL = timedelta(milliseconds=100)
 RETRY = Retry.forever(delay=timedelta(seconds=5))
@@ -40,7 +40,7 @@ class Job(BaseModel):
         """Each lane gets only a few of the workers' slots, so that none can hold up the others."""
         if not self.repository or self.kind == "backfill":
             return self.kind
-        # Who may see a repository must not wait behind its reports.
+        # Jobs that decide who may see a repository have a lane of their own, so they don't wait for its reports.
         return f"{self.repository.id}{'-home' if self.kind in ('pushed', 'repository_changed') else ''}"
 
 
@@ -110,7 +110,7 @@ class Queue:
 
     async def _write(self) -> None:
         if self._under_way:
-            await asyncio.sleep(GATHER)
+            await asyncio.sleep(BUNDLE_WAIT)
         entries, self._entries, self._writing = self._entries, [], None
         self._under_way += 1
         try:

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 
 GRACE = 0.5  # seconds for which a job keeps its slot whatever it does
 LONGEST_PAUSE = 15  # seconds
-JOBS_PER_SLOT = 6  # at most, those that wait included. By default that is 96; GitHub allows 100 requests at once.
+JOBS_PER_SLOT = 6  # including those that wait. By default that makes 96 jobs; GitHub allows 100 requests at once.
 
 
 @dataclass(eq=False)
-class _Holder:
+class _RunningJob:
     changed: Callable[[], None]
     lane: str = ""
     began: float = field(default_factory=time.monotonic)
@@ -26,7 +26,7 @@ class _Holder:
         return self.is_old and not self.computations
 
 
-_holder: ContextVar[_Holder | None] = ContextVar("holder", default=None)
+_current: ContextVar[_RunningJob | None] = ContextVar("job", default=None)
 
 
 class Slots:
@@ -35,7 +35,7 @@ class Slots:
     def __init__(self, count: int, allow: Callable[[int], None]) -> None:
         self._count = count
         self._allow = allow
-        self._holders: set[_Holder] = set()
+        self._running: set[_RunningJob] = set()
 
     def pause_for(self, lane: str) -> float | None:
         """The seconds by which to put off a job of this lane, or None if it may start.
@@ -43,31 +43,31 @@ class Slots:
         While many jobs are waiting, each lane may run only one, so that a few stalled repositories can't take all
         slots. The longer a lane has been stalled, the longer its other jobs are put off.
         """
-        ages = [time.monotonic() - holder.began for holder in self._holders if holder.lane == lane]
+        ages = [time.monotonic() - job.began for job in self._running if job.lane == lane]
         if not ages or self._waiting() < self._count:
             return None
         return min(1 + max(ages), LONGEST_PAUSE) * random.uniform(1, 2)
 
     @contextmanager
     def hold(self, lane: str) -> Iterator[None]:
-        holder = _Holder(self._changed, lane)
+        job = _RunningJob(self._changed, lane)
 
         def age() -> None:
-            holder.is_old = True
+            job.is_old = True
             self._changed()
 
-        timer, token = asyncio.get_running_loop().call_later(GRACE, age), _holder.set(holder)
-        self._holders.add(holder)
+        timer, token = asyncio.get_running_loop().call_later(GRACE, age), _current.set(job)
+        self._running.add(job)
         try:
             yield
         finally:
             timer.cancel()
-            _holder.reset(token)
-            self._holders.remove(holder)
+            _current.reset(token)
+            self._running.remove(job)
             self._changed()
 
     def _waiting(self) -> int:
-        return sum(holder.waits for holder in self._holders)
+        return sum(job.waits for job in self._running)
 
     def _changed(self) -> None:
         self._allow(min(self._count + self._waiting(), self._count * JOBS_PER_SLOT))
@@ -76,11 +76,11 @@ class Slots:
 @contextmanager
 def computing() -> Iterator[None]:
     """The job keeps its slot in this block: while all child processes are busy, more jobs would only use memory."""
-    holder = _holder.get() or _Holder(lambda: None)  # an operator's command has none
-    holder.computations += 1
-    holder.changed()
+    job = _current.get() or _RunningJob(lambda: None)  # an operator's command has none
+    job.computations += 1
+    job.changed()
     try:
         yield
     finally:
-        holder.computations -= 1
-        holder.changed()
+        job.computations -= 1
+        job.changed()

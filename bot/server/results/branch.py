@@ -43,7 +43,7 @@ class StoredSuites:
 
 
 @dataclass
-class Findings:
+class CommitFindings:
     """What the newest commit's own results show, when they are judged as a pull request's are."""
 
     tally: Tally = field(default_factory=Tally)
@@ -53,7 +53,7 @@ class Findings:
     streaks: list[Track] = field(default_factory=list)
     runs: dict[str, int] = field(default_factory=dict)  # of each suite's history
 
-    def add(self, other: "Findings") -> None:
+    def add(self, other: "CommitFindings") -> None:
         self.tally += other.tally
         self.over_limit += other.over_limit
         self.worse_in_pairs += other.worse_in_pairs
@@ -71,14 +71,14 @@ class Findings:
         return doubts
 
 
-def analyse(stored: StoredSuites) -> tuple[Tracking, Findings, list[tuple[SuiteSummary, bytes, bytes]]]:
+def analyse(stored: StoredSuites) -> tuple[Tracking, CommitFindings, list[tuple[SuiteSummary, bytes, bytes]]]:
     """Each timeline comes with its summary, whole and in its recent form."""
     branch, measured = stored.branch, list(stored.workflows)
     past, at = decoded(stored.past), branch.places
     newest = _newest_sides(stored, past)
     histories = {name: _history_of(rows) for name, rows in rows_of(past, stored.shards).items()}
     del past  # the histories have a copy
-    tracking, findings, timelines = Tracking(), Findings(), []
+    tracking, findings, timelines = Tracking(), CommitFindings(), []
     for name in list(histories):
         history, places = histories.pop(name), incidents.settled(branch.incidents, at)
         settled = {
@@ -140,14 +140,14 @@ def _on_usual_machine(sides: Sides, timeline: Timeline) -> Sides:
     return replace(sides, base=scaled(sides.base), head=scaled(sides.head)) if factors else sides
 
 
-def _findings(suites: Mapping[str, Sides], stored: StoredSuites) -> Findings:
+def _findings(suites: Mapping[str, Sides], stored: StoredSuites) -> CommitFindings:
     if not suites:
-        return Findings()
+        return CommitFindings()
     # As in tracking, each suite gets an equal share.
     comparison = compare_suites({**suites}, stored.policy, share=len(suites) / max(stored.suites, len(suites)))
     rows = [row for row in comparison.rows if row.gates]
     paired = (row for row in rows if suites[row.suite].design != "separate" and not limits.is_broken(row))
-    return Findings(
+    return CommitFindings(
         tally_of(comparison),
         [row for row in rows if row.limit and row.limit.state in ("broken", "inherited")],
         [row for row in paired if row.looks_worse],
@@ -159,7 +159,7 @@ def _summary(timeline: Timeline, age: int) -> SuiteSummary:
     current = [track for track in timeline.tracks if not track.stale]
     gating = [track for track in current if track.gates]
     floors = [(floor, wording.is_speed(track)) for track in gating if (floor := wording.floor(track)) is not None]
-    timed = [floor for floor, is_speed in floors if is_speed]  # a count's tiny floor would hide the timings' noise
+    timed = [floor for floor, is_speed in floors if is_speed]  # counts have tiny floors, which would lower the median
     return SuiteSummary(
         name=timeline.suite,
         commit=timeline.commits[-1],

@@ -30,7 +30,7 @@ def is_hash(name: str) -> bool:
     return bool(_HASH.fullmatch(name))
 
 
-class Unusable(Exception):
+class NotMeasured(Exception):
     """The name leads to no results. `instead` is a measured commit close to it."""
 
     def __init__(self, title: str, text: str, instead: str | None = None) -> None:
@@ -89,7 +89,7 @@ class Revisions:
                 f"{what} has no results: its workflow was skipped, failed or is still running. The nearest earlier "
                 f"commit with results is `{nearest[:7]}`, {plural(ancestors.index(nearest), 'commit')} back."
             )
-            raise Unusable("That commit was not measured", text, nearest)
+            raise NotMeasured("That commit was not measured", text, nearest)
         raise await self._not_kept(what, commit, branch)
 
     async def commit(self, typed: str) -> str:
@@ -102,7 +102,9 @@ class Revisions:
         if watched:
             if commit := await self._first_measured(watched.line[::-1]):
                 return commit
-            raise Unusable("Nothing is measured yet", f"`{name}` has no results. Run the benchmarks on pushes to it.")
+            raise NotMeasured(
+                "Nothing is measured yet", f"`{name}` has no results. Run the benchmarks on pushes to it."
+            )
         if commit := next((commit for each, commit in self.runs if each == name), None):
             return commit
         if is_hash(typed) and (commit := self._by_hash(typed.lower())):
@@ -112,7 +114,7 @@ class Revisions:
             "or give the commit's full hash. A new tag can take five minutes to be known. A pull request's commits "
             "are on its own page."
         )
-        raise Unusable("That name is not known", text)
+        raise NotMeasured("That name is not known", text)
 
     def _by_hash(self, start: str) -> str | None:
         known = {*self.tags.values(), *(commit for _, commit in self.runs)}
@@ -120,7 +122,9 @@ class Revisions:
         known.update(*(suite.bases for each in self.branches for suite in each.suites or ()))
         found = [start] if len(start) == 40 else [commit for commit in known if commit.startswith(start)]
         if len(found) > 1:
-            raise Unusable("That hash is too short", f"{len(found):,} commits begin with `{start}`. Give more of it.")
+            raise NotMeasured(
+                "That hash is too short", f"{len(found):,} commits begin with `{start}`. Give more of it."
+            )
         return found[0] if found else None
 
     async def _first_measured(self, commits: Sequence[str]) -> str | None:
@@ -130,15 +134,17 @@ class Revisions:
                     return commit
         return None
 
-    async def _not_kept(self, what: str, commit: str, branch: Branch | None) -> Unusable:
+    async def _not_kept(self, what: str, commit: str, branch: Branch | None) -> NotMeasured:
         on = branch or self.branches[0]
         oldest = await self._first_measured(on.line)
         offer = f" The oldest commit of `{on.name}` with results is `{oldest[:7]}`." if oldest else ""
         if branch:
-            return Unusable("That commit was not measured", f"{what} is from before the first results.{offer}", oldest)
+            return NotMeasured(
+                "That commit was not measured", f"{what} is from before the first results.{offer}", oldest
+            )
         keeping = "`history` in the config sets how many commits of a watched branch are kept. Others last 30 days."
         # A branch's check is kept for longer than its results.
         if any(owner.startswith("branch") for owner in await self.store.checks(commit)):
-            return Unusable("Its results are no longer kept", f"{what} was checked once. {keeping}{offer}", oldest)
+            return NotMeasured("Its results are no longer kept", f"{what} was checked once. {keeping}{offer}", oldest)
         text = f"{what} was never measured on a branch, or its results are no longer kept. {keeping}{offer}"
-        return Unusable("That commit has no results", text, oldest)
+        return NotMeasured("That commit has no results", text, oldest)

@@ -25,17 +25,17 @@ def family_of(suite: str) -> str:
 
 
 def suite_name(
-    artifact: str, run: WorkflowRun, *, commit: str | None, siblings: Collection[str], known: Collection[str]
+    artifact: str, run: WorkflowRun, *, commit: str | None, run_artifacts: Collection[str], known: Collection[str]
 ) -> str:
     """The artifact's name without the hashes and counters that differ in each run."""
     if f"{run.workflow}/{artifact}" in known:
         return f"{run.workflow}/{artifact}"  # "node-20" in run number 20
     # One short hash in thirty has only digits, and so looks like a number.
     without = re.sub(r"[-_]\d{7,8}(?![0-9A-Za-z])", "", artifact)
-    if f"{run.workflow}/{without}" in known and without not in siblings:
+    if f"{run.workflow}/{without}" in known and without not in run_artifacts:
         return f"{run.workflow}/{without}"
     parts = _SEPARATOR.split(artifact)
-    others = [_SEPARATOR.split(sibling) for sibling in siblings if sibling != artifact]
+    others = [_SEPARATOR.split(each) for each in run_artifacts if each != artifact]
     kept = previous = ""
     for at in range(0, len(parts), 2):
         word = parts[at]

@@ -65,7 +65,7 @@ async def prepared(revisions: Revisions, base: Revision, head: Revision) -> Call
 
 
 def _compared(given: ReportInput, blobs: Sequence[bytes], base: str, head: str) -> bytes:
-    """A suite whose paired runs lead from one commit to the other is judged by those. Others are separate jobs."""
+    """A suite whose paired runs lead from one commit to the other is judged by those. Others, as two separate jobs."""
     (sides,), policy = given.sides, given.policy
     share = replace(policy, false_alarms=policy.false_alarms / max(len(sides.head), 1))
     alone: list[Row] = []

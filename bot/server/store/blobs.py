@@ -76,7 +76,7 @@ class Blobs:
         paths = list(filter(None, map(_path, await self._redis.mget(keys))))
         if all(map(_is_whole, paths, await asyncio.gather(*map(self._objects.size, paths)))):
             return True
-        await self._checked()
+        await self._verified_store()
         return False
 
     async def drop(self, keys: Sequence[str]) -> None:
@@ -86,7 +86,7 @@ class Blobs:
     async def erase_objects(self, repository: int) -> None:
         """Deletes them at once, without waiting for `GRACE`."""
         if self._objects:
-            objects, folder = await self._checked()
+            objects, folder = await self._verified_store()
             async for sizes in objects.sizes(f"{folder}/{repository}"):
                 await objects.delete(list(sizes))
 
@@ -96,15 +96,15 @@ class Blobs:
         The list of unused objects is in the object store, so servers on copies of one Redis share it. Each server
         removes from the list what its own keys point to, so none deletes what another still uses.
         """
-        objects, folder = await self._checked()
+        objects, folder = await self._verified_store()
         # Hashes, since there may be a million paths. A collision only keeps an unused object.
-        named = {hash(path) async for path in self._named()} | {hash(_marker(folder)), hash(_unused_list(folder))}
-        unnamed = [path async for sizes in objects.sizes(folder) for path in sizes if hash(path) not in named]
+        used = {hash(path) async for path in self._paths_in_use()} | {hash(_marker(folder)), hash(_unused_list(folder))}
+        unused = [path async for sizes in objects.sizes(folder) for path in sizes if hash(path) not in used]
         earlier: dict[str, int] = {}
         with suppress(ValueError):  # a damaged list only restarts the grace period
             earlier = json.loads(await objects.get(_unused_list(folder)) or b"{}")
         now = int(time.time())
-        since = {path: earlier.get(path, now) for path in unnamed}
+        since = {path: earlier.get(path, now) for path in unused}
         await objects.put(_unused_list(folder), json.dumps(since).encode())
         overdue = [path for path, first in since.items() if now - first >= grace.total_seconds()]
         for start in range(0, len(overdue), 1000):
@@ -113,8 +113,8 @@ class Blobs:
 
     async def count_missing(self) -> int:
         """How many of the objects that keys name are missing or cut short."""
-        objects, folder = await self._checked()
-        missing = {hash(path) async for path in self._named()}
+        objects, folder = await self._verified_store()
+        missing = {hash(path) async for path in self._paths_in_use()}
         async for sizes in objects.sizes(folder):
             missing.difference_update(hash(path) for path, size in sizes.items() if _is_whole(path, size))
         return len(missing)
@@ -138,11 +138,11 @@ class Blobs:
     async def check(self) -> None:
         """Raise `Outage` unless an object can be written, read and deleted."""
         path = _path(await self._write("bw:r:0:check", b"ok"))
-        objects, _ = await self._checked()
+        objects, _ = await self._verified_store()
         await objects.get(path)
         await objects.delete([path])
 
-    async def _checked(self) -> tuple[Objects, str]:
+    async def _verified_store(self) -> tuple[Objects, str]:
         """The object store, and this Redis's folder in it. With its own folder, it never deletes another's objects."""
         if self._objects is None:
             raise Outage(NO_URL)
@@ -161,7 +161,7 @@ class Blobs:
         return self._objects, folder.decode()
 
     async def _write(self, key: str, value: bytes) -> bytes:
-        objects, folder = await self._checked()
+        objects, folder = await self._verified_store()
         _, _, repository, kind, *_ = key.split(":")
         path = f"{folder}/{repository}/{kind}/{uuid.uuid4().hex}-{len(value)}"
         await objects.put(path, value)
@@ -173,11 +173,11 @@ class Blobs:
         value = await self._objects.get(path) if self._objects else None
         if value is not None and _is_whole(path, len(value)):
             return value
-        await self._checked()
+        await self._verified_store()
         log.warning("The object %s is missing or damaged", path)
         return None
 
-    async def _named(self) -> AsyncIterator[str]:
+    async def _paths_in_use(self) -> AsyncIterator[str]:
         async for keys in self.key_batches():
             for path in filter(None, map(_path, await self._starts(keys))):
                 yield path

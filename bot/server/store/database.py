@@ -17,7 +17,7 @@ from bot.server.store.sessions import Sessions
 from bot.server.store.summary import BranchSummary, summaries_of
 
 FORMAT = 3  # a server refuses to start on data in a newer format
-_DELIVERIES_KEPT = timedelta(hours=1)  # before the last catch-up; longer than the next catch-up's overlap
+_DELIVERIES_KEPT = timedelta(hours=1)  # counted back from the last catch-up; more than `redelivery.OVERLAP`
 
 _REPLACE_REPO = """
 local stored = redis.call('hget', KEYS[1], ARGV[1])
@@ -27,7 +27,7 @@ return 1
 """
 
 
-@lru_cache(maxsize=10_000)  # each visit reads them all
+@lru_cache(maxsize=10_000)  # every page view parses every repository
 def _parsed(stored: bytes) -> StoredRepo:
     return StoredRepo.model_validate_json(stored)
 
@@ -54,7 +54,7 @@ class Store:
         await self._redis.set("bw:format", FORMAT)
 
     async def check_writes(self) -> None:
-        """Raises if Redis would refuse a write, though it changes nothing."""
+        """Raises if Redis refuses writes. It changes no stored value."""
         await self._redis.set("bw:format", FORMAT, nx=True)
 
     async def link(self, token: str) -> secret_links.SecretLink | None:
@@ -131,7 +131,7 @@ class Store:
     async def drop_failed(self, job: str) -> None:
         await self._redis.hdel("bw:failed", job)
 
-    async def claim(self, announcement: str) -> bool:
+    async def claim_announcement(self, announcement: str) -> bool:
         """True only for the first caller. The claim is kept for longer than any retry or redelivery can take."""
         return bool(await self._redis.set(f"bw:announced:{announcement}", 1, ex=timedelta(days=90), nx=True))
 

@@ -40,7 +40,7 @@ async def embedded_redis(data_dir: Path, *, share: bool = False) -> AsyncIterato
                     f"Another Benchwarden is using {data_dir}. Stop it, or set REDIS_URL to let several share a Redis."
                 ) from None
             if server.is_full():
-                raise InputError(server.full_disk()) from None
+                raise InputError(server.full_disk_message()) from None
             yield server.url
             return
         async with AsyncExitStack() as stack:
@@ -74,10 +74,10 @@ class _Server:
             self._child = self._spawn()
         while await self._state() != "up":
             if self._child and self._child.poll() is not None:
-                raise InputError(self.full_disk() if self._ran_out() else self._why_it_ended())
+                raise InputError(self.full_disk_message() if self._ran_out_of_space() else self._why_it_ended())
             await asyncio.sleep(0.02)
         # Redis reports this only in its own log, which nobody reads.
-        if self._child and "Truncating the AOF" in self._said():
+        if self._child and "Truncating the AOF" in self._log_text():
             log.warning(
                 "Redis's append-only file was cut off, and its unfinished last write was dropped. A crash or a full "
                 "disk does that, and loses nothing that was acknowledged. If the file was copied, the copy was cut "
@@ -89,7 +89,10 @@ class _Server:
             await asyncio.sleep(1)
             if not await self._has_ended():
                 continue
-            log.error("%s", self.full_disk() if self._ran_out() else "The embedded Redis ended; starting it again")
+            log.error(
+                "%s",
+                self.full_disk_message() if self._ran_out_of_space() else "The embedded Redis ended; starting it again",
+            )
             # On a full disk, Redis would start, seem ready, and stop at its first write.
             while self.is_full():  # noqa: ASYNC110 (it watches a disk)
                 await asyncio.sleep(1)
@@ -159,24 +162,24 @@ class _Server:
         except OSError as error:
             raise InputError(f"Can't write to {self._folder}: {error.strerror}. Nothing stored is lost.") from None
 
-    def _said(self) -> str:
+    def _log_text(self) -> str:
         return (self._folder / "log").read_text(errors="replace")
 
     def is_full(self) -> bool:
         return shutil.disk_usage(self._folder).free < FULL
 
-    def _ran_out(self) -> bool:
-        """Whether the disk ran out of space. Redis's log is on that disk and may be empty, so check both."""
-        return self.is_full() or any(words in self._said() for words in ("No space left", "quota exceeded"))
+    def _ran_out_of_space(self) -> bool:
+        """Redis's log is on the same disk and may be empty, so check both."""
+        return self.is_full() or any(words in self._log_text() for words in ("No space left", "quota exceeded"))
 
-    def full_disk(self) -> str:
+    def full_disk_message(self) -> str:
         return (
             f"The disk that holds {self._folder} is full, so the embedded Redis can't run. Free some space. "
             "Don't restore a backup: nothing stored is lost."
         )
 
     def _why_it_ended(self) -> str:
-        last_lines = self._said().splitlines()[-4:]
+        last_lines = self._log_text().splitlines()[-4:]
         return "\n".join(
             [
                 f"The embedded Redis would not start, and its data in {self._folder} was left as it is. It said:",

@@ -1,7 +1,7 @@
 """Histories and timelines as bytes: a version byte, then parts that each begin with their length.
 
 The first part is zlib of a JSON header. The last two hold the tables: a bit for each cell that says whether it has a
-number, and those numbers as little-endian float64. Measured numbers hardly compress, but a table may be mostly holes.
+number, and those numbers as little-endian float64. Measured numbers hardly compress, but a table may be mostly empty.
 """
 
 import json
@@ -48,7 +48,7 @@ class Decoder:
         header, samples = codec.unpacked(blob)
         first = header["runs"][0]
         listed = first["benchmarks"]
-        if "sides" in header or len(samples) > len(first["sizes"]) or _says_more(first):
+        if "sides" in header or len(samples) > len(first["sizes"]) or _has_more_than_medians(first):
             results = codec.restored(header, samples)
             return single(results) if isinstance(results, Run) else History.of(results.head).as_one_run()
         # One number each, which is how formats 1 and 2 hold the medians.
@@ -64,7 +64,7 @@ class Decoder:
         return tuple(map(self._benchmark, *plain, map(tuple, identities), listed.get("guessed") or repeat(False)))
 
 
-def _says_more(run: Mapping[str, Any]) -> bool:
+def _has_more_than_medians(run: Mapping[str, Any]) -> bool:
     return any(run.get("profiles", ())) or any(run["benchmarks"]["count"]) or any(run["benchmarks"]["spread"])
 
 

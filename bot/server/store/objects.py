@@ -13,7 +13,7 @@ from obstore.store import ObjectStore, from_url
 from bot.server.store.errors import Outage
 
 AT_ONCE = 16  # requests
-# Few and short tries: a job that meets an outage is put back in the queue, where waiting costs nothing.
+# Few and short tries: after an outage the job goes back to the queue, and waits there without a worker.
 _S3: dict[str, Any] = {
     "client_options": {"timeout": timedelta(seconds=60), "allow_http": True},
     "config": {"disable_bulk_delete": True},  # not every store has it, and obstore would use it even for one object

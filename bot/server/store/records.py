@@ -59,7 +59,7 @@ class Upload(Record):
     both_sides: bool = False  # it holds its own base, as what `benchwarden run` writes does
     profiled: bool = False  # it holds profiles, or a trace that names changed functions
     problem: str | None = None
-    foreign: bool = False  # its only problem is that it holds no results
+    foreign: bool = False  # its only problem is that it holds no results, so it may be meant for something else
     sound: bool = True  # its attempt succeeded, so it still counts after a re-run
 
 

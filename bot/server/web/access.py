@@ -27,7 +27,7 @@ async def visible_repos(request: web.Request) -> list[StoredRepo]:
 
     def is_visible(repo: StoredRepo) -> bool:
         if given is None:
-            return _is_open(repo, visit.settings)
+            return _is_open_to_all(repo, visit.settings)
         return repo.id in given or (not repo.private and _is_current(repo, visit.settings))
 
     found = [repo for repo in await visit.store.repos() if _is_served(repo, visit.settings) and is_visible(repo)]
@@ -39,7 +39,7 @@ async def requested_repo(request: web.Request) -> StoredRepo:
     visit, name = request[VISIT], f"{request.match_info['owner']}/{request.match_info['repo']}".lower()
     known, settings = await visit.store.repos(), visit.settings
     named = _named(name, known)
-    if named and not (_is_served(named, settings) and _is_open(named, settings)):
+    if named and not (_is_served(named, settings) and _is_open_to_all(named, settings)):
         named = None
     if named and named.full_name.lower() == name:
         return named
@@ -48,7 +48,7 @@ async def requested_repo(request: web.Request) -> StoredRepo:
         named = next((each for each in known if each.id == repository and _is_served(each, settings)), None)
         if not named and not settings.serves(name):
             text = "Whoever runs this server can add its owner to BENCHWARDEN_ACCOUNTS."
-            raise error_pages.refusal(request, web.HTTPNotFound, "This account is not served here", text)
+            raise error_pages.http_error(request, web.HTTPNotFound, "This account is not served here", text)
     if not named:
         raise not_found(request)
     return named
@@ -64,7 +64,7 @@ def _named(name: str, repos: Sequence[StoredRepo]) -> StoredRepo | None:
     return found[0] if len(found) == 1 else None
 
 
-async def by_link(request: web.Request, repository: int) -> StoredRepo:
+async def repo_of_link(request: web.Request, repository: int) -> StoredRepo:
     """The repository of a secret link. Raises `not_found` unless the link or the visitor's sign-in gives access."""
     visit = request[VISIT]
     found = await visit.store.find_repo(repository)
@@ -80,16 +80,16 @@ def frame(request: web.Request, repo: StoredRepo | None = None) -> PageFrame:
 
 
 def not_found(request: web.Request) -> web.HTTPError:
-    around = request[error_pages.FRAME]
+    page_frame = request[error_pages.FRAME]
     if error_pages.is_api(request):
         text = "It doesn't exist, or it needs a GitHub token that can read the repository."
-    elif around.user:
-        text = f"It doesn't exist, has expired, or belongs to a repository that {around.user} can't read on GitHub."
-    elif around.sign_in:
+    elif page_frame.user:
+        text = f"It doesn't exist, has expired, or belongs to a repository that {page_frame.user} can't read on GitHub."
+    elif page_frame.sign_in:
         text = "It doesn't exist, has expired, or is shown only to those who can read its repository on GitHub."
     else:
         text = "It doesn't exist, has expired, or is not public. Sign-in is not turned on for this server."
-    return error_pages.refusal(request, web.HTTPNotFound, "No such page", text, offer_sign_in=True)
+    return error_pages.http_error(request, web.HTTPNotFound, "No such page", text, offer_sign_in=True)
 
 
 async def no_such_address(request: web.Request) -> web.Response:
@@ -100,7 +100,7 @@ def _is_served(repo: StoredRepo, settings: Settings) -> bool:
     return repo.is_shown and settings.serves(repo.full_name)
 
 
-def _is_open(repo: StoredRepo, settings: Settings) -> bool:
+def _is_open_to_all(repo: StoredRepo, settings: Settings) -> bool:
     return settings.shows_public and not repo.private and repo.pages is not False and _is_current(repo, settings)
 
 
@@ -121,7 +121,7 @@ async def _id_on_github(request: web.Request, name: str) -> int | None:
 
 
 async def _ids(request: web.Request, answer: Answer) -> frozenset[int] | None:
-    """None if the token gives the visitor nothing that others don't have."""
+    """None if the visitor may see only what an anonymous one may."""
     visit = request[VISIT]
     match answer:
         case "refused":

@@ -12,7 +12,7 @@ from aiohttp import web
 
 from bot.report.stored import Encoded
 from bot.server.results import two_commits
-from bot.server.results.revisions import Revision, Revisions, Unusable
+from bot.server.results.revisions import NotMeasured, Revision, Revisions
 from bot.server.store import RepositoryStore
 from bot.server.store.records import StoredRepo, number_of
 from bot.server.store.reports import KEPT, StoredReport
@@ -39,8 +39,8 @@ class NoComparison(Exception):
         super().__init__(text)
         self.title, self.text, self.kind, self.instead = title, text, kind, instead
 
-    def refusal(self, request: web.Request) -> web.HTTPError:
-        return error_pages.refusal(request, self.kind, self.title, self.text)
+    def http_error(self, request: web.Request) -> web.HTTPError:
+        return error_pages.http_error(request, self.kind, self.title, self.text)
 
 
 def store_of(request: web.Request, repo: StoredRepo) -> RepositoryStore:
@@ -63,7 +63,8 @@ def of_report(request: web.Request, repo: StoredRepo, report: StoredReport) -> S
     async def load() -> Encoded:
         if blob := await store_of(request, repo).reports.comparison(report.key):
             return Encoded(blob, report.time)
-        raise NoComparison("This report is no longer kept", "Its figures were lost or have expired.").refusal(request)
+        text = "Its figures were lost or have expired."
+        raise error_pages.http_error(request, web.HTTPNotFound, "This report is no longer kept", text)
 
     return Source((repo.id, report.version), report.digest, load)
 
@@ -79,7 +80,7 @@ async def find(revisions: Revisions, base: str, head: str) -> tuple[Revision, Re
     for name in base, head:
         try:
             found.append(await revisions.find(name))
-        except Unusable as error:
+        except NotMeasured as error:
             instead = ((base, error.instead) if found else (error.instead, head)) if error.instead else None
             raise NoComparison(error.title, error.text, instead=instead) from None
     if found[0].commit == found[1].commit:

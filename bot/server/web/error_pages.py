@@ -15,7 +15,7 @@ POLICY = content_security_policy(form_action="'self'")
 
 
 def headers(policy: str = POLICY) -> dict[str, str]:
-    """An address can be a secret and a page private, so neither goes to a cache, a linked site or a crawler."""
+    """An address may be secret, and a page may be private. These keep both from caches, linked sites and crawlers."""
     return {
         "Cache-Control": "private, no-store",
         "Content-Security-Policy": f"{policy}; frame-ancestors 'none'",
@@ -29,7 +29,7 @@ def is_api(request: web.Request) -> bool:
     return request.path.startswith("/api/")
 
 
-def refusal(
+def http_error(
     request: web.Request, kind: type[web.HTTPError], title: str, text: str, *, offer_sign_in: bool = False
 ) -> web.HTTPError:
     """A page, or JSON for the API."""
@@ -42,7 +42,7 @@ def refusal(
 
 
 def try_later(request: web.Request, title: str) -> web.HTTPError:
-    error = refusal(request, web.HTTPServiceUnavailable, title, "Try again in a minute.")
+    error = http_error(request, web.HTTPServiceUnavailable, title, "Try again in a minute.")
     error.headers["Retry-After"] = "30"
     return error
 

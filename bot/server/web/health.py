@@ -40,7 +40,7 @@ class Health:
         return web.Response(text="ok\n")
 
     async def metrics(self, request: web.Request) -> web.Response:
-        due = set_aside = math.nan  # while Redis is down, an old figure would look like good news
+        due = set_aside = math.nan  # while Redis is down, an old figure would hide the problem
         with suppress(RedisError, OSError):
             async with asyncio.timeout(TIMEOUT):
                 due, set_aside = await self.queue.due(), await self.store.count_failed()

@@ -26,7 +26,7 @@ class Permissions:
         self._answers: TTLCache[tuple[bytes, str], asyncio.Task[Answer]] = TTLCache(10_000, seconds)
         self._asking: set[asyncio.Task[Answer]] = set()
         self._proven: LRUCache[bytes, bool] = LRUCache(10_000)
-        self._unproven = Throttle(1, burst=60)  # GitHub may shut out an address that sends many bad tokens
+        self._unproven = Throttle(1, burst=60)  # GitHub may block an address that sends many bad tokens
 
     def has_worked(self, token: str) -> bool:
         return _digest(token) in self._proven

@@ -50,7 +50,7 @@ class Renderer:
             try:
                 body = await self._processes.run("pages", _compressed, await prepare())
             except InputError as error:
-                raise error_pages.refusal(request, web.HTTPBadRequest, "This can't be shown", str(error)) from None
+                raise error_pages.http_error(request, web.HTTPBadRequest, "This can't be shown", str(error)) from None
             if len(body) <= CACHED_BYTES:
                 self._cache[key] = body
             return body

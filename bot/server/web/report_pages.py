@@ -15,7 +15,7 @@ from bot.server.store import Store
 from bot.server.store.records import BRANCH, StoredRepo, number_of, pull_key, queue_key
 from bot.server.web import access, comparisons, dashboard, rendering
 from bot.server.web.comparisons import NoComparison, Source
-from bot.server.web.dashboard.queries import PickerQuery, ReportQuery, asked
+from bot.server.web.dashboard.queries import PickerQuery, ReportQuery, parse_query
 
 _REPOSITORY = "/repos/{owner}/{repo}"
 _POLICY = content_security_policy(form_action="'self'", fetches=True)
@@ -46,7 +46,7 @@ async def _by_link(store: Store, request: web.Request) -> web.Response:
     link = await store.link(token)
     if link is None:
         raise access.not_found(request)
-    repo, secret = await access.by_link(request, link.repository), f"/pages/{token}"
+    repo, secret = await access.repo_of_link(request, link.repository), f"/pages/{token}"
     kind, _, branch = link.name.partition("/")
     if kind == BRANCH:
         return await dashboard.branch_page(store, request, repo, branch or None, rest, secret)
@@ -56,7 +56,7 @@ async def _by_link(store: Store, request: web.Request) -> web.Response:
 
 
 async def _report(request: web.Request, repo: StoredRepo, key: str, frame: PageFrame) -> web.Response:
-    asked(request, ReportQuery)
+    parse_query(request, ReportQuery)
     store, number, commit = comparisons.store_of(request, repo), number_of(key), key.partition("/")[2]
     if number:
         subject, below, link = f"Pull request #{number}", f"/pulls/{number}", ("The pull request", f"/pull/{number}")
@@ -77,7 +77,7 @@ async def _compare(request: web.Request) -> web.Response:
     repo = await access.requested_repo(request)
     revisions, frame = await Revisions.load(comparisons.store_of(request, repo)), access.frame(request, repo)
     default = revisions.branches[0].name or repo.default_branch
-    query = asked(request, PickerQuery)
+    query = parse_query(request, PickerQuery)
     typed = name_in(query.base), name_in(query.head) or default
     about = About(frame, "Compare", picker=Picker(*typed, tuple(revisions.names()[:_SUGGESTED])))
     if not typed[0]:

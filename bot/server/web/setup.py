@@ -13,7 +13,16 @@ from pydantic import SecretStr
 from yarl import URL
 
 from bot.github import App, GitHubError, NotFound, RateLimited
-from bot.github.manifest import OPTIONAL, PERMISSIONS, SUBSCRIBED, Registration, apps_page, convert, flaw_in, manifest
+from bot.github.manifest import (
+    OPTIONAL,
+    PERMISSIONS,
+    SUBSCRIBED,
+    Registration,
+    apps_page,
+    convert,
+    manifest,
+    why_unreachable,
+)
 from bot.model import InputError
 from bot.report.html.templates import render
 from bot.server.settings import Credentials, Settings, account, address, is_local, tunnel_hint
@@ -68,7 +77,7 @@ class Setup:
         self._asked[state] = organisation, public_url
         wanted = manifest(
             public_url=public_url,
-            redirect_url=f"{_way_here(request, public_url)}/done",
+            redirect_url=f"{_address_in_browser(request, public_url)}/done",
             events=(*SUBSCRIBED, *OPTIONAL),
             organisation=organisation,
             public=self._settings.accounts is not None,
@@ -158,7 +167,7 @@ class Setup:
             raise InputError(
                 f"GitHub can't reach {url}. {tunnel_hint(self._settings.port)} It prints an address: {step}."
             )
-        if flaw := flaw_in(url, URL(self._settings.github_api_url)):
+        if flaw := why_unreachable(url, URL(self._settings.github_api_url)):
             given = self._settings.public_url
             raise InputError(
                 f"GitHub can't reach {given or typed}, as {flaw}. "
@@ -224,7 +233,7 @@ class Setup:
             log.warning("%s", self._step_left)
 
 
-def _way_here(request: web.Request, public_url: str) -> str:
+def _address_in_browser(request: web.Request, public_url: str) -> str:
     """This page's address in the browser. GitHub's code gives access to the keys, so it must go nowhere else."""
     # From the referrer, since a proxy may rewrite the host and the path.
     page = request.headers.get("Referer", "").partition("?")[0].removesuffix("/done")

@@ -30,7 +30,7 @@ from bot.server.web.visitors import SIGN_IN, SIGN_OUT, VISIT, cookie_name
 
 log = logging.getLogger(__name__)
 
-ATTEMPT_SECONDS = 1800  # for GitHub's own sign-in, with its second factor
+ATTEMPT_SECONDS = 1800  # enough to sign in to GitHub itself, with two factors
 SESSION_SECONDS = 8 * 3600  # as long as GitHub's token
 _OWN_PAGE = re.compile(r"/(?:(?:repos|pages|api)/|\?)[\w%/?=&.,:;+~@!$'()*-]{1,1500}", re.ASCII)
 
@@ -53,11 +53,11 @@ class SignIn:
         visit, flow = request[VISIT], _flow(request)
         attempt, code = _attempt(request, flow), request.query.get("code")
         page, frame = attempt.page if attempt else "/", request[error_pages.FRAME]
-        if visit.session:  # by Back, or from a second tab
+        if visit.session:  # already signed in: by the Back button, or in a second tab
             return _redirect(flow.public_url + page)
         another_try = with_query(frame.root + SIGN_IN, next=page)
         request[error_pages.FRAME] = replace(frame, sign_in=another_try)
-        if not attempt or not _is_this_browsers(request, flow, attempt):
+        if not attempt or not _began_in_this_browser(request, flow, attempt):
             raise _failure(request, "It took too long, or began in another browser, or cookies are blocked.")
         if not code:
             cancelled = request.query.get("error") == "access_denied"
@@ -91,7 +91,7 @@ async def _begin(request: web.Request) -> web.Response:
     if not re.fullmatch(r"[\w-]{43}", browser, re.ASCII):
         browser = secrets.token_urlsafe(32)
     attempt = _Attempt(browser=browser, verifier=secrets.token_urlsafe(48), page=page)
-    state = _seal(flow).encrypt(attempt.model_dump_json().encode()).decode()
+    state = _cipher(flow).encrypt(attempt.model_dump_json().encode()).decode()
     response = _redirect(flow.start_url(state, attempt.verifier))
     _set_cookie(response, settings, "sign-in", browser, ATTEMPT_SECONDS)
     return response
@@ -101,7 +101,7 @@ async def _sign_out(request: web.Request) -> web.Response:
     visit = request[VISIT]
     if request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site"):
         text = "Use the button on this server's pages."
-        raise error_pages.refusal(request, web.HTTPForbidden, "Not signed out", text)
+        raise error_pages.http_error(request, web.HTTPForbidden, "Not signed out", text)
     response = _redirect(f"{request[error_pages.FRAME].root}/")
     if visit.session:
         await visit.store.sessions.end(visit.session)
@@ -113,26 +113,26 @@ def _flow(request: web.Request) -> UserFlow:
     settings = request[VISIT].settings
     if not (settings.public_url and settings.client_id and settings.client_secret):
         text = "Whoever runs this server can turn it on: `benchwarden doctor` says how."
-        raise error_pages.refusal(request, web.HTTPNotFound, "Sign-in is off", text)
+        raise error_pages.http_error(request, web.HTTPNotFound, "Sign-in is off", text)
     secret = settings.client_secret.get_secret_value()
     return UserFlow(settings.github_api_url, settings.public_url, settings.client_id, secret)
 
 
-def _seal(flow: UserFlow) -> Fernet:
+def _cipher(flow: UserFlow) -> Fernet:
     return Fernet(urlsafe_b64encode(hmac.digest(flow.client_secret.encode(), b"sign-in state", "sha256")))
 
 
 def _attempt(request: web.Request, flow: UserFlow) -> _Attempt | None:
     try:
-        return _Attempt.model_validate_json(_seal(flow).decrypt(request.query.get("state", "")))
+        return _Attempt.model_validate_json(_cipher(flow).decrypt(request.query.get("state", "")))
     except (InvalidToken, ValueError):
         return None
 
 
-def _is_this_browsers(request: web.Request, flow: UserFlow, attempt: _Attempt) -> bool:
-    """Whether this browser began it, lately."""
+def _began_in_this_browser(request: web.Request, flow: UserFlow, attempt: _Attempt) -> bool:
+    """False too if it began more than `ATTEMPT_SECONDS` ago."""
     browser = request.cookies.get(cookie_name(request[VISIT].settings, "sign-in"), "")
-    is_recent = time.time() - _seal(flow).extract_timestamp(request.query["state"]) < ATTEMPT_SECONDS
+    is_recent = time.time() - _cipher(flow).extract_timestamp(request.query["state"]) < ATTEMPT_SECONDS
     return is_recent and browser.isascii() and hmac.compare_digest(browser, attempt.browser)
 
 
@@ -149,7 +149,7 @@ def _misconfigured(reason: str) -> str:
 
 
 def _failure(request: web.Request, text: str, kind: type[web.HTTPError] = web.HTTPBadRequest) -> web.HTTPError:
-    return error_pages.refusal(request, kind, "Signing in did not work", text, offer_sign_in=True)
+    return error_pages.http_error(request, kind, "Signing in did not work", text, offer_sign_in=True)
 
 
 def _redirect(url: str) -> web.Response:

@@ -21,7 +21,7 @@ class Throttle:
 
 
 class Turnstile:
-    """Lets callers through one by one. It never catches up after a delay, so it slows down with the event loop."""
+    """Lets callers through one by one. After a delay it doesn't hurry, so a busy event loop lowers its rate."""
 
     def __init__(self, per_second: float, *, waiting: int) -> None:
         self._interval = 1 / per_second

@@ -39,7 +39,7 @@ VISIT = web.RequestKey("visit", Visit)
 
 class Visitors:
     def __init__(self, settings: Callable[[], Settings], store: Store, permissions: Permissions) -> None:
-        self._settings = settings  # set-up adds to them
+        self._settings = settings  # a function, since the set-up page changes them
         self._store = store
         self._permissions = permissions
         self._sessions_seen: LRUCache[int, bool] = LRUCache(10_000)  # by the hash of their secret
@@ -50,7 +50,7 @@ class Visitors:
         return [web.route(each.method, each.path, partial(self._serve, each.handler), **each.kwargs) for each in routes]
 
     def for_other_addresses(self, fallback: Handler) -> Middleware:
-        """Has `fallback` answer where no route fits."""
+        """Lets `fallback` answer if no route matches."""
 
         @web.middleware
         async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -69,7 +69,7 @@ class Visitors:
         token = _bearer_token(request)
         known = self._permissions.has_worked(token) if token else hash(secret) in self._sessions_seen
         if not await (self._known if known else self._new if token or secret else self._anonymous).admit():
-            await asyncio.sleep(1)  # a client that is refused at once comes back at once
+            await asyncio.sleep(1)  # or the client would try again at once
             if request.path != SIGN_OUT:
                 raise error_pages.busy(request)
         if request.path == SIGN_OUT:  # it must work without Redis
@@ -97,7 +97,7 @@ def cookie_name(settings: Settings, purpose: str) -> str:
 
 def bad_token(request: web.Request) -> web.HTTPError:
     text = "Send a valid GitHub token as `Authorization: Bearer TOKEN`."
-    error = error_pages.refusal(request, web.HTTPUnauthorized, "The token was not accepted", text)
+    error = error_pages.http_error(request, web.HTTPUnauthorized, "The token was not accepted", text)
     error.headers["WWW-Authenticate"] = 'Bearer error="invalid_token"'
     return error
 

@@ -24,8 +24,8 @@ from bot.server.web.events import Payload, account_of, job_for
 log = logging.getLogger(__name__)
 
 MAX_BYTES = 25 * 2**20  # GitHub sends nothing larger
-TIME_TO_READ = timedelta(seconds=3)  # most merges leave the config alone, and their pages shouldn't flicker
-LISTED_COMMITS = 2048  # a push's webhook has no more
+TIME_TO_READ = timedelta(seconds=3)  # for a job to read the config; most merges don't change it, so pages stay open
+LISTED_COMMITS = 2048  # the most that a push's webhook lists
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Webhook:
             return 200, "Nothing to do."
         try:
             async with asyncio.timeout(ENQUEUE_TIMEOUT):
-                await close_for(self.store, job, payload)
+                await _hide_pages(self.store, job, payload)
             if not self.serves(account):
                 return 200, f"Ignored: BENCHWARDEN_ACCOUNTS doesn't list {account}."
             await self.queue.add(job)
@@ -81,10 +81,10 @@ def _is_signed(body: bytes, signature: str, credentials: Credentials) -> bool:
     return signature.isascii() and hmac.compare_digest(signature, f"sha256={expected}")
 
 
-async def close_for(store: Store, job: Job, payload: Payload) -> None:
+async def _hide_pages(store: Store, job: Job, payload: Payload) -> None:
     """Hides pages as soon as the webhook arrives, since its job may have to wait for its lane or for a rate limit.
 
-    Nothing is shown or erased here. The job asks GitHub, and shows again what need not have been hidden.
+    This only hides. The job then asks GitHub, and shows the pages again if they may be seen.
     """
     now = datetime.now(UTC)
     if job.kind in ("suspended", "uninstalled", "removed"):

@@ -9,7 +9,7 @@ from tests.story import check, report
 HEAD = "4f2a91c" + "0" * 33
 
 
-def name_of(artifact, *, siblings=(), known=(), number=57, attempt=1):
+def name_of(artifact, *, run_artifacts=(), known=(), number=57, attempt=1):
     run = WorkflowRun(
         id=9876543210,
         workflow_id=1,
@@ -20,7 +20,9 @@ def name_of(artifact, *, siblings=(), known=(), number=57, attempt=1):
         head_sha=HEAD,
         created_at="2026-01-01T00:00:00Z",
     )
-    return suite_name(artifact, run, commit="1234567" + "b" * 33, siblings=siblings, known=known).removeprefix("ci/")
+    return suite_name(
+        artifact, run, commit="1234567" + "b" * 33, run_artifacts=run_artifacts, known=known
+    ).removeprefix("ci/")
 
 
 @pytest.mark.parametrize(
@@ -43,17 +45,17 @@ def test_what_changes_from_run_to_run_is_left_out_of_a_name(artifact, suite):
 
 def test_each_attempt_has_the_same_name():
     names = ["bench-attempt-1", "bench-attempt-2"]
-    assert {name_of(name, siblings=names, attempt=2) for name in names} == {"bench-attempt"}
+    assert {name_of(name, run_artifacts=names, attempt=2) for name in names} == {"bench-attempt"}
 
 
 def test_a_shard_or_version_that_equals_the_run_number_keeps_it():
-    assert name_of("bench-3", siblings=["bench-2", "bench-3"], number=3) == "bench-3"
+    assert name_of("bench-3", run_artifacts=["bench-2", "bench-3"], number=3) == "bench-3"
     assert name_of("bench-node-20", known={"ci/bench-node-20"}, number=20) == "bench-node-20"
 
 
 def test_a_short_hash_of_digits_is_told_from_a_size_by_the_known_suites():
     assert name_of("bench-4829173", known={"ci/bench"}) == "bench"
-    assert name_of("bench-1000000", known={"ci/bench"}, siblings=["bench"]) == "bench-1000000"
+    assert name_of("bench-1000000", known={"ci/bench"}, run_artifacts=["bench"]) == "bench-1000000"
 
 
 def changed(pull):

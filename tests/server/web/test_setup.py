@@ -14,7 +14,7 @@ from yarl import URL
 
 from bot.demo.github.calls import Reply
 from bot.demo.server import Server, eventually
-from bot.github.manifest import OPTIONAL, SUBSCRIBED, apps_page, flaw_in
+from bot.github.manifest import OPTIONAL, SUBSCRIBED, apps_page, why_unreachable
 from bot.server.settings import Settings
 from bot.server.web.setup import Setup
 from tests import pages
@@ -210,8 +210,8 @@ async def test_a_mistake_is_named_and_what_was_typed_is_kept(offer, field, typed
 
 @pytest.mark.parametrize("host", ["bench", "bench.internal", "10.1.2.3:8080", "[fd00::1]"])
 def test_only_an_enterprise_server_can_reach_an_inside_address(host):
-    assert "inside your network" in flaw_in(f"https://{host}", URL("https://api.github.com"))
-    assert flaw_in(f"https://{host}/bench", URL("https://git.example.com/api/v3")) is None
+    assert "inside your network" in why_unreachable(f"https://{host}", URL("https://api.github.com"))
+    assert why_unreachable(f"https://{host}/bench", URL("https://git.example.com/api/v3")) is None
 
 
 async def test_an_address_from_the_environment_is_not_asked_for(offer):

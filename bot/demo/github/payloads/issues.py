@@ -21,7 +21,7 @@ def _page(thread: Issue) -> str:
 def _post(repo: BareRepository, written: Issue | Comment) -> Json:
     return {
         "user": user(repo.site, written.author),
-        # What GitHub says of an organisation's private members too, so it tells nothing about access.
+        # GitHub says this of an organisation's private members too, so it doesn't show who has access.
         "author_association": "CONTRIBUTOR",
         "body": written.body,
         "created_at": iso(written.created_at),

@@ -10,31 +10,31 @@ from bot.report.words import limits, wording
 from bot.server.jobs import checks
 from bot.server.jobs.branch import tracking
 from bot.server.jobs.work import Work
-from bot.server.results.branch import Findings
+from bot.server.results.branch import CommitFindings
 from bot.server.store.records import Branch, Measured, Outcome, pull_key
 
 
 async def publish(
-    work: Work, commit: str, problems: Sequence[str], branch: Branch, measured: Measured, latest: Findings
+    work: Work, commit: str, problems: Sequence[str], branch: Branch, measured: Measured, latest: CommitFindings
 ) -> None:
-    """`measured` is the whole branch, oldest first, and `latest` what tracking found in it."""
+    """`measured` is the whole branch, oldest first, and `latest` has the findings of its newest commit."""
     config, at = await work.config(), branch.places
     until_then = {each: batches for each, batches in measured.items() if at[each] <= at[commit]}
     if any(batch.results for each in measured.keys() - until_then for batch in measured[each]):
         latest = await tracking.findings_of(work, branch, until_then)  # the check shows the state at that commit
     page_url = await work.url_of(branch.owner)
     uploads = [upload for batch in measured.get(commit, ()) for upload in batch.results]
-    found = latest if uploads else Findings()  # otherwise they belong to an earlier commit
+    found = latest if uploads else CommitFindings()  # otherwise they belong to an earlier commit
 
-    standing = _standing(branch, commit)
+    incidents = _incidents_at(branch, commit)
     accepted = [each for each in branch.incidents if each.state == "accepted" and _confirms(commit, each)]
-    explained = {alert.identity for each in (*standing, *accepted) for alert in each.alerts}
+    explained = {alert.identity for each in (*incidents, *accepted) for alert in each.alerts}
     runs = {upload.suite: latest.runs.get(upload.suite, 0) for upload in uploads}
     plain = [runs[upload.suite] for upload in uploads if not upload.both_sides]
-    confirms = any(_confirms(commit, each) for each in standing)
+    confirms = any(_confirms(commit, each) for each in incidents)
     breaks = [*filter(limits.is_broken, found.over_limit), *found.broken]
-    said = CommitState(
-        incidents=standing,
+    state = CommitState(
+        incidents=incidents,
         streaks=found.streaks,
         unproven=[row for row in found.worse_in_pairs if wording.identity(row) not in explained],
         over_limit=found.over_limit,
@@ -51,7 +51,7 @@ async def publish(
         causes_it=confirms or await _any_unaccepted(work, commit, breaks),
         fail_on=config.policy.fail_on,
     )
-    outcome = Outcome(conclusion=said.decision.conclusion, title=title(said), summary=summary(said), url=page_url)
+    outcome = Outcome(conclusion=state.decision.conclusion, title=title(state), summary=summary(state), url=page_url)
     await checks.publish(work, commit, branch.owner, outcome)
 
 
@@ -59,7 +59,7 @@ def _confirms(commit: str, incident: Incident) -> bool:
     return any(step.confirmed == commit for step in incident.steps)
 
 
-def _standing(branch: Branch, commit: str) -> list[Incident]:
+def _incidents_at(branch: Branch, commit: str) -> list[Incident]:
     """The open incidents at this commit, and those that it confirmed, even if a later commit has fixed them."""
     at, found = branch.places, []
     for each in branch.incidents:

@@ -38,7 +38,7 @@ async def compare_all(services: Services, job: Job) -> None:
 
 async def compare(work: Work, login: str) -> None:
     """One request finds the issues that seem to have changed. GitHub's lists can lag, so each is then asked for."""
-    work.github.quota.spare(RESERVED)
+    work.github.quota.reserve(RESERVED)
     opened = await work.github.open_issues_of(login)
     for _, incident in await _with_issues(work):
         if incident.issue and (incident.issue in opened) != (incident.state == "open"):

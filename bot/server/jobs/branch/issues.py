@@ -13,7 +13,7 @@ from bot.server.jobs.work import Services, Work
 from bot.server.queue import Job
 from bot.server.store.records import Branch
 
-OFF = (403, 404, 410)  # issues are disabled, the pull request is locked, or the App may not write there
+CANNOT_POST = (403, 404, 410)  # issues are disabled, the pull request is locked, or the App may not write there
 MARKER = "<!-- benchwarden: "  # then the incident's id
 CAUSE_MARKER = "<!-- benchwarden: slowed the branch -->"
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ async def keep_current(work: Work, incident: Incident, branch: Branch) -> None:
     """Update the issue, announcement and comments. Each step checks if it is done, so a retry repeats nothing."""
     for step in incident.steps:
         step.pull = step.pull or await _pull_of(work, step.first)
-    with tolerating(*OFF):
+    with tolerating(*CANNOT_POST):
         if incident.issue is None and incident.alerts:
             await _find_issue(work, incident, branch)
         if incident.state == "accepted":
@@ -45,7 +45,7 @@ async def keep_current(work: Work, incident: Incident, branch: Branch) -> None:
         incident.to_announce = False
     for step in incident.steps if (await work.config()).comment != "never" else ():
         if step.to_comment and step.pull and await _is_one_pull(work, step, branch):
-            with tolerating(*OFF):
+            with tolerating(*CANNOT_POST):
                 if not await work.github.own_comments(step.pull, CAUSE_MARKER):
                     text = texts.on_pull(incident, step, branch.name)
                     await work.github.add_comment(step.pull, f"{CAUSE_MARKER}\n{text}")
@@ -84,7 +84,7 @@ async def _find_issue(work: Work, incident: Incident, branch: Branch) -> None:
 
 
 async def _write(work: Work, incident: Incident, branch: Branch) -> None:
-    if not incident.alerts:  # they are retired, so the text stays as it last was
+    if not incident.alerts:  # its benchmarks are no longer tracked, so the issue's text is left as it is
         if incident.issue:
             await work.github.edit_issue(incident.issue, state="closed", state_reason="not_planned")
         return
@@ -124,6 +124,6 @@ async def _announce(work: Work, incident: Incident, branch: str) -> None:
 
 async def send_announcement(services: Services, job: Job, key: str, title: str, body: str, recovered: bool) -> None:
     """At most once. A send that seems to have failed may have arrived, so it is logged and not tried again."""
-    if services.notifier and await services.store.claim(key):
+    if services.notifier and await services.store.claim_announcement(key):
         for service in await services.notifier.send(title, body, good_news=recovered):
             log.warning("An announcement could not be sent", extra={"service": service})

@@ -14,7 +14,7 @@ from bot.server.jobs.work import Work
 from bot.server.store.records import Batch, Branch, Measured
 
 PER_COMMIT = 5  # runs of one workflow; a nightly schedule can measure the same commit for months
-MOST = 1000  # the largest `history` that a config may set
+MAX_HISTORY = 1000  # the largest `history` that a config may set
 GRACE = timedelta(days=30)
 IDLE = timedelta(days=400)  # after which a branch other than the default one is forgotten
 
@@ -27,7 +27,7 @@ async def trace(
     `name` is None for the default branch. Returns the measured commits too, oldest first. The caller holds the lock
     `BRANCH`, which is one for all branches, since they share commits.
     """
-    # Ask again: the branch may have been renamed since the webhook.
+    # Ask GitHub again: the branch may have been renamed since the webhook.
     work.repository = await work.github.repository()
     branch, others = await _load(work, name)
     tip = await _tip(work, branch)
@@ -69,18 +69,18 @@ async def trace(
 async def in_use(work: Work, measured: Measured) -> dict[str, list[Batch]]:
     """The measured commits that are within the config's `history`. `measured` is oldest first."""
     history = (await work.config()).history
-    return _within(measured, list(measured), MOST if work.config_mistakes else history)
+    return _within(measured, list(measured), MAX_HISTORY if work.config_mistakes else history)
 
 
 async def _depth(work: Work, branch: Branch, measured: Measured, new: Collection[str]) -> int:
     """How many commits of each workflow to keep. Notes a change of `history` in the branch."""
     history, now = (await work.config()).history, datetime.now(UTC)
     if work.config_mistakes:  # `history` may have fallen back to its default
-        return MOST
+        return MAX_HISTORY
     if not branch.histories:  # not recorded yet, so infer it from how many runs are stored
         earlier = (measured.get(commit, ()) for commit in branch.line if commit not in new)
         counts = Counter(name for batches in earlier for name in {each.workflow for each in batches if each.uploads})
-        branch.histories = {MOST if max(counts.values(), default=0) > history else history: None}
+        branch.histories = {MAX_HISTORY if max(counts.values(), default=0) > history else history: None}
     longer = {size: until or now + GRACE for size, until in branch.histories.items() if size > history}
     branch.histories = {history: None} | {size: until for size, until in longer.items() if until > now}
     return max(branch.histories)
@@ -121,7 +121,7 @@ def _flat(measured: Mapping[str, Iterable[Batch]]) -> list[Batch]:
 
 
 def _within(measured: Measured, commits: Sequence[str], history: int) -> dict[str, list[Batch]]:
-    """The newest `history` commits of each workflow, so that a nightly one isn't crowded out."""
+    """The newest `history` commits of each workflow, so that a frequent one doesn't push out a nightly one."""
     kept: dict[str, list[Batch]] = {}
     depth: Counter[str] = Counter()
     for commit in reversed(commits):

@@ -10,7 +10,7 @@ from bot.history.alerts import Tracking
 from bot.server.jobs import ancestry
 from bot.server.jobs.branch import retention
 from bot.server.jobs.work import Work
-from bot.server.results.branch import Findings, StoredSuites, analyse, judge_paired, latest_shards, shards_now
+from bot.server.results.branch import CommitFindings, StoredSuites, analyse, judge_paired, latest_shards, shards_now
 from bot.server.results.load import Past, load_head, load_past
 from bot.server.results.shards import Shards
 from bot.server.results.suite_names import family_of, workflow_of
@@ -49,9 +49,9 @@ async def refresh(work: Work, name: str | None = None) -> None:
         await work.store.save_branch(branch)
 
 
-async def track(work: Work, branch: Branch, measured: Measured) -> tuple[Tracking, Findings]:
+async def track(work: Work, branch: Branch, measured: Measured) -> tuple[Tracking, CommitFindings]:
     """Also stores the timelines. `measured` is oldest first. The caller holds the lock, and saves the branch."""
-    tracking, findings, summaries = Tracking(), Findings(), []
+    tracking, findings, summaries = Tracking(), CommitFindings(), []
     async for stored in _load(work, branch, measured):
         found, shown, timelines = await work.compute(analyse, stored)
         stored.past.clear()  # frees memory before the timelines are written and the next suite is loaded
@@ -72,9 +72,9 @@ async def track(work: Work, branch: Branch, measured: Measured) -> tuple[Trackin
     return tracking, findings
 
 
-async def findings_of(work: Work, branch: Branch, measured: Measured) -> Findings:
+async def findings_of(work: Work, branch: Branch, measured: Measured) -> CommitFindings:
     """The findings as of the last commit of `measured`. Nothing is stored."""
-    findings = Findings()
+    findings = CommitFindings()
     async for stored in _load(work, branch.model_copy(update={"incidents": [], "announced": []}), measured):
         findings.add((await work.compute(analyse, stored))[1])
     return findings

@@ -15,7 +15,7 @@ from bot.server.results.missing import problems_and_notes
 from bot.server.results.suite_names import workflow_of
 from bot.server.store.records import BRANCH, Acceptance, Batch, Branch, Measured, number_of
 
-ANNOUNCED = 50
+ANNOUNCED = 50  # commits that `Branch.announced` keeps
 
 
 async def update(
@@ -78,8 +78,8 @@ async def _without_deleted_workflows(work: Work, branch: Branch, measured: Measu
     latest = {batch.workflow: commit for commit, batches in measured.items() for batch in batches}
     lately = list(measured)[-(await work.config()).streak :]
     opened = [incident for incident in branch.incidents if incident.state == "open"]
-    suspects = {workflow_of(alert.suite) for incident in opened for alert in incident.alerts} | branch.stopped.keys()
-    for workflow in (suspects - branch.deleted.keys()) & latest.keys():
+    to_check = {workflow_of(alert.suite) for incident in opened for alert in incident.alerts} | branch.stopped.keys()
+    for workflow in (to_check - branch.deleted.keys()) & latest.keys():
         last_run = latest[workflow]
         if last_run not in lately and await workflow_files.was_deleted(work, workflow, last_run, branch.line[-1]):
             branch.deleted[workflow] = last_run

@@ -123,7 +123,7 @@ def _chosen(argument: str, findings: Sequence[Finding], verdicts: bytes | None) 
     """The findings that a written `accept` is about, and its reason."""
     benchmarks = [*(row[:3] for row in conclude.read_verdicts(verdicts)), *(each.identity for each in findings)]
     pattern, reason = parse.accept_arguments(argument, benchmarks)
-    chosen = [each for each in findings if pattern is None or parse.names(pattern, each.identity)]
+    chosen = [each for each in findings if pattern is None or parse.pattern_fits(pattern, each.identity)]
     if not chosen:
         raise InputError(
             f"No regression matches `{pattern}`. If that word begins the reason, write `/bench accept * <reason>`."
@@ -168,7 +168,7 @@ HANDLERS: dict[str, Callable[[Work, Invocation, str], Awaitable[str]]] = {
 def _explanation(given: conclude.ReportInput, pattern: str) -> str:
     """Runs in a child process."""
     comparison, context = conclude.analyse(given)
-    rows = [row for row in comparison.rows if parse.names(pattern, row.identity)]
+    rows = [row for row in comparison.rows if parse.pattern_fits(pattern, row.identity)]
     rows = rows or [row for row in comparison.rows if pattern.casefold() in row.name.casefold()]
     return explanation.explain(rows, comparison, context)
 

@@ -84,12 +84,12 @@ def accept_arguments(argument: str, benchmarks: Sequence[Identity]) -> tuple[str
     """The pattern and the reason. The first word is a pattern if it is quoted, or is or looks like a name."""
     if match := _QUOTED.fullmatch(argument):
         quoted = next(filter(None, match.groups()[:4]))
-        is_pattern = match[5] or any(names(quoted, each) for each in benchmarks)
+        is_pattern = match[5] or any(pattern_fits(quoted, each) for each in benchmarks)
         return (quoted, match[5] or "") if is_pattern else (None, quoted)
     first, *rest = argument.split(maxsplit=1) or [""]
     first = first.rstrip(":,")
     if first and (
-        _NAME_LIKE.search(first) or any(names(first, each) for each in benchmarks) or _is_typo(first, benchmarks)
+        _NAME_LIKE.search(first) or any(pattern_fits(first, each) for each in benchmarks) or _is_typo(first, benchmarks)
     ):
         return first, "".join(rest)
     return None, argument
@@ -107,7 +107,7 @@ def _spellings(name: str) -> set[str]:
     return {name, short, short.partition("[")[0], short.partition("[")[0].rpartition(".")[2]}
 
 
-def names(pattern: str, benchmark: Identity) -> bool:
+def pattern_fits(pattern: str, benchmark: Identity) -> bool:
     """Whether `pattern` matches the whole name, or the name without its module or its parameters."""
     suite, name, metric = benchmark
     return any(matches(pattern, each, metric, suite) for each in _spellings(name))

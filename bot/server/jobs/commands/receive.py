@@ -18,7 +18,7 @@ from bot.server.store.records import BRANCH, number_of, pull_key, queue_key
 
 WINDOW, HOUR = timedelta(minutes=10), timedelta(hours=1)
 PER_USER = 20  # comments with commands, in each window and repository
-FROM_OUTSIDERS = 60  # an hour in total from people without write access; GitHub allows the App 500 posts
+FROM_OUTSIDERS = 60  # per hour, from all people without write access; GitHub allows the App 500 posts an hour
 
 # Takes the number of the pull request or issue, and whether the sender has write access. Returns the reply.
 Answer = Callable[[Work, int, Origin, bool], Awaitable[str]]

@@ -165,7 +165,7 @@ async def _fetch(work: Work, head: Collection[str], commits: Sequence[str], bran
     distances = {sha: distance for distance, sha in enumerate(commits)}
     workflows = {workflow_of(suite) for suite in head}
 
-    async def reach() -> int:
+    async def commits_back() -> int:
         return _furthest(head, await work.store.batches(commits), distances)
 
     async def of_interest(runs: Sequence[WorkflowRun]) -> list[WorkflowRun]:
@@ -176,7 +176,7 @@ async def _fetch(work: Work, head: Collection[str], commits: Sequence[str], bran
     at_base = await of_interest(await work.github.runs(head_sha=commits[0]))
     for run in at_base[:TRIES]:
         await collect_baseline(work, run)
-    limit = await reach()
+    limit = await commits_back()
     running = limit > 0 and any(not run.finished and run.workflow in workflows for run in at_base)
     for name in dict.fromkeys([branch, work.repository.default_branch]):
         if limit <= 1:
@@ -185,5 +185,5 @@ async def _fetch(work: Work, head: Collection[str], commits: Sequence[str], bran
         for run in [run for run in runs if run.head_sha != commits[0]][:TRIES]:
             if distances[run.head_sha] < limit:
                 await collect_baseline(work, run)
-                limit = await reach()
+                limit = await commits_back()
     return running

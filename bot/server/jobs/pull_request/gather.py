@@ -90,7 +90,7 @@ async def input_of(work: Work, current: CurrentReview) -> ReportInput:
 
 
 async def _author_can_write(work: Work, pull: Pull) -> bool:
-    """This only affects the comment's wording, so GitHub isn't asked about a fork's author who seems an outsider."""
+    """This only affects the comment's wording, so for a fork GitHub is asked only about known members."""
     if pull.source != work.repository.id and pull.author_association not in ("OWNER", "MEMBER", "COLLABORATOR"):
         return False
     return bool(pull.author and await work.github.can_write(pull.author))

@@ -48,7 +48,7 @@ async def decide(work: Work, current: CurrentReview, given: ReportInput) -> Plan
 
 def _waiting(current: CurrentReview, report: Report, *, measuring_again: bool) -> str | None:
     proven, deadline = report.decision.state == "regressed", current.review.deadline
-    if current.approval_notice:  # `wait` limits a run, but not the wait for a maintainer's approval
+    if current.approval_notice:  # the config's `wait` doesn't apply while a maintainer has yet to approve
         return None if proven and report.decision.blocks else APPROVE
     if deadline and deadline <= datetime.now(UTC):
         return None

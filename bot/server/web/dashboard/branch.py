@@ -71,7 +71,7 @@ class Standing:
 
 @dataclass(frozen=True)
 class BranchView:
-    """Holds bytes until it is asked, so that it is cheap to send to a child process."""
+    """Decodes its bytes only when they are needed, so that it is cheap to send to a child process."""
 
     record: bytes
     blobs: Sequence[bytes] = ()  # timelines
@@ -149,5 +149,5 @@ def _naturally(name: str) -> str:
 
 
 def _by_status(each: Standing) -> tuple[bool, int, float]:
-    is_gone = each.status == "missing"  # they would crowd out those that are still measured
+    is_gone = each.status == "missing"  # last, after all those that are still measured
     return is_gone, _WORST_FIRST[each.status], -wording.worsening(each.alert) if each.alert else 0

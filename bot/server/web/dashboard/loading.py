@@ -17,7 +17,7 @@ from bot.server.store.repository import Form
 from bot.server.store.summary import BranchSummary
 from bot.server.web import rendering
 from bot.server.web.dashboard.branch import BranchView, Unknown
-from bot.server.web.error_pages import refusal
+from bot.server.web.error_pages import http_error
 
 Draw: TypeAlias = Callable[[BranchView], str]
 
@@ -43,7 +43,7 @@ class BranchRequest:
             if name in (None, each.name or repo.default_branch):
                 return cls(request, repo, own, each, summaries, content_type)
         text = "Only the default branch has a history, and those that the config's `branches` names once they have run."
-        raise refusal(request, web.HTTPNotFound, "This branch is not watched", text)
+        raise http_error(request, web.HTTPNotFound, "This branch is not watched", text)
 
     @property
     def suites(self) -> list[str]:
@@ -88,7 +88,7 @@ class BranchRequest:
             yield
         except Unknown as kind:
             text = "It may be older than the stored history, or a rule of the config may ignore it."
-            raise refusal(self.request, web.HTTPNotFound, f"This branch has no such {kind}", text) from None
+            raise http_error(self.request, web.HTTPNotFound, f"This branch has no such {kind}", text) from None
 
 
 def _suite_of(benchmark: str, view: BranchView) -> str:

@@ -19,8 +19,8 @@ from bot.server.web.dashboard import runs
 from bot.server.web.dashboard.branch import BranchView, Standing
 from bot.server.web.dashboard.queries import BenchmarksQuery, ChartQuery, IncidentsQuery, SearchQuery, Slice
 
-_FEWEST_RUNS = 8  # that zooming in leaves
-_SPARK_SPAN = 0.05  # to each side of the latest value, at the least, so that a quiet benchmark looks quiet
+_FEWEST_RUNS = 8  # in a chart that is zoomed in
+_SPARK_SPAN = 0.05  # the least range above and below the latest value, so that small noise looks small
 
 
 @dataclass(frozen=True)
@@ -144,7 +144,7 @@ def benchmark(site: BranchSite, view: BranchView, wanted: str, query: ChartQuery
     points, episodes = runs.points_of(view, standing), runs.episodes_of(view, standing)
     selected, notice = runs.find(view, points, query.commit)
 
-    # The chart starts with the benchmark's first run, and goes on to its suite's latest, so that an absence shows.
+    # From the benchmark's first run to its suite's latest one, so that missing results are visible.
     first, total = points[0].run, len(timeline.commits) - points[0].run
     count = min(query.runs or total, total)
     start = min(max(selected.run - count // 2, first), first + total - count)
@@ -158,7 +158,7 @@ def benchmark(site: BranchSite, view: BranchView, wanted: str, query: ChartQuery
     chart = history.large(
         track,
         values[window],
-        # Pairing cancels the machine, so its model explains nothing in a line of paired changes.
+        # Paired changes don't depend on the machine, so its CPU model is not shown.
         [None] * count if chained else timeline.cpus[window],
         [view.date(commit) for commit in timeline.commits[window]],
         noise=None if is_paired else track.noise,

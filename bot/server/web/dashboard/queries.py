@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from bot.model.incident import IncidentState
 from bot.report.words.figures import visible
-from bot.server.web.error_pages import is_api, refusal
+from bot.server.web.error_pages import http_error, is_api
 
 T = TypeVar("T")
 Q = TypeVar("Q", bound=BaseModel)
@@ -60,7 +60,7 @@ class ChartQuery(OnBranch):
 class ReportQuery(BaseModel):
     row: str = ""  # only that row's details
     of: str = ""  # the version of the report that links to them
-    file: str = ""  # the whole as one file; it counts even if it is empty
+    file: str = ""  # asks for the whole report as one file, even with an empty value
 
 
 class PickerQuery(ReportQuery):
@@ -68,21 +68,21 @@ class PickerQuery(ReportQuery):
     head: str = Field("", max_length=500)
 
 
-def asked(request: web.Request, kind: type[Q]) -> Q:
+def parse_query(request: web.Request, kind: type[Q]) -> Q:
     """An empty parameter counts as left out, which is how a form sends it."""
     for name in request.query:
         if name in kind.model_fields and len(set(request.query.getall(name))) > 1:
-            raise refusal(request, web.HTTPBadRequest, f"The parameter {name} is given twice", "Give it once.")
+            raise http_error(request, web.HTTPBadRequest, f"The parameter {name} is given twice", "Give it once.")
         if name not in kind.model_fields and (is_api(request) or not _ADDED_BY_OTHERS.fullmatch(name)):
             guess = difflib.get_close_matches(name[:60].lower(), kind.model_fields, n=1)
             text = f"Did you mean {guess[0]}?" if guess else f"It takes {', '.join(kind.model_fields) or 'none'}."
-            raise refusal(request, web.HTTPBadRequest, f"This address has no parameter {visible(name[:60])}", text)
+            raise http_error(request, web.HTTPBadRequest, f"This address has no parameter {visible(name[:60])}", text)
     try:
         return kind.model_validate({name: value for name, value in request.query.items() if value})
     except ValidationError as error:
         first = error.errors()[0]
         text = f"{first['msg'].replace('Input', 'It').replace('String', 'It')}."
-        raise refusal(request, web.HTTPBadRequest, f"The parameter {first['loc'][0]} is wrong", text) from None
+        raise http_error(request, web.HTTPBadRequest, f"The parameter {first['loc'][0]} is wrong", text) from None
 
 
 @dataclass(frozen=True)

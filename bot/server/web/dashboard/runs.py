@@ -94,7 +94,7 @@ def _spans(
 
 
 def find(view: BranchView, points: list[Point], typed: str) -> tuple[Point, str]:
-    """The run of a commit that someone asks for, or the nearest, with a sentence if it is not the one."""
+    """The run of a commit that someone asks for, or the nearest, with a notice if it is not that commit's."""
     start = typed.lower()
     if not start:
         return points[-1], ""
