@@ -88,7 +88,8 @@ async def _collect(work: Work, branch: str | None) -> AsyncIterator[str]:
 
     def is_wanted(run: WorkflowRun) -> bool:
         found = len(commits.get(run.workflow_id, ()))
-        return found < wanted and misses[run.workflow_id] < (SKIPS if found or "bench" in run.workflow else PROBES)
+        is_benchmark = found or "bench" in run.workflow.lower()
+        return found < wanted and misses[run.workflow_id] < (SKIPS if is_benchmark else PROBES)
 
     for _ in range(WINDOWS):
         runs = [run for run in await work.github.runs(pages=2, **query) if run.id not in seen]

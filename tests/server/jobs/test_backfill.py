@@ -1,12 +1,13 @@
-"""A pull request that arrives while its repository still waits for its backfill."""
+"""A repository's first backfill, and a pull request that arrives while that is still to come."""
 
 import asyncio
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 
 from bot.demo.server import eventually
-from bot.server.jobs.backfill import UNDER_WAY
+from bot.server.jobs.backfill import PROBES, UNDER_WAY
 from bot.server.queue import PER_LANE
 from tests.story import report
 
@@ -82,3 +83,15 @@ async def test_a_waiting_pull_request_goes_ahead_of_the_installations_other_back
     finally:
         go_on.set()
     await story.server.settled()
+
+
+@pytest.mark.parametrize("file", ["benchmarks.yml", "Benchmarks.yml"])
+async def test_a_benchmark_workflow_may_have_skipped_its_latest_commits(story, file):
+    story.repo.workflows["Benchmarks"] = SimpleNamespace(name="Benchmarks", id=1, file=file)
+    story.run(parse=100)
+    for _ in range(PROBES):
+        story.repo.commit()
+        story.repo.run()
+    await story.github.install(story.repo)
+    await story.server.settled()
+    assert len(downloads(story)) == 1
