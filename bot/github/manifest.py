@@ -9,7 +9,7 @@ import aiohttp
 from pydantic import AliasPath, BaseModel, Field, SecretStr, ValidationError
 from yarl import URL
 
-from bot.github.client import API_VERSION, TIMEOUT
+from bot.github.client import HEADERS, TIMEOUT
 from bot.github.errors import GitHubError, NotFound, Unavailable
 
 # Each permission's level, and what it is needed for.
@@ -29,7 +29,7 @@ MAX_NAME = 34
 CALLBACK = "/sign-in/done"
 _HOST = re.compile(r"[\w-]{1,63}(?:\.[\w-]{1,63})*", re.ASCII)
 _SCHEME = re.compile(r"ht+ps*[.;,]?")  # a mistyped scheme ends up in place of the host
-_INSIDE = ("local", "internal", "lan", "home", "corp", "arpa")
+_PRIVATE_DOMAINS = ("local", "internal", "lan", "home", "corp", "arpa")
 
 
 class Registration(BaseModel):
@@ -75,14 +75,9 @@ def apps_page(api_url: str, organisation: str = "") -> URL:
 
 async def convert(session: aiohttp.ClientSession, api_url: str, code: str) -> Registration:
     """Trade the code from GitHub's redirect for the App's keys. It is as secret as they are, so no message has it."""
-    headers = {
-        "accept": "application/vnd.github+json",
-        "user-agent": "benchwarden",
-        "x-github-api-version": API_VERSION,
-    }
     url = URL(api_url) / "app-manifests" / code / "conversions"
     try:
-        async with session.post(url, headers=headers, allow_redirects=False, timeout=TIMEOUT) as response:
+        async with session.post(url, headers=HEADERS, allow_redirects=False, timeout=TIMEOUT) as response:
             status, body = response.status, await response.read()
     except (aiohttp.ClientError, TimeoutError) as error:
         raise Unavailable(f"{api_url} gave no answer ({type(error).__name__})") from None
@@ -94,7 +89,7 @@ async def convert(session: aiohttp.ClientSession, api_url: str, code: str) -> Re
         raise GitHubError(f"{api_url} answered without the App's keys") from None
 
 
-def flaw_in(public_url: str, github: URL) -> str | None:
+def why_unreachable(public_url: str, github: URL) -> str | None:
     """Why GitHub can't reach the address: the end of "GitHub can't reach ..., as". `github` is any address there."""
     try:
         url = URL(public_url)
@@ -104,12 +99,12 @@ def flaw_in(public_url: str, github: URL) -> str | None:
     if _SCHEME.fullmatch(host) or re.search(r"//|[\s:]", url.path):
         return "its https:// is mistyped, or given twice"
     try:
-        is_inside = not ip_address(host).is_global
+        is_private = not ip_address(host).is_global
     except ValueError:
         if not _HOST.fullmatch(host):
             return f"{host!r} is not a host's name"
-        is_inside = "." not in host or host.rpartition(".")[2] in _INSIDE
+        is_private = "." not in host or host.rpartition(".")[2] in _PRIVATE_DOMAINS
     if re.search(r"/(setup|setup/done|webhook)$", url.path):
         return "that is one of the server's pages, not its address"
     in_the_cloud = f".{github.host}".endswith((".github.com", ".ghe.com"))
-    return "it is known only inside your network" if is_inside and in_the_cloud else None
+    return "it is known only inside your network" if is_private and in_the_cloud else None

@@ -8,7 +8,7 @@ import aiohttp
 from yarl import URL
 
 from bot.github import App, GitHubError, RateLimited
-from bot.github.manifest import CALLBACK, OPTIONAL, PERMISSIONS, SUBSCRIBED, apps_page, flaw_in
+from bot.github.manifest import CALLBACK, OPTIONAL, PERMISSIONS, SUBSCRIBED, apps_page, why_unreachable
 from bot.github.oauth import WRONG_CALLBACK, WRONG_CLIENT, WRONG_CODE, CodeRefused, UserFlow
 from bot.model import InputError
 from bot.model.words import some
@@ -18,7 +18,8 @@ from bot.server.wiring import open_app
 
 LEVELS = ("read", "write", "admin")
 UNCHECKED = Diagnosis("note", "GitHub", "Permissions, events and the webhook can't be checked until the key works.")
-CAUSES = {
+NOTICED_LATE = {"issues": "a closed issue", "push": "a pushed `pages: false`"}  # without that optional event
+REMEDY_BY_STATUS = {
     400: "Something between GitHub and the server changes the request. Let it pass headers and body as they are.",
     401: "The secrets differ. Give the App the server's webhook secret, at {page}",
     404: "The webhook URL must lead to this server and end in /webhook. Mend it at {page}",
@@ -26,7 +27,7 @@ CAUSES = {
     413: "A proxy refuses large requests. Let it pass 25 MB.",
     503: "The server was not ready. See what its /readyz says.",
 }
-UNREACHED = (
+REMEDY_IF_UNREACHED = (
     "GitHub did not reach the server. Check that it runs, and its tunnel or proxy, DNS and certificate. "
     "If the address is mistyped, mend it at {page} and set BENCHWARDEN_PUBLIC_URL."
 )
@@ -101,16 +102,14 @@ class _Checks:
             text = f"The App doesn't hear {', '.join(lacking)}."
             return Diagnosis("fault", "Events", text, f"Subscribe at {self._page}/permissions")
         if lacking := [event for event in OPTIONAL if event not in self._registered["events"]]:
-            late = " or ".join(
-                {"issues": "a closed issue", "push": "a pushed `pages: false`"}[each] for each in lacking
-            )
+            late = " or ".join(NOTICED_LATE[each] for each in lacking)
             text = f"The App doesn't hear {', '.join(lacking)}, so {late} takes some minutes to count."
             return Diagnosis("note", "Events", text, f"Subscribe at {self._page}/permissions")
         return Diagnosis("ok", "Events", f"The App hears {', '.join(SUBSCRIBED + OPTIONAL)}.")
 
     async def _installations(self) -> AsyncIterator[Diagnosis]:
         installations = [each async for each in self._app.items("/app/installations")]
-        troubles = [trouble for each in installations if (trouble := self._trouble_of(each))]
+        troubles = [trouble for each in installations if (trouble := self._problem_of(each))]
         troubles += self._accounts([_account(each) for each in installations])
         for trouble in troubles:
             yield trouble
@@ -122,7 +121,7 @@ class _Checks:
 
     def _accounts(self, installed: list[str]) -> Iterator[Diagnosis]:
         listed, names = self._settings.accounts, {name.lower() for name in installed}
-        if listed is None and len(names) > 1:  # only a public App has several, and GitHub doesn't say if it is public
+        if listed is None and len(names) > 1:  # GitHub doesn't say if an App is public; several accounts show it
             text = f"Anybody can install the App, and is served. So far: {_some(names)}."
             yield Diagnosis("note", "Accounts", text, "List yours in BENCHWARDEN_ACCOUNTS.")
         if listed and (ignored := names - listed):
@@ -134,7 +133,7 @@ class _Checks:
             text = f"BENCHWARDEN_ACCOUNTS lists {_some(unused)}, where the App is not installed."
             yield Diagnosis("note", "Accounts", text, "Mend a typo or a former name: anybody can take a free name.")
 
-    def _trouble_of(self, installation: Mapping[str, Any]) -> Diagnosis | None:
+    def _problem_of(self, installation: Mapping[str, Any]) -> Diagnosis | None:
         account, page = _account(installation), installation["html_url"]
         if not self._settings.serves(account):
             return None
@@ -176,7 +175,7 @@ class _Checks:
                 f"{len(failed)} of the last {len(recent)} failed, most recently at {last['delivered_at']} "
                 f"({last['status']}). {'That is the newest.' if still else 'Later ones arrived.'}"
             )
-            cause = CAUSES.get(last["status_code"], UNREACHED).format(page=self._page)
+            cause = REMEDY_BY_STATUS.get(last["status_code"], REMEDY_IF_UNREACHED).format(page=self._page)
             yield Diagnosis("fault" if still else "note", "Deliveries", text, cause)
 
 
@@ -184,7 +183,7 @@ def judge_hook(hook: Mapping[str, Any], public_url: str | None, page: URL) -> It
     """`page` is the address of the App's settings on GitHub."""
     url, remedy = hook.get("url") or "", f"at {page}"
     expected = f"{public_url or 'https://HOST'}/webhook"
-    if public_url and not is_local(public_url) and (flaw := flaw_in(public_url, page)):
+    if public_url and not is_local(public_url) and (flaw := why_unreachable(public_url, page)):
         mend = f"Set BENCHWARDEN_PUBLIC_URL to the right address. Then check the webhook and callback URLs {remedy}"
         yield Diagnosis("fault", "Webhook", f"GitHub can't reach {public_url}, as {flaw}.", mend)
     elif not url.endswith("/webhook") or (public_url and url != expected):
@@ -193,7 +192,7 @@ def judge_hook(hook: Mapping[str, Any], public_url: str | None, page: URL) -> It
     elif is_local(url) and not is_local(str(page)):  # a GitHub on this machine could reach it
         hint = f"{tunnel_hint(URL(url).port)}\nGive its address {remedy}"
         yield Diagnosis("fault", "Webhook", f"GitHub can't reach {url}.", hint)
-    elif flaw := flaw_in(url.removesuffix("/webhook"), page):
+    elif flaw := why_unreachable(url.removesuffix("/webhook"), page):
         yield Diagnosis("fault", "Webhook", f"GitHub can't reach {url}, as {flaw}.", f"Change the webhook URL {remedy}")
     elif url.startswith("http:") or str(hook.get("insecure_ssl")) == "1":
         text = f"GitHub sends to {url} without a verified certificate."

@@ -3,7 +3,7 @@
 Of the checks with one name on a commit, GitHub shows and counts only the one that was created last.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 from bot.github import NotFound
@@ -11,11 +11,11 @@ from bot.server.jobs.work import Work
 from bot.server.store.records import BRANCH, Check, Conclusion, Outcome
 
 NAME = "Benchwarden"
-UNCLAIMED = "unclaimed"  # made by a job that failed before it knew whose it was
+UNCLAIMED = "unclaimed"  # the owner of a check whose job failed before it knew the real owner
 BUTTONS = {
-    "rerun": ("Analyse again", "Uses no CI minutes"),
-    "confirm": ("Measure again", "Re-runs the workflow for more evidence"),
-    "accept": ("Accept", "Records the regression as intended"),
+    "rerun": {"label": "Analyse again", "description": "Uses no CI minutes"},
+    "confirm": {"label": "Measure again", "description": "Re-runs the workflow for more evidence"},
+    "accept": {"label": "Accept", "description": "Records the regression as intended"},
 }
 _Annotation: TypeAlias = Mapping[str, str | int]
 _BEST_FIRST: tuple[Conclusion | None, ...] = ("success", "neutral", None, "failure")  # None is still running
@@ -39,7 +39,8 @@ async def publish(work: Work, commit: str, owner: str, outcome: Outcome, *, wait
     else:
         check.conclusion, check.held = outcome.conclusion, None
         fields = _fields(owner, outcome.title, outcome.summary, url)
-        fields |= {"status": "completed", "conclusion": outcome.conclusion, "actions": _actions(outcome.buttons)}
+        actions = [{"identifier": each, **BUTTONS[each]} for each in outcome.buttons]
+        fields |= {"status": "completed", "conclusion": outcome.conclusion, "actions": actions}
     await _write(work, commit, owner, check, fields, () if check.held else outcome.annotations)
 
 
@@ -83,9 +84,9 @@ async def _write(
     fields: Mapping[str, Any],
     annotations: Sequence[_Annotation] = (),
 ) -> None:
-    rivals = await _rivals(work, commit, owner)
+    rivals = await _checks_of_other_pulls(work, commit, owner)
     if check.id and any((other.id or 0) > check.id for other in rivals.values()):
-        check.id = None  # an edit would stay hidden
+        check.id = None  # GitHub would go on showing the other, newer check
     if check.id:
         try:
             await work.github.edit_check(check.id, {"name": name_of(owner), **_annotated(fields, annotations, check)})
@@ -96,13 +97,13 @@ async def _write(
         check.id = await work.github.add_check(commit, name_of(owner), _annotated(fields, annotations, check))
     await work.store.save_check(commit, owner, check)
     # Read again, since the other pull request's job holds another lock. The worse check is recreated, so it is shown.
-    for key, other in (await _rivals(work, commit, owner)).items():
+    for key, other in (await _checks_of_other_pulls(work, commit, owner)).items():
         (hidden_key, hidden), (_, shown) = sorted([(owner, check), (key, other)], key=lambda each: each[1].id or 0)
         if _BEST_FIRST.index(hidden.conclusion) > _BEST_FIRST.index(shown.conclusion):
             await work.enqueue("report", key=hidden_key)
 
 
-async def _rivals(work: Work, commit: str, owner: str) -> dict[str, Check]:
+async def _checks_of_other_pulls(work: Work, commit: str, owner: str) -> dict[str, Check]:
     """The checks of other pull requests with the same head. They share the name that branches require."""
     pulls = {key: check for key, check in (await work.store.checks(commit)).items() if key.startswith("pull/")}
     return {key: check for key, check in pulls.items() if key != owner and owner in pulls and check.id}
@@ -126,7 +127,3 @@ def _annotated(fields: Mapping[str, Any], annotations: Sequence[_Annotation], ch
     new = {place: each for place, each in by_place.items() if place not in check.annotated}
     check.annotated += new
     return {**fields, "output": {**fields["output"], "annotations": [*new.values()]}} if new else fields
-
-
-def _actions(buttons: Iterable[str]) -> list[dict[str, str]]:
-    return [{"identifier": each, "label": BUTTONS[each][0], "description": BUTTONS[each][1]} for each in buttons]

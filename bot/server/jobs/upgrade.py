@@ -1,6 +1,5 @@
 """Brings what earlier releases stored to today's format. It runs when a server starts."""
 
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from bot.github import Repository
@@ -39,17 +38,17 @@ async def upgrade(store: Store, queue: Queue) -> None:
 
 async def remake_report(work: Work, key: str) -> None:
     """Store the comparison behind a page that format 1 had only as HTML. Nothing is written to GitHub."""
-    work.github.quota.spare(RESERVED)
+    work.github.quota.reserve(RESERVED)
     async with work.store.lock(key):
         stored, number = await work.store.review(key), number_of(key)
         if not stored.head or not stored.batches or await work.store.reports.get(key):
             return
         pull = await work.github.pull(number) if number else None
         current = gather.CurrentReview(stored, stored.head, pull, [])
-        given = await gather.input_of(DryRun(work), current)  # or it would register for later updates
+        given = await gather.input_of(DryRun(work), current)  # a dry run, or it would register for later updates
         if not given.sides:  # the results have expired, both here and on GitHub
             return
-        given = replace(given, context=replace(given.context, notes=(*given.context.notes, MADE_AGAIN)))
+        report = await work.compute(conclude.judge, given.with_notes(MADE_AGAIN))
         measured = max(batch.created for batch in stored.batches.values())
-        await review.save_report(work, current, await work.compute(conclude.judge, given), measured)
+        await review.save_report(work, current, report, measured)
         await work.store.reports.note_head(key, gather.head_of(stored, pull))

@@ -13,6 +13,7 @@ from bot.server.notifier import Notifier
 from bot.server.processes import Processes
 from bot.server.queue import Job, Queue, repository_changed
 from bot.server.queue.slots import computing
+from bot.server.settings import Settings
 from bot.server.store import Store
 from bot.server.store.dry_run import DryRunStore
 from bot.server.store.records import StoredRepo
@@ -26,10 +27,8 @@ class Services:
     store: Store
     queue: Queue
     processes: Processes
-    public_url: str | None
-    notifier: Notifier | None = None
-    shows_public: bool = False  # public repositories need no sign-in
-    has_sign_in: bool = False
+    settings: Settings
+    notifier: Notifier | None
 
 
 class Work:
@@ -44,7 +43,7 @@ class Work:
         self.rereads_runs = False  # a person asked: also read runs that had no results, or unreadable ones
         self.config_mistakes: list[str] = []
         self._config: Config | None = None
-        self._pages_in_doubt = False
+        self._pages_may_be_mistyped = False
         self._change_noticed = False
 
     async def config(self) -> Config:
@@ -54,13 +53,13 @@ class Work:
             self._config, mistakes = await self.compute(config.parse_config, *file) if file else (Config(), [])
             self.config_mistakes = config.notes_on(mistakes, path)
             if file and mistakes and self._config.pages is None:
-                self._pages_in_doubt = await self.compute(config.may_set_pages, *file)
+                self._pages_may_be_mistyped = await self.compute(config.may_set_pages, *file)
         return self._config
 
     async def pages(self) -> bool | None:
         """The config's `pages`. A mistake that may be in this setting counts as `false`."""
         written = (await self.config()).pages
-        return False if self._pages_in_doubt else written
+        return False if self._pages_may_be_mistyped else written
 
     async def compute(self, function: Callable[..., T], *arguments: Any) -> T:
         with computing():
@@ -99,19 +98,19 @@ class Work:
     async def url_of(self, owner: str, below: str = "") -> str | None:
         """The page that a comment, check or issue may link to. `owner` is a check's, such as "pull/12" or "branch"."""
         await self.notice_changes()
-        services, pages, public = self.services, await self.pages(), not self.repository.private
-        if not services.public_url:
+        settings, pages, public = self.services.settings, await self.pages(), not self.repository.private
+        if not settings.public_url:
             return None
         kind, _, name = owner.partition("/")
-        is_open = services.shows_public and public and pages is not False
-        by_link = public and not services.has_sign_in if pages is None else pages
+        is_open = settings.shows_public and public and pages is not False
+        by_link = public and not settings.has_sign_in if pages is None else pages
         if by_link and not is_open and kind != "queue":
-            return f"{services.public_url}/pages/{await self.store.secret_links.reserve(owner)}{below}"
-        if not is_open and not services.has_sign_in:
+            return f"{settings.public_url}/pages/{await self.store.secret_links.reserve(owner)}{below}"
+        if not is_open and not settings.has_sign_in:
             return None
         report = {"pull": f"/pulls/{name}", "queue": f"/queue/{name}"}.get(kind)
         path = repository_path(self.repository.full_name, report or below, branch="" if report else name)
-        return services.public_url + path
+        return settings.public_url + path
 
 
 class _ReadOnlyAPI(RepositoryAPI):

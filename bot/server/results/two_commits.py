@@ -30,7 +30,7 @@ _GAP = (
 
 async def prepared(revisions: Revisions, base: Revision, head: Revision) -> Callable[[], bytes]:
     """Loads what is needed. The function that it returns is for a child process, and gives the stored comparison."""
-    store, policy = revisions.store, revisions.listing.policy
+    store, policy = revisions.store, revisions.policy
     # Leave head out of the history that it is compared with, even if it is the older commit.
     measured = await store.batches([commit for commit in base.ancestors if commit != head.commit])
     results = await load_head(store, [upload for batch in head.batches for upload in batch.results], own_bases=False)
@@ -60,12 +60,12 @@ async def prepared(revisions: Revisions, base: Revision, head: Revision) -> Call
     )
     branch = next((each for each in revisions.branches if each.has(base.commit) and each.has(head.commit)), None)
     paired = [each.name for each in branch.suites or () if each.paired] if branch else []
-    timelines = await store.timelines(branch, paired, "whole") if branch else []
+    timelines = await store.timelines(branch.slot, paired, "whole") if branch else []
     return partial(_compared, given, timelines, base.commit, head.commit)
 
 
 def _compared(given: ReportInput, blobs: Sequence[bytes], base: str, head: str) -> bytes:
-    """A suite whose paired runs lead from one commit to the other is judged by those. Others are separate jobs."""
+    """A suite whose paired runs lead from one commit to the other is judged by those. Others, as two separate jobs."""
     (sides,), policy = given.sides, given.policy
     share = replace(policy, false_alarms=policy.false_alarms / max(len(sides.head), 1))
     alone: list[Row] = []
@@ -74,10 +74,8 @@ def _compared(given: ReportInput, blobs: Sequence[bytes], base: str, head: str) 
     for timeline in map(history_codec.decode_timeline, blobs):
         for older, newer in (base, head), (head, base):
             if runs := runs_between(timeline, older, newer):
-                rows, gap = (
-                    summed(timeline, older, runs, share, backwards=older == head),
-                    has_gap(timeline, older, runs),
-                )
+                rows = summed(timeline, older, runs, share, backwards=older == head)
+                gap = has_gap(timeline, older, runs)
                 notes += [_SUMMED, _GAP] if gap else [_SUMMED]
                 if gap and older in timeline.commits:
                     worse += [row for row in rows if row.looks_worse]

@@ -59,7 +59,7 @@ class Upload(Record):
     both_sides: bool = False  # it holds its own base, as what `benchwarden run` writes does
     profiled: bool = False  # it holds profiles, or a trace that names changed functions
     problem: str | None = None
-    foreign: bool = False  # its only problem is that it holds no results
+    foreign: bool = False  # its only problem is that it holds no results, so it may be meant for something else
     sound: bool = True  # its attempt succeeded, so it still counts after a re-run
 
 
@@ -80,6 +80,9 @@ class Batch(Record):
     @property
     def results(self) -> list[Upload]:
         return [upload for upload in self.uploads if not upload.problem]
+
+
+Measured: TypeAlias = Mapping[str, Sequence[Batch]]  # by commit
 
 
 class Finding(Record):
@@ -221,12 +224,23 @@ class Branch(Record):
         """Whether a paired run measured against it, though it has no run of that suite itself."""
         return any(commit in each.bases for each in self.suites or ())
 
+    def without_deleted(self, measured: Measured) -> dict[str, list[Batch]]:
+        """Leaves out the batches of deleted workflows."""
+        return {commit: [each for each in own if each.workflow not in self.deleted] for commit, own in measured.items()}
+
     @property
     def stopped(self) -> dict[str, int]:
         """The workflows that have measured nothing for a long time, each with the number of commits since."""
         at, tip = self.places, len(self.line) - 1 + self.ahead
         since = {name: (tip - at[last], pause) for name, (last, pause) in self.workflows.items() if last in at}
         return {name: absent for name, (absent, pause) in since.items() if has_stopped(absent, pause)}
+
+
+class TagsAndPolicy(Record):
+    """As of the repository's last push."""
+
+    tags: dict[str, str] = {}  # the commit of each tag
+    policy: str | None = None  # as JSON; None until the config has been read
 
 
 class FailedJob(Record):
@@ -239,13 +253,13 @@ class FailedJob(Record):
 class Renames(Record):
     """Stored records keep the name that a workflow had when it ran. They get its new name when they are read."""
 
-    workflows: dict[str, str] = Field(default={})  # from each old name to today's
+    workflows: dict[str, str] = {}  # from each old name to today's
 
     def suite(self, suite: str) -> str:
         workflow, slash, artifact = suite.partition("/")
         return self.workflows.get(workflow, workflow) + slash + artifact
 
-    def batches(self, measured: Mapping[str, Sequence[Batch]]) -> dict[str, list[Batch]]:
+    def batches(self, measured: Measured) -> dict[str, list[Batch]]:
         return {commit: list(map(self._batch, batches)) for commit, batches in measured.items()}
 
     def _batch(self, batch: Batch) -> Batch:

@@ -5,13 +5,14 @@ import gzip
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from hashlib import sha256
 
 from aiohttp import web
 
 from bot.report.stored import Encoded
 from bot.server.results import two_commits
-from bot.server.results.revisions import Revision, Revisions, Unusable
+from bot.server.results.revisions import NotMeasured, Revision, Revisions
 from bot.server.store import RepositoryStore
 from bot.server.store.records import StoredRepo, number_of
 from bot.server.store.reports import KEPT, StoredReport
@@ -38,8 +39,8 @@ class NoComparison(Exception):
         super().__init__(text)
         self.title, self.text, self.kind, self.instead = title, text, kind, instead
 
-    def refusal(self, request: web.Request) -> web.HTTPError:
-        return error_pages.refusal(request, self.kind, self.title, self.text)
+    def http_error(self, request: web.Request) -> web.HTTPError:
+        return error_pages.http_error(request, self.kind, self.title, self.text)
 
 
 def store_of(request: web.Request, repo: StoredRepo) -> RepositoryStore:
@@ -62,14 +63,10 @@ def of_report(request: web.Request, repo: StoredRepo, report: StoredReport) -> S
     async def load() -> Encoded:
         if blob := await store_of(request, repo).reports.comparison(report.key):
             return Encoded(blob, report.time)
-        raise NoComparison("This report is no longer kept", "Its figures were lost or have expired.").refusal(request)
+        text = "Its figures were lost or have expired."
+        raise error_pages.http_error(request, web.HTTPNotFound, "This report is no longer kept", text)
 
     return Source((repo.id, report.version), report.digest, load)
-
-
-async def of_names(request: web.Request, repo: StoredRepo, base: str, head: str) -> Source:
-    revisions = await Revisions.load(store_of(request, repo))
-    return await of_revisions(request, repo, revisions, *await find(revisions, base, head))
 
 
 async def find(revisions: Revisions, base: str, head: str) -> tuple[Revision, Revision]:
@@ -83,7 +80,7 @@ async def find(revisions: Revisions, base: str, head: str) -> tuple[Revision, Re
     for name in base, head:
         try:
             found.append(await revisions.find(name))
-        except Unusable as error:
+        except NotMeasured as error:
             instead = ((base, error.instead) if found else (error.instead, head)) if error.instead else None
             raise NoComparison(error.title, error.text, instead=instead) from None
     if found[0].commit == found[1].commit:
@@ -96,16 +93,13 @@ async def of_revisions(
     request: web.Request, repo: StoredRepo, revisions: Revisions, base: Revision, head: Revision
 ) -> Source:
     """Analyses on request, and caches the result. It waits for the renderer, so never call it inside a `prepare`."""
-    policy = revisions.listing.policy
     sides = [(each.name, each.commit, each.batches) for each in (base, head)]
     paired = [
         (each.updated, each.suites) for each in revisions.branches if any(suite.paired for suite in each.suites or ())
     ]
-    digest = sha256(repr((repo.id, sides, policy, paired)).encode()).hexdigest()[:12]
+    digest = sha256(repr((repo.id, sides, revisions.policy, paired)).encode()).hexdigest()[:12]
 
-    async def prepare() -> Callable[[], bytes]:
-        return await two_commits.prepared(revisions, base, head)
-
+    prepare = partial(two_commits.prepared, revisions, base, head)
     gzipped = await request.app[rendering.RENDERER].gzipped(request, ("two commits", repo.id, digest), prepare)
 
     async def load() -> Encoded:

@@ -15,7 +15,7 @@ from bot.server.store import Store
 from bot.server.store.records import BRANCH, StoredRepo, number_of, pull_key, queue_key
 from bot.server.web import access, comparisons, dashboard, rendering
 from bot.server.web.comparisons import NoComparison, Source
-from bot.server.web.dashboard.queries import PickerQuery, ReportQuery, asked
+from bot.server.web.dashboard.queries import PickerQuery, ReportQuery, parse_query
 
 _REPOSITORY = "/repos/{owner}/{repo}"
 _POLICY = content_security_policy(form_action="'self'", fetches=True)
@@ -46,7 +46,7 @@ async def _by_link(store: Store, request: web.Request) -> web.Response:
     link = await store.link(token)
     if link is None:
         raise access.not_found(request)
-    repo, secret = await access.by_link(request, link.repository), f"/pages/{token}"
+    repo, secret = await access.repo_of_link(request, link.repository), f"/pages/{token}"
     kind, _, branch = link.name.partition("/")
     if kind == BRANCH:
         return await dashboard.branch_page(store, request, repo, branch or None, rest, secret)
@@ -56,7 +56,7 @@ async def _by_link(store: Store, request: web.Request) -> web.Response:
 
 
 async def _report(request: web.Request, repo: StoredRepo, key: str, frame: PageFrame) -> web.Response:
-    asked(request, ReportQuery)
+    parse_query(request, ReportQuery)
     store, number, commit = comparisons.store_of(request, repo), number_of(key), key.partition("/")[2]
     if number:
         subject, below, link = f"Pull request #{number}", f"/pulls/{number}", ("The pull request", f"/pull/{number}")
@@ -66,7 +66,7 @@ async def _report(request: web.Request, repo: StoredRepo, key: str, frame: PageF
     try:
         report = await comparisons.report_of(store, key)
     except NoComparison as error:
-        return await _no_report(request, about, error)
+        return await _message(request, about, error.title, error.text, error.kind.status_code)
     by = f", by {report.author}" if report.author else ""
     notice = f"The pull request has moved on to `{report.newer[:7]}`, which has no report yet." if report.newer else ""
     about = replace(about, caption=report.title and f"#{number} {report.title}{by}", notice=notice)
@@ -77,11 +77,11 @@ async def _compare(request: web.Request) -> web.Response:
     repo = await access.requested_repo(request)
     revisions, frame = await Revisions.load(comparisons.store_of(request, repo)), access.frame(request, repo)
     default = revisions.branches[0].name or repo.default_branch
-    query = asked(request, PickerQuery)
+    query = parse_query(request, PickerQuery)
     typed = name_in(query.base), name_in(query.head) or default
     about = About(frame, "Compare", picker=Picker(*typed, tuple(revisions.names()[:_SUGGESTED])))
     if not typed[0]:
-        since = [(f"What changed since {tag}?", frame.link("/compare", base=tag)) for tag in revisions.tags()]
+        since = [(f"What changed since {tag}?", frame.link("/compare", base=tag)) for tag in revisions.recent_tags()]
         text = "Give two branches, tags or commits that have been measured. They are judged as a pull request is."
         return await _message(request, replace(about, links=tuple(since[:_SHORTCUTS])), "Compare two commits", text)
     try:
@@ -90,7 +90,7 @@ async def _compare(request: web.Request) -> web.Response:
         if error.instead:
             address = frame.link("/compare", base=error.instead[0], head=error.instead[1])
             about = replace(about, links=(("Compare with that commit instead", address),))
-        return await _no_report(request, about, error)
+        return await _message(request, about, error.title, error.text, error.kind.status_code)
     about = replace(
         about,
         address=frame.link("/compare", base=typed[0], head=typed[1]) + "&",
@@ -128,12 +128,6 @@ async def _comparison(request: web.Request, source: Source, about: About) -> web
     return await rendering.respond(request, (source.version, about), prepare, policy=_POLICY)
 
 
-async def _no_report(request: web.Request, about: About, error: NoComparison) -> web.Response:
-    return await _message(request, about, error.title, error.text, error.kind.status_code)
-
-
 async def _message(request: web.Request, about: About, title: str, text: str, status: int = 200) -> web.Response:
-    async def prepare() -> Callable[[], str]:
-        return partial(page.no_report_page, about, title, text)
-
-    return await rendering.respond(request, (about, title, text), prepare, status=status)
+    draw = partial(page.no_report_page, about, title, text)
+    return await rendering.respond(request, (about, title, text), rendering.loaded(draw), status=status)

@@ -38,7 +38,7 @@ async def compare_all(services: Services, job: Job) -> None:
 
 async def compare(work: Work, login: str) -> None:
     """One request finds the issues that seem to have changed. GitHub's lists can lag, so each is then asked for."""
-    work.github.quota.spare(RESERVED)
+    work.github.quota.reserve(RESERVED)
     opened = await work.github.open_issues_of(login)
     for _, incident in await _with_issues(work):
         if incident.issue and (incident.issue in opened) != (incident.state == "open"):
@@ -49,7 +49,7 @@ async def _with_issues(work: Work) -> list[tuple[Branch, Incident]]:
     """The incidents that have an issue, except recovered ones, whose issues the App closes itself."""
     return [
         (branch, incident)
-        for branch in (await work.store.branch(), *await work.store.other_branches())
+        for branch in await work.store.branches()
         for incident in branch.incidents
         if incident.issue and not incident.has_recovered
     ]

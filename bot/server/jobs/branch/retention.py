@@ -11,10 +11,10 @@ from bot.config import is_listed
 from bot.server.jobs import ancestry
 from bot.server.jobs.branch.workflow_files import follow_renames
 from bot.server.jobs.work import Work
-from bot.server.store.records import Batch, Branch
+from bot.server.store.records import Batch, Branch, Measured
 
 PER_COMMIT = 5  # runs of one workflow; a nightly schedule can measure the same commit for months
-MOST = 1000  # the largest `history` that a config may set
+MAX_HISTORY = 1000  # the largest `history` that a config may set
 GRACE = timedelta(days=30)
 IDLE = timedelta(days=400)  # after which a branch other than the default one is forgotten
 
@@ -27,7 +27,7 @@ async def trace(
     `name` is None for the default branch. Returns the measured commits too, oldest first. The caller holds the lock
     `BRANCH`, which is one for all branches, since they share commits.
     """
-    # Ask again: the branch may have been renamed since the webhook.
+    # Ask GitHub again: the branch may have been renamed since the webhook.
     work.repository = await work.github.repository()
     branch, others = await _load(work, name)
     tip = await _tip(work, branch)
@@ -36,9 +36,9 @@ async def trace(
     known = branch.line or ([] if branch.is_default else others[0].line)  # a new branch starts from the default one
     commits = await ancestry.ancestors(work.github, tip, known, pages=pages if known else 1)
     commits = await ancestry.extended(work.github, commits, wanted, pages=pages)
-    as_run = await work.store.batches_as_run(commits)
-    renames = await (follow_renames(work, as_run) if branch.is_default else work.store.renames())
-    measured = renames.batches(as_run)
+    before_renames = await work.store.batches_before_renames(commits)
+    renames = await (follow_renames(work, before_renames) if branch.is_default else work.store.renames())
+    measured = renames.batches(before_renames)
     for alert in (alert for incident in branch.incidents for alert in incident.alerts):
         alert.suite = renames.suite(alert.suite)
 
@@ -66,21 +66,21 @@ async def trace(
     return branch, used
 
 
-async def in_use(work: Work, measured: Mapping[str, Sequence[Batch]]) -> dict[str, list[Batch]]:
+async def in_use(work: Work, measured: Measured) -> dict[str, list[Batch]]:
     """The measured commits that are within the config's `history`. `measured` is oldest first."""
     history = (await work.config()).history
-    return _within(measured, list(measured), MOST if work.config_mistakes else history)
+    return _within(measured, list(measured), MAX_HISTORY if work.config_mistakes else history)
 
 
-async def _depth(work: Work, branch: Branch, measured: Mapping[str, Sequence[Batch]], new: Collection[str]) -> int:
+async def _depth(work: Work, branch: Branch, measured: Measured, new: Collection[str]) -> int:
     """How many commits of each workflow to keep. Notes a change of `history` in the branch."""
     history, now = (await work.config()).history, datetime.now(UTC)
     if work.config_mistakes:  # `history` may have fallen back to its default
-        return MOST
+        return MAX_HISTORY
     if not branch.histories:  # not recorded yet, so infer it from how many runs are stored
         earlier = (measured.get(commit, ()) for commit in branch.line if commit not in new)
         counts = Counter(name for batches in earlier for name in {each.workflow for each in batches if each.uploads})
-        branch.histories = {MOST if max(counts.values(), default=0) > history else history: None}
+        branch.histories = {MAX_HISTORY if max(counts.values(), default=0) > history else history: None}
     longer = {size: until or now + GRACE for size, until in branch.histories.items() if size > history}
     branch.histories = {history: None} | {size: until for size, until in longer.items() if until > now}
     return max(branch.histories)
@@ -88,7 +88,7 @@ async def _depth(work: Work, branch: Branch, measured: Mapping[str, Sequence[Bat
 
 async def _load(work: Work, name: str | None) -> tuple[Branch, list[Branch]]:
     """The branch, and the other watched ones with the default one first."""
-    default, others = await work.store.branch(), await work.store.other_branches()
+    default, *others = await work.store.branches()
     if name is None:
         default.name = work.repository.default_branch
         return default, others
@@ -120,8 +120,8 @@ def _flat(measured: Mapping[str, Iterable[Batch]]) -> list[Batch]:
     return [batch for batches in measured.values() for batch in batches]
 
 
-def _within(measured: Mapping[str, Sequence[Batch]], commits: Sequence[str], history: int) -> dict[str, list[Batch]]:
-    """The newest `history` commits of each workflow, so that a nightly one isn't crowded out."""
+def _within(measured: Measured, commits: Sequence[str], history: int) -> dict[str, list[Batch]]:
+    """The newest `history` commits of each workflow, so that a frequent one doesn't push out a nightly one."""
     kept: dict[str, list[Batch]] = {}
     depth: Counter[str] = Counter()
     for commit in reversed(commits):

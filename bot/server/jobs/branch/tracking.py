@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from itertools import islice, pairwise
-from typing import TypeAlias
 
 from bot.analysis import Policy
 from bot.history import incidents
@@ -11,16 +10,14 @@ from bot.history.alerts import Tracking
 from bot.server.jobs import ancestry
 from bot.server.jobs.branch import retention
 from bot.server.jobs.work import Work
-from bot.server.results.branch import Findings, StoredSuites, analyse, judge_paired, latest_shards, shards_now
+from bot.server.results.branch import CommitFindings, StoredSuites, analyse, judge_paired, latest_shards, shards_now
 from bot.server.results.load import Past, load_head, load_past
 from bot.server.results.shards import Shards
 from bot.server.results.suite_names import family_of, workflow_of
-from bot.server.store.records import BRANCH, Batch, Branch, Upload
+from bot.server.store.records import BRANCH, Branch, Measured, Upload
 
-Measured: TypeAlias = Mapping[str, Sequence[Batch]]  # by commit
-
-_SHARD_COMMITS = 3  # the latest commits that show whether a family's suites are shards, and what each has
-_RECENT_COMMITS = 20  # commits; the paired suites that ran in these share the false-alarm budget
+_SHARD_COMMITS = 3  # these latest commits show which suites are shards, and which benchmarks each one has
+_RECENT_COMMITS = 20  # the paired suites that ran in these share the false-alarm budget
 _FORMAT = 3  # of the cached analysis of a paired run; raise it to analyse all again
 
 
@@ -42,22 +39,19 @@ async def count_unmeasured(work: Work) -> None:
 async def refresh(work: Work, name: str | None = None) -> None:
     """Rebuild the timelines after results arrived without a push. `name` is None for the default branch."""
     async with work.store.lock(BRANCH):
-        branch = Branch.model_validate_json(await work.store.encoded_branch(name))
+        branch = await work.store.branch(name)
         if not branch.line:
             return
-        measured = {
-            commit: [batch for batch in batches if batch.workflow not in branch.deleted]
-            for commit, batches in (await work.store.batches(branch.line)).items()
-        }
+        measured = branch.without_deleted(await work.store.batches(branch.line))
         await track(work, branch, await retention.in_use(work, measured))
         for incident in branch.incidents:
             incidents.note_end(incident, branch.places)
         await work.store.save_branch(branch)
 
 
-async def track(work: Work, branch: Branch, measured: Measured) -> tuple[Tracking, Findings]:
+async def track(work: Work, branch: Branch, measured: Measured) -> tuple[Tracking, CommitFindings]:
     """Also stores the timelines. `measured` is oldest first. The caller holds the lock, and saves the branch."""
-    tracking, findings, summaries = Tracking(), Findings(), []
+    tracking, findings, summaries = Tracking(), CommitFindings(), []
     async for stored in _load(work, branch, measured):
         found, shown, timelines = await work.compute(analyse, stored)
         stored.past.clear()  # frees memory before the timelines are written and the next suite is loaded
@@ -74,19 +68,19 @@ async def track(work: Work, branch: Branch, measured: Measured) -> tuple[Trackin
         commit: [each.created for each in batches if each.event != "import"] for commit, batches in measured.items()
     }
     branch.dates = {commit: min(dates) for commit, dates in runs.items() if dates}
-    branch.workflows = pace_of(branch, measured)
+    branch.workflows = _last_commits_and_pauses(branch, measured)
     return tracking, findings
 
 
-async def findings_of(work: Work, branch: Branch, measured: Measured) -> Findings:
+async def findings_of(work: Work, branch: Branch, measured: Measured) -> CommitFindings:
     """The findings as of the last commit of `measured`. Nothing is stored."""
-    findings = Findings()
+    findings = CommitFindings()
     async for stored in _load(work, branch.model_copy(update={"incidents": [], "announced": []}), measured):
         findings.add((await work.compute(analyse, stored))[1])
     return findings
 
 
-def pace_of(branch: Branch, measured: Measured) -> dict[str, tuple[str, int]]:
+def _last_commits_and_pauses(branch: Branch, measured: Measured) -> dict[str, tuple[str, int]]:
     """The last commit that each workflow measured, and its longest pause in commits."""
     at, places = branch.places, dict[str, list[int]]()
     for commit, batches in measured.items():

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 
-from bot.github import GitHubError
+from bot.github import GitHubError, tolerating
 from bot.model import InputError
 from bot.report.markdown.markup import LIMIT, name, prose, size
 from bot.server.jobs.branch import update
@@ -18,7 +18,7 @@ from bot.server.store.records import BRANCH, number_of, pull_key, queue_key
 
 WINDOW, HOUR = timedelta(minutes=10), timedelta(hours=1)
 PER_USER = 20  # comments with commands, in each window and repository
-FROM_OUTSIDERS = 60  # an hour in total from people without write access; GitHub allows the App 500 posts
+FROM_OUTSIDERS = 60  # per hour, from all people without write access; GitHub allows the App 500 posts an hour
 
 # Takes the number of the pull request or issue, and whether the sender has write access. Returns the reply.
 Answer = Callable[[Work, int, Origin, bool], Awaitable[str]]
@@ -69,7 +69,7 @@ async def pressed(work: Work, commit: str, owner: str | None, button: str, user:
 
 async def _handle(work: Work, number: int, origin: Origin, answer: Answer) -> None:
     request_id, user, comment = origin.id, origin.user, origin.comment
-    if await work.store.command_state(request_id) == "done":
+    if await work.store.is_answered(request_id):
         return
     place = await work.store.count_command(f"user:{user}", request_id, WINDOW)
     if place > PER_USER + 1:
@@ -80,7 +80,7 @@ async def _handle(work: Work, number: int, origin: Origin, answer: Answer) -> No
     await _react(work, comment, "eyes")
 
     async with work.store.lock(pull_key(number)):
-        if await work.store.command_state(request_id) == "done":
+        if await work.store.is_answered(request_id):
             return
         await work.remember()
         if place > PER_USER:
@@ -91,16 +91,9 @@ async def _handle(work: Work, number: int, origin: Origin, answer: Answer) -> No
         if not reply:
             await _react(work, comment, "+1")
         elif not await work.github.own_comments(number, marker):  # from an earlier try, or from before a restore
-            await _reply(work, number, f"{marker}\n{reply}")
-        await work.store.set_command_state(request_id, "done")
-
-
-async def _reply(work: Work, number: int, body: str) -> None:
-    try:
-        await work.github.add_comment(number, body)
-    except GitHubError as error:
-        if error.status != 403:  # a locked conversation
-            raise
+            with tolerating(403):  # a locked conversation
+                await work.github.add_comment(number, f"{marker}\n{reply}")
+        await work.store.mark_answered(request_id)
 
 
 def _joined(replies: Sequence[str]) -> str:

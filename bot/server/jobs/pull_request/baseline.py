@@ -11,7 +11,7 @@ from bot.server.jobs.work import Work
 from bot.server.results.load import Blobs, StoredSides, load_head, load_past, newest_batches
 from bot.server.results.sides import OTHER_BASE
 from bot.server.results.suite_names import counterparts, family_of, workflow_of
-from bot.server.store.records import Batch, Review, Upload
+from bot.server.store.records import Batch, Measured, Review, Upload
 
 TRIES = 30  # earlier runs to try on GitHub, when the store has none
 
@@ -146,11 +146,11 @@ async def _with_past(
     return StoredSides(head, branch, names, base.sha, base.approximate, past, own_distances, base.chosen_as)
 
 
-def _suites(measured: Mapping[str, Sequence[Batch]]) -> set[str]:
+def _suites(measured: Measured) -> set[str]:
     return {upload.suite for batches in measured.values() for batch in batches for upload in batch.results}
 
 
-def _furthest(head: Collection[str], measured: Mapping[str, Sequence[Batch]], distances: Mapping[str, int]) -> int:
+def _furthest(head: Collection[str], measured: Measured, distances: Mapping[str, int]) -> int:
     """How many commits back the results of all of head's suites are; `len(distances)` if some have none."""
     nearest: dict[str, int] = {}
     for sha, batches in measured.items():
@@ -165,7 +165,7 @@ async def _fetch(work: Work, head: Collection[str], commits: Sequence[str], bran
     distances = {sha: distance for distance, sha in enumerate(commits)}
     workflows = {workflow_of(suite) for suite in head}
 
-    async def reach() -> int:
+    async def commits_back() -> int:
         return _furthest(head, await work.store.batches(commits), distances)
 
     async def of_interest(runs: Sequence[WorkflowRun]) -> list[WorkflowRun]:
@@ -176,7 +176,7 @@ async def _fetch(work: Work, head: Collection[str], commits: Sequence[str], bran
     at_base = await of_interest(await work.github.runs(head_sha=commits[0]))
     for run in at_base[:TRIES]:
         await collect_baseline(work, run)
-    limit = await reach()
+    limit = await commits_back()
     running = limit > 0 and any(not run.finished and run.workflow in workflows for run in at_base)
     for name in dict.fromkeys([branch, work.repository.default_branch]):
         if limit <= 1:
@@ -185,5 +185,5 @@ async def _fetch(work: Work, head: Collection[str], commits: Sequence[str], bran
         for run in [run for run in runs if run.head_sha != commits[0]][:TRIES]:
             if distances[run.head_sha] < limit:
                 await collect_baseline(work, run)
-                limit = await reach()
+                limit = await commits_back()
     return running

@@ -11,13 +11,13 @@ from typing import Any, Self, TypeAlias
 from aiohttp import web
 
 from bot.report.html.frame import suite_id
-from bot.server.store import RepositoryStore
+from bot.server.store import RepositoryStore, Store
 from bot.server.store.records import StoredRepo
 from bot.server.store.repository import Form
 from bot.server.store.summary import BranchSummary
 from bot.server.web import rendering
 from bot.server.web.dashboard.branch import BranchView, Unknown
-from bot.server.web.error_pages import refusal
+from bot.server.web.error_pages import http_error
 
 Draw: TypeAlias = Callable[[BranchView], str]
 
@@ -35,19 +35,15 @@ class BranchRequest:
 
     @classmethod
     async def of(
-        cls,
-        request: web.Request,
-        repo: StoredRepo,
-        store: RepositoryStore,
-        name: str | None,
-        content_type: str = "text/html",
+        cls, request: web.Request, repo: StoredRepo, store: Store, name: str | None, content_type: str = "text/html"
     ) -> Self:
-        summaries = await store.summaries()
+        own = store.repository(repo.id)
+        summaries = await own.summaries()
         for each in summaries:
             if name in (None, each.name or repo.default_branch):
-                return cls(request, repo, store, each, summaries, content_type)
+                return cls(request, repo, own, each, summaries, content_type)
         text = "Only the default branch has a history, and those that the config's `branches` names once they have run."
-        raise refusal(request, web.HTTPNotFound, "This branch is not watched", text)
+        raise http_error(request, web.HTTPNotFound, "This branch is not watched", text)
 
     @property
     def suites(self) -> list[str]:
@@ -73,9 +69,8 @@ class BranchRequest:
         key = "look-up", self.request.path_qs, self.repo.id, self.summary.version
         prepare = partial(self._prepare, question, self.suites, "recent")
         with self._if_known():
-            return json.loads(
-                gzip.decompress(await self.request.app[rendering.RENDERER].gzipped(self.request, key, prepare))
-            )
+            body = await self.request.app[rendering.RENDERER].gzipped(self.request, key, prepare)
+        return json.loads(gzip.decompress(body))
 
     async def _respond(self, draw: Draw, suites: Iterable[str], form: Form, version: object) -> web.Response:
         whole = version_of([(self.repo, [self.summary])]), version
@@ -83,8 +78,9 @@ class BranchRequest:
         return await rendering.respond(self.request, whole, prepare, content_type=self.content_type)
 
     async def _prepare(self, draw: Draw, suites: Iterable[str], form: Form) -> Callable[[], str]:
-        record = await self.store.encoded_branch(None if self.summary.is_default else self.summary.name)
-        return partial(draw, BranchView(record, await self.store.timelines(self.summary, suites, form)))
+        slot = "" if self.summary.is_default else self.summary.name
+        record, timelines = await self.store.encoded_branch(slot), await self.store.timelines(slot, suites, form)
+        return partial(draw, BranchView(record, timelines))
 
     @contextmanager
     def _if_known(self) -> Iterator[None]:
@@ -92,7 +88,7 @@ class BranchRequest:
             yield
         except Unknown as kind:
             text = "It may be older than the stored history, or a rule of the config may ignore it."
-            raise refusal(self.request, web.HTTPNotFound, f"This branch has no such {kind}", text) from None
+            raise http_error(self.request, web.HTTPNotFound, f"This branch has no such {kind}", text) from None
 
 
 def _suite_of(benchmark: str, view: BranchView) -> str:
