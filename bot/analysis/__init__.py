@@ -2,8 +2,9 @@
 
 from bot.analysis.comparison import compare, compare_suites
 from bot.analysis.policy import Amount, Policy, Rule, matches
-from bot.analysis.result import Alert, Comparison, Limit, Modes, Range, Row, Side, Verdict, Welch
+from bot.analysis.result import Alert, Comparison, Limit, Modes, Row, Side, Verdict, Welch
 from bot.analysis.stopping import undecided
+from bot.model.run import Range
 
 __all__ = [
     "Alert",

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple, Protocol, TypeAlias
 
 from bot.analysis.estimate import JOB_ALLOWANCE
-from bot.analysis.result import Range, Row
+from bot.analysis.result import Row
 from bot.model import Better
 
 Bounds: TypeAlias = tuple[float, float, float]  # estimate, low and high
@@ -24,13 +24,9 @@ class HasSize(Protocol):
     def difference(self) -> Bounds | None: ...
 
 
-def bounds(span: Range | None) -> Bounds | None:
-    return (span.estimate, span.low, span.high) if span else None
-
-
 def size_of(row: Row) -> Size:
     if row.difference or not row.head:
-        return Size(bounds(row.change), bounds(row.difference))
+        return Size(row.change, row.difference)
     # A new benchmark that breaks a limit has no change. Use its level instead, so that later growth is noticed.
     level = row.head.median
     return Size(None, (level, level * (1 - JOB_ALLOWANCE), level * (1 + JOB_ALLOWANCE)))

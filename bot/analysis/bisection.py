@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from bot.analysis.result import Range, Row, is_from_harness
+from bot.analysis.result import Row, is_from_harness
+from bot.model.run import Range
 
 HALF = 0.5
 NARROW = 0.25  # a range of this part of the slowdown is precise enough
@@ -30,9 +31,9 @@ def part_of(whole: Row, row: Row) -> Range:
 def _worsening(row: Row, whole: Row) -> Range:
     """On a scale on which steps add up: that of logarithms, unless the ends have no ratio."""
     if whole.change and row.change:
-        ends = [math.log(max(1 + end, 1e-9)) for end in (row.change.estimate, row.change.low, row.change.high)]
+        ends = [math.log(max(1 + end, 1e-9)) for end in row.change]
     elif not whole.change and row.difference:
-        ends = [row.difference.estimate, row.difference.low, row.difference.high]
+        ends = list(row.difference)
     else:
         return Range(0, -math.inf, math.inf)
     return Range(*ends) if row.better == "lower" else Range(-ends[0], -ends[2], -ends[1])

@@ -1,7 +1,7 @@
 """What the analysis concludes. The reports read these and nothing else."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from bot.analysis import reasons
 from bot.analysis.causes.result import Attribution, Cause
@@ -10,7 +10,7 @@ from bot.analysis.reasons import Reason
 from bot.model import Better, Design, Samples
 from bot.model.memory import IMPORT_TIME, MEMORY
 from bot.model.profile import Function
-from bot.model.run import Identity, Kind
+from bot.model.run import Identity, Kind, Range
 from bot.model.survey import Trace, describe
 
 Verdict: TypeAlias = Literal["regressed", "suspect", "improved", "inconclusive", "unchanged", "new", "missing"]
@@ -22,24 +22,10 @@ WORST_FIRST: tuple[Verdict, ...] = ("regressed", "suspect", "improved", "inconcl
 COUNTERS = ("B/op", "allocs/op")  # Go's own metrics of memory
 
 
-@dataclass(frozen=True, slots=True)
-class Range:
-    estimate: float
-    low: float
-    high: float
-
-    def to_dict(self) -> dict[str, float]:
-        return {"estimate": self.estimate, "low": self.low, "high": self.high}
-
-
-@dataclass(frozen=True, slots=True)
-class Welch:
+class Welch(NamedTuple):
     t: float
     df: float
     p: float  # one-sided, towards worse
-
-    def to_dict(self) -> dict[str, float]:
-        return {"t": self.t, "df": self.df, "p": self.p}
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,9 +42,6 @@ class Modes:
         """Whether each side has both values."""
         return 0 < self.base_share < 1 and 0 < self.head_share < 1
 
-    def to_dict(self) -> dict[str, float]:
-        return {"low": self.low, "high": self.high, "base_share": self.base_share, "head_share": self.head_share}
-
 
 @dataclass(frozen=True, slots=True)
 class Limit:
@@ -68,9 +51,6 @@ class Limit:
     value: float  # in the benchmark's unit
     # "near": past it, but within the noise. "inherited": past it beyond noise, but head is no worse than base.
     state: Literal["within", "near", "inherited", "broken"]
-
-    def to_dict(self) -> dict[str, float | str]:
-        return {"kind": self.kind, "value": self.value, "state": self.state}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -154,16 +134,6 @@ class Row:
         return self.attribution.causes if self.attribution else ()
 
     def to_dict(self) -> dict[str, Any]:
-        parts = {
-            "base": self.base,
-            "head": self.head,
-            "change": self.change,
-            "difference": self.difference,
-            "median_difference": self.median_difference,
-            "welch": self.welch,
-            "modes": self.modes,
-            "limit": self.limit,
-        }
         return {
             "name": self.name,
             "metric": self.metric,
@@ -181,7 +151,14 @@ class Row:
             "causes": [cause.to_dict() for cause in self.causes] if self.attribution else None,
             "profiled": self.attribution.taken_from or self.name if self.attribution else None,
             "runs_changed": [*map(describe, self.trace.changed)] if self.trace else None,
-            **{key: part.to_dict() if part else None for key, part in parts.items()},
+            "base": self.base and self.base.to_dict(),
+            "head": self.head and self.head.to_dict(),
+            "change": self.change and self.change._asdict(),
+            "difference": self.difference and self.difference._asdict(),
+            "median_difference": self.median_difference and self.median_difference._asdict(),
+            "welch": self.welch and self.welch._asdict(),
+            "modes": self.modes and asdict(self.modes),
+            "limit": self.limit and asdict(self.limit),
         }
 
 
@@ -267,5 +244,5 @@ class Alert:
             "confirmed": self.confirmed,
             "before": self.before,
             "after": self.after,
-            "change": self.change.to_dict() if self.change else None,
+            "change": self.change and self.change._asdict(),
         }

@@ -13,12 +13,13 @@ from bot.analysis.estimate import FOUR_IN_FIVE, Budget, Estimate
 from bot.analysis.limits import limits_of, limits_of_new, with_limit
 from bot.analysis.policy import Policy
 from bot.analysis.reasons import Reason
-from bot.analysis.result import Modes, Range, Row, Side, Welch, is_from_harness
+from bot.analysis.result import Modes, Row, Side, Welch, is_from_harness
 from bot.analysis.stats import welch_bootstrap
 from bot.analysis.tails import judge_by_means
 from bot.analysis.unprovable import unless_unprovable
 from bot.analysis.verdicts import TOLERANCE, Verdicts, floor_of, judge
 from bot.model import Benchmark, Samples, Sides
+from bot.model.run import Range
 from bot.model.survey import Obstacle
 
 
@@ -35,10 +36,7 @@ def judged(name: str, suite: SuiteEstimator, budget: Budget) -> Iterator[Row]:
     noise = numbers(np.where(suite.scale.logarithmic, estimate.noise, np.nan))
     change, difference = ranges(found.change), ranges(found.difference)
     medians = ranges(welch_bootstrap.median_difference(suite.base, suite.head))
-    welch = [
-        Welch(*figures) if figures else None
-        for figures in _finite(welch_bootstrap.welch(suite.base, suite.head, suite.scale.sign))
-    ]
+    welch = welch_tests(welch_bootstrap.welch(suite.base, suite.head, suite.scale.sign))
     widest = np.abs(found.change).max(axis=0).tolist()
     limits = limits_of(suite, estimate, budget)
     has_holes = np.isnan(suite.history.sum(axis=0))  # the others need no copy, which would be large in a matrix
@@ -176,6 +174,10 @@ def numbers(values: Samples) -> list[float | None]:
 
 def ranges(rows: Samples) -> list[Range | None]:
     return [Range(*figures) if figures else None for figures in _finite(rows)]
+
+
+def welch_tests(rows: Samples) -> list[Welch | None]:
+    return [Welch(*figures) if figures else None for figures in _finite(rows)]
 
 
 def _finite(rows: Samples) -> list[list[float] | None]:

@@ -6,11 +6,11 @@ from datetime import datetime
 
 import numpy as np
 
-from bot.analysis import Alert, Range
+from bot.analysis import Alert
 from bot.history.series import OUTSIDE, Series
 from bot.history.trend import Trend
 from bot.model import Identity
-from bot.model.incident import Bounds, Incident, StoredAlert
+from bot.model.incident import Incident, StoredAlert
 from bot.model.timeline import has_stopped
 
 
@@ -103,13 +103,12 @@ def _last_good(alert: Alert, series: Series, found: Trend, line: Sequence[str]) 
 
 
 def stored(alert: Alert, *, recovered: bool = False) -> StoredAlert:
-    change = alert.change and Bounds(alert.change.estimate, alert.change.low, alert.change.high)
     shared = {name: getattr(alert, name) for name in ("suite", "name", "metric", "unit", "better", "kind")}
-    return StoredAlert(**shared, before=alert.before, after=alert.after, change=change, recovered=recovered)
+    return StoredAlert(**shared, before=alert.before, after=alert.after, change=alert.change, recovered=recovered)
 
 
 def placed(alert: StoredAlert, series: Series, first: str = "", last: str = "") -> Alert:
     """With the positions that these commits have in today's history."""
     start, end = (series.commits.index(each) if each in series.commits else OUTSIDE for each in (first, last))
-    figures = alert.before, alert.after, Range(*alert.change) if alert.change else None
+    figures = alert.before, alert.after, alert.change
     return Alert(alert.name, alert.metric, alert.unit, alert.better, start, end, *figures, alert.suite, alert.kind)

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from bot.history.alerts import Tracking, placed, stored
+from bot.history.alerts import Tracking, placed
 from bot.history.series import Series
 from bot.model import Identity
 from bot.model.incident import Incident, Places, Step, StoredAlert
@@ -113,7 +113,7 @@ def _update_levels(incident: Incident, alert: StoredAlert, series: Series, at: P
         whole = placed(alert, series, first, last)
         alert.recovered = series.has_recovered(whole, streak)
         if not alert.recovered and (left := series.partly_back(whole, placed(alert.current, series), streak)):
-            alert.after_now, alert.change_now = left.after, stored(left).change
+            alert.after_now, alert.change_now = left.after, left.change
 
 
 def _series_of(alert: StoredAlert, tracking: Tracking) -> Series | None:
@@ -207,7 +207,7 @@ def _extend(incident: Incident, alert: StoredAlert, found: Incident, series: Ser
         if not found.paired:
             return  # so the figures hold this step already
         end = last
-    whole = stored(series.whole_rise(placed(alert, series, first, last), placed(later, series, found.first, end)))
+    whole = series.whole_rise(placed(alert, series, first, last), placed(later, series, found.first, end))
     alert.before, alert.after, alert.change = whole.before, whole.after, whole.change
     alert.after_now = alert.change_now = None
     alert.kind = alert.kind if is_step else "drift"

@@ -42,7 +42,7 @@ def with_changes(levels: History, suite: str, sides: Sides, policy: Policy, suit
     for row in compare_suites({suite: sides}, strict).rows:
         j, level = columns.get((row.name, row.metric)), row.reference
         if row.difference and level is not None and j is not None and not row.why.unmeasured:
-            after = (level + each for each in (row.difference.estimate, row.difference.low, row.difference.high))
+            after = (level + each for each in row.difference)
             figures[:, 0, j] = level, *after, row.verdict in ("regressed", "improved"), row.floor
     tables = {**levels.tables, **dict(zip(FIGURES, figures, strict=True))}
     return replace(levels, tables=tables, bases=[sides.base_commit or ""])

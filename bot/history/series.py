@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bot.analysis.benchmark_rules import Subject
-from bot.analysis.result import Alert, Range
+from bot.analysis.result import Alert
 from bot.analysis.stats.log_scale import Scale
 from bot.analysis.stats.nan_arrays import Positions
 from bot.history.drift import Span
 from bot.model import Samples
-from bot.model.run import Kind
+from bot.model.run import Kind, Range
 
 OUTSIDE = -1  # the position of a run that the history no longer has
 CLEAR = 1.5  # margins, so three standard errors

@@ -6,21 +6,15 @@ These are stored, so a new field needs a default.
 import math
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Literal, NamedTuple, Self, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from bot.model.run import Identity, Kind
+from bot.model.run import Identity, Kind, Range
 from bot.model.units import Better
 
 Places: TypeAlias = Mapping[str, int]  # of each commit on its branch, oldest first
 IncidentState: TypeAlias = Literal["open", "recovered", "accepted", "retired"]
-
-
-class Bounds(NamedTuple):
-    estimate: float
-    low: float
-    high: float
 
 
 class StoredAlert(BaseModel):
@@ -33,7 +27,7 @@ class StoredAlert(BaseModel):
     better: Better
     before: float
     after: float
-    change: Bounds | None  # None if `before` is zero
+    change: Range | None  # None if `before` is zero
     recovered: bool = False
     kind: Kind = "step"  # "drift" if any part of its rise is a drift
     # The commits that its figures span, where those differ from the incident's `first` and `confirmed`.
@@ -42,15 +36,15 @@ class StoredAlert(BaseModel):
     steps: dict[str, float] = {}  # once it has risen again: the size of each step, by the commit that confirmed it
     # What is left of it, once it has come part of the way back.
     after_now: float | None = None
-    change_now: Bounds | None = None
+    change_now: Range | None = None
 
     @property
     def identity(self) -> Identity:
         return self.suite, self.name, self.metric
 
     @property
-    def difference(self) -> Bounds:
-        return Bounds(*[self.after - self.before] * 3)
+    def difference(self) -> Range:
+        return Range(*[self.after - self.before] * 3)
 
     @property
     def current(self) -> Self:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, TypeAlias, cast, get_args
+from typing import Literal, NamedTuple, TypeAlias, cast, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,14 @@ Identity: TypeAlias = tuple[str, str, str]  # suite, name and metric
 Kind: TypeAlias = Literal["step", "drift"]  # of a lasting change on a branch
 
 MAX_ROUNDS = 1000  # of one paired measurement
+
+
+class Range(NamedTuple):
+    """A figure, and the ends of its 95% range."""
+
+    estimate: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True, slots=True, eq=False)

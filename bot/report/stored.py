@@ -19,12 +19,12 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
-from bot.analysis import Comparison, Policy, Range, Row, Side, Welch, reasons
+from bot.analysis import Comparison, Policy, Row, Side, reasons
 from bot.analysis.causes.result import Attribution
 from bot.analysis.decision import State
 from bot.analysis.reasons import Reason
 from bot.analysis.result import Limit, Modes
-from bot.analysis.rows import numbers
+from bot.analysis.rows import numbers, ranges, welch_tests
 from bot.model import InputError, Samples
 from bot.model.profile import Function
 from bot.model.survey import Trace
@@ -130,9 +130,8 @@ def _figures(row: Row) -> list[float | None]:
     figures = [row.reference, row.floor, row.noise]
     for side in row.base, row.head:
         figures += (side.median, side.runs, side.count) if side else _NOTHING
-    for part in row.change, row.difference, row.median_difference:
-        figures += (part.estimate, part.low, part.high) if part else _NOTHING
-    figures += (row.welch.t, row.welch.df, row.welch.p) if row.welch else _NOTHING
+    for part in row.change, row.difference, row.median_difference, row.welch:
+        figures += part or _NOTHING
     return figures
 
 
@@ -161,10 +160,10 @@ def _rows(header: dict[str, Any], data: bytes) -> Iterator[Row]:
         "noise": numbers(figures[2]),
         "base": _sides(figures[3:6], series[0::3]),
         "head": _sides(figures[6:9], series[1::3]),
-        "change": _parts(Range, figures[9:12]),
-        "difference": _parts(Range, figures[12:15]),
-        "median_difference": _parts(Range, figures[15:18]),
-        "welch": _parts(Welch, figures[18:21]),
+        "change": ranges(figures[9:12]),
+        "difference": ranges(figures[12:15]),
+        "median_difference": ranges(figures[15:18]),
+        "welch": welch_tests(figures[18:21]),
         "history": [each if len(each) else None for each in series[2::3]],
     }
     for index, field, part in header["rare"]:
@@ -188,10 +187,6 @@ def _from_sentence(sentence: str) -> Reason:
     }
     why = next((why for start, why in known.items() if sentence.startswith(start)), reasons.UNKNOWN)
     return replace(why, sentence=sentence)
-
-
-def _parts(kind: type[Range | Welch], figures: Samples) -> list[Range | Welch | None]:
-    return [None if math.isnan(each[0]) else kind(*each) for each in figures.T.tolist()]
 
 
 def _sides(figures: Samples, samples: Sequence[Samples]) -> list[Side | None]:

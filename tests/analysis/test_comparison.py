@@ -123,7 +123,7 @@ def test_a_count_that_repeats_needs_no_mark():
 def test_a_two_valued_metric_reports_the_share_of_each_mode():
     base, head = (processes(values, unit="") for values in ([0, 0, 0, 0, 0.25], [0.25, 0, 0.25, 0.25, 0.25]))
     (row,) = compare([base], [head]).rows
-    assert row.modes.to_dict() == {"low": 0, "high": 0.25, "base_share": 0.2, "head_share": 0.8}
+    assert row.to_dict()["modes"] == {"low": 0, "high": 0.25, "base_share": 0.2, "head_share": 0.8}
     assert "20% of base's measurements and 80% of head's" in row.reason
     assert row.verdict == "suspect"
     base, head = (processes(np.tile(side.benchmarks[0].samples, 6), unit="") for side in (base, head))

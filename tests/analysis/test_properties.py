@@ -43,7 +43,7 @@ def examples(draw):
 def assert_alike(rows, others):
     for name, row in rows.items():
         assert others[name].verdict == row.verdict
-        assert others[name].change.to_dict() == pytest.approx(row.change.to_dict(), rel=1e-6, abs=1e-6)
+        assert others[name].change == pytest.approx(row.change, rel=1e-6, abs=1e-6)
         assert others[name].floor == pytest.approx(row.floor, rel=1e-6, abs=1e-6)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from bot.model.profile import Function
@@ -14,9 +14,6 @@ class Calls:
 
     base: float
     head: float
-
-    def to_dict(self) -> dict[str, float]:
-        return {"base": self.base, "head": self.head}
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +34,7 @@ class Cause:
             "share": round(self.share, 4),
             "changed": self.function.changed,
             "through": self.through.name if self.through else None,
-            "calls": self.calls.to_dict() if self.calls else None,
+            "calls": self.calls and asdict(self.calls),
         }
 
 

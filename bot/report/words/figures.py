@@ -2,7 +2,7 @@
 
 import re
 
-from bot.analysis import Range
+from bot.model.run import Range
 from bot.model.words import plural as plural
 
 BINARY = ("B", "B/s")  # the units that are scaled by 1,024

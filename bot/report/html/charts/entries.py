@@ -68,7 +68,7 @@ def entries_of(ranked: Sequence[Row]) -> list[Entry]:
 
 def anchor_of(row: Row) -> str:
     """The same in every report, so that a shared link finds its benchmark after a push."""
-    return f"b-{benchmark_id(wording.identity(row))}"
+    return f"b-{benchmark_id(row.identity)}"
 
 
 def _without_middle(name: str) -> str:
@@ -78,9 +78,7 @@ def _without_middle(name: str) -> str:
 
 def range_axis(entries: Sequence[Entry]) -> RangePlot:
     floors = [floor for entry in entries if (floor := wording.floor(entry.row)) is not None]
-    ends = [
-        end for entry in entries if entry.worse for end in (entry.worse.low, entry.worse.estimate, entry.worse.high)
-    ]
+    ends = [end for entry in entries if entry.worse for end in entry.worse]
     return RangePlot(Axis.of_changes(floors + ends))
 
 
@@ -100,7 +98,7 @@ def _worsening(row: Row) -> Range | None:
         return wording.worse_range(row)
     if not row.difference:
         return None
-    found = [_share(part, level) for part in (row.difference.estimate, row.difference.low, row.difference.high)]
+    found = [_share(part, level) for part in row.difference]
     if level > 0:  # down to zero, which for a rate is endlessly slower
         return wording.worse_range(replace(row, change=Range(*found)))
     estimate, *ends = found if row.better == "lower" else [-part for part in found]

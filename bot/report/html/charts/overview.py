@@ -114,7 +114,7 @@ def relative(entries: Sequence[Entry]) -> Chart:
     """Each benchmark against its own base, worse upwards: the one axis that nanoseconds and bytes can share."""
     changes = [(entry, entry.worse) for entry in entries if entry.worse]
     changes.sort(key=lambda change: -change[1].estimate)
-    scale = Axis.of_changes([part for _, worse in changes for part in (worse.low, worse.estimate, worse.high)])
+    scale = Axis.of_changes([part for _, worse in changes for part in worse])
     total = len(changes)
     changes = [changes[index] for index in _drawn([entry for entry, _ in changes])]
     bars = []
