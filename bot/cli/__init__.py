@@ -8,6 +8,7 @@ import click
 
 from bot.cli import pipes
 from bot.model import InputError
+from bot.report.words.figures import visible
 
 COMMANDS = {
     "backtest": "backtest",
@@ -56,9 +57,7 @@ class LazyGroup(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            from bot.report.words.figures import visible
-
-            # A message quotes names from the input. Behind a bar, a line can't start a CI runner's ::command either.
+            # A message quotes names from the input. The bar keeps a line from starting with a CI runner's ::command.
             raise BadInput("\n  | ".join(map(visible, str(error).expandtabs(4).split("\n")))) from error
         except (KeyboardInterrupt, click.Abort):
             ctx.exit(130)  # click's own status would be 1

@@ -39,7 +39,7 @@ def prepare_step() -> None:
     from bot.action.job import WorkflowJob, caller_of
 
     job, given = WorkflowJob.from_environment(), _inputs()
-    publish.command.make_context("publish", inputs.publish_arguments(given))  # now, and not after minutes of measuring
+    publish.command.make_context("publish", inputs.publish_arguments(given))  # refuses a bad input before any measuring
     if not inputs.measures(given):
         runner.set_outputs(reports="true")
         return
@@ -97,7 +97,7 @@ def measure_step() -> None:
             if ending.code not in (0, 1):
                 raise
         except output.NothingInCommon:
-            pass  # a label can accept that
+            pass  # the last step reports this, and a label can accept it
 
 
 @command.command("fetch")

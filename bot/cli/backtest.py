@@ -5,23 +5,24 @@ from pathlib import Path
 
 import click
 
+from bot.analysis.result import SCHEMA
 from bot.cli import output
-from bot.cli.options import min_change_option, policy_from
+from bot.cli.options import EXISTING_PATH, min_change_option, policy_from, text_or_json_option
+from bot.formats import load_suites
+from bot.history.backtest import SLOWDOWNS, backtest
 from bot.model import InputError, Run
+from bot.report.text.backtest import text
 
-_INPUT = click.Path(exists=True, path_type=Path)
 _MOST_WARNINGS = 10
 
 
 @click.command()
-@click.argument("history", type=_INPUT)
+@click.argument("history", type=EXISTING_PATH)
 @click.option("--suite", help="Only this suite of a data.js.")
 @click.option("--runs", "latest", type=click.IntRange(min=1), metavar="N", help="Only the latest N runs.")
-@click.option("--config", type=_INPUT, help="A benchwarden.yml. The option below overrides it.")
+@click.option("--config", type=EXISTING_PATH, help="A benchwarden.yml. The option below overrides it.")
 @min_change_option
-@click.option(
-    "--format", "form", type=click.Choice(["text", "json"], case_sensitive=False), default="text", show_default=True
-)
+@text_or_json_option
 def command(
     history: Path, suite: str | None, latest: int | None, config: Path | None, min_change: float | None, form: str
 ) -> None:
@@ -32,11 +33,6 @@ def command(
     """
     from rich.console import Console
     from rich.progress import Progress
-
-    from bot.analysis.result import SCHEMA
-    from bot.formats import load_suites
-    from bot.history.backtest import SLOWDOWNS, backtest
-    from bot.report.text.backtest import text
 
     policy = policy_from(config, {"min_change": min_change})
     found, warnings = [], []

@@ -34,6 +34,7 @@ def command(good: str, bad: str, benchmark: str | None, profile: bool, **given: 
     options.check()
     policy = options.policy()
 
+    # These need Linux or macOS, so they are imported only after `check`.
     from bot.cli.bisection import bisect
     from bot.measure.process.signals import stoppable
     from bot.measure.rounds.folder import claimed

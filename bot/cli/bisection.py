@@ -20,8 +20,8 @@ from bot.measure.workspace.copies import workspace
 from bot.model import InputError, Sides
 from bot.report.words import figures, wording
 
-FEWEST_ROUNDS = 3  # since one pair of processes can lie far off by its addresses alone
-SECOND_THOUGHTS = 2  # times that the search may go on after its result did not hold
+FEWEST_ROUNDS = 3  # memory addresses alone can make one pair of processes differ widely
+RETRIES = 2  # how often the search goes on when the last measurement contradicts its result
 
 
 def bisect(plan: Plan, policy: Policy, line: Sequence[str], benchmark: str | None, *, profile: bool) -> str | None:
@@ -93,7 +93,7 @@ class _Steps:
         return found
 
     def find(self, whole: Row, *, profile: bool) -> str | None:
-        for _ in range(1 + SECOND_THOUGHTS):
+        for _ in range(1 + RETRIES):
             while (position := self.search.next()) is not None:
                 self._place(position, whole)
             fast, slow = self.search.span
@@ -108,7 +108,7 @@ class _Steps:
                 break
         if profile:
             measuring.profile_regressions(plan, self._policy, measured, self._say)
-        self._show(analysis.compare_suites({"": load_sides(plan.out)}, self._policy))
+        self._show(self._compare(load_sides(plan.out)))
         return self._conclude(self._line[fast : slow + 1], whole, row)
 
     def _place(self, position: int, whole: Row) -> None:
@@ -138,7 +138,7 @@ class _Steps:
         strategy = self._strategy(plan, plan.base.sha, plan.head.sha, whole)
         undecided = self._until(bisection.is_step_settled, whole)
         measured = measurement.record(plan, strategy, (), undecided, self._progress)
-        row = _row_like(whole, analysis.compare_suites({"": load_sides(plan.out)}, self._policy))
+        row = _row_like(whole, self._compare(load_sides(plan.out)))
         if not row:
             raise InputError(f"{whole.name} gave no result this time. Bisect again, from {plan.base} to {plan.head}.")
         return measured, row
@@ -187,15 +187,14 @@ class _Steps:
         return f"{sha[:7]} ({git.git(self._plan.root, 'log', '-1', '--no-show-signature', '--format=%s', sha)[:70]})"
 
     def _show(self, comparison: Comparison) -> None:
-        self._progress.show(f"\n{output.render(comparison, 'text', everything=False)!s}")
+        self._progress.show(f"\n{output.as_text(comparison)}")
 
     def _say(self, message: str) -> None:
         self._progress.say(figures.visible(message))
 
 
 def _row_like(whole: Row, comparison: Comparison) -> Row | None:
-    same = (row for row in comparison.rows if wording.identity(row) == wording.identity(whole))
-    return next((row for row in same if row.base and row.head), None)
+    return next((row for row in comparison.rows if row.identity == whole.identity and row.was_compared), None)
 
 
 def _rounds(row: Row) -> int:

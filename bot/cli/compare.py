@@ -1,7 +1,5 @@
 """`benchwarden compare`: the App's analysis, on files."""
 
-from __future__ import annotations
-
 import gc
 import sys
 from collections.abc import Sequence
@@ -11,15 +9,16 @@ from typing import get_args
 
 import click
 
-from bot.cli import output
-from bot.cli.options import fail_on_option, false_alarms_option, min_change_option, policy_from, suite_option
+from bot.analysis import compare_suites
+from bot.analysis.decision import decide
+from bot.cli import options, output
+from bot.formats import load, load_history, load_sides
 from bot.model import Design, InputError, Sides
-
-_INPUT = click.Path(exists=True, path_type=Path)
+from bot.report.markdown.comment import comment
 
 
 @click.command()
-@click.argument("inputs", nargs=-1, type=_INPUT, metavar="BASE HEAD | RESULTS")
+@click.argument("inputs", nargs=-1, type=options.EXISTING_PATH, metavar="BASE HEAD | RESULTS")
 @click.option(
     "--design",
     type=click.Choice(get_args(Design), case_sensitive=False),
@@ -27,7 +26,10 @@ _INPUT = click.Path(exists=True, path_type=Path)
     "[default: same-machine; separate with --history; paired for what `run` wrote]",
 )
 @click.option(
-    "--history", multiple=True, type=_INPUT, help="Earlier runs of the base branch, oldest first. Repeatable."
+    "--history",
+    multiple=True,
+    type=options.EXISTING_PATH,
+    help="Earlier runs of the base branch, oldest first. Repeatable.",
 )
 @click.option(
     "--format",
@@ -37,11 +39,11 @@ _INPUT = click.Path(exists=True, path_type=Path)
     show_default=True,
 )
 @click.option("--all", "everything", is_flag=True, help="List every benchmark, with its floor, bootstrap and t-test.")
-@fail_on_option
-@click.option("--config", type=_INPUT, help="A benchwarden.yml. The options below override it.")
-@suite_option
-@min_change_option
-@false_alarms_option
+@options.fail_on_option
+@options.config_option
+@options.suite_option
+@options.min_change_option
+@options.false_alarms_option
 @click.option(
     "--alpha",
     type=click.FloatRange(0, 0.5, min_open=True),
@@ -67,7 +69,7 @@ def command(
 
     Exit status: 0 nothing regressed, 1 a regression (or what --fail-on names), 2 bad usage or input.
     """
-    gc.set_threshold(50_000)  # it makes many objects and hardly a cycle, so collecting often only costs time
+    gc.set_threshold(50_000)  # comparing makes many objects but few cycles, so frequent collections waste time
     if len(inputs) not in (1, 2):
         raise click.UsageError(
             "Give BASE and HEAD, or one RESULTS with both. Put a side's files, or those of --history, into one folder."
@@ -75,10 +77,7 @@ def command(
     if len(inputs) == 2 and (base_branch or head_branch):
         raise click.UsageError("--base-branch and --head-branch choose from one table. Give it as the only input.")
 
-    from bot.analysis import compare_suites
-    from bot.formats import load_history, load_sides
-
-    policy = policy_from(config, settings)
+    policy = options.policy_from(config, settings)
     sides = load_sides(inputs[0], base=base_branch, head=head_branch) if len(inputs) == 1 else _pair(inputs, design)
     if history:
         sides = replace(sides, history=[*load_history(history, like=sides.base[-1]), *sides.history])
@@ -89,13 +88,19 @@ def command(
         sides = git_diff.marked(sides, Path.cwd())
     comparison = compare_suites({"": replace(sides, design=design)}, policy)
     output.require_overlap(comparison, sides)
-    output.write(output.render(comparison, form, everything, sides))
-    sys.exit(output.exit_status(comparison))
+    decision = decide(comparison)
+    if form == "json":
+        output.write(output.as_json(decision.to_dict() | comparison.to_dict()))
+    elif form == "markdown":
+        output.write(comment(comparison).encode())
+    elif form == "html":
+        output.write(output.as_html(comparison, sides))
+    else:
+        output.write(output.as_text(comparison, everything=everything))
+    sys.exit(decision.exit_status)
 
 
 def _pair(paths: Sequence[Path], design: Design | None) -> Sides:
-    from bot.formats import load, load_history
-
     if design != "paired":
         return Sides([load(paths[0])], [load(paths[1])])
     base, head = (load_history([path]) for path in paths)

@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from bot.analysis import Policy
 from bot.measure.harnesses import HARNESSES
 from bot.model import InputError
+from bot.report.words.figures import visible
 
 if TYPE_CHECKING:
     from bot.cli.measuring import MeasuringOptions
@@ -23,12 +25,12 @@ OWN_CHOICE = "To choose for yourself, put `run`, `setup` and `harness` in .githu
 
 
 def complete(options: MeasuringOptions, root: Path) -> MeasuringOptions:
-    """An option goes before the config. What was chosen is printed as the config would have it."""
+    """An option overrides the config. The choices are printed as lines that could go into the config."""
     from bot import config
-    from bot.analysis import Policy
 
     path = options.config or next((root / name for name in config.PATHS if (root / name).is_file()), None)
-    in_action = click.get_current_context().find_object(Policy)  # whose thresholds are base's, and which tells mistakes
+    # The Action takes its thresholds from base's config, and reports any mistake in the config itself.
+    in_action = click.get_current_context().find_object(Policy)
     own = config.Config() if not path else config.read_config(path)[0] if in_action else config.load_config(path)
     harness = options.harness or own.harness.lower() or None
     if harness and harness not in HARNESSES:
@@ -54,7 +56,7 @@ def complete(options: MeasuringOptions, root: Path) -> MeasuringOptions:
 
 
 def _find(root: Path, folder: Path, harness: str | None, *, required: bool) -> Recipe | None:
-    """Those in the folder come first."""
+    """Benchmarks inside `folder` are preferred."""
     from bot.measure.detect import find_recipes
     from bot.measure.detect.project import Project
 
@@ -91,6 +93,4 @@ def advising() -> Iterator[None]:
 
 
 def _say(line: str) -> None:
-    from bot.report.words.figures import visible
-
     click.echo(visible(line), err=True)

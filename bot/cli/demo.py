@@ -1,3 +1,4 @@
+import asyncio
 import re
 from pathlib import Path
 
@@ -17,8 +18,6 @@ from bot.model import InputError
 @click.option("--keep-running", is_flag=True, help="Leave the dashboard running to click through, until Ctrl-C.")
 def command(out: Path, keep_running: bool) -> None:
     """Show the whole flow, with a real server and real measurements, against a local stand-in for GitHub."""
-    import asyncio
-
     from bot.demo.story import Audience, play
 
     try:

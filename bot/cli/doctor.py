@@ -1,9 +1,11 @@
+import asyncio
 import re
 from typing import TYPE_CHECKING
 
 import click
 
 from bot.model import InputError
+from bot.report.words.figures import visible
 
 if TYPE_CHECKING:
     from bot.server.doctor import Diagnosis
@@ -23,8 +25,6 @@ def command(ctx: click.Context, pull_request: str | None) -> None:
 
     Run it with the server's environment. Exit status: 0 if nothing failed, otherwise 2.
     """
-    import asyncio
-
     if pull_request is None:
         diagnoses = asyncio.run(_server())
     elif match := _PULL.fullmatch(pull_request.strip()):
@@ -52,13 +52,11 @@ async def _pull_request(repository: str, number: int) -> list["Diagnosis"]:
 
 
 def _shown(diagnosis: "Diagnosis") -> "Diagnosis":
-    from bot.report.words.figures import visible
-
     mark, colour = MARKS[diagnosis.level]
     first, *rest = map(visible, [*diagnosis.text.splitlines(), *diagnosis.remedy.splitlines()])
     click.echo(f"{click.style(mark.ljust(4), fg=colour)}  {diagnosis.subject:<13}  {first}")
     for line in rest:
         click.echo(" " * 21 + line)
     for line in diagnosis.quotation.replace("\N{NO-BREAK SPACE}", " ").splitlines():
-        click.echo(f"  | {visible(line)}".rstrip())  # behind a bar, a stranger's text can't pass for one of our lines
+        click.echo(f"  | {visible(line)}".rstrip())  # the bar shows that this is someone else's text
     return diagnosis

@@ -1,33 +1,29 @@
 import click
 
 from bot.cli import output
+from bot.cli.options import in_event_loop
 from bot.model import InputError
 
 
 @click.command("erase")
 @click.argument("repository", metavar="OWNER/REPO")
 @click.option("--yes", is_flag=True, help="Erase it. Without this, it only says what would be erased.")
-def command(repository: str, yes: bool) -> None:
+@in_event_loop
+async def command(repository: str, yes: bool) -> None:
     """Erase a repository's data now, and for good.
 
     First remove the repository from the App. Without this command, its data stays hidden for 30 days and is then
     erased. Run it with the server's settings.
     """
-    import asyncio
-
-    asyncio.run(_erase(repository, yes))
-
-
-async def _erase(name: str, yes: bool) -> None:
     from bot.server.jobs import repository_state
     from bot.server.settings import load_settings
     from bot.server.wiring import open_store, repos_named
 
     async with open_store(load_settings()) as (store, _):
         # A repository that was deleted may have passed its name on to a new one.
-        lost = [repo for repo in await repos_named(store, name) if repo.hidden]
+        lost = [repo for repo in await repos_named(store, repository) if repo.hidden]
         if not lost:
-            raise InputError(f"The App still has {name}. Remove the repository from the App on GitHub first.")
+            raise InputError(f"The App still has {repository}. Remove the repository from the App on GitHub first.")
         for repo in lost:
             what = f"{repo.full_name}, which the App lost on {repo.hidden:%Y-%m-%d}"
             if yes:

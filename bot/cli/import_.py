@@ -1,3 +1,4 @@
+import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -17,8 +18,6 @@ def command(repository: str, file: Path, suite: str | None, into: str | None) ->
 
     Run it with the server's settings. Importing a file twice does no harm.
     """
-    import asyncio
-
     from bot.formats.tools.github_action_benchmark import read_history
 
     if not re.fullmatch(r"[\w-]+/[\w.-]+", repository):

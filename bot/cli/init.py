@@ -15,6 +15,7 @@ import click
 from bot.cli.default_suite import AUTO
 from bot.measure.workspace import git
 from bot.model import InputError
+from bot.report.words.figures import visible
 
 if TYPE_CHECKING:
     from bot.measure.detect.project import Project, Recipe
@@ -192,6 +193,4 @@ def _steps_for_upload(recipe: Recipe, branch: str) -> Iterator[str]:
 
 def _say(text: str) -> None:
     """On stderr, so that --print can be redirected."""
-    from bot.report.words.figures import visible
-
     click.echo("\n".join(map(visible, text.split("\n"))), err=True)

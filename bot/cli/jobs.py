@@ -1,9 +1,12 @@
+import asyncio
 from collections.abc import Sequence
 
 import click
 
 from bot.cli import output
+from bot.cli.options import in_event_loop
 from bot.model import InputError
+from bot.report.words.figures import visible
 
 
 @click.group("jobs")
@@ -15,35 +18,9 @@ def command() -> None:
 
 
 @command.command("list")
-def list_() -> None:
+@in_event_loop
+async def list_() -> None:
     """Show each job that was set aside: its id, time, kind, repository and error."""
-    import asyncio
-
-    asyncio.run(_list())
-
-
-@command.command()
-@click.argument("ids", nargs=-1)
-@click.option("--all", "everything", is_flag=True, help="Every job that was set aside.")
-def retry(ids: Sequence[str], everything: bool) -> None:
-    """Queue jobs again."""
-    import asyncio
-
-    click.echo(f"Queued again: {asyncio.run(_take(ids, everything, queue_again=True))}")
-
-
-@command.command()
-@click.argument("ids", nargs=-1)
-@click.option("--all", "everything", is_flag=True, help="Every job that was set aside.")
-def drop(ids: Sequence[str], everything: bool) -> None:
-    """Forget jobs."""
-    import asyncio
-
-    click.echo(f"Dropped: {asyncio.run(_take(ids, everything, queue_again=False))}")
-
-
-async def _list() -> None:
-    from bot.report.words.figures import visible
     from bot.server.queue import Job
     from bot.server.settings import load_settings
     from bot.server.wiring import open_store
@@ -57,6 +34,22 @@ async def _list() -> None:
         output.write("\t".join(map(visible, cells)) + "\n")
     if not failed:
         click.echo("No job is set aside.", err=True)
+
+
+@command.command()
+@click.argument("ids", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Every job that was set aside.")
+def retry(ids: Sequence[str], everything: bool) -> None:
+    """Queue jobs again."""
+    click.echo(f"Queued again: {asyncio.run(_take(ids, everything, queue_again=True))}")
+
+
+@command.command()
+@click.argument("ids", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Every job that was set aside.")
+def drop(ids: Sequence[str], everything: bool) -> None:
+    """Forget jobs."""
+    click.echo(f"Dropped: {asyncio.run(_take(ids, everything, queue_again=False))}")
 
 
 async def _take(ids: Sequence[str], everything: bool, *, queue_again: bool) -> int:

@@ -12,15 +12,18 @@ from typing import TYPE_CHECKING, TypeVar, get_args
 import click
 from click.core import ParameterSource
 
-from bot.cli.options import false_alarms_option, min_change_option, policy_from, suite_option
+from bot.analysis import Policy, compare_suites
+from bot.analysis.causes.attach import memory_profile_for, representatives, slowdown, slower, using_more_memory
+from bot.analysis.causes.attribute import attribute
+from bot.cli.options import config_option, false_alarms_option, min_change_option, policy_from, suite_option
+from bot.formats import load_sides
 from bot.measure.harnesses import HARNESSES
 from bot.measure.plan import BENCHMARK_TIMEOUT, BUDGET, PROFILE_BUDGET, Mode, Plan, Version
 from bot.model import MAX_ROUNDS, InputError, Key
+from bot.model.profile import MAX_PROFILES, Profile
 
 if TYPE_CHECKING:
-    from bot.analysis import Policy
     from bot.measure.rounds.measurement import Measured
-    from bot.model.profile import Profile
 
 TIMEOUT = 1800
 WEEK = 7 * 24 * 3600
@@ -77,11 +80,7 @@ _OPTIONS = (
         show_default=True,
         help="The extra time that profiling may take.",
     ),
-    click.option(
-        "--config",
-        type=click.Path(exists=True, path_type=Path),
-        help="A benchwarden.yml. The options below override it.",
-    ),
+    config_option,
     suite_option,
     min_change_option,
     false_alarms_option,
@@ -151,10 +150,6 @@ class MeasuringOptions:
 
 def profile_regressions(plan: Plan, policy: Policy, measured: Measured, say: Callable[[str], None]) -> None:
     """Add to the folder the profiles of what its rounds show to be slower, or to take more memory."""
-    from bot.analysis import compare_suites
-    from bot.analysis.causes.attach import memory_profile_for, representatives, slowdown, slower, using_more_memory
-    from bot.formats import load_sides
-
     rows = compare_suites({"": load_sides(plan.out)}, policy).rows
     slowdowns: dict[str, float] = {}
     for row in representatives(slower(rows)):
@@ -167,10 +162,8 @@ def profile_regressions(plan: Plan, policy: Policy, measured: Measured, say: Cal
 def profile_benchmarks(
     plan: Plan, measured: Measured, slowdowns: dict[str, float], say: Callable[[str], None], sizes: Sequence[Key] = ()
 ) -> None:
-    from bot.analysis.causes.attribute import attribute
     from bot.measure.profilers import memory, profiling
     from bot.measure.rounds import folder
-    from bot.model.profile import MAX_PROFILES
 
     def explained(name: str, base: Profile, head: Profile) -> bool:
         attribution = attribute(base, head, slowdowns[name])

@@ -1,25 +1,21 @@
+import asyncio
+import sys
+
 import click
 
 from bot.cli import output
+from bot.cli.options import in_event_loop
 from bot.model import InputError
 
 
 @click.command("move-results")
-def command() -> None:
+@in_event_loop
+async def command() -> None:
     """Move the results that are in Redis to the object store.
 
     Run it with the server's settings, once every server has BENCHWARDEN_RESULTS_URL. The servers may keep running. It
     can be interrupted, and run again.
     """
-    import asyncio
-
-    asyncio.run(_move())
-
-
-async def _move() -> None:
-    import asyncio
-    import sys
-
     from bot.server.settings import load_settings
     from bot.server.wiring import open_store
 

@@ -7,15 +7,16 @@ from pathlib import Path
 
 import click
 
+from bot.analysis.noise_report import noise_report
 from bot.cli import output
-from bot.cli.options import PERCENT, min_change_option, policy_from
+from bot.cli.options import EXISTING_PATH, PERCENT, min_change_option, policy_from, text_or_json_option
+from bot.formats import load_history, read
 from bot.model import Design, InputError, Run, Sides
-
-_INPUT = click.Path(exists=True, path_type=Path)
+from bot.report.text.noise import text
 
 
 @click.command()
-@click.argument("paths", nargs=-1, required=True, type=_INPUT, metavar="PATH...")
+@click.argument("paths", nargs=-1, required=True, type=EXISTING_PATH, metavar="PATH...")
 @click.option("--change", type=PERCENT, default=0.05, help="The worsening that you want to see. [default: 5%]")
 @click.option(
     "--design",
@@ -23,11 +24,9 @@ _INPUT = click.Path(exists=True, path_type=Path)
     help="Whether the runs come from one machine or from different CI jobs. "
     "[default: separate if they record several commits or CPU models]",
 )
-@click.option("--config", type=_INPUT, help="A benchwarden.yml. The option below overrides it.")
+@click.option("--config", type=EXISTING_PATH, help="A benchwarden.yml. The option below overrides it.")
 @min_change_option
-@click.option(
-    "--format", "form", type=click.Choice(["text", "json"], case_sensitive=False), default="text", show_default=True
-)
+@text_or_json_option
 def command(
     paths: tuple[Path, ...],
     change: float,
@@ -44,10 +43,6 @@ def command(
     if not change:
         raise click.BadParameter("must be above zero. Write it like 5%.", param_hint="--change")
 
-    from bot.analysis.noise_report import noise_report
-    from bot.formats import load_history
-    from bot.report.text.noise import text
-
     policy = policy_from(config, {"min_change": min_change})
     runs = load_history(paths)
     rounds = _rounds_in(paths[0]) if len(paths) == 1 and not design else None
@@ -55,13 +50,10 @@ def command(
     if form == "json":
         output.write(output.as_json(found.to_dict()))
     else:
-        encoding = sys.stdout.encoding
-        output.write(text(found).encode(encoding, "backslashreplace"))
+        output.write(text(found).encode(sys.stdout.encoding, "backslashreplace"))
 
 
 def _rounds_in(path: Path) -> Sides | None:
-    from bot.formats import read
-
     with suppress(InputError):  # a history is no single input, and has been read already
         found = read(path)
         if isinstance(found, Sides) and found.design == "paired":

@@ -1,19 +1,16 @@
-"""Options that several subcommands take."""
+"""What several subcommands share: options, and running in an event loop."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import replace
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from bot.analysis import Policy
 from bot.model import InputError
 from bot.model.units import share
-
-if TYPE_CHECKING:
-    from bot.analysis import Policy
 
 
 class _Percent(click.ParamType[float]):
@@ -29,7 +26,12 @@ class _Percent(click.ParamType[float]):
 
 
 PERCENT = _Percent()
+EXISTING_PATH = click.Path(exists=True, path_type=Path)
 
+config_option = click.option("--config", type=EXISTING_PATH, help="A benchwarden.yml. The options below override it.")
+text_or_json_option = click.option(
+    "--format", "form", type=click.Choice(["text", "json"], case_sensitive=False), default="text", show_default=True
+)
 min_change_option = click.option(
     "--min-change", type=PERCENT, help="A smaller change is never a regression. [default: 3%]"
 )
@@ -49,19 +51,24 @@ suite_option = click.option(
 )
 
 
+def in_event_loop(command: Callable[..., Coroutine[Any, Any, None]]) -> Callable[..., None]:
+    """Lets a command be an `async def`, which click can't call by itself."""
+    import asyncio  # `compare` starts sooner without it
+
+    return wraps(command)(lambda **options: asyncio.run(command(**options)))
+
+
 def policy_from(config: Path | None, thresholds: Mapping[str, Any]) -> Policy:
     """The config's policy, with the settings that were given as options.
 
     The Action has read the config already, and hands its policy over as the context's object.
     """
-    from bot.analysis import Policy
-
     given = {name: value for name, value in thresholds.items() if value is not None}
     if "false_alarms" in given and not 0 < given["false_alarms"] <= 0.5:
         raise click.UsageError("--false-alarms must be above 0% and at most 50%. Write 5% for one in twenty.")
     if config is None:
         context = click.get_current_context(silent=True)
         return replace((context and context.find_object(Policy)) or Policy(), **given)
-    from bot.config import load_config
+    from bot.config import load_config  # pydantic is slow to import
 
     return replace(load_config(config).policy, **given)

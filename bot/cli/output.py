@@ -1,22 +1,20 @@
 """How the commands print their results."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import click
 
+from bot.analysis import Comparison
+from bot.analysis.reasons import BROKEN
 from bot.cli import pipes
 from bot.model import InputError, Run, Sides
 from bot.model.words import some
-
-if TYPE_CHECKING:
-    from bot.analysis import Comparison
+from bot.report.context import Baseline, Context
+from bot.report.text.terminal import text
 
 
 class NothingInCommon(InputError):
@@ -25,8 +23,6 @@ class NothingInCommon(InputError):
 
 def require_overlap(comparison: Comparison, sides: Sides) -> None:
     """Refuse sides with no benchmark in common, since exit status 0 would be read as a pass."""
-    from bot.analysis.reasons import BROKEN
-
     if comparison.shard or comparison.gaps:  # the other shards may have the rest
         return
     if any(row.was_compared or row.why == BROKEN for row in comparison.rows):
@@ -45,36 +41,21 @@ def _examples(runs: Sequence[Run]) -> str:
     return some(names) or "none"
 
 
-def exit_status(comparison: Comparison) -> int:
-    from bot.analysis.decision import decide
-
-    return decide(comparison).exit_status
-
-
 def as_json(data: object) -> bytes:
-    # The same JSON, but a name such as ##[error] can't command a CI runner.
+    # The escape changes no value, but keeps a CI runner from taking a name such as ##[error] for a command.
     return json.dumps(data).replace("##", r"#\u0023").encode() + b"\n"
 
 
-def render(comparison: Comparison, form: str, everything: bool, sides: Sides | None = None) -> bytes | str:
-    """Documents are UTF-8 wherever they go; only the text follows the terminal's encoding."""
-    if form == "json":
-        from bot.analysis.decision import decide
+def as_html(comparison: Comparison, sides: Sides) -> bytes:
+    from bot.report.html.page import report_page  # Jinja2 is slow to import
 
-        return as_json(decide(comparison).to_dict() | comparison.to_dict())
-    if form == "markdown":
-        from bot.report.markdown.comment import comment
+    base, head = sides.base[-1].commit, sides.head[-1].commit
+    context = Context(head, (Baseline(base, ""),) if base else ())
+    return report_page(comparison, context, title="Benchmark comparison").encode(errors="replace")
 
-        return comment(comparison).encode()
-    if form == "html":
-        from bot.report.context import Baseline, Context
-        from bot.report.html.page import report_page
 
-        base, head = (sides.base[-1].commit, sides.head[-1].commit) if sides else (None, None)
-        context = Context(head, (Baseline(base, ""),) if base else ())
-        return report_page(comparison, context, title="Benchmark comparison").encode(errors="replace")
-    from bot.report.text.terminal import text
-
+def as_text(comparison: Comparison, *, everything: bool = False) -> str:
+    """Unlike the other formats, which are always UTF-8, this follows the terminal's encoding."""
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     return text(comparison, width=width, colour=colour, encoding=sys.stdout.encoding, everything=everything)

@@ -1,4 +1,4 @@
-"""Output whose reader has gone, as `head` does, is dropped. The command then ends with the status it would have had."""
+"""A reader such as `head` may close its pipe early. Further output is then dropped, and the exit status is kept."""
 
 import io
 import os

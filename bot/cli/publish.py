@@ -1,5 +1,6 @@
 """`benchwarden publish`: report from inside a workflow, with the job's token and no server."""
 
+import asyncio
 import sys
 from pathlib import Path
 from typing import Any
@@ -54,8 +55,6 @@ def command(
 
     Exit status: 0 nothing regressed, 1 a regression, 2 bad usage or a measurement that failed.
     """
-    import asyncio
-
     from bot.action.inputs import artifact_name
     from bot.action.job import WorkflowJob
     from bot.action.publish import Publication, publish

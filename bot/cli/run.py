@@ -1,7 +1,5 @@
 """`benchwarden run`: measure base and head on this machine, then compare them."""
 
-from __future__ import annotations
-
 import math
 import os
 import re
@@ -11,20 +9,23 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from bot.analysis import Comparison, Policy, compare_suites, undecided
+from bot.analysis.decision import decide
+from bot.analysis.policy import FailOn
+from bot.analysis.result import is_from_harness
 from bot.cli import default_suite, measuring, output
 from bot.cli.options import fail_on_option
+from bot.formats import load_sides
 from bot.measure.plan import Plan, Version, base_version, head_version
 from bot.measure.workspace import git
 from bot.model import InputError, Sides
 from bot.model.survey import MAX_SHARDS
-
-if TYPE_CHECKING:
-    from bot.analysis import Comparison, Policy
-    from bot.analysis.policy import FailOn
+from bot.report.markdown.comment import comment
+from bot.report.words.figures import percent, visible
 
 CALIBRATION_ROUNDS = 30
 
@@ -96,6 +97,7 @@ def command(
     if not profile and measuring.is_given("profile_budget"):
         raise click.UsageError("--profile-budget is the time for --profile. Give both, or neither.")
 
+    # These need Linux or macOS, so they are imported only after `check`.
     from bot.measure.process.signals import stoppable
     from bot.measure.rounds.folder import claimed
     from bot.measure.workspace.builds import cache_of
@@ -128,23 +130,21 @@ def command(
     if calibrate:
         output.write(_floors(comparison, options.rounds or CALIBRATION_ROUNDS))
         return
-    output.write(output.render(comparison, "text", everything=False))
+    output.write(output.as_text(comparison))
     if page:
         click.echo(f"The report, with charts: {page.as_uri()}", err=True)
     _add_job_summary(comparison)
-    sys.exit(output.exit_status(comparison))
+    sys.exit(decide(comparison).exit_status)
 
 
 def _measure(plan: Plan, policy: Policy, repeat: str | None, *, profile: bool) -> float:
     """Returns the seconds of the budget that it used."""
-    from bot import analysis
     from bot.measure.progress import Progress
     from bot.measure.rounds.measurement import measured
-    from bot.report.words.figures import visible
 
     with Progress(plan, visible) as progress:
         try:
-            with measured(plan, lambda sides: analysis.undecided(sides, policy), progress) as done:
+            with measured(plan, lambda sides: undecided(sides, policy), progress) as done:
                 took = done.strategy.elapsed
                 if profile:
                     measuring.profile_regressions(plan, policy, done, progress.say)
@@ -157,7 +157,7 @@ def _measure(plan: Plan, policy: Policy, repeat: str | None, *, profile: bool) -
 
 
 def _repeat(given: measuring.MeasuringOptions) -> str:
-    """The command that comes to the same verdicts."""
+    """The `compare` command that gives the same verdicts from the saved rounds."""
     options = [f"--config={given.config}"] if given.config else []
     options += [f"--suite={given.suite}"] if given.suite else []
     options += [f"--{name.replace('_', '-')}={100 * share:g}%" for name, share in given.overrides.items()]
@@ -165,28 +165,21 @@ def _repeat(given: measuring.MeasuringOptions) -> str:
 
 
 def _analyse(plan: Plan, policy: Policy, took: float, page: Path | None) -> Comparison:
-    """From the files, so that `compare` is sure to repeat it."""
-    from bot.analysis import compare_suites
-    from bot.formats import load_sides
-
+    """Reads the saved files, so that `compare` is sure to give the same result."""
     sides = load_sides(plan.out)
     comparison = compare_suites({"": sides}, policy, one_shard=True)
-    if not plan.harness or any(
-        run.benchmarks for run in sides.base
-    ):  # a base from before the first benchmark is no mistake
+    # With a harness, base may be from before the first benchmark was written. That is no mistake.
+    if not plan.harness or any(run.benchmarks for run in sides.base):
         output.require_overlap(comparison, sides)
     if plan.harness and not plan.rounds and (advice := _longer_budget(comparison, sides, took)):
         click.echo(advice, err=True)
     if page:
-        with click.open_file(page, "wb") as file:
-            file.write(output.render(comparison, "html", everything=False, sides=sides))
+        page.write_bytes(output.as_html(comparison, sides))
     return comparison
 
 
 def _longer_budget(comparison: Comparison, sides: Sides, took: float) -> str | None:
-    """What more time would buy. A range narrows with the square root of the number of rounds."""
-    from bot.analysis import undecided
-
+    """Advice on what a larger budget would gain. A range narrows with the square root of the number of rounds."""
     names = undecided(sides, comparison.policy)
     rows = [row for row in comparison.rows if row.name in names and row.verdict in ("suspect", "inconclusive")]
     if not (count := len({row.name for row in rows if row.gates})):
@@ -195,9 +188,6 @@ def _longer_budget(comparison: Comparison, sides: Sides, took: float) -> str | N
 
 
 def _floors(comparison: Comparison, rounds: int) -> str:
-    from bot.analysis.result import is_from_harness
-    from bot.report.words.figures import percent, visible
-
     lines = [f"The smallest worsening that {rounds} rounds on this machine catch four times in five:", ""]
     lines.append(f"{'Floor':>7}  {'Noise':>7}  Benchmark")
     for row in (row for row in comparison.rows if not is_from_harness(row)):
@@ -211,8 +201,6 @@ def _floors(comparison: Comparison, rounds: int) -> str:
 def _add_job_summary(comparison: Comparison) -> None:
     if not (path := os.environ.get("GITHUB_STEP_SUMMARY")):
         return
-    from bot.report.markdown.comment import comment
-
     try:
         with Path(path).open("a", encoding="utf-8") as summary:
             summary.write(f"\n{comment(comparison)}")

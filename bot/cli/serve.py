@@ -1,3 +1,4 @@
+import asyncio
 from typing import Any
 
 import click
@@ -10,8 +11,6 @@ def command(role: Any) -> None:
 
     Settings come from the environment. With no credentials yet, it prints a link to a page that registers the App.
     """
-    import asyncio
-
     from bot.server.serve import serve
     from bot.server.settings import load_settings
     from bot.server.telemetry import log_as_json

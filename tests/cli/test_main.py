@@ -27,7 +27,7 @@ def test_a_name_in_an_error_cannot_command_a_terminal_or_a_ci_runner(tmp_path):
 
 
 def test_a_crash_does_not_exit_as_a_regression_does(monkeypatch, tmp_path):
-    monkeypatch.setattr("bot.formats.load_sides", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("bot.cli.compare.load_sides", lambda *_, **__: 1 / 0)
     result = CliRunner().invoke(main, ["compare", str(tmp_path)])
     assert result.exit_code == 3
     assert "ZeroDivisionError" in result.stderr
