@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from posixpath import basename
 
-from bot.formats import native, registry, unknown_files
+from bot.formats import cpu, native, registry, unknown_files
 from bot.formats.input import documents, text
 from bot.formats.input.files import File, naming, walk
 from bot.formats.limits import Tally
@@ -94,8 +94,6 @@ def _take(file: File, contents: Contents) -> None:
         if not contents.commits[file.path]:
             contents.warnings.append("commit.txt holds no full SHA, and was ignored. Use `git rev-parse HEAD`.")
     elif name == "cpu.txt":
-        from bot.formats import cpu
-
         if model := cpu.model(content):
             contents.cpus[file.path] = model
         else:

@@ -51,7 +51,7 @@ def merge(parts: Sequence[Part]) -> Run:
 
 
 def agreed(values: Iterable[str | None]) -> str | None:
-    """The one value that all agree on, of those that have any."""
+    """The value, if all that are not empty are the same."""
     distinct = set(filter(None, values))
     return distinct.pop() if len(distinct) == 1 else None
 

@@ -23,7 +23,7 @@ _VALUE = attrgetter("value")
 
 
 def without_stale(parts: Sequence[Part]) -> tuple[list[Part], list[str]]:
-    """A cache or a reused folder brings along the results of earlier jobs. Gives the others, and a warning."""
+    """A cache or a reused folder may hold results of earlier jobs. Returns the fresh parts, and any warning."""
     # A copy or a download gives all files a new time, so the two kinds of time are never compared with each other.
     stale = _much_older({part: part.measured for part in parts if part.measured})
     stale |= _much_older({part: part.modified for part in parts if part.modified and part not in stale})
@@ -91,7 +91,7 @@ class _Index:
         self._entries = sorted(entries, key=_VALUE)
 
     def unseen(self, part: Part) -> Part | None:
-        """The part without the results that are here already. Unless most of them are, it is another run."""
+        """The part without the results that the index has. If it has half or fewer, the part is another run."""
         leading = _leading(part) if self._entries else []
         seen = {each.name for each in leading if self._has(each, _stem(part))}
         if 2 * len(seen) <= len(leading):

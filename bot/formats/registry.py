@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib import import_module
-from typing import Any, Protocol
+from types import ModuleType
+from typing import Any
 
 from bot.formats.input import text
 from bot.formats.input.documents import Broken, documents, has_document, sole
@@ -12,16 +13,9 @@ from bot.formats.input.files import File
 from bot.formats.results import Results, well_formed
 from bot.model import InputError, NoResults
 
-
-class Reader(Protocol):
-    """A tool's module. With `IN_PIECES`, a file's JSON documents are one run, and not repeats."""
-
-    TOOL: str  # what messages call it; the same for all formats of one tool
-    MARK: str  # of a JSON format: a pattern that such a file has, even when it is cut off
-
-    def recognises(self, document: Any, /) -> bool: ...  # only a JSON reader needs this
-
-
+# A tool's module has `TOOL`, which is what messages call it. For JSON it also has `recognises(document)` and `MARK`,
+# a pattern that such a file has even when it is cut off. With `IN_PIECES`, a file's documents are one run, not repeats.
+#
 # An entry below is `module:function`, or only the module if the function is `read`.
 # The first that recognises a document reads it. Each is imported in its turn, so the commonest come first.
 JSON = (
@@ -171,7 +165,7 @@ def _json(file: File, found: Iterable[Any]) -> list[Results]:
 
 
 @cache
-def _reader(module: str) -> Reader:
+def _reader(module: str) -> ModuleType:
     """Imported when its turn comes, so that reading a common format doesn't load the others."""
     return import_module(f"bot.formats.{module.partition(':')[0]}")
 

@@ -30,7 +30,7 @@ _VARYING = re.compile(r"mem|rss|heap|peak|resident", re.IGNORECASE)
 
 
 class Unread(NoResults):
-    """A file that may well have been meant for results, so skipping it needs a warning."""
+    """A file that was probably meant to hold results, so skipping it needs a warning."""
 
 
 class Place(NamedTuple):

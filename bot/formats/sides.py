@@ -81,12 +81,10 @@ def _of_one_job(contents: Contents) -> Sides | None:
         runs = [source.run(rounds[name][number]) for number in numbers]
         return [replace(run, commit=commit or run.commit, cpu=manifest.cpu or run.cpu) for run in runs]
 
-    design: Design = "same-machine" if numbers == [None] else "paired"
-    base, head = side("base", manifest.base), side("head", manifest.head)
     return Sides(
-        base,
-        head,
-        design,
+        side("base", manifest.base),
+        side("head", manifest.head),
+        "same-machine" if numbers == [None] else "paired",
         sequential=manifest.sequential,
         warnings=brief(warnings),
         layout_allowance=manifest.layout_allowance,
@@ -149,11 +147,10 @@ def of_benchmarks(run: Run, base: str | None, head: str | None) -> Sides:
             "or the folder that `benchwarden run` wrote."
         )
     base, head = _choose(names, base, head, "benchmarks (and no branches)")
+    both = f"{head} against {base}"
 
     def side(name: str) -> list[Run]:
-        chosen = [
-            replace(each, name=f"{head} against {base}", identity=()) for each in run.benchmarks if each.name == name
-        ]
+        chosen = [replace(each, name=both, identity=()) for each in run.benchmarks if each.name == name]
         return [replace(run, benchmarks=tuple(chosen), failures={})]
 
     return Sides(side(base), side(head))

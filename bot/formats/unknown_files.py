@@ -99,13 +99,13 @@ def of_text(path: str, content: str) -> Omission:
     return Omission(likely=bool(likely))
 
 
-def notices(doubts: dict[str, Omission], tools: set[str], read: set[str]) -> list[str]:
+def notices(omissions: dict[str, Omission], tools: set[str], read: set[str]) -> list[str]:
     """A warning for each likely file, unless it only accompanies the results that were `read` from those `tools`."""
     companions = re.compile("|".join(_COMPANIONS[tool] for tool in tools & _COMPANIONS.keys()))
     stems = {path.rpartition(".")[0] for path in read}
     return [
         f"{path[-200:]!a} was passed over: {omission.reason or f'it is not in a known format. {ADVICE}'}"
-        for path, omission in doubts.items()
+        for path, omission in omissions.items()
         if omission.likely
         and omission.tool not in tools
         and not companions.fullmatch(basename(path))
@@ -113,12 +113,12 @@ def notices(doubts: dict[str, Omission], tools: set[str], read: set[str]) -> lis
     ]
 
 
-def why_nothing(doubts: dict[str, Omission]) -> str:
-    if not doubts:
+def why_nothing(omissions: dict[str, Omission]) -> str:
+    if not omissions:
         return "there are no result files in it. Check that the benchmarks ran, and where they wrote to."
-    if "" in doubts:
-        return doubts[""].reason or f"it is not in a known format. {ADVICE}"
-    paths = sorted(doubts, key=lambda path: (not doubts[path].likely, not doubts[path].reason))
+    if "" in omissions:
+        return omissions[""].reason or f"it is not in a known format. {ADVICE}"
+    paths = sorted(omissions, key=lambda path: (not omissions[path].likely, not omissions[path].reason))
     shown = some(ascii(path[-100:]) for path in paths)
-    detail = f"As for the first, {doubts[paths[0]].reason}" if doubts[paths[0]].reason else ADVICE
+    detail = f"As for the first, {omissions[paths[0]].reason}" if omissions[paths[0]].reason else ADVICE
     return f"none of its files ({shown}) holds benchmark results. {detail}"

@@ -57,9 +57,8 @@ def _parse(text: str, start: int) -> tuple[Any, int]:
     except RecursionError:
         raise limits.TooLarge("its JSON is nested too deeply to be a result. Leave it out.") from None
     except json.JSONDecodeError as error:
-        cut_off = len(text) - error.pos < limits.LINE_CHARACTERS and not re.search(
-            r"[\n}\]]", text[error.pos :].rstrip()
-        )
+        is_near_end = len(text) - error.pos < limits.LINE_CHARACTERS
+        cut_off = is_near_end and not re.search(r"[\n}\]]", text[error.pos :].rstrip())
         cause = (
             f"it is cut off at line {error.lineno}. Check that the tool finished, and that all of the file was saved."
             if cut_off

@@ -1,9 +1,11 @@
 """The files of a folder or zip, or one bare file, as bytes. Nothing is ever written to disk."""
 
+import gzip
 import io
 import os
 import posixpath
 import time
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -41,8 +43,6 @@ class File:
         with _readable(), self.open() as stream:
             source = io.BufferedReader(stream)  # type: ignore[type-var]
             if source.peek(2).startswith(_GZIP):
-                import gzip
-
                 with gzip.open(source) as unpacked:
                     while chunk := unpacked.read(_CHUNK):
                         self.tally.add_bytes(len(chunk))
@@ -118,7 +118,6 @@ def _folder(root: Path, tally: Tally) -> tuple[dict[str, Opener], dict[str, floa
 
 
 def _archive(stream: IO[bytes], prefix: str, tally: Tally, depth: int) -> Iterator[File]:
-    import zipfile
 
     with zipfile.ZipFile(_BoundedReader(stream)) as archive:  # type: ignore[arg-type]
         openers: dict[str, Opener] = {}
@@ -157,9 +156,5 @@ def _readable() -> Iterator[None]:
         raise
     except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
         raise InputError(f"it can't be opened: {error.strerror}. Check the path.") from error
-    except Exception as error:
-        import zipfile
-
-        if not isinstance(error, OSError | EOFError | ValueError | RuntimeError | zlib.error | zipfile.BadZipFile):
-            raise
+    except (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
         raise InputError(f"it is cut off or damaged ({str(error)[:200]}). Write or upload it again.") from error

@@ -21,16 +21,14 @@ _PREFIX = (
 )
 _LONG = 100_000  # characters. In a longer log, the quicker search saves more than compiling it costs.
 
-# Labels that another program put before each line
-_CERTAIN_LABEL = re.compile(
-    r"^(?:([a-z][\w.-]{0,80}) +\||(#\d+) \d+\.\d+)(?: |$)", re.MULTILINE
-)  # Compose; docker build
+# Labels that another program put before each line. Those of Docker Compose and `docker build` can't be anything else.
+_CERTAIN_LABEL = re.compile(r"^(?:([a-z][\w.-]{0,80}) +\||(#\d+) \d+\.\d+)(?: |$)", re.MULTILINE)
 # A benchmark's own name can begin like these: `[info] `, `web:bench: `, `packages/web bench: `.
 _POSSIBLE_LABEL = re.compile(
     r"^(?:\[([^\[\]\n]{1,100})\]|([\w@][\w@/:.#-]{0,100}(?: [\w:-]{1,40})?):)(?: |$)", re.MULTILINE
 )
 _WHOLE_RESULT = re.compile(r" x \d[\d,.]* ops/sec|\S\s{1,22}time:\s+\[|Error")
-_START = 2000  # characters, which nearly always show that a log has no labels
+_START = 2000  # characters that are examined first. They are nearly always enough to show that a log has no labels.
 _MOST_LABELS = 100  # only the labels with the most lines are examined
 
 

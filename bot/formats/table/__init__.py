@@ -24,7 +24,7 @@ __all__ = ["explain_absence", "read"]
 
 TOOL = "table"
 _DIRECTIONS: dict[str, Better] = {"lower": "lower", "higher": "higher"}
-_APART = 2  # a factor. Noise can't make all rows of one kind so much larger than all rows of another.
+_APART = 2  # noise can't make all rows of one kind this many times larger than all rows of another
 
 
 def read(content: str, file: File) -> list[Results]:

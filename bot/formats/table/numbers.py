@@ -44,9 +44,9 @@ def split(cell: str) -> tuple[str, str] | None:
         return "", ""
     if len(cell) > 100:
         return None
-    if _is_number(cell):
+    if marks_of(cell):
         return cell, ""
-    if (match := _WITH_UNIT.fullmatch(cell)) and _is_number(match[1]):
+    if (match := _WITH_UNIT.fullmatch(cell)) and marks_of(match[1]):
         return (match[1], match[2]) if match[2] == "%" or normalise(match[2]).better else None
     if match := _DURATION.fullmatch(cell):  # a PostgreSQL interval. Written with an exponent, it needs no decimal mark.
         seconds = int(match[1]) * 3600 + int(match[2]) * 60 + float(match[3].replace(",", "."))
@@ -165,7 +165,3 @@ def _value(digits: str, mark: Mark) -> float:
 def marks_of(digits: str) -> list[Mark]:
     """Those with which the digits can be read."""
     return [mark for mark, form in _FORMS.items() if form.fullmatch(digits)]
-
-
-def _is_number(text: str) -> bool:
-    return any(form.fullmatch(text) for form in _FORMS.values())

@@ -38,7 +38,7 @@ class _Log:
         package = self.settings.get("pkg", "")
         if named := _NAME.fullmatch(line):
             if not named[1].startswith(_split(self.waiting)[0]):  # with -v, a name is announced before its results
-                self._give_up()
+                self._note_missing_figures()
             self.waiting, line = named[1], named[2] or ""
         if self.waiting and (figures := _FIGURES.fullmatch(_without_printed_text(line))) and (named or "/op" in line):
             limits.check(len(self.values), limits.BENCHMARKS, "benchmarks")
@@ -64,13 +64,13 @@ class _Log:
             self.finished = self.finished and setting[1] != "goos"
         elif line in ("PASS", "FAIL") or line.startswith(("ok  ", "ok \t", "FAIL\t")):
             self.process += 1
-            self._give_up()
+            self._note_missing_figures()
             self.waiting, self.finished = "", True
         elif line.startswith("Unit ") and "better=" in line:
             self.directions[line.split()[1]] = "higher" if "better=higher" in line else "lower"
 
-    def _give_up(self) -> None:
-        """No figures came. A name that ends in a number of cores was the start of a result, and no other text."""
+    def _note_missing_figures(self) -> None:
+        """Only a name that ends in a number of cores was surely the start of a result, and not other output."""
         if _PROCS.fullmatch(self.waiting):
             self.unread.append(self.waiting)
 

@@ -147,9 +147,8 @@ def _work(row: Any) -> int | None:
     """The rate multiplied by the CPU or real time. That is a whole number, unless the rate was set wrongly."""
     rate = row.get("bytes_per_second") or row.get("items_per_second") or 0
     amounts = (rate * _seconds(row, key) for key in ("cpu_time", "real_time") if row.get(key))
-    return next(
-        (round(amount) for amount in amounts if 0.5 < amount < 1e9 and abs(amount - round(amount)) < 1e-6), None
-    )
+    whole = (round(amount) for amount in amounts if 0.5 < amount < 1e9 and abs(amount - round(amount)) < 1e-6)
+    return next(whole, None)
 
 
 def _seconds(row: Any, key: str) -> float:

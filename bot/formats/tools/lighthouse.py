@@ -32,7 +32,7 @@ def read(document: Any, results: Results) -> None:
     report = document.get("lighthouseResult", document)  # PageSpeed Insights wraps it
     address = report.get("requestedUrl") or report.get("finalDisplayedUrl") or report["finalUrl"]
     page, host = page_of(address), urlsplit(address).hostname or ""
-    results.setting = "localhost" if host in _LOCAL else host  # it only keeps one run's pages apart
+    results.setting = "localhost" if host in _LOCAL else host  # tells apart the same path on two hosts in one run
     results.one_sample = True
     results.measured_at(report.get("fetchTime"))
     settings = report.get("configSettings", {})

@@ -14,6 +14,7 @@ MARK = r'"(samplesCount|totalTime|Task [Nn]ame)"\s*:'
 _NAMES = ("name", "Task name", "Task Name", "task", "taskName")
 _MEDIAN = ("Latency med (ns)", "Latency median (ns)")
 _MEAN = ("Latency avg (ns)", "Latency average (ns)", "Average Time (ns)")
+_UNFINISHED = ("errored", "aborted", "not-started")
 _CELL = re.compile(r"(\d[\d,]*(?:\.\d+)?)(?: \S+ (\d[\d.]*)(%?))?")
 _BROWSER_TICKS = 0.005, 0.02, 0.1, 1  # in ms
 _FEW_TICKS = 20
@@ -97,11 +98,7 @@ def _tasks(node: Any, key: str = "", depth: int = 0) -> Iterator[tuple[str, Any]
     if isinstance(node, dict):
         name = _name(node)
         task = node["result"] if isinstance(node.get("result"), dict) else node
-        has_failed = task.get("error", task.get("Error")) not in (None, False) or task.get("state") in (
-            "errored",
-            "aborted",
-            "not-started",
-        )
+        has_failed = task.get("error", task.get("Error")) not in (None, False) or task.get("state") in _UNFINISHED
         if _statistics(task) or _cell(task) or (has_failed and (name or key)):
             yield name or key, task
         elif depth < _DEPTH:
