@@ -144,14 +144,11 @@ def _not_benchmarked(suites: Sequence[Sides]) -> tuple[Function, ...] | None:
 
 
 def _prepared(sides: Sides, policy: Policy, suite: str) -> Sides:
-    history = History.of(
-        sides.history[-HISTORY:], renaming(sides.head[-1].benchmarks) if sides.history and sides.head else None
-    )
+    new_names = renaming(sides.head[-1].benchmarks) if sides.history and sides.head else None
+    (history,) = with_units([History.of(sides.history[-HISTORY:], new_names)], policy, suite)
     base, head = (with_units(runs, policy, suite) for runs in (sides.base, sides.head))
-    (converted,) = with_units([history], policy, suite)
-    return _without_mostly_failed(
-        comparable(replace(sides, base=base, head=head, history=converted), policy.min_change)
-    )
+    converted = replace(sides, base=base, head=head, history=history)
+    return _without_mostly_failed(comparable(converted, policy.min_change))
 
 
 def _without_mostly_failed(sides: Sides) -> Sides:

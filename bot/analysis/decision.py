@@ -20,7 +20,7 @@ class Decision:
     blocks: bool
     news: bool = False  # worth a comment, for a team that wants none while nothing happens
     unmeasured: bool = False  # results that were expected are not there
-    # Why
+    # The reasons for the state:
     worse: tuple[Row, ...] = ()  # what counts against head, and was not accepted
     doubts: tuple[Doubt, ...] = ()
     leads: tuple[Row, ...] = ()  # if nearly all rows are inconclusive: those that measured much worse
@@ -44,7 +44,7 @@ class Decision:
 def decide(comparison: Comparison, *, accepted: Collection[Identity] = (), incomplete: bool = False) -> Decision:
     """For a change. It is `incomplete` if a run failed, or some results could not be found or read."""
     rows, fail_on = comparison.rows, comparison.policy.fail_on
-    if comparison.shard and not rows and not incomplete:  # it happens to be empty
+    if comparison.shard and not rows and not incomplete:  # this shard got no benchmarks
         return Decision("clear", blocks=False)
     worse = tuple(row for row in rows if row.counts_against and row.identity not in accepted)
     tally = doubts.tally_of(comparison)

@@ -61,9 +61,8 @@ def limits_of_new(sides: Sides, subjects: Sequence[Subject], budget: Budget) -> 
     """For benchmarks that only head has. Their noise is that of head compared with itself."""
     design: Design = "separate" if sides.design == "separate" else "same-machine"
     suite = SuiteEstimator(Sides(sides.head, sides.head, design), subjects)
-    return {
-        subjects[j].key: limit for j, limit in limits_of(suite, suite.estimate(budget), budget, has_base=False).items()
-    }
+    limits = limits_of(suite, suite.estimate(budget), budget, has_base=False)
+    return {subjects[j].key: limit for j, limit in limits.items()}
 
 
 def unit_warnings(policy: Policy, suite: str, subjects: Sequence[Subject]) -> Iterator[str]:

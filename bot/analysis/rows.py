@@ -19,6 +19,7 @@ from bot.analysis.tails import judge_by_means
 from bot.analysis.unprovable import unless_unprovable
 from bot.analysis.verdicts import TOLERANCE, Verdicts, floor_of, judge
 from bot.model import Benchmark, Samples, Sides
+from bot.model.history import NO_SAMPLES
 from bot.model.run import Range
 from bot.model.survey import Obstacle
 
@@ -29,9 +30,7 @@ def judged(name: str, suite: SuiteEstimator, budget: Budget) -> Iterator[Row]:
     judge_by_means(found, suite, estimate, budget)
     if suite.sides.survey:
         _floors_of_cleared(found, suite, estimate)
-    base, head = (
-        _sides(pool, measured) for pool, measured in zip((suite.base, suite.head), suite.measured, strict=True)
-    )
+    base, head = map(_sides, (suite.base, suite.head), suite.measured)
     reference, floor = numbers(found.reference), numbers(found.floor)
     noise = numbers(np.where(suite.scale.logarithmic, estimate.noise, np.nan))
     change, difference = ranges(found.change), ranges(found.difference)
@@ -78,7 +77,7 @@ def _tolerance(suite: SuiteEstimator) -> float | Samples:
 
 
 def _floors_of_cleared(found: Verdicts, suite: SuiteEstimator, estimate: Estimate) -> None:
-    """A harness measures again whatever is outside its range, so it misses less. Lower the floors to match."""
+    """Lower the floors of what was found not to be worse. A harness would have measured any sign of change again."""
     standing_out = replace(estimate, bar=estimate.above, power_margin=FOUR_IN_FIVE * estimate.above / 2)
     cleared = np.array([verdict in ("unchanged", "inconclusive") for verdict, _ in found.outcomes])
     np.copyto(found.floor, np.minimum(found.floor, floor_of(standing_out, suite.scale, suite.subjects)), where=cleared)
@@ -107,11 +106,9 @@ def unmeasured(name: str, sides: Sides, policy: Policy) -> Iterator[Row]:
     known = {benchmark.name for run in (*sides.base, *sides.head) for benchmark in run.benchmarks} | {*_failures(sides)}
     for benchmark, trace in sides.survey.traces.items() if sides.survey else ():
         if trace.obstacle and benchmark not in known:
-            subject, why = (
-                subject_of(Benchmark(benchmark, np.zeros(1)), policy, name),
-                reasons.OBSTACLES[trace.obstacle],
-            )
+            subject = subject_of(Benchmark(benchmark, NO_SAMPLES), policy, name)
             if not subject.ignore:
+                why = reasons.OBSTACLES[trace.obstacle]
                 yield Row(*subject.key, "s", "lower", "missing", why, name, subject.gates, trace=trace)
 
 
@@ -151,7 +148,7 @@ def failed(name: str, sides: Sides, policy: Policy) -> Iterator[Row]:
     measured = {benchmark.name for run in (*sides.base, *sides.head) for benchmark in run.benchmarks}
     on_base = {benchmark for run in sides.base for benchmark in run.failures}
     for benchmark, error in _failures(sides).items():
-        subject = subject_of(Benchmark(benchmark, np.zeros(1)), policy, name)
+        subject = subject_of(Benchmark(benchmark, NO_SAMPLES), policy, name)
         if benchmark not in measured and not subject.ignore:
             why = reasons.FAILED_ON_BOTH if benchmark in on_base else reasons.FAILED
             yield Row(*subject.key, "s", "lower", "missing", why, name, subject.gates, error=error)

@@ -18,12 +18,12 @@ MOST_MARGIN = 0.4  # the most that the medians' range adds to the means' range, 
 
 
 def judge_by_means(found: Verdicts, suite: SuiteEstimator, estimate: Estimate, budget: Budget) -> None:
-    """Where head's tail is plainly heavier, put the means in the place of what `found` says about the medians.
+    """Where head has clearly more slow samples, replace the verdict in `found` with one about the means.
 
     Such a row is never more than suspect, since other work on the machine makes slow samples too.
     """
     sign, head = suite.scale.sign, suite.head
-    # No mean of the times is higher than this, in multiples of their median.
+    # An upper bound for the mean of the times, in multiples of their median.
     skew = np.where(sign > 0, head.mean / head.median, head.median / head.extremes[0])
     for j in np.flatnonzero(skew > 1 + TOLERANCE).tolist():
         subject, verdict = suite.subjects[j], found.outcomes[j][0]
@@ -34,7 +34,7 @@ def judge_by_means(found: Verdicts, suite: SuiteEstimator, estimate: Estimate, b
         error = np.sqrt(before.variance / before.value**2 + after.variance / after.value**2)
         if suite.scale.logarithmic[j]:
             of_medians = estimate.shift[j]
-            if suite.sides.design == "separate":  # where only the medians have a history, which knows the machines
+            if suite.sides.design == "separate":  # only the medians can be corrected for the machine
                 shift += of_medians - sign[j] * np.log(head.median[j] / suite.base.median[j])
         reference = before.value**subject.sign
         least = np.log1p(max(TOLERANCE, subject.min_change, float(subject.min_difference / reference)))

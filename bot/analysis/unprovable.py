@@ -9,8 +9,8 @@ from bot.analysis.verdicts import Outcome
 from bot.model import Samples
 
 TICKS = 1e-9, 1e-6, 1e-3, 1 / 64  # seconds: the units that tools round to, and the tick of Windows's CPU time
-ROUND_TICKS = 1e-7, 1e-2  # of Windows's clock and of `time`. One typed value often looks like these by chance.
-APPLE_TICK, ROUNDED = 1 / 24e6, 0.05  # 41.67 ns, which are reported as 41 or 42: that share of a tick off
+ROUND_TICKS = 1e-7, 1e-2  # of Windows's clock and of `time`. A single value is often this round by chance.
+APPLE_TICK, ROUNDED = 1 / 24e6, 0.05  # 41.67 ns. Tools report 41 or 42, which is within 5% of a tick.
 CHANCE_DIGITS = 7  # two measurements don't agree in this many digits by chance,
 CHANCE_VALUES = 5  # nor in this many different samples, in the same order
 SMALLEST_OBJECT = 24  # bytes, in .NET; other runtimes have smaller ones

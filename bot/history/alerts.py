@@ -20,7 +20,7 @@ class Tracking:
     found: list[Incident] = field(default_factory=list)
     # The benchmarks of those and of the branch's incidents, unless they are retired.
     followed: dict[Identity, Series] = field(default_factory=dict)
-    names: dict[Identity, Identity] = field(default_factory=dict)  # today's, where an incident has a former one
+    names: dict[Identity, Identity] = field(default_factory=dict)  # from an incident's earlier name to today's
 
     def add(self, other: "Tracking") -> None:
         self.found = sorted([*self.found, *other.found], key=lambda each: each.kind == "drift")
@@ -73,7 +73,7 @@ def tracking_of(
         is_news = any(each in news for each in commits[alert.first : max(alert.confirmed, alert.last) + 1])
         if is_news and at[commits[alert.first]] > settled.get(identity, OUTSIDE) and (series := follow(identity)):
             first, last_good = commits[alert.first], _last_good(alert, series, found, line)
-            own = stored(alert, recovered=series.has_recovered(alert, streak))
+            own = _stored(alert, recovered=series.has_recovered(alert, streak))
             if alert.kind == "drift":
                 own.first, own.last = first, commits[alert.last]
             tracking.found.append(
@@ -102,7 +102,7 @@ def _last_good(alert: Alert, series: Series, found: Trend, line: Sequence[str]) 
     return commits[alert.first - 1] if alert.first else line[max(line.index(commits[0]) - 1, 0)]
 
 
-def stored(alert: Alert, *, recovered: bool = False) -> StoredAlert:
+def _stored(alert: Alert, *, recovered: bool) -> StoredAlert:
     shared = {name: getattr(alert, name) for name in ("suite", "name", "metric", "unit", "better", "kind")}
     return StoredAlert(**shared, before=alert.before, after=alert.after, change=alert.change, recovered=recovered)
 

@@ -205,7 +205,7 @@ def _extend(incident: Incident, alert: StoredAlert, found: Incident, series: Ser
     alert.steps = steps
     if is_step and at[end] < at.get(last, -1):  # its results came late
         if not found.paired:
-            return  # so the figures hold this step already
+            return  # the plain figures include this step already
         end = last
     whole = series.whole_rise(placed(alert, series, first, last), placed(later, series, found.first, end))
     alert.before, alert.after, alert.change = whole.before, whole.after, whole.change
@@ -222,10 +222,8 @@ def _turn_into_drift(incident: Incident, tracking: Tracking, at: Places) -> None
         return
     if incident.kind == "step":
         for identity, alert in standing.items():
-            if (
-                alert.kind == "step"
-                or next(iter(alert.steps.values())) >= _size(alert, tracking.followed[identity]) / 2
-            ):
+            series = tracking.followed[identity]
+            if alert.kind == "step" or next(iter(alert.steps.values())) >= _size(alert, series) / 2:
                 return
         incident.kind, incident.pull, incident.to_comment = "drift", None, False
         incident.confirmed = max((incident.confirmed, drifts[0].confirmed), key=lambda commit: at.get(commit, -1))

@@ -28,7 +28,7 @@ from bot.model.timeline import Drawn
 
 PER_PUSH = 0.05  # the share of the false-alarm budget for a push's paired steps: by default, one push in 400
 BIAS = 0.001  # a set-up may favour one side by this much. Over many pushes, that must not add up to a drift.
-RUNNERS = 0.1  # how much their speed is taken to vary, until the history shows it
+RUNNERS = 0.1  # how much the runners' speed is assumed to vary, until the history shows it
 CLEARLY_OTHER = 2.5  # standard errors
 FIGURES: tuple[Figure, ...] = ("before", "after", "low", "high", "proven", "floor")
 

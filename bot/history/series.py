@@ -15,7 +15,7 @@ from bot.model import Samples
 from bot.model.run import Kind, Range
 
 OUTSIDE = -1  # the position of a run that the history no longer has
-CLEAR = 1.5  # margins, so three standard errors
+CLEAR = 1.5  # in margins of the 95% range, which makes three standard errors
 
 
 @dataclass(frozen=True)

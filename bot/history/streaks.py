@@ -46,7 +46,7 @@ class StreakFinder:
                 yield from self._alerts_among(starts, columns + part.start, streak)
 
     def _may_be_worse(self, part: slice, streak: int) -> Mask:
-        """Rules out most starts cheaply: every run must be above the level, and no bar is under the allowance's."""
+        """A quick first test: every run must be above the level, and one by more than the lowest possible bar."""
         known, columns = self.forecast, np.arange(len(self.subjects))[part]
         cells = self.runs[:, part] * len(self.subjects) + columns
         within = [slice(offset, len(cells) - streak + 1 + offset) for offset in range(streak)]

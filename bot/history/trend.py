@@ -39,7 +39,7 @@ class Trend:
     suite: str
     history: History
     subjects: Sequence[Subject]
-    steps: list[Alert] = field(default_factory=list)  # with those that are only a piece of a drift
+    steps: list[Alert] = field(default_factory=list)  # all steps, also those that are only a piece of a drift
     alerts: list[Alert] = field(default_factory=list)  # the drifts, and the other steps
     streaks: dict[int, int] = field(default_factory=dict)  # by column, how many of the latest runs are worse
     noise_and_floor: Samples = field(default_factory=lambda: np.empty((2, 0)))  # a row of noises, and one of floors
@@ -108,11 +108,8 @@ def _add_plain(found: Trend, policy: Policy, settled: Mapping[Key, int]) -> None
         runs = np.flatnonzero(np.isfinite(corrected[:, j]))
         return PlainSeries(suite, subjects[j], scale[[j]], commits, runs, corrected[runs, j], measured[runs, j])
 
-    found.steps, found.noise_and_floor, found.series_at = (
-        list(finder.alerts(policy.streak)),
-        finder.noise_and_floor(),
-        series,
-    )
+    found.steps = list(finder.alerts(policy.streak))
+    found.noise_and_floor, found.series_at = finder.noise_and_floor(), series
     found.streaks = {j: length for j, _, length in finder.streaks(policy.streak, found.steps)}
     del finder  # its forecast is most of the memory
 

@@ -1,6 +1,6 @@
 """Compares two commits of a branch through the paired changes between them, so runners' speeds don't matter."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -44,7 +44,8 @@ def summed(timeline: Timeline, older: str, runs: range, policy: Policy, *, backw
     is_whole = (np.vstack([~known, starts[1:] == starts[1:]]).sum(axis=0) == 0) & (not has_gap(timeline, older, runs))
 
     scale = Scale.fit(before, after, signs_of(subjects))
-    estimate = _estimate(timeline, runs, scale, before, after, policy.false_alarms / _checks(subjects))
+    checks = max(sum(each.gates and not each.ignore for each in subjects), 1)
+    estimate = _estimate(timeline, runs, scale, before, after, policy.false_alarms / checks)
     if backwards:
         estimate = replace(estimate, reference=estimate.reference + estimate.shift, shift=-estimate.shift)
     found = verdicts.judge(estimate, scale, subjects, verdicts.TOLERANCE)
@@ -55,9 +56,7 @@ def summed(timeline: Timeline, older: str, runs: range, policy: Policy, *, backw
     for j, (track, subject, base, head) in enumerate(zip(timeline.tracks, subjects, *ends, strict=True)):
         if subject.ignore or (base is None and head is None):
             continue
-        row = Row(
-            track.name, track.metric, track.unit, track.better, "new", reasons.NOT_IN_BASE, track.suite, subject.gates
-        )
+        row = Row(*subject.key, track.unit, track.better, "new", reasons.NOT_IN_BASE, track.suite, subject.gates)
         row = replace(row, base=_side(base), head=_side(head))
         if head is None:
             error = track.error if runs.stop == len(timeline.commits) and not backwards else None
@@ -102,10 +101,6 @@ def _estimate(
 def _subject(track: Track, policy: Policy) -> Subject:
     benchmark = Benchmark(track.name, NO_SAMPLES, track.metric, track.unit, track.better, gates=track.gates)
     return subject_of(benchmark, policy, track.suite)
-
-
-def _checks(subjects: Sequence[Subject]) -> int:
-    return max(sum(each.gates and not each.ignore for each in subjects), 1)
 
 
 def _side(level: float | None) -> Side | None:

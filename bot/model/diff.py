@@ -57,7 +57,7 @@ class Diff:
         return _with_functions(profile, self._moved)
 
     def with_old_lines(self, sides: Sides) -> Sides:
-        """The same for the changed functions of a survey."""
+        """With the line numbers of the old side in the changed functions of its survey."""
         return replace(sides, survey=sides.survey and sides.survey.with_functions(self._moved))
 
     def _moved(self, function: Function) -> Function:

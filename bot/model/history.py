@@ -27,7 +27,7 @@ _CLOCK = re.compile(r"[\d.]+ ?[gm]hz")
 class History(Sequence[Run]):
     """Each table has a row for each run, oldest first, and a column for each benchmark. NaN marks what a run lacks."""
 
-    benchmarks: Benchmarks  # as the newest run that has each describes it. Only those of a single run have samples.
+    benchmarks: Benchmarks  # each as in the newest run that has it. They have samples only if there is just one run.
     tables: Mapping[Figure, Samples]  # `value`, and the others that any run has
     runs: Sequence[Run]  # without their benchmarks
     bases: Sequence[str | None]  # the commit that each paired run measured against; "" if it is not recorded

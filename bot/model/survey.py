@@ -13,8 +13,8 @@ Obstacle: TypeAlias = Literal[
 ]
 Shard: TypeAlias = tuple[int, int]  # which part of a suite, from 1 on, and of how many
 
-MAX_FUNCTIONS = 10_000  # changed ones, in all
-MAX_CHANGED = 20  # that are kept for one benchmark
+MAX_FUNCTIONS = 10_000  # changed functions in the whole survey
+MAX_CHANGED = 20  # changed functions that are kept for one benchmark
 MAX_SHARDS = 256  # as many jobs as a matrix can have
 
 

@@ -10,7 +10,7 @@ from bot.model.units import Better
 Drawn: TypeAlias = Literal["values", "measured", "margins", "starts", "proven"]  # a timeline's tables
 
 ABSENT = 20  # commits in a row without results, at the least, before a benchmark or a workflow counts as stopped
-RECENT = 40  # runs in the short form, from which the list of benchmarks is drawn
+RECENT = 40  # runs that `Timeline.recent` keeps. The list of benchmarks is drawn from those.
 
 
 def has_stopped(absent: int, longest_pause: int) -> bool:
@@ -35,7 +35,7 @@ class Track:
     max: float | None
     latest: float  # where its line ends
     last: int  # the run that `latest` is from
-    runs: int  # that measured it
+    runs: int  # how many measured it
     age: int  # measured commits since `last`
     missing: bool  # from its suite's latest run
     stale: bool  # it has gone unmeasured for far longer than it used to

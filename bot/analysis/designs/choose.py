@@ -42,7 +42,7 @@ class SuiteEstimator:
         self.base, self.head = map(welch_bootstrap.pool, self.measured)
         self.before, self.after = levels_of(sides.base, subjects), levels_of(sides.head, subjects)
         self.modes = modes_of(self.base, self.head)
-        if sides.design == "paired":  # two speeds on both sides are the machine's, and pairing removes them
+        if sides.design == "paired":  # if both sides have both speeds, the machine is the cause, and pairing cancels it
             self.modes = {j: modes for j, modes in self.modes.items() if not (subjects[j].is_speed and modes.shared)}
         # Trimming would drop the rarer of two modes.
         self.trim = np.where(np.isin(np.arange(len(subjects)), list(self.modes)), 0, means.TRIM)

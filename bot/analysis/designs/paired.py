@@ -21,7 +21,7 @@ HEAVY_TRIM, FEWEST_TO_TRIM_HEAVILY = 30, 15  # percent at each end, and rounds
 PROCESS_NOISE, ASSUMED_DF = 0.015, 4  # what a pair of processes adds to a round's error, and the weight of that guess
 TURNS_DF = 10  # extra degrees of freedom for the 95% range, since the turns within a round show most of its error
 ODD_PROCESS = 0.12  # how far memory addresses alone can move one pair of processes. It matters less with more rounds.
-DUET_UNDERSTATES = 0.2  # of the change that it shows, at most
+DUET_UNDERSTATES = 0.2  # a duet understates a change by at most this share of what it shows
 STEADIER = 2  # an alternative must have this many times less variance, so that chance seldom picks it
 
 

@@ -17,7 +17,7 @@ DRIFT = 0.25  # the share of such scatter that more processes don't average away
 SUMMARY_SCATTER = 0.15  # a reported deviation counts only this far as a sign of a busy machine: pauses inflate it
 MOST_SCATTER, NOISIEST_WEIGHT = 1.5, 1 / 20  # these bound how far one benchmark can hide the others' changes
 MEDIAN_ERROR = 1.25  # a median's standard error over a mean's, for normal values
-GUESS_DF = 10  # degrees of freedom of a guessed error. Each measured one takes away two of these.
+GUESS_DF = 10  # degrees of freedom of a guessed error, minus two for each degree of freedom that was measured
 LEAST_SHARE, MOST_SHARE = 1 / 20, 1 / 5  # of the report's budget that a benchmark's allowance gets
 
 UNEVEN = 2  # samples that lie this many times further apart on one side than on the other show a burst of other work

@@ -51,7 +51,7 @@ class _Model:
 
 
 def on_one_model(
-    levels: Samples, cpus: Sequence[str | None], subjects: Sequence[Subject], learned: int | None = None
+    levels: Samples, cpus: Sequence[str | None], subjects: Sequence[Subject], learned: int | None
 ) -> OnOneModel:
     """Take each run's CPU model out of `levels`, which are on their Scale. No row depends on a later one.
 

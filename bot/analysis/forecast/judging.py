@@ -11,7 +11,7 @@ from bot.analysis.stats import nan_arrays, student_t
 from bot.analysis.stats.nan_arrays import Positions
 from bot.model import Samples
 
-FEWEST_RUNS = 5  # earlier ones; with fewer there is nothing to learn from
+FEWEST_RUNS = 5  # earlier runs; with fewer there is nothing to learn from
 
 # The bars, in multiples of what the t distribution asks for. These four are fitted to real histories.
 ONE_JOB = 1.52
@@ -19,7 +19,7 @@ SEVERAL_JOBS = 0.7  # a spike seldom comes twice
 SUSPECT = 1.2
 PLAIN = 1.5  # a further factor with the machine left in, since a very slow machine comes up now and then
 
-# How much better than the level a base run is, in margins of the 95% range, when it may be a speed-up, and when it is.
+# A base run that is this many margins (of the 95% range) better than the level is likely, or certain, to be a speed-up.
 LIKELY_GAIN, CERTAIN_GAIN = 1.5, 8
 
 LEVEL_SHARE = 0.25  # of an error's variance; it lies in the level, so more jobs don't average it away

@@ -16,9 +16,7 @@ from bot.model import Samples
 
 LEAST_COUNT_NOISE = 0.001  # for a count that ought to repeat, but doesn't quite
 PRIOR = 4  # the overdispersion and the tail factor start as if they had seen this many ordinary values
-MOST_SCATTER = (
-    2.5  # in typical sizes: the most that one benchmark adds to the overdispersion, since it may have changed
-)
+MOST_SCATTER = 2.5  # typical sizes; the most that one benchmark adds to the overdispersion, since it may have changed
 TAIL_DF = 6  # degrees of freedom of the t distribution that errors are taken to follow
 WORST_CHANCE = 0.15  # the tail factor compares each run's worst error with the value that it exceeds this often
 MOST_TAIL = 2  # the most that one run adds to the tail factor, since some of the worst errors were changes of code

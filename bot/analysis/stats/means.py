@@ -13,7 +13,7 @@ from bot.model import Samples
 TRIM = 20  # percent of the values at each end, the usual choice (Wilcox, 2012)
 FEWEST_TO_TRIM = 8  # with fewer, too few degrees of freedom would be left
 FEWEST_TO_POOL = 9  # benchmarks
-MOST_PRIOR_DF = 8  # that the other benchmarks can add to one benchmark's variance
+MOST_PRIOR_DF = 8  # degrees of freedom that the other benchmarks can add to one benchmark's variance
 
 
 @dataclass(frozen=True)
