@@ -1,6 +1,7 @@
 """The settings that decide what counts as a regression, and the patterns that name benchmarks."""
 
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Literal, TypeAlias
 
 from bot.model import Better
@@ -56,20 +57,5 @@ def matches(pattern: str, name: str, metric: str, suite: str = "") -> bool:
 
     Only `*` is special, since parameters put brackets and question marks in names.
     """
-    parts = pattern.casefold().split("*")
-    return any(_fits(parts, label.casefold()) for label in (name, f"{name} {metric}", f"{suite}: {name}"))
-
-
-def _fits(parts: list[str], label: str) -> bool:
-    if len(parts) == 1:
-        return label == parts[0]
-    first, *middle, last = parts
-    if not label.startswith(first):
-        return False
-    position = len(first)
-    for part in middle:
-        position = label.find(part, position)
-        if position < 0:
-            return False
-        position += len(part)
-    return label[position:].endswith(last)
+    escaped = pattern.casefold().replace("[", "[[]").replace("?", "[?]")
+    return any(fnmatchcase(label.casefold(), escaped) for label in (name, f"{name} {metric}", f"{suite}: {name}"))

@@ -24,7 +24,8 @@ def machine_effect(levels: Samples, timed: Mask) -> Samples:
 
     def standardised(moves: Samples, size: Samples) -> list[Samples]:
         own = moves - common
-        return [nan_arrays.filled((common + nan_arrays.clip(own, MOST_OWN_MOVE * weights.typical_size(own))) / size)]
+        limit = MOST_OWN_MOVE * weights.typical_size(own)
+        return [nan_arrays.filled((common + np.clip(own, -limit, limit)) / size)]
 
     (scores,) = nan_arrays.by_blocks(standardised, moves, size)
     predicted = [

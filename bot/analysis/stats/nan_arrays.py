@@ -78,11 +78,6 @@ def highest(table: Samples) -> Samples:
     return top
 
 
-def clip(table: Samples, limit: Samples | float) -> Samples:
-    clipped: Samples = np.minimum(np.maximum(table, -limit), limit)
-    return clipped
-
-
 def ranked(ordered: Samples, rank: Positions) -> Samples:
     """From each column, the value in the row that `rank` names."""
     width = ordered[0].size

@@ -19,18 +19,11 @@ def read(document: Any, results: Results) -> None:
     for entry in document["benchmarks"]:
         runs = entry["runs"]
         # A value that all runs or all benchmarks share is moved up a level.
-        levels: list[Any] = [runs[0].get("metadata", {}) if runs else {}, entry.get("metadata", {}), shared]
-        unit = _lookup(levels, "unit") or "second"
+        metadata = shared | entry.get("metadata", {}) | (runs[0].get("metadata", {}) if runs else {})
+        unit = metadata.get("unit") or "second"
         processes = [run["values"] for run in runs if "values" in run]  # a calibration run has none
-        results.add_processes(_lookup(levels, "name"), processes, unit, metric="memory" if unit == "byte" else None)
-        results.measured_at(_lookup(levels, "date"))
-        results.cpu = results.cpu or _lookup(levels, "cpu_model_name")
+        results.add_processes(metadata.get("name", ""), processes, unit, metric="memory" if unit == "byte" else None)
+        results.measured_at(metadata.get("date"))
+        results.cpu = results.cpu or metadata.get("cpu_model_name")
     version = minor_version(shared.get("python_version", ""))
     results.setting = f"{shared.get('python_implementation', '')} {version}".strip()
-
-
-def _lookup(levels: list[Any], key: str) -> Any:
-    for level in levels:
-        if key in level:
-            return level[key]
-    return ""
