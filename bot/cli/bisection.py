@@ -18,7 +18,8 @@ from bot.measure.workspace import git
 from bot.measure.workspace.commits import Commits
 from bot.measure.workspace.copies import workspace
 from bot.model import InputError, Sides
-from bot.report.words import figures, wording
+from bot.report.words import figures
+from bot.report.words.wording import change_with_span
 
 FEWEST_ROUNDS = 3  # memory addresses alone can make one pair of processes differ widely
 RETRIES = 2  # how often the search goes on when the last measurement contradicts its result
@@ -70,7 +71,7 @@ class _Steps:
             self._say(f"Warning: {warning}")
         if whole := bisection.worst(candidates(comparison)):
             commits = figures.plural(self.search.last, "commit")
-            self._say(f"Following {_label(whole)}, which is {_change(whole)} after {commits}")
+            self._say(f"Following {_label(whole)}, which is {change_with_span(whole)} after {commits}")
             return whole
         self._show(comparison)
         if not any(row.was_compared for row in candidates(comparison)):
@@ -127,7 +128,9 @@ class _Steps:
         part = bisection.part_of(whole, row)
         self.search.parts[position] = part.estimate
         doubt = "" if bisection.is_settled(part) else ", probably"
-        self._say(f"{sha[:7]} is {'slow' if part.estimate > bisection.HALF else 'fast'}{doubt}: {_change(row)}")
+        self._say(
+            f"{sha[:7]} is {'slow' if part.estimate > bisection.HALF else 'fast'}{doubt}: {change_with_span(row)}"
+        )
 
     def _skip(self, position: int, why: str) -> None:
         self.search.skipped.add(position)
@@ -203,7 +206,3 @@ def _rounds(row: Row) -> int:
 
 def _label(row: Row) -> str:
     return row.name if row.metric == "time" else f"{row.name} ({row.metric})"
-
-
-def _change(row: Row) -> str:
-    return f"{wording.change(row)} ({span})" if (span := wording.span(row)) else wording.change(row)

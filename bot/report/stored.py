@@ -53,7 +53,7 @@ class StoredComparison:
 
 @dataclass(frozen=True)
 class Encoded:
-    """On its way to the child process that draws it."""
+    """A stored comparison that is not decoded yet. The child process that draws it does that."""
 
     blob: bytes
     time: datetime
@@ -117,7 +117,7 @@ def _header(comparison: Comparison, context: Context, sizes: Sequence[int], exac
 
 
 def _is_noisy(row: Row, series: Sequence[Samples]) -> bool:
-    """Whether both of its charts span so much that no rounding shows."""
+    """Whether its samples and its history vary so much that their charts look the same after rounding."""
     charts = series[1] if len(series[1]) else series[0], series[2]
     return row.unit == "s" and all(np.ptp(each / 2) > 1e-3 * abs(each[0]) for each in charts if len(each))
 
@@ -197,7 +197,7 @@ def _sides(figures: Samples, samples: Sequence[Samples]) -> list[Side | None]:
 
 
 def _packed(series: Sequence[Samples], half: int) -> Iterator[bytes]:
-    """That half of each float64, as the step from the one before. Like bytes go together, to compress well."""
+    """That half of each float64, as the step from the one before. The bytes are grouped by position, to compress."""
     for byte in range(4):
         previous = np.zeros(1, "<u4")
         for start in range(0, len(series), 3000):
@@ -223,12 +223,9 @@ def _halves(packed: bytes) -> np.typing.NDArray[np.uint32]:
 def _undo_rounding(series: Sequence[Samples], medians: Samples) -> None:
     """Format 1 rounded every series. Restore values that equal a rounded median, or the chart shows a false step."""
     rounded = (medians.view("<u8") >> np.uint64(32) << np.uint64(32)).view("<f8")
-    for row, ((base, head), (base_rounded, head_rounded)) in enumerate(
-        zip(medians.tolist(), rounded.tolist(), strict=True)
-    ):
-        wanted = (base, base_rounded), (head, head_rounded), (base, base_rounded)
-        for values, (median, stored) in zip(series[3 * row : 3 * row + 3], wanted, strict=True):
-            values[values == stored] = median
+    for row in range(len(medians)):
+        for values, side in zip(series[3 * row : 3 * row + 3], (0, 1, 0), strict=True):  # base, head, and the history
+            values[values == rounded[row, side]] = medians[row, side]
 
 
 def _restored(kind: type, fields: dict[str, Any]) -> Any:

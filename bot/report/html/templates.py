@@ -51,7 +51,7 @@ def _prose(text: str, most: int = 1000) -> Markup:
 def _label(item: wording.Named, suites: bool, metrics: bool, name: str | None = None) -> Markup:
     """A benchmark's name, with its suite and metric if the page has several. `name` is one that is short already."""
     label = str(escape(_text(item.name) if name is None else figures.visible(name)))
-    if len(item.name) > 28:  # it breaks after its path sooner than inside a word
+    if len(item.name) > 28:  # let a long name wrap after a part of its path, and not inside a word
         label = label.replace("::", "::<wbr>").replace("/", "/<wbr>")
     metric = item.metric if metrics and item.metric not in ("time", item.name) else ""
     remarks = " · ".join(filter(None, [item.suite if suites else "", metric]))

@@ -6,8 +6,8 @@ from itertools import groupby
 from bot.analysis import Comparison, Row
 from bot.analysis.decision import Decision
 from bot.model.words import some
-from bot.report.context import AcceptanceNote, Baseline, Context, assess
-from bot.report.markdown import causes, next_steps, text_charts
+from bot.report.context import AcceptanceNote, Baseline, CommandOffer, Context, LabelOffer, assess
+from bot.report.markdown import causes, text_charts
 from bot.report.markdown.markup import (
     LIMIT,
     WARNING,
@@ -31,6 +31,7 @@ from bot.report.words.causes import not_benchmarked
 
 _SHOWN = 20  # changed rows above the fold
 _LIST = 4_000  # bytes for each list of problems, failures, acceptances, notes or warnings
+_ACCEPT, _CONFIRM = "`/bench accept <reason>`", "`/bench confirm`"
 
 
 def comment(comparison: Comparison, context: Context = Context(), *, limit: int = LIMIT) -> str:  # noqa: B008
@@ -39,6 +40,7 @@ def comment(comparison: Comparison, context: Context = Context(), *, limit: int 
     suites = wording.several_suites(rows)
     changed = [row for row in rows if row.has_changed]
     decision = assess(comparison, context)
+    advice = overall.advice(comparison, context)
     acceptances = (_acceptance(each, rows, suites) for each in context.acceptances)
     top = paragraphs(
         f"### {overall.headline(comparison, context)}",
@@ -51,10 +53,11 @@ def comment(comparison: Comparison, context: Context = Context(), *, limit: int 
         fit(acceptances, len(context.acceptances), _LIST, gap="\n\n"),
         _summary(comparison, context),
         remarks(context.notes, _LIST),
-        next_steps.for_author(comparison, context) or _to_settle(comparison, decision, context),
+        _for_author(decision, context.offer) or (" ".join(advice) if decision.leads else ""),
         causes.markdown_fold(changed, context, suites),
         _warnings(comparison, decision),
-        "" if decision.leads and not context.offer else _for_maintainers(comparison, context),
+        # Outside a pull request, the reader is the one who measures, and has had the advice above.
+        "" if decision.leads and not context.offer else _for_maintainers(decision, context, advice),
     )
     if not rows:
         return top + "\n"
@@ -92,14 +95,42 @@ def _warnings(comparison: Comparison, decision: Decision) -> str:
     return fold(figures.plural(count, "warning"), text)
 
 
-def _to_settle(comparison: Comparison, decision: Decision, context: Context) -> str:
-    """Outside a pull request, the reader is the one who measures."""
-    return " ".join(overall.advice(comparison, context)) if decision.leads else ""
+def _for_author(decision: Decision, offer: CommandOffer | LabelOffer | None) -> str:
+    """The next steps. The author is offered only what the author is allowed to do."""
+    if offer is None:
+        return ""
+    sentences = []
+    if any(row.verdict != "suspect" for row in decision.worse):
+        sentences.append(f"If this is intended, {_how_to_accept(offer)}.")
+    if decision.leads or any(row.verdict == "suspect" for row in decision.worse):
+        sentences.append(f"What is *not proven* may be only noise. To find out, {_how_to_measure_again(offer)}.")
+    return " ".join(sentences)
 
 
-def _for_maintainers(comparison: Comparison, context: Context) -> str:
-    lines = [f"- {line}" for line in next_steps.for_maintainers(comparison, context)]
-    return fold("What a maintainer can do", "\n".join(lines)) if lines else ""
+def _how_to_accept(offer: CommandOffer | LabelOffer) -> str:
+    if isinstance(offer, LabelOffer):
+        label = f"the label {name(offer.name)}"
+        step = f"remove {label} and add it again" if offer.is_there else f"add {label}"
+        return step if offer.author_can_write else f"ask a maintainer to {step}"
+    return f"comment {_ACCEPT}" if offer.author_can_write else "say why, and ask a maintainer to accept it"
+
+
+def _how_to_measure_again(offer: CommandOffer | LabelOffer) -> str:
+    if not offer.author_can_write:
+        return "ask a maintainer to measure again"
+    return "re-run the workflow" if isinstance(offer, LabelOffer) else f"comment {_CONFIRM}, which measures again"
+
+
+def _for_maintainers(decision: Decision, context: Context, advice: Sequence[str]) -> str:
+    """The commands that the author was not offered, and then the advice."""
+    lines = []
+    if isinstance(context.offer, CommandOffer) and not context.offer.author_can_write:
+        if decision.worse:
+            lines.append(f"If the change is intended, comment {_ACCEPT}.")
+        if decision.worse or decision.leads:
+            lines.append(f"To measure again, comment {_CONFIRM}.")
+    lines += advice
+    return fold("What a maintainer can do", "\n".join(f"- {line}" for line in lines)) if lines else ""
 
 
 def _changes(changed: Sequence[Row], context: Context, suites: bool) -> str:

@@ -66,7 +66,10 @@ def summary(state: CommitState) -> str:
         _list("Failed to run", [(row, row.error or "") for row in state.broken]),
         _list("Past a limit", [(row, limits.standing(row)) for row in state.over_limit]),
         _list("Worse, not yet confirmed", [(each, _in_a_row(each.streak)) for each in _longest_first(state)]),
-        _list("Worse, but too uncertain to open an issue", [(row, _change(row)) for row in state.unproven]),
+        _list(
+            "Worse, but too uncertain to open an issue",
+            [(row, wording.change_with_span(row)) for row in state.unproven],
+        ),
         *advice,
         _method(state),
         incident.page_link(state.page_url),
@@ -115,10 +118,6 @@ def _longest_first(state: CommitState) -> list[Track]:
 
 def _in_a_row(commits: int, which: str = "this") -> str:
     return f"on {which} commit" if commits == 1 else f"on {commits} commits in a row"
-
-
-def _change(row: Row) -> str:
-    return f"{wording.change(row)} ({wording.span(row)})" if wording.span(row) else wording.change(row)
 
 
 def _method(state: CommitState) -> str:

@@ -34,7 +34,7 @@ def headline(incident: Incident) -> str:
 
 
 def title(incident: Incident) -> str:
-    """Names stay out of it: a title has no code spans to keep them from notifying."""
+    """It has no benchmark names, since a title can't escape them, and an @name would notify someone."""
     finding = overall.finding(still_worse(incident) or incident.alerts)
     if incident.crept_until:
         return f"{finding} after a gradual change from {incident.last_good[:7]} to {incident.crept_until[:7]}"
@@ -85,9 +85,8 @@ def partial_recovery(incident: Incident) -> str:
     worst = max(alerts, key=wording.worsening)
     if not worst.change:  # its words would include the unit, which is untrusted text
         return "Part of it has been undone."
-    return (
-        f"Part of it has been undone: it was {'up to ' if len(alerts) > 1 else ''}{wording.change(worst)} at its worst."
-    )
+    up_to = "up to " if len(alerts) > 1 else ""
+    return f"Part of it has been undone: it was {up_to}{wording.change(worst)} at its worst."
 
 
 def page_link(url: str | None) -> str:

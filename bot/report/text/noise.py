@@ -23,10 +23,8 @@ def text(report: NoiseReport) -> str:
 
 
 def _opening(report: NoiseReport) -> str:
-    benchmarks, runs = (
-        plural(len({entry.name for entry in report.entries}), "benchmark"),
-        plural(report.runs, "run"),
-    )
+    benchmarks = plural(len({entry.name for entry in report.entries}), "benchmark")
+    runs = plural(report.runs, "run")
     if report.design == "separate":
         return f"{benchmarks} in the latest {runs}, taken as separate CI jobs."
     if report.design == "paired":

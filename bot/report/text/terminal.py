@@ -48,8 +48,7 @@ def _lines(comparison: Comparison, width: int, everything: bool) -> Iterator[Lin
     rows = wording.worst_first(comparison.rows, Context())
     suites = wording.several_suites(rows)
     decision = assess(comparison)
-    state = decision.state
-    yield from _wrapped(overall.headline(comparison, Context()), width, _BOLD + _COLOURS.get(state, ""))
+    yield from _wrapped(overall.headline(comparison, Context()), width, _BOLD + _COLOURS.get(decision.state, ""))
     name = partial(_label, suites=suites)
     yield from _failures(rows, name, width, None if everything else _NAMED)
     for names, why in wording.unmeasured(rows, name):
@@ -69,7 +68,7 @@ def _lines(comparison: Comparison, width: int, everything: bool) -> Iterator[Lin
         yield from _wrapped(f"{causes.subject(finding, name)}: {causes.plain(finding)}", width)
         for line in causes.plain_list(finding.lead) if len(finding.lead.causes) > 1 else ():
             yield from _wrapped(line, width, indent="  ")
-    if closing := list(_closing(comparison, width, advise=everything or state != "clear", explain=everything)):
+    if closing := list(_closing(comparison, width, advise=everything or decision.state != "clear", explain=everything)):
         yield "", ""
         yield from closing
 
@@ -123,8 +122,7 @@ def _label(row: Row, suites: bool) -> str:
 
 
 def _cells(row: Row, suites: bool) -> list[str]:
-    change, span = wording.change(row), wording.span(row)
-    cells = _label(row, suites), *wording.levels(row), f"{change} ({span})" if span else change
+    cells = _label(row, suites), *wording.levels(row), wording.change_with_span(row)
     return [figures.visible(cell) for cell in cells]
 
 

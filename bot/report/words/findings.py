@@ -11,7 +11,7 @@ from bot.report.context import Context
 from bot.report.words import limits, memory, wording
 from bot.report.words.figures import plural
 
-_UNFOLDED = 3  # so few rows are quicker to read than a summary of them
+_UNFOLDED = 3  # up to this many rows are quicker to read than a summary of them
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ def slower_import(rows: Sequence[Row]) -> str:
 
 
 def without_quiet(rows: Sequence[Row]) -> list[Row]:
-    """What a harness adds is worth a line, or a place in a count of benchmarks, only if it changed."""
+    """Without the memory and import times that a harness added, unless they changed."""
     return [row for row in rows if row.has_changed or not is_from_harness(row)]
 
 

@@ -27,7 +27,7 @@ def missed(rows: Sequence[Row]) -> str:
 
 
 def summary(rows: Sequence[Row], *, in_headline: bool) -> str:
-    """If `missed` is `in_headline`, a figure for all of them is not given again."""
+    """With `in_headline`, the headline has said what could have been missed, so that is not repeated."""
     rows = memory.without_quiet(rows)
     if not (others := _others(rows)):
         return ""

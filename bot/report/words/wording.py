@@ -118,6 +118,11 @@ def span(item: Changed) -> str:
     return " to ".join(dict.fromkeys(sizes))
 
 
+def change_with_span(item: Changed) -> str:
+    """Such as "21% slower (12% to 30%)"."""
+    return f"{change(item)} ({ends})" if (ends := span(item)) else change(item)
+
+
 def floor_size(share: float | None) -> str:
     """A floor as "12%", "2.5×" or "over 10×"."""
     if share is None:
@@ -223,7 +228,7 @@ def worst_first(rows: Iterable[Row], context: Context) -> list[Row]:
         if row.why == reasons.NO_DIRECTION:  # together, after the improvements
             place = WORST_FIRST.index("improved") + 0.5
         distance = 0 if row.has_changed else (True, None, False).index(row.reached)
-        return place, obstacle_of(row), not row.gates, identity(row) in excused, distance, -size
+        return place, obstacle_of(row), not row.gates, row.identity in excused, distance, -size
 
     return sorted(rows, key=rank)
 

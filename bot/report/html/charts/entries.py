@@ -16,7 +16,7 @@ from bot.report.words import limits, wording
 
 NAME_LENGTH = 200
 _LONGEST = 10_000  # no reader takes a longer name
-_SOUGHT = 3_000_000  # characters of cut names on one page
+_SOUGHT = 3_000_000  # characters of whole names that one page carries for its filter
 _MARGIN = 6  # per cent of the width, so that a mark at either end is whole
 _HUGE = 1e99  # in place of infinity, where the script sorts
 

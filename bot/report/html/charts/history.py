@@ -17,7 +17,7 @@ from bot.report.html.charts.axis import HUGE, QUIET, Axis
 
 COLOURS = 4  # for CPU models; rarer ones share a fifth
 LATEST = 200  # runs in a small chart; more would be closer than a pixel
-_SMALL, _LARGE = 64, 1000  # the heights that a path can have. Few, where a page has thousands of charts.
+_SMALL, _LARGE = 64, 1000  # steps of height. Small charts have few, since a page can hold thousands of them.
 _LIMIT_REACH = 0.5  # of the level; a limit that is further off would flatten the line
 _DATES = 7
 _DEVIATIONS = 2
