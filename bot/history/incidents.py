@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from bot.history.alerts import Tracking, placed, stored
+from bot.history.alerts import Tracking, placed
 from bot.history.series import Series
 from bot.model import Identity
 from bot.model.incident import Incident, Places, Step, StoredAlert
@@ -113,7 +113,7 @@ def _update_levels(incident: Incident, alert: StoredAlert, series: Series, at: P
         whole = placed(alert, series, first, last)
         alert.recovered = series.has_recovered(whole, streak)
         if not alert.recovered and (left := series.partly_back(whole, placed(alert.current, series), streak)):
-            alert.after_now, alert.change_now = left.after, stored(left).change
+            alert.after_now, alert.change_now = left.after, left.change
 
 
 def _series_of(alert: StoredAlert, tracking: Tracking) -> Series | None:
@@ -205,9 +205,9 @@ def _extend(incident: Incident, alert: StoredAlert, found: Incident, series: Ser
     alert.steps = steps
     if is_step and at[end] < at.get(last, -1):  # its results came late
         if not found.paired:
-            return  # so the figures hold this step already
+            return  # the plain figures include this step already
         end = last
-    whole = stored(series.whole_rise(placed(alert, series, first, last), placed(later, series, found.first, end)))
+    whole = series.whole_rise(placed(alert, series, first, last), placed(later, series, found.first, end))
     alert.before, alert.after, alert.change = whole.before, whole.after, whole.change
     alert.after_now = alert.change_now = None
     alert.kind = alert.kind if is_step else "drift"
@@ -222,10 +222,8 @@ def _turn_into_drift(incident: Incident, tracking: Tracking, at: Places) -> None
         return
     if incident.kind == "step":
         for identity, alert in standing.items():
-            if (
-                alert.kind == "step"
-                or next(iter(alert.steps.values())) >= _size(alert, tracking.followed[identity]) / 2
-            ):
+            series = tracking.followed[identity]
+            if alert.kind == "step" or next(iter(alert.steps.values())) >= _size(alert, series) / 2:
                 return
         incident.kind, incident.pull, incident.to_comment = "drift", None, False
         incident.confirmed = max((incident.confirmed, drifts[0].confirmed), key=lambda commit: at.get(commit, -1))

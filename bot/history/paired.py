@@ -28,7 +28,7 @@ from bot.model.timeline import Drawn
 
 PER_PUSH = 0.05  # the share of the false-alarm budget for a push's paired steps: by default, one push in 400
 BIAS = 0.001  # a set-up may favour one side by this much. Over many pushes, that must not add up to a drift.
-RUNNERS = 0.1  # how much their speed is taken to vary, until the history shows it
+RUNNERS = 0.1  # how much the runners' speed is assumed to vary, until the history shows it
 CLEARLY_OTHER = 2.5  # standard errors
 FIGURES: tuple[Figure, ...] = ("before", "after", "low", "high", "proven", "floor")
 
@@ -42,7 +42,7 @@ def with_changes(levels: History, suite: str, sides: Sides, policy: Policy, suit
     for row in compare_suites({suite: sides}, strict).rows:
         j, level = columns.get((row.name, row.metric)), row.reference
         if row.difference and level is not None and j is not None and not row.why.unmeasured:
-            after = (level + each for each in (row.difference.estimate, row.difference.low, row.difference.high))
+            after = (level + each for each in row.difference)
             figures[:, 0, j] = level, *after, row.verdict in ("regressed", "improved"), row.floor
     tables = {**levels.tables, **dict(zip(FIGURES, figures, strict=True))}
     return replace(levels, tables=tables, bases=[sides.base_commit or ""])

@@ -19,12 +19,12 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
-from bot.analysis import Comparison, Policy, Range, Row, Side, Welch, reasons
+from bot.analysis import Comparison, Policy, Row, Side, reasons
 from bot.analysis.causes.result import Attribution
 from bot.analysis.decision import State
 from bot.analysis.reasons import Reason
 from bot.analysis.result import Limit, Modes
-from bot.analysis.rows import numbers
+from bot.analysis.rows import numbers, ranges, welch_tests
 from bot.model import InputError, Samples
 from bot.model.profile import Function
 from bot.model.survey import Trace
@@ -53,7 +53,7 @@ class StoredComparison:
 
 @dataclass(frozen=True)
 class Encoded:
-    """On its way to the child process that draws it."""
+    """A stored comparison that is not decoded yet. The child process that draws it does that."""
 
     blob: bytes
     time: datetime
@@ -117,7 +117,7 @@ def _header(comparison: Comparison, context: Context, sizes: Sequence[int], exac
 
 
 def _is_noisy(row: Row, series: Sequence[Samples]) -> bool:
-    """Whether both of its charts span so much that no rounding shows."""
+    """Whether its samples and its history vary so much that their charts look the same after rounding."""
     charts = series[1] if len(series[1]) else series[0], series[2]
     return row.unit == "s" and all(np.ptp(each / 2) > 1e-3 * abs(each[0]) for each in charts if len(each))
 
@@ -130,9 +130,8 @@ def _figures(row: Row) -> list[float | None]:
     figures = [row.reference, row.floor, row.noise]
     for side in row.base, row.head:
         figures += (side.median, side.runs, side.count) if side else _NOTHING
-    for part in row.change, row.difference, row.median_difference:
-        figures += (part.estimate, part.low, part.high) if part else _NOTHING
-    figures += (row.welch.t, row.welch.df, row.welch.p) if row.welch else _NOTHING
+    for part in row.change, row.difference, row.median_difference, row.welch:
+        figures += part or _NOTHING
     return figures
 
 
@@ -161,10 +160,10 @@ def _rows(header: dict[str, Any], data: bytes) -> Iterator[Row]:
         "noise": numbers(figures[2]),
         "base": _sides(figures[3:6], series[0::3]),
         "head": _sides(figures[6:9], series[1::3]),
-        "change": _parts(Range, figures[9:12]),
-        "difference": _parts(Range, figures[12:15]),
-        "median_difference": _parts(Range, figures[15:18]),
-        "welch": _parts(Welch, figures[18:21]),
+        "change": ranges(figures[9:12]),
+        "difference": ranges(figures[12:15]),
+        "median_difference": ranges(figures[15:18]),
+        "welch": welch_tests(figures[18:21]),
         "history": [each if len(each) else None for each in series[2::3]],
     }
     for index, field, part in header["rare"]:
@@ -190,10 +189,6 @@ def _from_sentence(sentence: str) -> Reason:
     return replace(why, sentence=sentence)
 
 
-def _parts(kind: type[Range | Welch], figures: Samples) -> list[Range | Welch | None]:
-    return [None if math.isnan(each[0]) else kind(*each) for each in figures.T.tolist()]
-
-
 def _sides(figures: Samples, samples: Sequence[Samples]) -> list[Side | None]:
     return [
         None if math.isnan(median) else Side(median, values, int(runs), int(count))
@@ -202,7 +197,7 @@ def _sides(figures: Samples, samples: Sequence[Samples]) -> list[Side | None]:
 
 
 def _packed(series: Sequence[Samples], half: int) -> Iterator[bytes]:
-    """That half of each float64, as the step from the one before. Like bytes go together, to compress well."""
+    """That half of each float64, as the step from the one before. The bytes are grouped by position, to compress."""
     for byte in range(4):
         previous = np.zeros(1, "<u4")
         for start in range(0, len(series), 3000):
@@ -228,12 +223,9 @@ def _halves(packed: bytes) -> np.typing.NDArray[np.uint32]:
 def _undo_rounding(series: Sequence[Samples], medians: Samples) -> None:
     """Format 1 rounded every series. Restore values that equal a rounded median, or the chart shows a false step."""
     rounded = (medians.view("<u8") >> np.uint64(32) << np.uint64(32)).view("<f8")
-    for row, ((base, head), (base_rounded, head_rounded)) in enumerate(
-        zip(medians.tolist(), rounded.tolist(), strict=True)
-    ):
-        wanted = (base, base_rounded), (head, head_rounded), (base, base_rounded)
-        for values, (median, stored) in zip(series[3 * row : 3 * row + 3], wanted, strict=True):
-            values[values == stored] = median
+    for row in range(len(medians)):
+        for values, side in zip(series[3 * row : 3 * row + 3], (0, 1, 0), strict=True):  # base, head, and the history
+            values[values == rounded[row, side]] = medians[row, side]
 
 
 def _restored(kind: type, fields: dict[str, Any]) -> Any:
