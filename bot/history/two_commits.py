@@ -56,8 +56,8 @@ def summed(timeline: Timeline, older: str, runs: range, policy: Policy, *, backw
     for j, (track, subject, base, head) in enumerate(zip(timeline.tracks, subjects, *ends, strict=True)):
         if subject.ignore or (base is None and head is None):
             continue
-        row = Row(*subject.key, track.unit, track.better, "new", reasons.NOT_IN_BASE, track.suite, subject.gates)
-        row = replace(row, base=_side(base), head=_side(head))
+        row = Row(track.name, track.metric, track.unit, track.better, "new", reasons.NOT_IN_BASE, track.suite)
+        row = replace(row, gates=subject.gates, base=_side(base), head=_side(head))
         if head is None:
             error = track.error if runs.stop == len(timeline.commits) and not backwards else None
             yield replace(row, verdict="missing", why=reasons.BROKEN if error else reasons.NOT_IN_HEAD, error=error)

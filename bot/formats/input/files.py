@@ -118,7 +118,6 @@ def _folder(root: Path, tally: Tally) -> tuple[dict[str, Opener], dict[str, floa
 
 
 def _archive(stream: IO[bytes], prefix: str, tally: Tally, depth: int) -> Iterator[File]:
-
     with zipfile.ZipFile(_BoundedReader(stream)) as archive:  # type: ignore[arg-type]
         openers: dict[str, Opener] = {}
         times = {}
