@@ -3,6 +3,8 @@
 import asyncio
 import json
 import os
+import subprocess
+import sys
 from datetime import timedelta
 
 import pytest
@@ -156,3 +158,26 @@ async def test_moving_keeps_each_value_and_its_expiry_even_when_redis_is_full(bl
     assert (await blobs.in_redis(), await blobs.move(KEY), len(files(folder))) == ([], 0, 2)
     assert await blobs.get([KEY, OTHER]) == [b"expires", b"lasts"]
     assert (await redis.ttl(KEY), await redis.ttl(OTHER)) == (pytest.approx(86400, abs=600), -1)
+
+
+LATE_THREAD = """
+import asyncio, sys, time
+from bot.server.store.objects import Objects
+
+class Loop(asyncio.SelectorEventLoop):
+    def call_soon_threadsafe(self, *arguments, **options):
+        super().call_soon_threadsafe(*arguments, **options)
+        time.sleep(0.1)  # as on a busy machine, the thread that answered gets its next turn late
+
+class SlowExit:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.3)
+
+sys.last_to_go = SlowExit()
+with asyncio.Runner(loop_factory=Loop) as runner:
+    runner.run(Objects(sys.argv[1]).get("absent"))
+"""
+
+
+def test_a_command_that_ends_right_after_a_request_is_not_aborted(folder):
+    assert subprocess.run([sys.executable, "-c", LATE_THREAD, f"file://{folder}"], check=False).returncode == 0
