@@ -153,7 +153,9 @@ class Suite(Strategy):
             for done, case in enumerate(cases):
                 if self.left <= 0:
                     break
-                overhead = (time.monotonic() - started - turns_took) / done if done else LEAST_OVERHEAD
+                if done == 1:  # the first paid for the start of the session, which the others won't repeat
+                    started, turns_took = time.monotonic(), 0.0
+                overhead = (time.monotonic() - started - turns_took) / (done - 1) if done > 1 else LEAST_OVERHEAD
                 affordable = (SCREENING * self.left / (len(cases) - done) - overhead) / 2
                 seconds = min(max(affordable, turns.LEAST_SCREEN), turns.SCREEN)
                 if done >= 10 and not warned and (len(cases) - done) * (overhead + 2 * seconds) > self.left:
