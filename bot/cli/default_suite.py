@@ -1,4 +1,4 @@
-"""What `run` measures when it is given no command: what the config says, and for the rest what is found."""
+"""What `run` and `bisect` measure without a command: what the config says, and for the rest what is found."""
 
 from __future__ import annotations
 
@@ -22,6 +22,10 @@ if TYPE_CHECKING:
 
 AUTO = "auto"
 OWN_CHOICE = "To choose for yourself, put `run`, `setup` and `harness` in .github/benchwarden.yml."
+
+
+def is_wanted(options: MeasuringOptions) -> bool:
+    return options.words in ((), (AUTO,))
 
 
 def complete(options: MeasuringOptions, root: Path) -> MeasuringOptions:

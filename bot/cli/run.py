@@ -92,7 +92,7 @@ def command(
     options.check(calibrate=calibrate)
     if calibrate and base:
         raise click.UsageError("--calibrate measures one commit against itself. Name it with --head, not --base.")
-    automatic = options.words in ((), (default_suite.AUTO,))
+    automatic = default_suite.is_wanted(options)
     profile = automatic if profile is None else profile
     if not profile and measuring.is_given("profile_budget"):
         raise click.UsageError("--profile-budget is the time for --profile. Give both, or neither.")

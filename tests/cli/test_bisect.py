@@ -1,5 +1,6 @@
 """`benchwarden bisect` on real repositories, with a harness that reports a number kept in the commit."""
 
+import json
 import os
 import signal
 import subprocess
@@ -39,6 +40,13 @@ def test_finds_the_step_and_sets_up_each_commit_once_past_one_that_does_not_buil
     assert sorted((tmp_path / "built").read_text()) == ["0", "3", "4", "5", "7"]
     assert snapshot() == before
     assert invoke("compare", "../out").exit_code == 1
+
+
+def test_without_a_command_it_measures_what_run_would():
+    commits = history([1000, 1000, 1200, 1200])
+    write({".github/benchwarden.yml": json.dumps({"run": REPORT})})
+    result = invoke("bisect", commits[0], commits[-1], "--rounds", 6)
+    assert (result.exit_code, result.stdout) == (0, f"{commits[2]}\n")
 
 
 @pytest.mark.parametrize(

@@ -143,9 +143,8 @@ def _bisect(incident: Incident) -> str:
     worst = still_worse(incident)[0].name
     option = f" --benchmark {shlex.quote(worst)}" if _PLAIN_NAME.fullmatch(worst) else ""
     return paragraphs(
-        "To narrow it down, run this in a clone. Put the command that runs the benchmarks in place of "
-        "`COMMAND`, with any options that `benchwarden run` needs for it.",
-        f"```sh\nbenchwarden bisect {good} {bad}{option} -- COMMAND\n```",
+        "To narrow it down, run this in a clone. If it doesn't find the benchmarks, add `--` and their command.",
+        f"```sh\nbenchwarden bisect {good} {bad}{option}\n```",
     )
 
 

@@ -19,8 +19,8 @@ def test_unmeasured_commits_share_the_suspicion():
     text = body(step(PARSE, unmeasured=2), "main")
     assert f"one of the 3 commits after {BASE}, up to and including {HEAD}." in text
     assert "first bad commit" not in text
-    assert f"benchwarden bisect {BASE} {HEAD} --benchmark parse -- COMMAND" in text
-    assert f"benchwarden bisect {BASE} {HEAD} -- COMMAND" in body(step(alert("$(reboot)"), unmeasured=2), "main")
+    assert f"benchwarden bisect {BASE} {HEAD} --benchmark parse\n" in text
+    assert f"benchwarden bisect {BASE} {HEAD}\n" in body(step(alert("$(reboot)"), unmeasured=2), "main")
     assert "bisect" not in body(step(PARSE), "main")
 
 
