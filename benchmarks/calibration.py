@@ -21,7 +21,7 @@ def main() -> None:
     cases += [Case(design, "heavy-tailed", 1000) for design in ("paired", "same-machine")]
     print("design        noise         benchmarks  runs  jobs  trials  false alarms  covered  floor  caught at floor")
     for case in cases:
-        count = trials if case.benchmarks < 100 else trials // 4
+        count = trials if case.benchmarks < 100 else max(trials // 4, 1)
         found = simulate(case, count)
         print(
             f"{case.design:13} {case.shape:13} {case.benchmarks:10} {case.runs:5} {case.jobs:5} {count:7}"
