@@ -59,6 +59,8 @@ static struct usage used(void) {
   usage.other_threads = now(CLOCK_PROCESS_CPUTIME_ID);
   usage.cpu = now(CLOCK_THREAD_CPUTIME_ID);
   usage.other_threads -= usage.cpu;
+  /* An interrupt between the two readings makes it dip, and the rise after that would look like help. */
+  if (usage.other_threads < before.other_threads) usage.other_threads = before.other_threads;
   usage.clock = now(CLOCK_MONOTONIC);
   return usage;
 }

@@ -1,12 +1,14 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from bot.formats import load_sides
 from bot.measure.harnesses.layout import Layouts
+from bot.measure.process import preload
 from tests.cli.test_run import briefly, commit, git, invoke, repository, run, two_rounds  # noqa: F401
 
 pytestmark = [pytest.mark.tools, pytest.mark.usefixtures("briefly")]
@@ -102,6 +104,20 @@ def test_a_count_leaves_out_the_pauses(monkeypatch):
     assert sides.head[0].benchmarks[0].metric == "instructions"
     assert head[0] / base[0] == pytest.approx(1.5, abs=0.005)
     assert head[0] == pytest.approx(head[1], rel=2e-4)
+
+
+def test_an_interruption_is_not_taken_for_help_from_another_thread(tmp_path):
+    (tmp_path / "suite.cc").write_text(PAUSING.replace("->MinTime(600)", "->Iterations(300)"))
+    subprocess.run(f"c++ -DCOST=100 suite.cc {DEBIAN} -o suite", shell=True, cwd=tmp_path, check=True)
+    variables = {"LD_PRELOAD": str(preload.library(tmp_path)), "BENCHWARDEN_MARKED": "1"}
+
+    def is_marked(_):
+        done = subprocess.run([tmp_path / "suite", "--benchmark_format=json"], env=variables, capture_output=True)
+        (row,) = json.loads(done.stdout)["benchmarks"]
+        return round(row["real_time"] * row["iterations"]) % preload.MARKS == 0
+
+    with ThreadPoolExecutor(6) as pool:  # so that they interrupt each other
+        assert sum(pool.map(is_marked, range(300))) >= 297  # a process may really wait, for a page of its program
 
 
 def test_only_a_benchmark_that_loads_a_changed_library_is_reached(monkeypatch):
