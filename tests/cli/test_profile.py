@@ -215,8 +215,10 @@ def test_a_missing_profiler_costs_one_line_and_not_the_verdict(monkeypatch):
     assert "true was not profiled: valgrind was not found (`sudo apt-get install valgrind`); perf was not" in warnings
 
 
-def test_profiling_ends_with_its_budget():
-    commit({"hangs.sh": 'test -z "$BENCHWARDEN_PROFILE" || sleep 600'})
-    row, warnings = profile("--profile-budget", 0.5, "--", "sh", "hangs.sh")
+def test_profiling_ends_with_its_budget(tmp_path):
+    # Only the first profiler that is tried puts its folder on Python's path.
+    commit({"hangs.sh": f'case "$PYTHONPATH" in */profile | */profile:*) touch {tmp_path}/hung; sleep 600;; esac'})
+    row, warnings = profile("--profile-budget", 2, "--", "sh", "hangs.sh")
+    assert (tmp_path / "hung").exists()
     assert (row["verdict"], row["causes"]) == ("regressed", None)
     assert "Raise --profile-budget" in warnings
